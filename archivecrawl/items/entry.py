@@ -1,0 +1,93 @@
+"""A URL before it is fetched: a link as found, and an entry as queued."""
+
+from enum import StrEnum
+from typing import Any, Self
+
+from msgspec import Struct
+
+from archivecrawl.urls import authority, seen_key
+
+_HOPS_SPELLED_OUT = 50
+
+
+class Hop(StrEnum):
+    """How one URL led to another, in Heritrix's letters."""
+
+    LINK = "L"
+    EMBED = "E"
+    SPECULATIVE = "X"
+    REDIRECT = "R"
+    PREREQUISITE = "P"
+    INFERRED = "I"
+    MANIFEST = "M"
+    SUBMISSION = "S"
+
+
+class Link(Struct, frozen=True, gc=False):
+    """An absolute URL found in a response. `context` says where, as in `img/@src`."""
+
+    url: str
+    hop: Hop
+    context: str = ""
+    sitemap_priority: float | None = None
+
+
+class Entry(Struct, array_like=True, omit_defaults=True):
+    """A URL in the frontier. Stored as an array, so new fields go last and have a default."""
+
+    #: What the seen-set knows it by. Empty for a prerequisite that says nothing of its URL's place
+    #: in the crawl, such as the page that a robots.txt redirects to.
+    key: str
+    #: The queue it waits in: its host and port, or for a prerequisite its dependant's.
+    host: str
+    priority: int
+    #: Not before this time, in seconds since the epoch.
+    due: float
+    url: str
+    hops: str = ""
+    via: str = ""
+    seed: str = ""
+    #: Where in `via` it was found; for a prerequisite, what it is for.
+    context: str = ""
+    attempts: int = 0
+    sitemap_priority: float | None = None
+    #: The rest of a Scrapy request, when a spider made one.
+    payload: dict[str, Any] | None = None
+    #: Whatever the ordering policy remembers from one visit to the next.
+    history: dict[str, Any] | None = None
+
+    @classmethod
+    def for_seed(cls, url: str) -> Self:
+        return cls(seen_key(url), authority(url), 0, 0, url, seed=url)
+
+    def follow(self, link: Link) -> "Entry":
+        """The entry for a link that was found at this one."""
+        url, hops = link.url, _extend(self.hops, link.hop)
+        entry = Entry(seen_key(url), authority(url), 0, 0, url, hops, self.url, self.seed)
+        entry.context, entry.sitemap_priority = link.context, link.sitemap_priority
+        return entry
+
+    def prerequisite(self, url: str, purpose: str, *, key: str = "") -> "Entry":
+        """The entry for something that must be fetched before this one."""
+        hops = _extend(self.hops, Hop.PREREQUISITE)
+        return Entry(key, self.host, 0, 0, url, hops, self.url, self.seed, purpose)
+
+    @property
+    def is_seed(self) -> bool:
+        return not self.hops
+
+    @property
+    def is_prerequisite(self) -> bool:
+        return self.hops.endswith("P")
+
+
+def hop_count(hops: str) -> int:
+    """The length of a hop path, whose oldest hops may have become a count, as in `12+LLE`."""
+    older, _, letters = hops.rpartition("+")
+    return int(older or 0) + len(letters)
+
+
+def _extend(hops: str, hop: Hop) -> str:
+    if len(hops) < _HOPS_SPELLED_OUT:
+        return hops + hop
+    return f"{hop_count(hops) + 1 - _HOPS_SPELLED_OUT}+{(hops + hop)[-_HOPS_SPELLED_OUT:]}"

@@ -1,0 +1,67 @@
+"""What crossed the wire for one URL, byte for byte."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import NamedTuple
+
+from archivecrawl.items.content import decode
+from archivecrawl.items.spool import Spool
+
+
+class Truncation(StrEnum):
+    """The values of `WARC-Truncated`."""
+
+    LENGTH = "length"
+    TIME = "time"
+    DISCONNECT = "disconnect"
+    UNSPECIFIED = "unspecified"
+
+
+class RecordLocation(NamedTuple):
+    filename: str
+    offset: int
+    length: int
+
+
+@dataclass(slots=True)
+class Exchange:
+    """`head` and `body` together are the response exactly as it was sent."""
+
+    status: int
+    #: What followed the head, chunk framing and trailers included.
+    body: Spool
+    #: The body without its chunk framing, but still content-encoded.
+    payload: Spool
+    #: The status line, the headers and the blank line. Empty in HTTP/0.9 and outside HTTP.
+    head: bytes = b""
+    #: The headers as a browser would understand them: unfolded, by their names in lower case.
+    headers: dict[bytes, list[bytes]] = field(default_factory=dict)
+    request: bytes = b""
+    #: What the server sent ahead of the final response: 1xx responses and blank lines.
+    interim: bytes = b""
+    address: str = ""
+    truncated: Truncation | None = None
+    record_type: str = "response"
+    #: The type of the record's block. Outside HTTP that is the payload's own.
+    block_type: str = "application/http; msgtype=response"
+
+    @property
+    def is_http(self) -> bool:
+        return self.block_type.startswith("application/http")
+
+    def header(self, name: bytes) -> bytes:
+        """The last value of a header, given its name in lower case; empty if there is none."""
+        values = self.headers.get(name)
+        return values[-1] if values else b""
+
+    def content(self, limit: int) -> bytes:
+        """The payload with its content encodings undone, as far as they can be, up to `limit`."""
+        return decode(self.payload, b",".join(self.headers.get(b"content-encoding", ())), limit)
+
+    @property
+    def mime(self) -> str:
+        """The declared media type, in lower case and without parameters."""
+        declared = (
+            self.header(b"content-type").decode("latin-1") if self.is_http else self.block_type
+        )
+        return declared.partition(";")[0].partition(",")[0].strip().lower()

@@ -1,0 +1,70 @@
+"""Bytes of any length, in memory while they are few and on disk after."""
+
+import os
+from base64 import b32encode
+from collections.abc import Iterator
+from hashlib import sha1
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import IO
+
+IN_MEMORY = 1 << 20
+_CHUNK = 1 << 20
+
+
+def sha1_label(digest: bytes) -> str:
+    """A SHA-1 as WARC headers and crawl logs write it."""
+    return "sha1:" + b32encode(digest).decode()
+
+
+class Spool:
+    """Written once, from start to end; then read any number of times, from any thread."""
+
+    __slots__ = ("_directory", "_file", "_pieces", "_sha1", "size")
+
+    def __init__(self, data: bytes = b"", directory: Path | None = None) -> None:
+        self.size = 0
+        self._directory = directory
+        self._file: IO[bytes] | None = None
+        self._pieces: list[bytes] = []
+        self._sha1 = sha1(usedforsecurity=False)
+        if data:
+            self.write(data)
+
+    def __del__(self) -> None:
+        if self._file:
+            self._file.close()
+
+    def write(self, data: bytes) -> None:
+        self._sha1.update(data)
+        self.size += len(data)
+        self._pieces.append(data)
+        if self.size > IN_MEMORY:
+            self._spill()
+
+    def _spill(self) -> None:
+        # Nameless, so that a crash leaves nothing; unbuffered, so that a full disk shows now.
+        self._file = self._file or TemporaryFile(dir=self._directory, buffering=0)  # noqa: SIM115
+        rest = memoryview(b"".join(self._pieces))
+        self._pieces.clear()
+        while rest:
+            rest = rest[self._file.write(rest) :]
+
+    @property
+    def digest(self) -> str:
+        return sha1_label(self._sha1.digest())
+
+    def read(self, limit: int | None = None) -> bytes:
+        """The bytes from the start: all of them, or at most `limit`."""
+        if self._file is None:
+            self._pieces = [b"".join(self._pieces)]
+            return self._pieces[0][:limit]
+        return b"".join(self.chunks(limit))
+
+    def chunks(self, limit: int | None = None) -> Iterator[bytes]:
+        if self._file is None:
+            yield self.read(limit)
+            return
+        end = self.size if limit is None else min(limit, self.size)
+        for offset in range(0, end, _CHUNK):
+            yield os.pread(self._file.fileno(), min(_CHUNK, end - offset), offset)

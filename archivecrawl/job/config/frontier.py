@@ -1,0 +1,102 @@
+"""The tables that say what is fetched when: politeness, retries, limits and order."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, field
+
+from archivecrawl.job.config.values import (
+    Count,
+    ImportPath,
+    Pattern,
+    PositiveCount,
+    PositiveSeconds,
+    Seconds,
+    Section,
+    Size,
+)
+
+
+class PolitenessConfig(Section):
+    """How hard any one host is pressed."""
+
+    min_delay: Annotated[Seconds, "From the end of one fetch to the start of the next."] = 0.5
+    delay_factor: Annotated[
+        float, Meta(ge=0), "Wait this many times the last fetch's duration."
+    ] = 5
+    max_delay: Annotated[Seconds, "The most that `delay_factor` can make of the wait."] = 30
+    connections: Annotated[PositiveCount, "Fetches at once, per host."] = 1
+    per_address: Annotated[bool, "Hosts that share an IP address share one budget."] = False
+    robots: Annotated[
+        Literal["obey", "ignore"], "robots.txt is archived either way, and read for sitemaps."
+    ] = "obey"
+    robots_validity: Annotated[
+        Seconds, "How long a robots.txt holds before it is fetched again."
+    ] = 86400
+    max_crawl_delay: Annotated[Seconds, "The longest Crawl-delay that is honoured."] = 300
+    max_retry_after: Annotated[Seconds, "The longest Retry-After that is honoured."] = 3600
+
+
+class RetryConfig(Section):
+    """What happens after a connection failure, a 429 or a 502 to 504."""
+
+    attempts: Annotated[PositiveCount, "Attempts at one URL, in all."] = 4
+    delay: Annotated[Seconds, "The first wait. It doubles with each attempt."] = 5
+    max_delay: Annotated[Seconds, "Where the doubling ends."] = 900
+    outage: Annotated[
+        Seconds, "How long to wait for the network when many hosts fall silent at once."
+    ] = 6 * 3600
+
+
+class BudgetsConfig(Section):
+    """What any one host or seed may cost in a run; 0 for no budget. The rest stays queued."""
+
+    urls_per_host: Annotated[Count, "URLs fetched from one host."] = 0
+    bytes_per_host: Annotated[Size, "Bytes received from one host."] = 0
+    urls_per_seed: Annotated[Count, "URLs fetched that were reached from one seed."] = 0
+    bytes_per_seed: Annotated[Size, "Bytes received for one seed."] = 0
+
+
+class LimitsConfig(BudgetsConfig):
+    """When a run has had enough; 0 for no limit. DNS and robots.txt do not count."""
+
+    seconds: Annotated[Seconds, "Time spent crawling."] = 0
+    urls: Annotated[Count, "URLs fetched."] = 0
+    bytes: Annotated[Size, "Bytes received."] = 0
+    min_free_space: Annotated[Size, "The crawl pauses while the disk has less room."] = 200_000_000
+
+
+class Priority(Section):
+    """Adds to the priority of the URLs that meet all of its conditions."""
+
+    priority: Annotated[int, Meta(ge=-(10**6), le=10**6), "Higher goes first."]
+    pattern: Annotated[Pattern, "Searched for in the URL."] = ""
+    hop: Annotated[str, Meta(pattern="^[LEXRIMS]*$"), "Any of these letters, as its last hop."] = ""
+
+
+class RevisitConfig(Section):
+    """How often URLs are fetched again, when `frontier.order` is `revisit`."""
+
+    initial: Annotated[Seconds, "The first interval for every content type; 0 to go by type."] = 0
+    initial_by_type: Annotated[
+        dict[str, PositiveSeconds], "First intervals by the start of the type; the longest match."
+    ] = field(default_factory=lambda: {"": 86400.0, "text/": 43200.0, "image/": 172800.0})
+    min: Annotated[PositiveSeconds, "The shortest interval."] = 3600
+    max: Annotated[PositiveSeconds, "The longest interval."] = 28 * 86400
+    factor: Annotated[
+        float, Meta(ge=1, le=100), "An interval is divided by this on a change, else multiplied."
+    ] = 1.5
+    ignore: Annotated[tuple[Pattern, ...], "Left out when judging whether a page changed."] = ()
+
+
+class FrontierConfig(Section):
+    """What is fetched next."""
+
+    order: Annotated[str, "`breadth`, `priority`, `revisit`, or a policy's import path."] = (
+        "breadth"
+    )
+    priorities: Annotated[tuple[Priority, ...], "For the `priority` and `revisit` orders."] = ()
+    sitemap_weight: Annotated[Count, "What a sitemap's priority of 1.0 is worth over one of 0."] = (
+        10
+    )
+    use: Annotated[ImportPath, "A class that replaces the whole frontier."] = ""
+    connections: Annotated[PositiveCount, "Fetches at once, over all hosts."] = 100

@@ -1,0 +1,81 @@
+"""The kinds of value that a job's keys take.
+
+A key is annotated with its help, as a string, and with any functions that read it from the way
+people write it. Such a function raises ValueError with a message for the operator.
+"""
+
+import re
+from typing import Annotated, Any
+
+from msgspec import Meta, Struct
+
+from archivecrawl.urls import site_prefixes
+
+_QUANTITY = re.compile(r"\s*(\d+\.?\d*|\.\d+)\s*([a-z]*)\s*")
+_SECONDS = {"": 1, "ms": 0.001, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400, "w": 604800}
+_BYTES = {"": 1, "b": 1} | {
+    letter + suffix: base**power
+    for power, letter in enumerate("kmgt", start=1)
+    for suffix, base in (("", 1000), ("b", 1000), ("ib", 1024))
+}
+
+
+class Section(Struct, frozen=True, kw_only=True):
+    """A table of job.toml."""
+
+
+def _quantity(value: Any, units: dict[str, Any], example: str) -> Any:
+    if not isinstance(value, str):
+        return value
+    match = _QUANTITY.fullmatch(value.lower())
+    if not match or match[2] not in units:
+        raise ValueError(f"expected {example}, not {value!r}")
+    return float(match[1]) * units[match[2]]
+
+
+def seconds(value: Any) -> Any:
+    return _quantity(value, _SECONDS, 'a time such as 30, "90s", "15m", "2h" or "7d"')
+
+
+def size(value: Any) -> Any:
+    count = _quantity(value, _BYTES, 'a size such as 1000, "500kB", "20MB" or "1GB"')
+    return round(count) if isinstance(value, str) else count
+
+
+def pattern(value: Any) -> Any:
+    try:
+        re.compile(value)
+    except (re.error, TypeError, RecursionError, OverflowError) as error:
+        raise ValueError(f"{value!r} is not a regular expression: {error}") from None
+    return value
+
+
+def site(value: Any) -> Any:
+    if isinstance(value, str) and not site_prefixes(value):
+        raise ValueError(f"{value!r} is not a host, a domain or a URL prefix")
+    return value
+
+
+def import_path(value: Any) -> Any:
+    if isinstance(value, str) and value and not re.fullmatch(r"\w+(\.\w+)+", value):
+        raise ValueError(f'expected an import path such as "mylibrary.MyClass", not {value!r}')
+    return value
+
+
+def single_line(value: Any) -> Any:
+    if isinstance(value, str) and not value.isprintable():
+        raise ValueError(f"{value!r} has a line break or another control character")
+    return value
+
+
+_CENTURY = 100 * 365 * 86400
+
+Seconds = Annotated[float, Meta(ge=0, le=_CENTURY), seconds]
+PositiveSeconds = Annotated[float, Meta(gt=0, le=_CENTURY), seconds]
+Size = Annotated[int, Meta(ge=0), size]
+Count = Annotated[int, Meta(ge=0)]
+PositiveCount = Annotated[int, Meta(ge=1)]
+Pattern = Annotated[str, pattern]
+ImportPath = Annotated[str, import_path]
+#: Text that goes into a header.
+Line = Annotated[str, single_line]

@@ -1,0 +1,48 @@
+"""The job that a Scrapy crawler is running, for its components to share."""
+
+from pathlib import Path
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from scrapy.crawler import Crawler
+from scrapy.settings import SETTINGS_PRIORITIES
+
+from archivecrawl.job.folder import safe_name
+from archivecrawl.job.job import Job, load_job
+
+_jobs: WeakKeyDictionary[Crawler, Job] = WeakKeyDictionary()
+
+
+def follows_seeds(crawler: Crawler) -> bool:
+    """Whether this is the archive spider's crawl, and not another spider's that we take part in."""
+    return bool(getattr(crawler.spidercls, "follows_seeds", False))
+
+
+def uses_frontier(crawler: Crawler) -> bool:
+    return follows_seeds(crawler) or "archivecrawl." in str(crawler.settings["SCHEDULER"])
+
+
+def job_of(crawler: Crawler) -> Job:
+    if crawler not in _jobs:
+        _jobs[crawler] = _load(crawler)
+    return _jobs[crawler]
+
+
+def _load(crawler: Crawler) -> Job:
+    settings = crawler.settings
+    project: dict[str, Any] = {}
+    command_line: dict[str, Any] = {}
+    for name in settings:
+        if isinstance(name, str) and name.startswith("ARCHIVE_"):
+            given_last = (settings.getpriority(name) or 0) >= SETTINGS_PRIORITIES["cmdline"]
+            (command_line if given_last else project)[name] = settings[name]
+    job = settings.get("ARCHIVE_JOB")
+    if not job and not follows_seeds(crawler):
+        job = safe_name(crawler.spidercls.name)
+    seeds_file = settings.get("ARCHIVE_SEEDS_FILE")
+    return load_job(
+        job,
+        project=project,
+        command_line=command_line,
+        seeds_file=Path(seeds_file) if seeds_file else None,
+    )

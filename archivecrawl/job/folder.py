@@ -1,0 +1,62 @@
+"""Where things are in a job's folder."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+JOBS = Path("jobs")
+
+
+@dataclass(frozen=True)
+class JobFolder:
+    path: Path
+
+    @classmethod
+    def named(cls, job: str | Path) -> Self:
+        """A path, or a name under `./jobs/`."""
+        path = Path(job).expanduser()
+        is_name = str(job) == path.name and path.name != ".."
+        if is_name and ((JOBS / path).is_dir() or not cls(path).exists()):
+            path = JOBS / path
+        return cls(path)
+
+    @property
+    def name(self) -> str:
+        return self.path.resolve().name
+
+    @property
+    def config_file(self) -> Path:
+        return self.path / "job.toml"
+
+    @property
+    def seeds_file(self) -> Path:
+        return self.path / "seeds.txt"
+
+    @property
+    def profiles(self) -> Path:
+        return self.path.resolve().parent / "profiles"
+
+    @property
+    def warcs(self) -> Path:
+        return self.path / "warcs"
+
+    @property
+    def indexes(self) -> Path:
+        return self.path / "indexes"
+
+    @property
+    def runs(self) -> Path:
+        return self.path / "runs"
+
+    @property
+    def state(self) -> Path:
+        return self.path / "state"
+
+    def exists(self) -> bool:
+        return self.config_file.exists() or self.seeds_file.exists() or self.state.is_dir()
+
+
+def safe_name(text: str) -> str:
+    """Text made fit to name a file anywhere."""
+    return re.sub(r"[^A-Za-z0-9._-]+", "-", text).strip(".-")[:100] or "job"

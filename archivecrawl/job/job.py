@@ -1,0 +1,74 @@
+"""A job, loaded: its folder and its settings, from every source in their order."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from archivecrawl.errors import JobError
+from archivecrawl.job.config import JobConfig
+from archivecrawl.job.folder import JobFolder, safe_name
+from archivecrawl.job.layers import Layer, layer_from_file, layer_from_settings, merge
+from archivecrawl.job.overrides import Overrides
+from archivecrawl.job.profiles import load_profile
+from archivecrawl.job.seeds import Complain, read_seeds, read_seeds_file, seed_urls
+from archivecrawl.urls import hostname
+
+
+@dataclass
+class Job:
+    folder: JobFolder
+    profile: Layer = field(default_factory=dict)
+    project: Layer = field(default_factory=dict)
+    own: Layer = field(default_factory=dict)
+    command_line: Layer = field(default_factory=dict)
+    seeds_file: Path | None = None
+
+    def __post_init__(self) -> None:
+        self.settings = merge(self.profile, self.project, self.own, self.command_line)
+        self.change({})
+
+    def change(self, layer: Layer) -> None:
+        """Lays more settings over all the others."""
+        self.settings = merge(self.settings, layer)
+        self.config = msgspec.convert(self.settings, JobConfig)
+        self.overrides = Overrides(self.settings)
+
+    def config_for(self, url: str) -> JobConfig:
+        """The settings that hold for one URL."""
+        return self.overrides.config_for(url) or self.config
+
+    def seeds(self, complain: Complain) -> Iterator[str]:
+        yield from read_seeds(self.config.seeds, "seeds", complain)
+        if self.seeds_file:
+            yield from read_seeds_file(self.seeds_file, complain)
+        if self.folder.seeds_file.exists():
+            yield from read_seeds_file(self.folder.seeds_file, complain)
+
+
+def load_job(
+    job: str | Path | None,
+    *,
+    project: Mapping[str, Any] | None = None,
+    command_line: Mapping[str, Any] | None = None,
+    seeds_file: Path | None = None,
+) -> Job:
+    """Loads a job, which need not exist yet. The mappings hold `ARCHIVE_` settings."""
+    below, above = layer_from_settings(project or {}), layer_from_settings(command_line or {})
+    folder = JobFolder.named(job or _name_after_seeds(merge(below, above), seeds_file))
+    own = layer_from_file(folder.config_file) if folder.config_file.exists() else {}
+    profile = merge(below, own, above).get("profile", "default")
+    return Job(folder, load_profile(profile, folder.profiles), below, own, above, seeds_file)
+
+
+def _name_after_seeds(layer: Layer, seeds_file: Path | None) -> str:
+    problems: list[str] = []
+    sources = [read_seeds(layer.get("seeds", ()), "seeds", problems.append)]
+    if seeds_file:
+        sources.append(read_seeds_file(seeds_file, problems.append))
+    for source in sources:
+        for url in seed_urls(source):
+            return safe_name(hostname(url))
+    raise JobError("\n".join([*problems[:20], "Nothing to crawl: give a seed URL, or name a job."]))

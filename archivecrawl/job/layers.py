@@ -1,0 +1,118 @@
+"""The sources of a job's settings, each checked by itself so that an error can name it."""
+
+import json
+import re
+import tomllib
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, get_origin
+
+from archivecrawl.errors import JobError, did_you_mean
+from archivecrawl.job.check import Place, check
+from archivecrawl.job.keys import Key, all_keys, bare_type
+from archivecrawl.job.text import open_text
+
+Layer = dict[str, Any]
+
+MAX_FILE_SIZE = 10_000_000
+
+#: The `ARCHIVE_` settings that are no key of job.toml.
+OTHER_SETTINGS = ("ARCHIVE_EXTRACTORS", "ARCHIVE_JOB", "ARCHIVE_RUN", "ARCHIVE_SEEDS_FILE")
+
+
+def layer_from_file(path: Path) -> Layer:
+    with open_text(path) as file:
+        return layer_from_toml(file.read(MAX_FILE_SIZE + 1), str(path))
+
+
+def layer_from_toml(text: str, source: str) -> Layer:
+    if len(text) > MAX_FILE_SIZE:
+        raise JobError(f"{source}: larger than 10 MB. Long lists of seeds belong in seeds.txt.")
+    try:
+        layer, problems = check(tomllib.loads(text))
+    except tomllib.TOMLDecodeError as error:
+        raise JobError(f"{source}: not valid TOML: {error}{_toml_advice(error)}") from None
+    except RecursionError:
+        raise JobError(f"{source}: nested too deeply") from None
+    if problems:
+        lines = text.split("\n")
+        raise JobError(
+            "\n".join(
+                f"{source}, line {_line_of(problem.place, lines)}: {problem.key}: {problem.cause}"
+                for problem in problems
+            )
+        )
+    return layer
+
+
+def layer_from_settings(settings: Mapping[str, Any]) -> Layer:
+    """From `ARCHIVE_SECTION_KEY` settings, whose values may all be strings."""
+    keys = {key.setting: key for key in all_keys()}
+    layer: Layer = {}
+    errors = []
+    for name, value in settings.items():
+        if name in OTHER_SETTINGS:
+            continue
+        if name not in keys:
+            errors.append(f"setting {name}: unknown.{did_you_mean(name, [*keys, *OTHER_SETTINGS])}")
+            continue
+        table = _structured(value, keys[name])
+        for step in reversed(keys[name].path):
+            table = {step: table}
+        checked, problems = check(table)
+        errors += [f"setting {name}: {problem.cause}" for problem in problems]
+        layer = merge(layer, checked)
+    if errors:
+        raise JobError("\n".join(errors))
+    return layer
+
+
+def merge(*layers: Layer) -> Layer:
+    """Later layers win. Tables merge; a list replaces the one below it."""
+    merged: Layer = {}
+    for layer in layers:
+        for name, value in layer.items():
+            below = merged.get(name)
+            both_tables = isinstance(value, dict) and isinstance(below, dict)
+            merged[name] = merge(merged[name], value) if both_tables else value
+    return merged
+
+
+def _structured(value: Any, key: Key) -> Any:
+    """A command line gives lists and tables as JSON, as Scrapy's do, or as TOML."""
+    if not isinstance(value, str) or get_origin(bare_type(key.hint)) not in (tuple, dict):
+        return value
+    if not value:
+        return type(key.default)()
+    # A pattern such as `[0-9]` or `[12]` is no list of text.
+    if re.match(r"""\s*(\{|\[\s*["'{\]])""", value):
+        with suppress(ValueError):
+            return json.loads(value)
+        with suppress(ValueError):
+            return tomllib.loads(f"value = {value}")["value"]
+    return value
+
+
+def _toml_advice(error: tomllib.TOMLDecodeError) -> str:
+    if "Unescaped" in str(error):
+        return ". Write patterns between single quotes, as in '\\.pdf$'."
+    if "Invalid value" in str(error):
+        return '. Text needs straight quotes around it, as in "2h".'
+    return ""
+
+
+def _line_of(place: Place, lines: list[str]) -> int:
+    """Where a key is written: tomllib keeps no positions, so each step is looked for in turn."""
+    found = 0
+    for step, following in zip(place, (*place[1:], None), strict=True):
+        if isinstance(step, int):
+            continue
+        written = re.compile(rf"""^(?:[^#]*[\s\[{{,.])?["']?{re.escape(step)}["']?\s*[=.\]]""")
+        hits = [n for n in range(found, len(lines)) if written.search(lines[n])]
+        tables = [n for n in hits if lines[n].lstrip().startswith("[[")]
+        if isinstance(following, int) and following < len(tables):
+            found = tables[following]
+        elif hits:
+            found = hits[0]
+    return found + 1

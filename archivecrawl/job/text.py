@@ -1,0 +1,20 @@
+"""Reads the text files that operators write."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TextIO
+
+from archivecrawl.errors import JobError
+
+
+@contextmanager
+def open_text(path: Path) -> Iterator[TextIO]:
+    """Opens a UTF-8 file. A failure to read it, now or later, becomes a JobError that names it."""
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            yield file
+    except UnicodeDecodeError:
+        raise JobError(f"{path}: this is not UTF-8 text. Save it again as UTF-8.") from None
+    except OSError as error:
+        raise JobError(f"{path}: {error.strerror}") from None

@@ -1,0 +1,24 @@
+"""The signals through which the stages meet, in the order of a URL's way."""
+
+#: (capture) A capture will pass through no callback of ours, and needs writing.
+capture_unclaimed = object()
+
+#: (capture) The writers are done with a capture. Sent once for each attempt at a URL.
+capture_processed = object()
+
+#: (capture) A URL will not be tried again. Receivers must not wait: what they record is committed
+#: together with the URL's WARC records.
+url_finished = object()
+
+#: (amendment) The run was changed while under way. Sent again, in order, when it resumes.
+amended = object()
+
+#: (message) Something happened that the operator should know of.
+alert = object()
+
+#: (error) The job folder could not be written. A receiver that deals with it returns True;
+#: otherwise the crawl fails.
+write_failed = object()
+
+#: () The crawl is stopping: transfers in flight should be given up.
+stopping = object()

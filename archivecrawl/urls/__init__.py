@@ -1,0 +1,25 @@
+"""URLs: resolved as a browser resolves them, and the keys that they are known by.
+
+Except for `resolve`, everything here takes URLs that `resolve` has returned.
+"""
+
+from archivecrawl.urls.keys import seen_key
+from archivecrawl.urls.parts import authority, hostname, origin, target
+from archivecrawl.urls.prefixes import PrefixSet
+from archivecrawl.urls.resolve import resolve, resolve_header
+from archivecrawl.urls.surt import index_key, scope_surt, site_prefixes, surt_host
+
+__all__ = [
+    "PrefixSet",
+    "authority",
+    "hostname",
+    "index_key",
+    "origin",
+    "resolve",
+    "resolve_header",
+    "scope_surt",
+    "seen_key",
+    "site_prefixes",
+    "surt_host",
+    "target",
+]

@@ -1,0 +1,63 @@
+"""SURTs, the forms of a URL that sort by domain: Heritrix's for scope, and the indexes' own."""
+
+import re
+from functools import lru_cache
+
+from archivecrawl.urls.parts import authority, target
+from archivecrawl.urls.resolve import resolve
+
+_IPV4 = re.compile(r"\d+\.\d+\.\d+\.\d+")
+# URLs that the `surt` package would only reverse, lower and trim.
+_PLAIN = re.compile(
+    r"https?://(?:www\d*\.)?+((?:[a-z0-9-]+\.)*[a-z0-9-]+)(:[1-9]\d*)?"
+    r"((?:/[\w~,=+@:!-][\w.~,=+@:!-]*)*)/?",
+    re.ASCII,
+)
+
+
+@lru_cache(maxsize=4096)
+def surt_host(host: str) -> str:
+    """`www.example.is:8443` as `is,example,www,:8443`. Addresses keep their order."""
+    if host.startswith("["):
+        return host
+    name, colon, port = host.partition(":")
+    if _IPV4.fullmatch(name):
+        return host
+    return ",".join(reversed(name.rstrip(".").split("."))) + "," + colon + port
+
+
+def scope_surt(url: str) -> str:
+    """The form that scope prefixes are matched against: lower case, with https as http."""
+    scheme = url.partition(":")[0]
+    scheme = "http" if scheme == "https" else scheme
+    return f"{scheme}://({surt_host(authority(url))}){target(url).lower()}"
+
+
+def site_prefixes(site: str) -> list[str]:
+    """The SURT prefixes of a URL prefix or, if it has no slash, of a domain with its subdomains.
+
+    Empty if `site` is neither.
+    """
+    site = site.strip().removeprefix("*").removeprefix(".")
+    url = resolve(site if "://" in site else f"http://{site}")
+    if not url or not authority(url) or "*" in authority(url):
+        return []
+    surt = scope_surt(url)
+    if "/" in site or ":" in authority(url).rpartition("]")[2]:
+        return [surt]
+    domain = surt.removesuffix(")/")
+    # An address has no closing comma to keep 10.0.0.1 from matching 10.0.0.12.
+    return [domain] if domain.endswith(",") else [domain + ")", domain + ":"]
+
+
+def index_key(url: str) -> str:
+    """The key of a CDXJ line: always what the `surt` package gives, which replay tools use."""
+    if plain := _PLAIN.fullmatch(url):
+        host, port, path = plain.groups("")
+        return f"{','.join(reversed(host.split('.')))}{port}){path.lower() or '/'}"
+    from surt import surt  # slow to import, and twenty times slower to run
+
+    try:
+        return str(surt(url))
+    except ValueError:
+        return url
