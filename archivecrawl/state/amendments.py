@@ -1,0 +1,97 @@
+"""Changes to a run that is under way: a journal that anyone appends to, and the crawl follows."""
+
+import fcntl
+import logging
+import os
+from datetime import UTC, datetime
+from typing import Any
+
+import msgspec
+
+from archivecrawl.state.runs import Run
+
+logger = logging.getLogger(__name__)
+
+
+def _now() -> datetime:
+    return datetime.now(UTC)
+
+
+class Amendment(msgspec.Struct, kw_only=True, tag_field="do", tag=str.lower):
+    at: datetime = msgspec.field(default_factory=_now)
+
+
+class Command(Amendment):
+    """Meant for the crawl that is running now, and not for one that resumes it."""
+
+
+class Pause(Command):
+    pass
+
+
+class Resume(Command):
+    pass
+
+
+class Stop(Command):
+    pass
+
+
+class Add(Amendment):
+    """More lines for the run's seeds, each as `read_seeds` returned it."""
+
+    seeds: list[str]
+
+
+class Exclude(Amendment):
+    """One more pattern for `scope.exclude`."""
+
+    pattern: str
+
+
+class Hold(Amendment):
+    host: str
+
+
+class Release(Amendment):
+    host: str
+
+
+class Change(Amendment):
+    """New politeness, retry or limit settings, as checked tables of job.toml."""
+
+    settings: dict[str, Any]
+
+
+_decoder = msgspec.json.Decoder(Pause | Resume | Stop | Add | Exclude | Hold | Release | Change)
+
+
+class Amendments:
+    def __init__(self, run: Run) -> None:
+        self._path = run.path / "amendments.jsonl"
+        self._offset = 0
+
+    def append(self, amendment: Amendment) -> None:
+        with self._path.open("a+b") as file:
+            fcntl.flock(file, fcntl.LOCK_EX)
+            # A writer that crashed may have left half a line, which must not swallow this one.
+            torn = file.tell() and os.pread(file.fileno(), 1, file.tell() - 1) != b"\n"
+            file.write((b"\n" if torn else b"") + msgspec.json.encode(amendment) + b"\n")
+            file.flush()
+            os.fsync(file.fileno())
+
+    def read_new(self) -> list[Amendment]:
+        """Those appended since the last call."""
+        if not self._path.exists():
+            return []
+        with self._path.open("rb") as file:
+            file.seek(self._offset)
+            lines = [line for line in file if line.endswith(b"\n")]
+        amendments = []
+        for line in lines:
+            self._offset += len(line)
+            try:
+                amendments.append(_decoder.decode(line))
+            except msgspec.DecodeError as error:
+                logger.warning("%s: a line was not understood (%s)", self._path, error)
+        return amendments

@@ -1,0 +1,80 @@
+"""An SQLite database that is written without holding up the event loop."""
+
+import asyncio
+import sqlite3
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+from archivecrawl.errors import JobError
+
+_T = TypeVar("_T")
+
+_DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB")
+
+
+def damaged(path: Path, cause: object) -> JobError:
+    return JobError(
+        f"{path} is damaged ({cause}). The WARCs are unharmed. Restore the job's state folder from "
+        "a backup, or move it away to start a new run."
+    )
+
+
+def as_json(value: Any) -> str:
+    return msgspec.json.encode(value).decode()
+
+
+class Database:
+    """Transactions run on a thread of their own, one after another.
+
+    Python takes the interpreter lock back after every row, and a busy event loop is slow to give
+    it up. So rows go in as one JSON array, through `json_each`, and come out as one.
+    """
+
+    def __init__(self, path: Path, schema: str) -> None:
+        self.path = path
+        self._thread = ThreadPoolExecutor(1, thread_name_prefix=path.name)
+        with self._explained():
+            self._connection = sqlite3.connect(
+                path, timeout=600, isolation_level=None, check_same_thread=False
+            )
+            self._connection.executescript(
+                "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA cache_size = -32000;"
+                "PRAGMA temp_store = MEMORY;"
+            )
+        self.define(schema)
+
+    def define(self, schema: str) -> None:
+        """Creates tables and indexes, each `IF NOT EXISTS`."""
+        script = f"BEGIN IMMEDIATE; {schema}; COMMIT"
+        with self._explained():
+            self._thread.submit(self._connection.executescript, script).result()
+
+    async def transact(self, work: Callable[[sqlite3.Connection], _T]) -> _T:
+        return await asyncio.wrap_future(self._thread.submit(self._transaction, work))
+
+    def transact_now(self, work: Callable[[sqlite3.Connection], _T]) -> _T:
+        """Blocks: for start-up and other rare steps."""
+        return self._thread.submit(self._transaction, work).result()
+
+    def close(self) -> None:
+        self._thread.shutdown()
+        self._connection.close()
+
+    def _transaction(self, work: Callable[[sqlite3.Connection], _T]) -> _T:
+        with self._explained(), self._connection:
+            self._connection.execute("BEGIN IMMEDIATE")
+            return work(self._connection)
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.DatabaseError as error:
+            if getattr(error, "sqlite_errorname", "").startswith(_DAMAGE):
+                raise damaged(self.path, error) from None
+            raise

@@ -1,0 +1,64 @@
+"""Writing files so that a crash at any moment leaves them whole."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+
+def sync_directory(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+@contextmanager
+def replacing(path: Path, *, durable: bool = True) -> Iterator[BinaryIO]:
+    """A file that takes the place of `path` once it is written whole."""
+    draft = path.with_name(f".{path.name}.draft")
+    try:
+        with draft.open("wb") as file:
+            yield file
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+    if durable:
+        sync_directory(path.parent)
+
+
+class AppendFile:
+    """A file that grows by whole records. `length` is where the last whole one ends."""
+
+    def __init__(self, path: Path, *, new: bool) -> None:
+        self.path = path
+        self._file = path.open("xb" if new else "r+b", buffering=0)
+        self.length = self.end = self._file.seek(0, os.SEEK_END)
+
+    @contextmanager
+    def extending(self) -> Iterator[None]:
+        """What is written inside counts if all of it succeeds, and is cut off again if not."""
+        try:
+            yield
+        except BaseException:
+            self.end = self.length
+            self._file.truncate(self.length)
+            raise
+        self.length = self.end
+
+    def write(self, data: bytes) -> None:
+        rest = memoryview(data)
+        while rest:
+            written = os.pwrite(self._file.fileno(), rest, self.end)
+            self.end, rest = self.end + written, rest[written:]
+
+    def sync(self) -> None:
+        os.fsync(self._file.fileno())
+
+    def close(self) -> None:
+        self._file.close()

@@ -1,0 +1,52 @@
+"""Makes a job's folder ready for a crawl."""
+
+import json
+from collections.abc import Iterable
+from itertools import chain, islice
+
+import msgspec
+import tomlkit
+
+from archivecrawl.errors import JobError
+from archivecrawl.job.job import Job
+from archivecrawl.job.secrets import redact
+from archivecrawl.job.seeds import Complain, seed_urls
+from archivecrawl.state.files import replacing
+from archivecrawl.state.runs import Run, latest_run
+
+
+def seeds_to_run(job: Job, complain: Complain) -> Iterable[str]:
+    """The job's seeds; if it names none, its latest run's."""
+    problems: list[str] = []
+    if any(seed_urls(job.seeds(problems.append))):
+        return job.seeds(complain)
+    previous = latest_run(job.folder)
+    if previous and not problems and any(seed_urls(previous.seeds())):
+        return chain(previous.seeds(), job.seeds(complain))
+    if problems:
+        raise JobError("\n".join([*islice(problems, 100), "Nothing to crawl: no seed is usable."]))
+    if not job.folder.exists():
+        raise JobError(f"There is no job at {job.folder.path}. Give a seed URL to create it.")
+    raise JobError(f"Nothing to crawl: give a seed URL, or put some in {job.folder.seeds_file}.")
+
+
+def create_job(job: Job) -> None:
+    """Gives a new job a job.toml, so that its name alone is enough to crawl it again."""
+    given = {key: value for key, value in job.command_line.items() if key in ("profile", "seeds")}
+    job.folder.path.mkdir(parents=True, exist_ok=True)
+    with replacing(job.folder.config_file) as file:
+        file.write(tomlkit.dumps(given).encode())
+
+
+def record_settings(job: Job, run: Run) -> None:
+    """Keeps the settings as run, in job.toml's form."""
+    config = msgspec.to_builtins(job.config, enc_hook=repr)
+    config["overrides"] = job.settings.get("overrides", [])  # without the keys that they leave be
+    # TOML has no null, which is how Scrapy switches a component off.
+    table = json.loads(json.dumps(redact(config)), object_hook=_without_nulls)
+    with replacing(run.path / "settings.toml", durable=False) as file:
+        file.write(tomlkit.dumps(table).encode())
+
+
+def _without_nulls(table: dict[str, object]) -> dict[str, object]:
+    return {name: False if value is None else value for name, value in table.items()}
