@@ -1,0 +1,49 @@
+"""Builds the frontier that a job asks for."""
+
+from scrapy.crawler import Crawler
+from scrapy.utils.misc import build_from_crawler
+
+from archivecrawl.errors import JobError, did_you_mean
+from archivecrawl.frontier.order import Order, PriorityOrder
+from archivecrawl.frontier.polite import PoliteFrontier
+from archivecrawl.frontier.protocol import Frontier
+from archivecrawl.frontier.sqlite import SqliteStore
+from archivecrawl.job.job import Job
+from archivecrawl.job.plugins import load_class
+from archivecrawl.state.worker import Worker
+
+_ORDERS: dict[str, type[Order]] = {"breadth": Order, "priority": PriorityOrder}
+
+
+def build_frontier(crawler: Crawler) -> Frontier:
+    worker = Worker.of(crawler)
+    job = worker.job
+    if job.config.frontier.use:
+        frontier: Frontier = build_from_crawler(frontier_class(job), crawler)
+        return frontier
+    store = SqliteStore(worker.run.state / "frontier.db", worker.name)
+    return PoliteFrontier(job, store, order_class(job)(job.config), worker.alert)
+
+
+def check(job: Job) -> None:
+    frontier_class(job)
+    order_class(job)
+
+
+def frontier_class(job: Job) -> type[Frontier]:
+    path = job.config.frontier.use
+    if not path:
+        return PoliteFrontier
+    return load_class(path, "frontier.use", job.folder, Frontier)  # type: ignore[type-abstract]
+
+
+def order_class(job: Job) -> type[Order]:
+    name = job.config.frontier.order
+    if "." in name:
+        return load_class(name, "frontier.order", job.folder, Order)
+    if name.lower() not in _ORDERS:
+        raise JobError(
+            f"frontier.order: expected one of {', '.join(_ORDERS)} or an import path, "
+            f"not {name!r}.{did_you_mean(name, _ORDERS)}"
+        )
+    return _ORDERS[name.lower()]

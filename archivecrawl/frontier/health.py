@@ -1,0 +1,67 @@
+"""Tells a host that refuses us, or has died, from a few bad pages; and both from a lost network.
+
+After a streak of bad outcomes a host is probed: asked again for a URL that it did serve.
+"""
+
+from archivecrawl.frontier.store import Host
+from archivecrawl.items import Capture, Entry
+from archivecrawl.items.status import UNANSWERED
+
+REFUSALS = frozenset({403, 429, 502, 503, 504})
+#: The reason that a host is held for, and how long until it is tried again if the crawl lasts.
+REFUSING = "refusing"
+REFUSING_WAIT = 3600
+#: How long the URLs of a dead host fail untried.
+DEAD_WAIT = 600
+
+_STREAK = 8
+_SUSPECTS = 3
+_MAX_PATIENCE = 4
+_SMALL = 1_000_000
+_SILENT_HOSTS = 5
+
+
+def is_bad(capture: Capture) -> bool:
+    return capture.status in REFUSALS or capture.status in UNANSWERED
+
+
+def observe(host: Host, capture: Capture) -> Entry | None:
+    """Counts an attempt. Returns a probe if one is called for."""
+    entry = capture.entry
+    if not is_bad(capture):
+        host.streak, host.suspects, host.held = 0, [], ""
+        repeatable = entry.payload is None and capture.size < _SMALL
+        # A block often spares robots.txt, so any other URL makes a better probe.
+        if repeatable and not (entry.is_prerequisite and host.last_good):
+            host.last_good = entry.url
+        return None
+    if entry.is_prerequisite:
+        return None
+    host.streak += 1
+    if all(suspect.key != entry.key for suspect in host.suspects):
+        host.suspects.append(entry)
+    patience = 2 ** min(host.false_alarms, _MAX_PATIENCE)
+    if host.streak >= _STREAK * patience and len(host.suspects) >= _SUSPECTS and host.last_good:
+        return entry.prerequisite(host.last_good, "probe")
+    del host.suspects[: -_STREAK * patience]
+    return None
+
+
+class Network:
+    """The network is away while many hosts that had been answering are silent, and none answers."""
+
+    def __init__(self) -> None:
+        self._silent: set[str] = set()
+        self._since = 0.0
+
+    def observe(self, host: Host, capture: Capture) -> None:
+        if capture.is_answered:
+            self._silent.clear()
+            self._since = 0
+        elif capture.status in UNANSWERED and host.last_good and not self._since:
+            self._silent.add(host.name)
+            if len(self._silent) >= _SILENT_HOSTS:
+                self._since = capture.ended
+
+    def is_away(self, now: float, patience: float) -> bool:
+        return bool(self._since) and now - self._since < patience

@@ -1,0 +1,88 @@
+"""The hosts that a worker has on loan from its store, and what it owes the store for them."""
+
+from collections.abc import Iterator
+
+import msgspec
+
+from archivecrawl.frontier.host_queue import FIRST_BATCH, HostQueue
+from archivecrawl.frontier.store import Ask, Changes, Offer, Store
+
+#: Hosts kept in memory as a matter of course; and at most, when those leave connections unused.
+_USUAL_HOSTS = 1000
+_MOST_HOSTS = 20_000
+_LEASE_STEP = 500
+#: While other hosts are waiting to be leased, one makes way after this many URLs, or when it is
+#: not due for this many seconds.
+_TURN = 100
+_HORIZON = 5
+
+
+class Leases:
+    def __init__(self, store: Store) -> None:
+        self.queues: dict[str, HostQueue] = {}
+        self.changes = Changes()
+        self.offer = Offer([], {}, crowded=False, queued=0, pending=True, held={}, spent={})
+        self._store = store
+        self._number = 0
+        self._touched: dict[str, HostQueue] = {}
+        #: Between a checkpoint and the offer that follows it, `offer` is out of date.
+        self._awaiting_offer = True
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether `offer` tells the whole truth."""
+        return not (self._awaiting_offer or self._touched or self.changes != Changes())
+
+    async def open(self, now: float) -> None:
+        self._number = await self._store.open(now)
+
+    def touch(self, queue: HostQueue) -> None:
+        """Has the host's standing saved with the next changes."""
+        self._touched[queue.host.name] = queue
+
+    def checkpoint(self) -> bytes:
+        self.changes.hosts = [queue.host for queue in self._touched.values()]
+        self._touched.clear()
+        changes, self.changes = self.changes, Changes()
+        if changes == self.changes:
+            return b""
+        self._awaiting_offer = True
+        changes.number = self._number = self._number + 1
+        return msgspec.json.encode(changes)
+
+    async def apply(self, data: bytes) -> None:
+        changes = msgspec.json.decode(data, type=Changes)
+        await self._store.apply(changes)
+        self._number = max(self._number, changes.number)
+        settled = [(key, host) for key, host, _ in changes.done]
+        settled += [(entry.key, entry.host) for entry in changes.requeued]
+        for key, host in settled:
+            if queue := self.queues.get(host):
+                queue.out.discard(key)
+
+    async def renew(self, now: float, *, hungry: bool) -> None:
+        """Gives back the hosts that have had their turn, takes others, and refills the queues."""
+        for name in list(self._leaving(now)):
+            del self.queues[name]
+        room = (_MOST_HOSTS if hungry else _USUAL_HOSTS) - len(self.queues)
+        keep = {name: queue.want() for name, queue in self.queues.items()}
+        ask = Ask(now, keep, max(0, min(room, _LEASE_STEP)), now + _HORIZON, FIRST_BATCH)
+        self.offer = await self._store.exchange(ask)
+        self._awaiting_offer = False
+        for host, notes in self.offer.leased:
+            self.queues[host.name] = HostQueue(host, notes)
+        for name, front in self.offer.fronts.items():
+            self.queues[name].refill(front, keep[name].size if name in keep else FIRST_BATCH)
+
+    async def give_back(self, now: float) -> None:
+        self.queues.clear()
+        await self._store.exchange(Ask(now, {}, 0, now, FIRST_BATCH))
+
+    def _leaving(self, now: float) -> Iterator[str]:
+        for name, queue in self.queues.items():
+            resting = queue.host.due > now + _HORIZON
+            makes_way = self.offer.crowded and (resting or queue.served >= _TURN)
+            if makes_way or (resting and queue.host.held):
+                queue.drop_entries()
+            if queue.is_idle and name not in self._touched:
+                yield name

@@ -1,0 +1,51 @@
+"""Ordering policies: which URLs go first, and which come round again."""
+
+import re
+
+from archivecrawl.items import Capture, Entry, Hop
+from archivecrawl.job.config import JobConfig
+
+# What a page needs in order to replay should be captured while it still matches the page.
+_URGENT_HOPS = ("", Hop.EMBED, Hop.REDIRECT)
+
+
+class Order:
+    """Breadth first, with seeds, embeds and redirects ahead. The base of every other policy."""
+
+    def __init__(self, config: JobConfig) -> None:
+        self.config = config
+
+    def priority(self, entry: Entry) -> int:
+        """Higher goes first, and among equals the oldest.
+
+        Between hosts, each point is a second's head start: enough to go first, but never to
+        starve another.
+        """
+        return int(entry.hops[-1:] in _URGENT_HOPS)
+
+    def revisit(self, capture: Capture) -> float | None:
+        """Seconds until a finished URL is fetched again; None for never.
+
+        What is put in `capture.entry.history` will be there at the next visit.
+        """
+        return None
+
+
+class PriorityOrder(Order):
+    """By pattern, hop type and sitemap priority."""
+
+    def __init__(self, config: JobConfig) -> None:
+        super().__init__(config)
+        self._rules = [(re.compile(rule.pattern), rule) for rule in config.frontier.priorities]
+
+    def priority(self, entry: Entry) -> int:
+        priority = super().priority(entry)
+        for pattern, rule in self._rules:
+            by_hop = not rule.hop or (entry.hops and entry.hops[-1] in rule.hop)
+            if by_hop and pattern.search(entry.url):
+                priority += rule.priority
+        if entry.sitemap_priority is not None:
+            # The protocol's default is 0.5, which should neither help nor harm.
+            share = min(max(entry.sitemap_priority, 0), 1) - 0.5
+            priority += round(share * self.config.frontier.sitemap_weight)
+        return priority

@@ -1,0 +1,77 @@
+"""What a frontier must do. `frontier.use` names a replacement for ours."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from archivecrawl.items import Capture, Entry
+
+
+class FrontierStatus(NamedTuple):
+    #: URLs that are not finished, in flight or not.
+    queued: int
+    #: Whether any of them can yet be fetched in this run. The crawl ends when none can.
+    pending: bool
+    #: The hosts that began refusing us, and still have a queue.
+    refusing: tuple[str, ...] = ()
+
+
+class Frontier(ABC):
+    """Four methods make a frontier. The rest make it quicker, and let it outlive a crash.
+
+    It is built as Scrapy builds components: by `from_crawler` if it has one.
+    """
+
+    @abstractmethod
+    def add(self, entries: Iterable[Entry]) -> None:
+        """Queues those whose keys have not been seen."""
+
+    @abstractmethod
+    def next(self) -> Entry | None:
+        """An entry that may be fetched now. Each comes back through `finished`, once."""
+
+    @abstractmethod
+    def finished(self, capture: Capture) -> bool:
+        """Takes an attempt back, and queues its links. False if the URL will be tried again.
+
+        A `DEFERRED` capture must be tried again, after its `prerequisite` if it has one.
+        """
+
+    @abstractmethod
+    def status(self) -> FrontierStatus: ...
+
+    def notes(self, host: str) -> Mapping[str, Any]:
+        """What has been learned about a host that an entry was just handed out for."""
+        return self._notes.get(host, {})
+
+    def note(self, host: str, learned: Mapping[str, Any]) -> None:
+        self._notes.setdefault(host, {}).update(learned)
+
+    @cached_property
+    def _notes(self) -> dict[str, dict[str, Any]]:
+        return {}
+
+    def next_due(self) -> float | None:
+        """When `next` is worth calling again. Without it, that is at the next checkpoint."""
+        return None
+
+    def is_starved(self) -> bool:
+        """Whether `next` would have more to give if the checkpoint came early."""
+        return False
+
+    async def open(self) -> None:  # noqa: B027
+        pass
+
+    def checkpoint(self) -> bytes:
+        """All that has changed since the last call, for the ledger to commit with the WARCs."""
+        return b""
+
+    async def acknowledge(self, changes: bytes) -> None:  # noqa: B027
+        """Makes a checkpoint's changes permanent, now that its records are.
+
+        The latest changes are given again at each start, and must count only once.
+        """
+
+    async def close(self) -> None:  # noqa: B027
+        pass

@@ -1,0 +1,172 @@
+"""The frontier as Scrapy sees it."""
+
+import asyncio
+import time
+from itertools import islice
+from typing import Self
+
+from scrapy import Request, Spider
+from scrapy import signals as scrapy_signals
+from scrapy.core.scheduler import BaseScheduler
+from scrapy.crawler import Crawler
+from scrapy.exceptions import CloseSpider
+from scrapy.utils.defer import deferred_from_coro
+from twisted.internet.defer import Deferred
+
+from archivecrawl import signals
+from archivecrawl.frontier.factory import build_frontier
+from archivecrawl.frontier.limits import RunLimits
+from archivecrawl.frontier.polite import PoliteFrontier
+from archivecrawl.frontier.requests import Requests
+from archivecrawl.items import Capture, Entry
+from archivecrawl.job.seeds import seed_urls
+from archivecrawl.state.amendments import Add, Amendment, Hold, Release
+from archivecrawl.state.worker import Worker
+
+_SEEDS_AT_ONCE = 10_000
+
+
+class Scheduler(BaseScheduler):
+    def __init__(self, crawler: Crawler) -> None:
+        self._crawler = crawler
+        self._worker = Worker.of(crawler)
+        self.frontier = build_frontier(crawler)
+        self._limits = RunLimits(self._worker)
+        self._requests = Requests(crawler)
+        self._in_flight: dict[Capture, Request] = {}
+        self._free_slots: list[int] = []
+        self._changes = b""
+        self._seeding: asyncio.Task[None] | None = None
+        # The engine asks an idle scheduler again only every five seconds, or when it is given a
+        # request. So it is given this one, which goes no further.
+        self._sentinel = Request("data:,", dont_filter=True, meta={"allow_offsite": True})
+        self._alarm: asyncio.TimerHandle | None = None
+        self._alarm_time = 0.0
+        crawler.signals.connect(self._processed, signals.capture_processed)
+        crawler.signals.connect(self._amended, signals.amended)
+        crawler.signals.connect(self._idle, scrapy_signals.spider_idle)
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler)
+
+    def open(self, spider: Spider) -> Deferred[None]:
+        return deferred_from_coro(self._open())
+
+    def close(self, reason: str) -> Deferred[None]:
+        return deferred_from_coro(self._close())
+
+    def __len__(self) -> int:
+        return self.frontier.status().queued
+
+    def has_pending_requests(self) -> bool:
+        if self._in_flight or not (self._seeding and self._seeding.done()):
+            return True
+        return not self._limits.reached() and self.frontier.status().pending
+
+    def enqueue_request(self, request: Request) -> bool:
+        if request is not self._sentinel:
+            self.frontier.add([self._requests.to_entry(request)])
+        return True
+
+    def next_request(self) -> Request | None:
+        if self._worker.stopping or not self._limits.allow_another(len(self._in_flight)):
+            return None
+        entry = self.frontier.next()
+        if entry is None:
+            self._prepare_for_next()
+            return None
+        config = self._worker.job.config_for(entry.url)
+        capture = Capture(entry, config, self.frontier.notes(entry.host))
+        capture.slot = self._free_slots.pop() if self._free_slots else len(self._in_flight) + 1
+        self._in_flight[capture] = request = self._requests.to_request(capture)
+        return request
+
+    async def _open(self) -> None:
+        await self.frontier.open()
+        await self.frontier.acknowledge(self._worker.recall("frontier") or b"")
+        self._worker.checkpoints.before_commit.append(self._checkpoint)
+        self._worker.checkpoints.after_commit.append(self._acknowledge)
+        self._seeding = asyncio.create_task(self._queue_seeds())
+
+    async def _close(self) -> None:
+        self._cancel_alarm()
+        if self._seeding:
+            await self._seeding
+            await self._worker.checkpoints.now()
+            self._worker.checkpoints.before_commit.remove(self._checkpoint)
+            self._worker.checkpoints.after_commit.remove(self._acknowledge)
+        await self._worker.checkpoints.stop()
+        await self.frontier.close()
+
+    async def _queue_seeds(self) -> None:
+        """A few at a time, so that a million seeds need neither the memory nor the wait."""
+        urls = seed_urls(self._worker.run.seeds())
+        while not self._worker.stopping and (batch := list(islice(urls, _SEEDS_AT_ONCE))):
+            self.frontier.add(map(Entry.for_seed, batch))
+            await self._worker.checkpoints.now()
+
+    def _checkpoint(self) -> None:
+        self._changes = self.frontier.checkpoint()
+        if self._changes:
+            self._worker.remember("frontier", self._changes)
+
+    async def _acknowledge(self) -> None:
+        await self.frontier.acknowledge(self._changes)
+        await self._reclaim_lost()
+        self._wake_engine()
+
+    async def _reclaim_lost(self) -> None:
+        """No signal says that the engine is done with a request, and a plug-in can swallow one."""
+        engine = self._crawler.engine
+        scraping = engine.scraper.slot.active if engine.scraper.slot else ()
+        lost = [
+            capture
+            for capture, request in self._in_flight.items()
+            if request not in engine.downloader.active and request not in scraping
+        ]
+        for capture in lost:
+            self._crawler.signals.send_catch_log(signals.capture_unclaimed, capture=capture)
+
+    def _processed(self, capture: Capture) -> None:
+        if self._in_flight.pop(capture, None) is None:
+            return
+        self._free_slots.append(capture.slot)
+        capture.requeued = not self.frontier.finished(capture)
+        if capture.learned and not capture.requeued:
+            self.frontier.note(capture.entry.host, capture.learned)
+        self._limits.charge(capture)
+
+    def _amended(self, amendment: Amendment) -> None:
+        match amendment, self.frontier:
+            case Add(seeds=seeds), frontier:
+                frontier.add(map(Entry.for_seed, seed_urls(seeds)))
+            case Hold(host=host), PoliteFrontier() as frontier:
+                frontier.hold(host)
+            case Release(host=host), PoliteFrontier() as frontier:
+                frontier.release(host)
+
+    def _idle(self) -> None:
+        if (limit := self._limits.reached()) and self.frontier.status().pending:
+            raise CloseSpider(f"limits.{limit}")
+
+    def _prepare_for_next(self) -> None:
+        if self.frontier.is_starved():
+            self._worker.checkpoints.soon()
+        due = self.frontier.next_due()
+        if due is not None and (self._alarm is None or due < self._alarm_time):
+            self._cancel_alarm()
+            # Later than this, a checkpoint will have woken the engine anyway.
+            delay = min(max(due - time.time(), 0.001), 60)
+            self._alarm = asyncio.get_running_loop().call_later(delay, self._wake_engine)
+            self._alarm_time = due
+
+    def _cancel_alarm(self) -> None:
+        if self._alarm:
+            self._alarm.cancel()
+            self._alarm = None
+
+    def _wake_engine(self) -> None:
+        self._cancel_alarm()
+        if self._crawler.engine.running and self._crawler.engine.spider:
+            self._crawler.engine.crawl(self._sentinel)

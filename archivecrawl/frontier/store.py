@@ -1,0 +1,109 @@
+"""Where a frontier keeps its seen-set and queues.
+
+A store lends each host to one worker at a time, and shows that worker the front of the host's
+queue. Nothing leaves a queue until it is acknowledged as done, so a crash has nothing to undo.
+"""
+
+from typing import Any, NamedTuple, Protocol
+
+from msgspec import Struct
+
+from archivecrawl.items import Entry
+
+#: The due time of what waits for the operator: a held host, or an entry that is over its budget.
+NEVER = 1e18
+
+#: How often a URL that redirected is fetched again because another redirects back to it.
+MAX_BOUNCES = 3
+
+
+class Host(Struct, omit_defaults=True):
+    """A host's standing, which goes with its queue from one worker to the next."""
+
+    name: str
+    #: Not before this time.
+    due: float = 0
+    #: The latest delay between fetches, to be waited out after a crash.
+    delay: float = 0
+    crawl_delay: float = 0
+    #: Why the crawl does not wait for this host; empty if it does.
+    held: str = ""
+    #: A URL that it served, to ask for again when it seems to have stopped serving.
+    last_good: str = ""
+    #: The bad outcomes since the last good one, and the entries that had them.
+    streak: int = 0
+    suspects: list[Entry] = []
+    #: How many times a streak turned out to be the fault of its URLs.
+    false_alarms: int = 0
+    #: URLs and bytes, by the path prefix whose budget they count towards.
+    spent: dict[str, tuple[int, int]] = {}
+
+
+class Changes(Struct, omit_defaults=True):
+    """One checkpoint's worth, applied whole and in the order of these fields."""
+
+    #: Counts up from one for each worker, so that a repeat can be recognised.
+    number: int = 0
+    #: Key, host, and whether it redirected.
+    done: list[tuple[str, str, bool]] = []
+    #: Replace the entry of the same key, whether it is queued or done.
+    requeued: list[Entry] = []
+    #: Queued unless seen; or if they come by a redirect and had themselves redirected.
+    added: list[Entry] = []
+    hosts: list[Host] = []
+    #: Host, name and value.
+    notes: list[tuple[str, str, Any]] = []
+    #: URLs and bytes to add to a seed's count.
+    spent: dict[str, tuple[int, int]] = {}
+    #: Hosts that are no longer held.
+    released: list[str] = []
+
+
+class Want(NamedTuple):
+    #: How many entries to show from the front of the queue.
+    size: int
+    #: Show them even if the queue has gained nothing since the last time.
+    anyway: bool
+
+
+class Ask(NamedTuple):
+    now: float
+    #: The hosts that the worker keeps. Any other that it had is free again.
+    keep: dict[str, Want]
+    #: How many more hosts it would like, of those due by `horizon`, and how many entries of each.
+    lease: int
+    horizon: float
+    size: int
+
+
+class Offer(Struct):
+    #: The new hosts, each with its notes.
+    leased: list[tuple[Host, dict[str, Any]]]
+    #: The due entries at the front of a queue: highest priority first, then oldest first.
+    fronts: dict[str, list[Entry]]
+    #: Whether hosts that are due remain for someone to lease.
+    crowded: bool
+    queued: int
+    #: Whether any entry, of any worker, is not done and not waiting for the operator.
+    pending: bool
+    #: Held hosts that have a queue, each with the reason.
+    held: dict[str, str]
+    #: The seeds' counts that have changed since the last offer.
+    spent: dict[str, tuple[int, int]]
+
+
+class Store(Protocol):
+    async def open(self, now: float) -> int:
+        """Frees the hosts that this worker had, and returns the number of its last changes."""
+
+    async def reconsider(self, budgets: str, held: str) -> None:
+        """Makes the hosts held for the reason `held` due now.
+
+        Likewise the entries that were over budget, if `budgets` differs from the last time.
+        """
+
+    async def apply(self, changes: Changes) -> None: ...
+
+    async def exchange(self, ask: Ask) -> Offer: ...
+
+    async def close(self) -> None: ...
