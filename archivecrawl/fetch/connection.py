@@ -1,0 +1,123 @@
+"""One connection to a server, and one transfer at a time over it."""
+
+import asyncio
+from collections.abc import Callable
+from typing import cast
+
+from archivecrawl.fetch.parser import ResponseParser
+from archivecrawl.items import Truncation
+
+#: A server that sent more than it declared is given this long to send the rest.
+_LINGER = 0.25
+
+
+class Transfer:
+    """Feeds a parser until its response ends, by itself or by a limit."""
+
+    def __init__(
+        self,
+        parser: ResponseParser,
+        timeout: float,
+        max_time: float,
+        watch: Callable[[bytes], bool],
+    ) -> None:
+        """`watch` sees each piece of payload once the head is in, and returns False to stop."""
+        self.parser = parser
+        self._timeout = timeout
+        self._watch = watch
+        self._loop = asyncio.get_running_loop()
+        #: Gives why reading was cut short; None if the response or the connection simply ended.
+        self.ended: asyncio.Future[Truncation | None] = self._loop.create_future()
+        self._last_heard = self._loop.time()
+        self._deadline = self._last_heard + max_time
+        self._timer = self._loop.call_later(min(timeout, max_time), self._check_time)
+
+    def receive(self, data: bytes) -> None:
+        self._last_heard = self._loop.time()
+        parser = self.parser
+        try:
+            payload = parser.feed(data)
+            if parser.head and (not self._watch(payload) or parser.is_over_size):
+                self._end(Truncation.LENGTH)
+        except Exception as error:
+            self.ended.set_exception(error)
+        if parser.framing.surplus:
+            self._linger()
+        elif parser.framing.is_done:
+            self._end(None)
+
+    def connection_lost(self, error: Exception | None) -> None:
+        self.parser.feed_end()
+        self._end(Truncation.DISCONNECT if error else None)
+
+    def close(self) -> None:
+        self._timer.cancel()
+
+    def _end(self, cut_by: Truncation | None) -> None:
+        if not self.ended.done():
+            self.ended.set_result(cut_by)
+
+    def _linger(self) -> None:
+        if self._timeout > _LINGER:
+            self._timeout = _LINGER
+            self._timer.cancel()
+            self._timer = self._loop.call_later(_LINGER, self._check_time)
+
+    def _check_time(self) -> None:
+        # One timer that looks at the clock is cheaper than a new one for every packet.
+        left = min(self._last_heard + self._timeout, self._deadline) - self._loop.time()
+        if left > 0.001:
+            self._timer = self._loop.call_later(left, self._check_time)
+        else:
+            # Bytes may have been waiting while something else held the event loop up.
+            self._timer = self._loop.call_later(0.01, self._time_out, self._last_heard)
+
+    def _time_out(self, last_heard: float) -> None:
+        if self._last_heard == last_heard or self._loop.time() >= self._deadline:
+            self._end(Truncation.TIME)
+        else:
+            self._check_time()
+
+
+class Connection(asyncio.Protocol):
+    def __init__(self, address: str) -> None:
+        self.address = address
+        self.is_open = True
+        self._transfer: Transfer | None = None
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self.transport = cast("asyncio.Transport", transport)
+
+    def data_received(self, data: bytes) -> None:
+        if self._transfer and not self._transfer.ended.done():
+            self._transfer.receive(data)
+        else:
+            # Nobody asked for this, so nothing that follows can be trusted to be an answer.
+            self.close()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self.is_open = False
+        if self._transfer and not self._transfer.ended.done():
+            self._transfer.connection_lost(exc)
+
+    async def send(self, request: bytes, transfer: Transfer) -> Truncation | None:
+        """Sends a request and waits out its transfer. Stays open only if fit for another."""
+        self._transfer = transfer
+        try:
+            if self.is_open and not self.transport.is_closing():
+                self.transport.write(request)
+            else:
+                transfer.connection_lost(None)
+            return await transfer.ended
+        finally:
+            self._transfer = None
+            transfer.close()
+            head, framing = transfer.parser.head, transfer.parser.framing
+            in_step = framing.is_done and not (framing.surplus or framing.oddity)
+            if not (head and head.keeps_alive and in_step):
+                self.close()
+
+    def close(self) -> None:
+        if self.is_open:
+            self.is_open = False
+            self.transport.abort()

@@ -1,0 +1,55 @@
+"""Reads a response's status line and headers as leniently as a browser does."""
+
+import re
+from typing import NamedTuple
+
+_STATUS_LINE = re.compile(rb"(\S*)[ \t]+([1-9]\d\d)(?!\d)")
+
+
+class Head(NamedTuple):
+    raw: bytes
+    version: bytes
+    status: int
+    #: By name in lower case.
+    headers: dict[bytes, list[bytes]]
+
+    def tokens(self, name: bytes) -> list[bytes]:
+        """The members of a list-valued header, in lower case, however many lines it takes."""
+        values = self.headers.get(name, ())
+        return [token.strip().lower() for value in values for token in value.split(b",")]
+
+    @property
+    def is_interim(self) -> bool:
+        return self.status < 200 and self.status != 101
+
+    @property
+    def keeps_alive(self) -> bool:
+        connection = self.tokens(b"connection")
+        if self.version == b"HTTP/1.1":
+            return b"close" not in connection
+        return b"keep-alive" in connection
+
+
+#: A response with no head at all.
+HTTP_09 = Head(b"", b"HTTP/0.9", 200, {})
+
+
+def parse_head(raw: bytes) -> Head:
+    status_line, *lines = raw.split(b"\n")
+    status = _STATUS_LINE.match(status_line)
+    fields: list[tuple[bytes, list[bytes]]] = []
+    pieces: list[bytes] = []
+    for line in lines:
+        if line.startswith((b" ", b"\t")):
+            pieces.append(line.strip())
+            continue
+        name, colon, value = line.partition(b":")
+        pieces = [value.strip()]
+        if colon and name:
+            fields.append((name.strip().lower(), pieces))
+    headers: dict[bytes, list[bytes]] = {}
+    for name, pieces in fields:
+        headers.setdefault(name, []).append(b" ".join(pieces).strip())
+    if status is None:
+        return Head(raw, b"HTTP/1.0", 200, headers)
+    return Head(raw, status[1].upper(), int(status[2]), headers)

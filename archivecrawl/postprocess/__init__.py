@@ -1,0 +1,10 @@
+"""What follows a capture: its outcome to the frontier, the log, the tallies and alerts."""
+
+from archivecrawl.stages import Builtin
+
+ITEM_PIPELINES = (Builtin("handover", "archivecrawl.postprocess.handover.Handover", 1001),)
+EXTENSIONS = (
+    Builtin("alerts", "archivecrawl.postprocess.alerts.Alerts", 10),
+    Builtin("tallies", "archivecrawl.postprocess.tallies.Tallier", 900),
+    Builtin("log", "archivecrawl.postprocess.crawl_log.CrawlLog", 1000),
+)

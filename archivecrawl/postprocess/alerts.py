@@ -1,0 +1,68 @@
+"""alerts.log, for what the operator should know; and errors.log, for what a developer should."""
+
+import logging
+import re
+import time
+from typing import Self
+
+from scrapy import signals as scrapy_signals
+from scrapy.crawler import Crawler
+
+from archivecrawl import signals
+from archivecrawl.job.secrets import hide_passwords
+from archivecrawl.state.worker import Worker
+
+_RECENT = 20
+_CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+
+
+class Alerts:
+    def __init__(self, crawler: Crawler) -> None:
+        worker = Worker.of(crawler)
+        self._tallies = worker.tallies
+        # Outside the ledger: what was said just before a crash is the most worth keeping.
+        self._alerts = _log(worker, "alerts")
+        self._errors = _log(worker, "errors")
+        self._errors.setLevel(logging.ERROR)
+        logging.root.addHandler(self._errors)
+        crawler.signals.connect(self.alert, signals.alert)
+        crawler.signals.connect(self._close, scrapy_signals.engine_stopped)
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler)
+
+    def alert(self, message: str) -> None:
+        self._tallies.alert_count += 1
+        self._tallies.alerts = [*self._tallies.alerts, printable(message)][-_RECENT:]
+        self._alerts.handle(logging.makeLogRecord({"msg": message}))
+
+    def _close(self) -> None:
+        logging.root.removeHandler(self._errors)
+        self._errors.close()
+        self._alerts.close()
+
+
+def printable(message: str) -> str:
+    """Later lines are indented, so that text from the web cannot pass for an entry of its own."""
+    return _CONTROLS.sub("?", hide_passwords(message)).replace("\n", "\n  ")
+
+
+class _Log(logging.FileHandler):
+    def format(self, record: logging.LogRecord) -> str:
+        when = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(record.created))
+        return f"{when} {printable(super().format(record))}"
+
+    def emit(self, record: logging.LogRecord) -> None:
+        try:
+            super().emit(record)
+        except OSError:
+            self.handleError(record)
+
+    def handleError(self, record: logging.LogRecord) -> None:  # noqa: N802
+        """A full disk is reported by other means, and must not add a traceback to each message."""
+
+
+def _log(worker: Worker, name: str) -> logging.Handler:
+    path = worker.run.log_file(name, worker.name)
+    return _Log(path, encoding="utf-8", errors="backslashreplace", delay=True)

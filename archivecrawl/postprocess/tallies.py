@@ -1,0 +1,53 @@
+"""Counts outcomes: for the whole run in its tallies, and for this process in Scrapy's stats."""
+
+from typing import Self
+
+from scrapy.crawler import Crawler
+
+from archivecrawl import signals
+from archivecrawl.items import Capture
+from archivecrawl.items.status import DISREGARDED
+from archivecrawl.postprocess.crawl_log import column
+from archivecrawl.state.status import Failure
+from archivecrawl.state.worker import Worker
+
+_EXAMPLES = 20
+
+
+class Tallier:
+    def __init__(self, crawler: Crawler) -> None:
+        self._tallies = Worker.of(crawler).tallies
+        self._stats = crawler.stats
+        crawler.signals.connect(self.capture_processed, signals.capture_processed)
+        crawler.signals.connect(self.url_finished, signals.url_finished)
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler)
+
+    def capture_processed(self, capture: Capture) -> None:
+        if capture.exchange:
+            size = len(capture.exchange.head) + capture.size
+            self._tallies.bytes_received += size
+            self._tallies.truncated += bool(capture.exchange.truncated)
+            self._stats.inc_value("archive/response_count")
+            self._stats.inc_value("archive/response_bytes", size)
+
+    def url_finished(self, capture: Capture) -> None:
+        tallies, status = self._tallies, int(capture.status)
+        tallies.done += 1
+        tallies.statuses[status] = tallies.statuses.get(status, 0) + 1
+        self._stats.inc_value("archive/finished_count")
+        self._stats.inc_value(f"archive/status_count/{status}")
+        if capture.entry.is_seed:
+            tallies.seeds_captured += capture.is_answered
+            tallies.seeds_failed += not capture.is_answered
+        if capture.is_answered:
+            return
+        tallies.disregarded += status in DISREGARDED
+        tallies.failed += status not in DISREGARDED
+        if len(tallies.failures) < _EXAMPLES and (
+            capture.entry.is_seed or status not in DISREGARDED
+        ):
+            detail = column(",".join(capture.annotations)) if capture.annotations else ""
+            tallies.failures.append(Failure(status, column(capture.url), detail))

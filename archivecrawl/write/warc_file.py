@@ -1,0 +1,85 @@
+"""One WARC file while it is written: a gzip member for each record."""
+
+import zlib
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any
+
+from isal import isal_zlib
+from warcio.recordloader import ArcWarcRecord
+from warcio.warcwriter import WARCWriter
+
+from archivecrawl.items import RecordLocation
+from archivecrawl.state.files import AppendFile
+
+OPEN = ".open"
+
+_GZIP = 16 + zlib.MAX_WBITS
+_BUFFERED = 1 << 20
+
+
+class WarcFile:
+    def __init__(self, file: AppendFile, gzip_level: int, warcinfo_id: str) -> None:
+        self.file = file
+        self.name = file.path.name.removesuffix(OPEN)
+        self.warcinfo_id = warcinfo_id
+        # isal is twenty times faster than zlib, but has only the first levels.
+        library: Any = isal_zlib if 1 <= gzip_level <= isal_zlib.ISAL_BEST_COMPRESSION else zlib
+        self._new_member = partial(library.compressobj, gzip_level, zlib.DEFLATED, _GZIP)
+        self._writer = _VerbatimWriter(None, gzip=False, warc_version="1.1")
+
+    def write(self, records: Iterable[ArcWarcRecord]) -> RecordLocation:
+        """Writes records one after another, and says where the first is. Safe in a thread."""
+        self._writer.out = members = _Members(self._new_member, self.file.write)
+        offset = self.file.end
+        for record in records:
+            self._writer.write_record(record)
+        members.drain()
+        return RecordLocation(self.name, offset, members.lengths[0])
+
+
+class _VerbatimWriter(WARCWriter):  # type: ignore[misc]
+    def ensure_digest(
+        self, record: ArcWarcRecord, block: bool = True, payload: bool = True
+    ) -> None:
+        """A record has the digests that it should have. warcio would guess at those it lacks."""
+
+
+class _Members:
+    """What warcio writes to. It flushes after each record, and that ends a gzip member."""
+
+    def __init__(self, new_member: Callable[[], Any], write: Callable[[bytes], None]) -> None:
+        self.lengths: list[int] = []
+        self._new_member = new_member
+        self._write = write
+        self._member: Any = None
+        self._length = 0
+        self._plain: list[bytes] = []
+        self._plain_size = 0
+        self._compressed: list[bytes] = []
+
+    def write(self, data: bytes) -> None:
+        self._plain.append(data)
+        self._plain_size += len(data)
+        if self._plain_size > _BUFFERED:
+            self._compress()
+            self.drain()
+
+    def flush(self) -> None:
+        self._compress()
+        self._keep(self._member.flush())
+        self.lengths.append(self._length)
+        self._member, self._length = None, 0
+
+    def drain(self) -> None:
+        self._write(b"".join(self._compressed))
+        self._compressed.clear()
+
+    def _compress(self) -> None:
+        self._member = self._member or self._new_member()
+        self._keep(self._member.compress(b"".join(self._plain)))
+        self._plain, self._plain_size = [], 0
+
+    def _keep(self, compressed: bytes) -> None:
+        self._compressed.append(compressed)
+        self._length += len(compressed)
