@@ -1,0 +1,3 @@
+from archivecrawl.cli import main
+
+main(prog_name="archivecrawl")

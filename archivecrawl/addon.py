@@ -1,0 +1,43 @@
+"""The add-on: the one place where the stages are wired into Scrapy."""
+
+import logging
+from typing import Self
+
+from scrapy.crawler import Crawler
+from scrapy.settings import Settings
+
+from archivecrawl.errors import JobError
+from archivecrawl.frontier import factory
+from archivecrawl.job.crawler import job_of
+from archivecrawl.state.worker import Worker
+from archivecrawl.wiring.crawler import install_crawler
+from archivecrawl.wiring.settings import JOB_PRIORITY, PROFILE_PRIORITY, overlay
+
+logger = logging.getLogger(__name__)
+
+
+class Addon:
+    def __init__(self, crawler: Crawler) -> None:
+        self._crawler = crawler
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler)
+
+    def update_settings(self, settings: Settings) -> None:
+        logging.getLogger("asyncio").addFilter(_without_traceback)
+        job = job_of(self._crawler)
+        factory.check(job)
+        overlay(settings, job.profile.get("scrapy", {}), PROFILE_PRIORITY)
+        install_crawler(settings, job)
+        for layer in (job.project, job.own, job.command_line):
+            overlay(settings, layer.get("scrapy", {}), JOB_PRIORITY)
+        Worker.of(self._crawler)
+
+
+def _without_traceback(record: logging.LogRecord) -> bool:
+    """Scrapy leaves a failure to start for asyncio to report, which adds much to no purpose."""
+    if record.exc_info and isinstance(record.exc_info[1], JobError):
+        logger.error("%s", record.exc_info[1])
+        return False
+    return True

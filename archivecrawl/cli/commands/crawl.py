@@ -1,0 +1,48 @@
+"""`archivecrawl crawl`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+
+@click.command("crawl")
+@click.argument("urls", nargs=-1, metavar="[URL]...")
+@click.option("--seeds", type=click.Path(path_type=Path), metavar="FILE", help="A list of URLs.")
+@click.option("--job", metavar="JOB", help="Left out, it is named after the first seed's host.")
+@click.option("--profile", metavar="NAME", help="Settings to start from, such as own-site.")
+@click.option("--new", is_flag=True, help="Abandon an unfinished run, and begin another.")
+@click.option("--resume", is_flag=True, help="Reopen the latest run, even if it finished.")
+@click.option(
+    "-s",
+    "--set",
+    "pairs",
+    multiple=True,
+    metavar="KEY=VALUE",
+    help="A key of job.toml, as politeness.min_delay=2, or any Scrapy setting.",
+)
+def command(
+    urls: tuple[str, ...],
+    seeds: Path | None,
+    job: str | None,
+    profile: str | None,
+    new: bool,
+    resume: bool,
+    pairs: tuple[str, ...],
+) -> None:
+    """Archive a site, or carry on with a job.
+
+    Ctrl-C stops the crawl, and the same command resumes it.
+    """
+    from archivecrawl.cli.crawling import crawl, parse_settings
+
+    if new and resume:
+        raise click.UsageError("Give --new or --resume, not both.")
+    given: dict[str, Any] = {
+        "ARCHIVE_SEEDS": list(urls),
+        "ARCHIVE_SEEDS_FILE": seeds and str(seeds),
+        "ARCHIVE_JOB": job,
+        "ARCHIVE_PROFILE": profile,
+        "ARCHIVE_RUN": "new" if new else "resume" if resume else "",
+    }
+    crawl(parse_settings(pairs) | {name: value for name, value in given.items() if value})

@@ -1,0 +1,55 @@
+"""Says where a job's archive is, and what failed."""
+
+import shlex
+
+from archivecrawl.cli.figures import duration, size
+from archivecrawl.items.status import Status
+from archivecrawl.job.folder import JobFolder
+from archivecrawl.state.runs import Run
+from archivecrawl.state.status import JobStatus, Tallies
+
+_FAILURES_SHOWN = 10
+
+
+def summary(folder: JobFolder, status: JobStatus) -> str:
+    tallies, run = status.tallies, Run(folder, status.run)
+    captured = tallies.done - tallies.failed - tallies.disregarded
+    rows = [
+        ("Captured", f"{captured:,} URLs, {size(tallies.bytes_received)}"),
+        ("HTTP errors", _counts(tallies, range(400, 1000))),
+        ("Left out", _counts(tallies, range(-9999, -4999))),
+        ("Failed", _counts(tallies, range(-4999, 1))),
+        ("Cut short", tallies.truncated and f"{tallies.truncated:,}, marked WARC-Truncated"),
+        (
+            "Duplicates",
+            tallies.duplicates and f"{tallies.duplicates:,}, {size(tallies.bytes_saved)} saved",
+        ),
+        ("Queued", status.queued and f"{status.queued:,} URLs"),
+        ("Alerts", tallies.alert_count and f"{tallies.alert_count:,}, in {run.log_file('alerts')}"),
+        ("Archive", f"{folder.warcs} ({size(tallies.bytes_written)} written)"),
+        ("Log", ", ".join(map(str, run.log_files("crawl")))),
+    ]
+    lines = [
+        f"{status.state.capitalize()} after {duration(tallies.seconds)}. {status.reason}".strip()
+    ]
+    lines += [f"  {label:<12}{value}" for label, value in rows if value]
+    if tallies.failures:
+        lines.append("Not captured:")
+        for failure in tallies.failures[:_FAILURES_SHOWN]:
+            detail = f" ({failure.detail})" if failure.detail else ""
+            lines.append(f"  {failure.url}: {meaning(failure.status)}{detail}")
+        if tallies.failed > _FAILURES_SHOWN:
+            lines.append("  and more, which have a negative status in the log")
+    if status.queued and status.state != "running":
+        flag = " --resume" if status.state == "finished" else ""
+        lines.append(f"To carry on: archivecrawl crawl --job {shlex.quote(str(folder.path))}{flag}")
+    return "\n".join(lines)
+
+
+def meaning(status: int) -> str:
+    return Status(status).meaning if status in list(Status) else f"status {status}"
+
+
+def _counts(tallies: Tallies, statuses: range) -> str:
+    counts = sorted(((n, s) for s, n in tallies.statuses.items() if s in statuses), reverse=True)
+    return "; ".join(f"{n:,} {meaning(s)}" if s <= 0 else f"{n:,} with {s}" for n, s in counts)

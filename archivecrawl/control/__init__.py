@@ -1,0 +1,5 @@
+"""Starts, pauses and stops a crawl, and says how it is doing."""
+
+from archivecrawl.stages import Builtin
+
+EXTENSIONS = (Builtin("controller", "archivecrawl.control.controller.Controller", 20),)

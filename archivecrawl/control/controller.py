@@ -1,0 +1,137 @@
+"""Heritrix's CrawlController, as an extension."""
+
+import asyncio
+import logging
+import os
+import time
+from contextlib import suppress
+from typing import Self
+
+from scrapy import signals as scrapy_signals
+from scrapy.crawler import Crawler
+
+from archivecrawl import signals
+from archivecrawl.control.disk import Disk, is_disk_full
+from archivecrawl.control.meter import Meter, memory
+from archivecrawl.control.outcome import outcome
+from archivecrawl.frontier import FrontierStatus, Scheduler
+from archivecrawl.state.amendments import Amendment, Pause, Resume, Stop
+from archivecrawl.state.status import JobStatus, State, status_file, write_status
+from archivecrawl.state.worker import Worker
+
+logger = logging.getLogger(__name__)
+
+_TICK = 0.1
+_TICKS_PER_STATUS = 5
+
+_BY_OPERATOR = "Paused by the operator."
+_FOR_ROOM = "Paused until the disk has more room."
+
+
+class Controller:
+    def __init__(self, crawler: Crawler) -> None:
+        self._crawler = crawler
+        self._worker = Worker.of(crawler)
+        self._meter = Meter(self._worker.tallies)
+        self._disk = Disk(self._worker.job.folder.path)
+        self._pauses: set[str] = set()
+        self._ticking: asyncio.Task[None] | None = None
+        self.status = JobStatus(
+            run=self._worker.run.id,
+            pid=os.getpid(),
+            max_connections=crawler.settings.getint("CONCURRENT_REQUESTS"),
+            tallies=self._worker.tallies,
+        )
+        self._publish("running")
+        crawler.signals.connect(self._opened, scrapy_signals.spider_opened)
+        crawler.signals.connect(self._closed, scrapy_signals.spider_closed)
+        crawler.signals.connect(self._amended, signals.amended)
+        crawler.signals.connect(self._write_failed, signals.write_failed)
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler)
+
+    def _opened(self) -> None:
+        logger.info("Archiving into %s, run %s", self._worker.job.folder.path, self._worker.run.id)
+        self._check_disk()
+        self._ticking = asyncio.create_task(self._tick())
+
+    async def _tick(self) -> None:
+        while True:
+            for _ in range(_TICKS_PER_STATUS):
+                await asyncio.sleep(_TICK)
+                # Scrapy announces no shutdown until every download is over, so it is watched for.
+                if not self._crawler.crawling:
+                    self._worker.stop("shutdown")
+                self._check_disk()
+            self._measure()
+            if 0 < self._worker.job.config.limits.seconds <= self._worker.tallies.seconds:
+                self._worker.stop("limits.seconds")
+            self._publish("paused" if self._pauses else "running", " ".join(sorted(self._pauses)))
+
+    async def _closed(self, reason: str) -> None:
+        if self._ticking:
+            self._ticking.cancel()
+        self._measure()
+        worker, frontier = self._worker, self._frontier_status()
+        if not await worker.checkpoints.now():
+            worker.fail(f"Cannot write to {worker.job.folder.path}: the disk is full.")
+        end = outcome(reason, worker.failure, worker.tallies, frontier.queued, frontier.refusing)
+        if end.ends_run:
+            worker.run.make_latest(finished=True)
+        if end.state == "failed" and not worker.failure:
+            logger.error("%s", end.reason)
+        self._publish(end.state, end.reason)
+
+    def _amended(self, amendment: Amendment) -> None:
+        match amendment:
+            case Pause():
+                self._set_pause(_BY_OPERATOR, paused=True)
+            case Resume():
+                self._set_pause(_BY_OPERATOR, paused=False)
+            case Stop():
+                self._worker.stop("stopped")
+
+    def _write_failed(self, error: Exception) -> bool:
+        if not is_disk_full(error):
+            return False
+        self._disk.write_failed()
+        self._check_disk()
+        return True
+
+    def _check_disk(self) -> None:
+        low = not self._disk.has_room(self._worker.job.config.limits.min_free_space)
+        if low != (_FOR_ROOM in self._pauses):
+            self._set_pause(_FOR_ROOM, paused=low)
+            room = f"{self._disk.free // 10**6} MB free for {self._worker.job.folder.path}"
+            self._worker.alert(
+                f"Low on disk space: {room}. {_FOR_ROOM}" if low else f"Going on, with {room}."
+            )
+
+    def _set_pause(self, reason: str, *, paused: bool) -> None:
+        self._pauses = self._pauses | {reason} if paused else self._pauses - {reason}
+        if self._pauses:
+            self._crawler.engine.pause()
+        else:
+            self._crawler.engine.unpause()
+
+    def _frontier_status(self) -> FrontierStatus:
+        scheduler = self._crawler.engine.scheduler
+        if isinstance(scheduler, Scheduler):
+            return scheduler.frontier.status()
+        return FrontierStatus(queued=0, pending=False)
+
+    def _measure(self) -> None:
+        status = self.status
+        rates = self._meter.sample(paused=bool(self._pauses))
+        status.urls_per_second, status.bytes_per_second = rates
+        status.queued = self._frontier_status().queued
+        status.connections = len(self._crawler.engine.downloader.active)
+        status.memory = memory()
+
+    def _publish(self, state: State, reason: str = "") -> None:
+        self.status.state, self.status.reason, self.status.updated = state, reason, time.time()
+        # If the disk is what fails, the writers say so, and the crawl must be able to wait it out.
+        with suppress(OSError):
+            write_status(status_file(self._worker.job.folder, self._worker.name), self.status)

@@ -1,0 +1,27 @@
+"""Runs a crawl as the whole work of a process."""
+
+import asyncio
+import gc
+import resource
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+from scrapy.crawler import Crawler, CrawlerProcessBase
+
+_OPEN_FILES = 65536
+# A crawl makes few cycles and many short-lived objects; the default of 700 wastes time on them.
+_GC_THRESHOLD = 20_000
+
+
+def run_to_end(process: CrawlerProcessBase, crawler: Crawler, arguments: Mapping[str, Any]) -> None:
+    """Raises whatever kept the crawl from starting."""
+    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, _OPEN_FILES), most))
+    gc.freeze()
+    gc.set_threshold(_GC_THRESHOLD)
+    crawl = process.crawl(crawler, **arguments)
+    process.start()
+    if isinstance(crawl, asyncio.Task) and crawl.done() and not crawl.cancelled():
+        crawl.result()

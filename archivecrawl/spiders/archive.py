@@ -1,0 +1,72 @@
+"""The spider that archives: its callback runs the extractors, and yields one capture."""
+
+import logging
+from collections.abc import AsyncIterator
+from functools import cached_property
+from typing import Any, Self
+
+from scrapy import Spider
+from scrapy.crawler import Crawler
+from scrapy.exceptions import IgnoreRequest
+from scrapy.http import Response
+from scrapy.utils.misc import load_object
+from twisted.python.failure import Failure
+
+from archivecrawl.extract.chain import ExtractorChain
+from archivecrawl.items import CAPTURE, Capture, Refusal, Status
+
+logger = logging.getLogger(__name__)
+
+_ARGUMENTS = {"job": "ARCHIVE_JOB", "profile": "ARCHIVE_PROFILE", "run": "ARCHIVE_RUN"}
+
+
+class ArchiveSpider(Spider):
+    """Takes the arguments `seeds`, `job`, `profile` and `run`. A subclass may give `start_urls`."""
+
+    name = "archive"
+    #: Tells the add-on to install the whole crawler, and not just the archiving of traffic.
+    follows_seeds = True
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
+        spider = super().from_crawler(crawler, *args, **kwargs)
+        addon = load_object("archivecrawl.Addon")
+        crawler.settings.setdefault_in_component_priority_dict("ADDONS", addon, 100)
+        for argument, setting in _ARGUMENTS.items():
+            if kwargs.get(argument):
+                crawler.settings.set(setting, kwargs[argument], priority="cmdline")
+        if seeds := kwargs.get("seeds"):
+            seeds = seeds.split() if isinstance(seeds, str) else list(seeds)
+            crawler.settings.set("ARCHIVE_SEEDS", seeds, priority="cmdline")
+        elif spider.start_urls:
+            crawler.settings.set("ARCHIVE_SEEDS", list(spider.start_urls), priority="spider")
+        return spider
+
+    @cached_property
+    def extractors(self) -> ExtractorChain:
+        return ExtractorChain.from_crawler(self.crawler)
+
+    async def start(self) -> AsyncIterator[Any]:
+        """Yields nothing: the scheduler takes the seeds from the job."""
+        return
+        yield
+
+    async def parse(self, response: Response, **kwargs: Any) -> AsyncIterator[Any]:
+        capture: Capture = response.meta[CAPTURE]
+        if capture.exchange is None:
+            capture.fail(response.status, "unwritten:notFetched")
+        await self.extractors.extract(capture)
+        yield capture
+
+    def failed(self, failure: Failure) -> list[Capture]:
+        """The errback. A URL that was refused, or could not be fetched, is a capture too."""
+        capture: Capture = failure.request.meta[CAPTURE]  # type: ignore[attr-defined]
+        match failure.value:
+            case Refusal() as refusal:
+                capture.fail(refusal.status, refusal.annotation)
+            case IgnoreRequest():
+                capture.fail(Status.BLOCKED_BY_PROCESSOR)
+            case error:
+                logger.error("Fetching %s failed", capture.url, exc_info=error)
+                capture.fail(Status.RUNTIME_EXCEPTION, f"err={type(error).__name__}")
+        return [capture]

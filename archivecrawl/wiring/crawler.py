@@ -1,0 +1,60 @@
+"""Installs the whole crawler, for the archive spider."""
+
+from scrapy.settings import SETTINGS_PRIORITIES, Settings
+
+from archivecrawl import control, extract, fetch, postprocess, prefetch, scope, write
+from archivecrawl.job.job import Job
+from archivecrawl.wiring.settings import JOB_PRIORITY, orders, overlay
+
+#: The stock components that the archive spider keeps. The others would hide responses from it,
+#: or change them, or cost time for nothing. A project can list any of them again.
+_STOCK = {
+    "DOWNLOADER_MIDDLEWARES_BASE": ("DefaultHeadersMiddleware", "UserAgentMiddleware"),
+    "SPIDER_MIDDLEWARES_BASE": (),
+    "EXTENSIONS_BASE": (
+        "CloseSpider",
+        "CoreStats",
+        "FeedExporter",
+        "LogCount",
+        "LogStats",
+        "MemoryUsage",
+    ),
+}
+
+
+def install_crawler(settings: Settings, job: Job) -> None:
+    for name, kept in _STOCK.items():
+        for path in [path for path in settings[name] if path.rpartition(".")[2] not in kept]:
+            del settings[name][path]
+    connections = job.config.frontier.connections
+    ours = {
+        "SCHEDULER": "archivecrawl.frontier.Scheduler",
+        "DOWNLOADER_MIDDLEWARES": orders(
+            *scope.DOWNLOADER_MIDDLEWARES,
+            *prefetch.DOWNLOADER_MIDDLEWARES,
+            *fetch.DOWNLOADER_MIDDLEWARES,
+            *write.DOWNLOADER_MIDDLEWARES,
+        ),
+        "DOWNLOAD_HANDLERS": dict.fromkeys(("data", "file", "ftp", "s3"))
+        | prefetch.DOWNLOAD_HANDLERS
+        | fetch.DOWNLOAD_HANDLERS,
+        "ARCHIVE_EXTRACTORS": orders(*extract.EXTRACTORS),
+        "SPIDER_MIDDLEWARES": orders(*scope.SPIDER_MIDDLEWARES),
+        "ITEM_PIPELINES": orders(*write.ITEM_PIPELINES, *postprocess.ITEM_PIPELINES),
+        "EXTENSIONS": orders(*postprocess.EXTENSIONS, *control.EXTENSIONS),
+        "USER_AGENT": job.config.operator.full_user_agent,
+        # Scrapy's own asks for English, which would skew an archive of anything else.
+        "DEFAULT_REQUEST_HEADERS": {"Accept": "*/*", "Accept-Language": None},
+        "CONCURRENT_REQUESTS": connections,
+        # One capture comes of each response, and each further slot costs a task.
+        "CONCURRENT_ITEMS": 1,
+        "SCRAPER_SLOT_MAX_ACTIVE_SIZE": 50_000_000,
+        "WARN_ON_GENERATOR_RETURN_VALUE": False,
+    }
+    overlay(settings, ours, SETTINGS_PRIORITIES["addon"])
+    # Politeness is the frontier's. A second queue behind it would only hold other hosts up.
+    overlay(
+        settings,
+        {"CONCURRENT_REQUESTS_PER_DOMAIN": connections, "DOWNLOAD_DELAY": 0},
+        JOB_PRIORITY,
+    )
