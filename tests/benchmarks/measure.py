@@ -1,0 +1,69 @@
+"""Times whole processes, side by side."""
+
+import os
+import shutil
+import subprocess
+import sys
+import time
+from statistics import median
+from typing import NamedTuple
+
+from tests.support.crawling import ROOT
+
+
+class Measurement(NamedTuple):
+    seconds: float
+    #: The peak resident size of the largest process, and the size of the WARCs.
+    memory: int
+    written: int
+
+
+def measure(command, directory):
+    """Runs a command in an empty folder, which is left for the caller to look into."""
+    shutil.rmtree(directory, ignore_errors=True)
+    directory.mkdir(parents=True)
+    os.sync()
+    # A child starts with its parent's peak as its own, so `time` is made to stand between.
+    timed = ["time", "--format=%M", f"--output={directory / 'memory.txt'}", *command]
+    with (directory / "output.txt").open("w") as output:
+        started = time.perf_counter()
+        code = subprocess.call(
+            timed, cwd=directory, stdout=output, stderr=output, env=_environment()
+        )
+        seconds = time.perf_counter() - started
+    # wget exits with 8 when any URL was a 404.
+    assert code in (0, 8), (directory / "output.txt").read_text()
+    memory = int((directory / "memory.txt").read_text().split()[-1]) * 1024
+    return Measurement(seconds, memory, sum(p.stat().st_size for p in directory.rglob("*.warc.gz")))
+
+
+def side_by_side(commands, directory, repeats):
+    """The median of each command, by name. They take turns, so that drift falls on all alike."""
+    rounds = [
+        {name: measure(command, directory / name) for name, command in commands.items()}
+        for _ in range(repeats)
+    ]
+    return {
+        name: Measurement(*map(median, zip(*(each[name] for each in rounds), strict=True)))
+        for name in commands
+    }
+
+
+def archivecrawl(seeds, *settings, delays=False):
+    """The default job with its delays off, kept to loopback."""
+    if not delays:
+        settings = ("politeness.min_delay=0", "politeness.delay_factor=0", *settings)
+    settings = (r"scope.exclude=^(?!https?://127\.)", *settings)
+    options = [part for setting in settings for part in ("-s", setting)]
+    return [sys.executable, "-m", "archivecrawl", "crawl", "--job", "job", *options, *seeds]
+
+
+def wget(seeds):
+    options = ["-q", "--no-proxy", "-r", "-l", "inf", "-p", "--delete-after", "--warc-file=wget"]
+    return ["wget", *options, *seeds]
+
+
+def _environment():
+    # As installed, the code would be compiled already.
+    inherited = {k: v for k, v in os.environ.items() if k != "PYTHONDONTWRITEBYTECODE"}
+    return inherited | {"PYTHONPATH": str(ROOT)}

@@ -1,0 +1,83 @@
+import os
+import pty
+import sys
+from contextlib import suppress
+
+import pytest
+
+from tests.support.archive import Archive
+from tests.support.needs import free_port
+from tests.support.web import page, slowly
+
+
+def test_the_demo_archives_its_own_site(work):
+    result = work.run("demo")
+    archive = Archive(work.path / "jobs/demo")
+    archive.assert_whole()
+    statuses = {line.url.rpartition("/")[2]: line.status for line in archive.log()}
+    assert {"waves.svg": 200, "birds": 301, "staff.html": -9998}.items() <= statuses.items()
+    assert "jobs/demo/warcs" in result.output
+
+
+def test_a_job_is_named_after_its_first_seed_and_remembers_it(work, web):
+    work.run("crawl", web.url(host="site.test"))
+    work.run("crawl", "--job", "site.test")
+    assert web.paths().count("/") == 2
+
+
+def test_seeds_come_from_the_job_its_seeds_file_and_the_command_line(work, web):
+    work.write("jobs/job/seeds.txt", f"# ours\n{web.url('/listed')}\n\nhttp://\n")
+    work.write("more.txt", web.url("/more"))
+
+    result = work.crawl("--seeds", "more.txt", toml=f'seeds = ["{web.url("/own")}"]')
+
+    assert {"/own", "/listed", "/more"} <= set(web.paths())
+    assert "seeds.txt, line 4" in result.output
+
+
+def test_a_terminal_shows_progress(work, web):
+    web["/"] = slowly(page(), 1.5)
+    screen, terminal = pty.openpty()
+    work.env["TERM"] = "xterm"
+    command = (sys.executable, "-m", "archivecrawl", "crawl", web.url())
+    work.spawn(*command, stdout=terminal, stderr=terminal)
+    os.close(terminal)
+    shown = b""
+    with suppress(OSError):
+        while data := os.read(screen, 4096):
+            shown += data
+    os.close(screen)
+    assert all(
+        word in shown for word in (b"1 done", b"1 queued", b"URLs/s", b"errors", b"Finished")
+    )
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ([], "give a seed URL"),
+        (["--job", "nothing"], "There is no job at jobs/nothing"),
+        (["file:///etc/passwd"], "file:///etc/passwd"),
+        (["--seeds", "missing.txt"], "missing.txt: No such file"),
+        (["a.test", "-s", "scope.max_hop=1"], 'Did you mean "scope.max_hops"?'),
+        (["a.test", "-s", "nonsense"], "expected KEY=VALUE"),
+        (["a.test", "--profile", "nope"], 'no profile "nope"'),
+        (["a.test", "--job", "jobs/profiles/default.toml/job"], "Not a directory"),
+    ],
+)
+def test_a_mistake_gets_a_message_and_leaves_no_job_behind(work, arguments, message):
+    assert message in work.run("crawl", *arguments, code=2).output
+    assert [path.name for path in (work.path / "jobs").iterdir()] == ["profiles"]
+
+
+def test_it_fails_only_if_no_seed_could_be_captured(work, web):
+    closed = f"http://127.0.0.1:{free_port()}/"
+    assert "No seed could be captured" in work.crawl(closed, code=1).output
+    assert closed in work.crawl(closed, web.url()).output
+
+
+def test_scrapy_crawl_has_the_same_exit_codes(work):
+    closed = f"seeds=http://127.0.0.1:{free_port()}/"
+    assert "No seed could" in work.scrapy("crawl", "archive", "-a", closed, code=1).output
+    mistake = work.scrapy("crawl", "archive", "-a", closed, "-s", "ARCHIVE_WARC_X=1", code=2)
+    assert "ARCHIVE_WARC_X: unknown" in mistake.output

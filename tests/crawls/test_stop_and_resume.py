@@ -1,0 +1,132 @@
+import random
+import signal
+import time
+from collections import Counter
+
+import pytest
+
+from archivecrawl.job.folder import JobFolder
+from archivecrawl.state.status import read_status
+from tests.support.crawling import wait_until
+from tests.support.web import in_turn, page, response, stall
+
+HOSTS = ("a.test", "b.test", "c.test")
+
+
+def grow_site(web, pages):
+    """A tree of pages on each host. Returns every URL."""
+    for n in range(pages):
+        children = [f"/{child}" for child in range(5 * n + 1, min(5 * n + 6, pages))]
+        for host in HOSTS:
+            web[host, f"/{n}"] = page(*children, "/0", text=f"{host} {n} " * 200)
+    return {web.url(f"/{n}", host) for n in range(pages) for host in HOSTS}
+
+
+def test_after_kills_at_random_moments_every_url_is_stored_exactly_once(work, web):
+    urls = grow_site(web, 1200)
+    seeds = [web.url("/0", host) for host in HOSTS]
+    toml = "warc.max_size = '150kB'\npoliteness.connections = 3"
+    chance = random.Random(9)
+
+    for _ in range(14):
+        asked = len(web.hits) + chance.choice([0, 1, *range(20, 330, 30)])
+        crawl = work.start(*seeds, toml=toml)
+        wait_until(lambda: len(web.hits) >= asked)  # noqa: B023
+        # With no request to wait for, this lands in start-up and in recovery.
+        time.sleep(chance.uniform(0, 0.03 if len(web.hits) > asked else 1.2))
+        crawl.kill()
+        work.finish(crawl, -signal.SIGKILL)
+    assert read_status(JobFolder(work.job)).state == "failed"
+    result = work.crawl(*seeds)
+
+    result.assert_whole()
+    assert len(result.runs) == 1
+    stored = Counter(record.url for record in result.records("response", "revisit"))
+    assert urls <= set(stored)
+    assert set(stored.values()) == {1}
+    assert Counter(line.url for line in result.log()) == stored
+    assert read_status(JobFolder(work.job)).tallies.done == len(stored)
+    assert len(web.hits) < 2 * len(urls)
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_abandons_transfers_and_the_same_command_carries_on(work, web, stop):
+    def half_then_stall(hit):
+        hit.send(response("x" * 100)[:-50])
+        return stall
+
+    web["/"] = page("/stalls", "/later")
+    web["/stalls"] = in_turn(half_then_stall, page(text="whole"))
+    arguments = (web.url(), "-s", "fetch.timeout=600", "-s", "retry.attempts=1")
+
+    crawl = work.start(*arguments)
+    wait_until(lambda: "/stalls" in web.paths())
+    crawl.send_signal(stop)
+    stopped = work.finish(crawl, seconds=30)
+
+    stopped.assert_whole()
+    assert "Stopped" in stopped.output
+    assert not stopped.captures(web.url("/stalls"))
+    result = work.crawl(*arguments)
+    assert b"whole" in result.capture(web.url("/stalls")).block
+    assert result.line(web.url("/later")).status == 404
+    assert (web.paths().count("/"), web.paths().count("/robots.txt")) == (1, 1)
+
+
+def test_a_crawl_delay_is_waited_out_across_a_kill(work, web):
+    web["/robots.txt"] = response("User-agent: *\nCrawl-delay: 3")
+    web["/"] = page()
+    crawl = work.start(web.url())
+    wait_until(lambda: "/" in web.paths())
+    crawl.kill()
+    work.finish(crawl, -signal.SIGKILL)
+
+    crawl = work.start(web.url(), web.url("/more"))
+    wait_until(lambda: len(web.hits) > 2)
+    assert web.hits[2].started - web.hits[1].started >= 3
+
+
+def test_a_second_process_is_refused(work, web):
+    web["/"] = stall
+    first = work.start(web.url(), "-s", "fetch.timeout=600")
+    wait_until(lambda: "/" in web.paths())
+
+    second = work.crawl(web.url(), code=2)
+
+    assert f"jobs/job is already running, as process {first.pid}" in second.output
+    assert first.poll() is None
+
+
+def test_a_finished_job_begins_a_new_run_and_overwrites_nothing(work, web):
+    web["/"] = in_turn(page(text="first"), page(text="second"))
+    work.crawl(web.url(), "-s", "warc.prefix=fixed")
+    before = {path: path.read_bytes() for path in work.archive.warcs}
+
+    result = work.crawl("-s", "warc.prefix=fixed")
+
+    assert len(result.runs) == 2
+    assert {path: path.read_bytes() for path in before} == before
+    assert [record.block for record in result.captures(web.url())] == [
+        page(text="first"),
+        page(text="second"),
+    ]
+
+
+def test_new_abandons_an_unfinished_run(work, web):
+    web["/"] = page("/stalls")
+    web["/stalls"] = in_turn(stall, page())
+    crawl = work.start(web.url())
+    wait_until(lambda: "/stalls" in web.paths())
+    crawl.kill()
+    work.finish(crawl, -signal.SIGKILL)
+
+    result = work.crawl("--new")
+
+    result.assert_whole()
+    assert (len(result.runs), len(result.captures(web.url()))) == (2, 2)
+
+
+def test_a_file_that_the_ledger_does_not_know_is_left_alone(work, web):
+    stranger = work.write("jobs/job/warcs/other.warc.gz.open", b"half a record")
+    work.crawl(web.url())
+    assert stranger.read_bytes() == b"half a record"

@@ -1,0 +1,83 @@
+import json
+import subprocess
+import sys
+
+import pytest
+from fastwarc.warc import ArchiveIterator, WarcRecordType
+
+from tests.fetch.oddities import ODDITIES
+from tests.support.web import page, response
+
+
+def test_a_capture_is_a_response_then_a_request_and_metadata_that_name_it(work, web):
+    web["/"] = page("/next", embeds=["/i.png"])
+
+    result = work.crawl(web.url(), toml='[operator]\nname = "A library"')
+
+    info = result.records()[0]
+    assert info.headers["WARC-Filename"] == result.warcs[0].name
+    assert b"operator: A library\r\n" in info.block
+    response_record, request, metadata = [r for r in result.records() if r.url == web.url()]
+    assert [response_record.type, request.type, metadata.type] == [
+        "response",
+        "request",
+        "metadata",
+    ]
+    for record in (request, metadata):
+        assert record.headers["WARC-Concurrent-To"] == response_record.headers["WARC-Record-ID"]
+        assert record.headers["WARC-Warcinfo-ID"] == info.headers["WARC-Record-ID"]
+    assert f"outlink: {web.url('/next')} L ".encode() in metadata.block
+    assert f"outlink: {web.url('/i.png')} E ".encode() in metadata.block
+    later = result.companion(result.capture(web.url("/next")), "metadata")
+    assert f"via: {web.url()}\r\nhopsFromSeed: L\r\n".encode() in later.block
+
+
+def test_files_roll_over_each_with_its_warcinfo_and_index(work, web):
+    web["/"] = page(*(f"/{n}" for n in range(30)))
+    result = work.crawl(web.url(), "-s", "warc.max_size=10kB")
+    assert len(result.warcs) >= 3
+    assert max(path.stat().st_size for path in result.warcs) < 13_000
+    result.assert_whole()
+
+
+def test_the_index_has_what_replay_tools_need(work, web):
+    web["/Dir/?b=1&a=2"] = response("text", content_type="text/plain; charset=utf-8")
+    url = web.url("/Dir/?b=1&a=2", "www.site.test")
+
+    result = work.crawl(url)
+
+    (index,) = work.job.glob("indexes/*.cdxj")
+    (line,) = [line for line in index.read_text().splitlines() if url in line]
+    key, timestamp, details = line.split(" ", 2)
+    record = result.capture(url)
+    assert key == f"test,site:{web.port})/dir?a=2&b=1"
+    assert timestamp == "".join(filter(str.isdigit, record.headers["WARC-Date"]))[:14]
+    expected = {
+        "mime": "text/plain",
+        "status": "200",
+        "digest": record.headers["WARC-Payload-Digest"],
+    }
+    assert expected.items() <= json.loads(details).items()
+
+
+def test_the_gzip_level_is_a_setting(work, web):
+    sizes = []
+    for level in (0, 1, 9):
+        web["/"] = page(text=" ".join(str(n * n % 977 + level) for n in range(20_000)))
+        result = work.crawl(web.url(), "-s", f"warc.gzip_level={level}")
+        sizes.append(result.captures(web.url())[-1].length)
+    assert sizes[0] > sizes[1] > sizes[2]
+
+
+@pytest.mark.parametrize("way", ["standard", "warcio"])
+def test_each_chunked_digest_satisfies_its_own_checker(work, web, way):
+    web["/"] = ODDITIES["chunks-of-7"].sent
+    (warc,) = work.crawl(web.url(), "-s", f"warc.chunked_digest={way}").warcs
+
+    check = subprocess.run([sys.executable, "-m", "warcio.cli", "check", warc], check=False)
+    with warc.open("rb") as file:
+        records = ArchiveIterator(
+            file, record_types=WarcRecordType.response, auto_decode="transfer"
+        )
+        by_fastwarc = all(record.verify_payload_digest() for record in records)
+    assert (by_fastwarc, check.returncode == 0) == (way == "standard", way == "warcio")
