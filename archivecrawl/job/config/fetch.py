@@ -1,7 +1,7 @@
 """`[fetch]`: how the bytes are got."""
 
 from ipaddress import ip_address
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from msgspec import field
 
@@ -26,6 +26,11 @@ class FetchConfig(Section):
     max_time: Annotated[PositiveSeconds, "For one whole response. What came is kept."] = 1200
     max_size: Annotated[Size, "For one body; 0 for no cap. What came is kept."] = 0
     accept_encoding: Annotated[Line, "The Accept-Encoding header."] = "identity"
+    private_addresses: Annotated[
+        Literal["auto", "allow", "deny"],
+        "Whether loopback and private networks may be reached. `auto`: only if a seed is written "
+        "as such an address, as `localhost`, or with a name that `resolve` sends there.",
+    ] = "auto"
     resolve: Annotated[
         dict[str, Annotated[str, address]],
         "Addresses for host names, as curl's `--resolve`. A name may contain `*`.",
