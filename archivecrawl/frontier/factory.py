@@ -7,12 +7,18 @@ from archivecrawl.errors import JobError, did_you_mean
 from archivecrawl.frontier.order import Order, PriorityOrder
 from archivecrawl.frontier.polite import PoliteFrontier
 from archivecrawl.frontier.protocol import Frontier
+from archivecrawl.frontier.queues import frontier_file
+from archivecrawl.frontier.revisit import RevisitOrder
 from archivecrawl.frontier.sqlite import SqliteStore
 from archivecrawl.job.job import Job
 from archivecrawl.job.plugins import load_class
 from archivecrawl.state.worker import Worker
 
-_ORDERS: dict[str, type[Order]] = {"breadth": Order, "priority": PriorityOrder}
+_ORDERS: dict[str, type[Order]] = {
+    "breadth": Order,
+    "priority": PriorityOrder,
+    "revisit": RevisitOrder,
+}
 
 
 def build_frontier(crawler: Crawler) -> Frontier:
@@ -21,7 +27,7 @@ def build_frontier(crawler: Crawler) -> Frontier:
     if job.config.frontier.use:
         frontier: Frontier = build_from_crawler(frontier_class(job), crawler)
         return frontier
-    store = SqliteStore(worker.run.state / "frontier.db", worker.name)
+    store = SqliteStore(frontier_file(worker.run), worker.name)
     return PoliteFrontier(job, store, order_class(job)(job.config), worker.alert)
 
 

@@ -13,7 +13,7 @@ from archivecrawl.frontier.host_queue import HostQueue
 from archivecrawl.frontier.leases import Leases
 from archivecrawl.frontier.order import Order
 from archivecrawl.frontier.protocol import Frontier, FrontierStatus
-from archivecrawl.frontier.store import NEVER, Store
+from archivecrawl.frontier.store import BY_OPERATOR, NEVER, Store
 from archivecrawl.frontier.workbench import Server, Workbench
 from archivecrawl.items import Capture, Entry, Hop, Status
 from archivecrawl.items.notes import DEAD_UNTIL, noted_addresses
@@ -24,7 +24,6 @@ from archivecrawl.urls import authority, hostname
 
 logger = logging.getLogger(__name__)
 
-_BY_OPERATOR = "operator"
 #: While the network is away, each host is tried at least this often.
 _OUTAGE_RETRY = 30
 #: More prerequisites in a row than this, and a plug-in must be keeping them from being met.
@@ -104,7 +103,7 @@ class PoliteFrontier(Frontier):
         offer = self._leases.offer
         pending = (
             offer.pending
-            or _BY_OPERATOR in offer.held.values()
+            or BY_OPERATOR in offer.held.values()
             or not self._leases.is_settled
             or any(not queue.is_idle for queue in self._leases.queues.values())
         )
@@ -175,7 +174,7 @@ class PoliteFrontier(Frontier):
         host, head = queue.host, queue.head()
         assert head
         if host.name in self._on_hold:
-            self._hold(queue, _BY_OPERATOR, NEVER)
+            self._hold(queue, BY_OPERATOR, NEVER)
             return None
         if host.crawl_delay and queue.in_flight:
             return None

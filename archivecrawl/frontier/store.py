@@ -13,6 +13,9 @@ from archivecrawl.items import Entry
 #: The due time of what waits for the operator: a held host, or an entry that is over its budget.
 NEVER = 1e18
 
+#: The reason that a host is held for when the operator asked for it.
+BY_OPERATOR = "operator"
+
 #: How often a URL that redirected is fetched again because another redirects back to it.
 MAX_BOUNCES = 3
 

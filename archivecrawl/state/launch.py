@@ -3,12 +3,15 @@
 import json
 from collections.abc import Iterable
 from itertools import chain, islice
+from typing import Any
 
 import msgspec
 import tomlkit
 
 from archivecrawl.errors import JobError
 from archivecrawl.job.job import Job
+from archivecrawl.job.keys import all_keys
+from archivecrawl.job.layers import Layer
 from archivecrawl.job.secrets import redact
 from archivecrawl.job.seeds import Complain, seed_urls
 from archivecrawl.state.files import replacing
@@ -39,13 +42,27 @@ def create_job(job: Job) -> None:
 
 
 def record_settings(job: Job, run: Run) -> None:
-    """Keeps the settings as run, in job.toml's form."""
+    """Keeps the settings as run, and the command line for the console to resume with."""
     config = msgspec.to_builtins(job.config, enc_hook=repr)
     config["overrides"] = job.settings.get("overrides", [])  # without the keys that they leave be
     # TOML has no null, which is how Scrapy switches a component off.
     table = json.loads(json.dumps(redact(config)), object_hook=_without_nulls)
     with replacing(run.path / "settings.toml", durable=False) as file:
         file.write(tomlkit.dumps(table).encode())
+    with replacing(run.path / "command-line.json", durable=False) as file:
+        file.write(json.dumps(_as_settings(job.command_line), indent=1).encode())
+
+
+def _as_settings(layer: Layer) -> dict[str, str]:
+    """A layer as `-s` options again, without those that hold a secret."""
+    settings = {}
+    for key in all_keys():
+        value: Any = layer
+        for step in key.path:
+            value = value.get(step) if isinstance(value, dict) else None
+        if value is not None and redact(value) == value:
+            settings[key.setting] = value if isinstance(value, str) else json.dumps(value)
+    return settings
 
 
 def _without_nulls(table: dict[str, object]) -> dict[str, object]:
