@@ -7,7 +7,7 @@ from scrapy.crawler import Crawler
 from archivecrawl import signals
 from archivecrawl.items import Capture
 from archivecrawl.items.status import DISREGARDED
-from archivecrawl.postprocess.crawl_log import column
+from archivecrawl.state.logs import column
 from archivecrawl.state.status import Failure
 from archivecrawl.state.worker import Worker
 
