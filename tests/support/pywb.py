@@ -1,0 +1,51 @@
+"""A real pywb on loopback, replaying a job from its WARCs and our own CDXJ indexes."""
+
+import http.client
+import json
+import subprocess
+from contextlib import closing, contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+from tests.support.crawling import wait_until
+from tests.support.needs import free_port, is_listening
+from tests.support.tools import tool
+
+
+class Replay(NamedTuple):
+    port: int
+
+    def url(self, original, timestamp="2999", modifier=""):
+        """Where a browser sees the capture that is nearest in time: by default, the latest."""
+        return f"http://127.0.0.1:{self.port}{_path(original, timestamp, modifier)}"
+
+    def get(self, original, timestamp="2999"):
+        """The status and the body of a capture, not rewritten."""
+        with closing(http.client.HTTPConnection("127.0.0.1", self.port, timeout=60)) as connection:
+            connection.request("GET", _path(original, timestamp, "id_"))
+            response = connection.getresponse()
+            return response.status, response.read()
+
+
+def _path(original, timestamp, modifier):
+    return f"/job/{timestamp}{modifier}/{original}"
+
+
+@contextmanager
+def pywb(job):
+    """Gives a `Replay` of the job in this folder. What pywb says goes to `pywb.log` beside it."""
+    collection = {"index_paths": f"{job / 'indexes'}/", "archive_paths": f"{job / 'warcs'}/"}
+    config = {"collections": {"job": collection}, "framed_replay": False}
+    port = free_port()
+    command = [tool("pywb") / "wayback", "--bind", "127.0.0.1", "--port", str(port)]
+    with TemporaryDirectory() as directory, (job.parent / "pywb.log").open("w") as log:
+        Path(directory, "config.yaml").write_text(json.dumps(config))
+        process = subprocess.Popen(command, cwd=directory, stdout=log, stderr=log)
+        try:
+            wait_until(lambda: process.poll() is not None or is_listening(port))
+            assert process.poll() is None, (job.parent / "pywb.log").read_text()
+            yield Replay(port)
+        finally:
+            process.kill()
+            process.wait()
