@@ -1,11 +1,11 @@
 """The scope: Heritrix's sequence of rules."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from archivecrawl.items import Entry, hop_count
 from archivecrawl.job.config.scope import ScopeConfig
-from archivecrawl.rules import Decision, Rule, decide
+from archivecrawl.rules import Decision
 from archivecrawl.urls import PrefixSet, scope_surt
 
 _MAX_REDIRECTS = 20
@@ -16,17 +16,17 @@ class Scope:
     def __init__(self, config: ScopeConfig, seeds: Iterable[str]) -> None:
         self._config = config
         self._prefixes = PrefixSet(map(implied_prefix, seeds))
-        self._rules = [
-            Rule(Decision(True, "prefix"), lambda e: self._prefixes.longest(scope_surt(e.url))),
-            Rule(Decision(False, "max_hops"), lambda e: hop_count(e.hops) > config.max_hops),
-            Rule(Decision(True, "embed"), self._is_transcluded),
-            Rule(Decision(False, "redirects"), lambda e: e.hops.endswith("R" * _MAX_REDIRECTS)),
+        self._rules: list[tuple[Decision, Callable[[Entry], object]]] = [
+            (Decision(True, "prefix"), lambda e: self._prefixes.longest(scope_surt(e.url))),
+            (Decision(False, "max_hops"), lambda e: hop_count(e.hops) > config.max_hops),
+            (Decision(True, "embed"), self._is_transcluded),
+            (Decision(False, "redirects"), lambda e: e.hops.endswith("R" * _MAX_REDIRECTS)),
             *map(_exclusion, config.exclude),
-            Rule(Decision(False, "scheme"), lambda e: not e.url.startswith(("http:", "https:"))),
+            (Decision(False, "scheme"), lambda e: not e.url.startswith(("http:", "https:"))),
         ]
 
     def decide(self, entry: Entry) -> Decision:
-        return decide(self._rules, entry, _OUTSIDE)
+        return next((d for d, test in reversed(self._rules) if test(entry)), _OUTSIDE)
 
     def _is_transcluded(self, entry: Entry) -> bool:
         tail = re.split("[LSM+]", entry.hops)[-1]
@@ -40,6 +40,6 @@ def implied_prefix(seed: str) -> str:
     return path[: path.rindex("/") + 1]
 
 
-def _exclusion(pattern: str) -> Rule:
+def _exclusion(pattern: str) -> tuple[Decision, Callable[[Entry], object]]:
     search = re.compile(pattern).search
-    return Rule(Decision(False, f"exclude:{pattern}"), lambda entry: search(entry.url))
+    return (Decision(False, f"exclude:{pattern}"), lambda entry: search(entry.url))

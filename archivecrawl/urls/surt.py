@@ -7,6 +7,7 @@ from archivecrawl.urls.parts import authority, target
 from archivecrawl.urls.resolve import resolve
 
 _IPV4 = re.compile(r"\d+\.\d+\.\d+\.\d+")
+_SURT = re.compile(r"(?:([a-z]+)://)?(\([^\s()|/?*\\]*(?:\)\S*)?)", re.IGNORECASE)
 # URLs that the `surt` package would only reverse, lower and trim.
 _PLAIN = re.compile(
     r"https?://(?:www\d*\.)?+((?:[a-z0-9-]+\.)*[a-z0-9-]+)(:[1-9]\d*)?"
@@ -33,12 +34,27 @@ def scope_surt(url: str) -> str:
     return f"{scheme}://({surt_host(authority(url))}){target(url).lower()}"
 
 
+def implied_prefix(url: str) -> str:
+    """A URL's SURT, up to the last slash of its path."""
+    path = scope_surt(url).partition("?")[0]
+    return path[: path.rindex("/") + 1]
+
+
+def literal_prefix(text: str) -> str | None:
+    """A prefix that is written as a SURT, such as `https://(is,`, in the form of `scope_surt`."""
+    if not (surt := _SURT.fullmatch(text.lower())):
+        return None
+    return f"{'http' if surt[1] in (None, 'https') else surt[1]}://{surt[2]}"
+
+
 def site_prefixes(site: str) -> list[str]:
     """The SURT prefixes of a URL prefix or, if it has no slash, of a domain with its subdomains.
 
-    Empty if `site` is neither.
+    A SURT prefix stands for itself. Empty if `site` is none of these.
     """
     site = site.strip().removeprefix("*").removeprefix(".")
+    if prefix := literal_prefix(site):
+        return [prefix]
     url = resolve(site if "://" in site else f"http://{site}")
     if not url or not authority(url) or "*" in authority(url):
         return []
