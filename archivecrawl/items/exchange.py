@@ -44,6 +44,8 @@ class Exchange:
     record_type: str = "response"
     #: The type of the record's block. Outside HTTP that is the payload's own.
     block_type: str = "application/http; msgtype=response"
+    #: Put together from what another's handler or middleware returned, not taken off the wire.
+    reconstructed: bool = False
 
     @property
     def is_http(self) -> bool:
