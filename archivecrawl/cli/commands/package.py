@@ -1,0 +1,34 @@
+"""`archivecrawl package`."""
+
+from pathlib import Path
+
+import click
+
+
+@click.command("package")
+@click.argument("job")
+@click.option(
+    "-o",
+    "--output",
+    type=click.Path(dir_okay=False, path_type=Path),
+    metavar="FILE.wacz",
+    help="Left out, it is named after the job.",
+)
+def command(job: str, output: Path | None) -> None:
+    """Pack a job's archive into one WACZ file, for replay."""
+    from archivecrawl.cli.figures import size
+    from archivecrawl.errors import JobError
+    from archivecrawl.job.folder import JobFolder
+    from archivecrawl.package.wacz import write_wacz
+
+    folder = JobFolder.named(job)
+    if not folder.path.is_dir():
+        raise JobError(f"There is no job at {folder.path}.")
+    output = output or Path(f"{folder.name}.wacz")
+    if output.suffix.lower() != ".wacz":
+        raise JobError(f"{output}: replay tools need the name to end in .wacz")
+    package = write_wacz(folder, output)
+    for warning in package.warnings:
+        click.echo(f"Warning: {warning}", err=True)
+    click.echo(f"Wrote {output} ({size(package.size)})")
+    click.echo(f"  {package.warcs:,} WARC file(s), {package.pages:,} page(s)")

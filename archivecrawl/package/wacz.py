@@ -1,0 +1,130 @@
+"""Writes WACZ 1.1.1, in one pass over each WARC and with none of them in memory."""
+
+import json
+import time
+from collections.abc import Iterable, Iterator
+from hashlib import sha256
+from pathlib import Path
+from typing import Any, NamedTuple
+from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile, ZipInfo
+
+from archivecrawl import __version__
+from archivecrawl.errors import JobError
+from archivecrawl.job.folder import JobFolder
+from archivecrawl.package.index import BlockIndex
+from archivecrawl.package.pages import PageList
+from archivecrawl.reading.cdxj import IndexEntry, index_path
+from archivecrawl.reading.manifest import manifest_path, read_manifest
+from archivecrawl.reading.records import OPEN
+from archivecrawl.state.files import replacing
+
+_INDEX = "index.cdx.gz"
+_CHUNK = 1 << 20
+
+
+class Package(NamedTuple):
+    warcs: int
+    pages: int
+    size: int
+    #: What the package lacks, for the operator.
+    warnings: list[str]
+
+
+def write_wacz(folder: JobFolder, path: Path) -> Package:
+    """Packs the finished WARCs of every run. `path` appears only once it is whole."""
+    warcs = sorted(folder.warcs.glob("*.warc.gz"))
+    still_open = len(list(folder.warcs.glob(f"*{OPEN}")))
+    advice = "Stop the crawl or, after a crash, run `archivecrawl recover`."
+    if not warcs:
+        raise JobError(f"{folder.path} has no finished WARC. {advice * bool(still_open)}".strip())
+    indexes = [index_path(folder, warc.name) for warc in warcs]
+    if missing := [index for index in indexes if not index.exists()]:
+        raise JobError(f"{missing[0]} is missing. `archivecrawl recover` writes it again.")
+    pages = PageList(folder)
+    try:
+        with replacing(path) as file, ZipFile(file, "w") as archive:
+            _fill(_Contents(archive), folder, warcs, indexes, pages)
+    except OSError as error:
+        raise JobError(f"Cannot write {path}: {error.strerror}") from None
+    warnings = []
+    if still_open:
+        warnings.append(f"WARCs left out because they are still open: {still_open}. {advice}")
+    if pages.outside:
+        warnings.append(
+            f"Revisits that replay only beside the archives in dedup.sources: {pages.outside:,}."
+        )
+    return Package(len(warcs), pages.count, path.stat().st_size, warnings)
+
+
+class _Contents:
+    def __init__(self, archive: ZipFile) -> None:
+        self.resources: list[dict[str, Any]] = []
+        self._archive = archive
+
+    def add(self, path: str, chunks: Iterable[bytes], *, large: bool = True) -> str:
+        """Returns its SHA-256."""
+        info = ZipInfo(path, time.gmtime()[:6])
+        # Replay tools read WARCs and the index's blocks by their offsets in the ZIP.
+        info.compress_type = ZIP_STORED if path.endswith(".gz") else ZIP_DEFLATED
+        info.external_attr = 0o644 << 16
+        digest, size = sha256(), 0
+        with self._archive.open(info, "w", force_zip64=large) as member:
+            for chunk in chunks:
+                digest.update(chunk)
+                size += member.write(chunk)
+        name, label = path.rpartition("/")[2].lower(), f"sha256:{digest.hexdigest()}"
+        self.resources.append({"name": name, "path": path, "hash": label, "bytes": size})
+        return digest.hexdigest()
+
+
+def _fill(
+    contents: _Contents, folder: JobFolder, warcs: list[Path], indexes: list[Path], pages: PageList
+) -> None:
+    manifest = read_manifest(folder)
+    for warc in warcs:
+        digest = contents.add(f"archive/{warc.name}", _chunks(warc))
+        if manifest.get(warc.name, digest) != digest:
+            raise JobError(
+                f"{warc} does not match {manifest_path(folder).name}. "
+                "`archivecrawl verify` says where it is damaged."
+            )
+    contents.add("pages/pages.jsonl", pages.lines(_entries(indexes)))
+    index = BlockIndex(_INDEX)
+    contents.add(f"indexes/{_INDEX}", index.blocks(_lines(indexes)))
+    contents.add("indexes/index.idx", index.summary, large=False)
+    description = {
+        "profile": "data-package",
+        "wacz_version": "1.1.1",
+        "title": folder.name,
+        "created": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
+        "software": f"archivecrawl {__version__}",
+        "resources": contents.resources,
+    }
+    text = json.dumps(description, indent=2)
+    digest = contents.add("datapackage.json", [text.encode()], large=False)
+    text = json.dumps({"path": "datapackage.json", "hash": f"sha256:{digest}"}, indent=2)
+    contents.add("datapackage-digest.json", [text.encode()], large=False)
+
+
+def _chunks(path: Path) -> Iterator[bytes]:
+    with path.open("rb") as file:
+        while chunk := file.read(_CHUNK):
+            yield chunk
+
+
+def _lines(paths: list[Path]) -> Iterator[bytes]:
+    for path in paths:
+        with path.open("rb") as file:
+            yield from file
+
+
+def _entries(paths: list[Path]) -> Iterator[IndexEntry]:
+    for path in paths:
+        for number, line in enumerate(_lines([path]), start=1):
+            try:
+                yield IndexEntry.parse(line)
+            except ValueError:
+                raise JobError(
+                    f"{path}, line {number}: this is not CDXJ. Delete the file, and "
+                    "`archivecrawl recover` writes it again."
+                ) from None

@@ -1,0 +1,80 @@
+"""What is in a record's block: an HTTP response, or named fields.
+
+Responses are read by the rules that they were fetched by, so that payloads and digests agree.
+"""
+
+import re
+from collections.abc import Iterator
+from itertools import chain
+
+from archivecrawl.fetch.framing import framing_of
+from archivecrawl.fetch.head import HTTP_09, Head, parse_head
+from archivecrawl.fetch.parser import MAX_HEAD
+from archivecrawl.items import Exchange, Spool, Truncation
+from archivecrawl.reading.records import Record
+
+_HEAD_END = re.compile(rb"\n\r?\n")
+_TRUNCATIONS = {truncation.value: truncation for truncation in Truncation}
+
+
+def read_start(record: Record, limit: int) -> bytes:
+    """The block, or about `limit` bytes of it."""
+    start = bytearray()
+    while len(start) < limit and (chunk := next(record.block, b"")):
+        start += chunk
+    return bytes(start)
+
+
+def split_response(record: Record) -> tuple[Head, Iterator[bytes]]:
+    """The head, and the body as it was sent. Outside HTTP the whole block is the body."""
+    if not record.is_http:
+        return HTTP_09, record.block
+    start, end = b"", None
+    while not end and len(start) < MAX_HEAD and (chunk := next(record.block, b"")):
+        start += chunk
+        end = _HEAD_END.search(start)
+    if start[:5].lower() not in (b"http/", b"http "):
+        return HTTP_09, chain([start], record.block)
+    length = end.end() if end else len(start)
+    return parse_head(start[:length]), chain([start[length:]], record.block)
+
+
+def read_exchange(record: Record, limit: int) -> Exchange:
+    """A response, revisit or resource record, with at most `limit` bytes of its body."""
+    head, chunks = split_response(record)
+    framing, body = framing_of(head, "GET"), Spool()
+    payload = Spool() if is_chunked(head.headers) else body
+    truncated = None
+    # Heritrix marks every revisit so, for the payload that it leaves out.
+    if record["WARC-Truncated"] and record.type != "revisit":
+        truncated = _TRUNCATIONS.get(record["WARC-Truncated"], Truncation.UNSPECIFIED)
+    for chunk in chunks:
+        wanted = chunk[: limit - body.size]
+        body.write(wanted)
+        if payload is not body:
+            payload.write(framing.feed(wanted))
+        if len(wanted) < len(chunk):
+            truncated = truncated or (Truncation.LENGTH if limit else None)
+            break
+    return Exchange(
+        head.status,
+        body,
+        payload,
+        head=head.raw,
+        headers=head.headers,
+        address=record["WARC-IP-Address"],
+        truncated=truncated,
+        record_type=record.type,
+        block_type=record["Content-Type"],
+    )
+
+
+def is_chunked(headers: dict[bytes, list[bytes]]) -> bool:
+    return b"chunked" in b",".join(headers.get(b"transfer-encoding", ())).lower()
+
+
+def read_metadata(record: Record) -> dict[str, str]:
+    """The fields of a metadata record of ours, as far as the outlinks, which come last."""
+    text = read_start(record, 1 << 16).partition(b"\r\noutlink: ")[0].decode(errors="replace")
+    parts = (line.partition(":") for line in text.split("\r\n"))
+    return {name: value.strip() for name, _, value in parts if name}

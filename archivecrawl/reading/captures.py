@@ -1,0 +1,104 @@
+"""A job's captures of a URL, whether or not its crawl is running."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from archivecrawl.errors import JobError
+from archivecrawl.items import Exchange
+from archivecrawl.job.folder import JobFolder
+from archivecrawl.reading.blocks import read_exchange, read_metadata
+from archivecrawl.reading.cdxj import REVISIT, IndexEntry, lines_starting, timestamp_of
+from archivecrawl.reading.ledgers import ledger_paths, read_only
+from archivecrawl.reading.records import OPEN, Record, records_at
+from archivecrawl.urls import index_key
+
+_OPEN_LINES = "SELECT line FROM index_lines WHERE warc = ? AND line > ? AND line < ?"
+
+
+class StoredCapture(NamedTuple):
+    #: Its WARC header, as in `record["WARC-Date"]`.
+    record: Record
+    #: As it replays: a revisit has its original's payload and, after a 304, its head too.
+    exchange: Exchange
+    #: Of a revisit. None, and the payload empty, if the original is not in this job.
+    original: IndexEntry | None
+
+
+def captures_of(folder: JobFolder, url: str) -> list[IndexEntry]:
+    """The oldest first. As in replay, `www`, the scheme and letter case make no difference."""
+    prefix = f"{index_key(url)} "
+    # Sealing moves lines from a ledger to a file, so in this order none can be missed.
+    lines = set(_open_lines(folder, prefix))
+    for path in folder.indexes.glob("*.cdxj"):
+        found = lines_starting(path, prefix.encode())
+        lines.update(line.decode(errors="replace").rstrip() for line in found)
+    try:
+        entries = [IndexEntry.parse(line) for line in lines]
+        return sorted(entries, key=lambda e: (e.timestamp, e.filename, int(e.offset)))
+    except ValueError as error:
+        raise JobError(f"An index in {folder.indexes} is damaged: {error}") from None
+
+
+def read_capture(folder: JobFolder, entry: IndexEntry, limit: int) -> StoredCapture:
+    """Reads at most `limit` bytes of the body."""
+    record, exchange = read_record(_warc_of(folder, entry), int(entry.offset), limit)
+    original = _original_of(folder, record) if record.type == "revisit" else None
+    if original:
+        _, whole = read_record(_warc_of(folder, original), int(original.offset), limit)
+        exchange = resolved(exchange, whole)
+    return StoredCapture(record, exchange, original)
+
+
+def read_record(warc: Path, offset: int, limit: int) -> tuple[Record, Exchange]:
+    with records_at(warc, offset) as records:
+        record = next(records)
+        return record, read_exchange(record, limit)
+
+
+def resolved(revisit: Exchange, original: Exchange) -> Exchange:
+    if not revisit.head or revisit.status == 304:
+        return original
+    return replace(
+        revisit, body=original.body, payload=original.payload, truncated=original.truncated
+    )
+
+
+def metadata_of(folder: JobFolder, entry: IndexEntry) -> dict[str, str]:
+    """Such as `title` and `hopsFromSeed`. It follows the capture's record, and its request."""
+    warc, end = _warc_of(folder, entry), int(entry.offset) + int(entry.length)
+    if entry.url.startswith("dns:"):
+        return {}
+    with records_at(warc, end) as records:
+        for record in records:
+            if record.type != "request":
+                return read_metadata(record) if record.type == "metadata" else {}
+    return {}
+
+
+def _warc_of(folder: JobFolder, entry: IndexEntry) -> Path:
+    return folder.warcs / Path(entry.filename).name
+
+
+def _original_of(folder: JobFolder, revisit: Record) -> IndexEntry | None:
+    url = revisit.uri("WARC-Refers-To-Target-URI") or revisit.url
+    when = timestamp_of(revisit["WARC-Refers-To-Date"])
+    candidates = [
+        entry
+        for entry in captures_of(folder, url)
+        if entry.mime != REVISIT and entry.digest == revisit["WARC-Payload-Digest"]
+    ]
+    return max(candidates, key=lambda e: (e.url == url, e.timestamp == when), default=None)
+
+
+def _open_lines(folder: JobFolder, prefix: str) -> Iterator[str]:
+    warcs = [path.stem for path in folder.warcs.glob(f"*{OPEN}")]
+    for path in ledger_paths(folder) if warcs else ():
+        # A ledger that has only just been made has no lines yet, and a damaged one has none left.
+        with suppress(sqlite3.DatabaseError), closing(read_only(path)) as db:
+            for warc in warcs:
+                rows = db.execute(_OPEN_LINES, (warc, prefix, prefix[:-1] + "!"))
+                yield from (line for (line,) in rows)

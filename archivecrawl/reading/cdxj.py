@@ -1,0 +1,83 @@
+"""The lines of a CDXJ index."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import BinaryIO, Self
+
+import msgspec
+
+from archivecrawl.job.folder import JobFolder
+from archivecrawl.reading.blocks import is_chunked
+from archivecrawl.reading.methods import with_method
+from archivecrawl.urls import index_key
+
+#: What an index gives as the media type of a revisit.
+REVISIT = "warc/revisit"
+
+
+class IndexEntry(msgspec.Struct, omit_defaults=True, rename="camel", gc=False):
+    """Where one capture is. Numbers are text, as replay tools write them."""
+
+    url: str
+    mime: str = ""
+    status: str = ""
+    digest: str = ""
+    length: str = ""
+    offset: str = ""
+    filename: str = ""
+    #: Unless it was a GET.
+    method: str = ""
+    request_body: str = ""
+    #: Ours alone, so that an index is enough to tell what can be an original.
+    truncated: str = ""
+    chunked: bool = False
+    #: Fourteen digits or more. In a line it comes before the JSON.
+    timestamp: str = ""
+
+    @classmethod
+    def parse(cls, line: str | bytes) -> Self:
+        """Raises ValueError if this is no CDXJ line."""
+        text = line if isinstance(line, str) else line.decode()
+        key_and_time, brace, details = text.partition(" {")
+        entry = msgspec.json.decode(brace + details, type=cls)
+        entry.timestamp = key_and_time.rpartition(" ")[2]
+        return entry
+
+    def describe(self, headers: dict[bytes, list[bytes]], truncated: str | None) -> None:
+        if self.mime != REVISIT:
+            self.chunked, self.truncated = is_chunked(headers), truncated or ""
+
+    def line(self) -> str:
+        key = index_key(with_method(self.url, self.method, self.request_body))
+        details = msgspec.json.encode(msgspec.structs.replace(self, timestamp=""))
+        return f"{key} {self.timestamp} {details.decode()}"
+
+
+def timestamp_of(warc_date: str) -> str:
+    return "".join(filter(str.isdigit, warc_date))[:14]
+
+
+def index_path(folder: JobFolder, warc: str) -> Path:
+    return folder.indexes / f"{warc.removesuffix('.warc.gz')}.cdxj"
+
+
+def lines_starting(path: Path, prefix: bytes) -> Iterator[bytes]:
+    """By binary search, as the lines are sorted."""
+    with path.open("rb") as file:
+        low, high = 0, file.seek(0, os.SEEK_END)
+        while low < high:
+            middle = (low + high) // 2
+            _seek_line(file, middle)
+            line = file.readline()
+            low, high = (middle + 1, high) if line and line < prefix else (low, middle)
+        _seek_line(file, low)
+        while (line := file.readline()).startswith(prefix):
+            yield line
+
+
+def _seek_line(file: BinaryIO, offset: int) -> None:
+    """Goes to the first line that starts at or after an offset."""
+    file.seek(max(offset - 1, 0))
+    if offset:
+        file.readline()

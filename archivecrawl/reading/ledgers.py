@@ -1,0 +1,16 @@
+"""Workers' ledgers, read from outside while they may be written."""
+
+import sqlite3
+from pathlib import Path
+
+from archivecrawl.job.folder import JobFolder
+from archivecrawl.state.layout import worker_directories
+
+
+def ledger_paths(folder: JobFolder) -> list[Path]:
+    paths = (directory / "ledger.db" for directory in worker_directories(folder))
+    return [path for path in paths if path.exists()]
+
+
+def read_only(path: Path) -> sqlite3.Connection:
+    return sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True, isolation_level=None)
