@@ -3,7 +3,7 @@
 import sys
 from threading import Event, Thread
 
-from archivecrawl.cli.figures import duration, size
+from archivecrawl.figures import duration, size
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.state.status import JobStatus, read_status
 

@@ -2,7 +2,7 @@
 
 import shlex
 
-from archivecrawl.cli.figures import duration, size
+from archivecrawl.figures import duration, size
 from archivecrawl.items.status import Status
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.state.runs import Run
