@@ -1,4 +1,4 @@
-"""What follows a capture: its outcome to the frontier, the log, the tallies and alerts."""
+"""What follows a capture: its outcome to the frontier, the log, tallies, alerts and reports."""
 
 from archivecrawl.stages import Builtin
 
@@ -7,4 +7,5 @@ EXTENSIONS = (
     Builtin("alerts", "archivecrawl.postprocess.alerts.Alerts", 10),
     Builtin("tallies", "archivecrawl.postprocess.tallies.Tallier", 900),
     Builtin("log", "archivecrawl.postprocess.crawl_log.CrawlLog", 1000),
+    Builtin("reports", "archivecrawl.postprocess.reporter.Reporter", 1010),
 )

@@ -6,7 +6,8 @@ from typing import Self
 from scrapy.crawler import Crawler
 
 from archivecrawl import signals
-from archivecrawl.items import Capture
+from archivecrawl.items import Capture, Hop
+from archivecrawl.items.status import REDIRECTS
 from archivecrawl.state.logs import column, log_time
 from archivecrawl.state.worker import Worker
 
@@ -34,10 +35,18 @@ def log_line(capture: Capture, now: float) -> str:
         milliseconds = round((capture.ended - capture.started) * 1000)
         fetch = f"{log_time(capture.started, '%Y%m%d%H%M%S', '')}+{milliseconds}"
     words = [f"{entry.attempts}t"] if entry.attempts > 1 else []
-    words += [column(word[:_MAX_WORD]).replace(",", "%2C") for word in capture.annotations]
+    words += [_word(word[:_MAX_WORD]) for word in capture.annotations]
+    if capture.status in REDIRECTS and not entry.hops.strip("R"):
+        # The seeds report needs it, and a target that was seen before gets no line of its own.
+        targets = [link.url for link in capture.links if link.hop is Hop.REDIRECT]
+        words += [f"location:{_word(url)}" for url in targets[:1]]
     return (
         f"{log_time(now)} {int(capture.status):5} "
         f"{size:>10} {column(capture.url)} {entry.hops or '-'} "
         f"{column(entry.via)} {column(capture.mime[:_MAX_WORD] or 'no-type')} #{capture.slot:03} "
         f"{fetch} {capture.digest or '-'} {column(entry.seed)} {','.join(words) or '-'}"
     )
+
+
+def _word(text: str) -> str:
+    return column(text).replace(",", "%2C")

@@ -93,14 +93,14 @@ def parse_scope_line(text: str) -> ScopeLine | None:
 
 def crawl_lines(run: Run, containing: str = "") -> Iterator[CrawlLine]:
     """One worker's after another's. `containing` skips other lines without parsing them."""
-    return filter(None, map(parse_crawl_line, _whole_lines(run.log_files("crawl"), containing)))
+    return filter(None, map(parse_crawl_line, whole_lines(run.log_files("crawl"), containing)))
 
 
 def scope_lines(run: Run, containing: str = "") -> Iterator[ScopeLine]:
-    return filter(None, map(parse_scope_line, _whole_lines(run.log_files("scope"), containing)))
+    return filter(None, map(parse_scope_line, whole_lines(run.log_files("scope"), containing)))
 
 
-def _whole_lines(paths: list[Path], containing: str) -> Iterator[str]:
+def whole_lines(paths: list[Path], containing: str = "") -> Iterator[str]:
     for path in paths:
         with path.open(encoding="utf-8", errors="replace", newline="\n") as file:
             for line in file:

@@ -1,0 +1,57 @@
+"""`archivecrawl report`."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from archivecrawl.errors import JobError
+
+if TYPE_CHECKING:
+    from archivecrawl.state.runs import Run
+
+_MARKS = {"good": "ok", "doubtful": "check", "bad": "BAD"}
+
+
+@click.command("report")
+@click.argument("job")
+@click.option("--run", "name", metavar="RUN", help="A folder of runs/. Left out, the latest.")
+@click.option("--json", "as_json", is_flag=True, help="Print the report as JSON; write no file.")
+def command(job: str, name: str | None, as_json: bool) -> None:
+    """Write a run's reports, and say if the crawl is good.
+
+    It works while the job runs, too.
+    """
+    from archivecrawl.reports import files
+    from archivecrawl.reports.build import build_report, reports_folder
+
+    try:
+        run = _find_run(job, name)
+        report = build_report(run) if as_json else files.write_reports(run)
+    except OSError as error:
+        raise JobError(f"Cannot report on {job}: {error}") from None
+    if as_json:
+        click.echo(files.as_json(report), nl=False)
+        return
+    click.echo(f"Run {report.run} of {report.job}: {report.state}")
+    for finding in report.findings:
+        click.echo(f"  {_MARKS[finding.level]:<7}{finding.text}")
+    click.echo(f"Report: {reports_folder(run) / 'report.html'}")
+
+
+def _find_run(job: str, name: str | None) -> "Run":
+    from pathlib import Path
+
+    from archivecrawl.job.folder import JobFolder
+    from archivecrawl.state.runs import all_runs
+
+    folder = JobFolder.named(job)
+    if not folder.exists() and not folder.runs.is_dir():
+        raise JobError(f"There is no job at {folder.path}.")
+    runs = {run.id: run for run in all_runs(folder)}
+    if not runs:
+        raise JobError(f"{folder.path} has not been crawled yet.")
+    wanted = Path(name).name if name else max(runs)
+    if wanted not in runs:
+        latest = ", ".join(list(runs)[-5:])
+        raise JobError(f"{folder.path} has no run {name!r}. Its latest are {latest}.")
+    return runs[wanted]

@@ -1,0 +1,87 @@
+"""Writes the reports when a crawl ends, and meanwhile samples what they cannot learn from logs."""
+
+import asyncio
+import logging
+import time
+from contextlib import suppress
+from typing import Self
+
+import msgspec
+from scrapy import signals as scrapy_signals
+from scrapy.crawler import Crawler
+
+from archivecrawl.errors import JobError
+from archivecrawl.frontier.queues import host_queues
+from archivecrawl.reports import progress
+from archivecrawl.reports.build import log_bytes
+from archivecrawl.reports.files import write_reports
+from archivecrawl.reports.timeline import PERIOD
+from archivecrawl.state.log_file import LogFile
+from archivecrawl.state.status import JobStatus, read_status, status_file
+from archivecrawl.state.worker import Worker
+
+logger = logging.getLogger(__name__)
+
+#: Whoever stops a crawl should not wait for more than this many log lines and queued URLs.
+_QUICKLY_READ = 500_000
+_LINE_LENGTH = 200
+
+
+class Reporter:
+    def __init__(self, crawler: Crawler) -> None:
+        self._crawler = crawler
+        self._worker = Worker.of(crawler)
+        self._samples: LogFile | None = None
+        self._sampling: asyncio.Task[None] | None = None
+        crawler.signals.connect(self._opened, scrapy_signals.spider_opened)
+        crawler.signals.connect(self._closed, scrapy_signals.spider_closed)
+        crawler.signals.connect(self._stopped, scrapy_signals.engine_stopped)
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler)
+
+    def _opened(self) -> None:
+        self._sampling = asyncio.create_task(self._sample_forever())
+
+    def _closed(self) -> None:
+        if self._sampling:
+            self._sampling.cancel()
+
+    async def _sample_forever(self) -> None:
+        due = 0
+        while True:
+            # On the clock's own multiples, so that the workers' samples can be added up.
+            due = (max(int(time.time()), due) // PERIOD + 1) * PERIOD
+            await asyncio.sleep(due - time.time())
+            # A full disk or damaged state is for others to report.
+            with suppress(OSError, JobError):
+                line = await asyncio.to_thread(self._sample, due)
+                self._samples = self._samples or self._worker.open_log(progress.LOG)
+                self._samples.write(line)
+
+    def _sample(self, when: int) -> str:
+        path = status_file(self._worker.job.folder, self._worker.name)
+        status = msgspec.json.decode(path.read_bytes(), type=JobStatus)
+        sample = progress.sample(when, status, host_queues(self._worker.run))
+        return msgspec.json.encode(sample).decode()
+
+    async def _stopped(self) -> None:
+        # A signal during a close that is already under way stops the engine before the spider.
+        while self._crawler.engine.spider:
+            await asyncio.sleep(0.05)
+        try:
+            self._report()
+        except (OSError, JobError) as error:
+            logger.warning("The reports were not written: %s", error)
+        except Exception:
+            logger.exception("The reports were not written")
+
+    def _report(self) -> None:
+        run = self._worker.run
+        status = read_status(run.folder)
+        lines = log_bytes(run) // _LINE_LENGTH + status.queued
+        if status.state == "stopped" and lines > _QUICKLY_READ:
+            logger.warning("For this run's reports: archivecrawl report %s", run.folder.path)
+        else:
+            write_reports(run)

@@ -1,0 +1,121 @@
+"""Works a run's report out from its folder."""
+
+import time
+from collections import Counter
+from collections.abc import Iterator
+from itertools import chain
+from pathlib import Path
+
+import msgspec
+
+from archivecrawl.frontier.queues import host_queues, queued_entries
+from archivecrawl.job.seeds import seed_urls
+from archivecrawl.reports.causes import meaning
+from archivecrawl.reports.findings import judge
+from archivecrawl.reports.model import FORMAT, Report, SourceRow, StatusRow
+from archivecrawl.reports.progress import progress_rows, read_samples, sample
+from archivecrawl.reports.seeds import Seeds
+from archivecrawl.reports.shrinkage import shrinkage
+from archivecrawl.reports.tally import Tally
+from archivecrawl.state.amendments import Add, Amendments
+from archivecrawl.state.logs import crawl_lines, log_time, scope_lines
+from archivecrawl.state.runs import Run, all_runs
+from archivecrawl.state.status import JobStatus, read_status
+
+#: How many runs back to look for a finished one to compare with.
+_RUNS_BACK = 10
+
+
+def reports_folder(run: Run) -> Path:
+    return run.path / "reports"
+
+
+def build_report(run: Run) -> Report:
+    """Of any run, running or not. It takes a few microseconds for each line of the logs."""
+    status = read_status(run.folder)
+    if status.run != run.id:
+        # Its queues and its status went when the next run began.
+        saved = saved_report(run)
+        if saved and saved.log_bytes == log_bytes(run) and saved.state not in ("running", "paused"):
+            return saved
+        status = JobStatus("stopped", "It left no account of its end, or of its queues.")
+    report = _measure(run, status)
+    if previous := _previous_report(run):
+        report.previous_run, report.shrunk = previous.run, shrinkage(previous, report)
+    report.verdict, report.findings = judge(report)
+    return report
+
+
+def saved_report(run: Run) -> Report | None:
+    """What was last written to the run's reports, if this version can read it."""
+    try:
+        report = msgspec.json.decode(
+            (reports_folder(run) / "report.json").read_bytes(), type=Report
+        )
+    except (FileNotFoundError, msgspec.DecodeError):
+        return None
+    return report if report.format == FORMAT else None
+
+
+def log_bytes(run: Run) -> int:
+    return sum(path.stat().st_size for path in run.log_files("crawl") + run.log_files("scope"))
+
+
+def _measure(run: Run, status: JobStatus) -> Report:
+    size = log_bytes(run)
+    tally = Tally(Seeds(_seeds(run)))
+    for rejection in scope_lines(run):
+        tally.rejected(rejection)
+    for line in crawl_lines(run):
+        tally.finished(line)
+    queues = host_queues(run)
+    for queue in queues:
+        tally.queue(queue)
+    for entry in queued_entries(run) if queues else ():
+        tally.queued(entry)
+    totals, timeline = tally.close(), tally.timeline
+    # Another kind of frontier shows nothing of its queues but their sum.
+    totals.remaining = totals.remaining or status.queued
+
+    reached: Counter[str] = Counter()
+    for (seed, _), urls in tally.sources.items():
+        reached[seed] += urls
+    hosts = [row for row in tally.hosts.values() if row.processed or row.remaining]
+    sources = [SourceRow(seed, host, urls) for (seed, host), urls in tally.sources.items()]
+    intervals, step = timeline.intervals()
+    now = sample(int(status.updated), status, queues)
+    return Report(
+        job=run.folder.name,
+        run=run.id,
+        made=log_time(time.time()),
+        log_bytes=size,
+        state=status.state,
+        reason=status.reason,
+        seconds=round(status.tallies.seconds or timeline.last - timeline.first, 3),
+        totals=totals,
+        seeds=tally.seeds.rows(reached),
+        hosts=sorted(hosts, key=lambda row: (-row.urls, row.host)),
+        mimetypes=sorted(tally.mimetypes.values(), key=lambda row: (-row.urls, row.mime)),
+        statuses=[StatusRow(code, meaning(code), n) for code, n in tally.statuses.most_common()],
+        sources=sorted(sources, key=lambda row: (row.seed, -row.urls, row.host)),
+        missing_embeds=tally.missing_embeds.rows(),
+        problems=tally.problems.rows(),
+        kept_out=tally.kept_out.rows(),
+        progress=progress_rows(timeline, read_samples(run), now),
+        timeline=intervals,
+        timeline_step=step,
+    )
+
+
+def _seeds(run: Run) -> Iterator[str]:
+    added = (made.seeds for made in Amendments(run).read_new() if isinstance(made, Add))
+    return seed_urls(chain(run.seeds(), *added))
+
+
+def _previous_report(run: Run) -> Report | None:
+    """Of the last run that finished, since one that did not is no measure of the site."""
+    earlier = [other for other in all_runs(run.folder) if other.id < run.id][-_RUNS_BACK:]
+    for other in reversed(earlier):
+        if (report := saved_report(other)) and report.state == "finished":
+            return report
+    return _measure(earlier[-1], JobStatus("stopped")) if earlier else None

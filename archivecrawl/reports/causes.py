@@ -1,0 +1,75 @@
+"""Why a URL is not in the archive, or not whole, in words."""
+
+from functools import cache, lru_cache
+from http import HTTPStatus
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from archivecrawl.items.status import DISREGARDED, Status
+from archivecrawl.state.logs import CrawlLine
+
+_MAX_REASON = 200
+_DAMAGE = {
+    "lenTrunc": "cut short at the size limit",
+    "timeTrunc": "cut short at the time limit",
+    "disconnectTrunc": "cut short by the server",
+}
+
+
+class Cause(NamedTuple):
+    #: As in `Group`.
+    kind: str
+    reason: str
+
+
+@cache
+def meaning(status: int) -> str:
+    if status in list(Status):
+        return Status(status).meaning
+    return HTTPStatus(status).phrase if status in list(HTTPStatus) else ""
+
+
+def cause_of(line: CrawlLine) -> Cause | None:
+    """None for a URL that was answered without an error, and stored whole."""
+    status, words = line.status, line.annotations
+    if status >= 400:
+        return Cause("error", f"{status} {meaning(status)}".strip())
+    if status > 0:
+        return _damage(words) if "Trunc" in words or "unwritten:" in words else None
+    # The count of attempts, as in `4t`, would split one cause into several.
+    details = [unquote(word) for word in words.split(",") if word and not word[:-1].isdigit()]
+    detail = ", ".join(details)[:_MAX_REASON]
+    reason = meaning(status) or f"status {status}"
+    return Cause(_kind(status, detail), f"{reason} ({detail})" if detail else reason)
+
+
+@lru_cache
+def cause_of_rejection(rule: str) -> Cause:
+    reason = f"{Status.OUT_OF_SCOPE.meaning} ({rule[:_MAX_REASON]})"
+    return Cause("trap" if rule.startswith("trap:") else "scope", reason)
+
+
+def is_embed(hops: str) -> bool:
+    return hops.rstrip("R").endswith("E")
+
+
+def is_guess(hops: str) -> bool:
+    """Whether the crawler made the URL up, so that nothing is lost if it does not exist."""
+    return hops.rstrip("R").endswith(("X", "I"))
+
+
+def _kind(status: int, detail: str) -> str:
+    if status == Status.FORBIDDEN_BY_ROBOTS:
+        return "robots"
+    if status == Status.OUT_OF_SCOPE:
+        return "trap" if "trap:" in detail else "scope"
+    return "blocked" if status in DISREGARDED else "failure"
+
+
+def _damage(annotations: str) -> Cause | None:
+    for word in annotations.split(","):
+        if word in _DAMAGE:
+            return Cause("incomplete", _DAMAGE[word])
+        if word.startswith("unwritten:"):
+            return Cause("incomplete", f"not written ({unquote(word.partition(':')[2])})")
+    return None

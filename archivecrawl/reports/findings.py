@@ -1,0 +1,106 @@
+"""Is this crawl good?"""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from archivecrawl.reports.model import Finding, Level, Report
+
+_LEVELS: tuple[Level, ...] = ("bad", "doubtful", "good")
+#: Every large site has dead links, so errors give cause for doubt only above this share.
+_SOME = 0.05
+_MOST = 0.5
+
+
+def judge(report: Report) -> tuple[Level, list[Finding]]:
+    """The verdict is that of the worst finding, which comes first."""
+    checks = (_state, _seeds, _embeds, _problems, _kept_out, _shrinkage)
+    findings = [finding for check in checks for finding in check(report)]
+    findings.sort(key=lambda finding: _LEVELS.index(finding.level))
+    return findings[0].level, findings
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def _state(report: Report) -> Iterator[Finding]:
+    queued = f"{count(report.totals.remaining, 'URL')} still queued"
+    if report.state == "failed":
+        yield Finding("bad", "hosts", f"The run failed. {report.reason}".strip())
+    elif report.state != "finished":
+        state = "was stopped" if report.state == "stopped" else f"is {report.state}"
+        text = (
+            f"The run {state}, with {queued}." if report.totals.remaining else f"The run {state}."
+        )
+        yield Finding("doubtful", "hosts", f"{text} {report.reason}".strip())
+    elif report.totals.remaining > report.totals.over_budget:
+        yield Finding("doubtful", "hosts", f"The run ended with {queued}. {report.reason}".strip())
+    if report.state == "finished" and not report.totals.ok:
+        yield Finding("bad", "problems", "Nothing was captured but errors and redirects.")
+
+
+def _seeds(report: Report) -> Iterator[Finding]:
+    outcomes, total = Counter(row.outcome for row in report.seeds), len(report.seeds)
+
+    def share(number: int) -> str:
+        return "The seed" if total == 1 else f"{number:,} of {total:,} seeds"
+
+    if failed := outcomes["failed"]:
+        level: Level = "bad" if failed >= total * _MOST else "doubtful"
+        yield Finding(level, "seeds", f"{share(failed)} failed.")
+    if waiting := outcomes["not tried"]:
+        yield Finding("doubtful", "seeds", f"{share(waiting)} had no turn.")
+    if moved := outcomes["redirected"]:
+        yield Finding("good", "seeds", f"{share(moved)} led on by a redirect.")
+    if total and not failed and not waiting:
+        yield Finding("good", "seeds", "Every seed was captured.")
+
+
+def _embeds(report: Report) -> Iterator[Finding]:
+    if missing := report.totals.missing_embeds:
+        text = f"{count(missing, 'embed')} missing: pages may not look as they did."
+        yield Finding("doubtful", "embeds", text)
+    elif report.totals.ok:
+        yield Finding("good", "embeds", "No embed is missing.")
+
+
+def _problems(report: Report) -> Iterator[Finding]:
+    totals = report.totals
+    errors = sum(group.urls for group in report.problems if group.kind != "incomplete")
+    if errors:
+        share = errors / (errors + totals.ok)
+        level: Level = "bad" if share > _MOST else "doubtful" if share > _SOME else "good"
+        text = f"{count(errors, 'URL')} failed or gave an HTTP error ({share:.1%})."
+        yield Finding(level, "problems", text)
+    if totals.incomplete:
+        text = f"{count(totals.incomplete, 'URL')} cut short or not written."
+        yield Finding("doubtful", "problems", text)
+
+
+def _kept_out(report: Report) -> Iterator[Finding]:
+    totals = report.totals
+    if totals.over_budget:
+        text = f"Budgets kept out {count(totals.over_budget, 'URL')}."
+        yield Finding("doubtful", "kept-out", text)
+    if totals.traps:
+        yield Finding("doubtful", "kept-out", f"Trap rules kept out {count(totals.traps, 'URL')}.")
+    if totals.robots:
+        level: Level = "doubtful" if totals.robots > totals.ok else "good"
+        yield Finding(level, "kept-out", f"robots.txt kept out {count(totals.robots, 'URL')}.")
+
+
+def _shrinkage(report: Report) -> Iterator[Finding]:
+    if not report.previous_run or report.state != "finished":
+        return
+    if not report.shrunk:
+        yield Finding("good", "shrunk", "Nothing shrank since the previous run.")
+    elif (row := report.shrunk[0]).of == "run":
+        loss = 1 - row.now / row.before
+        what = "URLs" if row.measure == "urls" else "bytes"
+        text = f"It has {loss:.0%} fewer {what} than the previous run."
+        yield Finding("bad" if loss > _MOST else "doubtful", "shrunk", text)
+    else:
+        nouns = {"seed": "seed", "host": "host", "mime": "type"}
+        kinds = Counter(nouns[row.of] for row in report.shrunk)
+        parts = ", ".join(count(number, noun) for noun, number in kinds.items())
+        yield Finding("doubtful", "shrunk", f"Smaller than in the previous run: {parts}.")

@@ -1,0 +1,183 @@
+"""A report's data. As JSON it is `report.json`; every other form is made from it."""
+
+from typing import Literal
+
+from msgspec import Struct, field
+
+from archivecrawl.state.status import State
+
+#: Raised when a field changes its meaning or goes, and not when one is added.
+FORMAT = 1
+
+Level = Literal["good", "doubtful", "bad"]
+
+
+class Counts(Struct, kw_only=True, gc=False):
+    #: Answered, with any status. Bytes are of bodies as sent.
+    urls: int = 0
+    bytes: int = 0
+    #: Answered with 2xx or "not modified". Prerequisites do not count.
+    ok: int = 0
+    #: Answered with 4xx or 5xx. Prerequisites and the crawler's own guesses do not count.
+    http_errors: int = 0
+    failed: int = 0
+    #: Queued, and then left out on purpose.
+    disregarded: int = 0
+    #: Answered, but cut short or not written.
+    incomplete: int = 0
+    missing_embeds: int = 0
+    #: Kept out by robots.txt, by the scope, as traps and by budgets.
+    robots: int = 0
+    out_of_scope: int = 0
+    traps: int = 0
+    over_budget: int = 0
+    remaining: int = 0
+    duplicate_urls: int = 0
+    duplicate_bytes: int = 0
+    not_modified_urls: int = 0
+    not_modified_bytes: int = 0
+
+    @property
+    def processed(self) -> int:
+        return self.urls + self.failed + self.disregarded
+
+    @property
+    def novel_urls(self) -> int:
+        return self.urls - self.duplicate_urls - self.not_modified_urls
+
+    @property
+    def novel_bytes(self) -> int:
+        return self.bytes - self.duplicate_bytes - self.not_modified_bytes
+
+
+class HostRow(Counts, gc=False):
+    #: With its port, unless that is the scheme's own. Name lookups have the host `dns:`.
+    host: str
+
+
+class SeedRow(Struct, gc=False):
+    seed: str
+    outcome: Literal["failed", "not tried", "redirected", "captured"]
+    status: int = 0
+    redirect: str = ""
+    #: Where its redirects end, and the status there: 0 if that is not known.
+    final_url: str = ""
+    final_status: int = 0
+    #: What went wrong, in words.
+    reason: str = ""
+    #: Answered URLs that were reached from it.
+    urls: int = 0
+
+
+class MimeRow(Struct, gc=False):
+    mime: str
+    urls: int = 0
+    bytes: int = 0
+
+
+class StatusRow(Struct, gc=False):
+    status: int
+    meaning: str
+    urls: int
+
+
+class SourceRow(Struct, gc=False):
+    seed: str
+    host: str
+    urls: int
+
+
+class Example(Struct, gc=False):
+    url: str
+    via: str
+
+
+class Group(Struct, gc=False):
+    """The URLs of one host that are not in the archive, or not whole, for one reason."""
+
+    host: str
+    #: One of error, failure, incomplete, robots, scope, trap, budget, blocked and queued.
+    kind: str
+    reason: str
+    urls: int = 0
+    examples: list[Example] = []
+
+
+class ProgressRow(Struct, gc=False):
+    """A line of progress-statistics.log."""
+
+    time: str
+    discovered: int
+    queued: int
+    downloaded: int
+    urls_per_second: float
+    average_urls_per_second: float
+    bytes_per_second: float
+    average_bytes_per_second: float
+    failures: int
+    connections: int
+    memory: int
+    peak_memory: int
+    congestion: float
+    max_depth: int
+    average_depth: int
+
+
+class Interval(Struct, gc=False):
+    """What was finished from `start` on, in seconds since the epoch."""
+
+    start: float
+    urls: int = 0
+    bytes: int = 0
+    #: Failures, and the answers that `Counts.http_errors` counts.
+    errors: int = 0
+
+
+class Shrinkage(Struct, gc=False):
+    of: Literal["run", "host", "seed", "mime"]
+    name: str
+    measure: Literal["urls", "bytes"]
+    before: int
+    now: int
+
+
+class Finding(Struct, gc=False):
+    level: Level
+    #: The part of the report that has the details.
+    topic: str
+    text: str
+
+
+class Report(Struct, kw_only=True):
+    format: int = FORMAT
+    job: str
+    run: str
+    made: str
+    #: The size of the logs that it was made from, which shows whether it is up to date.
+    log_bytes: int = 0
+    state: State
+    reason: str = ""
+    seconds: float = 0
+    verdict: Level = "good"
+    findings: list[Finding] = []
+    totals: Counts = field(default_factory=Counts)
+    seeds: list[SeedRow] = []
+    #: Those that had a URL queued. A host that was only linked to is in `kept_out` alone.
+    hosts: list[HostRow] = []
+    mimetypes: list[MimeRow] = []
+    statuses: list[StatusRow] = []
+    sources: list[SourceRow] = []
+    missing_embeds: list[Group] = []
+    problems: list[Group] = []
+    kept_out: list[Group] = []
+    #: The run that `shrunk` compares with, if there is one.
+    previous_run: str = ""
+    shrunk: list[Shrinkage] = []
+    progress: list[ProgressRow] = []
+    #: For charts: a hundred intervals at most, each `timeline_step` seconds long.
+    timeline: list[Interval] = []
+    timeline_step: float = 1
+
+    @property
+    def hosts_visited(self) -> int:
+        return sum(row.urls > 0 and row.host != "dns:" for row in self.hosts)

@@ -1,0 +1,146 @@
+"""The tables of report.html. Each shows its first rows, and names the CSV file that has all."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+from archivecrawl.figures import size
+from archivecrawl.reports.charts import number
+from archivecrawl.reports.markup import Html, join, tag
+from archivecrawl.reports.model import Example, Group, HostRow, Report, SeedRow, Shrinkage
+
+Row = TypeVar("Row")
+
+_ROWS = 50
+_URL_LENGTH = 200
+_SEED_LEVELS = {"failed": "bad", "not tried": "doubtful", "redirected": "", "captured": "good"}
+_KEEPERS = {
+    "robots": "robots.txt",
+    "scope": "Scope",
+    "trap": "Traps",
+    "budget": "Budgets",
+    "blocked": "Filters",
+}
+
+
+def began(run: str) -> str:
+    return f"{run[:4]}-{run[4:6]}-{run[6:8]} {run[8:10]}:{run[10:12]}:{run[12:]} UTC"
+
+
+def seeds(report: Report) -> Html:
+    def cells(row: SeedRow) -> list[object]:
+        outcome = tag("span", row.outcome, class_=f"badge {_SEED_LEVELS[row.outcome]}")
+        redirect = tag("div", "→ ", _link(row.final_url)) if row.redirect else ""
+        statuses = [row.status, row.final_status if row.redirect and not row.reason else 0]
+        answer = row.reason or " → ".join(str(status) for status in statuses if status)
+        return [outcome, join([_link(row.seed), redirect]), answer, row.urls]
+
+    table = _table(["Outcome", "Seed", "Answer", "#URLs reached"], report.seeds, cells, "seeds")
+    return _section("seeds", "Seeds", "The worst first.", table or "This crawl has no seeds.")
+
+
+def embeds(report: Report) -> Html:
+    lead = "Images, stylesheets, scripts and the like that a captured page needs."
+    table = _groups(report.missing_embeds, "missing-embeds")
+    return _section("embeds", "Missing embeds", lead, table or "None.")
+
+
+def problems(report: Report) -> Html:
+    lead = "URLs that failed, gave an HTTP error, or are not stored whole."
+    return _section("problems", "Errors", lead, _groups(report.problems, "problems") or "None.")
+
+
+def kept_out(report: Report) -> Html:
+    by_host: defaultdict[str, list[Group]] = defaultdict(list)
+    for group in report.kept_out:
+        by_host[group.host].append(group)
+    crawled = {row.host for row in report.hosts}
+    order = sorted(by_host, key=lambda h: (h not in crawled, -sum(g.urls for g in by_host[h])))
+
+    def cells(host: str) -> list[object]:
+        counts: Counter[str] = Counter()
+        for group in by_host[host]:
+            counts[group.kind] += group.urls
+        rules = (
+            join([tag("p", f"{group.reason}: {group.urls:,}"), _example(group.examples[0])])
+            for group in by_host[host]
+        )
+        return [tag("details", tag("summary", host), *rules), *(counts[kind] for kind in _KEEPERS)]
+
+    heads = ["Host", *(f"#{name}" for name in _KEEPERS.values())]
+    lead = "Crawled hosts first, then those that were only linked to. Open one for its rules."
+    table = _table(heads, order, cells, "kept-out")
+    return _section("kept-out", "Kept out", lead, table or "Nothing.")
+
+
+def shrunk(report: Report) -> Html:
+    if not report.previous_run:
+        return Html()
+
+    def cells(row: Shrinkage) -> list[object]:
+        figure = size if row.measure == "bytes" else lambda urls: f"{urls:,} URLs"
+        what = {"run": "Whole run", "mime": "Type"}.get(row.of, row.of.capitalize())
+        name = tag("span", row.name, class_="url")
+        return [what, name, figure(row.before), figure(row.now), f"{row.now / row.before - 1:.0%}"]
+
+    lead = f"By more than a tenth, since the run of {began(report.previous_run)}."
+    if report.state != "finished":
+        lead += " This run did not finish, so much may only be waiting its turn."
+    table = _table(["What", "Name", "#Before", "#Now", "#Change"], report.shrunk, cells, "shrunk")
+    return _section("shrunk", "What shrank", lead, table or "Nothing.")
+
+
+def hosts(report: Report) -> Html:
+    def cells(row: HostRow) -> list[object]:
+        counts = [row.urls - row.novel_urls, row.http_errors, row.failed, row.remaining]
+        return [tag("span", row.host, class_="url"), row.urls, size(row.bytes), *counts]
+
+    heads = ["Host", "#URLs", "#Size", "#Already archived", "#HTTP errors", "#Failed", "#Queued"]
+    table = _table(heads, [row for row in report.hosts if row.host != "dns:"], cells, "hosts")
+    return _section("hosts", "Hosts", "The most URLs first.", table or "None yet.")
+
+
+def _section(name: str, title: str, lead: str, content: str) -> Html:
+    if not isinstance(content, Html):
+        content = tag("p", content, class_="empty")
+    return tag("section", tag("h2", title), tag("p", lead, class_="lead"), content, id=name)
+
+
+def _groups(groups: list[Group], file: str) -> Html:
+    def cells(group: Group) -> list[object]:
+        examples = tag("details", tag("summary", group.host), *map(_example, group.examples))
+        return [examples, group.reason, group.urls]
+
+    return _table(["Host, with examples", "Why", "#URLs"], groups, cells, file)
+
+
+def _example(example: Example) -> Html:
+    via = tag("small", "from ", _link(example.via)) if example.via else ""
+    return tag("div", _link(example.url), via, class_="example")
+
+
+def _link(url: str) -> Html:
+    text = url if len(url) <= _URL_LENGTH else f"{url[:_URL_LENGTH]}…"
+    if not url.startswith(("http://", "https://")):
+        return tag("span", text, class_="url")
+    return tag("a", text, href=url, class_="url")
+
+
+def _table(
+    heads: list[str], rows: Sequence[Row], cells: Callable[[Row], list[object]], file: str
+) -> Html:
+    """Empty if there are no rows. A head that starts with `#` is of a column of figures."""
+    if not rows:
+        return Html()
+    classes = ["figure" if head.startswith("#") else "" for head in heads]
+
+    def cell(value: object, kind: str) -> Html:
+        text = number(value) if isinstance(value, int) else value
+        return tag("td", text, class_=f"{kind} zero" if value == 0 else kind)
+
+    head = (tag("th", h.lstrip("#"), class_=kind) for h, kind in zip(heads, classes, strict=True))
+    body = (tag("tr", *map(cell, cells(row), classes)) for row in rows[:_ROWS])
+    table = tag("table", tag("thead", tag("tr", *head)), tag("tbody", *body))
+    rest = len(rows) - _ROWS
+    more = tag("p", f"And {rest:,} more, in {file}.csv.", class_="lead") if rest > 0 else ""
+    return join([tag("div", table, class_="scroll"), more])

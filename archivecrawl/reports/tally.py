@@ -1,0 +1,152 @@
+"""Counts what a run's logs and queues say, a line at a time."""
+
+from collections import Counter
+
+from archivecrawl.frontier.queues import QueueView
+from archivecrawl.frontier.store import NEVER
+from archivecrawl.items import Entry
+from archivecrawl.items.status import DISREGARDED
+from archivecrawl.reports.causes import Cause, cause_of, cause_of_rejection, is_embed, is_guess
+from archivecrawl.reports.groups import Groups
+from archivecrawl.reports.model import Counts, Example, HostRow, MimeRow
+from archivecrawl.reports.seeds import Seeds
+from archivecrawl.reports.timeline import Timeline
+from archivecrawl.state.logs import CrawlLine, ScopeLine, column
+from archivecrawl.urls.parts import authority
+
+#: Servers can make up any number of types.
+_MIME_TYPES = 1000
+#: Past this many, a rejected embed counts as missing even if another page had it fetched.
+_EMBEDS_WATCHED = 50_000
+
+_OVER_BUDGET = Cause("budget", "over budget")
+_QUEUED = Cause("queued", "still queued")
+_PROBLEMS = ("error", "failure", "incomplete")
+#: The count that each kind of cause adds to.
+_COUNTS = {
+    "error": "http_errors",
+    "incomplete": "incomplete",
+    "robots": "robots",
+    "scope": "out_of_scope",
+    "trap": "traps",
+}
+
+
+class _Hosts(dict[str, HostRow]):
+    def __missing__(self, host: str) -> HostRow:
+        return self.setdefault(host, HostRow(host=host))
+
+
+class Tally:
+    """Takes the rejected links, then the finished URLs, then the queues; and is then closed."""
+
+    def __init__(self, seeds: Seeds) -> None:
+        self.seeds = seeds
+        self.hosts = _Hosts()
+        self.mimetypes: dict[str, MimeRow] = {}
+        self.statuses: Counter[int] = Counter()
+        self.sources: Counter[tuple[str, str]] = Counter()
+        self.missing_embeds, self.problems, self.kept_out = Groups(), Groups(), Groups()
+        self.timeline = Timeline()
+        self._rejected_embeds: dict[str, ScopeLine] = {}
+
+    def rejected(self, line: ScopeLine) -> None:
+        if not is_embed(line.hops):
+            self._reject(line)
+        elif len(self._rejected_embeds) < _EMBEDS_WATCHED:
+            self._rejected_embeds.setdefault(line.url, line)
+        elif line.url not in self._rejected_embeds:
+            self._reject(line)
+
+    def finished(self, line: CrawlLine) -> None:
+        url, status = line.url, line.status
+        host = self.hosts[_host(url)]
+        self.statuses[status] += 1
+        if status > 0:
+            self._answered(line, host)
+        elif status in DISREGARDED:
+            host.disregarded += 1
+        else:
+            host.failed += 1
+        # A prerequisite that fails shows in the lines of the URLs that needed it.
+        if line.hops.endswith("P"):
+            self.timeline.add(line, is_error=False)
+            return
+        cause = cause_of(line) if line.annotations or not 0 < status < 400 else None
+        if line.seed and (not line.hops.strip("R") or url in self.seeds.urls):
+            self.seeds.finished(line, cause)
+        if cause and cause.kind == "error" and is_guess(line.hops):
+            cause = None
+        host.ok += 200 <= status < 300 or status == 304
+        self._rejected_embeds.pop(url, None)
+        self.timeline.add(line, is_error=cause is not None and cause.kind in ("error", "failure"))
+        if cause:
+            self._note(host, cause, line)
+
+    def queue(self, queue: QueueView) -> None:
+        host = self.hosts[column(queue.host)]
+        host.remaining, host.over_budget = queue.queued, queue.over_budget
+
+    def queued(self, entry: Entry) -> None:
+        # One with a history has been fetched, and only waits for its next visit.
+        is_missing = is_embed(entry.hops) and not entry.history
+        cause = _OVER_BUDGET if entry.due >= NEVER else _QUEUED
+        if is_missing or cause is _OVER_BUDGET:
+            host = self.hosts[column(entry.host)]
+            example = Example(column(entry.url), entry.via and column(entry.via))
+            if cause is _OVER_BUDGET:
+                self.kept_out.add(host.host, cause, example)
+            if is_missing:
+                self._rejected_embeds.pop(example.url, None)
+                self._miss(host, cause, example)
+
+    def close(self) -> Counts:
+        """Returns the totals."""
+        for line in self._rejected_embeds.values():
+            self._reject(line)
+        hosts = self.hosts.values()
+        return Counts(**{n: sum(getattr(h, n) for h in hosts) for n in Counts.__struct_fields__})
+
+    def _answered(self, line: CrawlLine, host: HostRow) -> None:
+        size, name = line.size, line.mime
+        host.urls += 1
+        host.bytes += size
+        if "duplicate:" in line.annotations:
+            if "duplicate:server-not-modified" in line.annotations:
+                host.not_modified_urls += 1
+                host.not_modified_bytes += size
+            else:
+                host.duplicate_urls += 1
+                host.duplicate_bytes += size
+        if (mime := self.mimetypes.get(name)) is None:
+            name = name if len(self.mimetypes) < _MIME_TYPES else "other"
+            mime = self.mimetypes.setdefault(name, MimeRow(name))
+        mime.urls += 1
+        mime.bytes += size
+        if line.seed:
+            self.sources[line.seed, host.host] += 1
+
+    def _reject(self, line: ScopeLine) -> None:
+        cause = cause_of_rejection(line.rule)
+        self._note(self.hosts[_host(line.url)], cause, line)
+        if line.hops and not line.hops.strip("R"):
+            self.seeds.rejected(line, cause)
+
+    def _note(self, host: HostRow, cause: Cause, line: CrawlLine | ScopeLine) -> None:
+        example = Example(line.url, line.via)
+        if count := _COUNTS.get(cause.kind):
+            setattr(host, count, getattr(host, count) + 1)
+        groups = self.problems if cause.kind in _PROBLEMS else self.kept_out
+        groups.add(host.host, cause, example)
+        if is_embed(line.hops):
+            self._miss(host, cause, example)
+
+    def _miss(self, host: HostRow, cause: Cause, example: Example) -> None:
+        host.missing_embeds += 1
+        self.missing_embeds.add(host.host, cause, example)
+
+
+def _host(url: str) -> str:
+    """For a URL without one, such as `dns:example.is`, the scheme stands in."""
+    scheme, _, rest = url.partition(":")
+    return (rest.startswith("//") and authority(url)) or f"{scheme}:"
