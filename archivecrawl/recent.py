@@ -12,6 +12,9 @@ class RecentSet:
     def __contains__(self, text: str) -> bool:
         return text in self._young or text in self._old
 
+    def clear(self) -> None:
+        self._young, self._old = set(), set()
+
     def add(self, text: str) -> bool:
         """Returns whether it was new."""
         if text in self._young:

@@ -14,6 +14,7 @@ from archivecrawl import signals
 from archivecrawl.control.disk import Disk, is_disk_full
 from archivecrawl.control.meter import Meter, memory
 from archivecrawl.control.outcome import outcome
+from archivecrawl.errors import JobError
 from archivecrawl.frontier import FrontierStatus, Scheduler
 from archivecrawl.state.amendments import Amendment, Pause, Resume, Stop
 from archivecrawl.state.status import JobStatus, State, status_file, write_status
@@ -39,6 +40,7 @@ class Controller:
         self.status = JobStatus(
             run=self._worker.run.id,
             pid=os.getpid(),
+            started=time.time(),
             max_connections=crawler.settings.getint("CONCURRENT_REQUESTS"),
             tallies=self._worker.tallies,
         )
@@ -67,8 +69,14 @@ class Controller:
                 self._check_disk()
             self._measure()
             if 0 < self._worker.job.config.limits.seconds <= self._worker.tallies.seconds:
-                self._worker.stop("limits.seconds")
+                self._stop_every_worker("limits.seconds")
             self._publish("paused" if self._pauses else "running", " ".join(sorted(self._pauses)))
+
+    def _stop_every_worker(self, reason: str) -> None:
+        if not self._worker.stopping:
+            with suppress(OSError):
+                self._worker.amend(Stop(reason))
+            self._worker.stop(reason)
 
     async def _closed(self, reason: str) -> None:
         if self._ticking:
@@ -77,9 +85,13 @@ class Controller:
         worker, frontier = self._worker, self._frontier_status()
         if not await worker.checkpoints.now():
             worker.fail(f"Cannot write to {worker.job.folder.path}: the disk is full.")
-        end = outcome(reason, worker.failure, worker.tallies, frontier.queued, frontier.refusing)
+        end = outcome(reason, worker.failure, worker.tallies, frontier)
         if end.ends_run:
-            worker.run.make_latest(finished=True)
+            try:
+                await worker.finish_run()
+            except (JobError, OSError) as error:
+                # The next crawl will resume this run, find nothing to do, and finish it.
+                logger.warning("The run could not be marked as finished: %s", error)
         if end.state == "failed" and not worker.failure:
             logger.error("%s", end.reason)
         self._publish(end.state, end.reason)
@@ -90,8 +102,8 @@ class Controller:
                 self._set_pause(_BY_OPERATOR, paused=True)
             case Resume():
                 self._set_pause(_BY_OPERATOR, paused=False)
-            case Stop():
-                self._worker.stop("stopped")
+            case Stop(reason=reason):
+                self._worker.stop(reason)
 
     def _write_failed(self, error: Exception) -> bool:
         if not is_disk_full(error):

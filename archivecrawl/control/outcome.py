@@ -1,8 +1,8 @@
 """How a crawl ended."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
+from archivecrawl.frontier import FrontierStatus
 from archivecrawl.state.status import State, Tallies
 
 
@@ -13,21 +13,21 @@ class Outcome(NamedTuple):
     ends_run: bool
 
 
-def outcome(
-    close_reason: str, failure: str, tallies: Tallies, queued: int, refusing: Sequence[str]
-) -> Outcome:
+def outcome(close_reason: str, failure: str, tallies: Tallies, frontier: FrontierStatus) -> Outcome:
     by_limit = close_reason.startswith("limits.")
-    ended = close_reason == "finished" or by_limit
     if failure:
         return Outcome("failed", failure, ends_run=False)
-    if refusing:
+    if refusing := frontier.refusing:
         hosts = ", ".join(refusing[:10]) + (" and others" if len(refusing) > 10 else "")
         reason = f"Refused by {hosts}. The queue is kept: crawl the job again to go on."
         return Outcome("failed", reason, ends_run=False)
-    if not ended:
+    if not (close_reason == "finished" or by_limit):
         return Outcome("stopped", "", ends_run=False)
-    if tallies.seeds_failed and not tallies.seeds_captured:
+    # Another worker may have had all the luck.
+    captured, failed = frontier.seed_outcomes
+    if (failed or tallies.seeds_failed) and not (captured or tallies.seeds_captured):
         return Outcome("failed", "No seed could be captured.", ends_run=True)
-    if by_limit:
-        return Outcome("finished", f"Reached {close_reason}.", ends_run=True)
-    return Outcome("finished", "Used up its budgets." if queued else "", ends_run=True)
+    if by_limit or frontier.at_limit:
+        reason = f"Reached {close_reason if by_limit else 'its limit of URLs or bytes'}."
+        return Outcome("finished", reason, ends_run=True)
+    return Outcome("finished", "Used up its budgets." if frontier.queued else "", ends_run=True)

@@ -1,9 +1,10 @@
 """What one host, or one seed, may cost."""
 
+import math
 from collections import Counter
 from enum import Enum, auto
 
-from archivecrawl.frontier.store import Host
+from archivecrawl.frontier.store import SEED_OUTCOMES, WHOLE_RUN, Host
 from archivecrawl.items import Capture, Entry
 from archivecrawl.job.config.frontier import BudgetsConfig
 from archivecrawl.job.job import Job
@@ -41,6 +42,9 @@ class Budgets:
         self._job = job
         self._by_seed: Spent = {}
         self._seeds_in_flight: Counter[str] = Counter()
+        #: The whole run's count as the store last gave it, and how many workers add to it.
+        self._run_as_stored = (0, 0)
+        self._workers = 1
 
     @property
     def fingerprint(self) -> str:
@@ -61,6 +65,20 @@ class Budgets:
             verdict = allowance(spent, in_flight, limits.urls_per_seed, limits.bytes_per_seed)
         return verdict
 
+    @property
+    def seed_outcomes(self) -> tuple[int, int]:
+        return self._by_seed.get(SEED_OUTCOMES, (0, 0))
+
+    def run_allows(self, in_flight: int) -> Allowance:
+        """Until the store is next heard from, a worker may use its share of what is left."""
+        limits, spent = self._job.config.limits, self._by_seed.get(WHOLE_RUN, (0, 0))
+        verdict = allowance(spent, in_flight, limits.urls, limits.bytes)
+        if verdict is Allowance.GRANTED and limits.urls:
+            share = math.ceil((limits.urls - self._run_as_stored[0]) / self._workers)
+            if spent[0] - self._run_as_stored[0] + in_flight >= share:
+                return Allowance.UNDECIDED
+        return verdict
+
     def handed_out(self, entry: Entry) -> None:
         self._seeds_in_flight[entry.seed] += 1
 
@@ -72,13 +90,20 @@ class Budgets:
             del self._seeds_in_flight[seed]
         amount = cost(capture)
         spend(host.spent, self._job.overrides.budget_prefix(capture.url), amount)
+        charges = {WHOLE_RUN: amount}
         # Seeds can be millions, so they are counted only while they have a budget.
         if limits.urls_per_seed or limits.bytes_per_seed:
-            spend(self._by_seed, seed, amount)
-            spend(unsaved, seed, amount)
+            charges[seed] = amount
+        if capture.entry.is_seed and not capture.requeued:
+            charges[SEED_OUTCOMES] = (int(capture.is_answered), int(not capture.is_answered))
+        for name, charge in charges.items():
+            spend(self._by_seed, name, charge)
+            spend(unsaved, name, charge)
 
-    def learn(self, saved: Spent, unsaved: Spent) -> None:
+    def learn(self, saved: Spent, unsaved: Spent, workers: int) -> None:
         """Takes over the store's counts, which include other workers' and earlier processes'."""
+        self._run_as_stored = saved.get(WHOLE_RUN, self._run_as_stored)
+        self._workers = workers
         for seed, amount in saved.items():
             self._by_seed[seed] = amount
             spend(self._by_seed, seed, unsaved.get(seed, (0, 0)))

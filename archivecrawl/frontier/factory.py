@@ -10,6 +10,7 @@ from archivecrawl.frontier.protocol import Frontier
 from archivecrawl.frontier.queues import frontier_file
 from archivecrawl.frontier.revisit import RevisitOrder
 from archivecrawl.frontier.sqlite import SqliteStore
+from archivecrawl.frontier.store import Store
 from archivecrawl.job.job import Job
 from archivecrawl.job.plugins import load_class
 from archivecrawl.state.worker import Worker
@@ -27,8 +28,15 @@ def build_frontier(crawler: Crawler) -> Frontier:
     if job.config.frontier.use:
         frontier: Frontier = build_from_crawler(frontier_class(job), crawler)
         return frontier
-    store = SqliteStore(frontier_file(worker.run), worker.name)
-    return PoliteFrontier(job, store, order_class(job)(job.config), worker.alert)
+    return PoliteFrontier(job, _store(worker, crawler), order_class(job)(job.config), worker.alert)
+
+
+def _store(worker: Worker, crawler: Crawler) -> Store:
+    if worker.shared is None:
+        return SqliteStore(frontier_file(worker.run), worker.name)
+    from archivecrawl.frontier.redis.worker_store import WorkerStore  # redis is slow to import
+
+    return WorkerStore(worker, worker.shared, crawler.settings)
 
 
 def check(job: Job) -> None:

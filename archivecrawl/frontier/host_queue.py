@@ -17,6 +17,8 @@ class HostQueue:
         "detours",
         "host",
         "in_flight",
+        "is_leaving",
+        "is_lost",
         "notes",
         "out",
         "placed",
@@ -42,13 +44,16 @@ class HostQueue:
         self.served = 0
         #: Whether it is on the workbench.
         self.placed = False
+        #: It is to be given back; or has been taken back already.
+        self.is_leaving = False
+        self.is_lost = False
         self._entries: list[Entry] = []  # the next one last
         self._batch = FIRST_BATCH
         self._more = False
 
     def head(self) -> Entry | None:
         """The entry to hand out next, if one can be once politeness allows."""
-        if self.host.due >= NEVER:
+        if self.is_lost or self.host.due >= NEVER:
             return None
         if self.prerequisites:
             return None if self.in_flight else self.prerequisites[-1]
@@ -66,7 +71,7 @@ class HostQueue:
     def put_back(self, entry: Entry) -> None:
         if not entry.is_prerequisite:
             self.out.discard(entry.key)
-            self._entries.append(entry)
+            self._entries += [] if self.is_leaving else [entry]
 
     def require(self, prerequisite: Entry) -> None:
         if all(entry.url != prerequisite.url for entry in self.prerequisites):
@@ -82,13 +87,20 @@ class HostQueue:
 
     def refill(self, front: list[Entry], asked: int) -> None:
         """Replaces what is in memory, so that new entries of a higher priority get ahead."""
+        if self.is_leaving:
+            return
         self._entries = [entry for entry in reversed(front) if entry.key not in self.out]
         self._more = len(front) >= asked
 
-    def drop_entries(self) -> None:
-        """They remain in the store."""
+    def leave(self) -> None:
+        """Drops the entries, which remain in the store. Prerequisites are still seen through."""
         self._entries.clear()
         self._more = False
+        self.is_leaving = True
+
+    def lose(self) -> None:
+        self.leave()
+        self.is_lost = True
 
     @property
     def has_entries(self) -> bool:
@@ -96,4 +108,5 @@ class HostQueue:
 
     @property
     def is_idle(self) -> bool:
-        return not (self.has_entries or self._more or self.in_flight or self.out)
+        has_work = self.has_entries and not self.is_lost and self.host.due < NEVER
+        return not (has_work or self._more or self.in_flight or self.out)

@@ -1,6 +1,7 @@
 """The hosts that a worker has on loan from its store, and what it owes the store for them."""
 
-from collections.abc import Iterator
+from collections.abc import Mapping
+from typing import Any
 
 import msgspec
 
@@ -15,13 +16,17 @@ _LEASE_STEP = 500
 #: not due for this many seconds.
 _TURN = 100
 _HORIZON = 5
+#: The part of a lease in which fetches may start. The rest is for them to reach their server.
+_SAFE_PART = 0.8
 
 
 class Leases:
     def __init__(self, store: Store) -> None:
         self.queues: dict[str, HostQueue] = {}
         self.changes = Changes()
-        self.offer = Offer([], {}, crowded=False, queued=0, pending=True, held={}, spent={})
+        self.offer = Offer()
+        #: After this time another worker may have been given the hosts.
+        self.valid_until = 0.0
         self._store = store
         self._number = 0
         self._touched: dict[str, HostQueue] = {}
@@ -39,6 +44,21 @@ class Leases:
     def touch(self, queue: HostQueue) -> None:
         """Has the host's standing saved with the next changes."""
         self._touched[queue.host.name] = queue
+
+    def note(self, queue: HostQueue, learned: Mapping[str, Any]) -> None:
+        queue.notes.update(learned)
+        self.changes.notes += [(queue.host.name, name, value) for name, value in learned.items()]
+
+    def hold(self, queue: HostQueue, reason: str, until: float) -> None:
+        queue.host.held, queue.host.due = reason, max(queue.host.due, until)
+        queue.leave()
+        self.touch(queue)
+
+    def release(self, host: str, now: float) -> None:
+        self.changes.released.append(host)
+        if (queue := self.queues.get(host)) and queue.host.held:
+            queue.host.held, queue.host.due = "", now + queue.host.delay
+            self.touch(queue)
 
     def checkpoint(self) -> bytes:
         self.changes.hosts = [queue.host for queue in self._touched.values()]
@@ -60,15 +80,22 @@ class Leases:
             if queue := self.queues.get(host):
                 queue.out.discard(key)
 
-    async def renew(self, now: float, *, hungry: bool) -> None:
+    async def renew(self, now: float, claims: list[str], *, hungry: bool) -> None:
         """Gives back the hosts that have had their turn, takes others, and refills the queues."""
-        for name in list(self._leaving(now)):
-            del self.queues[name]
+        self._make_way(now)
+        for name, queue in list(self.queues.items()):
+            if queue.is_idle and name not in self._touched:
+                del self.queues[name]
+        keep = {name: queue.want() for name, queue in self.queues.items() if not queue.is_lost}
         room = (_MOST_HOSTS if hungry else _USUAL_HOSTS) - len(self.queues)
-        keep = {name: queue.want() for name, queue in self.queues.items()}
-        ask = Ask(now, keep, max(0, min(room, _LEASE_STEP)), now + _HORIZON, FIRST_BATCH)
+        # A lost host must not come back while its old queue still has a fetch to account for.
+        lease = max(0, min(room, _LEASE_STEP)) if len(keep) == len(self.queues) else 0
+        ask = Ask(now, keep, lease, now + _HORIZON, FIRST_BATCH, claims)
         self.offer = await self._store.exchange(ask)
         self._awaiting_offer = False
+        self.valid_until = now + self._store.lease * _SAFE_PART
+        for name in self.offer.lost:
+            self.queues[name].lose()
         for host, notes in self.offer.leased:
             self.queues[host.name] = HostQueue(host, notes)
         for name, front in self.offer.fronts.items():
@@ -78,11 +105,13 @@ class Leases:
         self.queues.clear()
         await self._store.exchange(Ask(now, {}, 0, now, FIRST_BATCH))
 
-    def _leaving(self, now: float) -> Iterator[str]:
-        for name, queue in self.queues.items():
+    def _make_way(self, now: float) -> None:
+        """Lets go of queues, which leave once what they have in flight is acknowledged."""
+        staying = 0
+        for queue in self.queues.values():
             resting = queue.host.due > now + _HORIZON
-            makes_way = self.offer.crowded and (resting or queue.served >= _TURN)
-            if makes_way or (resting and queue.host.held):
-                queue.drop_entries()
-            if queue.is_idle and name not in self._touched:
-                yield name
+            had_turn = self.offer.crowded and (resting or queue.served >= _TURN)
+            over_share = self.offer.workers > 1 and staying >= self.offer.share
+            if had_turn or over_share or (resting and queue.host.held):
+                queue.leave()
+            staying += not queue.is_leaving

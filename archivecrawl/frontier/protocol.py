@@ -15,6 +15,10 @@ class FrontierStatus(NamedTuple):
     pending: bool
     #: The hosts that began refusing us, and still have a queue.
     refusing: tuple[str, ...] = ()
+    #: Over all the workers that share the frontier: whether they have together reached
+    #: `limits.urls` or `limits.bytes`, and how many seeds they have captured and failed to.
+    at_limit: bool = False
+    seed_outcomes: tuple[int, int] = (0, 0)
 
 
 class Frontier(ABC):

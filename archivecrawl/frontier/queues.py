@@ -1,9 +1,11 @@
 """A look into a run's queues from outside, whether or not it is running."""
 
+import re
 import sqlite3
 import time
 from collections.abc import Iterator
 from contextlib import closing
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,7 +14,10 @@ import msgspec
 from archivecrawl.frontier.health import REFUSING
 from archivecrawl.frontier.store import BY_OPERATOR, NEVER, Host
 from archivecrawl.items import Entry
+from archivecrawl.state.amendments import Amendments, Exclude
 from archivecrawl.state.database import damaged
+from archivecrawl.state.files import replacing
+from archivecrawl.state.lock import in_turn
 from archivecrawl.state.runs import Run
 
 _HOSTS = f"""
@@ -37,22 +42,51 @@ class QueueView(NamedTuple):
     reason: str
 
 
+class Snapshot(msgspec.Struct):
+    """Part of a frontier that is kept elsewhere than in the job's folder."""
+
+    #: Each with how many entries are queued, ready and over budget, and when the next is due.
+    hosts: list[tuple[Host, int, int, int, float]] = []
+    entries: list[Entry] = []
+
+
+def save_snapshot(run: Run, snapshot: Snapshot) -> None:
+    with in_turn(run.state / "queues.lock"), replacing(_snapshot_file(run), durable=False) as file:
+        file.write(msgspec.json.encode(snapshot))
+
+
 def frontier_file(run: Run) -> Path:
     return run.state / "frontier.db"
 
 
 def host_queues(run: Run) -> list[QueueView]:
     """The hosts that have a queue, as of the last checkpoint: the longest first."""
-    views = [
-        _view(msgspec.json.decode(host, type=Host), *counts) for host, *counts in _rows(run, _HOSTS)
-    ]
+    views = [_view(msgspec.json.decode(row[0], type=Host), *row[1:]) for row in _rows(run, _HOSTS)]
+    views += [_view(*row) for row in _snapshot(run).hosts]
     return sorted(views, key=lambda view: (-view.queued, view.host))
 
 
 def queued_entries(run: Run) -> Iterator[Entry]:
+    """Without those that the operator has excluded since, which will not be fetched."""
     decoder = msgspec.json.Decoder(Entry)
-    for (entry,) in _rows(run, "SELECT entry FROM entries WHERE due IS NOT NULL"):
-        yield decoder.decode(entry)
+    rows = _rows(run, "SELECT entry FROM entries WHERE due IS NOT NULL")
+    exclusions = [
+        re.compile(a.pattern) for a in Amendments(run).read_new() if isinstance(a, Exclude)
+    ]
+    for entry in chain((decoder.decode(row[0]) for row in rows), _snapshot(run).entries):
+        if not any(pattern.search(entry.url) for pattern in exclusions):
+            yield entry
+
+
+def _snapshot_file(run: Run) -> Path:
+    return run.state / "queues.json"
+
+
+def _snapshot(run: Run) -> Snapshot:
+    try:
+        return msgspec.json.decode(_snapshot_file(run).read_bytes(), type=Snapshot)
+    except (FileNotFoundError, msgspec.DecodeError):
+        return Snapshot()
 
 
 def _view(host: Host, queued: int, ready: int, over_budget: int, soonest: float) -> QueueView:

@@ -1,5 +1,6 @@
 """The embedded store. Its tables, and the triggers that keep their counts, are in sqlite.sql."""
 
+import math
 import sqlite3
 import time
 from collections import defaultdict
@@ -17,6 +18,8 @@ from archivecrawl.state.database import Database, as_json, damaged
 # Waking more entries than this at once would hold a checkpoint up.
 _WAKE_AT_ONCE = 20_000
 _HELD_SHOWN = 1000
+#: A worker that has not been heard from for this long is left out when hosts are shared.
+_SILENCE = 5
 
 _DONE = """
 INSERT INTO entries (key, host, redirected)
@@ -39,7 +42,7 @@ WHERE due IS NULL AND redirected AND bounces < {MAX_BOUNCES}"""
 _ADD_HOSTS = "INSERT OR IGNORE INTO hosts (name, due) SELECT value, ?2 FROM json_each(?1)"
 _SAVE_HOSTS = """
 UPDATE hosts SET
-    due = coalesce(json_extract(value, '$.due'), due),
+    due = max(due, coalesce(json_extract(value, '$.due'), 0)),
     delay = coalesce(json_extract(value, '$.delay'), 0),
     held = coalesce(json_extract(value, '$.held'), ''),
     host = value
@@ -58,8 +61,9 @@ FROM json_each(?) WHERE true
 ON CONFLICT (seed) DO UPDATE SET
     urls = urls + excluded.urls, bytes = bytes + excluded.bytes, version = excluded.version
 """
-_UNHOLD = """
-UPDATE hosts SET held = '', due = 0 WHERE held != '' AND name IN (SELECT value FROM json_each(?))
+_RELEASE = f"""
+UPDATE hosts SET held = '', due = 0
+WHERE name IN (SELECT value FROM json_each(?)) AND (held != '' OR due >= {NEVER})
 """
 _WAKE = f"""
 UPDATE entries SET due = 0
@@ -75,6 +79,10 @@ SELECT name FROM hosts INDEXED BY hosts_free
 WHERE worker IS NULL AND ready > 0 AND due <= ? ORDER BY due - priority LIMIT ?
 """
 _LEASE = "UPDATE hosts SET worker = ? WHERE name IN (SELECT value FROM json_each(?))"
+_GIVE_UP_CLAIMS = """
+DELETE FROM claims WHERE worker = ? AND address NOT IN (SELECT value FROM json_each(?))
+"""
+_CLAIM = "INSERT OR IGNORE INTO claims SELECT value, ? FROM json_each(?)"
 _HOSTS = """
 SELECT json_group_array(json_array(
     json_set(coalesce(host, '{}'), '$.name', name, '$.due', due, '$.held', held),
@@ -106,6 +114,10 @@ SELECT json_group_object(seed, json_array(urls, bytes)), max(version) FROM seeds
 
 
 class SqliteStore:
+    """Several processes may share it. They live and die together, so its leases never run out."""
+
+    lease = math.inf
+
     def __init__(self, path: Path, worker: str) -> None:
         schema = files(__package__).joinpath("sqlite.sql").read_text(encoding="utf-8")
         self._database = Database(path, schema)
@@ -125,15 +137,17 @@ class SqliteStore:
         return await self._database.transact(partial(self._exchange, ask))
 
     async def close(self) -> None:
-        self._database.close()
+        gone = "UPDATE workers SET heard = 0 WHERE name = ?"
+        try:
+            await self._database.transact(lambda db: db.execute(gone, (self._worker,)).close())
+        finally:
+            self._database.close()
 
     def _open(self, now: float, db: sqlite3.Connection) -> int:
-        # The last fetch before a crash was never recorded, and may have ended a moment ago.
         db.execute(
             "UPDATE hosts SET due = max(due, ? + delay) WHERE worker = ?", (now, self._worker)
         )
-        db.execute(_FREE, (self._worker, "[]"))
-        db.execute("INSERT OR IGNORE INTO workers VALUES (?, 0)", (self._worker,))
+        db.execute("INSERT OR IGNORE INTO workers VALUES (?, 0, 0)", (self._worker,))
         return self._applied(db)
 
     def _applied(self, db: sqlite3.Connection) -> int:
@@ -161,7 +175,7 @@ class SqliteStore:
             (_SAVE_HOSTS, changes.hosts),
             (_SAVE_NOTES, [(host, name, as_json(value)) for host, name, value in changes.notes]),
             (_SPEND, changes.spent),
-            (_UNHOLD, changes.released),
+            (_RELEASE, changes.released),
         ):
             if rows:
                 db.execute(statement, (as_json(rows),))
@@ -169,8 +183,13 @@ class SqliteStore:
     def _exchange(self, ask: Ask, db: sqlite3.Connection) -> Offer:
         db.execute(_WAKE, (ask.now,))
         db.execute(_FREE, (self._worker, as_json(list(ask.keep))))
-        due = _names(db, _DUE_HOSTS, ask.horizon, ask.lease + 1)
-        leased = due[: ask.lease]
+        workers = self._count_workers(ask.now, db)
+        due = _names(db, _DUE_HOSTS, ask.horizon, ask.lease * workers + 1)
+        taken = _value(db, "SELECT count(*) FROM hosts WHERE worker IS NOT NULL")
+        share = math.ceil((taken + len(due)) / workers)
+        leased = due[: max(0, min(ask.lease, share - len(ask.keep)))]
+        db.execute(_GIVE_UP_CLAIMS, (self._worker, as_json(ask.claims)))
+        db.execute(_CLAIM, (self._worker, as_json(ask.claims)))
         db.execute(_LEASE, (self._worker, as_json(leased)))
         spent, version = db.execute(_SPENT, (self._seeds_version,)).fetchone()
         self._seeds_version = version or self._seeds_version
@@ -179,12 +198,21 @@ class SqliteStore:
                 _value(db, _HOSTS, as_json(leased)), list[tuple[Host, dict[str, Any]]]
             ),
             fronts=self._fronts(ask, leased, db),
-            crowded=len(due) > len(leased),
+            crowded=len(due) > ask.lease * workers,
             queued=_value(db, "SELECT queued FROM totals"),
             pending=bool(_value(db, _PENDING)),
             held=msgspec.json.decode(_value(db, _HELD)),
             spent=self._decode(spent, dict[str, tuple[int, int]]),
+            workers=workers,
+            share=share,
+            granted=_names(db, "SELECT address AS name FROM claims WHERE worker = ?", self._worker),
         )
+
+    def _count_workers(self, now: float, db: sqlite3.Connection) -> int:
+        # Only once a second, so that most exchanges of an idle crawl write nothing.
+        heard = "UPDATE workers SET heard = ?1 WHERE name = ?2 AND heard NOT BETWEEN ?1 - 1 AND ?1"
+        db.execute(heard, (now, self._worker))
+        return int(_value(db, "SELECT count(*) FROM workers WHERE heard > ?", now - _SILENCE))
 
     def _fronts(
         self, ask: Ask, leased: list[str], db: sqlite3.Connection

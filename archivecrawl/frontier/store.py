@@ -4,6 +4,7 @@ A store lends each host to one worker at a time, and shows that worker the front
 queue. Nothing leaves a queue until it is acknowledged as done, so a crash has nothing to undo.
 """
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple, Protocol
 
 from msgspec import Struct
@@ -15,6 +16,11 @@ NEVER = 1e18
 
 #: The reason that a host is held for when the operator asked for it.
 BY_OPERATOR = "operator"
+
+#: Two counts that are kept as the seeds' are, under names that no seed has: the whole run's URLs
+#: and bytes, and how many of its seeds were captured and how many were not.
+WHOLE_RUN = "*"
+SEED_OUTCOMES = "*seeds"
 
 #: How often a URL that redirected is fetched again because another redirects back to it.
 MAX_BOUNCES = 3
@@ -77,27 +83,45 @@ class Ask(NamedTuple):
     lease: int
     horizon: float
     size: int
+    #: The IP addresses that it wants to be the only one to fetch from. Any other is free again.
+    claims: Sequence[str] = ()
 
 
 class Offer(Struct):
     #: The new hosts, each with its notes.
-    leased: list[tuple[Host, dict[str, Any]]]
+    leased: list[tuple[Host, dict[str, Any]]] = []
     #: The due entries at the front of a queue: highest priority first, then oldest first.
-    fronts: dict[str, list[Entry]]
+    fronts: dict[str, list[Entry]] = {}
     #: Whether hosts that are due remain for someone to lease.
-    crowded: bool
-    queued: int
+    crowded: bool = False
+    queued: int = 0
     #: Whether any entry, of any worker, is not done and not waiting for the operator.
-    pending: bool
+    pending: bool = True
     #: Held hosts that have a queue, each with the reason.
-    held: dict[str, str]
+    held: dict[str, str] = {}
     #: The seeds' counts that have changed since the last offer.
-    spent: dict[str, tuple[int, int]]
+    spent: dict[str, tuple[int, int]] = {}
+    #: How many workers there are, and the most hosts that each should have.
+    workers: int = 1
+    share: int = 0
+    #: The claims that no other worker had made.
+    granted: list[str] = []
+    #: The hosts that the worker meant to keep, but whose lease had run out.
+    lost: list[str] = []
+    #: The store has gone back to before the worker's last changes, which will have to be redone.
+    rewound: bool = False
 
 
 class Store(Protocol):
+    #: How many seconds a worker's hosts stay its own after each exchange.
+    lease: float
+
     async def open(self, now: float) -> int:
-        """Frees the hosts that this worker had, and returns the number of its last changes."""
+        """Returns the number of this worker's last changes.
+
+        Any host that it still has is made to wait out its delay: the last fetch before a crash
+        was never recorded, and may have ended a moment ago.
+        """
 
     async def reconsider(self, budgets: str, held: str) -> None:
         """Makes the hosts held for the reason `held` due now.
@@ -105,7 +129,8 @@ class Store(Protocol):
         Likewise the entries that were over budget, if `budgets` differs from the last time.
         """
 
-    async def apply(self, changes: Changes) -> None: ...
+    async def apply(self, changes: Changes) -> None:
+        """Of a host that is no longer the worker's, only the links that were found count."""
 
     async def exchange(self, ask: Ask) -> Offer: ...
 

@@ -15,11 +15,20 @@ from itertools import count
 from archivecrawl.frontier.host_queue import HostQueue
 from archivecrawl.items import Entry
 
+#: Marks a server that is an IP address, shared by hosts that any worker may have.
+ADDRESS = "address:"
+
+#: A worker lets others have an address after this many fetches.
+_TURN = 100
+
 
 class Server:
-    __slots__ = ("connections", "due", "in_flight", "line", "placed")
+    __slots__ = ("connections", "due", "in_flight", "is_ours", "line", "placed", "served")
 
-    def __init__(self) -> None:
+    def __init__(self, *, is_ours: bool) -> None:
+        #: A host comes with its lease, but an address has to be claimed.
+        self.is_ours = is_ours
+        self.served = 0
         self.line: deque[HostQueue] = deque()
         self.due = 0.0
         self.connections = 1
@@ -47,7 +56,7 @@ class Workbench:
         while self._ready:
             server = heappop(self._ready)[2]
             server.placed = False
-            if server.due <= now:
+            if server.due <= now and server.is_ours:
                 queue = server.line.popleft()
                 queue.placed = False
                 if queue.host.due <= now and self._server_for(queue) is server:
@@ -62,11 +71,34 @@ class Workbench:
 
     def place_server(self, server: Server) -> None:
         """Call whenever a server's turn is over, or it may have gained a free connection."""
-        if not server.placed and server.line and server.in_flight < server.connections:
+        is_free = server.is_ours and server.in_flight < server.connections
+        if is_free and server.line and not server.placed:
             server.placed = True
             heappush(self._resting, (server.due, next(self._tickets), server))
 
-    def forget_idle_servers(self, now: float) -> None:
+    def claims(self, now: float, *, alone: bool) -> list[str]:
+        """The addresses to claim. One that has had its turn is left out, once, when it is quiet."""
+        self._forget_idle_servers(now)
+        claims = []
+        for name, server in self._servers.items():
+            if not name.startswith(ADDRESS):
+                continue
+            if server.served >= _TURN and not alone:
+                server.is_ours = False
+                if not server.in_flight and server.due <= now:
+                    server.served = 0
+                    continue
+            claims.append(name)
+        return claims
+
+    def grant(self, claims: list[str], granted: list[str], *, alone: bool) -> None:
+        ours = set(granted)
+        for name in claims:
+            server = self._servers[name]
+            server.is_ours = name in ours and (alone or server.served < _TURN)
+            self.place_server(server)
+
+    def _forget_idle_servers(self, now: float) -> None:
         self._servers = {
             name: server
             for name, server in self._servers.items()
@@ -92,5 +124,5 @@ class Workbench:
             return None
         name = self._server_name(queue, head)
         if name not in self._servers:
-            self._servers[name] = Server()
+            self._servers[name] = Server(is_ours=not name.startswith(ADDRESS))
         return self._servers[name]

@@ -82,6 +82,8 @@ class Capture:
         self.started = 0.0
         self.ended = 0.0
         self.exchange: Exchange | None = None
+        #: When a conditional request got a 304: the archived response that still holds.
+        self.original: Exchange | None = None
 
         #: Every link found; then those that the scope accepted, and those that it did not.
         self.links: list[Link] = []
@@ -114,6 +116,10 @@ class Capture:
         return self.url if "://" in self.url else self.url.replace(":", "://", 1)
 
     @property
+    def is_lookup(self) -> bool:
+        return self.url.startswith("dns:")
+
+    @property
     def is_answered(self) -> bool:
         return self.status > 0
 
@@ -130,7 +136,8 @@ class Capture:
 
     def put_back(self) -> None:
         """Makes as if nothing had been received, so that the URL is fetched again."""
-        self.exchange, self.size, self.status = None, 0, Status.DEFERRED
+        self.exchange = self.original = None
+        self.size, self.status = 0, Status.DEFERRED
 
     def defer(self, prerequisite: Entry | None = None) -> Refusal:
         """The exception that puts this URL back in its queue without counting an attempt."""

@@ -3,6 +3,7 @@
 import fcntl
 import logging
 import os
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import Any
 
@@ -34,7 +35,7 @@ class Resume(Command):
 
 
 class Stop(Command):
-    pass
+    reason: str = "stopped"
 
 
 class Add(Amendment):
@@ -70,6 +71,7 @@ class Amendments:
     def __init__(self, run: Run) -> None:
         self._path = run.path / "amendments.jsonl"
         self._offset = 0
+        self._read: set[bytes] = set()
 
     def append(self, amendment: Amendment) -> None:
         with self._path.open("a+b") as file:
@@ -80,18 +82,29 @@ class Amendments:
             file.flush()
             os.fsync(file.fileno())
 
+    def append_once(self, amendment: Amendment) -> None:
+        """For one that may have come from this very journal."""
+        if msgspec.json.encode(amendment) not in self._read:
+            self.append(amendment)
+
     def read_new(self) -> list[Amendment]:
-        """Those appended since the last call."""
+        """Those appended since the last call. One that several workers appended counts once."""
         if not self._path.exists():
             return []
         with self._path.open("rb") as file:
             file.seek(self._offset)
             lines = [line for line in file if line.endswith(b"\n")]
+        self._offset += sum(map(len, lines))
+        unread = [line for line in dict.fromkeys(map(bytes.strip, lines)) if line not in self._read]
+        self._read.update(unread)
+        return self.parse(unread)
+
+    @staticmethod
+    def parse(lines: Iterable[bytes | str]) -> list[Amendment]:
         amendments = []
         for line in lines:
-            self._offset += len(line)
             try:
                 amendments.append(_decoder.decode(line))
             except msgspec.DecodeError as error:
-                logger.warning("%s: a line was not understood (%s)", self._path, error)
+                logger.warning("An amendment to the run was not understood: %s", error)
         return amendments

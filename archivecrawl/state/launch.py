@@ -26,6 +26,8 @@ def seeds_to_run(job: Job, complain: Complain) -> Iterable[str]:
     previous = latest_run(job.folder)
     if previous and not problems and any(seed_urls(previous.seeds())):
         return chain(previous.seeds(), job.seeds(complain))
+    if job.config.frontier.uses_redis and not problems:
+        return job.seeds(complain)  # other workers, or the feed, will bring some
     if problems:
         raise JobError("\n".join([*islice(problems, 100), "Nothing to crawl: no seed is usable."]))
     if not job.folder.exists():

@@ -16,6 +16,20 @@ def lock_file(folder: JobFolder) -> Path:
     return folder.state / "lock"
 
 
+def launch_lock_file(folder: JobFolder) -> Path:
+    """Held by a process while it changes which run is the latest."""
+    return folder.state / "launch.lock"
+
+
+def local_workers(count: int) -> list[str]:
+    """The names of the workers that share a folder without Redis."""
+    return [MAIN, *(f"w{number}" for number in range(2, count + 1))]
+
+
+def worker_lock_file(folder: JobFolder, worker: str) -> Path:
+    return worker_directory(folder, worker) / "lock"
+
+
 def worker_directory(folder: JobFolder, worker: str) -> Path:
     return folder.state / "workers" / worker
 

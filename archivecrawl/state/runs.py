@@ -13,12 +13,14 @@ from archivecrawl.errors import JobError
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.state.database import damaged
 from archivecrawl.state.files import replacing
-from archivecrawl.state.layout import MAIN
+from archivecrawl.state.layout import MAIN, launch_lock_file
+from archivecrawl.state.lock import in_turn
 
 
 class _Latest(msgspec.Struct):
     run: str
     finished: bool
+    shared: bool = False
 
 
 @dataclass(frozen=True)
@@ -55,9 +57,22 @@ class Run:
         with replacing(self.path / "seeds.txt") as file:
             file.writelines(f"{line}\n".encode() for line in lines)
 
-    def make_latest(self, *, finished: bool) -> None:
-        with replacing(_latest_file(self.folder)) as file:
-            file.write(msgspec.json.encode(_Latest(self.id, finished)))
+    @property
+    def is_finished(self) -> bool:
+        """Whether the next crawl of the job begins another."""
+        latest = _read_latest(self.folder)
+        return latest is None or latest.run != self.id or latest.finished
+
+    @property
+    def is_shared(self) -> bool:
+        """Whether it is the latest run, and its frontier is in Redis."""
+        latest = _read_latest(self.folder)
+        return bool(latest and latest.run == self.id and latest.shared)
+
+    def finish(self) -> None:
+        with in_turn(launch_lock_file(self.folder)):
+            if not self.is_finished:
+                _write_latest(self.folder, _Latest(self.id, finished=True, shared=self.is_shared))
 
 
 def all_runs(folder: JobFolder) -> list[Run]:
@@ -72,26 +87,42 @@ def latest_run(folder: JobFolder) -> Run | None:
 
 def open_run(folder: JobFolder, wanted: str, seeds: Iterable[str]) -> Run:
     """The run to crawl: `wanted` is "new", "resume", or empty to resume only an unfinished one."""
-    if wanted not in ("", "new", "resume"):
-        raise JobError(f'setting ARCHIVE_RUN: expected "new" or "resume", not {wanted!r}')
-    latest = _read_latest(folder)
+    latest = latest_run(folder)
     if latest is None and wanted == "resume":
         raise JobError(f"{folder.path} has no run to resume.")
-    resumes = latest and (wanted == "resume" or (not wanted and not latest.finished))
-    run = Run(folder, latest.run if latest and resumes else _new_id(folder))
+    if latest and (wanted == "resume" or (not wanted and not latest.is_finished)):
+        run = latest
+        if run.is_shared:
+            raise JobError(
+                f"The run in {folder.path} is shared through Redis. Set frontier.redis to resume "
+                "it, or use --new."
+            )
+    else:
+        run = Run(folder, new_run_id(folder))
+    begin_run(run, seeds)
+    return run
+
+
+def begin_run(run: Run, seeds: Iterable[str], *, shared: bool = False) -> None:
+    """Makes a run, new or not, the latest and unfinished."""
+    is_new = not run.path.exists()
     run.path.mkdir(parents=True, exist_ok=True)
-    run.state.mkdir(parents=True, exist_ok=True)
     try:
         run.add_seeds(seeds)
     except JobError:
-        if not resumes:
+        if is_new:
             shutil.rmtree(run.path)
         raise
-    run.make_latest(finished=False)
+    run.state.mkdir(parents=True, exist_ok=True)
+    _write_latest(run.folder, _Latest(run.id, finished=False, shared=shared))
     for other in run.state.parent.iterdir():
         if other != run.state:
             shutil.rmtree(other)
-    return run
+
+
+def _write_latest(folder: JobFolder, latest: _Latest) -> None:
+    with replacing(_latest_file(folder)) as file:
+        file.write(msgspec.json.encode(latest))
 
 
 def _latest_file(folder: JobFolder) -> Path:
@@ -108,7 +139,7 @@ def _read_latest(folder: JobFolder) -> _Latest | None:
         raise damaged(path, error) from None
 
 
-def _new_id(folder: JobFolder) -> str:
+def new_run_id(folder: JobFolder) -> str:
     moment = datetime.now(UTC)
     while (folder.runs / f"{moment:%Y%m%d%H%M%S}").exists():
         moment += timedelta(seconds=1)

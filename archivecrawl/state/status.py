@@ -1,5 +1,7 @@
 """The status file: what a crawl says of itself, for the command line and the console to read."""
 
+from collections import Counter
+from copy import copy
 from pathlib import Path
 from typing import Literal
 
@@ -7,10 +9,19 @@ import msgspec
 
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.state.files import replacing
-from archivecrawl.state.layout import MAIN, lock_file, worker_directory
+from archivecrawl.state.layout import MAIN, worker_directories, worker_directory, worker_lock_file
 from archivecrawl.state.lock import is_locked
 
 State = Literal["new", "pending", "running", "paused", "stopped", "finished", "failed"]
+
+_SUMMED = (
+    "workers",
+    "connections",
+    "max_connections",
+    "urls_per_second",
+    "bytes_per_second",
+    "memory",
+)
 
 
 class Failure(msgspec.Struct):
@@ -48,7 +59,10 @@ class JobStatus(msgspec.Struct):
     reason: str = ""
     run: str = ""
     pid: int = 0
+    started: float = 0
     updated: float = 0
+    #: How many processes are at work.
+    workers: int = 0
     queued: int = 0
     connections: int = 0
     max_connections: int = 0
@@ -69,14 +83,51 @@ def write_status(path: Path, status: JobStatus) -> None:
 
 
 def read_status(folder: JobFolder) -> JobStatus:
-    # Asked before and after, so that neither a start nor an end in between looks like a death.
-    alive = is_locked(lock_file(folder))
-    try:
-        status = msgspec.json.decode(status_file(folder).read_bytes(), type=JobStatus)
-    except FileNotFoundError:
+    """The latest run's, over all of the workers that have their files in this folder."""
+    names = (directory.name for directory in worker_directories(folder))
+    statuses = [status for name in names if (status := worker_status(folder, name))]
+    if not statuses:
         return JobStatus()
+    run = max(status.run for status in statuses)
+    statuses = sorted((s for s in statuses if s.run == run), key=lambda status: status.updated)
+    at_work = [status for status in statuses if status.workers]
+    # A worker's failure stands until the job is started again.
+    failed = [s for s in statuses if s.state == "failed" and s.updated >= statuses[-1].started]
+    running = [status for status in at_work if status.state == "running"]
+    whole = copy((running or at_work or failed or statuses)[-1])
+    whole.queued, whole.updated = statuses[-1].queued, statuses[-1].updated
+    whole.tallies = _total([status.tallies for status in statuses])
+    for name in _SUMMED:
+        setattr(whole, name, sum(getattr(status, name) for status in at_work or [whole]))
+    return whole
+
+
+def worker_status(folder: JobFolder, worker: str) -> JobStatus | None:
+    # Asked before and after, so that neither a start nor an end in between looks like a death.
+    lock = worker_lock_file(folder, worker)
+    alive = is_locked(lock)
+    try:
+        status = msgspec.json.decode(status_file(folder, worker).read_bytes(), type=JobStatus)
+    except FileNotFoundError:
+        return None
     except msgspec.DecodeError:
         status = JobStatus(state="running")
-    if status.state in ("running", "paused") and not (alive or is_locked(lock_file(folder))):
-        status.state, status.reason = "failed", "The crawl's process ended without a word."
+    if status.state in ("running", "paused"):
+        if alive or is_locked(lock):
+            status.workers = 1
+        else:
+            status.state, status.reason = "failed", "The crawl's process ended without a word."
     return status
+
+
+def _total(parts: list[Tallies]) -> Tallies:
+    total = Tallies()
+    for name in Tallies.__struct_fields__:
+        values = [getattr(part, name) for part in parts]
+        if name == "statuses":
+            total.statuses = dict(sum(map(Counter, values), Counter[int]()))
+        else:
+            setattr(
+                total, name, max(values) if name == "seconds" else sum(values, getattr(total, name))
+            )
+    return total

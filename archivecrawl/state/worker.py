@@ -2,7 +2,10 @@
 
 import asyncio
 import logging
+import math
 import sqlite3
+import time
+from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary, proxy
 
 import msgspec
@@ -12,19 +15,23 @@ from scrapy.crawler import Crawler
 from archivecrawl import signals
 from archivecrawl.errors import JobError
 from archivecrawl.job.crawler import follows_seeds, job_of, uses_frontier
+from archivecrawl.state import seat
 from archivecrawl.state.amendments import Amendment, Amendments, Change, Command
 from archivecrawl.state.checkpoints import Checkpoints
-from archivecrawl.state.launch import create_job, record_settings, seeds_to_run
-from archivecrawl.state.layout import MAIN, check_format, lock_file, worker_directory
+from archivecrawl.state.launch import seeds_to_run
+from archivecrawl.state.layout import worker_directory
 from archivecrawl.state.ledger import Ledger, SyncFailed
-from archivecrawl.state.lock import Lock
 from archivecrawl.state.log_file import LogFile
-from archivecrawl.state.runs import open_run
+from archivecrawl.state.seat import Seat
 from archivecrawl.state.status import Tallies
+
+if TYPE_CHECKING:
+    from archivecrawl.state.shared_run import SharedRun
 
 logger = logging.getLogger(__name__)
 
 _BAD_SEEDS_SHOWN = 100
+_REDIS_ALERT_EVERY = 60
 
 _workers: WeakKeyDictionary[Crawler, "Worker"] = WeakKeyDictionary()
 
@@ -43,26 +50,24 @@ class Worker:
     def __init__(self, crawler: Crawler) -> None:
         self._crawler: Crawler = proxy(crawler)
         self.job = job_of(crawler)
-        self.name = MAIN
         #: Why the crawl cannot go on, once it cannot.
         self.failure = ""
         self.stopping = False
+        #: The run in Redis, if that is where it is.
+        self.shared: SharedRun | None = None
+        #: The other processes that were started with this one, on the same embedded frontier.
+        self.fellows: list[str] = []
         self._closing: asyncio.Task[None] | None = None
         self._bad_seeds: list[str] = []
+        self._is_open = False
+        self._redis_trouble_at = -math.inf
 
-        folder = self.job.folder
-        seeds = seeds_to_run(self.job, self._bad_seeds.append) if follows_seeds(crawler) else ()
-        if not folder.exists():
-            create_job(self.job)
-        self.directory = worker_directory(folder, self.name)
-        self.directory.mkdir(parents=True, exist_ok=True)
-        self._lock = Lock(lock_file(folder), f"The job {folder.path}")
-        check_format(folder)
-        self.ledger = Ledger(self.directory / "ledger.db", folder.path)
+        self._seat = self._take_seat(crawler)
+        self.name, self.run = self._seat.name, self._seat.run
+        self.directory = worker_directory(self.job.folder, self.name)
+        self.ledger = Ledger(self.directory / "ledger.db", self.job.folder.path)
         # Without our frontier nothing is fetched again, so the writer saves all that it can.
         self.ledger.cut_back(logs_only=not uses_frontier(crawler))
-        self.run = open_run(folder, crawler.settings.get("ARCHIVE_RUN", ""), seeds)
-        record_settings(self.job, self.run)
 
         self.checkpoints = Checkpoints(self.ledger, self.write_failed)
         self._saved_tallies = self.recall("tallies") or b"{}"
@@ -74,6 +79,24 @@ class Worker:
         ]
         crawler.signals.connect(self._opened, scrapy_signals.spider_opened)
         crawler.signals.connect(self._stopped, scrapy_signals.engine_stopped)
+
+    def _take_seat(self, crawler: Crawler) -> Seat:
+        job, wanted = self.job, crawler.settings.get("ARCHIVE_RUN", "")
+        if wanted not in ("", "new", "resume"):
+            raise JobError(f'setting ARCHIVE_RUN: expected "new" or "resume", not {wanted!r}')
+        if not uses_frontier(crawler):
+            return seat.sit_as_guest(job)
+        if assignment := crawler.settings.getdict(seat.ASSIGNMENT):
+            self.fellows, self._bad_seeds = assignment["fellows"], assignment["bad_seeds"]
+            return seat.sit_as_assigned(job, assignment["name"])
+        seeds = seeds_to_run(job, self._bad_seeds.append) if follows_seeds(crawler) else ()
+        if not job.config.frontier.uses_redis:
+            return seat.sit_alone(job, wanted, seeds)
+        from archivecrawl.state import shared_run  # redis is slow to import
+
+        self.shared = shared_run.SharedRun(job, crawler.settings)
+        self.shared.keep_waiting = self._keep_waiting_for_redis
+        return seat.sit_with_others(job, wanted, seeds, self.shared)
 
     def open_log(self, name: str) -> LogFile:
         return LogFile(self.run.log_file(name, self.name), self.ledger, self.checkpoints)
@@ -88,7 +111,18 @@ class Worker:
     def amend(self, amendment: Amendment) -> None:
         """Changes the run, at once and for good."""
         self._amendments.append(amendment)
-        self._announce(self._amendments.read_new())
+        self.follow_amendments()
+
+    def follow_amendments(self) -> None:
+        """Announces those that have been appended, once the components are there to hear."""
+        if self._is_open:
+            self._announce(self._amendments.read_new())
+
+    async def finish_run(self) -> None:
+        """The next crawl of the job will begin a new run."""
+        if self.shared:
+            await self.shared.finish()
+        self.run.finish()
 
     def alert(self, message: str) -> None:
         logger.warning("%s", message)
@@ -131,15 +165,26 @@ class Worker:
             await engine.stop_async()
 
     def _opened(self) -> None:
+        self._is_open = True
         self._announce(self._earlier_amendments)
+        self.follow_amendments()
         if self._bad_seeds:
             shown = "\n".join(self._bad_seeds[:_BAD_SEEDS_SHOWN])
             self.alert(f"Lines left out of the seeds: {len(self._bad_seeds)}\n{shown}")
-        self.checkpoints.after_commit.append(self._follow_amendments)
+        # Right after the scheduler's step, for another worker may have widened the scope for the
+        # very URLs that it brought.
+        self.checkpoints.after_commit.insert(1, self._follow_amendments)
         self.checkpoints.start()
 
     async def _follow_amendments(self) -> None:
-        self._announce(self._amendments.read_new())
+        self.follow_amendments()
+
+    def _keep_waiting_for_redis(self, trouble: str) -> bool:
+        if time.monotonic() - self._redis_trouble_at > _REDIS_ALERT_EVERY:
+            self._redis_trouble_at = time.monotonic()
+            self.alert(f"Waiting for {trouble}")
+        self.follow_amendments()
+        return self._crawler.crawling and not self.stopping
 
     def _announce(self, amendments: list[Amendment]) -> None:
         for amendment in amendments:
@@ -163,4 +208,4 @@ class Worker:
                 if path.suffix == ".log":
                     self.ledger.forget_file(path)
         self.ledger.close()
-        self._lock.release()
+        self._seat.locks.close()

@@ -14,6 +14,13 @@ import click
 @click.option("--new", is_flag=True, help="Abandon an unfinished run, and begin another.")
 @click.option("--resume", is_flag=True, help="Reopen the latest run, even if it finished.")
 @click.option(
+    "--workers",
+    type=click.IntRange(1, 256),
+    default=1,
+    metavar="N",
+    help="Processes to share the hosts among, as for one on each core.",
+)
+@click.option(
     "-s",
     "--set",
     "pairs",
@@ -28,13 +35,14 @@ def command(
     profile: str | None,
     new: bool,
     resume: bool,
+    workers: int,
     pairs: tuple[str, ...],
 ) -> None:
     """Archive a site, or carry on with a job.
 
     Ctrl-C stops the crawl, and the same command resumes it.
     """
-    from archivecrawl.cli.crawling import crawl, parse_settings
+    from archivecrawl.cli.settings import parse_settings
 
     if new and resume:
         raise click.UsageError("Give --new or --resume, not both.")
@@ -45,4 +53,12 @@ def command(
         "ARCHIVE_PROFILE": profile,
         "ARCHIVE_RUN": "new" if new else "resume" if resume else "",
     }
-    crawl(parse_settings(pairs) | {name: value for name, value in given.items() if value})
+    settings = parse_settings(pairs) | {name: value for name, value in given.items() if value}
+    if workers > 1:
+        from archivecrawl.cli.supervisor import supervise
+
+        supervise(settings, workers)
+    else:
+        from archivecrawl.cli.crawling import crawl
+
+        crawl(settings)

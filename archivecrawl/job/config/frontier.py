@@ -1,6 +1,6 @@
 """The tables that say what is fetched when: politeness, retries, limits and order."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta, field
 
@@ -13,7 +13,18 @@ from archivecrawl.job.config.values import (
     Seconds,
     Section,
     Size,
+    seconds,
 )
+
+
+def redis_url(value: Any) -> Any:
+    if (
+        isinstance(value, str)
+        and value
+        and not value.startswith(("redis://", "rediss://", "unix://"))
+    ):
+        raise ValueError('expected a URL such as "redis://localhost:6379/0"')
+    return value
 
 
 class PolitenessConfig(Section):
@@ -99,4 +110,19 @@ class FrontierConfig(Section):
         10
     )
     use: Annotated[ImportPath, "A class that replaces the whole frontier."] = ""
+    redis: Annotated[
+        str, redis_url, "The Redis through which workers share the crawl. They meet by its name."
+    ] = ""
+    shared: Annotated[bool, "Share the crawl through the Redis of scrapy-redis's settings."] = False
+    lease: Annotated[
+        float,
+        Meta(ge=1, le=86400),
+        seconds,
+        "How long a silent worker keeps its hosts before others get them.",
+    ] = 60
+
+    @property
+    def uses_redis(self) -> bool:
+        return bool(self.redis or self.shared)
+
     connections: Annotated[PositiveCount, "Fetches at once, over all hosts."] = 100

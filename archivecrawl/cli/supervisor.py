@@ -1,0 +1,117 @@
+"""`--workers N`: starts the processes, restarts any that is killed, and speaks for them all."""
+
+import json
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+import click
+
+from archivecrawl.cli.progress import Progress
+from archivecrawl.cli.summary import summary
+from archivecrawl.errors import JobError
+from archivecrawl.job.job import Job, load_job
+from archivecrawl.state.launch import seeds_to_run
+from archivecrawl.state.layout import MAIN, local_workers
+from archivecrawl.state.seat import ASSIGNMENT, launch
+from archivecrawl.state.status import read_status
+
+#: The exit codes of a worker, which prints nothing of how it ended.
+FINISHED, FAILED, BAD_JOB, STOPPED = range(4)
+
+_MAX_RESTARTS = 10
+
+
+def supervise(settings: dict[str, Any], count: int) -> None:
+    job = _load(settings)
+    settings = settings | {"ARCHIVE_JOB": str(job.folder.path.absolute())}
+    if job.config.frontier.use:
+        raise JobError("--workers needs the built-in frontier, and frontier.use replaces it.")
+    if job.config.frontier.uses_redis:
+        codes = _Fleet([settings] * count, ()).run(job)
+    else:
+        bad_seeds: list[str] = []
+        seeds = seeds_to_run(job, bad_seeds.append)
+        lock, _ = launch(job, settings.get("ARCHIVE_RUN", ""), seeds)
+        names = local_workers(count)
+        assignments = [
+            {
+                "name": name,
+                "fellows": [other for other in names if other != name],
+                "bad_seeds": bad_seeds if name == MAIN else [],
+            }
+            for name in names
+        ]
+        # The workers hold the lock too, so that it lasts for as long as any of them does.
+        with lock:
+            each = [settings | {ASSIGNMENT: assignment} for assignment in assignments]
+            codes = _Fleet(each, (lock.fileno(),)).run(job)
+    if BAD_JOB in codes:
+        sys.exit(BAD_JOB)
+    click.echo(summary(job.folder, read_status(job.folder)))
+    sys.exit(FINISHED if set(codes) <= {FINISHED, STOPPED} else FAILED)
+
+
+def _load(settings: dict[str, Any]) -> Job:
+    seeds_file = settings.get("ARCHIVE_SEEDS_FILE")
+    return load_job(
+        settings.get("ARCHIVE_JOB"),
+        command_line={name: settings[name] for name in settings if name.startswith("ARCHIVE_")},
+        seeds_file=Path(seeds_file) if seeds_file else None,
+    )
+
+
+class _Fleet:
+    """A worker reads its settings from its standard input, and stops when that is closed: so also
+    if this process is killed."""
+
+    def __init__(self, settings: list[dict[str, Any]], descriptors: tuple[int, ...]) -> None:
+        self._settings = settings
+        self._descriptors = descriptors
+        self._processes: list[subprocess.Popen[bytes]] = []
+        self._restarts = 0
+        self._stopping = False
+
+    def run(self, job: Job) -> list[int]:
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, self._stop)
+        self._processes = [self._start(settings) for settings in self._settings]
+        progress = Progress()
+        progress.start(job.folder)
+        try:
+            while self._tend():
+                time.sleep(0.02)
+        finally:
+            progress.stop()
+        return [process.returncode for process in self._processes]
+
+    def _start(self, settings: dict[str, Any]) -> subprocess.Popen[bytes]:
+        command = [sys.executable, "-m", "archivecrawl.cli.worker"]
+        process = subprocess.Popen(command, stdin=subprocess.PIPE, pass_fds=self._descriptors)
+        assert process.stdin
+        process.stdin.write(json.dumps(settings).encode() + b"\n")
+        process.stdin.flush()
+        return process
+
+    def _tend(self) -> bool:
+        """Returns whether any worker is still running."""
+        for index, process in enumerate(self._processes):
+            code = process.poll()
+            if self._stopping:
+                assert process.stdin
+                process.stdin.close()
+            elif code is not None and code < 0 and self._restarts < _MAX_RESTARTS:
+                self._restarts += 1
+                click.echo(
+                    f"Warning: a worker was killed by signal {-code}. Restarting it.", err=True
+                )
+                self._processes[index] = self._start(self._settings[index])
+            elif code not in (None, FINISHED):
+                self._stopping = True
+        return any(process.returncode is None for process in self._processes)
+
+    def _stop(self, *details: object) -> None:
+        self._stopping = True

@@ -1,0 +1,127 @@
+"""What an attempt means for its URL, its host and the network."""
+
+import logging
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
+from archivecrawl.frontier import health, politeness
+from archivecrawl.frontier.host_queue import HostQueue
+from archivecrawl.frontier.leases import Leases
+from archivecrawl.frontier.order import Order
+from archivecrawl.items import Capture, Status
+from archivecrawl.items.notes import DEAD_UNTIL
+from archivecrawl.items.status import REDIRECTS, UNANSWERED
+
+logger = logging.getLogger(__name__)
+
+#: While the network is away, each host is tried at least this often.
+_OUTAGE_RETRY = 30
+#: More prerequisites in a row than this, and a plug-in must be keeping them from being met.
+_MAX_DETOURS = 50
+
+
+class Outcomes:
+    def __init__(
+        self, leases: Leases, order: Order, alert: Callable[[str], None], clock: Callable[[], float]
+    ) -> None:
+        self._leases = leases
+        self._order = order
+        self._alert = alert
+        self._clock = clock
+        self._network = health.Network()
+
+    def settle(self, capture: Capture, queue: HostQueue) -> None:
+        """Finishes the URL, or sets `capture.requeued` and arranges for another attempt."""
+        if capture.prerequisite and queue.detours > _MAX_DETOURS:
+            capture.status = Status.OTHER_PREREQUISITE_FAILED
+        if capture.status == Status.DEFERRED:
+            self._put_back(capture, queue)
+        elif not capture.started:
+            self._complete(capture, queue)
+        elif self._is_network_away(capture, queue):
+            self._put_back(capture, queue)
+            wait = min(capture.config.retry.delay * 2 + 1, _OUTAGE_RETRY)
+            queue.host.due = max(queue.host.due, capture.ended + wait)
+        else:
+            self._count_attempt(capture, queue)
+
+    def _is_network_away(self, capture: Capture, queue: HostQueue) -> bool:
+        patience = capture.config.retry.outage
+        was_away = self._network.is_away(capture.ended, patience)
+        if not capture.is_lookup:
+            self._network.observe(queue.host, capture)
+        is_away = self._network.is_away(capture.ended, patience)
+        if is_away and not was_away:
+            self._alert("Many hosts fell silent at once. Waiting for the network to return.")
+        return is_away and capture.status in UNANSWERED
+
+    def _count_attempt(self, capture: Capture, queue: HostQueue) -> None:
+        entry, is_probe = capture.entry, capture.entry is queue.probe
+        entry.attempts += 1
+        retry = politeness.is_worth_retrying(capture) or (is_probe and health.is_bad(capture))
+        if retry and entry.attempts < capture.config.retry.attempts:
+            self._retry(capture, queue)
+        else:
+            self._complete(capture, queue)
+        if is_probe:
+            capture.annotations.append("probe")
+            if not capture.requeued:
+                self._conclude_probe(capture, queue)
+        elif not capture.is_lookup:
+            probe = health.observe(queue.host, capture)
+            if probe and not queue.probe:
+                queue.probe = probe
+                queue.prerequisites.append(probe)
+
+    def _put_back(self, capture: Capture, queue: HostQueue) -> None:
+        capture.requeued = True
+        queue.put_back(capture.entry)
+        if capture.prerequisite:
+            queue.require(capture.prerequisite)
+
+    def _retry(self, capture: Capture, queue: HostQueue) -> None:
+        entry = capture.entry
+        capture.requeued = True
+        due = capture.ended + politeness.backoff(entry.attempts, capture.config.retry)
+        if politeness.holds_up_host(capture):
+            queue.host.due = max(queue.host.due, due)
+        if not entry.is_prerequisite:
+            self._leases.changes.requeued.append(replace(entry, due=due))
+
+    def _complete(self, capture: Capture, queue: HostQueue) -> None:
+        entry, changes = capture.entry, self._leases.changes
+        wait = None
+        if entry.is_prerequisite:
+            queue.prerequisites = [other for other in queue.prerequisites if other is not entry]
+            queue.probe = None if entry is queue.probe else queue.probe
+        else:
+            queue.detours = queue.detours if capture.prerequisite else 0
+            wait = self._revisit(capture)
+        if wait is not None:
+            changes.requeued.append(replace(entry, attempts=0, due=self._clock() + wait))
+        elif entry.key:
+            changes.done.append((entry.key, entry.host, capture.status in REDIRECTS))
+
+    def _revisit(self, capture: Capture) -> float | None:
+        try:
+            return self._order.revisit(capture)
+        except Exception as error:
+            logger.exception("The ordering policy failed on %s", capture.url)
+            capture.annotations.append(f"err={type(error).__name__}")
+            return None
+
+    def _conclude_probe(self, capture: Capture, queue: HostQueue) -> None:
+        host = queue.host
+        if capture.status in UNANSWERED:
+            self._leases.note(queue, {DEAD_UNTIL: capture.ended + health.DEAD_WAIT})
+            self._alert(f"{host.name} has stopped answering. Its queue fails untried.")
+        elif capture.status in health.REFUSALS or capture.entry.attempts > 1:
+            # The host was at fault, so what it refused deserves another chance.
+            self._leases.changes.requeued += [replace(e, attempts=0, due=0) for e in host.suspects]
+        else:
+            host.false_alarms += 1
+        host.streak, host.suspects = 0, []
+        if capture.status in health.REFUSALS:
+            self._leases.hold(queue, health.REFUSING, capture.ended + health.REFUSING_WAIT)
+            self._alert(f"{host.name} has begun refusing us ({capture.status}). Its queue is kept.")

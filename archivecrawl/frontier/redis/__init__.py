@@ -1,0 +1,1 @@
+"""The store through which workers on any number of machines share one frontier."""

@@ -1,0 +1,128 @@
+if given.number <= number('applied', worker) then
+  return 0
+end
+local previous = number('applied', worker)
+call('HSET', prefix .. 'applied', worker, given.number)
+
+local owners, growth, gained = {}, {}, {}
+local arrivals = number('totals', 'arrivals')
+
+local function is_mine(host)
+  if owners[host] == nil then
+    owners[host] = owner(host) == worker
+  end
+  return owners[host]
+end
+
+local function shelve(host, count)
+  call('HINCRBY', prefix .. 'shelved', host, count)
+  call('HINCRBY', prefix .. 'totals', 'shelved', count)
+end
+
+local function mark(id, state, more_bounces)
+  local bounces = math.floor(number('seen', id) / 4) + more_bounces
+  call('HSET', prefix .. 'seen', id, bounces * 4 + state)
+end
+
+-- Returns the entry's place in the order of arrival, if it was queued.
+local function remove(id)
+  local arrival, _, host = stored(id)
+  if arrival then
+    if call('ZREM', prefix .. 'queue:' .. host, id) == 0 then
+      if tonumber(call('ZSCORE', prefix .. 'later', id)) >= NEVER then
+        shelve(host, -1)
+      end
+      call('ZREM', prefix .. 'later', id)
+    end
+    call('HDEL', prefix .. 'entries', id)
+    growth[host] = (growth[host] or 0) - 1
+  end
+  return arrival
+end
+
+local function insert(row, arrival)
+  local id, host, priority, due, entry = unpack(row)
+  if not arrival then
+    arrivals = arrivals + 1
+    arrival = arrivals
+  end
+  local value = string.format('%.0f %.0f %s %s', arrival, priority, host, entry)
+  call('HSET', prefix .. 'entries', id, value)
+  growth[host] = (growth[host] or 0) + 1
+  if due == 0 then
+    enqueue(id, arrival, priority, host)
+    gained[host] = true
+  else
+    call('ZADD', prefix .. 'later', due, id)
+    if due >= NEVER then
+      shelve(host, 1)
+    end
+  end
+end
+
+for _, row in ipairs(given.done) do
+  if is_mine(row[2]) then
+    remove(row[1])
+    mark(row[1], row[3] and REDIRECTED or DONE, 0)
+  end
+end
+for _, row in ipairs(given.requeued) do
+  if is_mine(row[2]) then
+    insert(row, remove(row[1]))
+    mark(row[1], QUEUED, 0)
+  end
+end
+for _, row in ipairs(given.added) do
+  if call('HSETNX', prefix .. 'seen', row[1], QUEUED) == 1 then
+    insert(row)
+  elseif row[6] then
+    local seen = number('seen', row[1])
+    if seen % 4 == REDIRECTED and seen / 4 < given.max_bounces then
+      insert(row)
+      mark(row[1], QUEUED, 1)
+    end
+  end
+end
+for _, row in ipairs(given.hosts) do
+  local host, due, delay, held, value = unpack(row)
+  if is_mine(host) then
+    call('HSET', prefix .. 'hosts', host, value)
+    call('HSET', prefix .. 'due', host, math.max(due, number('due', host)))
+    call('HSET', prefix .. 'delay', host, delay)
+    if held == '' then
+      call('HDEL', prefix .. 'held', host)
+    else
+      call('HSET', prefix .. 'held', host, held)
+    end
+  end
+end
+for _, row in ipairs(given.notes) do
+  if is_mine(row[1]) then
+    call('HSET', prefix .. 'notes:' .. row[1], row[2], row[3])
+  end
+end
+local version = call('HINCRBY', prefix .. 'totals', 'version', 1)
+for _, row in ipairs(given.spent) do
+  call('HINCRBY', prefix .. 'urls', row[1], row[2])
+  call('HINCRBY', prefix .. 'bytes', row[1], row[3])
+  call('ZADD', prefix .. 'versions', version, row[1])
+end
+for _, host in ipairs(given.released) do
+  if call('HDEL', prefix .. 'held', host) == 1 or number('due', host) >= NEVER then
+    call('HSET', prefix .. 'due', host, 0)
+    gained[host] = true
+  end
+end
+
+for host, count in pairs(growth) do
+  call('HINCRBY', prefix .. 'totals', 'queued', count)
+  if call('HINCRBY', prefix .. 'queued', host, count) == 0 then
+    call('HDEL', prefix .. 'queued', host)
+  end
+end
+for host in pairs(gained) do
+  announce(host)
+end
+call('HSET', prefix .. 'totals', 'arrivals', arrivals)
+-- 1 says that changes which Redis had once accepted are missing.
+return given.number > previous + 1 and 1 or 0

@@ -1,0 +1,88 @@
+-- Goes before each of the other scripts. All times are Redis's own.
+--
+-- A run's keys, each under "<job>:<run>:":
+--   seen            hash: id -> 4 * bounces + QUEUED, DONE or REDIRECTED
+--   entries         hash: id -> "<arrival> <priority> <host> <entry>", until it is done
+--   queue:<host>    sorted set of the ids that can be fetched, the first to go first
+--   later           sorted set of the other ids, by due time
+--   hosts, due, delay, held, owner, queued, shelved
+--                   hashes by host; shelved counts its entries that are over budget
+--   notes:<host>    hash
+--   resting, free   sorted sets of the hosts with entries and no owner: by due time, then by turn
+--   workers         sorted set, by when each one's leases run out
+--   leased:<worker>, fresh:<worker>, claims:<worker>
+--                   sets: its hosts, those of them with entries it has not seen, its addresses
+--   claims, applied, tokens, totals, urls, bytes   hashes
+--   versions        sorted set of the names in urls and bytes, by when they last changed
+
+local call = redis.call
+local worker, token, run = ARGV[1], ARGV[2], ARGV[3]
+local given = cjson.decode(ARGV[4])
+local prefix = KEYS[2]
+
+local QUEUED, DONE, REDIRECTED = 0, 1, 2
+local NEVER = 1e18
+-- A queue's score is exact in a double: 18 bits of priority and a sign, above 34 bits of arrival.
+local ARRIVALS, PRIORITIES = 2 ^ 34, 2 ^ 18
+
+local clock = call('TIME')
+local now = clock[1] + clock[2] / 1e6
+
+if call('HGET', KEYS[1], 'id') ~= run then
+  return redis.error_reply('GONE')
+end
+if given.opening then
+  call('HSET', prefix .. 'tokens', worker, token)
+elseif (call('HGET', prefix .. 'tokens', worker) or token) ~= token then
+  return redis.error_reply('REPLACED')
+end
+
+local function number(hash, field)
+  return tonumber(call('HGET', prefix .. hash, field)) or 0
+end
+
+local function owner(host)
+  return call('HGET', prefix .. 'owner', host)
+end
+
+-- Lets whoever has a host, or may take it next, know that it has entries.
+local function announce(host)
+  local holder = owner(host)
+  if holder then
+    call('SADD', prefix .. 'fresh:' .. holder, host)
+  elseif call('EXISTS', prefix .. 'queue:' .. host) == 1 then
+    call('HSETNX', prefix .. 'due', host, now)
+    call('ZREM', prefix .. 'free', host)
+    call('ZADD', prefix .. 'resting', number('due', host), host)
+  end
+end
+
+local function stored(id)
+  local value = call('HGET', prefix .. 'entries', id)
+  if value then
+    return string.match(value, '^(%d+) (%S+) (%S*) (.*)$')
+  end
+end
+
+local function enqueue(id, arrival, priority, host)
+  local rank = math.max(-PRIORITIES, math.min(PRIORITIES, tonumber(priority)))
+  call('ZADD', prefix .. 'queue:' .. host, string.format('%.0f', arrival - rank * ARRIVALS), id)
+end
+
+local function wake(ids)
+  local hosts = {}
+  for _, id in ipairs(ids) do
+    local arrival, priority, host = stored(id)
+    call('ZREM', prefix .. 'later', id)
+    enqueue(id, arrival, priority, host)
+    hosts[host] = true
+  end
+  for host in pairs(hosts) do
+    announce(host)
+  end
+end
+
+-- The last fetch of a worker that died was never recorded, and may have ended a moment ago.
+local function wait_out_delay(host)
+  call('HSET', prefix .. 'due', host, math.max(number('due', host), now + number('delay', host)))
+end

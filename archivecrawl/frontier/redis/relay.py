@@ -1,0 +1,105 @@
+"""Carries amendments between a worker's folder and the other workers', and takes in fed seeds."""
+
+from collections.abc import Callable
+from typing import Any
+
+import msgspec
+from redis import Redis
+from scrapy.settings import BaseSettings
+from scrapy_redis import defaults
+
+from archivecrawl.job.seeds import read_seeds
+from archivecrawl.state.amendments import Add, Amendments, Command, Stop
+from archivecrawl.state.shared_run import SharedRun
+from archivecrawl.state.worker import Worker
+
+_FED_AT_ONCE = 1000
+
+_PUBLISH = """
+for _, line in ipairs(ARGV) do
+  if redis.call('SADD', KEYS[2] .. 'amended', line) == 1 then
+    redis.call('RPUSH', KEYS[2] .. 'amendments', line)
+  end
+end
+"""
+
+
+class Relay:
+    def __init__(self, worker: Worker, shared: SharedRun, settings: BaseSettings) -> None:
+        self._worker = worker
+        self._shared = shared
+        self._feed = _Feed(settings, worker.job.folder.name)
+        self._journal = Amendments(worker.run)
+        # Commands from before this process began were not meant for it.
+        self._unpublished = [a for a in self._journal.read_new() if not isinstance(a, Command)]
+        self._received = 0
+        self._is_joining = True
+
+    async def publish(self) -> None:
+        self._unpublished += self._journal.read_new()
+        if self._unpublished:
+            lines = [msgspec.json.encode(amendment) for amendment in self._unpublished]
+            await self._shared.run_script(_PUBLISH, *lines)
+            self._unpublished.clear()
+
+    async def receive(self) -> bool:
+        """Returns whether there was anything, in which case the crawl is not over yet."""
+        lines, fed = await self._shared.call(self._look)
+        self._received += len(lines)
+        for amendment in Amendments.parse(lines):
+            # One who joins a paused crawl waits too, but one who resumes a stopped crawl goes on.
+            is_stale = isinstance(amendment, Stop if self._shared.joined else Command)
+            if not (self._is_joining and is_stale):
+                self._journal.append_once(amendment)
+        self._is_joining = False
+        if fed:
+            # Taken off the feed only once they are safe. Two workers may both add them: no harm.
+            seeds = list(read_seeds(map(_fed_url, fed), self._feed.key, self._worker.alert))
+            self._journal.append(Add(seeds))
+            await self.publish()
+            await self._shared.call(lambda client: self._feed.remove(client, fed))
+        self._worker.follow_amendments()
+        return bool(lines or fed)
+
+    def _look(self, client: Redis) -> tuple[list[str], list[str]]:
+        with client.pipeline(transaction=False) as pipeline:
+            pipeline.lrange(self._shared.key("amendments"), self._received, -1)
+            self._feed.peek(pipeline)
+            lines, fed = pipeline.execute()
+        return lines, fed
+
+
+class _Feed:
+    """scrapy-redis's seed feed: a list, or by its settings a set or a sorted set."""
+
+    def __init__(self, settings: BaseSettings, job: str) -> None:
+        self.key: str = settings.get("REDIS_START_URLS_KEY", defaults.START_URLS_KEY) % {
+            "name": job
+        }
+        self.peek: Callable[[Any], Any] = lambda r: r.lrange(self.key, 0, _FED_AT_ONCE - 1)
+        self._remove: Callable[[Any, str], Any] = lambda r, item: r.lrem(self.key, 1, item)
+        if settings.getbool("REDIS_START_URLS_AS_SET"):
+            self.peek = lambda r: r.srandmember(self.key, _FED_AT_ONCE)
+            self._remove = lambda r, item: r.srem(self.key, item)
+        elif settings.getbool("REDIS_START_URLS_AS_ZSET"):
+            self.peek = lambda r: r.zrevrange(self.key, 0, _FED_AT_ONCE - 1)
+            self._remove = lambda r, item: r.zrem(self.key, item)
+
+    def remove(self, client: Redis, items: list[str]) -> None:
+        with client.pipeline(transaction=False) as pipeline:
+            for item in items:
+                self._remove(pipeline, item)
+            pipeline.execute()
+
+
+class _Message(msgspec.Struct):
+    url: str
+
+
+def _fed_url(item: str) -> str:
+    """A message is a URL, or a JSON object with one under "url"."""
+    text = item.encode(errors="replace").decode()
+    try:
+        return msgspec.json.decode(text, type=_Message).url
+    except msgspec.DecodeError:
+        return text

@@ -1,0 +1,127 @@
+"""How a process comes to work on a job: alone, or beside others in one way or another."""
+
+import secrets
+import socket
+from collections.abc import Iterable
+from contextlib import ExitStack
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from archivecrawl.errors import JobError
+from archivecrawl.job.folder import JobFolder, safe_name
+from archivecrawl.job.job import Job
+from archivecrawl.state.amendments import Add, Amendments
+from archivecrawl.state.launch import create_job, record_settings
+from archivecrawl.state.layout import (
+    MAIN,
+    check_format,
+    launch_lock_file,
+    local_workers,
+    lock_file,
+    worker_directories,
+    worker_directory,
+    worker_lock_file,
+)
+from archivecrawl.state.lock import Lock, in_turn, is_locked
+from archivecrawl.state.runs import Run, begin_run, latest_run, new_run_id, open_run
+
+if TYPE_CHECKING:
+    from archivecrawl.state.shared_run import SharedRun
+
+#: The setting in which `--workers` tells each process its name, and its fellows'.
+ASSIGNMENT = "ARCHIVECRAWL_ASSIGNMENT"
+
+
+@dataclass
+class Seat:
+    name: str
+    run: Run
+    #: Closing this gives the seat up.
+    locks: ExitStack
+
+
+def launch(job: Job, wanted: str, seeds: Iterable[str]) -> tuple[Lock, Run]:
+    """Takes the whole job, for this process and any that it starts, and opens a run."""
+    _make_folder(job)
+    with ExitStack() as undo:
+        lock = undo.enter_context(Lock(lock_file(job.folder), f"The job {job.folder.path}"))
+        check_format(job.folder)
+        run = open_run(job.folder, wanted, seeds)
+        record_settings(job, run)
+        undo.pop_all()
+    return lock, run
+
+
+def sit_alone(job: Job, wanted: str, seeds: Iterable[str]) -> Seat:
+    locks = ExitStack()
+    lock, run = launch(job, wanted, seeds)
+    locks.enter_context(lock)
+    locks.enter_context(worker_lock(job.folder, MAIN))
+    return Seat(MAIN, run, locks)
+
+
+def sit_as_assigned(job: Job, name: str) -> Seat:
+    run = latest_run(job.folder)
+    assert run
+    locks = ExitStack()
+    locks.enter_context(worker_lock(job.folder, name))
+    return Seat(name, run, locks)
+
+
+def sit_as_guest(job: Job) -> Seat:
+    """For another project's crawls, which have no frontier of ours and may overlap: a run each."""
+    folder = job.folder
+    _make_folder(job)
+    with ExitStack() as locks, in_turn(launch_lock_file(folder)):
+        locks.enter_context(Lock(lock_file(folder), f"The job {folder.path}", shared=True))
+        check_format(folder)
+        names = local_workers(len(worker_directories(folder)) + 1)
+        name = next(name for name in names if not is_locked(worker_lock_file(folder, name)))
+        locks.enter_context(worker_lock(folder, name))
+        run = open_run(folder, "new", ())
+        record_settings(job, run)
+        return Seat(name, run, locks.pop_all())
+
+
+def sit_with_others(job: Job, wanted: str, seeds: Iterable[str], shared: "SharedRun") -> Seat:
+    folder = job.folder
+    _make_folder(job)
+    with ExitStack() as locks, in_turn(launch_lock_file(folder)):
+        locks.enter_context(Lock(lock_file(folder), f"The job {folder.path}", shared=True))
+        check_format(folder)
+        latest = latest_run(folder)
+        unfinished = latest.id if latest and not latest.is_finished else ""
+        if latest and unfinished and not latest.is_shared and wanted != "new":
+            raise JobError(f"{folder.path} has an unfinished run outside Redis. Use --new.")
+        name = _free_name(folder)
+        locks.enter_context(worker_lock(folder, name))
+        shared.meet(name, wanted, new_run_id(folder), unfinished)
+        run = Run(folder, shared.run_id)
+        begin_run(run, seeds, shared=True)
+        pooled, fresh = shared.pool_seeds(run.seeds())
+        run.add_seeds(pooled)
+        if fresh:
+            Amendments(run).append(Add(fresh))
+        record_settings(job, run)
+        return Seat(name, run, locks.pop_all())
+
+
+def worker_lock(folder: JobFolder, name: str) -> Lock:
+    worker_directory(folder, name).mkdir(parents=True, exist_ok=True)
+    return Lock(worker_lock_file(folder, name), f"The worker {name} of {folder.path}")
+
+
+def _make_folder(job: Job) -> None:
+    if not job.folder.exists():
+        create_job(job)
+    job.folder.state.mkdir(exist_ok=True)
+
+
+def _free_name(folder: JobFolder) -> str:
+    """That of an earlier worker of this machine, to recover its files; or one that nobody has."""
+    machine = safe_name(socket.gethostname().partition(".")[0])[:30]
+    for directory in worker_directories(folder):
+        name = directory.name
+        if name.rpartition("-")[0] == machine and not is_locked(worker_lock_file(folder, name)):
+            return name
+    return f"{machine}-{secrets.token_hex(3)}"
