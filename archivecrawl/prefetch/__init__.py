@@ -5,6 +5,7 @@ from archivecrawl.stages import Builtin
 DOWNLOADER_MIDDLEWARES = (
     Builtin("dead-host", "archivecrawl.prefetch.dead_host.DeadHostMiddleware", 110),
     Builtin("dns", "archivecrawl.prefetch.dns.DnsMiddleware", 120),
+    Builtin("private-addresses", "archivecrawl.prefetch.private.PrivateAddressMiddleware", 130),
     Builtin("robots", "archivecrawl.prefetch.robots.RobotsMiddleware", 140),
 )
 DOWNLOAD_HANDLERS = {"dns": "archivecrawl.prefetch.dns.DnsHandler"}

@@ -1,45 +1,163 @@
-"""The scope: Heritrix's sequence of rules."""
+"""The scope: Heritrix's sequence of rules, asked from the last to the first."""
 
+import logging
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Sequence
+from itertools import chain
 
-from archivecrawl.items import Entry, hop_count
-from archivecrawl.job.config.scope import ScopeConfig
-from archivecrawl.rules import Decision
-from archivecrawl.urls import PrefixSet, scope_surt
+from archivecrawl.errors import JobError
+from archivecrawl.items import hop_count
+from archivecrawl.items.notes import is_address
+from archivecrawl.job.job import Job
+from archivecrawl.job.plugins import load_class
+from archivecrawl.job.seed_line import SCHEMES
+from archivecrawl.job.seeds import read_prefix_file
+from archivecrawl.rules import Decision, Subject, build_rules
+from archivecrawl.scope.territory import Territory
+from archivecrawl.scope.traps import url_trap
+from archivecrawl.urls import hostname, site_prefixes
+from archivecrawl.urls.addresses import AddressRanges
+from archivecrawl.urls.surt import reads_as_site
 
-_MAX_REDIRECTS = 20
-_OUTSIDE = Decision(False, "prefix")
+logger = logging.getLogger(__name__)
+
+OUTSIDE = Decision(False, "outside")
+#: It depends on an address. Put the hosts of the URL and its referrer in `addresses`; ask again.
+UNLOCATED = Decision(False, "outside:address-unknown")
+
+#: A stylesheet may import another, which imports the one that names the fonts.
+_STYLESHEET_HOPS = 3
+_EMBEDS = re.compile("[^LSM+0-9]*$")
 
 
 class Scope:
-    def __init__(self, config: ScopeConfig, seeds: Iterable[str]) -> None:
-        self._config = config
-        self._prefixes = PrefixSet(map(implied_prefix, seeds))
-        self._rules: list[tuple[Decision, Callable[[Entry], object]]] = [
-            (Decision(True, "prefix"), lambda e: self._prefixes.longest(scope_surt(e.url))),
-            (Decision(False, "max_hops"), lambda e: hop_count(e.hops) > config.max_hops),
-            (Decision(True, "embed"), self._is_transcluded),
-            (Decision(False, "redirects"), lambda e: e.hops.endswith("R" * _MAX_REDIRECTS)),
-            *map(_exclusion, config.exclude),
-            (Decision(False, "scheme"), lambda e: not e.url.startswith(("http:", "https:"))),
-        ]
+    """The base of a user's scope, which overrides `decide`."""
 
-    def decide(self, entry: Entry) -> Decision:
-        return next((d for d, test in reversed(self._rules) if test(entry)), _OUTSIDE)
+    def __init__(self, job: Job) -> None:
+        self.job = job
+        self.config = config = job.config.scope
+        self.territory = Territory(config.mode)
+        #: By host name, for the rules that need them; empty for a name that did not resolve.
+        self.addresses: dict[str, Sequence[str]] = {}
+        self._rules = build_rules(config.rules, "scope.rules", job.folder)
+        self._ranges = AddressRanges(config.ip_ranges) if config.ip_ranges else None
+        self._excluded = [re.compile(pattern) for pattern in config.exclude]
+        self._excluded_later: list[re.Pattern[str]] = []
+        self._included = [re.compile(text) for text in config.include if not reads_as_site(text)]
+        self._too_far = Decision(False, f"scope.max_hops:{config.max_hops}")
+        sites = chain(config.domains, filter(reads_as_site, config.include))
+        self.territory.add(f"+{prefix}" for site in sites for prefix in site_prefixes(site))
+        #: The lines of `scope.prefix_files` that were left out.
+        self.problems: list[str] = []
+        for name in config.prefix_files:
+            self.territory.add(read_prefix_file(job.folder.path / name, self.problems.append))
 
-    def _is_transcluded(self, entry: Entry) -> bool:
-        tail = re.split("[LSM+]", entry.hops)[-1]
-        embeds = len(tail) - tail.count("R")
-        return bool(tail) and embeds <= self._config.max_embed_hops and tail.count("X") <= 1
+    def decide(self, subject: Subject) -> Decision:
+        """Whether a link belongs to the crawl, and by which rule."""
+        url = subject.url
+        for pattern in self._excluded:
+            if pattern.search(url):
+                return Decision(False, f"scope.exclude:{pattern.pattern}")
+        if prefix := self.territory.barring(url):
+            return Decision(False, f"prefix:-{prefix}")
+        if "ip" in self._rules.kinds:
+            subject.addresses = self._addresses_of(url)
+            if subject.addresses is None:
+                return UNLOCATED
+        decision = self._rules.decide(subject) or self._reach(subject)
+        if decision.accepted and (trap := url_trap(subject, self.config)):
+            return Decision(False, trap)
+        return decision
+
+    def judge(self, subject: Subject) -> Decision:
+        """`decide`, within what holds for every scope."""
+        if subject.hops.endswith("P"):
+            return Decision(True, "prerequisite")
+        if not subject.url.startswith(SCHEMES):
+            return Decision(False, "scheme")
+        for pattern in self._excluded_later:
+            if pattern.search(subject.url):
+                return Decision(False, f"scope.exclude:{pattern.pattern}")
+        if not subject.hops:
+            return Decision(True, "seed")
+        if not self.config.use:
+            return self.decide(subject)
+        try:
+            accepted, rule = self.decide(subject)
+        except Exception:
+            logger.exception("The scope %s failed on %s", self.config.use, subject.url)
+            return Scope.decide(self, subject)
+        return Decision(bool(accepted), str(rule))
+
+    def exclude(self, pattern: str) -> None:
+        """Adds an operator's exclusion to a crawl under way. It binds seeds too."""
+        self._excluded_later.append(re.compile(pattern))
+
+    def is_lasting(self, rejection: Decision) -> bool:
+        """Whether a plain link's rejection holds for all plain links to its URL, from anywhere."""
+        config = self.config
+        if config.use or config.rules or config.one_page_beyond:
+            return False
+        return rejection not in (self._too_far, UNLOCATED)
+
+    def _reach(self, subject: Subject) -> Decision:
+        hops = subject.hops
+        place = self._place(subject.url)
+        is_near = hop_count(hops) <= self.config.max_hops
+        if place.accepted and is_near:
+            return place
+        if hops.endswith("R"):
+            return Decision(True, "redirect")
+        if self._is_transcluded(subject):
+            return Decision(True, "embed")
+        if place.accepted:
+            return self._too_far
+        if self.config.one_page_beyond and is_near and hops.endswith("L"):
+            # A seed's page is in scope even when it brings nothing else in.
+            referrer = self._place(subject.via) if hops.lstrip("R") != "L" else None
+            if referrer is None or referrer.accepted:
+                return Decision(True, "scope.one_page_beyond")
+            return UNLOCATED if UNLOCATED in (place, referrer) else OUTSIDE
+        return place
+
+    def _place(self, url: str) -> Decision:
+        """Where a URL lies, however it was reached."""
+        if prefix := self.territory.covering(url):
+            return Decision(True, f"prefix:{prefix}")
+        for pattern in self._included:
+            if pattern.search(url):
+                return Decision(True, f"scope.include:{pattern.pattern}")
+        if self._ranges and url:
+            if (addresses := self._addresses_of(url)) is None:
+                return UNLOCATED
+            if network := self._ranges.find(addresses):
+                return Decision(True, f"scope.ip_ranges:{network}")
+        return OUTSIDE
+
+    def _is_transcluded(self, subject: Subject) -> bool:
+        if subject.hops[-1] in "LSM":
+            return False
+        tail: str = _EMBEDS.findall(subject.hops)[0]
+        allowed = self.config.max_embed_hops
+        if allowed and subject.context.startswith("css"):
+            allowed += _STYLESHEET_HOPS
+        return len(tail) - tail.count("R") <= allowed and tail.count("X") <= 1
+
+    def _addresses_of(self, url: str) -> Sequence[str] | None:
+        name = hostname(url)
+        return [name] if is_address(name) else self.addresses.get(name)
 
 
-def implied_prefix(seed: str) -> str:
-    """A seed's SURT, up to the last slash of its path."""
-    path = scope_surt(seed).partition("?")[0]
-    return path[: path.rindex("/") + 1]
-
-
-def _exclusion(pattern: str) -> tuple[Decision, Callable[[Entry], object]]:
-    search = re.compile(pattern).search
-    return (Decision(False, f"exclude:{pattern}"), lambda entry: search(entry.url))
+def build_scope(job: Job, seeds: Iterable[str] = ()) -> Scope:
+    """The job's scope, given its seeds as `read_seeds` returns them."""
+    path = job.config.scope.use
+    scope_class = load_class(path, "scope.use", job.folder, Scope) if path else Scope
+    try:
+        scope = scope_class(job)
+    except Exception as error:
+        if not path or isinstance(error, JobError):
+            raise
+        cause = f"{type(error).__name__}: {error}"
+        raise JobError(f'scope.use: cannot build "{path}": {cause}') from None
+    scope.territory.add(seeds)
+    return scope

@@ -19,6 +19,9 @@ class PrefixSet:
     def __len__(self) -> int:
         return len(self._sorted)
 
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._sorted)
+
     def add(self, prefix: str) -> None:
         index = bisect_right(self._sorted, prefix)
         if not index or self._sorted[index - 1] != prefix:

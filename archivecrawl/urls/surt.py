@@ -7,7 +7,14 @@ from archivecrawl.urls.parts import authority, target
 from archivecrawl.urls.resolve import resolve
 
 _IPV4 = re.compile(r"\d+\.\d+\.\d+\.\d+")
-_SURT = re.compile(r"(?:([a-z]+)://)?(\([^\s()|/?*\\]*(?:\)\S*)?)", re.IGNORECASE)
+_SURT = re.compile(
+    r"(?:([a-z]+)://)?(\((?:[\w,.:\[\]-]*|[\w,.:\[\]-]*[,\d\]]\)(?:/\S*)?))", re.IGNORECASE
+)
+_SITE = re.compile(
+    r"(?:(?:https?|ftp)://[\w.-]+|(?:\*?\.[\w-]+|[\w-]+\.[\w-]+)(?:\.[\w-]+)*)"
+    r"(?::\d+)?(?:/[^\\^$*+?()\[\]{}|]*)?",
+    re.IGNORECASE,
+)
 # URLs that the `surt` package would only reverse, lower and trim.
 _PLAIN = re.compile(
     r"https?://(?:www\d*\.)?+((?:[a-z0-9-]+\.)*[a-z0-9-]+)(:[1-9]\d*)?"
@@ -45,6 +52,11 @@ def literal_prefix(text: str) -> str | None:
     if not (surt := _SURT.fullmatch(text.lower())):
         return None
     return f"{'http' if surt[1] in (None, 'https') else surt[1]}://{surt[2]}"
+
+
+def reads_as_site(text: str) -> bool:
+    """Whether text that may be a pattern is rather a domain, a URL prefix or a SURT prefix."""
+    return bool((_SITE.fullmatch(text) or literal_prefix(text)) and site_prefixes(text))
 
 
 def site_prefixes(site: str) -> list[str]:

@@ -1,15 +1,78 @@
 """`[scope]`: which URLs belong to the crawl."""
 
-from typing import Annotated
+from typing import Annotated, Any, Literal
 
-from archivecrawl.job.config.values import Count, Pattern, Section
+from msgspec import Meta
+
+from archivecrawl.job.config.rule import RuleTable, ip_range
+from archivecrawl.job.config.values import Count, ImportPath, Pattern, Section, pattern, site
+from archivecrawl.urls.surt import reads_as_site
+
+Mode = Literal["page", "prefix", "host", "domain"]
+
+_KNOWN_TOO_LATE = ("mime", "status", "size", "language")
+
+
+def _not_blank(value: Any) -> Any:
+    if isinstance(value, str) and not value.strip():
+        raise ValueError("an empty pattern would match every URL")
+    return value
+
+
+def _site_or_pattern(value: Any) -> Any:
+    return value if isinstance(value, str) and reads_as_site(value) else pattern(value)
+
+
+def _about_links(tables: list[Any]) -> list[Any]:
+    for table in filter(None, tables):
+        if (kind := table.get("accept") or table.get("reject")) in _KNOWN_TOO_LATE:
+            raise ValueError(f'a link has no "{kind}" yet. Put that rule under [filters]')
+    return tables
 
 
 class ScopeConfig(Section):
     """Which URLs belong to the crawl."""
 
+    mode: Annotated[
+        Mode,
+        "What a seed brings into scope: only its page, all under its last slash, its host, or its "
+        "registered domain. A seed may give its own, after the URL.",
+    ] = "prefix"
     max_hops: Annotated[Count, "How many links away from a seed to go."] = 20
     max_embed_hops: Annotated[Count, "How many embeds in a row to follow out of scope."] = 2
-    exclude: Annotated[
-        tuple[Pattern, ...], "URLs to leave out. Wins over every acceptance, embeds included."
+    one_page_beyond: Annotated[bool, "Also take each page that a page in scope links to."] = False
+    include: Annotated[
+        tuple[Annotated[str, _not_blank, _site_or_pattern], ...],
+        "More to bring into scope: domains, URL prefixes and SURT prefixes. Anything else is a "
+        "pattern.",
     ] = ()
+    exclude: Annotated[
+        tuple[Annotated[Pattern, _not_blank], ...],
+        "URLs to leave out. Wins over every acceptance, embeds included.",
+    ] = ()
+    domains: Annotated[
+        tuple[Annotated[str, site], ...],
+        "Domains that are in scope with all under them, such as `is` or `example.org`.",
+    ] = ()
+    ip_ranges: Annotated[
+        tuple[Annotated[str, ip_range], ...], "Hosts with an address in these are in scope."
+    ] = ()
+    prefix_files: Annotated[
+        tuple[str, ...], "Heritrix's SURT prefix files, by their paths from the job's folder."
+    ] = ()
+    rules: Annotated[
+        tuple[RuleTable, ...],
+        _about_links,
+        "Rules that overrule all of the above but `exclude`. The last with an opinion wins.",
+    ] = ()
+    use: Annotated[ImportPath, "A class that replaces the whole scope."] = ""
+
+    max_repeats: Annotated[
+        Count, "How often a path run or a query parameter may repeat; 0 for no limit."
+    ] = 3
+    max_path_depth: Annotated[Count, "Segments in a path; 0 for no limit."] = 20
+    max_url_length: Annotated[Count, "Characters in a URL; 0 for no limit."] = 4096
+    max_redirects: Annotated[Count, Meta(le=49), "Redirects in a row; 0 for no limit."] = 20
+    max_identical_pages: Annotated[
+        Count, "Copies of a page on one host, before it stops leading to more; 0 for no limit."
+    ] = 24

@@ -1,0 +1,109 @@
+"""One line of seeds, from the way people write it to the one form that a run keeps.
+
+That form is `URL`, `URL MODE`, `+SURT` or `-SURT`. What is none of these raises ValueError.
+"""
+
+import re
+from typing import get_args
+
+from archivecrawl.errors import did_you_mean
+from archivecrawl.job.config.scope import Mode
+from archivecrawl.urls import hostname, resolve, site_prefixes
+from archivecrawl.urls.surt import implied_prefix, literal_prefix
+
+MODES: tuple[str, ...] = get_args(Mode)
+SCHEMES = ("http://", "https://", "ftp://")
+
+_AROUND = " \t\r\n\xa0\u200b\u200e\u200f\ufeff\"'`<>\u201c\u201d\u201e\u2018\u2019\xab\xbb"
+_COMMENT = re.compile(r"(?:^|\s)#.*", re.DOTALL)
+_SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:(?!\d+([/?#]|$))", re.IGNORECASE)
+_HOST = re.compile(r"(?:[a-z0-9_-]{1,63}\.)*[a-z0-9_-]{1,63}\.?|[0-9a-f]*:[0-9a-f:]+")
+_MODE = re.compile(rf"[\s,;]+(?:(?:mode|scope)\s*[=:]\s*)?({'|'.join(MODES)})$", re.IGNORECASE)
+# A path may hold commas and semicolons, so only some of them part two things.
+_BETWEEN = re.compile(r"\t|[,;|]\s|[,;|](?=\")|(?<=\")[,;|]|(?<=/)[,;|](?!\w+=)|\s(?=\w+://)")
+_END_OF_FILE_NAME = re.compile(r"(?:\.\w{2,5}|/\S*)$")
+
+
+def bare(text: str) -> str:
+    """Without its comment, and the spaces and quotes around it."""
+    return (_COMMENT.sub("", text) if "#" in text else text).strip(_AROUND)
+
+
+def seed_line(text: str) -> list[str]:
+    """The seeds or the directive in a line or a cell, which `bare` has been through."""
+    if text[0] in "+-":
+        return directive(text)
+    if "(" in text and (prefix := literal_prefix(text)):
+        return [f"+{prefix}"]
+    mode = ""
+    if (" " in text or "\t" in text) and (given := _MODE.search(text)):
+        text, mode = text[: given.start()].strip(_AROUND), f" {given[1].lower()}"
+    return [url + mode for url in _urls(text.rstrip(",;").strip(_AROUND))]
+
+
+def directive(text: str) -> list[str]:
+    """Heritrix's reading: a bare host has its subdomains, and a path ends at its last slash."""
+    sign, site = (text[0], text[1:]) if text[0] in "+-" else ("+", text)
+    if sign == "-" and site[:1].isspace():
+        raise ValueError("may be a bullet or an exclusion. Remove the dash, or the space after it")
+    site = site.strip(_AROUND)
+    name = re.sub("(?i)^https?://", "", site)
+    if literal_prefix(site):
+        prefixes = site_prefixes(site)
+    elif "/" in name:
+        prefixes = [implied_prefix(url)] if (url := seed_url(site)) else []
+    else:
+        prefixes = site_prefixes(name) if re.fullmatch(r"[\w.*:\[\]-]+", name) else []
+    if not prefixes:
+        raise ValueError("is not a host, a URL prefix or a SURT prefix")
+    return [sign + prefix for prefix in prefixes]
+
+
+def seed_url(text: str) -> str | None:
+    """The URL that one was meant by: `example.is` is one, and a word or a number is not."""
+    has_scheme = text.startswith(SCHEMES) or _SCHEME.match(text)
+    url = resolve(text if has_scheme else f"http://{text.removeprefix('//')}")
+    if not url or not url.startswith(SCHEMES):
+        return None
+    name = hostname(url)
+    if not _HOST.fullmatch(name) or name in ("http", "https"):
+        return None
+    if has_scheme:
+        return url
+    written = text.removeprefix("//").partition("/")[0]
+    if "@" in written or (name[-1].isdigit() and ":" not in name and name not in written.lower()):
+        return None
+    return url if "." in name.rstrip(".") or ":" in written or name == "localhost" else None
+
+
+def _urls(text: str) -> list[str]:
+    cells = _BETWEEN.split(text if "?" in text else re.sub("[,;](?=https?://)", "\t", text))
+    if len(cells) == 1 and (url := _whole(text)):
+        return [url]
+    if len(cells) == 1 or not seed_url(cells[0].strip(_AROUND)):
+        cells = re.split(r"[\t,;|]|\s(?=\w+://)", text)
+    if len(cells) > 1 and (urls := urls_among(cells)):
+        return urls
+    first, *others = text.split() or [""]
+    if others and seed_url(first):
+        if all(words := [seed_url(word) for word in (first, *others)]):
+            return list(filter(None, words))
+        advice = did_you_mean(others[-1].lower(), MODES)
+        raise ValueError(f"has a space. Write one in a URL as %20, and a note after a #.{advice}")
+    raise ValueError("is not an http, https or ftp URL")
+
+
+def urls_among(cells: list[str]) -> list[str]:
+    """The URLs in a row without a header. If some have a scheme, the rest are names and notes."""
+    texts = [text for cell in cells if (text := cell.strip(_AROUND))]
+    texts = [text for text in texts if "://" in text] or texts
+    return list(filter(None, map(_whole, texts)))
+
+
+def _whole(text: str) -> str | None:
+    """A space counts as part of a URL only in the middle of a file's or a folder's name."""
+    first, *others = text.split() or [""]
+    in_path = "/" in first.split("://")[-1] and not first.endswith("/")
+    if others and not (in_path and _END_OF_FILE_NAME.search(others[-1])):
+        return None
+    return seed_url(text)

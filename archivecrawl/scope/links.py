@@ -1,0 +1,144 @@
+"""The scope as a spider middleware: it judges a capture's links in bulk."""
+
+from collections.abc import AsyncIterator
+from typing import Any, Self
+
+from scrapy import signals as scrapy_signals
+from scrapy.crawler import Crawler
+from scrapy.http import Response
+
+from archivecrawl import signals
+from archivecrawl.interruption import Interruption
+from archivecrawl.items import Capture, Hop, Link, Refusal, Rejection
+from archivecrawl.job.seed_line import SCHEMES
+from archivecrawl.recent import RecentSet
+from archivecrawl.rules import Decision, Subject
+from archivecrawl.scope.landing import is_same_site, landed_elsewhere, moved_along
+from archivecrawl.scope.log import ScopeLog
+from archivecrawl.scope.policy import UNLOCATED
+from archivecrawl.scope.shared import SharedScope
+from archivecrawl.scope.traps import SAME_PAGE, SamePages
+from archivecrawl.state.amendments import Add, Amendment, Exclude
+from archivecrawl.state.worker import Worker
+
+_REJECTIONS_KEPT = 50_000
+_PROBLEMS_SHOWN = 100
+
+
+class LinkScope:
+    def __init__(self, crawler: Crawler) -> None:
+        self._worker = Worker.of(crawler)
+        self._shared = SharedScope.of(crawler)
+        self._scope = self._shared.scope
+        self._log = ScopeLog(self._worker)
+        self._same_pages = SamePages(self._scope.config.max_identical_pages)
+        self._interruption = Interruption(crawler)
+        # A URL that was accepted is in the frontier, so there is no point in judging it again.
+        self._accepted = RecentSet()
+        self._rejected: dict[str, str] = {}
+        crawler.signals.connect(self._opened, scrapy_signals.spider_opened)
+        crawler.signals.connect(self._amended, signals.amended)
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler)
+
+    async def process_spider_output(
+        self, response: Response, result: AsyncIterator[Any]
+    ) -> AsyncIterator[Any]:
+        async for output in result:
+            if isinstance(output, Capture):
+                if not output.hops.strip("R"):
+                    self._follow_seed(output)
+                if output.links and (undecided := self._judge_links(output)):
+                    await self._judge_by_address(output, undecided)
+            yield output
+
+    def _judge_links(self, capture: Capture) -> list[Link]:
+        """Returns those that cannot be judged without their host's address."""
+        accepted, rejected, undecided = self._accepted, self._rejected, []
+        is_trap = self._same_pages.is_trap(capture)
+        for link in capture.links:
+            if link.url in accepted:
+                capture.accepted.append(link)
+            elif link.hop is Hop.LINK and (rule := rejected.get(link.url)):
+                capture.rejected.append(Rejection(link, rule))
+            elif not self._judge(capture, link, is_trap=is_trap, may_wait=not is_trap):
+                undecided.append(link)
+        return undecided
+
+    def _judge(
+        self, capture: Capture, link: Link, *, is_trap: bool = False, may_wait: bool = False
+    ) -> bool:
+        entry = capture.entry
+        subject = Subject(link.url, entry.follow(link).hops, entry.url, entry.seed, link.context)
+        decision = self._scope.judge(subject)
+        if may_wait and decision == UNLOCATED:
+            return False
+        if decision.accepted and is_trap:
+            decision = Decision(False, SAME_PAGE)
+        if decision.accepted:
+            self._accepted.add(link.url)
+            capture.accepted.append(link)
+            return True
+        capture.rejected.append(Rejection(link, decision.rule))
+        self._log.rejected(subject, decision.rule)
+        if link.hop is Hop.LINK and not is_trap and self._scope.is_lasting(decision):
+            if len(self._rejected) >= _REJECTIONS_KEPT:
+                self._rejected.clear()
+            self._rejected[link.url] = decision.rule
+        return True
+
+    async def _judge_by_address(self, capture: Capture, links: list[Link]) -> None:
+        """Before they are queued: a link that is marked seen could not come back as an embed."""
+        try:
+            with self._interruption:
+                await self._shared.locate([capture.url, *(link.url for link in links)])
+        except Refusal:
+            capture.put_back()
+            return
+        for link in links:
+            self._judge(capture, link)
+
+    def _follow_seed(self, capture: Capture) -> None:
+        """Widens the scope for a seed that redirects."""
+        seed, territory = capture.entry.seed, self._scope.territory
+        for link in capture.links:
+            is_redirect = link.hop is Hop.REDIRECT and link.url.startswith(SCHEMES)
+            if is_redirect and is_same_site(seed, link.url):
+                self._widen(moved_along(seed, link.url, territory))
+        # Elsewhere, only the end of the redirects counts: they may pass through any front page.
+        has_landed = capture.hops and 200 <= capture.status < 300
+        if (
+            has_landed
+            and not territory.covering(url := capture.url)
+            and not is_same_site(seed, url)
+        ):
+            self._widen(landed_elsewhere(seed, url, territory))
+            self._worker.alert(
+                f"The seed {seed} redirects to another site: {url}. The scope was not widened "
+                "beyond that URL. To crawl more of the site, add it as a seed."
+            )
+
+    def _widen(self, lines: list[str]) -> None:
+        if not lines:
+            return
+        try:
+            self._worker.amend(Add(lines))
+        except OSError as error:
+            self._scope.territory.add(lines)
+            self._rejected.clear()
+            self._worker.write_failed(error)
+
+    def _opened(self) -> None:
+        if problems := self._scope.problems:
+            shown = "\n".join(problems[:_PROBLEMS_SHOWN])
+            self._worker.alert(f"Lines left out of the prefix files: {len(problems)}\n{shown}")
+
+    def _amended(self, amendment: Amendment) -> None:
+        if isinstance(amendment, Add):
+            self._rejected.clear()
+        if isinstance(amendment, Exclude) or (
+            isinstance(amendment, Add) and any(line.startswith("-") for line in amendment.seeds)
+        ):
+            self._accepted = RecentSet()

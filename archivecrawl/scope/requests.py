@@ -1,0 +1,112 @@
+"""The scope as a downloader middleware: like Scrapy's offsite, for any spider's requests."""
+
+from typing import Self
+
+from scrapy import Request
+from scrapy import signals as scrapy_signals
+from scrapy.crawler import Crawler
+from scrapy.exceptions import IgnoreRequest
+
+from archivecrawl.items import CAPTURE, Capture, Hop, Link, Refusal, Status, capture_of
+from archivecrawl.items.notes import noted_addresses
+from archivecrawl.job.crawler import follows_seeds
+from archivecrawl.job.seed_line import SCHEMES
+from archivecrawl.rules import Decision, Subject
+from archivecrawl.scope.landing import is_same_site, landed_elsewhere, moved_along
+from archivecrawl.scope.policy import UNLOCATED
+from archivecrawl.scope.shared import SharedScope
+from archivecrawl.urls import hostname, resolve
+
+#: Hop paths spell out no more than this.
+_LONGEST_PATH = 50
+
+
+class RequestScope:
+    """Start requests are the seeds. One with `dont_filter` or the meta `allow_offsite` passes."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        self._stats = crawler.stats
+        self._shared = SharedScope.of(crawler)
+        self._scope = self._shared.scope
+        self._is_ours = follows_seeds(crawler)
+        crawler.signals.connect(self.request_scheduled, scrapy_signals.request_scheduled)
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler)
+
+    def request_scheduled(self, request: Request) -> None:
+        if _is_start(request):
+            self._start(request)
+        elif not _is_exempt(request):
+            decision = self._scope.judge(_subject(request, Hop.LINK))
+            if decision != UNLOCATED:
+                self._enforce(decision)
+
+    async def process_request(self, request: Request) -> None:
+        capture = capture_of(request) if self._is_ours else None
+        if capture and capture.entry.payload is None:
+            self._recheck(capture)
+        elif not (_is_exempt(request) or _is_start(request)):
+            # What never had a depth was asked for by a component, as a media pipeline's files are.
+            subject = _subject(request, Hop.LINK if "depth" in request.meta else Hop.EMBED)
+            subject = Subject.of_entry(capture.entry) if capture else subject
+            if (decision := self._scope.judge(subject)) == UNLOCATED:
+                await self._shared.locate([subject.url, subject.via])
+                decision = self._scope.judge(subject)
+            self._enforce(decision)
+
+    def _recheck(self, capture: Capture) -> None:
+        """The scope may have changed while the URL was queued."""
+        subject = Subject.of_entry(capture.entry)
+        decision = self._scope.judge(subject)
+        if decision == UNLOCATED:
+            name = hostname(capture.url)
+            if addresses := noted_addresses(capture.notes, name):
+                self._scope.addresses[name] = addresses
+                decision = self._scope.judge(subject)
+        # It was accepted once, so it has the benefit of the doubt.
+        if not decision.accepted and decision != UNLOCATED:
+            raise Refusal(Status.OUT_OF_SCOPE, decision.rule)
+
+    def _start(self, request: Request) -> None:
+        territory, url = self._scope.territory, _resolved(request.url)
+        if not url.startswith(SCHEMES):
+            return
+        if not (earlier := request.meta.get("redirect_urls")):
+            territory.add([url])
+        elif is_same_site(seed := _resolved(earlier[0]), url):
+            territory.add(moved_along(seed, url, territory))
+        else:
+            territory.add(landed_elsewhere(seed, url, territory))
+
+    def _enforce(self, decision: Decision) -> None:
+        if not decision.accepted:
+            if self._stats:
+                self._stats.inc_value("scope/filtered")
+            raise IgnoreRequest(f"Out of scope: {decision.rule}")
+
+
+def _is_start(request: Request) -> bool:
+    """A callback may copy all of a start request's meta, but then there is a depth too."""
+    return bool(request.meta.get("is_start_request")) and not request.meta.get("depth")
+
+
+def _is_exempt(request: Request) -> bool:
+    meta = request.meta
+    is_robots = meta.get("dont_obey_robotstxt") and request.url.endswith("/robots.txt")
+    return bool(request.dont_filter or meta.get("allow_offsite") or is_robots)
+
+
+def _resolved(url: str) -> str:
+    return resolve(url) or url
+
+
+def _subject(request: Request, hop: Hop) -> Subject:
+    url, meta = _resolved(request.url), request.meta
+    if (parent := meta.get(CAPTURE)) and not capture_of(request):
+        return Subject.of_entry(parent.entry.follow(Link(url, Hop.LINK)))
+    depth = max(meta.get("depth", 1), 1)
+    older = f"{depth - _LONGEST_PATH}+" if depth > _LONGEST_PATH else ""
+    hops = older + hop * min(depth, _LONGEST_PATH) + "R" * meta.get("redirect_times", 0)
+    return Subject(url, hops, _resolved((request.headers.get("Referer") or b"").decode("latin-1")))

@@ -1,0 +1,95 @@
+"""Traps: the parts of a site that would go on for ever."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+
+from archivecrawl.items import Capture
+from archivecrawl.job.config.scope import ScopeConfig
+from archivecrawl.recent import RecentSet
+from archivecrawl.rules import Subject
+from archivecrawl.urls import target
+
+TRAP = "trap:"
+SAME_PAGE = "trap:same-page"
+
+_DIGESTS_KEPT = 100_000
+# A query that holds the URL before it, as a sign-in page's may, is escaped once more each time.
+_PARAMETER = re.compile(
+    r"(?:^|[&;?]|%(?:25)*(?:26|3F))([\w.\[\]-]*(?:%5[BD][\w.-]*)*)(?:=|%(?:25)*3D)"
+    r"(?=([^&;?]{0,100}))",
+    re.IGNORECASE,
+)
+
+
+def url_trap(subject: Subject, config: ScopeConfig) -> str | None:
+    """The trap that a URL, or the way to it, gives away."""
+    if 0 < config.max_url_length < len(subject.url):
+        return "trap:long-url"
+    if 0 < config.max_redirects < len(subject.hops) - len(subject.hops.rstrip("R")):
+        return "trap:endless-redirects"
+    path, _, query = target(subject.url).partition("?")
+    if 0 < config.max_path_depth < path.count("/"):
+        return "trap:deep-path"
+    if most := config.max_repeats:
+        is_embed = subject.hops.rstrip("R").endswith("E")
+        if path.count("/") > most and _path_repeats(path[1:].split("/"), most, is_embed):
+            return "trap:repeating-path"
+        if query and _query_repeats(query, most, is_embed):
+            return "trap:repeating-query"
+    return None
+
+
+def _path_repeats(segments: list[str], most: int, is_embed: bool) -> bool:
+    if len(segments) - len(set(segments)) < most:
+        return False
+    # Two relative links on one page make paths that grow without ever repeating a run.
+    if not is_embed and _most_common(s for s in segments if not s.isdecimal()) > most:
+        return True
+    for length in range(1, len(segments) // (most + 1) + 1):
+        streak = 0
+        for segment, earlier in zip(segments[length:], segments, strict=False):
+            # Image services take their arguments as segments, as in `/crop/0/0/0/0/`.
+            streak = streak + 1 if segment == earlier and not (is_embed and segment == "0") else 0
+            if streak >= length * most:
+                return True
+    return False
+
+
+def _query_repeats(query: str, most: int, is_embed: bool) -> bool:
+    if "amp;" * (most + 1) in query:
+        return True
+    if query.count("=") + query.count("%") <= most:
+        return False
+    # An embed may well list things, as fonts do with `family=`. It repeats only if values do.
+    found = _PARAMETER.findall(query)
+    return _most_common(found if is_embed else (name for name, _ in found)) > most
+
+
+def _most_common(things: Iterable[object]) -> int:
+    return max(Counter(things).values(), default=0)
+
+
+class SamePages:
+    """Notices a host that answers every path with one page, whose relative links make more paths.
+
+    Many copies alone prove nothing: each folder of a gallery may have the same index, with links
+    to pictures of its own. So only a copy that was reached from another copy is a trap.
+    """
+
+    def __init__(self, most: int) -> None:
+        self._most = most
+        self._counts: dict[int, int] = {}
+        self._copies = RecentSet()
+
+    def is_trap(self, capture: Capture) -> bool:
+        if not (self._most and capture.digest and capture.size) or 300 <= capture.status < 400:
+            return False
+        page = hash((capture.entry.host, capture.digest))
+        count = self._counts.get(page, 0)
+        if len(self._counts) >= _DIGESTS_KEPT:
+            repeated = [item for item in self._counts.items() if item[1] > 1]
+            self._counts = dict(repeated[-_DIGESTS_KEPT // 2 :])
+        if not count or self._copies.add(f"{page} {capture.url}"):
+            self._counts[page] = count = count + 1
+        return count > self._most and f"{page} {capture.via}" in self._copies
