@@ -11,7 +11,6 @@ from archivecrawl.frontier import factory
 from archivecrawl.job.crawler import job_of
 from archivecrawl.state.worker import Worker
 from archivecrawl.wiring.crawler import install_crawler
-from archivecrawl.wiring.settings import JOB_PRIORITY, PROFILE_PRIORITY, overlay
 
 logger = logging.getLogger(__name__)
 
@@ -28,10 +27,7 @@ class Addon:
         logging.getLogger("asyncio").addFilter(_without_traceback)
         job = job_of(self._crawler)
         factory.check(job)
-        overlay(settings, job.profile.get("scrapy", {}), PROFILE_PRIORITY)
         install_crawler(settings, job)
-        for layer in (job.project, job.own, job.command_line):
-            overlay(settings, layer.get("scrapy", {}), JOB_PRIORITY)
         Worker.of(self._crawler)
 
 

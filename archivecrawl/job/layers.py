@@ -20,6 +20,8 @@ MAX_FILE_SIZE = 10_000_000
 #: The `ARCHIVE_` settings that are no key of job.toml.
 OTHER_SETTINGS = ("ARCHIVE_EXTRACTORS", "ARCHIVE_JOB", "ARCHIVE_RUN", "ARCHIVE_SEEDS_FILE")
 
+_TOKENS = re.compile(r""""(?:[^"\\]|\\.)*"|'[^']*'|#.*|\S""")
+
 
 def layer_from_file(path: Path) -> Layer:
     with open_text(path) as file:
@@ -115,4 +117,20 @@ def _line_of(place: Place, lines: list[str]) -> int:
             found = tables[following]
         elif hits:
             found = hits[0]
+            if isinstance(following, int):
+                found = _line_of_element(following, found, lines)
     return found + 1
+
+
+def _line_of_element(index: int, start: int, lines: list[str]) -> int:
+    """Where an element begins, in a list that opens on the line `start`."""
+    depth = 0
+    for number in range(start, len(lines)):
+        for token in _TOKENS.findall(lines[number]):
+            if depth == 1 and not index and token[0] != "#":
+                return number
+            depth += (token in ("[", "{")) - (token in ("]", "}"))
+            index -= token == "," and depth == 1
+        if depth <= 0:
+            break
+    return start

@@ -4,7 +4,10 @@ from scrapy.settings import SETTINGS_PRIORITIES, Settings
 
 from archivecrawl import control, extract, fetch, postprocess, prefetch, scope, write
 from archivecrawl.job.job import Job
-from archivecrawl.wiring.settings import JOB_PRIORITY, orders, overlay
+from archivecrawl.job.layers import Layer, merge
+from archivecrawl.wiring.check import check_classes, check_scrapy_table
+from archivecrawl.wiring.processors import install_processors
+from archivecrawl.wiring.settings import JOB_PRIORITY, PROFILE_PRIORITY, orders, overlay
 
 #: The stock components that the archive spider keeps. The others would hide responses from it,
 #: or change them, or cost time for nothing. A project can list any of them again.
@@ -23,6 +26,18 @@ _STOCK = {
 
 
 def install_crawler(settings: Settings, job: Job) -> None:
+    """Raises JobError if the job names anything that cannot be used. Touches no file."""
+    check_scrapy_table(job)
+    overlay(settings, job.profile.get("scrapy", {}), PROFILE_PRIORITY)
+    _install_stages(settings, job)
+    for layer in (job.project, job.own, job.command_line):
+        overlay(settings, layer.get("scrapy", {}), JOB_PRIORITY)
+    _move_delay_to_frontier(settings, job)
+    check_classes(settings, job)
+    install_processors(settings, job)
+
+
+def _install_stages(settings: Settings, job: Job) -> None:
     for name, kept in _STOCK.items():
         for path in [path for path in settings[name] if path.rpartition(".")[2] not in kept]:
             del settings[name][path]
@@ -53,8 +68,19 @@ def install_crawler(settings: Settings, job: Job) -> None:
     }
     overlay(settings, ours, SETTINGS_PRIORITIES["addon"])
     # Politeness is the frontier's. A second queue behind it would only hold other hosts up.
-    overlay(
-        settings,
-        {"CONCURRENT_REQUESTS_PER_DOMAIN": connections, "DOWNLOAD_DELAY": 0},
-        JOB_PRIORITY,
-    )
+    overlay(settings, {"CONCURRENT_REQUESTS_PER_DOMAIN": connections}, JOB_PRIORITY)
+
+
+def _move_delay_to_frontier(settings: Settings, job: Job) -> None:
+    """A DOWNLOAD_DELAY becomes the least that `min_delay` can be, overrides included."""
+    floor = settings.getfloat("DOWNLOAD_DELAY")
+    settings.set("DOWNLOAD_DELAY", 0, priority="cmdline")
+    if floor <= 0:
+        return
+
+    def raised(layer: Layer, default: float) -> Layer:
+        is_lower = layer.get("politeness", {}).get("min_delay", default) < floor
+        return merge(layer, {"politeness": {"min_delay": floor}}) if is_lower else layer
+
+    overrides = [raised(override, floor) for override in job.settings.get("overrides", ())]
+    job.change(raised({"overrides": overrides}, job.config.politeness.min_delay))

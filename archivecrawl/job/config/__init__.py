@@ -16,6 +16,7 @@ from archivecrawl.job.config.frontier import (
     RevisitConfig,
 )
 from archivecrawl.job.config.operator import OperatorConfig
+from archivecrawl.job.config.processors import FilterTables, ProcessorTable
 from archivecrawl.job.config.scope import ScopeConfig
 from archivecrawl.job.config.values import Section, site
 from archivecrawl.job.config.warc import WarcConfig
@@ -34,6 +35,7 @@ class Override(Section):
     extract: ExtractConfig = field(default_factory=ExtractConfig)
     limits: BudgetsConfig = field(default_factory=BudgetsConfig)
     revisit: RevisitConfig = field(default_factory=RevisitConfig)
+    filters: FilterTables = field(default_factory=dict)
 
 
 class JobConfig(Section):
@@ -52,6 +54,8 @@ class JobConfig(Section):
     frontier: FrontierConfig = field(default_factory=FrontierConfig)
     limits: LimitsConfig = field(default_factory=LimitsConfig)
     revisit: RevisitConfig = field(default_factory=RevisitConfig)
+    filters: FilterTables = field(default_factory=dict)
+    processors: Annotated[tuple[ProcessorTable, ...], "Classes of your own, in any stage."] = ()
     overrides: Annotated[
         tuple[Override, ...], "Other settings for some hosts, domains or URL prefixes."
     ] = ()

@@ -1,0 +1,96 @@
+"""A second writer: the payloads as a tree of ordinary files."""
+
+import asyncio
+import mimetypes
+import re
+from hashlib import sha1
+from pathlib import Path, PurePath
+from typing import Any, Self
+from urllib.parse import quote, unquote
+
+from scrapy.crawler import Crawler
+
+from archivecrawl.items import Capture, Exchange
+from archivecrawl.items.spool import IN_MEMORY
+from archivecrawl.job.crawler import job_of
+from archivecrawl.state.files import replacing
+from archivecrawl.urls import authority, target
+
+#: What would leave the folder, hide a file or trouble some file system; and our own "@" and "%".
+_UNSAFE = re.compile(r'[\x00-\x1f\x7f-\x9f/\\:*?"<>|@%]|^\.|[. ]$')
+_MAX_NAME = 150
+_MAX_PATH = 800
+#: A compressed body is decoded in memory.
+_MAX_DECODED = 256_000_000
+
+
+class MirrorWriter:
+    def __init__(self, directory: Path) -> None:
+        self._directory = directory
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler, directory: str = "mirror") -> Self:
+        return cls(job_of(crawler).folder.path / Path(directory).expanduser())
+
+    async def process_item(self, item: Any) -> Any:
+        if isinstance(item, Capture) and item.exchange and _is_a_file(item, item.exchange):
+            path = self._directory / mirror_path(item.url, item.mime)
+            if item.size > IN_MEMORY:
+                await asyncio.to_thread(_save, item.exchange, path)
+            else:
+                _save(item.exchange, path)
+        return item
+
+
+def mirror_path(url: str, mime: str) -> PurePath:
+    """A relative path. No file's is another's folder, whatever order the URLs come in.
+
+    A file's name has a dot and never ends in "@"; a folder's has no dot, or does end in "@".
+    """
+    path, _, query = target(url).partition("?")
+    *folders, name = map(_escaped, path.split("/")[1:])
+    folders = [_short(part) + "@" * ("." in part or not part) for part in folders]
+    name = name or "index.html"
+    if query or "." not in name or name != _short(name):
+        extension = mimetypes.guess_extension(mime) or ".bin"
+        name = _short(f"{name}@{_escaped(query)}") + extension
+    if len("/".join(folders).encode()) > _MAX_PATH:
+        folders = [f"{_digest('/'.join(folders))}@"]
+    host = _short(_escaped(authority(url).replace(":", "+")))
+    return PurePath(host, *folders, name)
+
+
+def _is_a_file(capture: Capture, exchange: Exchange) -> bool:
+    return capture.status == 200 and not exchange.truncated and not capture.entry.is_prerequisite
+
+
+def _save(exchange: Exchange, path: Path) -> None:
+    chunks = exchange.payload.chunks()
+    if exchange.header(b"content-encoding"):
+        content = exchange.content(_MAX_DECODED + 1)
+        if max(len(content), exchange.payload.size) > _MAX_DECODED:
+            raise ValueError(f"a compressed body of over {_MAX_DECODED} bytes is not mirrored")
+        chunks = iter([content])
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with replacing(path, durable=False) as file:
+        file.writelines(chunks)
+
+
+def _escaped(part: str) -> str:
+    """Bytes that are no UTF-8 stay escaped."""
+    text = _UNSAFE.sub(_percent, unquote(part, errors="surrogateescape"))
+    return re.sub("[\udc80-\udcff]", _percent, text)
+
+
+def _percent(match: re.Match[str]) -> str:
+    return "%2E" if match[0] == "." else quote(match[0], safe="", errors="surrogateescape")
+
+
+def _short(name: str) -> str:
+    if len(name.encode()) <= _MAX_NAME:
+        return name
+    return f"{name.encode()[: _MAX_NAME - 20].decode(errors='ignore')}-{_digest(name)}"
+
+
+def _digest(text: str) -> str:
+    return sha1(text.encode(), usedforsecurity=False).hexdigest()[:16]
