@@ -1,0 +1,111 @@
+"""The reports of real crawls."""
+
+import csv
+import json
+import sys
+from collections import Counter
+
+from tests.support.crawling import wait_until
+from tests.support.web import page, redirect, response, stall
+
+JOB = """
+[scope]
+exclude = ["/ads/"]
+[fetch]
+max_size = 5000
+[[overrides]]
+match = ["big.test"]
+limits = { urls_per_host = 1 }
+"""
+
+
+def rows(path):
+    return [row.split() for row in path.read_text().splitlines()[1:]]
+
+
+def report_of(work, *arguments):
+    return json.loads(work.run("report", "job", "--json", *arguments).output)
+
+
+def test_a_run_ends_with_its_reports(work, web):
+    home, big = web.url("/", "site.test"), web.url("/", "big.test")
+    moved, gone = web.url("/moved", "site.test"), web.url("/gone", "site.test")
+    site, big_site = f"site.test:{web.port}", f"big.test:{web.port}"
+    embeds = ["/ok.png", "/404.png", "/private/a.png", "/ads/a.png", "/large.png"]
+    web["site.test", "/"] = page("/1", "/2", web.url("/", "other.test"), embeds=embeds)
+    web["big.test", "/"] = page("/1", embeds=["/late.png"])
+    web["/robots.txt"] = response("User-agent: *\nDisallow: /private/", content_type="text/plain")
+    web["/1"] = web["/2"] = page()
+    web["/moved"] = redirect("/")
+    web["/ok.png"] = response("x", content_type="image/png")
+    web["/large.png"] = response("x" * 9000, content_type="image/png")
+    result = work.crawl(home, big, moved, gone, toml=JOB)
+
+    folder, log = result.runs[0] / "reports", result.log()
+    assert rows(folder / "seeds-report.txt") == [
+        ["404", "CRAWLED", gone],
+        ["302", "CRAWLED", moved, home],
+        ["200", "CRAWLED", home],
+        ["200", "CRAWLED", big],
+    ]
+    answered = [line for line in log if line.status > 0]
+    codes = {int(code): int(urls) for urls, code in rows(folder / "responsecode-report.txt")}
+    assert codes == Counter(line.status for line in answered)
+    types = {mime: int(urls) for urls, _, mime in rows(folder / "mimetype-report.txt")}
+    assert types == Counter(line.mime for line in answered)
+    hosts = {row[2]: row for row in rows(folder / "hosts-report.txt")}
+    assert hosts.keys() == {site, big_site, "dns:"}
+    assert (int(hosts[site][0]), hosts[site][3]) == (len(web.paths("site.test")), "1")
+    assert [big, big_site, "2"] in rows(folder / "source-report.txt")
+    summary = (folder / "crawl-report.txt").read_text()
+    assert f"hosts visited: 2\n\nURIs processed: {len(log)}\n" in summary
+    assert f"total crawled bytes: {sum(int(line.size) for line in answered)} " in summary
+
+    with (folder / "missing-embeds.csv").open(newline="") as file:
+        missing = {row["example"].split("/", 3)[3]: row["kind"] for row in csv.DictReader(file)}
+    assert missing == {
+        "404.png": "error",
+        "private/a.png": "robots",
+        "ads/a.png": "scope",
+        "large.png": "incomplete",
+        "late.png": "budget",
+    }
+    first = json.loads((folder / "report.json").read_text())
+    kept_out = {(group["host"], group["kind"]) for group in first["kept_out"]}
+    assert kept_out >= {(site, "robots"), (big_site, "budget"), (f"other.test:{web.port}", "scope")}
+    assert (first["format"], first["state"], first["verdict"]) == (1, "finished", "doubtful")
+
+    web["site.test", "/"] = page()
+    work.crawl(home, big, moved, gone)
+    second = report_of(work)
+    loss = {"of": "host", "name": site, "measure": "urls", "before": 5, "now": 1}
+    assert loss in second["shrunk"]
+    assert report_of(work, "--run", first["run"]) == first
+    assert first["run"] in work.run("report", "job", "--run", "yesterday", code=2).output
+
+
+def test_while_it_runs_and_after_a_crash(work, web):
+    assert "There is no job" in work.run("report", "job", code=2).output
+    web["/"] = page(embeds=["/slow.png"])
+    web["/slow.png"] = stall
+    # Samples are taken every second, and not every twenty.
+    code = "import archivecrawl.reports.timeline as t, archivecrawl.cli as c; t.PERIOD=1; c.main()"
+    crawl = work.spawn(sys.executable, "-c", code, "crawl", "--job", "job", web.url())
+    wait_until(lambda: "/slow.png" in web.paths())
+    (run,) = work.archive.runs
+    samples = run / "samples.log"
+    wait_until(lambda: samples.exists() and '"connections":1' in samples.read_text())
+    assert "The run is running" in work.run("report", "job").output
+    assert "This crawl is not finished" in (run / "reports" / "report.html").read_text()
+
+    crawl.kill()
+    crawl.wait()
+    report = report_of(work)
+    assert (report["state"], report["verdict"]) == ("failed", "bad")
+    assert [group["reason"] for group in report["missing_embeds"]] == ["still queued"]
+
+    web["/slow.png"] = response("x")
+    (run / "reports" / "report.html").unlink()
+    (run / "reports" / "report.html").mkdir()
+    assert "The reports were not written" in work.crawl(code=0).output
+    assert "Cannot report on job" in work.run("report", "job", code=2).output
