@@ -6,13 +6,14 @@ from collections.abc import Callable, Iterable, Sequence
 from importlib.resources import files
 from typing import NamedTuple
 
-from archivecrawl.figures import duration, size
+from archivecrawl.figures import size
 from archivecrawl.reports.markup import Html, join, tag
 from archivecrawl.reports.model import Interval, Report
 
 Figure = Callable[[int], str]
 
 _HEIGHT = 140
+_UNITS = {"day": 86400, "hour": 3600, "minute": 60, "second": 1}
 
 
 class Part(NamedTuple):
@@ -93,7 +94,7 @@ def timeline(report: Report, *, in_bytes: bool = False) -> Html:
     def stack(place: int, interval: Interval, value: int) -> Html:
         errors = 0 if in_bytes else interval.errors
         words = f"{clock(interval.start)}: {figure(value)}" + (
-            f", {errors:,} bad" if errors else ""
+            f", errors: {errors:,}" if errors else ""
         )
         layers = [("calm" if in_bytes else "main", value), ("bad", errors)]
         heights = [(tone, round(max(n / top * _HEIGHT, 1), 1)) for tone, n in layers if n]
@@ -103,8 +104,7 @@ def timeline(report: Report, *, in_bytes: bool = False) -> Html:
 
     grid = (tag("line", x1=0, x2="100%", y1=y, y2=y) for y in (0.5, _HEIGHT / 2, _HEIGHT))
     stacks = join(map(stack, range(len(values)), intervals, values))
-    label = f"{'Bytes' if in_bytes else 'URLs'} per {duration(step).replace('.0', '')}"
-    label = label.removesuffix(" 0 s").removesuffix(" 0 min")
+    label = f"{'Bytes' if in_bytes else 'URLs'} per {_length(step)}"
     plot = tag("svg", *grid, stacks, height=_HEIGHT, role="img", aria_label=label)
     scale = tag("div", *(tag("span", figure(n)) for n in (top, top // 2, 0)), class_="scale")
     start = intervals[0].start
@@ -118,7 +118,12 @@ def _rect(child: str, tone: str, left: float, width: float, top: float, height: 
     return tag("rect", child, class_=tone, y=f"{top:g}", height=height, **across)
 
 
+def _length(seconds: int) -> str:
+    count, unit = next((seconds // n, unit) for unit, n in _UNITS.items() if seconds % n == 0)
+    return unit if count == 1 else f"{count} {unit}s"
+
+
 def _round_up(value: int) -> int:
     """To a figure whose half is round too."""
     power: int = 10 ** int(math.log10(max(value, 1)))
-    return next(n * power for n in (2, 4, 6, 8, 10) if n * power >= value)
+    return next(n * power for n in (2, 3, 4, 6, 8, 10) if n * power % 2 == 0 and n * power >= value)

@@ -3,20 +3,21 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from archivecrawl.reports.model import Finding, Level, Report
+from archivecrawl.reports.model import Finding, Level, Report, Verdict
 
-_LEVELS: tuple[Level, ...] = ("bad", "doubtful", "good")
+_LEVELS: tuple[Level, ...] = ("bad", "doubtful", "good", "note")
 #: Every large site has dead links, so errors give cause for doubt only above this share.
 _SOME = 0.05
 _MOST = 0.5
 
 
-def judge(report: Report) -> tuple[Level, list[Finding]]:
+def judge(report: Report) -> tuple[Verdict, list[Finding]]:
     """The verdict is that of the worst finding, which comes first."""
     checks = (_state, _seeds, _embeds, _problems, _kept_out, _shrinkage)
     findings = [finding for check in checks for finding in check(report)]
     findings.sort(key=lambda finding: _LEVELS.index(finding.level))
-    return findings[0].level, findings
+    worst = findings[0].level
+    return "good" if worst == "note" else worst, findings
 
 
 def count(number: int, noun: str) -> str:
@@ -49,9 +50,9 @@ def _seeds(report: Report) -> Iterator[Finding]:
         level: Level = "bad" if failed >= total * _MOST else "doubtful"
         yield Finding(level, "seeds", f"{share(failed)} failed.")
     if waiting := outcomes["not tried"]:
-        yield Finding("doubtful", "seeds", f"{share(waiting)} had no turn.")
+        yield Finding("doubtful", "seeds", f"{count(waiting, 'seed')} not yet tried.")
     if moved := outcomes["redirected"]:
-        yield Finding("good", "seeds", f"{share(moved)} led on by a redirect.")
+        yield Finding("note", "seeds", f"{share(moved)} redirected.")
     if total and not failed and not waiting:
         yield Finding("good", "seeds", "Every seed was captured.")
 
@@ -69,7 +70,7 @@ def _problems(report: Report) -> Iterator[Finding]:
     errors = sum(group.urls for group in report.problems if group.kind != "incomplete")
     if errors:
         share = errors / (errors + totals.ok)
-        level: Level = "bad" if share > _MOST else "doubtful" if share > _SOME else "good"
+        level: Level = "bad" if share > _MOST else "doubtful" if share > _SOME else "note"
         text = f"{count(errors, 'URL')} failed or gave an HTTP error ({share:.1%})."
         yield Finding(level, "problems", text)
     if totals.incomplete:
@@ -85,7 +86,7 @@ def _kept_out(report: Report) -> Iterator[Finding]:
     if totals.traps:
         yield Finding("doubtful", "kept-out", f"Trap rules kept out {count(totals.traps, 'URL')}.")
     if totals.robots:
-        level: Level = "doubtful" if totals.robots > totals.ok else "good"
+        level: Level = "doubtful" if totals.robots > totals.ok else "note"
         yield Finding(level, "kept-out", f"robots.txt kept out {count(totals.robots, 'URL')}.")
 
 

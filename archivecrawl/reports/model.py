@@ -9,7 +9,9 @@ from archivecrawl.state.status import State
 #: Raised when a field changes its meaning or goes, and not when one is added.
 FORMAT = 1
 
-Level = Literal["good", "doubtful", "bad"]
+Verdict = Literal["good", "doubtful", "bad"]
+#: A note is worth knowing, and does not bear on the verdict.
+Level = Verdict | Literal["note"]
 
 
 class Counts(Struct, kw_only=True, gc=False):
@@ -126,7 +128,7 @@ class ProgressRow(Struct, gc=False):
 class Interval(Struct, gc=False):
     """What was finished from `start` on, in seconds since the epoch."""
 
-    start: float
+    start: int
     urls: int = 0
     bytes: int = 0
     #: Failures, and the answers that `Counts.http_errors` counts.
@@ -158,7 +160,7 @@ class Report(Struct, kw_only=True):
     state: State
     reason: str = ""
     seconds: float = 0
-    verdict: Level = "good"
+    verdict: Verdict = "good"
     findings: list[Finding] = []
     totals: Counts = field(default_factory=Counts)
     seeds: list[SeedRow] = []
@@ -176,7 +178,7 @@ class Report(Struct, kw_only=True):
     progress: list[ProgressRow] = []
     #: For charts: a hundred intervals at most, each `timeline_step` seconds long.
     timeline: list[Interval] = []
-    timeline_step: float = 1
+    timeline_step: int = 1
 
     @property
     def hosts_visited(self) -> int:

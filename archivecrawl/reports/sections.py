@@ -33,9 +33,9 @@ def seeds(report: Report) -> Html:
         redirect = tag("div", "→ ", _link(row.final_url)) if row.redirect else ""
         statuses = [row.status, row.final_status if row.redirect and not row.reason else 0]
         answer = row.reason or " → ".join(str(status) for status in statuses if status)
-        return [outcome, join([_link(row.seed), redirect]), answer, row.urls]
+        return [join([_link(row.seed), redirect]), join([outcome, " ", answer]), row.urls]
 
-    table = _table(["Outcome", "Seed", "Answer", "#URLs reached"], report.seeds, cells, "seeds")
+    table = _table(["Seed", "Outcome", "#URLs reached"], report.seeds, cells, "seeds")
     return _section("seeds", "Seeds", "The worst first.", table or "This crawl has no seeds.")
 
 

@@ -9,7 +9,7 @@ from archivecrawl.errors import JobError
 if TYPE_CHECKING:
     from archivecrawl.state.runs import Run
 
-_MARKS = {"good": "ok", "doubtful": "check", "bad": "BAD"}
+_MARKS = {"good": "ok", "note": "note", "doubtful": "check", "bad": "BAD"}
 
 
 @click.command("report")
