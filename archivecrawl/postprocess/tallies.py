@@ -1,5 +1,6 @@
 """Counts outcomes: for the whole run in its tallies, and for this process in Scrapy's stats."""
 
+from collections import Counter
 from typing import Self
 
 from scrapy.crawler import Crawler
@@ -16,8 +17,12 @@ _EXAMPLES = 20
 
 class Tallier:
     def __init__(self, crawler: Crawler) -> None:
-        self._tallies = Worker.of(crawler).tallies
+        worker = Worker.of(crawler)
+        self._tallies = worker.tallies
         self._stats = crawler.stats
+        # A call to Scrapy's stats costs more than all the rest here, so they get sums.
+        self._counts: Counter[str] = Counter()
+        worker.checkpoints.before_commit.append(self._update_stats)
         crawler.signals.connect(self.capture_processed, signals.capture_processed)
         crawler.signals.connect(self.url_finished, signals.url_finished)
 
@@ -30,15 +35,15 @@ class Tallier:
             size = len(capture.exchange.head) + capture.size
             self._tallies.bytes_received += size
             self._tallies.truncated += bool(capture.exchange.truncated)
-            self._stats.inc_value("archive/response_count")
-            self._stats.inc_value("archive/response_bytes", size)
+            self._counts["archive/response_count"] += 1
+            self._counts["archive/response_bytes"] += size
 
     def url_finished(self, capture: Capture) -> None:
         tallies, status = self._tallies, int(capture.status)
         tallies.done += 1
         tallies.statuses[status] = tallies.statuses.get(status, 0) + 1
-        self._stats.inc_value("archive/finished_count")
-        self._stats.inc_value(f"archive/status_count/{status}")
+        self._counts["archive/finished_count"] += 1
+        self._counts[f"archive/status_count/{status}"] += 1
         if capture.entry.is_seed:
             tallies.seeds_captured += capture.is_answered
             tallies.seeds_failed += not capture.is_answered
@@ -51,3 +56,8 @@ class Tallier:
         ):
             detail = column(",".join(capture.annotations)) if capture.annotations else ""
             tallies.failures.append(Failure(status, column(capture.url), detail))
+
+    def _update_stats(self) -> None:
+        for key, count in self._counts.items():
+            self._stats.inc_value(key, count)
+        self._counts.clear()

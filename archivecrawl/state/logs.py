@@ -46,6 +46,8 @@ class ScopeLine(Struct, gc=False):
 
 def column(text: str) -> str:
     """Text from the web, made unable to leave its column or to steer a terminal."""
+    if text.isascii() and text.isprintable() and " " not in text and "@" not in text:
+        return text or "-"
     return _BREAKS_COLUMNS.sub(_escape, hide_passwords(text)) or "-"
 
 

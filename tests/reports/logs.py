@@ -13,7 +13,9 @@ def line(url, status=200, hops="L", *, via=SEED, size=100, mime="text/html", wor
     when, seed = log_time(START + more.get("at", 0)), more.get("seed", SEED if hops else url)
     url = url if ":" in url else SEED + url
     size, via = size if status > 0 else "-", via if hops else "-"
-    return f"{when} {status:5} {size:>10} {url} {hops or '-'} {via} {mime} #001 - - {seed} {words}\n"
+    return (
+        f"{when} {status:5} {size:>10} {url} {hops or '-'} {via} {mime} #001 - - {seed} {words}\n"
+    )
 
 
 def rejection(url, hops, rule, via=SEED):
