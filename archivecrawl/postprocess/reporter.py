@@ -17,14 +17,15 @@ from archivecrawl.reports.build import log_bytes
 from archivecrawl.reports.files import write_reports
 from archivecrawl.reports.timeline import PERIOD
 from archivecrawl.state.log_file import LogFile
-from archivecrawl.state.status import JobStatus, read_status, status_file
+from archivecrawl.state.status import JobStatus, read_status, worker_status
 from archivecrawl.state.worker import Worker
 
 logger = logging.getLogger(__name__)
 
 #: Whoever stops a crawl should not wait for more than this many log lines and queued URLs.
 _QUICKLY_READ = 500_000
-_LINE_LENGTH = 200
+#: The usual length of one, in bytes.
+_LINE = 200
 
 
 class Reporter:
@@ -61,8 +62,7 @@ class Reporter:
                 self._samples.write(line)
 
     def _sample(self, when: int) -> str:
-        path = status_file(self._worker.job.folder, self._worker.name)
-        status = msgspec.json.decode(path.read_bytes(), type=JobStatus)
+        status = worker_status(self._worker.job.folder, self._worker.name) or JobStatus()
         sample = progress.sample(when, status, host_queues(self._worker.run))
         return msgspec.json.encode(sample).decode()
 
@@ -80,8 +80,11 @@ class Reporter:
     def _report(self) -> None:
         run = self._worker.run
         status = read_status(run.folder)
-        lines = log_bytes(run) // _LINE_LENGTH + status.queued
-        if status.state == "stopped" and lines > _QUICKLY_READ:
+        if status.run != run.id:
+            write_reports(run)
+        elif status.workers:
+            return  # the last of them will
+        elif status.state == "stopped" and log_bytes(run) / _LINE + status.queued > _QUICKLY_READ:
             logger.warning("For this run's reports: archivecrawl report %s", run.folder.path)
         else:
-            write_reports(run)
+            write_reports(run, unless_since=status.updated)

@@ -18,9 +18,10 @@ from archivecrawl.reports.seeds import Seeds
 from archivecrawl.reports.shrinkage import shrinkage
 from archivecrawl.reports.tally import Tally
 from archivecrawl.state.amendments import Add, Amendments
+from archivecrawl.state.layout import worker_directories
 from archivecrawl.state.logs import crawl_lines, log_time, scope_lines
 from archivecrawl.state.runs import Run, all_runs
-from archivecrawl.state.status import JobStatus, read_status
+from archivecrawl.state.status import JobStatus, read_status, worker_status
 
 #: How many runs back to look for a finished one to compare with.
 _RUNS_BACK = 10
@@ -32,14 +33,15 @@ def reports_folder(run: Run) -> Path:
 
 def build_report(run: Run) -> Report:
     """Of any run, running or not. It takes a few microseconds for each line of the logs."""
-    status = read_status(run.folder)
+    made, status = log_time(time.time()), read_status(run.folder)
     if status.run != run.id:
         # Its queues and its status went when the next run began.
         saved = saved_report(run)
         if saved and saved.log_bytes == log_bytes(run) and saved.state not in ("running", "paused"):
             return saved
-        status = JobStatus("stopped", "It left no account of its end, or of its queues.")
+        status = _earlier_status(run)
     report = _measure(run, status)
+    report.made = made
     if previous := _previous_report(run):
         report.previous_run, report.shrunk = previous.run, shrinkage(previous, report)
     report.verdict, report.findings = judge(report)
@@ -74,8 +76,9 @@ def _measure(run: Run, status: JobStatus) -> Report:
     for entry in queued_entries(run) if queues else ():
         tally.queued(entry)
     totals, timeline = tally.close(), tally.timeline
-    # Another kind of frontier shows nothing of its queues but their sum.
-    totals.remaining = totals.remaining or status.queued
+    # Redis shows only a part of its queues, and a plug-in's frontier nothing but their sum.
+    if run.is_shared or not queues:
+        totals.remaining = status.queued
 
     reached: Counter[str] = Counter()
     for (seed, _), urls in tally.sources.items():
@@ -87,7 +90,6 @@ def _measure(run: Run, status: JobStatus) -> Report:
     return Report(
         job=run.folder.name,
         run=run.id,
-        made=log_time(time.time()),
         log_bytes=size,
         state=status.state,
         reason=status.reason,
@@ -105,6 +107,14 @@ def _measure(run: Run, status: JobStatus) -> Report:
         timeline=intervals,
         timeline_step=step,
     )
+
+
+def _earlier_status(run: Run) -> JobStatus:
+    """Another project's crawls may overlap, so that an earlier run still has its worker."""
+    for directory in worker_directories(run.folder):
+        if (status := worker_status(run.folder, directory.name)) and status.run == run.id:
+            return status
+    return JobStatus("stopped", "It left no account of its end, or of its queues.")
 
 
 def _seeds(run: Run) -> Iterator[str]:

@@ -14,11 +14,6 @@ _PROGRESS_HEADER = (
 )
 _PROGRESS_COLUMNS = (32, 44, 57, 74, 85, 99, 113, 126, 140, 153, 165, 177)
 _STATES = {"finished": "Finished", "stopped": "Finished - Ended by operator"}
-_LIMITS = {
-    "limits.seconds": "Finished - Timelimit hit",
-    "limits.urls": "Finished - Maximum number of documents limit hit",
-    "limits.bytes": "Finished - Maximum amount of data limit hit",
-}
 
 
 def text_reports(report: Report) -> dict[str, Iterable[str]]:
@@ -82,8 +77,11 @@ def _crawl(report: Report) -> Iterator[str]:
 def _status(report: Report) -> str:
     if report.state == "failed":
         return "Finished - Abnormal exit from crawling"
-    limit = report.reason.removeprefix("Reached ").rstrip(".")
-    return _LIMITS.get(limit) or _STATES.get(report.state, report.state.capitalize())
+    if "limits.seconds" in report.reason:
+        return "Finished - Timelimit hit"
+    if report.state == "finished" and report.reason:
+        return f"Finished - {report.reason.rstrip('.')}"
+    return _STATES.get(report.state, report.state.capitalize())
 
 
 def _progress(row: ProgressRow) -> str:

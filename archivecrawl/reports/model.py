@@ -154,7 +154,8 @@ class Report(Struct, kw_only=True):
     format: int = FORMAT
     job: str
     run: str
-    made: str
+    #: When the making of it began.
+    made: str = ""
     #: The size of the logs that it was made from, which shows whether it is up to date.
     log_bytes: int = 0
     state: State

@@ -16,7 +16,7 @@ from archivecrawl.urls.parts import authority
 
 #: Servers can make up any number of types.
 _MIME_TYPES = 1000
-#: Past this many, a rejected embed counts as missing even if another page had it fetched.
+#: Past this many, an embed counts as missing each time that it is logged so.
 _EMBEDS_WATCHED = 50_000
 
 _OVER_BUDGET = Cause("budget", "over budget")
@@ -48,15 +48,14 @@ class Tally:
         self.sources: Counter[tuple[str, str]] = Counter()
         self.missing_embeds, self.problems, self.kept_out = Groups(), Groups(), Groups()
         self.timeline = Timeline()
-        self._rejected_embeds: dict[str, ScopeLine] = {}
+        #: Missing so far. Another page may yet have one fetched, or its host may relent.
+        self._embeds: dict[str, tuple[HostRow, Cause, Example]] = {}
 
     def rejected(self, line: ScopeLine) -> None:
-        if not is_embed(line.hops):
-            self._reject(line)
-        elif len(self._rejected_embeds) < _EMBEDS_WATCHED:
-            self._rejected_embeds.setdefault(line.url, line)
-        elif line.url not in self._rejected_embeds:
-            self._reject(line)
+        cause = cause_of_rejection(line.rule)
+        self._note(self.hosts[_host(line.url)], cause, line)
+        if line.hops and not line.hops.strip("R"):
+            self.seeds.rejected(line, cause)
 
     def finished(self, line: CrawlLine) -> None:
         url, status = line.url, line.status
@@ -78,10 +77,11 @@ class Tally:
         if cause and cause.kind == "error" and is_guess(line.hops):
             cause = None
         host.ok += 200 <= status < 300 or status == 304
-        self._rejected_embeds.pop(url, None)
         self.timeline.add(line, is_error=cause is not None and cause.kind in ("error", "failure"))
         if cause:
             self._note(host, cause, line)
+        else:
+            self._embeds.pop(url, None)
 
     def queue(self, queue: QueueView) -> None:
         host = self.hosts[column(queue.host)]
@@ -97,13 +97,12 @@ class Tally:
             if cause is _OVER_BUDGET:
                 self.kept_out.add(host.host, cause, example)
             if is_missing:
-                self._rejected_embeds.pop(example.url, None)
                 self._miss(host, cause, example)
 
     def close(self) -> Counts:
         """Returns the totals."""
-        for line in self._rejected_embeds.values():
-            self._reject(line)
+        for embed in self._embeds.values():
+            self._count_missing(*embed)
         hosts = self.hosts.values()
         return Counts(**{n: sum(getattr(h, n) for h in hosts) for n in Counts.__struct_fields__})
 
@@ -126,22 +125,22 @@ class Tally:
         if line.seed:
             self.sources[line.seed, host.host] += 1
 
-    def _reject(self, line: ScopeLine) -> None:
-        cause = cause_of_rejection(line.rule)
-        self._note(self.hosts[_host(line.url)], cause, line)
-        if line.hops and not line.hops.strip("R"):
-            self.seeds.rejected(line, cause)
-
     def _note(self, host: HostRow, cause: Cause, line: CrawlLine | ScopeLine) -> None:
         example = Example(line.url, line.via)
         if count := _COUNTS.get(cause.kind):
             setattr(host, count, getattr(host, count) + 1)
         groups = self.problems if cause.kind in _PROBLEMS else self.kept_out
         groups.add(host.host, cause, example)
-        if is_embed(line.hops):
+        if is_embed(line.hops) or line.url in self._embeds:
             self._miss(host, cause, example)
 
     def _miss(self, host: HostRow, cause: Cause, example: Example) -> None:
+        if len(self._embeds) < _EMBEDS_WATCHED or example.url in self._embeds:
+            self._embeds[example.url] = host, cause, example
+        else:
+            self._count_missing(host, cause, example)
+
+    def _count_missing(self, host: HostRow, cause: Cause, example: Example) -> None:
         host.missing_embeds += 1
         self.missing_embeds.add(host.host, cause, example)
 

@@ -109,3 +109,12 @@ def test_while_it_runs_and_after_a_crash(work, web):
     (run / "reports" / "report.html").mkdir()
     assert "The reports were not written" in work.crawl(code=0).output
     assert "Cannot report on job" in work.run("report", "job", code=2).output
+
+
+def test_the_last_worker_to_end_reports_for_all(work, web):
+    web.default = page("/1", "/2")
+    seeds = [web.url("/", f"site{n}.test") for n in range(6)]
+    result = work.crawl(*seeds, "--workers", "2")
+    report = json.loads((result.runs[0] / "reports" / "report.json").read_text())
+    assert (report["state"], report["verdict"]) == ("finished", "good")
+    assert report["totals"]["urls"] == len(result.log()) > 18

@@ -74,6 +74,8 @@ def test_an_embed_is_missing_unless_it_was_stored_whole(tmp_path):
         line("slow.png", -4, "E", words="4t"),
         line("slower.png", -4, "E", words="3t"),
         line("deep.png", 200, "E"),
+        line("second-chance.png", 403, "E"),
+        line("second-chance.png", 200, "E"),
         line("page", 404, "EL"),
     ]
     scope = [rejection(f"{SEED}deep.png", "EEE", "prefix"), rejection("http://b.test/", "E", "x y")]
@@ -158,7 +160,9 @@ def test_progress_adds_workers_up_and_skips_the_time_between_crawls(tmp_path):
     assert sum(interval.urls for interval in report.timeline) == 61
 
 
-def test_memory_does_not_grow_with_urls(tmp_path):
+def test_memory_does_not_grow_with_urls(tmp_path, monkeypatch):
+    monkeypatch.setattr("archivecrawl.reports.tally._EMBEDS_WATCHED", 100)
+
     def peak(count):
         crawl = (line(f"{n}", -2, "E", words=f"err={n}") for n in range(count))
         scope = (rejection(f"http://b.test/{n}", "L", "prefix") for n in range(count))
