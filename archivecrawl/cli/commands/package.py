@@ -16,8 +16,8 @@ import click
 )
 def command(job: str, output: Path | None) -> None:
     """Pack a job's archive into one WACZ file, for replay."""
-    from archivecrawl.cli.figures import size
     from archivecrawl.errors import JobError
+    from archivecrawl.figures import size
     from archivecrawl.job.folder import JobFolder
     from archivecrawl.package.wacz import write_wacz
 
