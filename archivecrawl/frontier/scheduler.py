@@ -15,10 +15,12 @@ from twisted.internet.defer import Deferred
 
 from archivecrawl import signals
 from archivecrawl.frontier.factory import build_frontier
+from archivecrawl.frontier.guest import GuestRequests
 from archivecrawl.frontier.limits import RunLimits
 from archivecrawl.frontier.polite import PoliteFrontier
 from archivecrawl.frontier.requests import Requests
 from archivecrawl.items import Capture, Entry
+from archivecrawl.job.crawler import follows_seeds
 from archivecrawl.job.seeds import seed_urls
 from archivecrawl.state.amendments import Add, Amendment, Hold, Release
 from archivecrawl.state.worker import Worker
@@ -32,7 +34,9 @@ class Scheduler(BaseScheduler):
         self._worker = Worker.of(crawler)
         self.frontier = build_frontier(crawler)
         self._limits = RunLimits(self._worker)
-        self._requests = Requests(crawler)
+        #: For another spider, whose captures are the scheduler's own and reach no writer.
+        self._is_guest = not follows_seeds(crawler)
+        self._requests = GuestRequests(crawler) if self._is_guest else Requests(crawler)
         self._in_flight: dict[Capture, Request] = {}
         self._free_slots: list[int] = []
         self._changes = b""
@@ -54,7 +58,7 @@ class Scheduler(BaseScheduler):
         return deferred_from_coro(self._open())
 
     def close(self, reason: str) -> Deferred[None]:
-        return deferred_from_coro(self._close())
+        return deferred_from_coro(self._close(reason))
 
     def __len__(self) -> int:
         return self.frontier.status().queued
@@ -65,11 +69,15 @@ class Scheduler(BaseScheduler):
         return not self._limits.reached() and self.frontier.status().pending
 
     def enqueue_request(self, request: Request) -> bool:
-        if request is not self._sentinel:
-            self.frontier.add([self._requests.to_entry(request)])
-        return True
+        if request is self._sentinel:
+            return True
+        if entry := self._requests.to_entry(request):
+            self.frontier.add([entry])
+        return entry is not None
 
     def next_request(self) -> Request | None:
+        if self._is_guest:
+            self._reclaim()
         if self._worker.stopping or not self._limits.allow_another(len(self._in_flight)):
             return None
         entry = self.frontier.next()
@@ -79,7 +87,11 @@ class Scheduler(BaseScheduler):
         config = self._worker.job.config_for(entry.url)
         capture = Capture(entry, config, self.frontier.notes(entry.host))
         capture.slot = self._free_slots.pop() if self._free_slots else len(self._in_flight) + 1
-        self._in_flight[capture] = request = self._requests.to_request(capture)
+        request = self._requests.to_request(capture)
+        # One that cannot be restored never reaches the engine, and so is reclaimed.
+        self._in_flight[capture] = request or self._sentinel
+        if request is None:
+            self._wake_engine()
         return request
 
     async def _open(self) -> None:
@@ -89,14 +101,19 @@ class Scheduler(BaseScheduler):
         self._worker.checkpoints.after_commit.append(self._acknowledge)
         self._seeding = asyncio.create_task(self._queue_seeds())
 
-    async def _close(self) -> None:
+    async def _close(self, reason: str) -> None:
         self._cancel_alarm()
+        if self._is_guest:
+            self._reclaim()
         if self._seeding:
             await self._seeding
             await self._worker.checkpoints.now()
             self._worker.checkpoints.before_commit.remove(self._checkpoint)
             self._worker.checkpoints.after_commit.remove(self._acknowledge)
         await self._worker.checkpoints.stop()
+        is_over = reason == "finished" or reason.startswith("limits.")
+        if self._is_guest and is_over and not self._worker.failure:
+            await self._worker.finish_run()
         await self.frontier.close()
 
     async def _queue_seeds(self) -> None:
@@ -113,11 +130,14 @@ class Scheduler(BaseScheduler):
 
     async def _acknowledge(self) -> None:
         await self.frontier.acknowledge(self._changes)
-        await self._reclaim_lost()
+        self._reclaim()
         self._wake_engine()
 
-    async def _reclaim_lost(self) -> None:
-        """No signal says that the engine is done with a request, and a plug-in can swallow one."""
+    def _reclaim(self) -> None:
+        """No signal says that the engine is done with a request, and a plug-in can swallow one.
+
+        The engine asks for the next request as soon as it is done with one, callback and all.
+        """
         engine = self._crawler.engine
         scraping = engine.scraper.slot.active if engine.scraper.slot else ()
         lost = [
@@ -126,7 +146,12 @@ class Scheduler(BaseScheduler):
             if request not in engine.downloader.active and request not in scraping
         ]
         for capture in lost:
-            self._crawler.signals.send_catch_log(signals.capture_unclaimed, capture=capture)
+            if not self._is_guest:
+                self._crawler.signals.send_catch_log(signals.capture_unclaimed, capture=capture)
+                continue
+            if self._worker.stopping and not capture.is_answered:
+                capture.put_back()
+            self._processed(capture)
 
     def _processed(self, capture: Capture) -> None:
         if self._in_flight.pop(capture, None) is None:
@@ -135,6 +160,8 @@ class Scheduler(BaseScheduler):
         capture.requeued = not self.frontier.finished(capture)
         if capture.learned and not capture.requeued:
             self.frontier.note(capture.entry.host, capture.learned)
+        if capture.entry.payload and not capture.requeued:
+            self._requests.payloads.forget(capture.entry)
         self._limits.charge(capture)
 
     def _amended(self, amendment: Amendment) -> None:

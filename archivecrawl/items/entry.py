@@ -7,6 +7,9 @@ from msgspec import Struct
 
 from archivecrawl.urls import authority, seen_key
 
+#: The meta key under which a subclass's request keeps its own callback and errback.
+CALLBACKS = "archive_callbacks"
+
 _HOPS_SPELLED_OUT = 50
 
 

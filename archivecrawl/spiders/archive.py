@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator
 from functools import cached_property
 from typing import Any, Self
 
-from scrapy import Spider
+from scrapy import Request, Spider
 from scrapy.crawler import Crawler
 from scrapy.exceptions import IgnoreRequest
 from scrapy.http import Response
@@ -14,6 +14,8 @@ from twisted.python.failure import Failure
 
 from archivecrawl.extract.chain import ExtractorChain
 from archivecrawl.items import CAPTURE, Capture, Refusal, Status
+from archivecrawl.items.entry import CALLBACKS
+from archivecrawl.spiders import callbacks
 
 logger = logging.getLogger(__name__)
 
@@ -52,15 +54,26 @@ class ArchiveSpider(Spider):
         yield
 
     async def parse(self, response: Response, **kwargs: Any) -> AsyncIterator[Any]:
+        """For a subclass's own items and requests. The archiving goes on whatever it does."""
+        return
+        yield
+
+    async def fetched(self, response: Response, **kwargs: Any) -> AsyncIterator[Any]:
+        """The callback of every request that the frontier hands out."""
         capture: Capture = response.meta[CAPTURE]
         if capture.exchange is None:
             capture.fail(response.status, "unwritten:notFetched")
         await self.extractors.extract(capture)
+        if type(self).parse is not ArchiveSpider.parse or CALLBACKS in response.meta:
+            # First, so that its requests are queued by the time that this URL is finished.
+            async for output in callbacks.on_response(self, response, capture):
+                yield output
         yield capture
 
-    def failed(self, failure: Failure) -> list[Capture]:
-        """The errback. A URL that was refused, or could not be fetched, is a capture too."""
-        capture: Capture = failure.request.meta[CAPTURE]  # type: ignore[attr-defined]
+    def failed(self, failure: Failure) -> list[Capture] | AsyncIterator[Any]:
+        """Their errback. A URL that was refused, or could not be fetched, is a capture too."""
+        request: Request = failure.request  # type: ignore[attr-defined]
+        capture: Capture = request.meta[CAPTURE]
         match failure.value:
             case Refusal() as refusal:
                 capture.fail(refusal.status, refusal.annotation)
@@ -69,4 +82,6 @@ class ArchiveSpider(Spider):
             case error:
                 logger.error("Fetching %s failed", capture.url, exc_info=error)
                 capture.fail(Status.RUNTIME_EXCEPTION, f"err={type(error).__name__}")
+        if CALLBACKS in request.meta:
+            return callbacks.on_failure(failure, request, capture)
         return [capture]

@@ -2,7 +2,7 @@
 
 from scrapy.settings import SETTINGS_PRIORITIES, Settings
 
-from archivecrawl import control, extract, fetch, postprocess, prefetch, scope, write
+from archivecrawl import control, extract, fetch, postprocess, prefetch, scope, spiders, write
 from archivecrawl.job.job import Job
 from archivecrawl.job.layers import Layer, merge
 from archivecrawl.wiring.check import check_classes, check_scrapy_table
@@ -54,7 +54,7 @@ def _install_stages(settings: Settings, job: Job) -> None:
         | prefetch.DOWNLOAD_HANDLERS
         | fetch.DOWNLOAD_HANDLERS,
         "ARCHIVE_EXTRACTORS": orders(*extract.EXTRACTORS),
-        "SPIDER_MIDDLEWARES": orders(*scope.SPIDER_MIDDLEWARES),
+        "SPIDER_MIDDLEWARES": orders(*scope.SPIDER_MIDDLEWARES, *spiders.SPIDER_MIDDLEWARES),
         "ITEM_PIPELINES": orders(*write.ITEM_PIPELINES, *postprocess.ITEM_PIPELINES),
         "EXTENSIONS": orders(*postprocess.EXTENSIONS, *control.EXTENSIONS),
         "USER_AGENT": job.config.operator.full_user_agent,

@@ -1,0 +1,122 @@
+"""What a request carries, as plain JSON values and back again.
+
+Reading imports nothing and calls nothing that the stored data chooses, but for the constructor of
+an item class that the process has already loaded.
+"""
+
+import inspect
+import math
+import sys
+from base64 import b64decode, b64encode
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import date, datetime, time, timedelta
+from decimal import Decimal
+from typing import Any
+from uuid import UUID
+
+from itemadapter import ItemAdapter
+
+_COLLECTIONS: dict[str, Any] = {"tuple": tuple, "set": set, "frozenset": frozenset}
+#: For each type that JSON lacks, how it is written and how it is read.
+_SCALARS: dict[type, tuple[Callable[[Any], Any], Callable[[Any], Any]]] = {
+    bytes: (lambda data: b64encode(data).decode(), b64decode),
+    date: (date.isoformat, date.fromisoformat),
+    datetime: (datetime.isoformat, datetime.fromisoformat),
+    time: (time.isoformat, time.fromisoformat),
+    timedelta: (lambda d: [d.days, d.seconds, d.microseconds], lambda parts: timedelta(*parts)),
+    Decimal: (str, Decimal),
+    UUID: (str, UUID),
+    float: (repr, float),
+    int: (hex, lambda digits: int(digits, 16)),
+}
+_READERS = {kind.__name__: read for kind, (_, read) in _SCALARS.items()}
+
+
+class NotPlain(ValueError):
+    """A value cannot be stored, or what was stored no longer fits the code."""
+
+
+class Plain:
+    """Whatever JSON lacks becomes a list that starts with the name of its kind, as a list does."""
+
+    def __init__(self, spider: Any) -> None:
+        functions = inspect.getmembers(type(spider), inspect.isfunction)
+        self._spider = spider
+        self._names: dict[object, str] = {function: name for name, function in functions}
+        self._methods = {name for name, _ in functions}
+
+    def dump(self, value: Any) -> Any:
+        kind = type(value)
+        if _suits_json(value):
+            return value
+        if kind in _SCALARS:
+            return [kind.__name__, _SCALARS[kind][0](value)]
+        if kind in (list, tuple, set, frozenset):
+            return [kind.__name__, *map(self.dump, value)]
+        if kind is dict:
+            if all(type(key) is str and _suits_json(key) for key in value):
+                return {key: self.dump(item) for key, item in value.items()}
+            return ["dict", *map(self.dump, value.items())]
+        if inspect.ismethod(value) and value.__self__ is self._spider:
+            if name := self._names.get(value.__func__):
+                return ["method", name]
+        elif _is_item_class(kind) and _find_class(class_name(kind)) is kind:
+            fields = dict(ItemAdapter(value))
+            with suppress(TypeError):  # it has fields that its constructor does not take
+                inspect.signature(kind).bind(**fields)
+                return ["item", class_name(kind), self.dump(fields)]
+        raise NotPlain(f"a {kind.__name__} cannot be stored")
+
+    def load(self, plain: Any) -> Any:
+        match plain:
+            case dict():
+                return {key: self.load(item) for key, item in plain.items()}
+            case ["list", *items]:
+                return [*map(self.load, items)]
+            case ["dict", *pairs]:
+                return dict(map(self.load, pairs))
+            case [kind, *items] if kind in _COLLECTIONS:
+                return _COLLECTIONS[kind](map(self.load, items))
+            case [kind, written] if kind in _READERS:
+                return _READERS[kind](written)
+            case ["method", name] if name in self._methods:
+                return getattr(self._spider, name)
+            case ["item", name, fields] if _is_item_class(kind := _find_class(name)):
+                return kind(**self.load(fields))
+            case [kind, name, *_]:
+                raise NotPlain(f"the spider's code has no {kind} {name}")
+        return plain
+
+
+def class_name(kind: type) -> str:
+    return f"{kind.__module__}:{kind.__qualname__}"
+
+
+def loaded_subclass(name: str, base: type) -> Any:
+    kind = _find_class(name)
+    if not (isinstance(kind, type) and issubclass(kind, base)):
+        raise NotPlain(f"the spider's code has no {base.__name__} class {name}")
+    return kind
+
+
+def _find_class(name: str) -> Any:
+    module, _, path = name.partition(":")
+    found: Any = sys.modules.get(module)
+    for step in path.split("."):
+        found = getattr(found, "__dict__", {}).get(step)
+    return found
+
+
+def _is_item_class(kind: Any) -> bool:
+    # A defaultdict, say, passes for an item but cannot be built from its keys.
+    return isinstance(kind, type) and ItemAdapter.is_item_class(kind) and not issubclass(kind, dict)
+
+
+def _suits_json(value: Any) -> bool:
+    kind = type(value)
+    if kind is str:
+        return bool(value.isascii() or value == value.encode(errors="replace").decode())
+    if kind is int:
+        return bool(abs(value) < 2**53)
+    return value is None or kind is bool or (kind is float and math.isfinite(value))

@@ -1,0 +1,111 @@
+"""Gives a subclass's own callbacks what they would get in any Scrapy project.
+
+The archive spider's responses are as the server sent them: compressed, redirects and errors
+included, and once for each attempt.
+"""
+
+import inspect
+from collections.abc import AsyncIterator
+from typing import Any
+
+from scrapy import Request, Spider
+from scrapy.http import Response
+from scrapy.responsetypes import responsetypes
+from scrapy.spidermiddlewares.httperror import HttpError
+from scrapy.utils.misc import arg_to_iter
+from twisted.python.failure import Failure
+
+from archivecrawl.frontier.politeness import is_worth_retrying
+from archivecrawl.items import CAPTURE, Capture, Exchange, Status
+from archivecrawl.items.entry import CALLBACKS
+from archivecrawl.items.status import REDIRECTS
+from archivecrawl.urls import resolve_header
+
+
+async def on_response(spider: Spider, response: Response, capture: Capture) -> AsyncIterator[Any]:
+    request, exchange = response.request, capture.exchange
+    if request is None or exchange is None or not _is_last_attempt(capture):
+        return
+    callback, errback = request.meta.get(CALLBACKS, (None, None))
+    result = None
+    if _is_wanted(spider, request.meta, capture.status):
+        result = (callback or spider.parse)(
+            _decoded(response, capture, exchange), **request.cb_kwargs
+        )
+    elif CALLBACKS in request.meta and (redirect := _redirect(request, capture, exchange)):
+        result = redirect
+    elif errback:
+        error = HttpError(_decoded(response, capture, exchange), "Ignoring non-200 response")
+        failure: Any = Failure(error)  # type: ignore[no-untyped-call]
+        failure.request = request
+        result = errback(failure)
+    async for output in _outputs(result, capture):
+        yield output
+
+
+async def on_failure(failure: Failure, request: Request, capture: Capture) -> AsyncIterator[Any]:
+    """Ends with the capture, as an errback's output passes through no spider middleware."""
+    _, errback = request.meta[CALLBACKS]
+    if errback and _is_last_attempt(capture):
+        async for output in _outputs(errback(failure), capture):
+            yield output
+    yield capture
+
+
+def _is_last_attempt(capture: Capture) -> bool:
+    if capture.entry.is_prerequisite or capture.status == Status.DEFERRED:
+        return False
+    has_attempts_left = capture.entry.attempts + 1 < capture.config.retry.attempts
+    return not (capture.started and has_attempts_left and is_worth_retrying(capture))
+
+
+def _is_wanted(spider: Spider, meta: dict[str, Any], status: int) -> bool:
+    listed = getattr(spider, "handle_httpstatus_list", ())
+    listed = meta.get("handle_httpstatus_list", listed)
+    return 200 <= status < 300 or status in listed or bool(meta.get("handle_httpstatus_all"))
+
+
+def _decoded(response: Response, capture: Capture, exchange: Exchange) -> Response:
+    body = exchange.content(capture.config.extract.max_size)
+    headers = response.headers.copy()
+    headers.pop(b"Content-Encoding", None)
+    kind = responsetypes.from_args(headers=headers, url=response.url, body=body)
+    decoded: Response = kind(
+        response.url,
+        status=response.status,
+        headers=headers,
+        body=body,
+        request=response.request,
+        ip_address=response.ip_address,
+    )
+    return decoded
+
+
+def _redirect(request: Request, capture: Capture, exchange: Exchange) -> Request | None:
+    """Carries the callbacks on. Headers and cookies stay behind: it may be another host."""
+    location = exchange.header(b"location") if capture.status in REDIRECTS else b""
+    url = resolve_header(location, capture.url) if location else None
+    if not url or not url.startswith(("http:", "https:")):
+        return None
+    again = request.replace(url=url, headers=None, cookies=None, dont_filter=False)
+    if capture.status not in (307, 308):
+        return again.replace(method="GET", body=b"")
+    again.headers.setlist(b"Content-Type", request.headers.getlist(b"Content-Type"))
+    return again
+
+
+async def _outputs(result: Any, parent: Capture) -> AsyncIterator[Any]:
+    if inspect.isawaitable(result):
+        result = await result
+    if isinstance(result, AsyncIterator):
+        async for output in result:
+            yield _descending(output, parent)
+    else:
+        for output in arg_to_iter(result):
+            yield _descending(output, parent)
+
+
+def _descending(output: Any, parent: Capture) -> Any:
+    if isinstance(output, Request):
+        output.meta[CAPTURE] = parent
+    return output
