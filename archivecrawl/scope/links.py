@@ -14,9 +14,10 @@ from archivecrawl.job.seed_line import SCHEMES
 from archivecrawl.recent import RecentSet
 from archivecrawl.rules import Decision, Subject
 from archivecrawl.scope.landing import is_same_site, landed_elsewhere, moved_along
+from archivecrawl.scope.locator import Locator
 from archivecrawl.scope.log import ScopeLog
 from archivecrawl.scope.policy import UNLOCATED
-from archivecrawl.scope.shared import SharedScope
+from archivecrawl.scope.shared import scope_of
 from archivecrawl.scope.traps import SAME_PAGE, SamePages
 from archivecrawl.state.amendments import Add, Amendment, Exclude
 from archivecrawl.state.worker import Worker
@@ -28,8 +29,8 @@ _PROBLEMS_SHOWN = 100
 class LinkScope:
     def __init__(self, crawler: Crawler) -> None:
         self._worker = Worker.of(crawler)
-        self._shared = SharedScope.of(crawler)
-        self._scope = self._shared.scope
+        self._scope = scope_of(crawler)
+        self._locator = Locator(self._scope)
         self._log = ScopeLog(self._worker)
         self._same_pages = SamePages(self._scope.config.max_identical_pages)
         self._interruption = Interruption(crawler)
@@ -93,7 +94,7 @@ class LinkScope:
         """Before they are queued: a link that is marked seen could not come back as an embed."""
         try:
             with self._interruption:
-                await self._shared.locate([capture.url, *(link.url for link in links)])
+                await self._locator.locate([capture.url, *(link.url for link in links)])
         except Refusal:
             capture.put_back()
             return

@@ -15,6 +15,7 @@ from archivecrawl.job.seeds import read_prefix_file
 from archivecrawl.rules import Decision, Subject, build_rules
 from archivecrawl.scope.territory import Territory
 from archivecrawl.scope.traps import url_trap
+from archivecrawl.state.amendments import Add, Amendment, Exclude
 from archivecrawl.urls import hostname, site_prefixes
 from archivecrawl.urls.addresses import AddressRanges
 from archivecrawl.urls.surt import reads_as_site
@@ -27,6 +28,7 @@ UNLOCATED = Decision(False, "outside:address-unknown")
 
 #: A stylesheet may import another, which imports the one that names the fonts.
 _STYLESHEET_HOPS = 3
+_SITEMAP_CONTEXTS = ("Sitemap:", "sitemap/loc")
 _EMBEDS = re.compile("[^LSM+0-9]*$")
 
 
@@ -89,9 +91,13 @@ class Scope:
             return Scope.decide(self, subject)
         return Decision(bool(accepted), str(rule))
 
-    def exclude(self, pattern: str) -> None:
-        """Adds an operator's exclusion to a crawl under way. It binds seeds too."""
-        self._excluded_later.append(re.compile(pattern))
+    def amend(self, amendment: Amendment) -> None:
+        """Follows a change to a run under way. An exclusion that is made then binds seeds too."""
+        match amendment:
+            case Add(seeds=lines):
+                self.territory.add(lines)
+            case Exclude(pattern=pattern):
+                self._excluded_later.append(re.compile(pattern))
 
     def is_lasting(self, rejection: Decision) -> bool:
         """Whether a plain link's rejection holds for all plain links to its URL, from anywhere."""
@@ -112,6 +118,8 @@ class Scope:
             return Decision(True, "embed")
         if place.accepted:
             return self._too_far
+        if is_near and subject.context in _SITEMAP_CONTEXTS and self._is_of_seed_site(subject):
+            return Decision(True, "sitemap")
         if self.config.one_page_beyond and is_near and hops.endswith("L"):
             # A seed's page is in scope even when it brings nothing else in.
             referrer = self._place(subject.via) if hops.lstrip("R") != "L" else None
@@ -142,6 +150,11 @@ class Scope:
         if allowed and subject.context.startswith("css"):
             allowed += _STYLESHEET_HOPS
         return len(tail) - tail.count("R") <= allowed and tail.count("X") <= 1
+
+    def _is_of_seed_site(self, subject: Subject) -> bool:
+        """A sitemap seldom lies under a seed's prefix, but may list the pages that do."""
+        names = {hostname(url).removeprefix("www.") for url in (subject.url, subject.seed)}
+        return len(names) == 1 and self.territory.mode_of(subject.seed) != "page"
 
     def _addresses_of(self, url: str) -> Sequence[str] | None:
         name = hostname(url)

@@ -13,8 +13,9 @@ from archivecrawl.job.crawler import follows_seeds
 from archivecrawl.job.seed_line import SCHEMES
 from archivecrawl.rules import Decision, Subject
 from archivecrawl.scope.landing import is_same_site, landed_elsewhere, moved_along
+from archivecrawl.scope.locator import Locator
 from archivecrawl.scope.policy import UNLOCATED
-from archivecrawl.scope.shared import SharedScope
+from archivecrawl.scope.shared import scope_of
 from archivecrawl.urls import hostname, resolve
 
 #: Hop paths spell out no more than this.
@@ -26,8 +27,8 @@ class RequestScope:
 
     def __init__(self, crawler: Crawler) -> None:
         self._stats = crawler.stats
-        self._shared = SharedScope.of(crawler)
-        self._scope = self._shared.scope
+        self._scope = scope_of(crawler)
+        self._locator = Locator(self._scope)
         self._is_ours = follows_seeds(crawler)
         crawler.signals.connect(self.request_scheduled, scrapy_signals.request_scheduled)
 
@@ -52,7 +53,7 @@ class RequestScope:
             subject = _subject(request, Hop.LINK if "depth" in request.meta else Hop.EMBED)
             subject = Subject.of_entry(capture.entry) if capture else subject
             if (decision := self._scope.judge(subject)) == UNLOCATED:
-                await self._shared.locate([subject.url, subject.via])
+                await self._locator.locate([subject.url, subject.via])
                 decision = self._scope.judge(subject)
             self._enforce(decision)
 

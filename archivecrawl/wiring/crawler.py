@@ -34,6 +34,7 @@ def install_crawler(settings: Settings, job: Job) -> None:
         overlay(settings, layer.get("scrapy", {}), JOB_PRIORITY)
     _move_delay_to_frontier(settings, job)
     check_classes(settings, job)
+    scope.check(job)
     install_processors(settings, job)
 
 

@@ -1,0 +1,38 @@
+"""`archivecrawl new`."""
+
+import shlex
+from itertools import chain
+from pathlib import Path
+
+import click
+
+
+@click.command("new")
+@click.argument("words", nargs=-1, metavar="[JOB] [URL]...")
+@click.option("--seeds", type=click.Path(path_type=Path), metavar="FILE", help="A list of URLs.")
+@click.option("--job", metavar="JOB", help="Left out, it is named after the first seed's host.")
+@click.option("--profile", default="default", metavar="NAME", help="Settings to start from.")
+def command(words: tuple[str, ...], seeds: Path | None, job: str | None, profile: str) -> None:
+    """Write a commented job, to edit and then crawl.
+
+    The first argument names the job, unless it starts with a scheme such as https://.
+    """
+    from archivecrawl.job.folder import JobFolder, safe_name
+    from archivecrawl.job.new import new_job
+    from archivecrawl.job.seeds import read_seeds, read_seeds_file, seed_urls
+    from archivecrawl.urls import hostname
+
+    def complain(problem: str) -> None:
+        click.echo(f"Left out: {problem}", err=True)
+
+    if not job and words and "://" not in words[0]:
+        job, words = words[0], words[1:]
+    given = read_seeds(words, "arguments", complain)
+    lines = list(dict.fromkeys(chain(given, read_seeds_file(seeds, complain) if seeds else ())))
+    first = next(seed_urls(lines), None)
+    job = job or (safe_name(hostname(first)) if first else "my-crawl")
+    folder = JobFolder.named(job)
+    new_job(folder, lines, profile)
+    click.echo(f"Wrote {folder.config_file} and {folder.seeds_file}.")
+    advice = "Look them over" if first else "Put your URLs in seeds.txt"
+    click.echo(f"{advice}, then run: archivecrawl crawl --job {shlex.quote(job)}")

@@ -1,0 +1,55 @@
+"""Puts a URL to a job's scope and filters, as a crawl would."""
+
+import asyncio
+import tomllib
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+from archivecrawl.errors import JobError
+from archivecrawl.items import Capture, Entry
+from archivecrawl.job.check import check
+from archivecrawl.job.job import Job
+from archivecrawl.job.text import open_text
+from archivecrawl.processors.filters import Filter, before_response
+from archivecrawl.rules import Subject
+from archivecrawl.scope.locator import Locator
+from archivecrawl.scope.policy import UNLOCATED, build_scope
+from archivecrawl.state.amendments import Amendment
+from archivecrawl.state.runs import Run
+from archivecrawl.why.model import Verdict
+
+
+def verdict_of(
+    entry: Entry, job: Job, seeds: Iterable[str], amendments: Iterable[Amendment]
+) -> Verdict:
+    scope = build_scope(job, seeds)
+    for amendment in amendments:
+        scope.amend(amendment)
+    subject = Subject.of_entry(entry)
+    if scope.judge(subject) == UNLOCATED:
+        # In a thread, since the caller may have an event loop of its own.
+        with ThreadPoolExecutor(1) as thread:
+            thread.submit(asyncio.run, Locator(scope).locate([entry.url, entry.via])).result()
+    decision = scope.judge(subject)
+    capture = Capture(entry, job.config_for(entry.url))
+    if decision.accepted and Filter(["fetch"], job.folder, before_response).rejects(capture):
+        return Verdict(False, capture.annotations[-1])
+    return Verdict(*decision)
+
+
+def as_run(job: Job, run: Run) -> Job:
+    """The job with the scope and filters that a run had, from its command line too."""
+    path = run.path / "settings.toml"
+    if not path.exists():
+        return job
+    with open_text(path) as file:
+        try:
+            table = tomllib.loads(file.read())
+        except tomllib.TOMLDecodeError as error:
+            raise JobError(f"{path}: not valid TOML: {error}") from None
+    layer, problems = check({key: table[key] for key in table.keys() & {"scope", "filters"}})
+    if problems:
+        raise JobError(f"{path}: {problems[0].key}: {problems[0].cause}")
+    others = {key: value for key, value in job.settings.items() if key not in layer}
+    return replace(job, profile={}, project={}, own=others | layer, command_line={})
