@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from concurrent.futures import ThreadPoolExecutor
 from typing import Self
 
 from scrapy.crawler import Crawler
@@ -9,17 +10,22 @@ from scrapy.utils.conf import build_component_list
 from scrapy.utils.misc import build_from_crawler, load_object
 
 from archivecrawl.extract.document import Document, Extractor
+from archivecrawl.extract.sniff import Format
 from archivecrawl.items import Capture
 
 logger = logging.getLogger(__name__)
 
-#: A larger document is read in a thread, so that fetching goes on meanwhile.
-_LARGE = 4_000_000
+#: A larger document is read in a thread, so that fetching goes on meanwhile. So are these, which
+#: can take long however small they are.
+_LARGE = 1_000_000
+_SLOW = (Format.PDF, Format.DASH)
 
 
 class ExtractorChain:
     def __init__(self, extractors: list[Extractor]) -> None:
         self._extractors = extractors
+        # Just one, so that just one large document is in memory.
+        self._thread = ThreadPoolExecutor(1, "extract")
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
@@ -27,12 +33,14 @@ class ExtractorChain:
         return cls([build_from_crawler(load_object(path), crawler) for path in paths])
 
     async def extract(self, capture: Capture) -> None:
-        if capture.exchange is None or capture.entry.is_prerequisite:
-            return
-        document = Document(capture, capture.exchange)
-        if capture.size > _LARGE:
-            await asyncio.to_thread(self._run, document)
-        else:
+        if document := _document(capture):
+            if document.format in _SLOW or document.is_larger_than(_LARGE):
+                await asyncio.wrap_future(self._thread.submit(self._run, document))
+            else:
+                self._run(document)
+
+    def extract_now(self, capture: Capture) -> None:
+        if document := _document(capture):
             self._run(document)
 
     def _run(self, document: Document) -> None:
@@ -40,5 +48,13 @@ class ExtractorChain:
             try:
                 extractor.extract(document)
             except Exception as error:
-                logger.exception("%s failed on %s", type(extractor).__name__, document.capture.url)
+                logger.exception("%s failed on %s", type(extractor).__name__, document.url)
                 document.capture.annotations.append(f"err={type(error).__name__}")
+        document.finish()
+
+
+def _document(capture: Capture) -> Document | None:
+    # A 304 has no body: its links are those of the capture that it confirms.
+    exchange = capture.original or capture.exchange
+    is_read = not capture.entry.is_prerequisite or capture.entry.context == "robots"
+    return Document(capture, exchange) if exchange and is_read else None

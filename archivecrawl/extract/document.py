@@ -1,41 +1,140 @@
 """What an extractor reads from, and reports to."""
 
+import re
 from collections.abc import Iterable
 from functools import cached_property
 from typing import Protocol
 
-from w3lib.encoding import http_content_type_encoding
+from frostwork.encoding import codec_name, decode, detect_encoding
 
-from archivecrawl.items import Capture, Exchange, Hop, Link
-from archivecrawl.urls import resolve
+from archivecrawl.extract.links import MAX_URL_LENGTH, Links, Reference
+from archivecrawl.extract.sniff import HEAD, Format, is_gzipped_xml, sniff
+from archivecrawl.items import Capture, Exchange, Hop, content
+from archivecrawl.urls import Resolver
+
+_CHARSET = re.compile(rb"""charset\s*=\s*["']?([\w:.-]{1,40})""", re.IGNORECASE)
+_CSS_CHARSET = re.compile(rb'@charset "([\w:.-]{1,40})";')
+_READ_AS_BYTES = (Format.XML, Format.SITEMAP, Format.PDF, Format.OTHER)
+#: Guessing an encoding is slow, so only this much is looked at.
+_ENCODING_SAMPLE = 1 << 20
 
 
 class Document:
+    """A response, with its content encodings undone. Nothing is read until it is asked for."""
+
     def __init__(self, capture: Capture, exchange: Exchange) -> None:
         self.capture = capture
         self.exchange = exchange
-        self.mime = capture.mime
+        self.url = capture.url
+        #: The declared media type. `format` is what the content turned out to be.
+        self.mime = exchange.mime
+        self.is_success = 200 <= exchange.status < 300
         #: What relative references are resolved against.
         self.base = capture.url
-        self._found: set[tuple[str, Hop]] = set()
+        self._links = Links(capture)
+        self._resolver: Resolver | None = None
+        self._encodings = b",".join(exchange.headers.get(b"content-encoding", ()))
+        head = self._read(HEAD)
+        if is_gzipped_xml(head, capture.entry):
+            self._encodings = b"gzip," + self._encodings
+            head = self._read(HEAD)
+        is_shown = head and not _is_unseen_error(capture)
+        self.format = sniff(head, self.mime, capture.entry) if is_shown else Format.OTHER
 
     @cached_property
     def content(self) -> bytes:
-        return self.exchange.content(self.capture.config.extract.max_size)
+        limits = self.capture.config.extract
+        limit = limits.max_size
+        if self.format not in _READ_AS_BYTES:
+            limit = min(limit, limits.max_text_size)
+        data = self._read(limit)
+        if len(data) == limit:
+            self.cut_short("size")
+        return data
 
-    @property
-    def declared_encoding(self) -> str | None:
-        return http_content_type_encoding(self.exchange.header(b"content-type").decode("latin-1"))
+    @cached_property
+    def encoding(self) -> str:
+        """The name of the encoding that a browser would read it in."""
+        label = _CHARSET.search(self.exchange.header(b"content-type"))
+        label = label or _CSS_CHARSET.match(self.content)
+        # Up to a space, so as not to end in half a character.
+        end = self.content.rfind(b" ", 0, _ENCODING_SAMPLE) + 1
+        sample = self.content
+        if len(sample) > _ENCODING_SAMPLE:
+            sample = sample[: end or _ENCODING_SAMPLE]
+        return detect_encoding(sample, label[1].decode() if label else None, url=self.url)
 
-    def add(self, references: Iterable[str], hop: Hop, context: str) -> None:
+    @cached_property
+    def text(self) -> str:
+        limit = self.capture.config.extract.max_text_size
+        if len(self.content) > limit:
+            self.cut_short("size")
+        return decode(self.content[:limit], self.encoding).removeprefix("\ufeff")
+
+    def is_larger_than(self, size: int) -> bool:
+        """Whether it is, as sent or once decompressed. Costs no more than reading `size` bytes."""
+        if self.exchange.payload.size > size or not self._encodings:
+            return self.exchange.payload.size > size
+        limits = self.capture.config.extract
+        data = self._read(size + 1)
+        if len(data) <= min(size, limits.max_size - 1, limits.max_text_size - 1):
+            self.content = data
+        return len(data) > size
+
+    def add(
+        self,
+        references: Iterable[str],
+        hop: Hop = Hop.LINK,
+        context: str = "",
+        *,
+        base: str = "",
+        sitemap_priority: float | None = None,
+    ) -> None:
         """Reports references as they were written. Those that make no URL are passed over."""
-        for reference in dict.fromkeys([each.partition("#")[0] for each in references]):
-            url = resolve(reference, self.base) if reference else None
-            if url and url.startswith(("http:", "https:")) and (url, hop) not in self._found:
-                self._found.add((url, hop))
-                self.capture.links.append(Link(url, hop, context))
+        resolve, add, hop = self._resolver_for(base or self.base).resolve, self._links.add, Hop(hop)
+        for reference in [references] if isinstance(references, str) else references:
+            if not reference or len(reference) > MAX_URL_LENGTH or reference[0] == "#":
+                continue
+            if (url := resolve(reference)) and not add(url, hop, context, sitemap_priority):
+                self.cut_short("links")
+                return
+
+    def add_all(self, references: Iterable[Reference], base: str = "") -> None:
+        for reference, hop, context in references:
+            self.add(reference, hop, context, base=base)
+
+    def cut_short(self, limit: str) -> None:
+        """Says in the log that a limit kept part of the document from being used."""
+        if (word := f"extractTrunc:{limit}") not in self.capture.annotations:
+            self.capture.annotations.append(word)
+
+    def finish(self) -> None:
+        self._links.finish()
+
+    def _read(self, limit: int) -> bytes:
+        return content.decode(self.exchange.payload, self._encodings, limit)
+
+    def _resolver_for(self, base: str) -> Resolver:
+        if self._resolver is None or self._resolver.base != base:
+            self._resolver = Resolver(base, self._query_encoding)
+        return self._resolver
+
+    @cached_property
+    def _query_encoding(self) -> str:
+        if self.format not in (Format.HTML, Format.CSS):
+            return "utf-8"
+        if self.encoding.startswith(("UTF-", "replacement")):
+            return "utf-8"
+        return codec_name(self.encoding) or "utf-8"
 
 
 class Extractor(Protocol):
     def extract(self, document: Document) -> None:
         """Reports what it finds, if the document is of its kind."""
+
+
+def _is_unseen_error(capture: Capture) -> bool:
+    """No one sees the error page of an image or a guess, and its embeds could lead on for ever."""
+    entry = capture.entry
+    is_page = not entry.hops.rstrip("R").endswith(("E", "X", "I", "P"))
+    return capture.status >= 400 and not is_page and "frame/" not in entry.context

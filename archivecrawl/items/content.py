@@ -2,7 +2,10 @@
 
 import sys
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from io import BytesIO
+from itertools import chain
 from typing import Any
 
 import brotli
@@ -15,56 +18,104 @@ else:
     from backports import zstd
 
 _MAX_LAYERS = 4
+#: The most that is taken or given at a time, so that no bomb is ever whole in memory.
 _STEP = 1 << 16
+#: Input that gives no output, as empty blocks do, is read only this far beyond the limit.
+_SLACK = 1 << 20
 _ZLIB_OR_GZIP = 32 + zlib.MAX_WBITS
+#: 32 MiB. Browsers stop at 8.
+_ZSTD_WINDOW = 25
 
-#: Takes more input, and about the most output to give for it.
-_Step = Callable[[bytes, int], bytes]
+_Chunks = Iterator[bytes]
+_Decoder = Callable[[_Chunks], _Chunks]
 
 
 def decode(payload: Spool, encodings: bytes, limit: int) -> bytes:
-    """At most `limit` bytes. Damaged input gives what came before the damage."""
-    content = payload.read(limit)
+    """At most `limit` bytes. Damaged input gives what came before the damage.
+
+    A payload that turns out not to be in an encoding that is named is taken as it is.
+    """
+    if not encodings and payload.size <= _SLACK:
+        return payload.read(limit)
+    chunks = payload.chunks()
     for name in reversed(encodings.lower().split(b",")[-_MAX_LAYERS:]):
-        content = decompress(content, name.strip(), limit)
-    return content
+        if decoders := _DECODERS.get(name.strip()):
+            chunks = _undo(decoders, _in_steps(chunks, limit + _SLACK))
+    content = BytesIO()
+    content.writelines(_in_steps(chunks, limit))
+    return content.getvalue()
 
 
-def decompress(data: bytes, encoding: bytes, limit: int) -> bytes:
-    """Data that turns out not to be in the encoding named is returned as it is."""
-    for make in _DECODERS.get(encoding, ()):
-        if content := _run(make(), data, limit):
-            return content
-    return data
+def _in_steps(chunks: _Chunks, limit: int) -> _Chunks:
+    for chunk in chunks:
+        for start in range(0, min(len(chunk), limit), _STEP):
+            yield chunk[start : min(start + _STEP, limit)]
+        limit -= len(chunk)
+        if limit <= 0:
+            return
 
 
-def _run(step: _Step, data: bytes, limit: int) -> bytes:
-    pieces, room = [], limit
-    for start in range(0, len(data), _STEP):
-        if room <= 0:
-            break
-        try:
-            pieces.append(step(data[start : start + _STEP], room)[:room])
-        except (zlib.error, brotli.error, zstd.ZstdError, EOFError):
-            break
-        room -= len(pieces[-1])
-    return b"".join(pieces)
+def _undo(decoders: Iterable[_Decoder], chunks: _Chunks) -> _Chunks:
+    read: list[bytes] = []
+    worked = False
+
+    def remembered() -> _Chunks:
+        for chunk in chunks:
+            if not worked:
+                read.append(chunk)
+            yield chunk
+
+    for decoder in decoders:
+        with suppress(zlib.error, brotli.error, zstd.ZstdError):
+            for output in filter(None, decoder(chain(read.copy(), remembered()))):
+                worked = True
+                yield output
+            return
+        if worked:
+            return
+    yield from chain(read, chunks)
 
 
-def _brotli() -> _Step:
+def _inflate(chunks: _Chunks, window: int = _ZLIB_OR_GZIP) -> _Chunks:
+    decoder = zlib.decompressobj(window)
+    for data in chunks:
+        while data:
+            if decoder.eof:
+                decoder = zlib.decompressobj(window)
+            yield decoder.decompress(data, _STEP)
+            data = decoder.unused_data if decoder.eof else decoder.unconsumed_tail
+    yield decoder.flush()
+
+
+def _inflate_bare(chunks: _Chunks) -> _Chunks:
+    return _inflate(chunks, -zlib.MAX_WBITS)
+
+
+def _brotli(chunks: _Chunks) -> _Chunks:
     decoder: Any = brotli.Decompressor()
-    return lambda data, room: bytes(decoder.process(data, output_buffer_limit=room))
+    for data in chunks:
+        output = decoder.process(data, output_buffer_limit=_STEP)
+        while output:
+            yield output
+            output = decoder.process(b"", output_buffer_limit=_STEP)
 
 
-def _gzip() -> _Step:
-    return zlib.decompressobj(_ZLIB_OR_GZIP).decompress
+def _zstd(chunks: _Chunks) -> _Chunks:
+    options: dict[int, int] = {zstd.DecompressionParameter.window_log_max: _ZSTD_WINDOW}
+    decoder = zstd.ZstdDecompressor(options=options)
+    for data in chunks:
+        while data or not (decoder.needs_input or decoder.eof):
+            if decoder.eof:
+                decoder = zstd.ZstdDecompressor(options=options)
+            yield decoder.decompress(data, _STEP)
+            data = decoder.unused_data if decoder.eof else b""
 
 
-_DECODERS: dict[bytes, tuple[Callable[[], _Step], ...]] = {
-    b"gzip": (_gzip,),
-    b"x-gzip": (_gzip,),
+_DECODERS: dict[bytes, tuple[_Decoder, ...]] = {
+    b"gzip": (_inflate,),
+    b"x-gzip": (_inflate,),
     # Servers disagree on whether "deflate" has zlib's wrapper, and browsers take either.
-    b"deflate": (_gzip, lambda: zlib.decompressobj(-zlib.MAX_WBITS).decompress),
+    b"deflate": (_inflate, _inflate_bare),
     b"br": (_brotli,),
-    b"zstd": (lambda: zstd.ZstdDecompressor().decompress,),
+    b"zstd": (_zstd,),
 }

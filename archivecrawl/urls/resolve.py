@@ -1,14 +1,32 @@
 """From a reference, as written, to the URL that a browser would request."""
 
 import re
+from functools import lru_cache
+from string import punctuation
+from urllib.parse import quote
 
 from ada_url import join_url
 
 _NOT_ASCII = re.compile(rb"[\x80-\xff]")
+_IGNORED = re.compile(r"[\t\n\r]")
+_LEFT_TO_THE_PARSER = punctuation.replace("#", "")
+_CONTROLS_AND_SPACE = "".join(map(chr, range(0x21)))
+
+# A start that many references share, and a rest that the URL standard leaves as it is.
+_PLAIN = re.compile(
+    r"((?:https?:)?//[\w.:-]{1,255}+/|/|(?:\.\.?/){0,20}+)"
+    r"(\w[\w./~,;=&+@-]*+(?:\?[\w./~,;=&+@%:-]*+)?)",
+    re.ASCII,
+)
 
 
-def resolve(reference: str, base: str = "about:blank") -> str | None:
-    """The absolute URL, in ASCII and without its fragment; None if a browser would find none."""
+def resolve(reference: str, base: str = "about:blank", encoding: str = "utf-8") -> str | None:
+    """The absolute URL, in ASCII and without its fragment; None if a browser would find none.
+
+    `encoding` is the Python codec of the page, in which a browser sends the query.
+    """
+    if encoding != "utf-8" and "?" in reference and not reference.isascii():
+        reference = _encode_query(reference, encoding)
     try:
         return join_url(base, reference).partition("#")[0]
     except ValueError:
@@ -17,4 +35,39 @@ def resolve(reference: str, base: str = "about:blank") -> str | None:
 
 def resolve_header(value: bytes, base: str) -> str | None:
     """Resolves a header such as Location. Raw bytes are escaped, whatever they spell."""
-    return resolve(_NOT_ASCII.sub(lambda byte: b"%%%02X" % byte[0][0], value).decode(), base)
+    return resolve(escape_header(value), base)
+
+
+def escape_header(value: bytes) -> str:
+    return _NOT_ASCII.sub(lambda byte: b"%%%02X" % byte[0][0], value).decode()
+
+
+class Resolver:
+    """Gives what `resolve` gives, several times faster, for many references with one base."""
+
+    def __init__(self, base: str, encoding: str = "utf-8") -> None:
+        self.base = base
+        self._encoding = encoding
+        is_http = base.startswith(("http://", "https://"))
+        self._directory = base.partition("?")[0].rpartition("/")[0] + "/" if is_http else ""
+
+    def resolve(self, reference: str) -> str | None:
+        if self._directory and (plain := _PLAIN.fullmatch(reference)):
+            start, rest = plain.groups()
+            if "/." not in rest:
+                prefix = _resolve_start(start, self._directory) if start else self._directory
+                return prefix and prefix + rest
+        return resolve(reference, self.base, self._encoding)
+
+
+_resolve_start = lru_cache(maxsize=1024)(resolve)
+
+
+def _encode_query(reference: str, encoding: str) -> str:
+    reference = _IGNORED.sub("", reference.strip(_CONTROLS_AND_SPACE))
+    path, mark, query = reference.partition("#")[0].partition("?")
+    # What the encoding lacks is sent as a character reference, itself escaped. The first `#`
+    # has been cut off, so each `&#` here is one of those.
+    written = query.encode(encoding, "xmlcharrefreplace")
+    written = re.sub(rb"&#(\d+);", rb"%26%23\1%3B", written)
+    return path + mark + quote(written, _LEFT_TO_THE_PARSER)

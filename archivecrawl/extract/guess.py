@@ -1,0 +1,57 @@
+"""Whether a string is likely to be a URL that exists. A wrong guess costs a site a request."""
+
+import re
+
+MAX_GUESS_LENGTH = 2048
+
+#: Unmistakable even in a bare name such as `logo.png`.
+_PLAIN_FILES = frozenset(
+    """
+    apng avif bmp gif ico jpeg jpg jxl png svg tif tiff webp css htm html xhtml json pdf
+    eot otf ttf woff woff2 flac flv m3u8 m4a m4v mp3 mp4 mpd oga ogg ogv swf vtt wav webm
+    glb gltf wasm webmanifest geojson docx pptx xlsx epub
+    """.split()  # noqa: SIM905
+)
+#: These need a directory too: `Node.js` and `text.xml` are more often words than files.
+_FILES = _PLAIN_FILES | frozenset(
+    "js mjs xml rss atom txt csv kml gpx zip doc xls ppt mov php asp aspx jsp cgi".split()  # noqa: SIM905
+)
+# Text, markup, a pattern, a template with gaps to fill, or the start of something longer.
+_NOT_A_URL = re.compile(r"""[\s<>{}\\^|*"`$\x00-\x1f]|%(?![0-9a-fA-F]{2})|/[:\[(]|[=?&_.,:(-]$""")
+_ABSOLUTE = re.compile(r"(?i:https?:)?//((?:[\w-]+\.)+\w[\w-]+|[\d.]{7,}|localhost)(?::\d+)?(/.*)?")
+#: URLs that name a vocabulary or stand for any URL.
+_NAMES = re.compile(
+    r"(?:^|\.)(?:w3\.org|schema\.org|purl\.org|ogp\.me|xmlns\.com|json-schema\.org"
+    r"|example\.(?:com|org|net))$|^(?:schemas|ns|xmlns)\."
+)
+_NOT_SERVED = re.compile(
+    r"node_modules/|^(?:\./)?src/.*js$|^(?:application|text)/|^[\w.-]+\.[a-z]{2,}/|^[@~]|:"
+)
+_FILE_NAME = re.compile(r"\w[^/]*\.(\w+)")
+_BUILT_SCRIPT = re.compile(r"[.-](?:min|bundle|chunk|[0-9a-f]{8,})\.m?js$")
+_URL_NAME = re.compile(r"(?:url|uri|href|src|link|endpoint|location)$", re.IGNORECASE)
+_PART_NAME = re.compile(r"base|root|prefix|public|cdn|origin", re.IGNORECASE)
+
+
+def is_likely_url(text: str, *, expected: bool = False) -> bool:
+    """`expected` says that it stands where a URL would, so that it needs no telling extension."""
+    if not 1 < len(text) <= MAX_GUESS_LENGTH or _NOT_A_URL.search(text):
+        return False
+    path = text.partition("#")[0].partition("?")[0]
+    if absolute := _ABSOLUTE.fullmatch(path):
+        host, rest = absolute.groups("")
+        return not _NAMES.search(host.lower()) and (expected or len(rest) > 1)
+    if path.startswith("//") or _NOT_SERVED.search(path):
+        return False
+    directory, slash, name = path.rpartition("/")
+    extension = file[1].lower() if (file := _FILE_NAME.fullmatch(name)) else ""
+    if extension not in _FILES:
+        return expected and path.startswith(("/", "./", "../")) and bool(directory or name)
+    if slash or expected or _BUILT_SCRIPT.search(name):
+        return True
+    return extension in _PLAIN_FILES and name.count(".") == 1
+
+
+def names_a_url(name: str) -> bool:
+    """Whether a variable, key or attribute of this name would hold a whole URL."""
+    return bool(_URL_NAME.search(name[-10:])) and not _PART_NAME.search(name)

@@ -1,0 +1,66 @@
+"""Cuts HTML into tags as the standard's tokenizer does, but passes over those that hold no URL.
+
+No tree is needed, and a selector engine can neither list attributes nor look into comments.
+No pattern can fail after a long search: what is left open runs to the end, as in a browser. That
+keeps the time linear.
+"""
+
+import re
+from html import unescape
+from html.entities import html5
+from itertools import islice
+
+_MAX_ATTRIBUTES = 1000
+
+_NAME = r"[^\s/>][^\s/>=]*+"
+#: The rest of a tag, up to its `>`.
+ATTRIBUTES = rf"""(?:[\s/]++|{_NAME}(?:\s*+=\s*+(?:"[^"]*+"?|'[^']*+'?|[^\s>]*+))?+)*+"""
+_ATTRIBUTE = re.compile(rf"""({_NAME})(?:\s*+=\s*+(?:"([^"]*+)"?|'([^']*+)'?|(\S*+)))?""", re.ASCII)
+
+#: Elements whose content is not markup. That of `noscript`, `iframe` and the like is read as such.
+_RAW = "script|style|title|textarea|xmp"
+_INERT = r'(?:[ ](?:class|id|title|role|rel|target|aria-[a-z]++)="[^"<]*+")*+'
+
+#: `lastgroup` says which it is: a plain `href`, a `raw` element, a `tag` or a `comment`.
+TOKEN = re.compile(
+    rf"""
+    <(?!/|span[ ]class="[^"<]*+">|(?!{_RAW})[a-z0-9]++{_INERT}>)
+    (?:
+        a{_INERT}[ ]href="(?!(?i:javascript))
+            (?P<href>(?![\0- ])[^"\#&{{<]*+)(?:\#[^"<]*+)?"{_INERT}>
+      | (?P<start>(?P<name>(?i:{_RAW}))(?=[\s/>]){ATTRIBUTES})>
+            (?P<raw>(?<=/>)|(?:[^<]++|<(?!/(?i:(?P=name))[\s/>]))*+)
+      | (?P<tag>[a-zA-Z][^\s/>]*+{ATTRIBUTES})(?:>|(?P<unfinished>))
+      | !--(?:-?>|(?P<comment>.*?)(?:--!?>|\Z))
+      | [!?][^>]*+
+    )
+    """,
+    re.VERBOSE | re.DOTALL | re.ASCII,
+)
+_TAG_NAME = re.compile(r"[^\s/]*", re.ASCII)
+_REFERENCE = re.compile(
+    r"&(?:#0*+(\d{1,8}+);?|#[xX]0*+([0-9a-fA-F]{1,8}+);?|([a-zA-Z0-9]{1,32}+(?:;|(?![=a-zA-Z0-9]))))",
+    re.ASCII,
+)
+
+
+def parse_tag(tag: str) -> tuple[str, dict[str, str]]:
+    """The name and attributes of what stands between `<` and `>`. The first of a name counts."""
+    name = match[0] if (match := _TAG_NAME.match(tag)) else ""
+    attributes: dict[str, str] = {}
+    for found in islice(_ATTRIBUTE.finditer(tag, len(name)), _MAX_ATTRIBUTES):
+        value = found[2] or found[3] or found[4] or ""
+        attributes.setdefault(found[1].lower(), unescape_value(value))
+    return name.lower(), attributes
+
+
+def unescape_value(value: str) -> str:
+    """Unlike in text, `&copy=1` stays as it is in an attribute."""
+    return _REFERENCE.sub(_character, value) if "&" in value else value
+
+
+def _character(reference: re.Match[str]) -> str:
+    decimal, hexadecimal, name = reference.groups()
+    if name:
+        return html5.get(name, reference[0])
+    return unescape(f"&#{decimal};" if decimal else f"&#x{hexadecimal};")

@@ -1,0 +1,108 @@
+"""Links in JavaScript: what it is certain to load, and guesses among its other strings."""
+
+import re
+from collections.abc import Iterator
+
+from archivecrawl.extract.document import Document
+from archivecrawl.extract.guess import MAX_GUESS_LENGTH, is_likely_url, names_a_url
+from archivecrawl.extract.js_tokens import tokens, unescape
+from archivecrawl.extract.links import Reference
+from archivecrawl.extract.sniff import Format
+from archivecrawl.items import Hop
+
+GUESS = "js/string"
+
+#: How much of the code on each side of a string is looked at.
+_SIDE = 100
+#: A longer string is data, such as an image.
+_MAX_STRING = 1_000_000
+
+_MODULE = re.compile(r"(?<![\w$.])(?:from|import|import\s*\()$")
+_MODULE_PATH = ("./", "../", "/", "http://", "https://")
+_WORKER = re.compile(r"(?:Worker|serviceWorker\s*\.\s*register|[wW]orklet\.addModule)\s*\($")
+_WORKER_SCRIPT = re.compile(r"importScripts\s*\([^()]*$")
+_OWN_URL = re.compile(r"\s*,\s*import\.meta\.url")
+_BUNDLED = re.compile(r"require\w*\s*\($")
+_LOADS = re.compile(
+    r"(?:\b(?:fetch|open|getJSON|getScript|ajax|load|assign|Audio|Request|location\.replace)"
+    r"|(?:\$|jQuery|axios)\.get)\s*\($"
+    r"""|["'](?:GET|get|src|href)["']\s*,$"""
+)
+_POSTS = re.compile(r"""(?:\.(?:post|put|delete)|sendBeacon)\s*\($|["'](?i:POST|PUT)["']\s*,$""")
+_ASSIGNED = re.compile(r"""(?<![\w$@-])([\w$@-]++)["']?\s*[:=]$""")
+# A URL in the markup, style or code that a string holds.
+_INNER = re.compile(
+    r"""(?:(\b(?:src|href|poster)=|\burl\()["']?|["'])([^\s"'<>()]++)(?=["')>\s])"""
+)
+_BESIDE_THE_SCRIPT = re.compile(r"\.\.?/.*\.(?:m?js|css|wasm)")
+
+
+class JsExtractor:
+    def extract(self, document: Document) -> None:
+        if document.format is not Format.JS:
+            return
+        # Only imports go by the script's own URL. The rest goes by the page that runs it.
+        is_loaded = document.capture.hops.endswith(("E", "X"))
+        page = document.capture.via if is_loaded else document.url
+        for reference, hop, context in js_references(document.text):
+            by_page = context == "js/worker" or (
+                context == GUESS and not _BESIDE_THE_SCRIPT.fullmatch(reference)
+            )
+            document.add(reference, hop, context, base=page if by_page else document.url)
+
+
+def js_references(text: str, guess_context: str = GUESS) -> Iterator[Reference]:
+    for token in tokens(text):
+        written = token[token.lastindex or 0]
+        if not ("." in written or "/" in written or "\\u" in written) or len(written) > _MAX_STRING:
+            continue
+        if token.lastgroup == "sourcemap":
+            yield written, Hop.EMBED, "js/sourcemap"
+            continue
+        string = unescape(written)
+        if '"' in string or "'" in string or "url(" in string or "<" in string:
+            yield from _inner_references(string, guess_context)
+        elif len(string) <= MAX_GUESS_LENGTH and " " not in string and "${" not in string:
+            before = text[max(token.start() - _SIDE, 0) : token.start()].rstrip()
+            after = text[token.end() : token.end() + _SIDE].lstrip()
+            if before.endswith("+") or after.startswith(("+", ".concat")):
+                continue
+            if context := _certain(string, before, after):
+                yield string, Hop.EMBED, context
+            elif _is_guess(string, before, after):
+                yield string, Hop.SPECULATIVE, guess_context
+
+
+def _inner_references(string: str, context: str) -> Iterator[Reference]:
+    for inner in _INNER.finditer(string):
+        introduction, reference = inner.groups()
+        # There is no telling which page a piece of markup in JSON will be put into.
+        has_base = context == GUESS or reference.startswith(("/", "http"))
+        if has_base and is_likely_url(reference, expected=bool(introduction)):
+            # As a guess, a plain link to another site would be fetched like an embed.
+            is_link = introduction == "href=" and "://" in reference and ".css" not in reference
+            yield reference, Hop.LINK if is_link else Hop.SPECULATIVE, context
+
+
+def _certain(string: str, before: str, after: str) -> str:
+    """The context, if a browser would load this string."""
+    if before.endswith(("from", "import", "(")) and _MODULE.search(before[-12:]):
+        return "js/import" if string.startswith(_MODULE_PATH) else ""
+    if before.endswith("("):
+        if _WORKER.search(before):
+            return "js/worker"
+        if _OWN_URL.match(after) and not string.endswith(("/", ".")):
+            return "js/url"
+    return "js/import" if "importScripts" in before and _WORKER_SCRIPT.search(before) else ""
+
+
+def _is_guess(string: str, before: str, after: str) -> bool:
+    is_key = after.startswith(":") and before.endswith(("{", ","))
+    if is_key or not is_likely_url(string, expected=True):
+        return False
+    if _MODULE.search(before[-12:]) or _BUNDLED.search(before) or _POSTS.search(before):
+        return False
+    name = match[1] if (match := _ASSIGNED.search(before)) else ""
+    if name.startswith(("@", "$schema", "xmlns")):
+        return False
+    return is_likely_url(string) or names_a_url(name) or bool(_LOADS.search(before))

@@ -1,0 +1,28 @@
+"""The extractors for any Scrapy spider, with no job and no add-on."""
+
+from functools import cache
+
+from scrapy.http import Response
+from scrapy.utils.misc import load_object
+
+from archivecrawl.extract import EXTRACTORS
+from archivecrawl.extract.chain import ExtractorChain
+from archivecrawl.items import Capture, Entry, Exchange, Link, Spool
+from archivecrawl.job.config import JobConfig
+from archivecrawl.urls import resolve
+
+
+def extract_links(response: Response) -> list[Link]:
+    """Every link in a response's headers and body, each with its `url`, `hop` and `context`."""
+    capture = Capture(Entry.for_seed(resolve(response.url) or response.url), JobConfig())
+    body = Spool(response.body)
+    headers = {name.lower(): values for name, values in response.headers.items()}
+    capture.receive(Exchange(response.status, body, body, headers=headers))
+    _chain().extract_now(capture)
+    return capture.links
+
+
+@cache
+def _chain() -> ExtractorChain:
+    # The favicon is not in the response, and is given only once for each origin.
+    return ExtractorChain([load_object(x.path)() for x in EXTRACTORS if x.name != "favicon"])

@@ -1,0 +1,130 @@
+"""What a response is, when its Content-Type may be missing or wrong."""
+
+import re
+from enum import Enum, auto
+
+from archivecrawl.items import Entry
+from archivecrawl.urls import target
+
+#: How much of the content is looked at.
+HEAD = 2048
+
+
+class Format(Enum):
+    HTML = auto()
+    CSS = auto()
+    JS = auto()
+    JSON = auto()
+    XML = auto()
+    SITEMAP = auto()
+    TEXT_SITEMAP = auto()
+    ROBOTS = auto()
+    HLS = auto()
+    DASH = auto()
+    PDF = auto()
+    OTHER = auto()
+
+
+_BINARY = (b"\x89PNG", b"GIF8", b"\xff\xd8\xff", b"RIFF", b"PK\x03\x04", b"\x1f\x8b", b"wOF")
+_ROOT = re.compile(
+    rb"(?:\s|<\?.*?>|<!--.*?-->)*+<(?:!doctype\s+)?(?:[\w.-]+:)?([\w.-]+)",
+    re.IGNORECASE | re.DOTALL,
+)
+_BY_ROOT = {
+    b"html": Format.HTML,
+    b"urlset": Format.SITEMAP,
+    b"sitemapindex": Format.SITEMAP,
+    b"mpd": Format.DASH,
+    b"rss": Format.XML,
+    b"feed": Format.XML,
+    b"rdf": Format.XML,
+}
+_BY_TYPE = {
+    "text/html": Format.HTML,
+    "application/xhtml+xml": Format.HTML,
+    "text/css": Format.CSS,
+    "application/dash+xml": Format.DASH,
+    "application/pdf": Format.PDF,
+    "text/xsl": Format.XML,
+}
+_BY_TYPE_ENDING = {
+    ("javascript", "ecmascript", "jscript"): Format.JS,
+    ("/json", "+json"): Format.JSON,
+    ("/xml", "+xml"): Format.XML,
+    ("mpegurl",): Format.HLS,
+}
+_BY_EXTENSION = {
+    "css": Format.CSS,
+    "js": Format.JS,
+    "mjs": Format.JS,
+    "json": Format.JSON,
+    "webmanifest": Format.JSON,
+}
+_BY_CONTEXT = {
+    "script/@src": Format.JS,
+    "js/import": Format.JS,
+    "js/worker": Format.JS,
+    "css/import": Format.CSS,
+}
+#: What servers say when they have not been told.
+_DEFAULT_TYPES = {"", "text/html", "text/plain", "application/unknown", "unknown/unknown", "*/*"}
+_JSON = re.compile(rb'\{\s*"|\[\s*["{]')
+_CSS = re.compile(rb"@(?:import|charset|font-face|media)\b|\{\s*[\w-]+\s*:")
+
+
+def sniff(head: bytes, mime: str, entry: Entry) -> Format:
+    """An unmistakable start counts for most, then the declared type, then how it was linked."""
+    head = head.removeprefix(b"\xef\xbb\xbf").lstrip()
+    if head.startswith(_BINARY) or entry.context == "js/sourcemap":
+        return Format.OTHER
+    if entry.is_prerequisite or target(entry.url) == "/robots.txt":
+        return Format.ROBOTS
+    if head.startswith(b"%PDF-"):
+        return Format.PDF
+    if head.startswith(b"#EXTM3U"):
+        return Format.HLS
+    root = match[1].lower() if (match := _ROOT.match(head)) else b""
+    if root in _BY_ROOT:
+        return _BY_ROOT[root]
+    if mime not in _DEFAULT_TYPES and not mime.endswith("/octet-stream"):
+        return _declared(mime)
+    if not root:
+        return _without_markup(head, entry) or _declared(mime or _text_type(head))
+    if mime == "text/html":
+        return Format.HTML
+    return Format.XML if root == b"svg" or head.startswith(b"<?xml") else Format.HTML
+
+
+def is_gzipped_xml(head: bytes, entry: Entry) -> bool:
+    """Whether this is a sitemap or an SVG that is gzipped as a file, and not just in transit."""
+    return head.startswith(b"\x1f\x8b") and (
+        _is_named_sitemap(entry) or _path(entry).endswith((".xml.gz", ".svgz"))
+    )
+
+
+def _declared(mime: str) -> Format:
+    endings = (found for ending, found in _BY_TYPE_ENDING.items() if mime.endswith(ending))
+    return _BY_TYPE.get(mime) or next(endings, Format.OTHER)
+
+
+def _without_markup(head: bytes, entry: Entry) -> Format | None:
+    if _is_named_sitemap(entry) and head.startswith(b"http"):
+        return Format.TEXT_SITEMAP
+    if found := _BY_EXTENSION.get(_path(entry).rpartition(".")[2]):
+        return found
+    if entry.context == "link/@href" and entry.hops.endswith("E") and _CSS.search(head):
+        return Format.CSS
+    return _BY_CONTEXT.get(entry.context) or (Format.JSON if _JSON.match(head) else None)
+
+
+def _text_type(head: bytes) -> str:
+    is_utf16 = head.startswith((b"\xff\xfe", b"\xfe\xff"))
+    return "text/html" if b"<" in head and (is_utf16 or b"\0" not in head) else ""
+
+
+def _is_named_sitemap(entry: Entry) -> bool:
+    return entry.hops.rstrip("R").endswith("M") and entry.context != "sitemap/url"
+
+
+def _path(entry: Entry) -> str:
+    return entry.url.partition("?")[0].lower()

@@ -1,0 +1,50 @@
+"""The small grammars that markup and HTTP headers share."""
+
+import re
+from collections.abc import Iterator
+
+from archivecrawl.items import Hop
+
+MAX_TITLE = 1000
+
+_CANDIDATE = re.compile(r"([^\s,]\S*+)(?:(?<=,)|(?:[^,(]++|\([^)]*+\)?)*+)", re.ASCII)
+_REFRESH = re.compile(
+    r"""\s*+[\d.]++(?=[\s;,])\s*+[;,]?\s*+(?:url\s*+=\s*+)?(?:"([^"]*)|'([^']*)|(.*))""",
+    re.IGNORECASE | re.DOTALL | re.ASCII,
+)
+_LANGUAGE = re.compile(r"\s*([a-zA-Z]{2,3}(?:[-_][a-zA-Z0-9]{1,8}){0,4})(?![\w-])")
+_EMBEDDED = re.compile(
+    r"stylesheet|icon|preload|prefetch|prerender|manifest|image_src|startup-image|\bimport\b"
+)
+#: These name a server to connect to, or an address to post to.
+_NOT_FETCHED = {"dns-prefetch", "preconnect", "pingback", "webmention", "profile", "hub"}
+
+
+def srcset_urls(value: str) -> Iterator[str]:
+    """A URL runs up to white space, so it may have commas inside it."""
+    return (candidate[1].rstrip(",") for candidate in _CANDIDATE.finditer(value))
+
+
+def refresh_target(value: str) -> str:
+    match = _REFRESH.match(value)
+    return (match[1] or match[2] or match[3] or "").strip() if match else ""
+
+
+def relation(rel: str) -> Hop | None:
+    """How a link element or a Link header with this `rel` is followed, if it is."""
+    words = set(rel.lower().split(maxsplit=20))
+    if words and words <= _NOT_FETCHED:
+        return None
+    if _EMBEDDED.search(" ".join(words - _NOT_FETCHED)):
+        return Hop.EMBED
+    return Hop.MANIFEST if "sitemap" in words else Hop.LINK
+
+
+def language_tag(value: str) -> str:
+    """The first language named, as in `is` or `en-GB`; empty if it is nothing of the kind."""
+    match = _LANGUAGE.match(value)
+    return match[1].replace("_", "-") if match else ""
+
+
+def title_text(value: str) -> str:
+    return " ".join(value.split())[:MAX_TITLE]

@@ -1,0 +1,86 @@
+"""The corpus of CSS, JavaScript and JSON. Each row gives all that must be found."""
+
+# ruff: noqa: E501 (a case to a line)
+
+import pytest
+
+from tests.extract.reading import assert_finds
+
+CSS = [
+    ("p{a:url(a);b:URL( 'b' );c:url(\"c\")}", "E:a E:b E:c"),
+    ("@import 'a'; @import url(b) print; @IMPORT/**/\"c\" layer(x);", "E:a E:b E:c"),
+    ("@font-face{src:local('No'),url(a?#iefix) format('eot'),url(b)}", "E:a? E:b"),
+    ("p{a:image-set('a' 1x type('image/png'),url(b) 2x);b:-webkit-image-set('c')}", "E:a E:b E:c"),
+    (r"p{a:url(a\)b);b:u\72 l('\63 .png')}", "E:a)b E:c.png"),
+    ("/* url(a) */ p{content:'url(b)';c:myurl(c);d:url(d e);e:url(#f);f:url(data:,x)}", ""),
+    (r"@namespace svg url(http://ns.test/svg); .bg-\[url\(a\)\]{a:url(b)}", "E:b"),
+    ("p{content:'open\n} q{a:url(a)} r{a:url(b", "E:a E:b"),
+    ("p{}/*# sourceMappingURL=a.css.map */", "E:a.css.map"),
+    ('@charset "latin1"; p{a:url(þ)}'.encode("latin-1"), "E:%C3%BE"),
+]
+CERTAIN = [
+    ("import a from './a.js';import{b}from\"../b.js\";import'/c';", "E:a.js E:/b.js E:/c"),
+    ("export * from './a.js'; await import( `./b.js` )", "E:a.js E:b.js"),
+    ("import x from 'react'; import y from 'lodash/fp.js'; import(`./${z}.js`)", ""),
+    ("new Worker('w.js'); navigator.serviceWorker.register('/sw.js')", "E:w.js E:/sw.js"),
+    ("importScripts('a.js', 'b.js'); new URL('c.wasm', import.meta.url)", "E:a.js E:b.js E:c.wasm"),
+    ("f()\n//# sourceMappingURL=a.js.map", "E:a.js.map"),
+]
+GUESSES = [
+    ("f('/a.png', 'img/b.jpg', 'c.gif', '../d.html?x=1')", "X:/a.png X:img/b.jpg X:c.gif X:/d.html?x=1"),
+    ("f('https://x.test/a', '//x.test/b.js')", "X:https://x.test/a X:http://x.test/b.js"),
+    ("fetch('/api/a'); x.open('GET', '/b'); s.src = 'c.js'; ({nextUrl: '/e'})", "X:/api/a X:/b X:c.js X:/e"),
+    (r"f('\/a\u002epng', '\x2fb.png', c ? 'd.png' : 'e.png')", "X:/a.png X:/b.png X:d.png X:e.png"),
+    ("document.write('<img src=\"/a\"><p style=\"x:url(b.png)\">')", "X:/a X:b.png"),
+    ("x = `<img src='a.png'>${f('b.png')}`", "X:a.png X:b.png"),
+    ("a = /['\"]/g; b = c / 2, d = '/a.png' / e; return/'/.test('/b.png')", "X:/a.png X:/b.png"),
+    ("f('app.min.js', 'main.0123abcd.js')", "X:app.min.js X:main.0123abcd.js"),
+]  # fmt: skip
+JUNK = [
+    "emit('menu.opened'); d = '3/4/2031'; v = '1.2.3'; s = 'div.item'; m = 'text/html'",
+    "f('Node.js', 'and/or', 'Europe/Oslo', 'a@b.test', 'www.x.test', '.png', '/', '//', 'os.path.json')",
+    "f('http://www.w3.org/2000/svg', 'https://example.com/a.png', 'https://', 'https://x.test')",
+    "f('/img/' + n + '.png', cdn + '/a.png', '/u/{id}.png', '/%s.png', `/${a}.png`, '/a.php?id=')",
+    "({'./src/a.js': f, './b.js': g}); require('./c.js'); f('../node_modules/x/y.js')",
+    "// '/a.png'\n/* import './b.js' */",
+    "$.post('/save.php'); x.open('POST', '/send.php'); baseUrl = '/static/'; f('/api/v1')",
+    "f('see the file a.png', 'cdn.x.test/a.png', 'application/vnd.api.json', '/users/:id/a.json')",
+]  # fmt: skip
+JSON = [
+    ('{"a":["\\/a.png",{"url":"/b"}],"c":"https://x.test/c"}', "X:/a.png X:/b X:https://x.test/c"),
+    ('{"html":"\\u003cimg src=\\"/a\\"\\u003e"}', "X:/a"),
+    ("[\"<a href='unknown/base.html'><a href='http://x.test/'>\"]", "L:http://x.test/"),
+    ('{"name":"x.y","type":"image/png","@id":"https://x.test/a","/key.png":1}', ""),
+    ("[" * 5000 + '"/a.png", "icons"', "X:/a.png"),
+    (
+        '{"start_url":"/","icons":[{"src":"i"},7],"screenshots":[{"src":"s.png"}],'
+        '"shortcuts":[{"url":"/go","icons":[{"src":"j"}]}]}',
+        "L:/ E:i E:s.png L:/go E:j",
+    ),
+]
+
+
+@pytest.mark.parametrize(("css", "expected"), CSS)
+def test_css(css, expected):
+    assert_finds(expected, css, "text/css")
+
+
+@pytest.mark.parametrize(("script", "expected"), CERTAIN + GUESSES + [(x, "") for x in JUNK])
+def test_javascript(script, expected):
+    assert_finds(expected, script, "text/javascript")
+
+
+@pytest.mark.parametrize(("json", "expected"), JSON, ids=range(len(JSON)))
+def test_json(json, expected):
+    assert_finds(expected, json, "application/json")
+
+
+def test_imports_go_by_the_script_and_other_strings_by_its_page():
+    script = "import './a.js'; new Worker('w.js'); f('b.png', './chunk.js')"
+    expected = "E:a.js X:chunk.js E:/pages/w.js X:/pages/b.png"
+    assert_finds(expected, script, "text/javascript", hops="E", via="http://site.test/pages/p")
+
+
+def test_guessing_can_be_turned_off():
+    script = "import './a.js'; f('b.png')"
+    assert_finds("E:a.js", script, "text/javascript", settings={"guess": False})
