@@ -4,6 +4,13 @@ from archivecrawl.stages import Builtin
 
 DOWNLOADER_MIDDLEWARES = (
     Builtin("headers", "archivecrawl.fetch.headers.HeadersMiddleware", 510),
+    Builtin("login", "archivecrawl.fetch.login.LoginMiddleware", 520),
+    Builtin("auth", "archivecrawl.fetch.auth.AuthMiddleware", 530),
     Builtin("cookies", "archivecrawl.fetch.cookies.CookiesMiddleware", 700),
+    Builtin("reconstruct", "archivecrawl.fetch.reconstruct.ReconstructMiddleware", 950),
 )
-DOWNLOAD_HANDLERS = dict.fromkeys(("http", "https"), "archivecrawl.fetch.handler.HttpHandler")
+DOWNLOAD_HANDLERS = {
+    "http": "archivecrawl.fetch.handler.HttpHandler",
+    "https": "archivecrawl.fetch.handler.HttpHandler",
+    "ftp": "archivecrawl.fetch.ftp.FtpHandler",
+}

@@ -1,14 +1,32 @@
 """One connection to a server, and one transfer at a time over it."""
 
 import asyncio
-from collections.abc import Callable
-from typing import cast
+import ssl
+import time
+from typing import NamedTuple, Protocol, cast
 
+from archivecrawl.fetch.framing import Framing
+from archivecrawl.fetch.head import Head
 from archivecrawl.fetch.parser import ResponseParser
 from archivecrawl.items import Truncation
 
 #: A server that sent more than it declared is given this long to send the rest.
 _LINGER = 0.25
+
+
+class Limits(NamedTuple):
+    #: The longest silence, and the most time in all.
+    timeout: float
+    max_time: float
+    max_size: int = 0
+
+
+class Watch(Protocol):
+    """Sees a response as it comes. Either method returns False to stop it."""
+
+    def head(self, head: Head, framing: Framing) -> bool: ...
+
+    def payload(self, data: bytes) -> bool: ...
 
 
 class Transfer:
@@ -17,27 +35,29 @@ class Transfer:
     def __init__(
         self,
         parser: ResponseParser,
-        timeout: float,
-        max_time: float,
-        watch: Callable[[bytes], bool],
+        limits: Limits,
+        watch: Watch | None = None,
+        started: float | None = None,
     ) -> None:
-        """`watch` sees each piece of payload once the head is in, and returns False to stop."""
+        """`started` is when, by the monotonic clock, the time in all began to run."""
         self.parser = parser
-        self._timeout = timeout
+        self.head_time = 0.0
+        self._timeout = limits.timeout
         self._watch = watch
         self._loop = asyncio.get_running_loop()
         #: Gives why reading was cut short; None if the response or the connection simply ended.
         self.ended: asyncio.Future[Truncation | None] = self._loop.create_future()
         self._last_heard = self._loop.time()
-        self._deadline = self._last_heard + max_time
-        self._timer = self._loop.call_later(min(timeout, max_time), self._check_time)
+        left = limits.max_time - (time.monotonic() - started if started else 0)
+        self._deadline = self._last_heard + left
+        self._timer = self._loop.call_later(min(limits.timeout, left), self._check_time)
 
     def receive(self, data: bytes) -> None:
         self._last_heard = self._loop.time()
         parser = self.parser
         try:
             payload = parser.feed(data)
-            if parser.head and (not self._watch(payload) or parser.is_over_size):
+            if parser.head and (not self._goes_on(parser.head, payload) or parser.is_over_size):
                 self._end(Truncation.LENGTH)
         except Exception as error:
             self.ended.set_exception(error)
@@ -52,6 +72,14 @@ class Transfer:
 
     def close(self) -> None:
         self._timer.cancel()
+
+    def _goes_on(self, head: Head, payload: bytes) -> bool:
+        watch = self._watch
+        if not self.head_time:
+            self.head_time = time.monotonic()
+            if watch and not watch.head(head, self.parser.framing):
+                return False
+        return not (watch and payload) or watch.payload(payload)
 
     def _end(self, cut_by: Truncation | None) -> None:
         if not self.ended.done():
@@ -87,6 +115,8 @@ class Connection(asyncio.Protocol):
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self.transport = cast("asyncio.Transport", transport)
+        # A transport forgets this once it is closed.
+        self.tls: ssl.SSLObject | None = transport.get_extra_info("ssl_object")
 
     def data_received(self, data: bytes) -> None:
         if self._transfer and not self._transfer.ended.done():
@@ -112,9 +142,7 @@ class Connection(asyncio.Protocol):
         finally:
             self._transfer = None
             transfer.close()
-            head, framing = transfer.parser.head, transfer.parser.framing
-            in_step = framing.is_done and not (framing.surplus or framing.oddity)
-            if not (head and head.keeps_alive and in_step):
+            if not transfer.parser.leaves_connection_fit:
                 self.close()
 
     def close(self) -> None:

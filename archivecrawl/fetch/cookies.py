@@ -1,21 +1,31 @@
-"""Scrapy's cookies, at no cost to a crawl until it is sent one."""
+"""Scrapy's cookies, kept for the whole run, and at no cost to a crawl until it has one."""
 
 import os
+from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
 from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 from scrapy.http import Response
+from scrapy.utils.httpobj import urlparse_cached
+
+from archivecrawl.items import capture_of
+from archivecrawl.state.worker import Worker
 
 if TYPE_CHECKING:
     from scrapy.downloadermiddlewares import cookies
+
+    from archivecrawl.fetch.jars import Jar, Jars
+
+_HAS_COOKIES = "has-cookies"
 
 
 class CookiesMiddleware:
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler
-        self._stock: cookies.CookiesMiddleware | None = None
+        self._worker = Worker.of(crawler)
+        self._has_cookies = bool(self._worker.recall(_HAS_COOKIES))
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
@@ -24,19 +34,55 @@ class CookiesMiddleware:
         return cls(crawler)
 
     def process_request(self, request: Request) -> None:
-        if self._stock or request.cookies:
-            self._started().process_request(request)
+        if not (self._has_cookies or request.cookies or _cookie_file(request)):
+            return
+        jar = self._select_jar(request)
+        # Scrapy's would remove a Cookie header that came from `fetch.headers`.
+        if (len(jar) or request.cookies) and b"Cookie" not in request.headers:
+            self._stock.process_request(request)
+            if request.cookies:
+                self._save(jar)
 
     def process_response(self, request: Request, response: Response) -> Response:
         if b"Set-Cookie" in response.headers:
-            self._started().process_response(request, response)
+            jar = self._select_jar(request)
+            self._stock.process_response(request, response)
+            self._save(jar)
         return response
 
-    def _started(self) -> "cookies.CookiesMiddleware":
-        if self._stock is None:
-            # It would download the public suffix list, and a crawl contacts only what it crawls.
-            os.environ.setdefault("TLDEXTRACT_PUBLIC_SUFFIX_LIST_URLS", "")
-            from scrapy.downloadermiddlewares import cookies
+    def _select_jar(self, request: Request) -> "Jar":
+        label = request.meta.get("cookiejar")
+        jar = self._jars.get(urlparse_cached(request).hostname or "", label, _cookie_file(request))
+        self._stock.jars.clear()
+        self._stock.jars[label] = jar
+        return jar
 
-            self._stock = cookies.CookiesMiddleware.from_crawler(self._crawler)
-        return self._stock
+    def _save(self, jar: "Jar") -> None:
+        self._jars.save(jar)
+        if not self._has_cookies:
+            self._has_cookies = True
+            self._worker.remember(_HAS_COOKIES, b"1")
+
+    @cached_property
+    def _jars(self) -> "Jars":
+        _keep_tldextract_offline()
+        from archivecrawl.fetch.jars import Jars
+
+        return Jars(self._worker)
+
+    @cached_property
+    def _stock(self) -> "cookies.CookiesMiddleware":
+        _keep_tldextract_offline()
+        from scrapy.downloadermiddlewares import cookies
+
+        return cookies.CookiesMiddleware.from_crawler(self._crawler)
+
+
+def _cookie_file(request: Request) -> str:
+    capture = capture_of(request)
+    return capture.config.fetch.cookie_file if capture else ""
+
+
+def _keep_tldextract_offline() -> None:
+    """It would download the public suffix list, and a crawl contacts only what it crawls."""
+    os.environ.setdefault("TLDEXTRACT_PUBLIC_SUFFIX_LIST_URLS", "")

@@ -101,10 +101,11 @@ class Chunked(Framing):
 
 
 def framing_of(head: Head, method: str) -> Framing:
-    if method == "HEAD" or head.status in (204, 304):
+    # What follows the answer to CONNECT is the tunnel's, or a refusal that nobody reads.
+    if method in ("HEAD", "CONNECT") or head.status in (204, 304):
         return Length(0, 0)
-    if b"chunked" in head.tokens(b"transfer-encoding"):
-        return Chunked()
+    if codings := set(head.tokens(b"transfer-encoding")) - {b"", b"identity"}:
+        return Chunked() if b"chunked" in codings else Framing()
     declared = head.tokens(b"content-length")
     lengths = [int(n) for n in declared if n.isdigit() and len(n) <= _MAX_LENGTH_DIGITS]
     return Length(min(lengths), max(lengths)) if lengths else Framing()

@@ -24,6 +24,11 @@ class Head(NamedTuple):
 
     @property
     def keeps_alive(self) -> bool:
+        # With both lengths, or a coding that HTTP/1.0 lacks, where the body ends is in doubt.
+        if b"transfer-encoding" in self.headers and (
+            b"content-length" in self.headers or self.version != b"HTTP/1.1"
+        ):
+            return False
         connection = self.tokens(b"connection")
         if self.version == b"HTTP/1.1":
             return b"close" not in connection

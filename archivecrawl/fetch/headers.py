@@ -3,6 +3,7 @@
 from scrapy import Request
 
 from archivecrawl.items import capture_of
+from archivecrawl.job.secrets import expand
 from archivecrawl.urls import origin, target
 
 
@@ -11,6 +12,8 @@ class HeadersMiddleware:
         capture = capture_of(request)
         if capture is None:
             return
+        for name, value in capture.config.fetch.headers.items():
+            request.headers[name] = expand(value)
         request.headers.setdefault(b"Accept-Encoding", capture.config.fetch.accept_encoding)
         # As a browser does, keep the address of a secure page off an insecure connection.
         downgrade = capture.via.startswith("https:") and capture.url.startswith("http:")

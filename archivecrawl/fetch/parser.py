@@ -48,6 +48,13 @@ class ResponseParser:
     def is_untouched(self) -> bool:
         return self.head is None and not self._buffer
 
+    @property
+    def leaves_connection_fit(self) -> bool:
+        """Whether the next bytes can be trusted to belong to whatever is sent next."""
+        framing = self.framing
+        in_step = framing.is_done and not (framing.surplus or framing.oddity)
+        return bool(self.head and in_step and (self.head.keeps_alive or self._method == "CONNECT"))
+
     def feed(self, data: bytes) -> bytes:
         """Takes the next bytes from the server, and returns the payload among them."""
         if self.head is None:

@@ -4,30 +4,48 @@ import re
 
 from scrapy import Request
 
-from archivecrawl.fetch.pool import Endpoint
-from archivecrawl.urls import authority, hostname, target
+from archivecrawl.fetch.route import Proxy, proxy_at
+from archivecrawl.urls import authority, origin, target
+
+#: The meta key of a body that a middleware gave to a request, whose own cannot be changed.
+LATE_BODY = "_archive_body"
 
 _LINE_BREAKS = re.compile(rb"[\r\n\0]")
 _NOT_IN_TARGET = re.compile(rb"[^!-~]")
 _METHODS_WITH_BODY = ("POST", "PUT", "PATCH")
 
 
-def endpoint_of(url: str) -> Endpoint:
-    tls = url.startswith("https:")
-    port = authority(url).rpartition("]")[2].partition(":")[2]
-    return Endpoint(hostname(url), int(port) if port else 443 if tls else 80, tls)
+def proxy_for(request: Request, url: str) -> Proxy:
+    """Scrapy's proxy middleware moves the password from the proxy's URL to a header."""
+    proxy = proxy_at(url)
+    authorization = request.headers.get(b"Proxy-Authorization")
+    return Proxy(proxy.endpoint, authorization) if authorization else proxy
 
 
-def serialize(request: Request) -> bytes:
-    path = target(request.url.partition("#")[0]).encode()
-    path = _NOT_IN_TARGET.sub(lambda byte: b"%%%02X" % byte[0][0], path)
+def request_target(url: str) -> bytes:
+    return _NOT_IN_TARGET.sub(lambda byte: b"%%%02X" % byte[0][0], target(url).encode())
+
+
+def serialize(request: Request, url: str, forwarder: Proxy | None = None) -> bytes:
+    """`url` is the request's, with a path and no fragment."""
+    path = request_target(url)
+    body: bytes = request.meta.get(LATE_BODY, request.body)
     headers = dict(dict.items(request.headers))
-    host = headers.pop(b"Host", None) or [authority(request.url).encode()]
-    if request.body or request.method in _METHODS_WITH_BODY:
-        headers[b"Content-Length"] = [b"%d" % len(request.body)]
+    host = headers.pop(b"Host", None) or [authority(url).encode()]
+    headers.pop(b"Proxy-Authorization", None)
+    if forwarder:
+        path = origin(url).encode() + path
+        if forwarder.authorization:
+            headers[b"Proxy-Authorization"] = [forwarder.authorization]
+    if body or request.method in _METHODS_WITH_BODY:
+        headers[b"Content-Length"] = [b"%d" % len(body)]
     lines = [b"%s %s HTTP/1.1" % (request.method.encode(), path), b"Host: " + host[-1]]
     lines += [b"%s: %s" % (name, value) for name, values in headers.items() for value in values]
+    return join_head(lines) + body
+
+
+def join_head(lines: list[bytes]) -> bytes:
     # A value from the web, as a cookie's is, must never be able to start a line of its own.
     if _LINE_BREAKS.search(b"".join(lines)):
         lines = [_LINE_BREAKS.sub(b" ", line) for line in lines]
-    return b"\r\n".join([*lines, b"", request.body])
+    return b"\r\n".join([*lines, b"", b""])

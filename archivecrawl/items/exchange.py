@@ -16,6 +16,11 @@ class Truncation(StrEnum):
     DISCONNECT = "disconnect"
     UNSPECIFIED = "unspecified"
 
+    @property
+    def annotation(self) -> str:
+        """Its word in crawl.log."""
+        return "lenTrunc" if self is Truncation.LENGTH else f"{self}Trunc"
+
 
 class RecordLocation(NamedTuple):
     filename: str

@@ -23,10 +23,12 @@ class DnsMiddleware:
 
     def process_request(self, request: Request) -> None:
         capture = capture_of(request)
-        if capture is None or capture.url.startswith("dns:") or request.meta.get("proxy"):
+        if capture is None or capture.url.startswith("dns:"):
             return
         name = hostname(capture.url)
         if not is_address(name):
+            if request.meta.get("proxy", capture.config.fetch.proxy):
+                return  # the proxy resolves names, and there may be no DNS here
             note = capture.notes.get(f"dns:{name}")
             if note is None or note["expires"] < time.time():
                 raise capture.defer(capture.entry.prerequisite(f"dns:{name}", "dns"))

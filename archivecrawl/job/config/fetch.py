@@ -1,11 +1,13 @@
 """`[fetch]`: how the bytes are got."""
 
+import re
 from ipaddress import ip_address
 from typing import Annotated, Any, Literal
 
 from msgspec import field
 
 from archivecrawl.job.config.values import Line, PositiveSeconds, Section, Size
+from archivecrawl.urls import origin, resolve, target
 
 
 def address(value: Any) -> str:
@@ -19,6 +21,48 @@ def nameserver(value: Any) -> str:
     return f"{address(host)}#{port or 53}"
 
 
+def site_url(value: Any) -> Any:
+    if not isinstance(value, str) or not value:
+        return value
+    url = resolve(value)
+    if not url or not url.startswith(("http://", "https://", "ftp://")):
+        raise ValueError('expected a URL with its scheme, such as "https://example.is/"')
+    return origin(url) + target(url)
+
+
+def required(value: Any) -> Any:
+    if value == "":
+        raise ValueError("cannot be empty")
+    return value
+
+
+def header_names(headers: dict[str, Any]) -> dict[str, Any]:
+    for name in headers:
+        if not re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name, re.ASCII):
+            raise ValueError(f"{name!r} cannot be the name of a header")
+        if name.lower() in ("content-length", "transfer-encoding", "proxy-authorization"):
+            raise ValueError(f"{name} is not for a job to set")
+    return headers
+
+
+class Credential(Section):
+    """For HTTP's Basic and Digest authentication, and for FTP."""
+
+    site: Annotated[str, required, site_url, "Only URLs that start with this one get it."]
+    user: Annotated[Line, "The user's name."]
+    password: Annotated[Line, "Best written as `${NAME}`, an environment variable."]
+
+
+class Login(Section):
+    """A form to submit before the first URL of its site."""
+
+    url: Annotated[str, required, site_url, "The page with the form."]
+    fields: Annotated[dict[str, str], "What to fill in. `${NAME}` is an environment variable."]
+    site: Annotated[
+        str, site_url, "URLs that start with this one need the login. If empty, the form's host."
+    ] = ""
+
+
 class FetchConfig(Section):
     """How names are resolved and responses received."""
 
@@ -26,6 +70,25 @@ class FetchConfig(Section):
     max_time: Annotated[PositiveSeconds, "For one whole response. What came is kept."] = 1200
     max_size: Annotated[Size, "For one body; 0 for no cap. What came is kept."] = 0
     accept_encoding: Annotated[Line, "The Accept-Encoding header."] = "identity"
+    headers: Annotated[
+        dict[str, Line],
+        header_names,
+        "More request headers. Secret ones, with `${NAME}` for an environment variable, belong "
+        "in an override for their site.",
+    ] = field(default_factory=dict)
+    proxy: Annotated[
+        Line, "An HTTP proxy, as `http://user:${NAME}@host:port`. It resolves the names."
+    ] = ""
+    credentials: Annotated[
+        tuple[Credential, ...], "Users and passwords for Basic and Digest authentication and FTP."
+    ] = ()
+    logins: Annotated[tuple[Login, ...], "Login forms to submit."] = ()
+    cookie_file: Annotated[
+        Line, "Cookies to begin with, in Netscape's format. A path from the job's folder."
+    ] = ""
+    request_records: Annotated[
+        bool, "Whether requests are archived. They hold any passwords and cookies that were sent."
+    ] = True
     private_addresses: Annotated[
         Literal["auto", "allow", "deny"],
         "Whether loopback and private networks may be reached. `auto`: only if a seed is written "

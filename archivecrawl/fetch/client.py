@@ -1,0 +1,77 @@
+"""One HTTP request and its response, kept byte for byte. It knows nothing of Scrapy."""
+
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from archivecrawl.fetch.connection import Connection, Limits, Transfer, Watch
+from archivecrawl.fetch.connector import Connector
+from archivecrawl.fetch.head import HTTP_09
+from archivecrawl.fetch.parser import ResponseParser
+from archivecrawl.fetch.pool import ConnectionPool
+from archivecrawl.fetch.route import Route
+from archivecrawl.items import Exchange, Truncation
+
+_IDEMPOTENT = frozenset({"GET", "HEAD", "OPTIONS", "TRACE", "PUT", "DELETE"})
+
+
+class Reply(NamedTuple):
+    #: None if not even a head came.
+    exchange: Exchange | None
+    #: Why reading ended, unless the response or the connection simply did.
+    cut_by: Truncation | None
+    parser: ResponseParser
+    connection: Connection
+    #: Seconds until the head had come.
+    latency: float
+
+    @property
+    def oddities(self) -> list[str]:
+        """Words for the log."""
+        framing = self.parser.framing
+        if framing.oddity or framing.surplus:
+            return [framing.oddity or f"surplus:{framing.surplus}"]
+        return []
+
+
+class Client:
+    def __init__(self, connector: Connector, spool: Path) -> None:
+        self._connector = connector
+        self._spool = spool
+        self._pool = ConnectionPool()
+
+    async def send(
+        self,
+        method: str,
+        message: bytes,
+        route: Route,
+        addresses: Sequence[str],
+        limits: Limits,
+        watch: Watch | None = None,
+    ) -> Reply:
+        """Raises ConnectFailed, HeadTooLong, or an OSError if the body could not be spooled."""
+        started = time.monotonic()
+        idle = self._pool.take_idle(route, addresses)
+        while True:
+            connection = idle or await self._connector.connect(route, addresses, limits.timeout)
+            parser = ResponseParser(method, limits.max_size, self._spool)
+            transfer = Transfer(parser, limits, watch, started)
+            cut_by = await connection.send(message, transfer)
+            # A connection that sat idle may have been closed meanwhile, or hold the tail of its
+            # last response. That is no fault of this request's, so it goes again on a new one,
+            # unless doing it twice could matter (RFC 9112, section 9.3.1).
+            closed = parser.is_untouched and cut_by is not Truncation.TIME
+            if not (idle and (closed or parser.head is HTTP_09) and method in _IDEMPOTENT):
+                break
+            idle = None
+        self._pool.keep(route, connection)
+        exchange = parser.exchange(cut_by) if parser.head else None
+        if exchange:
+            # A proxy's address says nothing of where the content came from.
+            exchange.request, exchange.address = message, "" if route.proxy else connection.address
+        latency = (transfer.head_time or time.monotonic()) - started
+        return Reply(exchange, cut_by, parser, connection, latency)
+
+    def close(self) -> None:
+        self._pool.close()

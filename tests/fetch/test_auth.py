@@ -1,0 +1,176 @@
+import hashlib
+import re
+from base64 import b64encode
+from urllib.parse import parse_qsl
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from archivecrawl.errors import JobError
+from archivecrawl.fetch import challenges
+from archivecrawl.fetch.challenges import best_challenge
+from archivecrawl.fetch.check import check_fetch
+from archivecrawl.job.job import load_job
+from tests.support.web import page, redirect, response
+
+PASSWORD = "lundi & kría"
+BASIC = "Basic " + b64encode(f"owl:{PASSWORD}".encode()).decode()
+FORM = """<form action="/search"><input name="q"></form>
+<form action="/session" method="post"><input type="hidden" name="token" value="t0k">
+<input name="name"><input type="password" name="pw"><button name="go" value="1">In</button></form>
+"""
+
+
+def unauthorized(*challenges):
+    return response(
+        "no", "401 Unauthorized", headers=[f"WWW-Authenticate: {c}" for c in challenges]
+    )
+
+
+def behind_basic(answer):
+    refusal = unauthorized('Basic realm="r"')
+    return lambda hit: answer if hit.headers.get("authorization") == BASIC else refusal
+
+
+def behind_digest(answer, nonce):
+    def sha(*parts):
+        return hashlib.sha256(":".join(parts).encode()).hexdigest()
+
+    def check(hit):
+        got = dict(re.findall(r'(\w+)="?([^",]*)', hit.headers.get("authorization", "")))
+        parts = nonce, got.get("nc", ""), got.get("cnonce", ""), "auth", sha("GET", hit.path)
+        if got.get("response") == sha(sha("owl", "r", PASSWORD), *parts):
+            return answer
+        digest = f'Digest realm="r", nonce="{nonce}", qop="auth", algorithm=SHA-256'
+        return unauthorized('Basic realm="r"', digest)
+
+    return check
+
+
+def credentials(*sites, password="${PASSWORD}"):
+    table = '[[fetch.credentials]]\nsite = "{}"\nuser = "owl"\npassword = "{}"\n'
+    return "".join(table.format(site, password) for site in sites)
+
+
+def test_passwords_and_headers_go_to_their_own_sites_only(work, web, make_web):
+    names = ("basic.test", "digest.test", "wrong.test", "keyed.test")
+    basic, digest, wrong, keyed = (web.url(host=name) for name in names)
+    other_port = make_web()
+    strangers = [web.url("/i", "basic.test.other.test"), other_port.url("/i", "basic.test")]
+    web["basic.test", "/"] = behind_basic(page("/a", embeds=strangers))
+    web["basic.test", "/a"] = behind_basic(page())
+    web["digest.test", "/"] = behind_digest(page("/a?b=c"), "first")
+    web["digest.test", "/a?b=c"] = behind_digest(page(), "second")
+    web["wrong.test", "/"] = web["/i"] = other_port["/i"] = behind_basic(page())
+    web["keyed.test", "/"] = page(embeds=[web.url("/k", "other.test")])
+    work.env |= {"PASSWORD": PASSWORD, "KEY": "k3y"}
+    toml = '[fetch]\nheaders = { Accept-Language = "is" }\n'
+    toml += credentials(basic, digest) + credentials(wrong, password="guess")
+    toml += '[[overrides]]\nmatch = ["keyed.test"]\n'
+    toml += 'fetch = { headers = { X-Key = "${KEY}" }, request_records = false }'
+
+    result = work.crawl(basic, digest, wrong, keyed, toml=toml)
+
+    for url in (basic, f"{basic}a", digest, f"{digest}a?b=c"):
+        assert result.capture(url).status == result.line(url).status == 200
+    assert web.paths("basic.test") == ["/robots.txt", "/", "/", "/a"]
+    assert [result.line(url).status for url in (wrong, *strangers)] == [401] * 3
+    assert web.paths("wrong.test").count("/") == 2
+    assert "refused the password" in result.alerts()
+    assert {hit.host for hit in web.hits if "authorization" in hit.headers} == set(names[:3])
+    assert not any("authorization" in hit.headers for hit in other_port.hits)
+    assert not any(BASIC.encode() in hit.raw for hit in web.hits if hit.host == "digest.test")
+    assert {h.host for h in web.hits if h.headers.get("x-key") == "k3y"} == {"keyed.test"}
+    assert "/k" in web.paths("other.test")
+    assert {hit.headers["accept-language"] for hit in web.hits} == {"is"}
+    assert result.capture(keyed).status == 200
+    assert not any(b"k3y" in record.block for record in result.records())
+    assert "guess" not in (result.runs[-1] / "settings.toml").read_text()
+
+
+def test_form_login(work, web):
+    def session(hit):
+        form = {"token": "t0k", "go": "1", "name": "owl", "pw": PASSWORD}
+        if dict(parse_qsl(hit.body.decode())) != form or hit.headers.get("cookie") != "pre=1":
+            return response("no", "403 Forbidden")
+        return redirect("/welcome", "303 See Other", ["Set-Cookie: pre=; Max-Age=0"])
+
+    web["/login"] = response(FORM, headers=["Set-Cookie: pre=1"])
+    web["thief.test", "/login"] = response(FORM.replace("/session", web.url("/x", "other.test")))
+    web["/session"] = session
+    web["/welcome"] = response("hello", headers=["Set-Cookie: in=1"])
+    web["/"] = lambda hit: page("/a") if hit.headers.get("cookie") == "in=1" else redirect("/login")
+    web["/a"] = page()
+    work.env["PASSWORD"] = PASSWORD
+    passwords = {"club.test": "${PASSWORD}", "wrong.test": "guess", "thief.test": "${PASSWORD}"}
+    toml = "".join(
+        f'[[fetch.logins]]\nurl = "{web.url("/login", host)}"\n'
+        f'fields = {{ name = "owl", pw = "{password}" }}\n'
+        for host, password in passwords.items()
+    )
+    club, wrong, thief = (web.url(host=host) for host in passwords)
+
+    result = work.crawl(club, wrong, thief, toml=toml)
+
+    assert web.paths("club.test") == ["/robots.txt", "/login", "/session", "/welcome", "/", "/a"]
+    assert result.line(f"{club}session").hops == "P"
+    assert (result.line(wrong).status, result.line(wrong).annotations) == (-62, "login:403")
+    assert result.line(thief).annotations == "login:otherSite"
+    assert not web.paths("other.test")
+    assert result.alerts().count("failed") == 2
+    assert "guess" not in (result.runs[-1] / "settings.toml").read_text()
+
+
+def test_a_missing_secret_stops_the_job_before_it_starts(work, web):
+    result = work.crawl(web.url(), toml=credentials(web.url(), password="${UNSET_1}"), code=2)
+    assert "job.toml: fetch.credentials: the environment variable UNSET_1" in result.output
+    assert not web.hits
+    assert not result.runs
+
+
+@pytest.mark.parametrize(
+    ("toml", "message"),
+    [
+        ('[fetch]\nheaders = { Authorization = "x" }', "would go to every host"),
+        ('[fetch]\nheaders = { X-A = "${PATH}" }', "would go to every host"),
+        ('[fetch]\nheaders = { "X A" = "x" }', "line 2.*name of a header"),
+        ('[fetch]\nproxy = "socks5://owl:hush@proxy.test"', "expected an HTTP proxy(?!.*hush)"),
+        ('[fetch]\ncookie_file = "none.txt"', "none.txt: No such file"),
+        (credentials("example.test"), "line 2.*with its scheme"),
+        (credentials(""), "line 2.*empty"),
+        ('[[overrides]]\nmatch = "a.test"\nfetch.proxy = "${UNSET_1}"', r"\[1\].fetch.proxy"),
+    ],
+)
+def test_bad_settings_are_named(work, toml, message):
+    work.write("jobs/job/job.toml", toml)
+    with pytest.raises(JobError, match=message):
+        check_fetch(load_job(work.job))
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "expected"),
+    [
+        (b"MD5", b"8ca523f5e9506fed4657c9700eebdbec"),
+        (b"SHA-256", b"753927fa0e85d155564e2e272a28d1802ca10daf4496794697cf8db5856cb6c1"),
+    ],
+)
+def test_digest_gives_the_answers_in_rfc_7616(monkeypatch, algorithm, expected):
+    own_nonce = "f2/wE4q74E6zIJEtWaHKaf5wv/H5QzzpXusqGemxURZJ"
+    monkeypatch.setattr(challenges, "token_hex", lambda size: own_nonce)
+    header = (
+        b'Negotiate abc==, Digest realm="http-auth@example.org", qop="auth, auth-int", '
+        b'algorithm=%s, nonce="7ypf/xlj9XXwfDPEoM4URrv/xwf94BcCAzFZH4GiTo0v", Basic realm="x"'
+    )
+    challenge = best_challenge([header % algorithm])
+    answer = challenge.answer(b"Mufasa", b"Circle of Life", b"GET", b"/dir/index.html")
+    assert b'response="%s"' % expected in answer
+
+
+PIECES = b'Digest |Basic |nonce=|realm=|qop=|algorithm=|auth|md5-sess|"|\\|,|=|\xff'.split(b"|")
+
+
+@given(st.lists(st.sampled_from(PIECES)).map(b"".join))
+def test_any_challenge_is_answered_or_passed_over(header):
+    if challenge := best_challenge([header]):
+        assert challenge.answer(b"u", b"p", b"GET", b"/").startswith((b"Basic ", b"Digest "))

@@ -1,0 +1,67 @@
+import pytest
+
+from archivecrawl.errors import JobError
+from archivecrawl.fetch.cookie_file import read_cookie_file
+from tests.support.web import page, response
+
+FILE = """# Netscape HTTP Cookie File
+
+.heron.test\tTRUE\t/\tFALSE\t0\tshared\t1
+#HttpOnly_heron.test\tFALSE\t/\tFALSE\t4102444800\town\t2
+heron.test\tFALSE\t/\tTRUE\t0\tsecure\t3
+heron.test\tFALSE\t/\tFALSE\t1000\texpired\t4
+heron.test\tFALSE\t/deep\tFALSE\t0\tempty\t
+localhost\tFALSE\t/\tFALSE\t0\tlocal\t5
+127.0.0.1\tFALSE\t/\tFALSE\t0\tliteral\t6
+"""
+
+
+def cookies(web, host, path):
+    (hit,) = [hit for hit in web.hits if (hit.host, hit.path) == (host, path)]
+    return set(filter(None, hit.headers.get("cookie", "").split("; ")))
+
+
+def test_a_files_cookies_go_where_a_browser_would_send_them(work, web):
+    expected = {
+        "heron.test": {"shared=1", "own=2"},
+        "www.heron.test": {"shared=1"},
+        "notheron.test": set(),
+        "localhost": {"local=5"},
+        "127.0.0.1": {"literal=6"},
+    }
+    work.write("jobs/job/cookies.txt", FILE)
+    web["/"] = page()
+    work.crawl(*(web.url(host=h) for h in expected), toml='fetch.cookie_file = "cookies.txt"')
+    assert {host: cookies(web, host, "/") for host in expected} == expected
+
+
+def test_cookies_outlast_a_resume_and_a_site_gets_only_so_many(work, web):
+    flood = [f"Set-Cookie: c{n}=1" for n in range(300)]
+    web["/"] = response('<a href="/a">', headers=["Set-Cookie: big=" + "x" * 5000, *flood])
+    web["/a"] = page()
+    work.crawl(web.url(), "-s", "limits.urls=1")
+    assert "/a" not in web.paths()
+
+    work.crawl("--resume")
+
+    assert cookies(web, "127.0.0.1", "/a") == {f"c{n}=1" for n in range(180)}
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        "\ufeff" + FILE.replace("\n", "\r\n"),
+        FILE.replace("\t", "    "),
+        FILE.replace("\t\n", "\n").replace("TRUE", "true").partition("\n")[2],
+    ],
+    ids=["windows", "pasted", "edited"],
+)
+def test_a_file_as_people_save_it(work, saved):
+    clean, other = (read_cookie_file(work.write("c.txt", text)) for text in (FILE, saved))
+    assert len(clean) == 7
+    assert list(map(vars, other)) == list(map(vars, clean))
+
+
+def test_a_bad_line_is_named_but_not_shown(work):
+    with pytest.raises(JobError, match=r"c\.txt, line 10: expected domain(?!.*hush)"):
+        read_cookie_file(work.write("c.txt", FILE + "session=hush\n"))

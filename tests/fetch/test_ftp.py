@@ -1,0 +1,105 @@
+import random
+import threading
+from typing import ClassVar
+
+import pytest
+from pyftpdlib.authorizers import DummyAuthorizer
+from pyftpdlib.handlers import FTPHandler, ThrottledDTPHandler
+from pyftpdlib.ioloop import IOLoop
+from pyftpdlib.servers import FTPServer
+
+from tests.support.crawling import wait_until
+
+LARGE = random.Random(2).randbytes(3_000_000)
+
+
+@pytest.fixture
+def serve(tmp_path):
+    """Starts a real FTP server for some files, and gives its URL."""
+    done, threads = threading.Event(), []
+
+    def start(files, password=None, **options):
+        root = tmp_path / f"ftp-{len(threads)}"
+        for name, content in files.items():
+            (root / name).parent.mkdir(parents=True, exist_ok=True)
+            (root / name).write_bytes(content)
+        users = DummyAuthorizer()
+        users.add_user("owl", password, str(root)) if password else users.add_anonymous(str(root))
+        options |= {"authorizer": users, "auth_failed_timeout": 0}
+        server = FTPServer(("127.0.0.1", 0), type("Handler", (FTPHandler,), options), IOLoop())
+
+        def run():
+            while not done.is_set():
+                server.ioloop.loop(0.02, blocking=False)
+            server.close_all()
+
+        threads.append(threading.Thread(target=run))
+        threads[-1].start()
+        return f"ftp://127.0.0.1:{server.address[1]}/"
+
+    yield start
+    done.set()
+    for thread in threads:
+        thread.join()
+
+
+class Slow(ThrottledDTPHandler):
+    write_limit = 10_000
+    began: ClassVar = []
+
+    def send(self, data):
+        self.began.append(True)
+        return super().send(data)
+
+
+def test_files_and_listings(work, serve):
+    files = {"a b#ð.txt": b"one\r\ntwo\n", "sub/deep/large.bin": LARGE, "sub/empty": b""}
+    public = serve(files | {"robots.txt": b"User-agent: *\nDisallow: /vault", "vault/x": b"x"})
+    # It has no EPSV, and names an address in PASV that nothing listens on.
+    old = serve(
+        {"f.txt": b"kept", "large.bin": LARGE},
+        password="hush",
+        masquerade_address="127.0.0.9",
+        ftp_EPSV=lambda self, line: self.respond("500 What?"),
+    )
+    closed, slow = serve({"f": b""}, password="other"), serve({"f": LARGE}, dtp_handler=Slow)
+    work.env["PASSWORD"] = "hush"
+    toml = f"""
+        fetch.credentials = [{{ site = "{old}", user = "owl", password = "${{PASSWORD}}" }}]
+        [[overrides]]
+        match = ["{old}large.bin"]
+        fetch.max_size = 1000
+        [[overrides]]
+        match = ["{slow}f"]
+        fetch.max_time = 2
+    """
+    missing, forged = f"{public}missing", f"{public}a%0D%0ADELE%20b"
+
+    result = work.crawl(public, missing, forged, old, closed, f"{slow}f", toml=toml)
+
+    text = result.capture(f"{public}a%20b%23%C3%B0.txt")
+    assert (text.type, text.block) == ("resource", b"one\r\ntwo\n")
+    assert text.headers["Content-Type"] == "text/plain"
+    assert result.capture(f"{public}sub/deep/large.bin").block == LARGE
+    assert result.line(f"{public}sub/deep/large.bin").hops == "LLL"
+    assert result.capture(f"{public}sub/empty").block == b""
+    assert b" deep\r\n" in result.capture(f"{public}sub").block
+    assert result.capture(f"{old}f.txt").block == b"kept"
+    cut, late = result.capture(f"{old}large.bin"), result.capture(f"{slow}f")
+    assert (cut.block, cut.headers["WARC-Truncated"]) == (LARGE[:1000], "length")
+    assert LARGE.startswith(late.block)
+    assert late.headers["WARC-Truncated"] == "time"
+    outcomes = {missing: 404, forged: -7, closed: 401, f"{public}vault": -9998}
+    assert {url: result.line(url).status for url in outcomes} == outcomes
+    result.assert_whole()
+
+
+def test_a_stop_gives_a_transfer_up_and_keeps_its_url(work, serve):
+    url = serve({"f": LARGE}, dtp_handler=Slow) + "f"
+    Slow.began.clear()
+    process = work.start(url)
+    wait_until(lambda: Slow.began)
+    process.terminate()
+    assert not work.finish(process).captures()
+
+    assert work.crawl("-s", "fetch.max_size=10").capture(url).block == LARGE[:10]
