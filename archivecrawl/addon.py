@@ -7,10 +7,12 @@ from scrapy.crawler import Crawler
 from scrapy.settings import Settings
 
 from archivecrawl.errors import JobError
+from archivecrawl.fetch.check import check_fetch
 from archivecrawl.frontier import factory
-from archivecrawl.job.crawler import job_of
+from archivecrawl.job.crawler import follows_seeds, job_of
 from archivecrawl.state.worker import Worker
 from archivecrawl.wiring.crawler import install_crawler
+from archivecrawl.wiring.guest import install_guest
 
 logger = logging.getLogger(__name__)
 
@@ -27,7 +29,11 @@ class Addon:
         logging.getLogger("asyncio").addFilter(_without_traceback)
         job = job_of(self._crawler)
         factory.check(job)
-        install_crawler(settings, job)
+        if follows_seeds(self._crawler):
+            check_fetch(job)
+            install_crawler(settings, job)
+        else:
+            install_guest(settings, job)
         Worker.of(self._crawler)
 
 
