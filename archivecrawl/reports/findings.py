@@ -61,7 +61,7 @@ def _embeds(report: Report) -> Iterator[Finding]:
     if missing := report.totals.missing_embeds:
         text = f"{count(missing, 'embed')} missing: pages may not look as they did."
         yield Finding("doubtful", "embeds", text)
-    elif report.totals.ok:
+    elif report.totals.ok and report.state == "finished":
         yield Finding("good", "embeds", "No embed is missing.")
 
 
