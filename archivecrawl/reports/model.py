@@ -131,7 +131,7 @@ class Interval(Struct, gc=False):
     start: int
     urls: int = 0
     bytes: int = 0
-    #: Failures, and the answers that `Counts.http_errors` counts.
+    #: Failures and HTTP errors, but not those of prerequisites and guesses.
     errors: int = 0
 
 

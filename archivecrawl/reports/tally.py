@@ -21,7 +21,8 @@ _EMBEDS_WATCHED = 50_000
 
 _OVER_BUDGET = Cause("budget", "over budget")
 _QUEUED = Cause("queued", "still queued")
-_PROBLEMS = ("error", "failure", "incomplete")
+_ERRORS = ("error", "failure")
+_PROBLEMS = (*_ERRORS, "incomplete")
 #: The count that each kind of cause adds to.
 _COUNTS = {
     "error": "http_errors",
@@ -74,10 +75,10 @@ class Tally:
         cause = cause_of(line) if line.annotations or not 0 < status < 400 else None
         if line.seed and (not line.hops.strip("R") or url in self.seeds.urls):
             self.seeds.finished(line, cause)
-        if cause and cause.kind == "error" and is_guess(line.hops):
+        if cause and cause.kind in _ERRORS and is_guess(line.hops):
             cause = None
         host.ok += 200 <= status < 300 or status == 304
-        self.timeline.add(line, is_error=cause is not None and cause.kind in ("error", "failure"))
+        self.timeline.add(line, is_error=cause is not None and cause.kind in _ERRORS)
         if cause:
             self._note(host, cause, line)
         else:

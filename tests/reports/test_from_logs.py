@@ -94,6 +94,7 @@ def test_an_embed_is_missing_unless_it_was_stored_whole(tmp_path):
     [
         ([], "good"),
         ([line("robots.txt", 404, "P"), line("favicon.ico", 404, "I")] * 9, "good"),
+        ([line("http://made.up.test/", -6, "LX")] * 9, "good"),
         ([line("dead", 404)], "good"),
         ([line("dead", 404)] * 5, "doubtful"),
         ([line("dead", 503)] * 50, "bad"),
