@@ -4,6 +4,9 @@ from archivecrawl.stages import Builtin
 
 DOWNLOADER_MIDDLEWARES = (
     Builtin("dead-host", "archivecrawl.prefetch.dead_host.DeadHostMiddleware", 110),
+    Builtin(
+        "failing-guesses", "archivecrawl.extract.failing_guesses.FailingGuessesMiddleware", 115
+    ),
     Builtin("dns", "archivecrawl.prefetch.dns.DnsMiddleware", 120),
     Builtin("private-addresses", "archivecrawl.prefetch.private.PrivateAddressMiddleware", 130),
     Builtin("robots", "archivecrawl.prefetch.robots.RobotsMiddleware", 140),

@@ -28,7 +28,6 @@ UNLOCATED = Decision(False, "outside:address-unknown")
 
 #: A stylesheet may import another, which imports the one that names the fonts.
 _STYLESHEET_HOPS = 3
-_SITEMAP_CONTEXTS = ("Sitemap:", "sitemap/loc")
 _EMBEDS = re.compile("[^LSM+0-9]*$")
 
 
@@ -118,7 +117,7 @@ class Scope:
             return Decision(True, "embed")
         if place.accepted:
             return self._too_far
-        if is_near and subject.context in _SITEMAP_CONTEXTS and self._is_of_seed_site(subject):
+        if is_near and hops.endswith("M") and self._is_own_sitemap(subject):
             return Decision(True, "sitemap")
         if self.config.one_page_beyond and is_near and hops.endswith("L"):
             # A seed's page is in scope even when it brings nothing else in.
@@ -151,10 +150,12 @@ class Scope:
             allowed += _STYLESHEET_HOPS
         return len(tail) - tail.count("R") <= allowed and tail.count("X") <= 1
 
-    def _is_of_seed_site(self, subject: Subject) -> bool:
+    def _is_own_sitemap(self, subject: Subject) -> bool:
         """A sitemap seldom lies under a seed's prefix, but may list the pages that do."""
-        names = {hostname(url).removeprefix("www.") for url in (subject.url, subject.seed)}
-        return len(names) == 1 and self.territory.mode_of(subject.seed) != "page"
+        if subject.context == "sitemap/url" or self.territory.mode_of(subject.seed) == "page":
+            return False
+        names = {hostname(url).removeprefix("www.") for url in (subject.via, subject.seed)}
+        return len(names) == 1 or subject.context == "sitemap/sitemap"
 
     def _addresses_of(self, url: str) -> Sequence[str] | None:
         name = hostname(url)

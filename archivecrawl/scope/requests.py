@@ -9,6 +9,7 @@ from scrapy.exceptions import IgnoreRequest
 
 from archivecrawl.items import CAPTURE, Capture, Hop, Link, Refusal, Status, capture_of
 from archivecrawl.items.notes import noted_addresses
+from archivecrawl.items.status import REDIRECTS
 from archivecrawl.job.crawler import follows_seeds
 from archivecrawl.job.seed_line import SCHEMES
 from archivecrawl.rules import Decision, Subject
@@ -40,18 +41,19 @@ class RequestScope:
         if _is_start(request):
             self._start(request)
         elif not _is_exempt(request):
-            decision = self._scope.judge(_subject(request, Hop.LINK))
+            parent = request.meta.get(CAPTURE) if self._is_ours else None
+            subject = _found_at(parent, request) if parent else _subject(request, Hop.LINK)
+            decision = self._scope.judge(subject)
             if decision != UNLOCATED:
                 self._enforce(decision)
 
     async def process_request(self, request: Request) -> None:
-        capture = capture_of(request) if self._is_ours else None
-        if capture and capture.entry.payload is None:
-            self._recheck(capture)
+        if self._is_ours and (capture := capture_of(request)):
+            if not (capture.entry.payload and _is_exempt(request)):
+                self._recheck(capture)
         elif not (_is_exempt(request) or _is_start(request)):
             # What never had a depth was asked for by a component, as a media pipeline's files are.
             subject = _subject(request, Hop.LINK if "depth" in request.meta else Hop.EMBED)
-            subject = Subject.of_entry(capture.entry) if capture else subject
             if (decision := self._scope.judge(subject)) == UNLOCATED:
                 await self._locator.locate([subject.url, subject.via])
                 decision = self._scope.judge(subject)
@@ -103,10 +105,14 @@ def _resolved(url: str) -> str:
     return resolve(url) or url
 
 
+def _found_at(parent: Capture, request: Request) -> Subject:
+    link = Link(_resolved(request.url), Hop.REDIRECT if parent.status in REDIRECTS else Hop.LINK)
+    return Subject.of_entry(parent.entry if link.url == parent.url else parent.entry.follow(link))
+
+
 def _subject(request: Request, hop: Hop) -> Subject:
+    """With as much of a hop path as Scrapy's own middlewares keep."""
     url, meta = _resolved(request.url), request.meta
-    if (parent := meta.get(CAPTURE)) and not capture_of(request):
-        return Subject.of_entry(parent.entry.follow(Link(url, Hop.LINK)))
     depth = max(meta.get("depth", 1), 1)
     older = f"{depth - _LONGEST_PATH}+" if depth > _LONGEST_PATH else ""
     hops = older + hop * min(depth, _LONGEST_PATH) + "R" * meta.get("redirect_times", 0)

@@ -106,7 +106,8 @@ def _supposed(url: str, seeds: Iterable[str]) -> Entry:
 def _context(entry: Entry, line: CrawlLine | None, chain: list[CrawlLine]) -> str:
     """The logs do not say where in a page a link was, but a fetch shows what it must have been."""
     if entry.hops.endswith("M"):
-        return "Sitemap:" if line and line.status != Status.OUT_OF_SCOPE else ""
+        was_fetched = line and line.status != Status.OUT_OF_SCOPE
+        return "sitemap/sitemap" if was_fetched else "sitemap/url"
     return "css" if line or (chain and chain[-1].mime == "text/css") else ""
 
 
