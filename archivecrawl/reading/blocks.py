@@ -25,7 +25,7 @@ def read_start(record: Record, limit: int) -> bytes:
     return bytes(start)
 
 
-def split_response(record: Record) -> tuple[Head, Iterator[bytes]]:
+def split_message(record: Record) -> tuple[Head, Iterator[bytes]]:
     """The head, and the body as it was sent. Outside HTTP the whole block is the body."""
     if not record.is_http:
         return HTTP_09, record.block
@@ -33,7 +33,7 @@ def split_response(record: Record) -> tuple[Head, Iterator[bytes]]:
     while not end and len(start) < MAX_HEAD and (chunk := next(record.block, b"")):
         start += chunk
         end = _HEAD_END.search(start)
-    if start[:5].lower() not in (b"http/", b"http "):
+    if record.type != "request" and start[:5].lower() not in (b"http/", b"http "):
         return HTTP_09, chain([start], record.block)
     length = end.end() if end else len(start)
     return parse_head(start[:length]), chain([start[length:]], record.block)
@@ -41,7 +41,7 @@ def split_response(record: Record) -> tuple[Head, Iterator[bytes]]:
 
 def read_exchange(record: Record, limit: int) -> Exchange:
     """A response, revisit or resource record, with at most `limit` bytes of its body."""
-    head, chunks = split_response(record)
+    head, chunks = split_message(record)
     framing, body = framing_of(head, "GET"), Spool()
     payload = Spool() if is_chunked(head.headers) else body
     truncated = None

@@ -55,8 +55,9 @@ def read_capture(folder: JobFolder, entry: IndexEntry, limit: int) -> StoredCapt
 
 def read_record(warc: Path, offset: int, limit: int) -> tuple[Record, Exchange]:
     with records_at(warc, offset) as records:
-        record = next(records)
-        return record, read_exchange(record, limit)
+        for record in records:
+            return record, read_exchange(record, limit)
+    raise JobError(f"{warc}, offset {offset}: the file ends before this")
 
 
 def resolved(revisit: Exchange, original: Exchange) -> Exchange:
@@ -70,8 +71,6 @@ def resolved(revisit: Exchange, original: Exchange) -> Exchange:
 def metadata_of(folder: JobFolder, entry: IndexEntry) -> dict[str, str]:
     """Such as `title` and `hopsFromSeed`. It follows the capture's record, and its request."""
     warc, end = _warc_of(folder, entry), int(entry.offset) + int(entry.length)
-    if entry.url.startswith("dns:"):
-        return {}
     with records_at(warc, end) as records:
         for record in records:
             if record.type != "request":

@@ -1,6 +1,7 @@
 """The lines of a CDXJ index."""
 
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO, Self
@@ -8,12 +9,13 @@ from typing import BinaryIO, Self
 import msgspec
 
 from archivecrawl.job.folder import JobFolder
-from archivecrawl.reading.blocks import is_chunked
 from archivecrawl.reading.methods import with_method
 from archivecrawl.urls import index_key
 
 #: What an index gives as the media type of a revisit.
 REVISIT = "warc/revisit"
+
+_NOT_DIGIT = re.compile("[^0-9]")
 
 
 class IndexEntry(msgspec.Struct, omit_defaults=True, rename="camel", gc=False):
@@ -44,10 +46,6 @@ class IndexEntry(msgspec.Struct, omit_defaults=True, rename="camel", gc=False):
         entry.timestamp = key_and_time.rpartition(" ")[2]
         return entry
 
-    def describe(self, headers: dict[bytes, list[bytes]], truncated: str | None) -> None:
-        if self.mime != REVISIT:
-            self.chunked, self.truncated = is_chunked(headers), truncated or ""
-
     def line(self) -> str:
         key = index_key(with_method(self.url, self.method, self.request_body))
         details = msgspec.json.encode(msgspec.structs.replace(self, timestamp=""))
@@ -55,7 +53,7 @@ class IndexEntry(msgspec.Struct, omit_defaults=True, rename="camel", gc=False):
 
 
 def timestamp_of(warc_date: str) -> str:
-    return "".join(filter(str.isdigit, warc_date))[:14]
+    return _NOT_DIGIT.sub("", warc_date)[:14]
 
 
 def index_path(folder: JobFolder, warc: str) -> Path:

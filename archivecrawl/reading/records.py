@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple, TypeVar
 
 from archivecrawl.errors import JobError
+from archivecrawl.items import Spool
 from archivecrawl.reading.members import GZIP_MAGIC, Members, Torn, Unreadable
 
 _T = TypeVar("_T")
@@ -18,6 +19,7 @@ _T = TypeVar("_T")
 OPEN = ".open"
 #: The records that an index lists.
 CAPTURE_TYPES = ("response", "revisit", "resource")
+EMPTY_DIGEST = Spool().digest
 
 _VERSION = b"WARC/"
 _BLANK_LINE = b"\r\n\r\n"
@@ -138,8 +140,6 @@ def records_at(path: Path, offset: int) -> Iterator[Iterator[Record]]:
 
 
 def _records(members: Members) -> Iterator[Record]:
-    if not members.begin():
-        raise Torn
     while members.begin():
         record = Record(members)
         yield record

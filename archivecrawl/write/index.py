@@ -1,15 +1,17 @@
 """CDXJ indexes. The lines of an open WARC wait in the ledger, which keeps them sorted."""
 
 import sqlite3
-import time
+from collections.abc import Iterable
 from functools import partial
-from pathlib import Path
+from itertools import repeat
 
-from archivecrawl.items import Capture, RecordLocation
-from archivecrawl.state.database import as_json
+from archivecrawl.items import Exchange, RecordLocation
+from archivecrawl.job.folder import JobFolder
+from archivecrawl.reading.blocks import is_chunked
+from archivecrawl.reading.cdxj import REVISIT, IndexEntry, index_path, timestamp_of
+from archivecrawl.reading.methods import method_and_query
 from archivecrawl.state.files import replacing
 from archivecrawl.state.ledger import Ledger
-from archivecrawl.urls import index_key
 
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS index_lines (warc TEXT, line TEXT, PRIMARY KEY (warc, line))
@@ -25,28 +27,42 @@ FROM (SELECT line FROM index_lines WHERE warc = ? AND line > ? ORDER BY line LIM
 """
 
 
-def index_line(capture: Capture, location: RecordLocation) -> str:
-    details = {
-        "url": capture.url,
-        "mime": capture.mime or "unk",
-        "status": str(capture.status if capture.status >= 100 else 200),
-        "digest": capture.digest,
-        "length": str(location.length),
-        "offset": str(location.offset),
-        "filename": location.filename,
-    }
-    timestamp = time.strftime("%Y%m%d%H%M%S", time.gmtime(capture.started))
-    return f"{index_key(capture.url)} {timestamp} {as_json(details)}"
+def index_line(
+    url: str, date: str, digest: str, exchange: Exchange, place: RecordLocation, *, revisit: bool
+) -> str:
+    # The status is the one that replay gives: a 304 stands for its original, and DNS has none.
+    is_own = exchange.status >= 100 and not (revisit and exchange.status == 304)
+    method, query = method_and_query(exchange.request)
+    entry = IndexEntry(
+        url,
+        REVISIT if revisit else exchange.mime or "unk",
+        str(exchange.status if is_own else 200),
+        digest,
+        str(place.length),
+        str(place.offset),
+        place.filename,
+        method,
+        query,
+        exchange.truncated or "",
+        not revisit and is_chunked(exchange.headers),
+        timestamp_of(date),
+    )
+    return entry.line()
 
 
 class Indexes:
-    def __init__(self, ledger: Ledger, directory: Path) -> None:
+    def __init__(self, ledger: Ledger, folder: JobFolder) -> None:
         self._ledger = ledger
-        self._directory = directory
+        self._folder = folder
         ledger.database.define(_SCHEMA)
 
     def add(self, warc: str, line: str) -> None:
         self._ledger.stage(_ADD, (warc, line))
+
+    async def add_now(self, warc: str, lines: Iterable[str]) -> None:
+        """Commits lines without a checkpoint. They are drawn in the ledger's thread."""
+        insert, rows = "INSERT OR IGNORE INTO index_lines VALUES (?, ?)", zip(repeat(warc), lines)
+        await self._ledger.database.transact(lambda db: db.executemany(insert, rows).close())
 
     async def write(self, warc: str) -> None:
         """Writes the index of a WARC whose lines are all committed."""
@@ -58,8 +74,8 @@ class Indexes:
         )
 
     def _write(self, warc: str, db: sqlite3.Connection) -> None:
-        self._directory.mkdir(exist_ok=True)
-        with replacing(self._directory / f"{warc.removesuffix('.warc.gz')}.cdxj") as file:
+        self._folder.indexes.mkdir(exist_ok=True)
+        with replacing(index_path(self._folder, warc)) as file:
             page, last = db.execute(_PAGE, (warc, "")).fetchone()
             while page:
                 file.write(f"{page}\n".encode())

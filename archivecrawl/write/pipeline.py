@@ -3,6 +3,7 @@
 import asyncio
 import sqlite3
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from itertools import count
@@ -12,13 +13,17 @@ from typing import Any, Self
 from scrapy.crawler import Crawler
 
 from archivecrawl.items import Capture, Exchange, RecordLocation
+from archivecrawl.job.crawler import uses_frontier
 from archivecrawl.job.folder import safe_name
+from archivecrawl.reading.records import OPEN
 from archivecrawl.state.layout import MAIN
+from archivecrawl.state.logs import log_time
 from archivecrawl.state.worker import Worker
+from archivecrawl.write.dedup import Deduplicator, Original
 from archivecrawl.write.index import Indexes, index_line
 from archivecrawl.write.records import capture_records, new_record_id, payload_digest, warcinfo
-from archivecrawl.write.sealing import seal, seal_leftovers
-from archivecrawl.write.warc_file import OPEN, WarcFile
+from archivecrawl.write.sealing import Sealer
+from archivecrawl.write.warc_file import WarcFile
 from archivecrawl.write.warcinfo import warcinfo_fields
 
 #: A body past the first size is written in a thread. One past the second goes to a WARC apart,
@@ -36,59 +41,80 @@ class _Series:
 
 
 class WarcPipeline:
-    def __init__(self, worker: Worker, user_agent: str) -> None:
+    def __init__(self, worker: Worker, user_agent: str, *, refetches: bool) -> None:
         self._worker = worker
         self._user_agent = user_agent
-        self._indexes = Indexes(worker.ledger, worker.job.folder.indexes)
+        self._indexes = Indexes(worker.ledger, worker.job.folder)
+        self._sealer = Sealer(worker.job.folder, worker.ledger, self._indexes)
+        self._refetches = refetches
+        self._dedup = Deduplicator.of(worker)
         self._ordinary, self._huge = _Series(), _Series()
         self._full: list[WarcFile] = []
         self._serials = count(sum(1 for _ in worker.job.folder.warcs.glob("*.warc.gz*")))
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(Worker.of(crawler), crawler.settings.get("USER_AGENT") or "")
+        user_agent = crawler.settings.get("USER_AGENT") or ""
+        return cls(Worker.of(crawler), user_agent, refetches=uses_frontier(crawler))
 
     async def open_spider(self) -> None:
-        await seal_leftovers(self._worker.ledger, self._indexes)
+        await self._sealer.seal_leftovers()
+        await self._dedup.open()
         self._worker.checkpoints.after_commit.append(self._seal_full)
 
     async def close_spider(self) -> None:
         self._retire(self._ordinary)
         self._retire(self._huge)
         await self._worker.checkpoints.now()
+        self._dedup.close()
 
     async def process_item(self, item: Any) -> Any:
-        if isinstance(item, Capture) and item.exchange and not item.processed:
-            series = self._huge if item.size > _HUGE else self._ordinary
+        if isinstance(item, Capture) and (exchange := item.exchange) and not item.processed:
+            item.digest = payload_digest(item, exchange)
+            others = await self._dedup.ask_others(item, exchange)
+            series = self._huge if exchange.payload.size > _HUGE else self._ordinary
+            # Equal payloads wait for the same lock, so the second always finds the first.
             async with series.lock:
                 try:
-                    await self._write(item, item.exchange, series)
+                    await self._write(item, exchange, others, series)
                 except (OSError, sqlite3.OperationalError) as error:
                     item.put_back()
                     self._worker.write_failed(error)
         return item
 
-    async def _write(self, capture: Capture, exchange: Exchange, series: _Series) -> None:
+    async def _write(
+        self, capture: Capture, exchange: Exchange, others: Sequence[Original], series: _Series
+    ) -> None:
         capture.record_id = capture.record_id or new_record_id()
-        capture.digest = payload_digest(capture, exchange)
+        if revisit := self._dedup.revisit_for(capture, exchange, others):
+            capture.digest = revisit.original.digest
         series.current = warc = series.current or self._begin()
 
         def write() -> RecordLocation:
-            if not warc.file.length:
-                fields = warcinfo_fields(self._worker.job, self._user_agent)
-                warc.write([warcinfo(warc.warcinfo_id, warc.name, time.time(), fields)])
-            return warc.write(capture_records(capture, exchange, warc.warcinfo_id))
+            records = capture_records(capture, exchange, revisit, warc.warcinfo_id)
+            if warc.file.length:
+                return warc.write(records)
+            fields = warcinfo_fields(self._worker.job, self._user_agent)
+            first = warcinfo(warc.warcinfo_id, warc.name, time.time(), fields)
+            return warc.write([first, *records], lead=1)
 
+        is_large = capture.size > _LARGE and not revisit
         with warc.file.extending():
-            capture.record = await asyncio.to_thread(write) if capture.size > _LARGE else write()
+            capture.record = place = await asyncio.to_thread(write) if is_large else write()
             self._worker.tallies.bytes_written += warc.file.end - warc.file.length
-        self._indexes.add(warc.name, index_line(capture, capture.record))
+        date = log_time(capture.started)
+        line = index_line(capture.url, date, capture.digest, exchange, place, revisit=bool(revisit))
+        self._indexes.add(warc.name, line)
+        self._dedup.written(capture, exchange, place, revisit)
         if 0 < self._worker.job.config.warc.max_size <= warc.file.length:
             self._retire(series)
 
     def _begin(self) -> WarcFile:
         self._worker.job.folder.warcs.mkdir(exist_ok=True)
-        file = self._worker.ledger.open_file(self._unused_path())
+        path = self._unused_path()
+        if not self._refetches:
+            self._sealer.keep_uncommitted(path)
+        file = self._worker.ledger.open_file(path)
         return WarcFile(file, self._worker.job.config.warc.gzip_level, new_record_id())
 
     def _unused_path(self) -> Path:
@@ -109,6 +135,6 @@ class WarcPipeline:
     async def _seal_full(self) -> None:
         ledger = self._worker.ledger
         for warc in [warc for warc in self._full if ledger.is_committed(warc.file)]:
-            await seal(warc.file.path, ledger, self._indexes)
+            await self._sealer.seal(warc.file.path, warc.sha256.hexdigest())
             ledger.close_file(warc.file)
             self._full.remove(warc)

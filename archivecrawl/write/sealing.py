@@ -1,31 +1,95 @@
 """Turns an open WARC into a finished one. Each step can be repeated after a crash."""
 
+import asyncio
+import os
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from archivecrawl.errors import JobError
+from archivecrawl.job.folder import JobFolder
+from archivecrawl.reading.records import OPEN, Damage
 from archivecrawl.state.files import sync_directory
 from archivecrawl.state.ledger import Ledger
 from archivecrawl.write.index import Indexes
-from archivecrawl.write.warc_file import OPEN
+from archivecrawl.write.manifest import add_to_manifest
+from archivecrawl.write.salvage import Salvage
+
+_SCHEMA = "CREATE TABLE IF NOT EXISTS salvaged_warcs (name TEXT PRIMARY KEY)"
 
 
-async def seal(path: Path, ledger: Ledger, indexes: Indexes) -> None:
-    """All that is in the file must be committed."""
-    finished = path.with_suffix("")
-    if path.exists() and not path.stat().st_size:
-        path.unlink()
-    elif path.exists():
+class Closed(NamedTuple):
+    """What became of a WARC that a crash left open."""
+
+    path: Path
+    bytes_cut: int
+    #: How many captures were kept that no ledger knew; None if the crawl fetches those again.
+    salvaged: int | None = None
+    gaps: tuple[Damage, ...] = ()
+
+
+class Sealer:
+    def __init__(self, folder: JobFolder, ledger: Ledger, indexes: Indexes) -> None:
+        self._folder = folder
+        self._ledger = ledger
+        self._indexes = indexes
+        ledger.database.define(_SCHEMA)
+
+    def keep_uncommitted(self, path: Path) -> None:
+        """Notes, before a file is begun, that what a crash leaves in it is not fetched again."""
+        self._query("INSERT OR IGNORE INTO salvaged_warcs VALUES (?)", path.name)
+
+    async def seal(self, path: Path, sha256: str = "") -> None:
+        """All that is in the file must be committed."""
+        finished = path.with_suffix("")
+        if path.exists() and not path.stat().st_size:
+            path.unlink()
+        elif path.exists():
+            refuse_namesake(path)
+            await self._indexes.write(finished.name)
+            path.rename(finished)
+            sync_directory(path.parent)
         if finished.exists():
-            raise JobError(f"Both {path} and {finished.name} exist. Move one of them away.")
-        await indexes.write(finished.name)
-        path.rename(finished)
-        sync_directory(path.parent)
-    await indexes.forget(finished.name)
-    ledger.forget_file(path)
+            await asyncio.to_thread(add_to_manifest, self._folder, finished.name, sha256)
+        await self._indexes.forget(finished.name)
+        self._ledger.forget_file(path)
+
+    async def seal_leftovers(self) -> list[Closed]:
+        """Cuts each back to the ledger, or keeps every whole record, as its writer meant."""
+        closed = []
+        for path, length in self._ledger.unclosed_files().items():
+            if path.suffix != OPEN:
+                continue
+            if path.exists():
+                closed.append(await self._trim(path, length))
+            await self.seal(path)
+        self._query("DELETE FROM salvaged_warcs")
+        return closed
+
+    async def _trim(self, path: Path, committed: int) -> Closed:
+        if not self._query("SELECT 1 FROM salvaged_warcs WHERE name = ?", path.name):
+            return Closed(path, cut(path, committed))
+        salvage = Salvage(path, committed)
+        # On disk before they are indexed, or a power cut could leave lines without records.
+        cut(path, path.stat().st_size)
+        await self._indexes.add_now(path.stem, salvage.index_lines())
+        return Closed(path, cut(path, salvage.end), salvage.captures, tuple(salvage.gaps))
+
+    def _query(self, statement: str, *values: str) -> list[Any]:
+        return self._ledger.database.transact_now(
+            lambda db: db.execute(statement, values).fetchall()
+        )
 
 
-async def seal_leftovers(ledger: Ledger, indexes: Indexes) -> None:
-    """Seals what a crash left open, once the ledger has cut it back."""
-    for path in ledger.unclosed_files():
-        if path.suffix == OPEN:
-            await seal(path, ledger, indexes)
+def refuse_namesake(path: Path) -> None:
+    if (finished := path.with_suffix("")).exists():
+        raise JobError(f"Both {path} and {finished.name} exist. Move one of them away.")
+
+
+def cut(path: Path, length: int) -> int:
+    """Makes a file's first bytes durable, and returns how many came after them."""
+    with path.open("r+b") as file:
+        surplus = file.seek(0, os.SEEK_END) - length
+        if surplus > 0:
+            file.truncate(length)
+        os.fsync(file.fileno())
+    return surplus

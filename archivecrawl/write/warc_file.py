@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Callable, Iterable
 from functools import partial
+from hashlib import sha256
 from typing import Any
 
 from isal import isal_zlib
@@ -10,9 +11,8 @@ from warcio.recordloader import ArcWarcRecord
 from warcio.warcwriter import WARCWriter
 
 from archivecrawl.items import RecordLocation
+from archivecrawl.reading.records import OPEN
 from archivecrawl.state.files import AppendFile
-
-OPEN = ".open"
 
 _GZIP = 16 + zlib.MAX_WBITS
 _BUFFERED = 1 << 20
@@ -23,19 +23,28 @@ class WarcFile:
         self.file = file
         self.name = file.path.name.removesuffix(OPEN)
         self.warcinfo_id = warcinfo_id
+        #: Of the whole records, kept up as they are written so that sealing need not read them.
+        self.sha256 = sha256()
         # isal is twenty times faster than zlib, but has only the first levels.
         library: Any = isal_zlib if 1 <= gzip_level <= isal_zlib.ISAL_BEST_COMPRESSION else zlib
         self._new_member = partial(library.compressobj, gzip_level, zlib.DEFLATED, _GZIP)
         self._writer = _VerbatimWriter(None, gzip=False, warc_version="1.1")
 
-    def write(self, records: Iterable[ArcWarcRecord]) -> RecordLocation:
-        """Writes records one after another, and says where the first is. Safe in a thread."""
-        self._writer.out = members = _Members(self._new_member, self.file.write)
-        offset = self.file.end
+    def write(self, records: Iterable[ArcWarcRecord], lead: int = 0) -> RecordLocation:
+        """Says where the first record is, after `lead` others. Safe in a thread."""
+        digest, offset = self.sha256.copy(), self.file.end
+
+        def append(data: bytes) -> None:
+            self.file.write(data)
+            digest.update(data)
+
+        self._writer.out = members = _Members(self._new_member, append)
         for record in records:
             self._writer.write_record(record)
         members.drain()
-        return RecordLocation(self.name, offset, members.lengths[0])
+        self.sha256 = digest
+        offset += sum(members.lengths[:lead])
+        return RecordLocation(self.name, offset, members.lengths[lead])
 
 
 class _VerbatimWriter(WARCWriter):  # type: ignore[misc]

@@ -1,0 +1,116 @@
+"""Checks a job: its WARCs, and that its manifest, indexes and logs say the same as they do."""
+
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from archivecrawl.job.folder import JobFolder
+from archivecrawl.reading.cdxj import IndexEntry, index_path
+from archivecrawl.reading.manifest import manifest_path, read_manifest, sha256_of
+from archivecrawl.reading.records import OPEN
+from archivecrawl.state.layout import lock_file
+from archivecrawl.state.lock import is_locked
+from archivecrawl.state.logs import log_time, parse_crawl_line
+from archivecrawl.state.runs import all_runs
+from archivecrawl.verify.warcs import Verification
+
+_RECOVER = "`archivecrawl recover`"
+
+
+def check_job(folder: JobFolder, verification: Verification) -> None:
+    """A crawl that is running is checked as far as it had come."""
+    running = is_locked(lock_file(folder))
+    until = log_time(time.time()) if running else ""
+    # A WARC is indexed, then renamed, then entered in the manifest: so they are listed backwards.
+    manifest = read_manifest(folder)
+    paths = sorted(folder.warcs.glob("*.warc.gz*"))
+    finished = [path for path in paths if path.suffix == ".gz"]
+    for path in finished:
+        verification.check_warc(path)
+        _check_index(folder, path, verification)
+        if path.name in manifest and sha256_of(path) != manifest[path.name]:
+            verification.problem(path, f"its SHA-256 is not the one in {manifest_path(folder)}")
+        elif path.name not in manifest and not running:
+            verification.problem(path, f"it is not in the manifest. {_RECOVER} adds it")
+    for path in (path for path in paths if path.suffix == OPEN):
+        _check_open(path, verification, running=running)
+    indexed = {f"{path.stem}.warc.gz" for path in folder.indexes.glob("*.cdxj")}
+    for name in sorted(indexed | manifest.keys()):
+        if not any((folder.warcs / (name + ending)).exists() for ending in (OPEN, "")):
+            verification.problem(folder.warcs / name, "the file is missing")
+    for run in all_runs(folder):
+        for path in run.log_files("crawl"):
+            _check_log(path, until, verification)
+    for path in () if running else finished:
+        for _ in verification.catalog.select("file = ? AND NOT logged", str(path)):
+            verification.note("Captures with no log line, such as attempts that were repeated")
+
+
+def _check_open(path: Path, verification: Verification, *, running: bool) -> None:
+    if not running:
+        verification.problem(path, f"a crash left it open. {_RECOVER} closes it")
+        verification.check_warc(path)
+        return None
+    verification.note("WARCs still being written, whose indexes were not checked")
+    for name in (path, path.with_suffix("")):
+        with suppress(FileNotFoundError):
+            verification.check_warc(name, growing=True)
+            break
+
+
+def _check_index(folder: JobFolder, warc: Path, verification: Verification) -> None:
+    path, catalog, previous = index_path(folder, warc.name), verification.catalog, b""
+    if not path.exists():
+        verification.problem(path, f"the index is missing. {_RECOVER} writes it again")
+        return
+    with path.open("rb") as file:
+        for number, line in enumerate(file, start=1):
+            if line < previous:
+                verification.problem(f"{path}, line {number}", "the line is out of order")
+            if fault := _index_fault(line, warc, verification):
+                verification.problem(f"{path}, line {number}", fault)
+            previous = line
+    for row in catalog.select("file = ? AND NOT indexed", str(warc)):
+        verification.problem(f"{warc}, offset {row['offset']}", f"{row['url']} is not in the index")
+
+
+def _index_fault(line: bytes, warc: Path, verification: Verification) -> str:
+    try:
+        entry = IndexEntry.parse(line)
+    except ValueError:
+        return "this is not CDXJ"
+    row = next(
+        verification.catalog.select("file = ? AND offset = ?", str(warc), entry.offset), None
+    )
+    if row is None or entry.filename != warc.name:
+        return f"{entry.filename} has no capture at offset {entry.offset}"
+    verification.catalog.mark(row, "indexed")
+    pairs = {
+        "key": (line.decode().partition(" ")[0], entry.line().partition(" ")[0]),
+        "URL": (entry.url, row["url"]),
+        "time": (entry.timestamp[:14], row["time"][:14]),
+        "digest": (entry.digest, row["digest"] or entry.digest),
+        "length": (entry.length, str(row["length"])),
+    }
+    wrong = [name for name, (listed, true) in pairs.items() if listed != true]
+    return f"its {wrong[0]} is not that of the record at offset {entry.offset}" if wrong else ""
+
+
+def _check_log(path: Path, until: str, verification: Verification) -> None:
+    catalog = verification.catalog
+    with path.open(encoding="utf-8", errors="replace", newline="\n") as file:
+        for number, text in enumerate(file, start=1):
+            if until and (text > until or not text.endswith("\n")):
+                break
+            place, line = f"{path}, line {number}", parse_crawl_line(text)
+            if line is None:
+                verification.problem(place, "this is not a line of a crawl log")
+            elif line.status > 0 and line.digest and "unwritten:" not in line.annotations:
+                started = line.fetch.partition("+")[0]
+                rows = list(catalog.select("logged_as = ? AND time = ?", line.url, started))
+                alike = [row for row in rows if row["digest"] in (line.digest, "")]
+                if not alike:
+                    lack = "a record with another digest" if rows else "no record"
+                    verification.problem(place, f"{line.url} has {lack}")
+                for row in alike:
+                    catalog.mark(row, "logged")

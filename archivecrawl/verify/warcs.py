@@ -1,0 +1,77 @@
+"""Checks WARC files, whichever tool wrote them."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from archivecrawl.reading.blocks import read_metadata
+from archivecrawl.reading.members import Torn
+from archivecrawl.reading.records import CAPTURE_TYPES, Damage, Record, scan
+from archivecrawl.verify.catalog import Catalog
+from archivecrawl.verify.records import RecordCheck
+
+
+class Verification:
+    """Problems are reported as they are found, each with its file and its place."""
+
+    def __init__(self, report: Callable[[str], None]) -> None:
+        self.catalog = Catalog()
+        self.records = 0
+        self.problems = 0
+        self.names: list[str] = []
+        #: What is no damage, but could not be checked or is worth knowing: how many of each.
+        self.notes: dict[str, int] = {}
+        self._report = report
+        self._growing: set[str] = set()
+
+    def problem(self, place: object, cause: str) -> None:
+        self.problems += 1
+        self._report(f"{place}: {cause}")
+
+    def note(self, what: str) -> None:
+        self.notes[what] = self.notes.get(what, 0) + 1
+
+    def check_warc(self, path: Path, *, growing: bool = False) -> None:
+        """A file that is `growing` may end in half a record."""
+        self.names.append(path.name)
+        if growing:
+            self._growing.add(str(path))
+        before = self.records + self.problems
+        for item in scan(path, _inspect):
+            if not isinstance(item, Damage):
+                self._check_record(path, item[0], *item[1])
+            elif not (growing and item.cause == str(Torn())):
+                self.problem(f"{path}, offset {item.offset}", item.cause)
+        if before == self.records + self.problems and not growing:
+            self.problem(f"{path}, offset 0", "the file has no record")
+
+    def check_revisits(self) -> None:
+        """Last, as an original may be in any of the files."""
+        names = set(self.names)
+        for revisit in self.catalog.select("is_revisit"):
+            place = f"{revisit['file']}, offset {revisit['offset']}"
+            digests = self.catalog.original_digests(revisit)
+            # Other tools give a 304's revisit no digest, or that of its empty body.
+            is_bound = revisit["profile"].endswith("digest") or revisit["to_id"]
+            if digests:
+                if is_bound and revisit["digest"] and not digests & {revisit["digest"], ""}:
+                    self.problem(place, f"the original of {revisit['url']} has another digest")
+            elif revisit["to_file"] and revisit["to_file"] not in names:
+                self.note("Revisits of originals in other archives, which were not checked")
+            elif revisit["file"] not in self._growing:
+                self.problem(place, f"the original of {revisit['url']} is in none of these WARCs")
+
+    def _check_record(self, path: Path, record: Record, check: RecordCheck, outside: str) -> None:
+        self.records += 1
+        for fault in check.faults():
+            self.problem(f"{path}, offset {record.offset}", fault)
+        if check.has_unknown_digest:
+            self.note("Records with a digest of an unknown kind, which was not checked")
+        if record.type in CAPTURE_TYPES:
+            self.catalog.add(path, record)
+        elif outside:
+            self.catalog.note_outside(record["WARC-Concurrent-To"], outside)
+
+
+def _inspect(record: Record) -> tuple[RecordCheck, str]:
+    check = RecordCheck(record)
+    return check, read_metadata(record).get("originalFile", "") if record.type == "metadata" else ""

@@ -1,0 +1,130 @@
+"""Conditional requests, for URLs whose archived response can stand in for a 304."""
+
+import asyncio
+from typing import NamedTuple, Self
+from weakref import WeakKeyDictionary
+
+from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.http import Headers, Response
+from scrapy.responsetypes import responsetypes
+
+from archivecrawl.errors import JobError
+from archivecrawl.items import Capture, Exchange, capture_of
+from archivecrawl.items.spool import IN_MEMORY
+from archivecrawl.reading.captures import read_record, resolved
+from archivecrawl.state.worker import Worker
+from archivecrawl.write.dedup.deduplicator import Deduplicator
+from archivecrawl.write.dedup.original import Original, original_in
+
+#: A longer block is read back in a thread.
+_LARGE = 4_000_000
+_NOT_FOR_US = (b"If-None-Match", b"If-Modified-Since", b"Range")
+
+
+class _Earlier(NamedTuple):
+    #: The URL's own response, without its body.
+    head: Exchange
+    original: Original
+    size: int
+
+
+class ConditionalMiddleware:
+    """After a 304, `capture.original` is the archived response, for extractors and writers."""
+
+    def __init__(self, worker: Worker) -> None:
+        self._worker = worker
+        self._dedup = Deduplicator.of(worker)
+        self._asked: WeakKeyDictionary[Capture, _Earlier] = WeakKeyDictionary()
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(Worker.of(crawler))
+
+    def process_request(self, request: Request) -> None:
+        capture = capture_of(request)
+        if capture is None or not _may_ask(capture, request):
+            return
+        earlier = self._earlier(capture.url)
+        if earlier and not any(name in request.headers for name in _NOT_FOR_US):
+            headers = conditions(earlier.head)
+            request.headers.update(headers)
+            if headers:
+                self._asked[capture] = earlier
+
+    async def process_response(self, request: Request, response: Response) -> Response:
+        capture = capture_of(request) if response.status == 304 else None
+        if capture is None or not (earlier := self._asked.get(capture)):
+            return response
+        limit = capture.config.extract.max_size
+        try:
+            if earlier.size > _LARGE:
+                whole = await asyncio.to_thread(self._read_back, earlier.original, limit)
+            else:
+                whole = self._read_back(earlier.original, limit)
+        except JobError as error:
+            self._worker.alert(f"{error}. {capture.url} is fetched and stored anew.")
+            self._dedup.distrust(earlier.original)
+            capture.put_back()
+            raise capture.defer() from None
+        capture.original = resolved(earlier.head, whole)
+        capture.mime, capture.digest = capture.original.mime, earlier.original.digest
+        self._dedup.confirmed[capture] = earlier.original
+        return _as_if_sent(response, capture.original)
+
+    def _earlier(self, url: str) -> _Earlier | None:
+        if not (visit := self._dedup.last_visit(url)):
+            return None
+        own, holder = (visit.file, visit.offset), (visit.original_file, visit.original_offset)
+        try:
+            record, first = read_record(self._dedup.path_of(holder[0]), holder[1], 0)
+            head = (
+                first if own == holder else read_record(self._dedup.path_of(own[0]), own[1], 0)[1]
+            )
+        except JobError:
+            return None
+        original = original_in(record, first.status, first.headers, visit.original_file)
+        # A 304 replays with the head of the record that holds the payload, whatever its URL.
+        is_alike = first.header(b"content-type") == head.header(b"content-type")
+        if not is_alike or self._dedup.is_distrusted(original):
+            return None
+        return _Earlier(head, original, int(record["Content-Length"]))
+
+    def _read_back(self, original: Original, limit: int) -> Exchange:
+        path = self._dedup.path_of(original.file)
+        _, whole = read_record(path, original.offset or 0, limit)
+        if not whole.truncated and original.digest not in (whole.payload.digest, whole.body.digest):
+            raise JobError(f"{path}, offset {original.offset}: the payload digest is wrong")
+        return whole
+
+
+def _as_if_sent(not_modified: Response, original: Exchange) -> Response:
+    """What a cache would answer, for callbacks and middlewares that read the response."""
+    stored = {name: values for name, values in original.headers.items() if name != b"set-cookie"}
+    headers = Headers(stored)
+    headers.update({n: v for n, v in not_modified.headers.items() if not n.startswith(b"Content-")})
+    return responsetypes.from_mimetype(original.mime)(
+        not_modified.url,
+        status=original.status,
+        headers=headers,
+        body=original.payload.read() if original.payload.size <= IN_MEMORY else b"",
+        flags=[*not_modified.flags, "not-modified"],
+        ip_address=not_modified.ip_address,
+    )
+
+
+def _may_ask(capture: Capture, request: Request) -> bool:
+    dedup = capture.config.dedup
+    # A spider's own request is sent as it was made, and robots.txt is read from its body.
+    is_exempt = capture.entry.payload is not None or capture.entry.is_prerequisite
+    return dedup.enabled and dedup.conditional and request.method == "GET" and not is_exempt
+
+
+def conditions(earlier: Exchange) -> dict[bytes, bytes]:
+    modified = earlier.header(b"last-modified")
+    # It may have changed again within that second (RFC 9110, section 8.8.2.2). Some servers make
+    # the entity tag of the same time.
+    if modified and modified == earlier.header(b"date"):
+        return {}
+    headers = {b"If-None-Match": earlier.header(b"etag"), b"If-Modified-Since": modified}
+    return {name: value for name, value in headers.items() if value}

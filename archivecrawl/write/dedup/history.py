@@ -1,0 +1,105 @@
+"""What a job has archived, as its workers' ledgers have it.
+
+Rows are committed with their records, so a crash takes both away or neither.
+"""
+
+import logging
+import sqlite3
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+
+from archivecrawl.job.folder import JobFolder
+from archivecrawl.reading.ledgers import ledger_paths, read_only
+from archivecrawl.reading.records import OPEN
+from archivecrawl.write.dedup.original import Original
+
+logger = logging.getLogger(__name__)
+
+SCHEMA = """
+CREATE TABLE IF NOT EXISTS originals (digest TEXT, form TEXT, original TEXT,
+    PRIMARY KEY (digest, form)) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS visits (url TEXT PRIMARY KEY, visit TEXT) WITHOUT ROWID
+"""
+ADD_ORIGINALS = """
+INSERT OR REPLACE INTO originals
+SELECT json_extract(value, '$[0]'), json_extract(value, '$[1]', '$[2]', '$[3]'), value
+FROM json_each(?)
+"""
+ADD_VISITS = """
+INSERT OR REPLACE INTO visits
+SELECT json_extract(value, '$[0]'), json_extract(value, '$[1]') FROM json_each(?)
+"""
+_ORIGINALS = "SELECT original FROM originals WHERE digest = ?"
+_VISITS = "SELECT visit FROM visits WHERE url = ?"
+
+
+class Visit(msgspec.Struct, array_like=True, order=True, gc=False):
+    """A URL's latest capture that a server could confirm, and the record with its payload."""
+
+    date: str
+    file: str
+    offset: int
+    original_file: str
+    original_offset: int
+
+
+read_original = msgspec.json.Decoder(Original).decode
+_read_visit = msgspec.json.Decoder(Visit).decode
+
+
+class History:
+    """Reads without waiting for any writer."""
+
+    def __init__(self, folder: JobFolder) -> None:
+        self.warcs = folder.warcs.absolute()
+        self._folder = folder
+        self._ledgers: dict[Path, sqlite3.Connection] = {}
+        self._present: dict[str, bool] = {}
+        self.refresh()
+
+    def refresh(self) -> None:
+        """Notices workers that have joined, and WARCs that have gone."""
+        self._present.clear()
+        for path in ledger_paths(self._folder):
+            if path not in self._ledgers and (ledger := _open(path)):
+                self._ledgers[path] = ledger
+
+    def is_empty(self) -> bool:
+        return not any(self._select("SELECT 1 FROM originals LIMIT 1"))
+
+    def originals(self, digest: str) -> Iterator[Original]:
+        found = map(read_original, self._select(_ORIGINALS, digest))
+        return (original for original in found if self.has(original.file))
+
+    def visit(self, url: str) -> Visit | None:
+        return max(map(_read_visit, self._select(_VISITS, url)), default=None)
+
+    def has(self, warc: str) -> bool:
+        if warc not in self._present:
+            # In this order, a file that is being renamed is seen under one name or the other.
+            paths = (self.warcs / (warc + OPEN), self.warcs / warc)
+            self._present[warc] = any(path.exists() for path in paths)
+        return self._present[warc]
+
+    def close(self) -> None:
+        while self._ledgers:
+            self._ledgers.popitem()[1].close()
+
+    def _select(self, statement: str, *values: str) -> list[str]:
+        found = []
+        for path, ledger in self._ledgers.items():
+            try:
+                found += [value for (value,) in ledger.execute(statement, values)]
+            except sqlite3.DatabaseError as error:
+                logger.debug("No originals from %s: %s", path, error)
+        return found
+
+
+def _open(path: Path) -> sqlite3.Connection | None:
+    """An original that cannot be looked up costs a second copy, which is no reason to stop."""
+    try:
+        return read_only(path)
+    except sqlite3.DatabaseError:
+        return None

@@ -1,0 +1,111 @@
+"""`dedup.sources`: other jobs, which are read in place, and files, which are imported once."""
+
+import sqlite3
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+
+from archivecrawl.errors import JobError
+from archivecrawl.job.folder import JobFolder
+from archivecrawl.reading.ledgers import read_only
+from archivecrawl.state.database import Database, as_json
+from archivecrawl.write.dedup.history import History, read_original
+from archivecrawl.write.dedup.original import Original
+from archivecrawl.write.dedup.sources import INDEXES, WARCS, originals_in
+
+_SCHEMA = """
+CREATE TABLE IF NOT EXISTS sources (id INTEGER PRIMARY KEY, path TEXT UNIQUE, stamp TEXT);
+CREATE TABLE IF NOT EXISTS originals (digest TEXT, source INTEGER, form TEXT, original TEXT,
+    PRIMARY KEY (digest, source, form)) WITHOUT ROWID
+"""
+_ADD = "INSERT OR IGNORE INTO originals VALUES (?, ?, ?, ?)"
+_FIND = "SELECT source, original FROM originals WHERE digest = ?"
+
+
+def find_sources(folder: JobFolder, names: Iterable[str]) -> tuple[list[History], list[Path]]:
+    """The jobs and the files that the names stand for."""
+    jobs, files = [], []
+    for name in names:
+        path = _locate(folder, name)
+        if path == folder.path.resolve():
+            continue
+        if JobFolder(path).exists():
+            history = History(JobFolder(path))
+            if not history.is_empty():
+                jobs.append(history)
+                continue
+            # It was crawled without deduplication, or its state is gone.
+            history.close()
+            files += sorted(JobFolder(path).warcs.glob("*.warc.gz"))
+            continue
+        listed = sorted(path.rglob("*")) if path.is_dir() else [path]
+        if not (found := [p for p in listed if p.name.lower().endswith(WARCS + INDEXES)]):
+            raise JobError(
+                f"dedup.sources: {path} is no job, and no file or folder of files whose names end "
+                f"in {', '.join(WARCS + INDEXES)}"
+            )
+        files += found
+    return jobs, files
+
+
+def _locate(folder: JobFolder, name: str) -> Path:
+    bases = (folder.path, folder.path.resolve().parent, Path())
+    for base in bases if name.strip() else ():
+        if (path := base / Path(name).expanduser()).exists():
+            return path.resolve()
+    raise JobError(
+        f"dedup.sources: {name!r} is not in {folder.path}, beside it, or in the working directory"
+    )
+
+
+class Imports:
+    """One database for all of a job's workers. A file is read again only if it has changed."""
+
+    def __init__(self, folder: JobFolder, complain: Callable[[str], None]) -> None:
+        self._path = folder.state / "imported.db"
+        self._complain = complain
+        self._reader: sqlite3.Connection | None = None
+        self._files: dict[int, Path] = {}
+
+    async def load(self, files: list[Path]) -> None:
+        if not files:
+            return
+        with closing(Database(self._path, _SCHEMA)) as database:
+            for path in files:
+                problems: list[str] = []
+                self._files[await database.transact(partial(_load, path, problems.append))] = path
+                if problems:
+                    self._complain(f"dedup.sources: {problems[0]}")
+        self._reader = read_only(self._path)
+
+    def originals(self, digest: str) -> Iterator[Original]:
+        rows = self._reader.execute(_FIND, (digest,)).fetchall() if self._reader else []
+        for source, original in rows:
+            if source in self._files and self._files[source].exists():
+                yield read_original(original)
+
+    def close(self) -> None:
+        if self._reader:
+            self._reader.close()
+            self._reader = None
+
+
+def _load(path: Path, complain: Callable[[str], None], db: sqlite3.Connection) -> int:
+    """Returns the file's number."""
+    stat = path.stat()
+    stamp = f"{stat.st_size} {stat.st_mtime_ns}"
+    known = db.execute("SELECT id, stamp FROM sources WHERE path = ?", (str(path),)).fetchone()
+    if known and known[1] == stamp:
+        return int(known[0])
+    if known:
+        db.execute("DELETE FROM originals WHERE source = ?", known[:1])
+    insert = "INSERT OR REPLACE INTO sources (path, stamp) VALUES (?, ?)"
+    source = db.execute(insert, (str(path), stamp)).lastrowid or 0
+    rows = (
+        (found.digest, source, f"{found.status} {found.chunked:d} {found.encoding}", as_json(found))
+        for found in originals_in(path, complain)
+    )
+    if not db.executemany(_ADD, rows).rowcount:
+        complain(f"{path} has no whole response with a SHA-1 payload digest")
+    return source

@@ -1,0 +1,43 @@
+"""The originals of a run's workers on all machines, in Redis.
+
+They last as long as the run does, because nobody can see whether another machine's WARCs do.
+"""
+
+import asyncio
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from archivecrawl.state.database import as_json
+from archivecrawl.write.dedup.history import read_original
+from archivecrawl.write.dedup.original import Original
+
+if TYPE_CHECKING:
+    from archivecrawl.state.shared_run import SharedRun
+
+
+class RedisOriginals:
+    """Holds one original for each digest: the latest."""
+
+    def __init__(self, run: "SharedRun") -> None:
+        self._run = run
+        self._key = run.key("originals")
+        self._wanted: list[str] = []
+        self._batch: asyncio.Task[dict[str, Any]] | None = None
+        self._turn = asyncio.Lock()
+
+    async def find(self, digest: str) -> Sequence[Original]:
+        self._wanted.append(digest)
+        self._batch = self._batch or asyncio.create_task(self._find_wanted())
+        found = (await asyncio.shield(self._batch))[digest]
+        return [read_original(found)] if found else []
+
+    async def add(self, originals: Sequence[Original]) -> None:
+        fields: Any = {original.digest: as_json(original) for original in originals}
+        await self._run.call(lambda client: client.hset(self._key, mapping=fields))
+
+    async def _find_wanted(self) -> dict[str, Any]:
+        """All that is asked for during one round trip goes in the next."""
+        async with self._turn:
+            digests, self._wanted, self._batch = self._wanted, [], None
+            found: Any = await self._run.call(lambda client: client.hmget(self._key, digests))
+        return dict(zip(digests, found, strict=True))

@@ -1,0 +1,117 @@
+"""Closes what a crash left open in a job, without crawling."""
+
+import shutil
+import sqlite3
+from contextlib import closing
+from dataclasses import dataclass, field
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from archivecrawl.errors import JobError
+from archivecrawl.job.folder import JobFolder
+from archivecrawl.reading.cdxj import index_path
+from archivecrawl.reading.ledgers import ledger_paths
+from archivecrawl.reading.manifest import read_manifest
+from archivecrawl.reading.records import OPEN
+from archivecrawl.state.files import replacing
+from archivecrawl.state.layout import check_format, lock_file
+from archivecrawl.state.ledger import Ledger
+from archivecrawl.state.lock import Lock
+from archivecrawl.write.index import Indexes
+from archivecrawl.write.manifest import add_to_manifest
+from archivecrawl.write.salvage import Salvage
+from archivecrawl.write.sealing import Closed, Sealer, cut, refuse_namesake
+
+
+@dataclass
+class Recovery:
+    #: What was done, and what could not be put right: sentences for the operator.
+    done: list[str] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+
+    def note(self, closed: Closed) -> None:
+        finished = closed.path.with_suffix("")
+        words = [f"Closed {finished}." if finished.exists() else f"Removed {closed.path}."]
+        if closed.salvaged is not None:
+            words.append(f"Captures salvaged: {closed.salvaged:,}.")
+        if closed.bytes_cut and closed.salvaged is None:
+            words.append(f"Cut {closed.bytes_cut:,} bytes, whose URLs are still queued.")
+        elif closed.bytes_cut:
+            words.append(f"Cut a torn tail of {closed.bytes_cut:,} bytes.")
+        self.done.append(" ".join(words))
+        self.problems += [
+            f"{finished}, offset {gap.offset}: {gap.cause}. The records around it are kept."
+            for gap in closed.gaps
+        ]
+
+
+async def recover(folder: JobFolder) -> Recovery:
+    recovery = Recovery()
+    try:
+        folder.state.mkdir(exist_ok=True)
+        with Lock(lock_file(folder), f"The job {folder.path}"):
+            check_format(folder)
+            for path in ledger_paths(folder):
+                await _by_ledger(folder, path, recovery)
+            await _without_ledger(folder, recovery)
+    except (OSError, sqlite3.OperationalError) as error:
+        raise JobError(f"Cannot recover {folder.path}: {error}") from None
+    return recovery
+
+
+async def recover_worker(folder: JobFolder, ledger: Ledger) -> list[Closed]:
+    """Closes the files of one absent worker, whose lock or whose job's the caller holds."""
+    ledger.cut_back(logs_only=True)
+    return await Sealer(folder, ledger, Indexes(ledger, folder)).seal_leftovers()
+
+
+async def _by_ledger(folder: JobFolder, path: Path, recovery: Recovery) -> None:
+    try:
+        with closing(Ledger(path, folder.path)) as ledger:
+            for closed in await recover_worker(folder, ledger):
+                recovery.note(closed)
+    except JobError as error:
+        recovery.problems.append(str(error))
+
+
+async def _without_ledger(folder: JobFolder, recovery: Recovery) -> None:
+    """Whatever is still open now, no sound ledger knows. A scratch one sorts its index."""
+    with (
+        TemporaryDirectory(dir=folder.state) as scratch,
+        closing(Ledger(Path(scratch, "ledger.db"), folder.path)) as ledger,
+    ):
+        indexes = Indexes(ledger, folder)
+        sealer = Sealer(folder, ledger, indexes)
+        for path in sorted(folder.warcs.glob(f"*.warc.gz{OPEN}")):
+            try:
+                closed = await _salvage(folder, path, indexes, recovery)
+                await sealer.seal(path)
+                recovery.note(closed)
+            except JobError as error:
+                recovery.problems.append(str(error))
+        manifest = read_manifest(folder)
+        for path in sorted(folder.warcs.glob("*.warc.gz")):
+            if not index_path(folder, path.name).exists():
+                await indexes.add_now(path.name, Salvage(path).index_lines())
+                await indexes.write(path.name)
+                recovery.done.append(f"Indexed {path}.")
+            if path.name not in manifest:
+                add_to_manifest(folder, path.name)
+                recovery.done.append(f"Added {path} to the manifest.")
+
+
+async def _salvage(folder: JobFolder, path: Path, indexes: Indexes, recovery: Recovery) -> Closed:
+    refuse_namesake(path)
+    salvage, size = Salvage(path), path.stat().st_size
+    await indexes.add_now(path.stem, salvage.index_lines())
+    if size and not salvage.end:
+        raise JobError(f"{path} has no whole record, and is left as it is.")
+    if size > salvage.end:
+        # Nothing says that these bytes are of no use, so they are moved and not destroyed.
+        tail = folder.path / "torn" / f"{path.stem}.{salvage.end}"
+        tail.parent.mkdir(exist_ok=True)
+        with path.open("rb") as file, replacing(tail) as copy:
+            file.seek(salvage.end)
+            shutil.copyfileobj(file, copy)
+        recovery.done.append(f"Saved the end of {path.name}, which is no whole record, as {tail}.")
+    return Closed(path, cut(path, salvage.end), salvage.captures, tuple(salvage.gaps))
