@@ -15,6 +15,7 @@ from archivecrawl.urls import index_key
 #: What an index gives as the media type of a revisit.
 REVISIT = "warc/revisit"
 
+_read_fields = msgspec.json.Decoder(dict).decode
 _NOT_DIGIT = re.compile("[^0-9]")
 
 
@@ -42,7 +43,11 @@ class IndexEntry(msgspec.Struct, omit_defaults=True, rename="camel", gc=False):
         """Raises ValueError if this is no CDXJ line."""
         text = line if isinstance(line, str) else line.decode()
         key_and_time, brace, details = text.partition(" {")
-        entry = msgspec.json.decode(brace + details, type=cls)
+        fields = _read_fields(brace + details).items()
+        # Some tools write numbers as numbers, and null for what they do not know.
+        entry = msgspec.convert(
+            {n: str(v) if type(v) is int else v for n, v in fields if v is not None}, cls
+        )
         entry.timestamp = key_and_time.rpartition(" ")[2]
         return entry
 

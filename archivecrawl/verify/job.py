@@ -50,7 +50,7 @@ def _check_open(path: Path, verification: Verification, *, running: bool) -> Non
     if not running:
         verification.problem(path, f"a crash left it open. {_RECOVER} closes it")
         verification.check_warc(path)
-        return None
+        return
     verification.note("WARCs still being written, whose indexes were not checked")
     for name in (path, path.with_suffix("")):
         with suppress(FileNotFoundError):

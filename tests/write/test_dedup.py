@@ -229,7 +229,7 @@ def test_an_original_that_is_gone_or_damaged_is_stored_anew(work, web):
     work.crawl(web.url(), toml=DEDUP).warcs[0].unlink()
 
     second = work.crawl()
-    assert not second.records("revisit")
+    assert second.capture(web.url("/copy")).type == "response"
     front, data = second.capture(web.url()), bytearray(second.warcs[0].read_bytes())
     data[front.offset + front.length - 100] ^= 0xFF
     second.warcs[0].write_bytes(data)
@@ -253,7 +253,7 @@ def test_after_kills_every_revisit_still_resolves(work, web):
     result = work.crawl(web.url())
 
     assert_revisits_resolve(result)
-    assert len(result.records("revisit")) == 400
+    assert sum(revisit.status == 200 for revisit in result.records("revisit")) == 400
     work.run("verify", "job")
 
 

@@ -34,7 +34,7 @@ def read(tmp_path_factory):
 def test_a_file_cut_anywhere_gives_its_whole_records_and_the_place_of_the_cut(
     read, blocks, form, data
 ):
-    records = [record("resource", block, compress=form[1]) for block in blocks]
+    records = [record("resource", block, compress=form[1], Record_ID="<a>") for block in blocks]
     whole = b"".join(records)
     length = data.draw(st.integers(0, len(whole)) | st.integers(len(whole) - 9, len(whole)))
     expected, offset = [], 0

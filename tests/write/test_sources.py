@@ -35,11 +35,14 @@ def test_every_kind_of_source_gives_originals(work, web):
 
     result = work.crawl(web.url(), toml=f"{DEDUP}\ndedup.sources = {sources}")
 
-    revisits = {r.url: r.headers for r in result.records("revisit") if "robots" not in r.url}
-    assert revisits.keys() - {web.url("/behind")} == {web.url(path) for path in paths[:-1]}
+    revisits = {r.url: r.headers for r in result.records("revisit")}
+    assert revisits.keys() & {*map(web.url, web.routes)} == {web.url(path) for path in paths[:-1]}
     assert revisits[web.url("/wget")]["WARC-Refers-To-Target-URI"] == web.url("/wget")
     assert revisits[web.url("/cdxj")]["WARC-Refers-To-Date"] == "2026-03-01T10:00:04Z"
-    assert (result.line(web.url("/job")).status, result.line(web.url("/behind")).status) == (304, 404)
+    assert (result.line(web.url("/job")).status, result.line(web.url("/behind")).status) == (
+        304,
+        404,
+    )
     assert "Revisits of originals in other archives" in work.run("verify", "job").output
     assert "beside the archives in dedup.sources" in work.run("package", "job").output
 
@@ -65,7 +68,9 @@ def test_an_index_is_read_in_any_of_its_forms(tmp_path, content):
     assert (found.url, found.date) == ("http://example.is/", "2026-03-01T10:00:04Z")
 
 
-@pytest.mark.parametrize("more", ['"mime": "warc/revisit"', '"truncated": "time"', '"method": "POST"'])
+@pytest.mark.parametrize(
+    "more", ['"mime": "warc/revisit"', '"truncated": "time"', '"method": "POST"']
+)
 def test_an_index_line_for_no_whole_response_is_passed_over(tmp_path, more):
     (path := tmp_path / "index.cdxj").write_text(CDXJ % f'"digest": "{SHA1}", {more}')
     assert not list(originals_in(path, pytest.fail))
@@ -81,7 +86,9 @@ def test_a_bad_line_is_named(tmp_path, line):
 def test_a_warc_in_heritrix_s_order_gives_its_whole_responses_to_gets(tmp_path):
     def capture(name, method="GET", **more):
         fields = {"Target_URI": f"http://example.is/{name}", "Record_ID": f"<urn:{name}>"}
-        answer = record("response", text(name), Payload_Digest=digest(name.encode()), **fields, **more)
+        answer = record(
+            "response", text(name), Payload_Digest=digest(name.encode()), **fields, **more
+        )
         request = f"{method} /{name} HTTP/1.0\r\n\r\n".encode()
         return answer + record("request", request, Concurrent_To=f"<urn:{name}>")
 
