@@ -1,6 +1,7 @@
 """The frontier as Scrapy sees it."""
 
 import asyncio
+import logging
 import time
 from itertools import islice
 from typing import Self
@@ -10,10 +11,12 @@ from scrapy import signals as scrapy_signals
 from scrapy.core.scheduler import BaseScheduler
 from scrapy.crawler import Crawler
 from scrapy.exceptions import CloseSpider
+from scrapy.utils.asyncio import is_asyncio_available
 from scrapy.utils.defer import deferred_from_coro
 from twisted.internet.defer import Deferred
 
 from archivecrawl import signals
+from archivecrawl.errors import JobError
 from archivecrawl.frontier.factory import build_frontier
 from archivecrawl.frontier.guest import GuestRequests
 from archivecrawl.frontier.limits import RunLimits
@@ -24,6 +27,8 @@ from archivecrawl.job.crawler import follows_seeds
 from archivecrawl.job.seeds import seed_urls
 from archivecrawl.state.amendments import Add, Amendment, Hold, Release
 from archivecrawl.state.worker import Worker
+
+logger = logging.getLogger(__name__)
 
 _SEEDS_AT_ONCE = 10_000
 
@@ -52,7 +57,14 @@ class Scheduler(BaseScheduler):
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
+        try:
+            if not is_asyncio_available():
+                raise JobError("The frontier needs asyncio. Leave TWISTED_REACTOR at its default.")
+            return cls(crawler)
+        except JobError as error:
+            # Without the add-on nothing has checked the job yet, and Scrapy will bury this error.
+            logger.error("%s", error)
+            raise
 
     def open(self, spider: Spider) -> Deferred[None]:
         return deferred_from_coro(self._open())

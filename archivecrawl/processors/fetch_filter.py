@@ -35,7 +35,7 @@ class FetchFilter:
 
     def _headers_received(self, request: Request, headers: Headers, body_length: object) -> None:
         capture = capture_of(request)
-        if capture is None or body_length == 0:
+        if capture is None or body_length == 0 or capture.status == 304:
             return
         subject = Subject.of_capture(capture)
         subject.status = capture.status or None

@@ -45,7 +45,7 @@ class Filter:
         if capture.entry.is_prerequisite:
             return False
         for rules in self._last_first(capture.config):
-            subject = subject or Subject.of_capture(capture)
+            subject = subject or _subject(capture)
             if decision := rules.decide(subject):
                 if not decision.accepted and decision.rule not in capture.annotations:
                     capture.annotations.append(decision.rule)
@@ -68,3 +68,11 @@ class Filter:
             return table
         always, never = type(table)(accept="all"), type(table)(reject="all", invert=True)
         return always if table.accept else never
+
+
+def _subject(capture: Capture) -> Subject:
+    """A 304 is judged as the response that it confirms, so that each run is filtered alike."""
+    subject = Subject.of_capture(capture)
+    if capture.original:
+        subject.status, subject.size = capture.original.status, capture.original.body.size
+    return subject

@@ -23,12 +23,12 @@ from archivecrawl.urls import resolve_header
 
 
 async def on_response(spider: Spider, response: Response, capture: Capture) -> AsyncIterator[Any]:
-    request, exchange = response.request, capture.exchange
+    request, exchange = response.request, capture.original or capture.exchange
     if request is None or exchange is None or not _is_last_attempt(capture):
         return
     callback, errback = request.meta.get(CALLBACKS, (None, None))
     result = None
-    if _is_wanted(spider, request.meta, capture.status):
+    if _is_wanted(spider, request.meta, exchange.status):
         result = (callback or spider.parse)(
             _decoded(response, capture, exchange), **request.cb_kwargs
         )

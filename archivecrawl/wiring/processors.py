@@ -1,6 +1,7 @@
 """Puts a user's processors, and any built-in one that has a filter, behind the adapter."""
 
 import inspect
+import logging
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, get_args
 
@@ -15,6 +16,8 @@ from archivecrawl.job.job import Job
 from archivecrawl.job.plugins import load_class
 from archivecrawl.processors.adapter import HOOKS, Adapter, Processor
 from archivecrawl.rules import build_rules
+
+logger = logging.getLogger(__name__)
 
 _STAGES: tuple[str, ...] = get_args(Stage)
 #: Each stage's dictionary, and the usual place in it for a processor of a user's.
@@ -71,10 +74,14 @@ def writers(job: Job) -> dict[Any, float]:
     filters = _filters(job)
     ours = Settings({"ITEM_PIPELINES": {each.path: each.order for each in write.ITEM_PIPELINES}})
     processors = [*dict(_listed(ours)).values(), *_declared(job)]
+    writing = [each for each in processors if each.stage == "write"]
+    idle = {*filters, *(each.name.lower() for each in processors)}
+    if idle := idle - {"write", *(name for each in writing for name in each.filters)}:
+        names = ", ".join(sorted(idle))
+        logger.warning("Only the write stage runs for this spider, so these do nothing: %s", names)
     return {
         Adapter(each) if _needs_adapter(each, filters) else each.component: _safe_order(each)
-        for each in processors
-        if each.stage == "write"
+        for each in writing
     }
 
 

@@ -33,12 +33,12 @@ class MirrorWriter:
         return cls(job_of(crawler).folder.path / Path(directory).expanduser())
 
     async def process_item(self, item: Any) -> Any:
-        if isinstance(item, Capture) and item.exchange and _is_a_file(item, item.exchange):
+        if isinstance(item, Capture) and (exchange := _whole_file(item)):
             path = self._directory / mirror_path(item.url, item.mime)
-            if item.size > IN_MEMORY:
-                await asyncio.to_thread(_save, item.exchange, path)
+            if exchange.payload.size > IN_MEMORY:
+                await asyncio.to_thread(_save, exchange, path)
             else:
-                _save(item.exchange, path)
+                _save(exchange, path)
         return item
 
 
@@ -60,8 +60,10 @@ def mirror_path(url: str, mime: str) -> PurePath:
     return PurePath(host, *folders, name)
 
 
-def _is_a_file(capture: Capture, exchange: Exchange) -> bool:
-    return capture.status == 200 and not exchange.truncated and not capture.entry.is_prerequisite
+def _whole_file(capture: Capture) -> Exchange | None:
+    exchange = capture.original or capture.exchange
+    is_whole = exchange and exchange.status == 200 and not exchange.truncated
+    return exchange if is_whole and not capture.entry.is_prerequisite else None
 
 
 def _save(exchange: Exchange, path: Path) -> None:

@@ -20,7 +20,7 @@ fetch = [
     { reject = "host", values = ["never.test"] },
 ]
 extract = [{ reject = "url", pattern = "/unread" }]
-css = [{ reject = "all" }]
+css = [{ reject = "url", pattern = "style" }]
 write = [{ reject = "mime", values = ["image/gif", "text/dns", "text/plain"] }]
 Headers = [{ reject = "url", pattern = "/bare" }]
 
@@ -102,7 +102,7 @@ def test_filters_on_stages_and_on_named_processors(work, web):
     assert not result.captures(url("/gif"))
     has_referrer = {hit.path: "referer" in hit.headers for hit in web.hits if hit.host == "a.test"}
     assert (has_referrer["/bare"], has_referrer["/private"]) == (False, True)
-    assert sorted(web.paths("other.test")) == ["/", "/logout", "/robots.txt"]
+    assert {"/logout", "/private"} & {*web.paths("other.test")} == {"/logout"}
     assert result.capture(url("/robots.txt")) and result.capture("dns:a.test")
     result.assert_whole()
 

@@ -53,3 +53,19 @@ use = "archivecrawl.write.mirror.MirrorWriter"
         "large.bin": large,
     }
     assert result.capture(web.url("/secret.txt", "a.test"))
+
+
+def test_an_unchanged_page_is_filtered_and_mirrored_as_when_it_was_sent(work, web):
+    body = "<a href=/next></a>"
+    sent, same = (response(body, headers=['ETag: "1"']), b"HTTP/1.1 304 Not Modified\r\n\r\n")
+    web["/"] = lambda hit: same if "if-none-match" in hit.headers else sent
+    toml = """
+dedup.enabled = true
+filters.extract = [{ reject = "status", values = [200], invert = true }]
+"""
+    work.crawl(web.url(), toml=toml)
+    mirror = 'processors = [{ stage = "write", use = "archivecrawl.write.mirror.MirrorWriter" }]'
+    result = work.crawl(web.url(), toml=toml + mirror)
+
+    assert (result.line(web.url()).status, result.line(web.url("/next")).status) == (304, 404)
+    assert [path.read_text() for path in work.job.glob("mirror/*/*")] == [body]

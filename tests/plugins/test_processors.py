@@ -125,7 +125,7 @@ class Reporter:
 """,
     )
     toml = """
-filters.counter = [{ reject = "url", pattern = "/b$" }]
+filters.counter = [{ reject = "url", pattern = "/b$|favicon" }]
 scrapy.EXTENSIONS = { "counting.Reporter" = 0 }
 processors = [{ stage = "write", use = "counting.Counter", options = { step = 10 } }]
 """
