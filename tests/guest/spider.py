@@ -1,0 +1,67 @@
+"""A user's spider that tells all it can see of each request in cases.json."""
+
+import json
+from hashlib import sha1
+from pathlib import Path
+
+from scrapy import Request, Spider, signals
+from scrapy.exceptions import StopDownload
+from scrapy.http import HtmlResponse
+
+
+class CasesSpider(Spider):
+    name = "cases"
+
+    async def start(self):
+        self.record_ids = {}
+        self.crawler.signals.connect(self.headers_received, signals.headers_received)
+        self.crawler.signals.connect(self.bytes_received, signals.bytes_received)
+        for case, arguments in json.loads(Path("cases.json").read_text()).items():
+            arguments["meta"] = arguments.get("meta", {}) | {"case": case}
+            yield Request(**arguments, errback=self.failed, dont_filter=True)
+
+    def headers_received(self, request, body_length):
+        request.meta["length"] = body_length
+        if request.meta.get("stop") == "head":
+            raise StopDownload(fail=False)
+
+    def bytes_received(self, request):
+        if request.meta.get("stop") == "body":
+            raise StopDownload
+
+    def parse(self, response):
+        meta = response.meta
+        self.record_ids[meta["case"]] = meta.get("warc_record_id")
+        yield {
+            "case": meta["case"],
+            "url": response.url,
+            "status": response.status,
+            "class": type(response).__name__,
+            "headers": dict(response.headers.to_unicode_dict()),
+            "body": [len(response.body), sha1(response.body).hexdigest()],
+            "flags": response.flags,
+            "protocol": response.protocol,
+            "address": None if meta.get("stop") else str(response.ip_address),
+            "certificate": type(response.certificate).__name__,
+            "length": meta.get("length"),
+            "meta": sorted(meta.keys() - {"warc_record_id"}),
+            "file_urls": meta.get("file_urls", []),
+        }
+
+    def failed(self, failure):
+        meta = failure.request.meta
+        yield {"case": meta["case"], "error": failure.type.__name__, "tries": meta.get("retry_times")}
+
+    def closed(self, reason):
+        Path("record-ids.json").write_text(json.dumps(self.record_ids))
+        Path("stats.json").write_text(json.dumps(self.crawler.stats.get_stats(), default=str))
+
+
+class Canned:
+    """A middleware that answers for one path itself."""
+
+    def process_request(self, request):
+        if request.url.endswith("/canned"):
+            headers = {"Content-Type": "text/html", "Transfer-Encoding": "chunked"}
+            return HtmlResponse(request.url, headers=headers, body=b'<a href="/next">made</a>')
+        return None
