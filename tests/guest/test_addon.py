@@ -34,6 +34,7 @@ def site(web, make_web, tmp_path):
         "/": page(text="home"),
         "/?q=1": page(text="query"),
         "/old": redirect("/new"),
+        "/barred": redirect("/vault"),
         "/new": page(text="new"),
         "/chunked": CHUNKED,
         "/gzip": response(gzip.compress(b"<html>", mtime=0), headers=["Content-Encoding: gzip"]),
@@ -57,7 +58,7 @@ def site(web, make_web, tmp_path):
         return {"url": web.url(path), "meta": meta}
 
     cases = {path: case(f"/{path}") for path in ("old", "chunked", "gzip", "large", "unframed")}
-    cases |= {path: case(f"/{path}") for path in ("flaky", "missing", "vault", "short", "hang-up")}
+    cases |= {path: case(f"/{path}") for path in ("flaky", "missing", "barred", "short", "hang-up")}
     cases |= {
         "home": case("/#top", file_urls=[web.url("/file.bin")]),
         "no path": {"url": web.url("?q=1", "localhost")},
