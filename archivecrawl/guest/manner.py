@@ -5,6 +5,7 @@ from typing import Any
 
 from scrapy.exceptions import DownloadFailedError
 from scrapy.http import Headers
+from twisted.web.iweb import UNKNOWN_LENGTH
 
 from archivecrawl.fetch.head import Head
 
@@ -16,7 +17,6 @@ _OF_THE_CONNECTION = frozenset(
 class Manner:
     """That of the handler for a crawl without a reactor."""
 
-    unknown_length: object = None
     #: The flags of a response that had no length, and ended with its connection.
     unframed_flags: tuple[str, ...] = ()
 
@@ -26,6 +26,11 @@ class Manner:
     def headers(self, head: Head) -> Headers:
         return Headers(head.headers)
 
+    def body_length(self, head: Head, expected: int | None) -> object:
+        """What `headers_received` is told. After HEAD, that of the body which does not come."""
+        declared = head.headers.get(b"content-length", [b""])[-1][:19]
+        return int(declared) if declared.isdigit() else None
+
     def certificate(self, der: bytes) -> Any:
         return der
 
@@ -34,7 +39,6 @@ class Manner:
 
 
 class TwistedManner(Manner):
-    unknown_length = "twisted.web.iweb.UNKNOWN_LENGTH"
     unframed_flags = ("partial",)
 
     def url(self, url: str) -> str:
@@ -42,6 +46,9 @@ class TwistedManner(Manner):
 
     def headers(self, head: Head) -> Headers:
         return Headers({k: v for k, v in head.headers.items() if k not in _OF_THE_CONNECTION})
+
+    def body_length(self, head: Head, expected: int | None) -> object:
+        return UNKNOWN_LENGTH if expected is None else expected
 
     def certificate(self, der: bytes) -> Any:
         return _twisted_certificate(der)

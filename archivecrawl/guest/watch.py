@@ -30,7 +30,7 @@ class SizeWatch:
         self.received = 0
         length = framing.longest if isinstance(framing, Length) else None
         if self.signals:
-            told = self._manner.unknown_length if length is None else length
+            told = self._manner.body_length(head, length)
             if not self.signals.announce(self._manner.headers(head), told):
                 return False
         return self._fits(length or 0, "Expected to receive")

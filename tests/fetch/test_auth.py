@@ -119,6 +119,8 @@ def test_form_login(work, web):
     assert result.line(thief).annotations == "login:otherSite"
     assert not web.paths("other.test")
     assert result.alerts().count("failed") == 2
+    kept = [path for path in result.path.rglob("*") if path.is_file() and path.suffix != ".gz"]
+    assert not [path for path in kept if b"lundi" in path.read_bytes()]
     assert "guess" not in (result.runs[-1] / "settings.toml").read_text()
 
 

@@ -149,7 +149,7 @@ def test_a_projects_own_handler_is_kept(project, web):
 
     for path, body in (("/", b"abc"), ("/canned", b'<a href="/next">made</a>')):
         record = project.archive.capture(web.url(path))
-        assert record.headers["Archivecrawl-Reconstructed"] == "true"
+        assert record.headers["WARC-Reconstructed"] == "true"
         assert record.block.endswith(b"Content-Length: %d\r\n\r\n%s" % (len(body), body))
         assert b"chunked" not in record.block
 
@@ -158,8 +158,8 @@ def test_the_archive_spider_reconstructs_too(work, web):
     web["/next"] = page()
     middleware = 'DOWNLOADER_MIDDLEWARES={"tests.guest.spider.Canned": 543}'
     result = work.crawl(web.url("/canned"), "-s", middleware)
-    assert result.capture(web.url("/canned")).headers["Archivecrawl-Reconstructed"] == "true"
-    assert "Archivecrawl-Reconstructed" not in result.capture(web.url("/next")).headers
+    assert result.capture(web.url("/canned")).headers["WARC-Reconstructed"] == "true"
+    assert "WARC-Reconstructed" not in result.capture(web.url("/next")).headers
 
 
 def test_after_a_kill_every_whole_record_is_kept(project, web):
