@@ -14,7 +14,7 @@ from archivecrawl.fetch.client import Client
 from archivecrawl.fetch.connection import Limits
 from archivecrawl.fetch.connector import ConnectFailed, Connector
 from archivecrawl.fetch.parser import HeadTooLong
-from archivecrawl.fetch.request import proxy_for, serialize
+from archivecrawl.fetch.request import LOGIN_BODY, proxy_for, serialize
 from archivecrawl.fetch.route import Proxy, Route, endpoint_of
 from archivecrawl.fetch.watch import SignalWatch, is_watched
 from archivecrawl.interruption import Interruption
@@ -91,6 +91,7 @@ class HttpHandler(BaseDownloadHandler):
         if route.forwarder and reply.exchange.status == 407:
             # This is the proxy's word, and must not be archived as the site's.
             raise Refusal(Status.CONNECT_FAILED, "err=proxy:407")
+        reply.exchange.has_secret_body = LOGIN_BODY in request.meta
         request.meta["download_latency"] = reply.latency
         capture.annotations += reply.oddities
         return reply.exchange

@@ -14,7 +14,7 @@ from scrapy.crawler import Crawler
 from archivecrawl import signals
 from archivecrawl.fetch.auth import is_within
 from archivecrawl.fetch.forms import Submission, fill_in
-from archivecrawl.fetch.request import LATE_BODY
+from archivecrawl.fetch.request import LOGIN_BODY
 from archivecrawl.items import Capture, Refusal, Status, capture_of
 from archivecrawl.items.status import REDIRECTS
 from archivecrawl.job.config.fetch import Login
@@ -89,7 +89,7 @@ class LoginMiddleware:
         if not capture.entry.is_prerequisite:
             self._require_login(capture)
         elif (progress := self._step_of(capture)) and progress.body is not None:
-            request.method, request.meta[LATE_BODY] = "POST", progress.body
+            request.method, request.meta[LOGIN_BODY] = "POST", progress.body
             request.headers[b"Content-Type"] = b"application/x-www-form-urlencoded"
             request.headers[b"Origin"] = origin(capture.url)
             request.headers[b"Referer"] = progress.login.url

@@ -7,7 +7,7 @@ from scrapy import Request
 from scrapy.http import Response
 
 from archivecrawl.fetch.media_types import media_type
-from archivecrawl.fetch.request import join_head, serialize
+from archivecrawl.fetch.request import LOGIN_BODY, join_head, serialize
 from archivecrawl.items import Capture, Exchange, Spool, Truncation, capture_of
 
 _FLAGS = {"dataloss": Truncation.DISCONNECT, "download_stopped": Truncation.LENGTH}
@@ -34,6 +34,7 @@ def reconstruct(capture: Capture, request: Request, response: Response) -> None:
         _add_head(exchange, request, response)
         if capture.config.fetch.request_records:
             exchange.request = serialize(request, capture.url)
+            exchange.has_secret_body = LOGIN_BODY in request.meta
     else:
         exchange.record_type, exchange.block_type = "resource", media_type(capture.url)
     capture.receive(exchange)

@@ -7,8 +7,8 @@ from scrapy import Request
 from archivecrawl.fetch.route import Proxy, proxy_at
 from archivecrawl.urls import authority, origin, target
 
-#: The meta key of a body that a middleware gave to a request, whose own cannot be changed.
-LATE_BODY = "_archive_body"
+#: The meta key of a login form's fields. A middleware cannot change a request's own body.
+LOGIN_BODY = "_archive_login"
 
 _LINE_BREAKS = re.compile(rb"[\r\n\0]")
 _NOT_IN_TARGET = re.compile(rb"[^!-~]")
@@ -29,7 +29,7 @@ def request_target(url: str) -> bytes:
 def serialize(request: Request, url: str, forwarder: Proxy | None = None) -> bytes:
     """`url` is the request's, with a path and no fragment."""
     path = request_target(url)
-    body: bytes = request.meta.get(LATE_BODY, request.body)
+    body: bytes = request.meta.get(LOGIN_BODY, request.body)
     headers = dict(dict.items(request.headers))
     host = headers.pop(b"Host", None) or [authority(url).encode()]
     headers.pop(b"Proxy-Authorization", None)

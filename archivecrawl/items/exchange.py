@@ -51,6 +51,8 @@ class Exchange:
     block_type: str = "application/http; msgtype=response"
     #: Put together from what another's handler or middleware returned, not taken off the wire.
     reconstructed: bool = False
+    #: The request's body holds a password, and must go nowhere but into its own record.
+    has_secret_body: bool = False
 
     @property
     def is_http(self) -> bool:

@@ -41,7 +41,11 @@ def main():
     ):
         (spider := directory / "titles.py").write_text(SPIDER.format(seeds=seeds))
         plain = [sys.executable, "-m", "scrapy", "runspider", spider, "-O", "items.jl", "-LINFO"]
-        plain += ["-sHTTPPROXY_ENABLED=0", "-sTELNETCONSOLE_ENABLED=0", "-sREMOTE_CONTROL_ENABLED=0"]
+        plain += [
+            "-sHTTPPROXY_ENABLED=0",
+            "-sTELNETCONSOLE_ENABLED=0",
+            "-sREMOTE_CONTROL_ENABLED=0",
+        ]
         commands = {"plain": plain, "addon": [*plain, '-sADDONS={"archivecrawl.Addon": 100}']}
         without, with_addon = side_by_side(commands, directory, options.repeats).values()
         assert items(directory / "plain") == items(directory / "addon"), "the items differ"

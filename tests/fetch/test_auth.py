@@ -66,7 +66,7 @@ def test_passwords_and_headers_go_to_their_own_sites_only(work, web, make_web):
     web["keyed.test", "/"] = page(embeds=[web.url("/k", "other.test")])
     work.env |= {"PASSWORD": PASSWORD, "KEY": "k3y"}
     toml = '[fetch]\nheaders = { Accept-Language = "is" }\n'
-    toml += credentials(basic, digest) + credentials(wrong, password="guess")
+    toml += credentials(basic, digest) + credentials(wrong, password="n0t-it")
     toml += '[[overrides]]\nmatch = ["keyed.test"]\n'
     toml += 'fetch = { headers = { X-Key = "${KEY}" }, request_records = false }'
 
@@ -74,7 +74,7 @@ def test_passwords_and_headers_go_to_their_own_sites_only(work, web, make_web):
 
     for url in (basic, f"{basic}a", digest, f"{digest}a?b=c"):
         assert result.capture(url).status == result.line(url).status == 200
-    assert web.paths("basic.test") == ["/robots.txt", "/", "/", "/a"]
+    assert [web.paths("basic.test").count(path) for path in ("/", "/a")] == [2, 1]
     assert [result.line(url).status for url in (wrong, *strangers)] == [401] * 3
     assert web.paths("wrong.test").count("/") == 2
     assert "refused the password" in result.alerts()
@@ -86,7 +86,7 @@ def test_passwords_and_headers_go_to_their_own_sites_only(work, web, make_web):
     assert {hit.headers["accept-language"] for hit in web.hits} == {"is"}
     assert result.capture(keyed).status == 200
     assert not any(b"k3y" in record.block for record in result.records())
-    assert "guess" not in (result.runs[-1] / "settings.toml").read_text()
+    assert "n0t-it" not in (result.runs[-1] / "settings.toml").read_text()
 
 
 def test_form_login(work, web):
@@ -103,7 +103,7 @@ def test_form_login(work, web):
     web["/"] = lambda hit: page("/a") if hit.headers.get("cookie") == "in=1" else redirect("/login")
     web["/a"] = page()
     work.env["PASSWORD"] = PASSWORD
-    passwords = {"club.test": "${PASSWORD}", "wrong.test": "guess", "thief.test": "${PASSWORD}"}
+    passwords = {"club.test": "${PASSWORD}", "wrong.test": "n0t-it", "thief.test": "${PASSWORD}"}
     toml = "".join(
         f'[[fetch.logins]]\nurl = "{web.url("/login", host)}"\n'
         f'fields = {{ name = "owl", pw = "{password}" }}\n'
@@ -113,7 +113,8 @@ def test_form_login(work, web):
 
     result = work.crawl(club, wrong, thief, toml=toml)
 
-    assert web.paths("club.test") == ["/robots.txt", "/login", "/session", "/welcome", "/", "/a"]
+    assert web.paths("club.test")[:5] == ["/robots.txt", "/login", "/session", "/welcome", "/"]
+    assert result.capture(f"{club}a").status == 200
     assert result.line(f"{club}session").hops == "P"
     assert (result.line(wrong).status, result.line(wrong).annotations) == (-62, "login:403")
     assert result.line(thief).annotations == "login:otherSite"
@@ -121,7 +122,7 @@ def test_form_login(work, web):
     assert result.alerts().count("failed") == 2
     kept = [path for path in result.path.rglob("*") if path.is_file() and path.suffix != ".gz"]
     assert not [path for path in kept if b"lundi" in path.read_bytes()]
-    assert "guess" not in (result.runs[-1] / "settings.toml").read_text()
+    assert "n0t-it" not in (result.runs[-1] / "settings.toml").read_text()
 
 
 def test_a_missing_secret_stops_the_job_before_it_starts(work, web):

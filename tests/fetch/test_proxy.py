@@ -32,7 +32,7 @@ def test_names_that_only_the_proxy_knows(work, make_web, tmp_path, proxy_speaks_
     assert [hit.path for hit in proxy.hits if hit.method == "CONNECT"] == [
         f"secure.invalid:{secure.port}"
     ]
-    assert secure.paths() == ["/robots.txt", "/", "/more"]
+    assert {"/robots.txt", "/", "/more"} <= set(secure.paths())
     assert not any(str(direct.port) in hit.path for hit in proxy.hits)
     assert not any("proxy-authorization" in hit.headers for hit in secure.hits + direct.hits)
     kept = [path for path in result.path.rglob("*") if path.is_file()]

@@ -50,7 +50,11 @@ class CasesSpider(Spider):
 
     def failed(self, failure):
         meta = failure.request.meta
-        yield {"case": meta["case"], "error": failure.type.__name__, "tries": meta.get("retry_times")}
+        yield {
+            "case": meta["case"],
+            "error": failure.type.__name__,
+            "tries": meta.get("retry_times"),
+        }
 
     def closed(self, reason):
         Path("record-ids.json").write_text(json.dumps(self.record_ids))

@@ -13,7 +13,9 @@ from tests.support.tls import server_context
 from tests.support.web import in_turn, page, redirect, response, stall, then_close
 
 OK = b"HTTP/1.1 200 OK\r\nContent-Type: text/plain\r\n"
-CHUNKED = OK + b"x-odd:  As Sent\r\nTransfer-Encoding: chunked\r\n\r\n2\r\nab\r\n1\r\nc\r\n0\r\n\r\n"
+CHUNKED = (
+    OK + b"x-odd:  As Sent\r\nTransfer-Encoding: chunked\r\n\r\n2\r\nab\r\n1\r\nc\r\n0\r\n\r\n"
+)
 SHORT = OK + b"Content-Length: 500\r\n\r\nnine byte"
 LARGE = response(random.Random(3).randbytes(2_000_000), content_type="video/mp4")
 BUSY = response("busy", "503 Service Unavailable")
@@ -130,7 +132,9 @@ def test_the_same_items_and_every_exchange(project, web, site, reactor):
     assert {line.status for line in archive.log() if line.url == cases["refused"]["url"]} == {-2}
 
     cases = {"bound": bound, "secure": cases["secure"]}
-    items = project.crawl(cases, *settings, "FILES_STORE=a", ADDON, "DOWNLOAD_VERIFY_CERTIFICATES=1")
+    items = project.crawl(
+        cases, *settings, "FILES_STORE=a", ADDON, "DOWNLOAD_VERIFY_CERTIFICATES=1"
+    )
     assert archive.capture(web.url("/peer")).block.endswith(b"127.0.0.7")
     assert items["secure"]["error"] == "DownloadFailedError"
     assert len(archive.runs) == 2
