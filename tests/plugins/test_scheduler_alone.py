@@ -5,6 +5,9 @@ from itertools import pairwise
 
 import pytest
 
+from archivecrawl.frontier.queues import queued_entries
+from archivecrawl.job.folder import JobFolder
+from archivecrawl.state.runs import latest_run
 from tests.plugins.project import Project
 from tests.support.crawling import wait_until
 from tests.support.web import in_turn, page, redirect, response
@@ -77,6 +80,8 @@ def test_requests_survive_a_kill_whole(work, web, settings):
 
     process = project.start(*arguments)
     wait_until(lambda: "/gate" in web.paths() or process.poll() is not None)
+    run = latest_run(JobFolder(work.path / "jobs/shop"))
+    wait_until(lambda: all(entry.url != web.url() for entry in queued_entries(run)))
     process.kill()
     process.wait()
     killed.set()
