@@ -59,14 +59,16 @@ class HttpHandler(BaseDownloadHandler):
         capture.receive(exchange)
         if exchange.truncated:
             capture.annotations.append(exchange.truncated.annotation)
-        return _response_class(exchange.mime)(
+        response = _response_class(exchange.mime)(
             request.url,
             status=exchange.status,
-            headers=exchange.headers,
             # A larger body stays on disk, where the capture's exchange has it.
             body=exchange.payload.read() if exchange.payload.size <= IN_MEMORY else b"",
             ip_address=_ip_address(exchange.address) if exchange.address else None,
         )
+        # They are lists of bytes already, and having Scrapy check that costs a tenth of a fetch.
+        dict.update(response.headers, {k.title(): v[:] for k, v in exchange.headers.items()})
+        return response
 
     async def close(self) -> None:
         self._client.close()
