@@ -17,7 +17,8 @@ _MAX_HOPS = 50
 
 @dataclass(slots=True)
 class Attempt:
-    started: float
+    #: Only our handler knows, as a request first waits its turn in the downloader.
+    started: float = 0
     exchange: Exchange | None = None
     annotations: list[str] = field(default_factory=list)
 

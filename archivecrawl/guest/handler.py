@@ -3,6 +3,7 @@
 import logging
 import socket
 import ssl
+import time
 from functools import lru_cache
 from ipaddress import ip_address
 from typing import Any
@@ -61,11 +62,13 @@ class GuestHandler(BaseDownloadHandler):
     async def download_request(self, request: Request) -> Response:
         timeout = request.meta.get("download_timeout") or self._timeout
         watch = SizeWatch(self.crawler, request, self._manner, *self._sizes)
+        if attempt := attempts.get(request):
+            attempt.started = time.time()
         reply = await self._send(request, timeout, watch)
         exchange = reply.exchange
         if exchange:
             request.meta["download_latency"] = reply.latency
-            if attempt := attempts.get(request):
+            if attempt:
                 attempt.exchange, attempt.annotations = exchange, reply.oddities
         if watch.too_large:
             raise DownloadCancelledError(watch.too_large)

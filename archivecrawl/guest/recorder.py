@@ -46,14 +46,14 @@ class Recorder:
 
     def process_request(self, request: Request) -> None:
         if _is_wanted(request):
-            attempts[request] = Attempt(time.time())
+            attempts[request] = Attempt()
 
     async def process_response(self, request: Request, response: Response) -> Response:
         # One that came with the meta of an earlier request is not this response's.
         request.meta.pop(RECORD_ID, None)
         attempt = attempts.pop(request, None)
         if attempt is None and _is_wanted(request) and "cached" not in response.flags:
-            attempt = Attempt(time.time())  # a middleware made the response
+            attempt = Attempt()  # a middleware made the response
         if attempt:
             await self._record(request, attempt, response)
         return response
@@ -81,7 +81,8 @@ class Recorder:
     ) -> Capture:
         entry = entry_for(request)
         capture = Capture(entry, self._job.config_for(entry.url))
-        capture.started, capture.ended = attempt.started, time.time()
+        capture.ended = time.time()
+        capture.started = attempt.started or capture.ended - request.meta.get("download_latency", 0)
         capture.annotations += attempt.annotations
         if exchange := attempt.exchange:
             if not capture.config.fetch.request_records:

@@ -97,3 +97,18 @@ def test_max_size_cuts_only_what_is_longer(size, truncated):
 def test_endless_heads_are_refused(start, filler):
     with pytest.raises(HeadTooLong):
         parse([start, *[filler * 1000] * (MAX_HEAD // len(filler) // 1000 + 1)])
+
+
+@pytest.mark.parametrize(
+    ("head", "is_done", "is_fit"),
+    [
+        (b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked", True, True),
+        (b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\nContent-Length: 5", True, False),
+        (b"HTTP/1.0 200 OK\r\nTransfer-Encoding: chunked\r\nConnection: keep-alive", True, False),
+        (b"HTTP/1.1 200 OK\r\nTransfer-Encoding: gzip\r\nContent-Length: 5", False, False),
+    ],
+)
+def test_transfer_codings_by_rfc_9112(head, is_done, is_fit):
+    parser = ResponseParser()
+    parser.feed(head + b"\r\n\r\n0\r\n\r\n")
+    assert (parser.framing.is_done, parser.leaves_connection_fit) == (is_done, is_fit)

@@ -32,7 +32,7 @@ class Project:
 
     def crawl(self, cases, *settings, **expected):
         """The items by the names of their cases."""
-        self.output = self._work.finish(self.start(cases, *settings), **expected).output
+        self._work.finish(self.start(cases, *settings), **expected)
         items = map(json.loads, (self.path / "items.jl").read_text().splitlines())
         return {item.pop("case"): item for item in items}
 

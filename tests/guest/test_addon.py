@@ -1,5 +1,6 @@
 import gzip
 import random
+import sys
 import threading
 from types import SimpleNamespace
 
@@ -188,10 +189,10 @@ def test_after_a_kill_every_whole_record_is_kept(project, web):
 def test_a_stop_loses_no_download(project, work, web):
     release = threading.Event()
     web["/"] = lambda hit: release.wait(60) and page()
-    process = project.start({"slow": {"url": web.url()}}, ADDON)
+    process = project.start({"slow": {"url": web.url()}}, ADDON, "LOG_FILE=scrapy.log")
     wait_until(lambda: "/" in web.paths())
-    stop = work.spawn(*process.args[:2], "archivecrawl", "stop", project.archive.path)
-    wait_until(lambda: "Closing spider" in work._outputs[process].read_text())
+    stop = work.spawn(sys.executable, "-m", "archivecrawl", "stop", project.archive.path)
+    wait_until(lambda: "Closing spider" in (project.path / "scrapy.log").read_text())
     release.set()
     work.finish(process)
     work.finish(stop)

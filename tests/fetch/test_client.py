@@ -1,0 +1,25 @@
+import asyncio
+
+import pytest
+
+from archivecrawl.fetch.client import Client
+from archivecrawl.fetch.connection import Limits
+from archivecrawl.fetch.connector import Connector
+from archivecrawl.fetch.route import Route, endpoint_of
+from tests.support.web import in_turn, page, then_close
+
+
+@pytest.mark.parametrize(("method", "is_repeated"), [("GET", True), ("POST", False)])
+def test_only_a_harmless_request_goes_again_after_a_hang_up(web, tmp_path, method, is_repeated):
+    web["/"] = in_turn(page(), then_close(b""), page())
+    message, route = f"{method} / HTTP/1.1\r\n\r\n".encode(), Route(endpoint_of(web.url()))
+
+    async def twice():
+        client = Client(Connector(), tmp_path)
+        for _ in range(2):
+            reply = await client.send(method, message, route, [web.address], Limits(30, 30))
+        client.close()
+        return reply
+
+    assert (asyncio.run(twice()).exchange is not None) == is_repeated
+    assert len(web.hits) == 2 + is_repeated
