@@ -18,7 +18,8 @@ _AROUND = " \t\r\n\xa0\u200b\u200e\u200f\ufeff\"'`<>\u201c\u201d\u201e\u2018\u20
 _COMMENT = re.compile(r"(?:^|\s)#.*", re.DOTALL)
 _SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:(?!\d+([/?#]|$))", re.IGNORECASE)
 _HOST = re.compile(r"(?:[a-z0-9_-]{1,63}\.)*[a-z0-9_-]{1,63}\.?|[0-9a-f]*:[0-9a-f:]+")
-_MODE = re.compile(rf"[\s,;]+(?:(?:mode|scope)\s*[=:]\s*)?({'|'.join(MODES)})$", re.IGNORECASE)
+_PLAIN = re.compile(r"[^\s,;|(]+")
+_MODE = re.compile(rf"[\s,;](?:(?:mode|scope) ?[=:] ?)?({'|'.join(MODES)})$", re.IGNORECASE)
 # A path may hold commas and semicolons, so only some of them part two things.
 _BETWEEN = re.compile(r"\t|[,;|]\s|[,;|](?=\")|(?<=\")[,;|]|(?<=/)[,;|](?!\w+=)|\s(?=\w+://)")
 _END_OF_FILE_NAME = re.compile(r"(?:\.\w{2,5}|/\S*)$")
@@ -33,11 +34,13 @@ def seed_line(text: str) -> list[str]:
     """The seeds or the directive in a line or a cell, which `bare` has been through."""
     if text[0] in "+-":
         return directive(text)
-    if "(" in text and (prefix := literal_prefix(text)):
+    if _PLAIN.fullmatch(text) and (url := seed_url(text)):
+        return [url]
+    if prefix := literal_prefix(text):
         return [f"+{prefix}"]
     mode = ""
     if (" " in text or "\t" in text) and (given := _MODE.search(text)):
-        text, mode = text[: given.start()].strip(_AROUND), f" {given[1].lower()}"
+        text, mode = text[: given.start()].rstrip(_AROUND + ",;"), f" {given[1].lower()}"
     return [url + mode for url in _urls(text.rstrip(",;").strip(_AROUND))]
 
 

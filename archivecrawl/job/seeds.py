@@ -17,10 +17,11 @@ MAX_LINE = 100_000
 
 _TITLE_LINES = 20
 _SEPARATORS = ",;\t|"
+_MENTIONS_URL = re.compile(r"([\w ]*[ _-])?ur[li]s?([ _-][\w ]*)?")
 #: What the column of URLs may be called, the surest first.
 _URL_TITLES = (
     re.compile(r"(seed[ _-]?)?ur[li]s?|seeds?"),
-    re.compile(r"([\w ]*[ _-])?ur[li]s?([ _-][\w ]*)?"),
+    _MENTIONS_URL,
     re.compile(r"web ?sites?|home ?page|links?|web address|vefsl[oó][dð]|sl[oó][dð]|veffang"),
     re.compile(r"domains?|hosts?|sites?|address"),
 )
@@ -109,11 +110,11 @@ def _header(line: str) -> _Header | None:
     if any("://" in title or ("." in title and seed_url(title)) for title in titles):
         return None
     mode = next((n for n, title in enumerate(titles) if title in ("mode", "scope")), None)
+    # A title above the header may speak of URLs too, but it stands alone in its row.
+    is_alone = sum(map(bool, titles)) == 1
     for pattern in _URL_TITLES:
         for column, title in enumerate(titles):
-            # A title above the header may speak of URLs too, but it stands alone in its row.
-            alone = pattern is _URL_TITLES[1] and sum(map(bool, titles)) == 1
-            if not alone and pattern.fullmatch(title[:40]):
+            if pattern.fullmatch(title[:40]) and not (is_alone and pattern is _MENTIONS_URL):
                 return _Header(separator, column, mode, len(titles))
     return None
 
@@ -123,23 +124,23 @@ def _rows(
 ) -> Iterator[str]:
     # With one column, a comma is part of the URL.
     separator = header.separator if header.width > 1 else "\t"
-    rows = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    trimmed = (line.rstrip(" \r\n") + "\n" for line in lines)
+    rows = csv.reader(trimmed, delimiter=separator, skipinitialspace=True, strict=True)
     while True:
-        number, text = above + rows.line_num + 1, ""
+        number = above + rows.line_num + 1
         try:
             if (row := next(rows, None)) is None:
                 return
-            text = separator.join(row).strip()
-            if any("\nhttp" in cell or f"{separator}http" in _rest(cell) for cell in row):
-                raise ValueError(f"has a quote that runs on to line {above + rows.line_num}")
+        except csv.Error as error:
+            last = above + rows.line_num
+            complain(f"{source}, line {number}: a quote is astray, up to line {last} ({error})")
+            continue
+        text = separator.join(row).strip()
+        try:
             if any(map(bare, row)) and not re.match(r"#(?!\d)", text):
                 yield from _row(row, header)
-        except (ValueError, csv.Error) as error:
+        except ValueError as error:
             complain(_problem(source, number, text, error))
-
-
-def _rest(cell: str) -> str:
-    return cell.partition("\n")[2]
 
 
 def _row(row: list[str], header: _Header) -> list[str]:
@@ -153,4 +154,5 @@ def _row(row: list[str], header: _Header) -> list[str]:
         advice = did_you_mean(mode.lower(), MODES)
         raise ValueError(f"has the mode {mode!r}, not one of {', '.join(MODES)}.{advice}")
     seeds = seed_line(text)
-    return [f"{url} {mode.lower()}" for url in seed_urls(seeds)] or seeds if mode else seeds
+    urls = list(seed_urls(seeds))
+    return [f"{url} {mode.lower()}" for url in urls] if mode and urls else seeds

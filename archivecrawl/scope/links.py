@@ -104,22 +104,24 @@ class LinkScope:
     def _follow_seed(self, capture: Capture) -> None:
         """Widens the scope for a seed that redirects."""
         seed, territory = capture.entry.seed, self._scope.territory
+        # At once, so that the new host's robots.txt and sitemaps find the scope in place.
         for link in capture.links:
             is_redirect = link.hop is Hop.REDIRECT and link.url.startswith(SCHEMES)
             if is_redirect and is_same_site(seed, link.url):
                 self._widen(moved_along(seed, link.url, territory))
         # Elsewhere, only the end of the redirects counts: they may pass through any front page.
-        has_landed = capture.hops and 200 <= capture.status < 300
-        if (
-            has_landed
-            and not territory.covering(url := capture.url)
-            and not is_same_site(seed, url)
-        ):
-            self._widen(landed_elsewhere(seed, url, territory))
-            self._worker.alert(
-                f"The seed {seed} redirects to another site: {url}. The scope was not widened "
-                "beyond that URL. To crawl more of the site, add it as a seed."
-            )
+        url = capture.url
+        if not (capture.hops and 200 <= capture.status < 300) or territory.covering(url):
+            return
+        if is_same_site(seed, url):
+            # Another worker saw the redirect, and its amendment is still on the way.
+            self._widen(moved_along(seed, url, territory))
+            return
+        self._widen(landed_elsewhere(seed, url, territory))
+        self._worker.alert(
+            f"The seed {seed} redirects to another site: {url}. The scope was not widened beyond "
+            "that URL. To crawl more of the site, add it as a seed."
+        )
 
     def _widen(self, lines: list[str]) -> None:
         if not lines:

@@ -62,13 +62,14 @@ def test_bad_lines_are_reported_together_and_the_good_ones_kept():
         "htp://a.is",
         "- https://a.is/",
         "+",
+        "a" + ", " * 40_000 + "b",
         "a.is domian",
         "http://a.is/" + "x" * 100_000,
     ]
     seeds, problems = read("\n".join([bad[0], "a.is", "", *bad[1:], "b.is"]))
     assert seeds == ["http://a.is/", "http://b.is/"]
     assert [problem.split(":")[0] for problem in problems] == [
-        f"seeds.txt, line {number}" for number in (1, *range(4, 14))
+        f"seeds.txt, line {number}" for number in (1, *range(4, 15))
     ]
     assert 'Did you mean "domain"?' in problems[-2]
 

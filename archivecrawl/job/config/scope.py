@@ -63,7 +63,7 @@ class ScopeConfig(Section):
     rules: Annotated[
         tuple[RuleTable, ...],
         _about_links,
-        "Rules that overrule all of the above but `exclude`. The last with an opinion wins.",
+        "Rules that overrule all of the above but exclusions. The last with an opinion wins.",
     ] = ()
     use: Annotated[ImportPath, "A class that replaces the whole scope."] = ""
 
