@@ -4,6 +4,7 @@ That form is `URL`, `URL MODE`, `+SURT` or `-SURT`. What is none of these raises
 """
 
 import re
+import unicodedata
 from typing import get_args
 
 from archivecrawl.errors import did_you_mean
@@ -64,6 +65,7 @@ def directive(text: str) -> list[str]:
 
 def seed_url(text: str) -> str | None:
     """The URL that one was meant by: `example.is` is one, and a word or a number is not."""
+    text = unicodedata.normalize("NFC", text)  # some systems save an accent apart from its letter
     has_scheme = text.startswith(SCHEMES) or _SCHEME.match(text)
     url = resolve(text if has_scheme else f"http://{text.removeprefix('//')}")
     if not url or not url.startswith(SCHEMES):

@@ -27,6 +27,7 @@ def read(text, source="seeds.txt"):
         ("localhost", "http://localhost/"),
         ("[2001:db8::1]:81", "http://[2001:db8::1]:81/"),
         ("bücher.is/fréttir", "http://xn--bcher-kva.is/fr%C3%A9ttir"),
+        ("a.is/fre\u0301ttir", "http://a.is/fr%C3%A9ttir"),
         ("ftp://example.is/pub/", "ftp://example.is/pub/"),
         ("http://a.is/annual report.pdf", "http://a.is/annual%20report.pdf"),
         ("http://a.is/;v=1,2", "http://a.is/;v=1,2"),
