@@ -19,6 +19,7 @@ from archivecrawl.reading.records import OPEN
 from archivecrawl.state.layout import MAIN
 from archivecrawl.state.logs import log_time
 from archivecrawl.state.worker import Worker
+from archivecrawl.write.compression import GzipLevels
 from archivecrawl.write.dedup import Deduplicator, Original
 from archivecrawl.write.index import Indexes, index_line
 from archivecrawl.write.records import capture_records, new_record_id, payload_digest, warcinfo
@@ -47,6 +48,7 @@ class WarcPipeline:
         self._indexes = Indexes(worker.ledger, worker.job.folder)
         self._sealer = Sealer(worker.job.folder, worker.ledger, self._indexes)
         self._refetches = refetches
+        self._levels = GzipLevels()
         self._dedup = Deduplicator.of(worker)
         self._ordinary, self._huge = _Series(), _Series()
         self._full: list[WarcFile] = []
@@ -89,23 +91,24 @@ class WarcPipeline:
         if revisit := self._dedup.revisit_for(capture, exchange, others):
             capture.digest = revisit.original.digest
         series.current = warc = series.current or self._begin()
+        level = self._levels.choose(self._worker.job.config.warc.gzip_level, capture.size)
+        date = log_time(capture.started)
 
         def write() -> RecordLocation:
-            records = capture_records(capture, exchange, revisit, warc.warcinfo_id)
+            records = capture_records(capture, exchange, revisit, date, warc.warcinfo_id)
             if warc.file.length:
-                return warc.write(records)
+                return warc.write(records, level)
             fields = warcinfo_fields(self._worker.job, self._user_agent)
             first = warcinfo(warc.warcinfo_id, warc.name, time.time(), fields)
-            return warc.write([first, *records], lead=1)
+            return warc.write([first, *records], level, lead=1)
 
         is_large = capture.size > _LARGE and not revisit
         with warc.file.extending():
             capture.record = place = await asyncio.to_thread(write) if is_large else write()
             self._worker.tallies.bytes_written += warc.file.end - warc.file.length
-        date = log_time(capture.started)
         line = index_line(capture.url, date, capture.digest, exchange, place, revisit=bool(revisit))
         self._indexes.add(warc.name, line)
-        self._dedup.written(capture, exchange, place, revisit)
+        self._dedup.written(capture, exchange, date, place, revisit)
         if 0 < self._worker.job.config.warc.max_size <= warc.file.length:
             self._retire(series)
 
@@ -115,7 +118,7 @@ class WarcPipeline:
         if not self._refetches:
             self._sealer.keep_uncommitted(path)
         file = self._worker.ledger.open_file(path)
-        return WarcFile(file, self._worker.job.config.warc.gzip_level, new_record_id())
+        return WarcFile(file, new_record_id())
 
     def _unused_path(self) -> Path:
         job = self._worker.job

@@ -1,36 +1,38 @@
 """The WARC 1.1 records for a capture.
 
 warcio would parse and rewrite HTTP headers, so it is given each block as opaque bytes, with its
-digests ready.
+header and digests ready.
 """
 
+import os
 from collections.abc import Iterable
 from hashlib import sha1
 from itertools import chain
-from uuid import uuid4
 
 from warcio.recordloader import ArcWarcRecord
-from warcio.statusandheaders import StatusAndHeaders
 
-from archivecrawl.items import Capture, Exchange, Spool, Truncation, sha1_label
-from archivecrawl.state.logs import log_time
+from archivecrawl.items import Capture, Exchange, Spool, sha1_label
+from archivecrawl.state.logs import column, log_time
 from archivecrawl.write.dedup.original import NOT_MODIFIED, Revisit
 from archivecrawl.write.metadata import metadata_block
 
 _FIELDS = "application/warc-fields"
 _PROFILES = "http://netpreserve.org/warc/1.1/revisit/"
+_VARIANTS = dict(zip("0123456789abcdef", "89ab" * 4, strict=True))
 
 Fields = list[tuple[str, str]]
 
 
 def new_record_id() -> str:
-    return f"<urn:uuid:{uuid4()}>"
+    """A random UUID, made in a third of the time that the `uuid` module takes."""
+    r = os.urandom(16).hex()
+    return f"<urn:uuid:{r[:8]}-{r[8:12]}-4{r[13:16]}-{_VARIANTS[r[16]]}{r[17:20]}-{r[20:]}>"
 
 
 def warcinfo(record_id: str, filename: str, when: float, fields: Fields) -> ArcWarcRecord:
-    headers = [("WARC-Date", log_time(when)), ("WARC-Filename", filename)]
+    header = f"WARC-Date: {log_time(when)}\r\nWARC-Filename: {filename}\r\n"
     block = "".join(f"{name}: {value}\r\n" for name, value in fields if value).encode()
-    return _record("warcinfo", record_id, headers, _FIELDS, block)
+    return _record("warcinfo", record_id, header, _FIELDS, block)
 
 
 def payload_digest(capture: Capture, exchange: Exchange) -> str:
@@ -39,21 +41,21 @@ def payload_digest(capture: Capture, exchange: Exchange) -> str:
 
 
 def capture_records(
-    capture: Capture, exchange: Exchange, revisit: Revisit | None, warcinfo_id: str
+    capture: Capture, exchange: Exchange, revisit: Revisit | None, date: str, warcinfo_id: str
 ) -> list[ArcWarcRecord]:
     """The response or the revisit first; then the request and the metadata, which name it."""
-    common = [
-        ("WARC-Date", log_time(capture.started)),
-        ("WARC-Target-URI", capture.url),
-        ("WARC-Warcinfo-ID", warcinfo_id),
-    ]
+    common = (
+        f"WARC-Date: {date}\r\n"
+        f"WARC-Target-URI: {_uri(capture.url)}\r\n"
+        f"WARC-Warcinfo-ID: {warcinfo_id}\r\n"
+    )
     if exchange.reconstructed:
-        common.append(("WARC-Reconstructed", "true"))
-    own = [*common, ("WARC-IP-Address", exchange.address)] if exchange.address else [*common]
+        common += "WARC-Reconstructed: true\r\n"
+    own = f"{common}WARC-IP-Address: {exchange.address}\r\n" if exchange.address else common
     records = [
         _revisit(capture, exchange, revisit, own) if revisit else _response(capture, exchange, own)
     ]
-    companion = [*common, ("WARC-Concurrent-To", capture.record_id)]
+    companion = f"{common}WARC-Concurrent-To: {capture.record_id}\r\n"
     if exchange.request:
         kind = "application/http; msgtype=request"
         records.append(_record("request", new_record_id(), companion, kind, exchange.request))
@@ -63,62 +65,66 @@ def capture_records(
     return records
 
 
-def _response(capture: Capture, exchange: Exchange, headers: Fields) -> ArcWarcRecord:
+def _response(capture: Capture, exchange: Exchange, header: str) -> ArcWarcRecord:
     # With no head to tell it from, readers disagree on what the payload of HTTP/0.9 is.
     if exchange.head or not exchange.is_http:
-        headers.append(("WARC-Payload-Digest", capture.digest))
+        header += f"WARC-Payload-Digest: {capture.digest}\r\n"
     if exchange.truncated:
-        headers.append(("WARC-Truncated", exchange.truncated))
+        header += f"WARC-Truncated: {exchange.truncated}\r\n"
     kind, block_type = exchange.record_type, exchange.block_type
-    return _record(kind, capture.record_id, headers, block_type, exchange.head, exchange.body)
+    return _record(kind, capture.record_id, header, block_type, exchange.head, exchange.body)
 
 
-def _revisit(
-    capture: Capture, exchange: Exchange, revisit: Revisit, headers: Fields
-) -> ArcWarcRecord:
+def _revisit(capture: Capture, exchange: Exchange, revisit: Revisit, header: str) -> ArcWarcRecord:
     original = revisit.original
-    headers += [
-        ("WARC-Profile", _PROFILES + revisit.profile),
-        ("WARC-Payload-Digest", original.digest),
-        ("WARC-Refers-To-Target-URI", original.url),
-        ("WARC-Refers-To-Date", original.date),
-    ]
+    header += (
+        f"WARC-Profile: {_PROFILES}{revisit.profile}\r\n"
+        f"WARC-Payload-Digest: {original.digest}\r\n"
+        f"WARC-Refers-To-Target-URI: {_uri(original.url)}\r\n"
+        f"WARC-Refers-To-Date: {original.date}\r\n"
+    )
     if original.record_id:
-        headers.append(("WARC-Refers-To", original.record_id))
+        header += f"WARC-Refers-To: {original.record_id}\r\n"
     if revisit.profile == NOT_MODIFIED:
         # pywb would replay the 304 itself if it were the block, so that goes in the metadata.
-        return _record("revisit", capture.record_id, headers, "", b"")
+        return _record("revisit", capture.record_id, header, "", b"")
     # The standard asks for this on a block that leaves the payload out.
-    headers.append(("WARC-Truncated", Truncation.LENGTH))
-    return _record("revisit", capture.record_id, headers, exchange.block_type, exchange.head)
+    header += "WARC-Truncated: length\r\n"
+    return _record("revisit", capture.record_id, header, exchange.block_type, exchange.head)
+
+
+def _uri(url: str) -> str:
+    """Another project's spider may ask for anything, and none of it may break a header."""
+    return url if url.isprintable() else column(url)
 
 
 def _record(
-    kind: str,
-    record_id: str,
-    headers: Fields,
-    content_type: str,
-    start: bytes,
-    rest: Spool | None = None,
+    kind: str, record_id: str, fields: str, block_type: str, start: bytes, rest: Spool | None = None
 ) -> ArcWarcRecord:
     """A record whose block is `start`, followed by `rest`."""
     digest, length = sha1(start, usedforsecurity=False), len(start)
     for chunk in rest.chunks() if rest else ():
         digest.update(chunk)
         length += len(chunk)
-    fields = [
-        ("WARC-Type", kind),
-        ("WARC-Record-ID", record_id),
-        *headers,
-        ("WARC-Block-Digest", sha1_label(digest.digest())),
-    ]
-    if content_type:
-        fields.append(("Content-Type", content_type))
-    fields.append(("Content-Length", str(length)))
+    if block_type:
+        fields += f"Content-Type: {block_type}\r\n"
+    header = _Header(
+        f"WARC/1.1\r\nWARC-Type: {kind}\r\nWARC-Record-ID: {record_id}\r\n{fields}"
+        f"WARC-Block-Digest: {sha1_label(digest.digest())}\r\nContent-Length: {length}\r\n\r\n"
+    )
     block = _Block(chain([start], rest.chunks() if rest else ()))
-    warc_headers = StatusAndHeaders("", fields, protocol="WARC/1.1")
     # warcio is not told the type, or it would leave a revisit's block out.
-    return ArcWarcRecord("warc", None, warc_headers, block, None, None, length)
+    return ArcWarcRecord("warc", None, header, block, None, None, length)
+
+
+class _Header(str):
+    """A finished header. warcio's own class costs more than compressing the record does."""
+
+    def replace_header(self, name: str, value: str) -> None:
+        """warcio sets only Content-Length, which is there."""
+
+    def to_bytes(self, encoding: str) -> bytes:
+        return self.encode(encoding)
 
 
 class _Block:

@@ -2,7 +2,6 @@
 
 import zlib
 from collections.abc import Callable, Iterable
-from functools import partial
 from hashlib import sha256
 from typing import Any
 
@@ -19,18 +18,15 @@ _BUFFERED = 1 << 20
 
 
 class WarcFile:
-    def __init__(self, file: AppendFile, gzip_level: int, warcinfo_id: str) -> None:
+    def __init__(self, file: AppendFile, warcinfo_id: str) -> None:
         self.file = file
         self.name = file.path.name.removesuffix(OPEN)
         self.warcinfo_id = warcinfo_id
         #: Of the whole records, kept up as they are written so that sealing need not read them.
         self.sha256 = sha256()
-        # isal is twenty times faster than zlib, but has only the first levels.
-        library: Any = isal_zlib if 1 <= gzip_level <= isal_zlib.ISAL_BEST_COMPRESSION else zlib
-        self._new_member = partial(library.compressobj, gzip_level, zlib.DEFLATED, _GZIP)
         self._writer = _VerbatimWriter(None, gzip=False, warc_version="1.1")
 
-    def write(self, records: Iterable[ArcWarcRecord], lead: int = 0) -> RecordLocation:
+    def write(self, records: Iterable[ArcWarcRecord], level: int, lead: int = 0) -> RecordLocation:
         """Says where the first record is, after `lead` others. Safe in a thread."""
         digest, offset = self.sha256.copy(), self.file.end
 
@@ -38,7 +34,7 @@ class WarcFile:
             self.file.write(data)
             digest.update(data)
 
-        self._writer.out = members = _Members(self._new_member, append)
+        self._writer.out = members = _Members(level, append)
         for record in records:
             self._writer.write_record(record)
         members.drain()
@@ -57,9 +53,11 @@ class _VerbatimWriter(WARCWriter):  # type: ignore[misc]
 class _Members:
     """What warcio writes to. It flushes after each record, and that ends a gzip member."""
 
-    def __init__(self, new_member: Callable[[], Any], write: Callable[[bytes], None]) -> None:
+    def __init__(self, level: int, write: Callable[[bytes], None]) -> None:
         self.lengths: list[int] = []
-        self._new_member = new_member
+        # isal is ten times faster than zlib, but has only the first levels.
+        self._library: Any = isal_zlib if 1 <= level <= isal_zlib.ISAL_BEST_COMPRESSION else zlib
+        self._level = level
         self._write = write
         self._member: Any = None
         self._length = 0
@@ -75,8 +73,11 @@ class _Members:
             self.drain()
 
     def flush(self) -> None:
-        self._compress()
-        self._keep(self._member.flush())
+        if self._member:
+            self._compress()
+            self._keep(self._member.flush())
+        else:
+            self._keep(self._library.compress(self._take_plain(), self._level, _GZIP))
         self.lengths.append(self._length)
         self._member, self._length = None, 0
 
@@ -85,9 +86,12 @@ class _Members:
         self._compressed.clear()
 
     def _compress(self) -> None:
-        self._member = self._member or self._new_member()
-        self._keep(self._member.compress(b"".join(self._plain)))
-        self._plain, self._plain_size = [], 0
+        self._member = self._member or self._library.compressobj(self._level, zlib.DEFLATED, _GZIP)
+        self._keep(self._member.compress(self._take_plain()))
+
+    def _take_plain(self) -> bytes:
+        plain, self._plain, self._plain_size = b"".join(self._plain), [], 0
+        return plain
 
     def _keep(self, compressed: bytes) -> None:
         self._compressed.append(compressed)

@@ -15,13 +15,9 @@ from tests.support.crawling import Workplace
 from tests.support.needs import program
 from tests.support.tools import tool
 from tests.support.web import Web, page, redirect, response, then_close
+from tests.write.commands import run
 from tests.write.sites import DEDUP, chunked, text
 from tests.write.warcs import record
-
-
-def run(*arguments):
-    result = CliRunner().invoke(main, [*map(str, arguments)], catch_exceptions=False)
-    return result.exit_code, result.output
 
 
 @pytest.fixture(scope="module")

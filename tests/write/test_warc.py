@@ -1,10 +1,13 @@
 import json
 import subprocess
 import sys
+from uuid import UUID
 
 import pytest
 from fastwarc.warc import ArchiveIterator, WarcRecordType
 
+from archivecrawl.write.compression import GzipLevels
+from archivecrawl.write.records import new_record_id
 from tests.fetch.oddities import ODDITIES
 from tests.support.web import page, response
 
@@ -67,6 +70,25 @@ def test_the_gzip_level_is_a_setting(work, web):
         result = work.crawl(web.url(), "-s", f"warc.gzip_level={level}")
         sizes.append(result.captures(web.url())[-1].length)
     assert sizes[0] > sizes[1] > sizes[2]
+
+
+def test_by_default_a_crawl_compresses_harder_while_it_has_time_to_spare():
+    wall, cpu = iter([0, 0.1, 1, 1.1, 2]), iter([0, 0.05, 0.9])
+    levels = GzipLevels(wall.__next__, cpu.__next__)
+    assert [levels.choose(-1, size) for size in (100, 100, 10**8, 100)] == [2, 6, 2, 2]
+    assert levels.choose(9, 10**8) == 9
+
+
+def test_record_ids_are_random_uuids():
+    ids = {new_record_id() for _ in range(200)}
+    assert {f"<{UUID(each[1:-1], version=4).urn}>" for each in ids} == ids
+    assert len(ids) == 200
+
+
+def test_header_bytes_are_not_rewritten_and_the_target_is_bare(work, web):
+    web["/"] = sent = b"HTTP/1.1 200 OK\r\nX-Odd:  \xfe \r\ncontent-length: 2\r\n\r\nok"
+    (record,) = [record for record in work.crawl(web.url()).captures() if record.block == sent]
+    assert record.headers["WARC-Target-URI"] == web.url()
 
 
 @pytest.mark.parametrize("way", ["standard", "warcio"])

@@ -3,6 +3,9 @@
 import gzip
 from itertools import count
 
+from tests.support.archive import digest
+from tests.write.sites import text
+
 _serials = count()
 
 
@@ -19,3 +22,11 @@ def record(kind, block, *, compress=gzip.compress, length=None, **more):
         lines.append("Content-Type: application/http")
     lines.append(f"Content-Length: {len(block) if length is None else length}")
     return compress("\r\n".join(["WARC/1.0", *lines, "", ""]).encode() + block + b"\r\n\r\n")
+
+
+def late_capture(url):
+    """A response as we write them."""
+    block = text(url)
+    fields = {"Block_Digest": digest(block), "Payload_Digest": digest(url.encode())}
+    plain = record("response", block, Target_URI=url, compress=bytes, **fields)
+    return gzip.compress(plain.replace(b"WARC/1.0", b"WARC/1.1"))

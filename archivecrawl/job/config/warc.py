@@ -20,8 +20,11 @@ class WarcConfig(Section):
     prefix: Annotated[str, filename_part, "Starts each file's name; the job's name if empty."] = ""
     max_size: Annotated[Size, "A new file is begun once this is reached; 0 for never."] = 10**9
     gzip_level: Annotated[
-        int, Meta(ge=0, le=9), "1 to 3 are fast; 4 to 9 are several times slower, and smaller."
-    ] = 2
+        int,
+        Meta(ge=-1, le=9),
+        "1 to 3 are fast; 4 to 9 are several times slower, and smaller. -1 takes 6 while the "
+        "crawl has time to spare, and 2 while it has not.",
+    ] = -1
     chunked_digest: Annotated[
         Literal["standard", "warcio"],
         "A chunked payload's digest leaves the framing out (`standard`), or in (`warcio`).",

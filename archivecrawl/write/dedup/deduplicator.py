@@ -11,7 +11,6 @@ from msgspec.structs import astuple, replace
 
 from archivecrawl.items import Capture, Exchange, RecordLocation
 from archivecrawl.reading.blocks import is_chunked
-from archivecrawl.state.logs import log_time
 from archivecrawl.state.worker import Worker
 from archivecrawl.write.dedup.history import ADD_ORIGINALS, ADD_VISITS, SCHEMA, History, Visit
 from archivecrawl.write.dedup.imports import Imports, find_sources
@@ -91,7 +90,12 @@ class Deduplicator:
         return None
 
     def written(
-        self, capture: Capture, exchange: Exchange, place: RecordLocation, revisit: Revisit | None
+        self,
+        capture: Capture,
+        exchange: Exchange,
+        date: str,
+        place: RecordLocation,
+        revisit: Revisit | None,
     ) -> None:
         """To be called in the step that wrote the record."""
         if revisit:
@@ -101,7 +105,6 @@ class Deduplicator:
             self._worker.tallies.bytes_saved += _size_of(capture, exchange)
         if not (capture.config.dedup.enabled and can_be_revisit(exchange) and is_get(exchange)):
             return
-        date = log_time(capture.started)
         original = revisit.original if revisit else self._add(capture, exchange, date, place)
         has_validator = b"etag" in exchange.headers or b"last-modified" in exchange.headers
         if has_validator and exchange.status == 200 and original.offset is not None:

@@ -1,0 +1,140 @@
+import shutil
+import signal
+import sys
+from collections import Counter
+
+import pytest
+
+from archivecrawl.job.folder import JobFolder
+from archivecrawl.reading.captures import captures_of
+from tests.support.archive import Archive, read_warc
+from tests.support.crawling import Workplace, wait_until
+from tests.support.web import Web, in_turn, page, stall
+from tests.write.commands import run, start_guest
+from tests.write.sites import DEDUP, text
+from tests.write.warcs import late_capture
+
+PAGES = [f"/{n}" for n in range(5)]
+
+
+def kill_when_stalled(work, web, crawl):
+    wait_until(lambda: "/stalls" in web.paths())
+    wait_until(lambda: all(captures_of(JobFolder(work.job), web.url(path)) for path in PAGES))
+    assert run("recover", work.job)[1].count("is already running") == 1
+    crawl.kill()
+    work.finish(crawl, -signal.SIGKILL)
+    (path,) = work.job.glob("warcs/*.open")
+    # What the next checkpoint would have committed, and what was still being written.
+    with path.open("ab") as file:
+        file.write(late_capture("http://example.is/late") + late_capture("http://torn.is/")[:60])
+
+
+def serve(web):
+    web.routes.update({path: text(f"payload {int(path[1:]) // 2}") for path in PAGES})
+    web["/"] = page(*PAGES, "/stalls")
+    web["/stalls"] = in_turn(stall, page())
+
+
+@pytest.fixture(scope="module")
+def crashed(tmp_path_factory):
+    work, web = Workplace(tmp_path_factory.mktemp("crashed")), Web()
+    serve(web)
+    try:
+        kill_when_stalled(work, web, work.start(web.url(), toml=f"{DEDUP}\nfetch.timeout = 600"))
+        yield work, web
+    finally:
+        work.close()
+        web.stop()
+
+
+@pytest.fixture
+def job(crashed, work):
+    return Archive(shutil.copytree(crashed[0].job, work.job))
+
+
+def urls(job):
+    return {record.url for record in job.captures()}
+
+
+def test_recover_closes_without_crawling_and_a_resume_stores_nothing_twice(crashed, job, work):
+    web, asked = crashed[1], len(crashed[1].hits)
+    assert "a crash left it open" in run("verify", job.path)[1]
+
+    code, output = run("recover", job.path)
+
+    assert (code, "whose URLs are still queued" in output, len(web.hits)) == (0, True, asked)
+    job.assert_whole()
+    assert "http://example.is/late" not in urls(job)
+    assert run("verify", job.path)[0] == 0
+    assert run("recover", job.path) == (0, "There was nothing to close.\n")
+    stored = Counter(record.url for record in work.crawl().captures())
+    assert set(stored.values()) == {1}
+    assert {web.url(path) for path in [*PAGES, "/stalls"]} <= stored.keys()
+
+
+@pytest.mark.parametrize("harm", ["removed", "overwritten", "cut"])
+def test_without_a_sound_ledger_every_whole_record_is_kept(job, harm):
+    (path,) = job.path.glob("warcs/*")
+    before, ledger = path.read_bytes(), job.path / "state/workers/main/ledger.db"
+    if harm == "removed":
+        shutil.rmtree(job.path / "state")
+    else:
+        ledger.with_name("ledger.db-wal").unlink()
+        ledger.write_bytes(b"x" * 5000 if harm == "overwritten" else ledger.read_bytes()[:200])
+
+    code, output = run("recover", job.path)
+
+    assert (code, "ledger.db is damaged" in output) == ((0, False) if harm == "removed" else (1, True))
+    job.assert_whole()
+    (tail,) = job.path.glob("torn/*")
+    assert job.warcs[0].read_bytes() + tail.read_bytes() == before
+    assert len(tail.read_bytes()) == 60
+    assert run("verify", job.path)[0] == 0
+
+
+def test_records_after_damage_are_kept_and_a_file_without_any_is_left_alone(job):
+    shutil.rmtree(job.path / "state")
+    (path,) = job.path.glob("warcs/*")
+    path.write_bytes(path.read_bytes()[:-60])
+    second, data = list(read_warc(path))[1], bytearray(path.read_bytes())
+    data[second.offset + 40] ^= 0xFF
+    path.write_bytes(data)
+    (stranger := path.with_name("other.warc.gz.open")).write_bytes(b"half a record")
+
+    code, output = run("recover", job.path)
+
+    assert (code, f"offset {second.offset}: " in output) == (1, True)
+    assert path.with_suffix("").read_bytes() == data
+    assert captures_of(JobFolder(job.path), "http://example.is/late")
+    assert stranger.read_bytes() == b"half a record"
+
+
+def test_a_lost_index_and_manifest_are_written_again_as_they_were(job):
+    run("recover", job.path)
+    lost = {path: path.read_bytes() for path in job.path.glob("indexes/*")}
+    lost |= {path: path.read_bytes() for path in job.path.glob("manifest*")}
+    for path in lost:
+        path.unlink()
+
+    run("recover", job.path)
+
+    assert {path: path.read_bytes() for path in lost} == lost
+    assert len(lost) == 2
+
+
+def test_another_project_s_warc_loses_only_its_torn_tail(work, web, tmp_path):
+    serve(web)
+    requests = [{"url": web.url(path)} for path in [*PAGES, "/stalls"]]
+    kill_when_stalled(work, web, start_guest(work, requests))
+    copies = [Archive(shutil.copytree(work.job, tmp_path / name)) for name in ("one", "two")]
+
+    assert "Captures salvaged: 1. Cut a torn tail of 60 bytes." in run("recover", copies[0].path)[1]
+    crawl = ("crawl", "--job", copies[1].path, "--new", web.url("/0"), "--profile", "own-site")
+    work.finish(work.spawn(sys.executable, "-m", "archivecrawl", *crawl))
+    work.finish(start_guest(work, []))
+
+    for job in (work.archive, *copies):
+        job.assert_whole()
+        assert {"http://example.is/late", *map(web.url, PAGES)} <= urls(job)
+        assert captures_of(JobFolder(job.path), "http://example.is/late")
+        assert run("verify", job.path)[0] == 0
