@@ -14,7 +14,11 @@ REQUESTS = [
     ("POST", "application/x-www-form-urlencoded", b"q=fr%C3%A9ttir+x&page=1"),
     ("POST", "application/x-www-form-urlencoded", b"q=fr%C3%A9ttir+x&page=2"),
     ("POST", "application/x-www-form-urlencoded", b"q=\xfe"),
-    ("POST", "application/json", b'{"a": [1, 2.0, 2.5, {"b": null}], "c": {"a": true, "d": "x {y"}}'),
+    (
+        "POST",
+        "application/json",
+        b'{"a": [1, 2.0, 2.5, {"b": null}], "c": {"a": true, "d": "x {y"}}',
+    ),
     ("PUT", "text/plain", b'{"a": 1}'),
     ("POST", "text/plain", b"no JSON"),
     ("POST", "multipart/form-data; boundary=B", PARTS.encode()),

@@ -84,7 +84,9 @@ def test_without_a_sound_ledger_every_whole_record_is_kept(job, harm):
 
     code, output = run("recover", job.path)
 
-    assert (code, "ledger.db is damaged" in output) == ((0, False) if harm == "removed" else (1, True))
+    assert (code, "ledger.db is damaged" in output) == (
+        (0, False) if harm == "removed" else (1, True)
+    )
     job.assert_whole()
     (tail,) = job.path.glob("torn/*")
     assert job.warcs[0].read_bytes() + tail.read_bytes() == before

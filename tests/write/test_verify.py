@@ -6,9 +6,7 @@ from hashlib import sha256
 from zipfile import ZIP_STORED, ZipFile
 
 import pytest
-from click.testing import CliRunner
 
-from archivecrawl.cli import main
 from tests.fetch.oddities import ODDITIES
 from tests.support.archive import Archive, digest
 from tests.support.crawling import Workplace
