@@ -42,7 +42,7 @@ def index_line(
         str(place.offset),
         place.filename,
         method,
-        query,
+        "" if exchange.has_secret_body else query,
         exchange.truncated or "",
         not revisit and is_chunked(exchange.headers),
         timestamp_of(date),

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from archivecrawl.items import Exchange, RecordLocation
-from archivecrawl.reading.blocks import read_exchange, read_start
+from archivecrawl.reading.blocks import read_exchange, read_metadata, read_start
 from archivecrawl.reading.records import CAPTURE_TYPES, OPEN, Damage, Record, scan
 from archivecrawl.write.index import index_line
 
@@ -36,9 +36,9 @@ class Salvage:
             if isinstance(found, Exchange):
                 if held:
                     yield self._line(*held)
-                held = record, found
-            elif found and held and held[0]["WARC-Record-ID"] == record["WARC-Concurrent-To"]:
-                held[1].request = found
+                held, found.has_secret_body = (record, found), True
+            elif held and held[0]["WARC-Record-ID"] == record["WARC-Concurrent-To"]:
+                _complete(held[1], found)
         if held:
             yield self._line(*held)
 
@@ -50,7 +50,17 @@ class Salvage:
         return index_line(record.url, date, digest, exchange, place, revisit=revisit)
 
 
-def _inspect(record: Record) -> Exchange | bytes:
+def _inspect(record: Record) -> Exchange | bytes | dict[str, str] | None:
     if record.type in CAPTURE_TYPES:
         return read_exchange(record, 0)
-    return read_start(record, _MAX_REQUEST) if record.type == "request" else b""
+    if record.type == "request":
+        return read_start(record, _MAX_REQUEST)
+    return read_metadata(record) if record.type == "metadata" else None
+
+
+def _complete(exchange: Exchange, companion: bytes | dict[str, str] | None) -> None:
+    if isinstance(companion, bytes):
+        exchange.request = companion
+    elif companion is not None:
+        # A login is a prerequisite. Its form must stay out of the index, as must any in doubt.
+        exchange.has_secret_body = companion.get("hopsFromSeed", "").endswith("P")
