@@ -51,6 +51,8 @@ async def recover(folder: JobFolder) -> Recovery:
         folder.state.mkdir(exist_ok=True)
         with Lock(lock_file(folder), f"The job {folder.path}"):
             check_format(folder)
+            for path in folder.warcs.glob(f"*{OPEN}"):
+                refuse_namesake(path)
             for path in ledger_paths(folder):
                 await _by_ledger(folder, path, recovery)
             await _without_ledger(folder, recovery)
@@ -101,7 +103,6 @@ async def _without_ledger(folder: JobFolder, recovery: Recovery) -> None:
 
 
 async def _salvage(folder: JobFolder, path: Path, indexes: Indexes, recovery: Recovery) -> Closed:
-    refuse_namesake(path)
     salvage, size = Salvage(path), path.stat().st_size
     await indexes.add_now(path.stem, salvage.index_lines())
     if size and not salvage.end:

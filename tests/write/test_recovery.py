@@ -11,7 +11,7 @@ from tests.support.archive import Archive, read_warc
 from tests.support.crawling import Workplace, wait_until
 from tests.support.web import Web, in_turn, page, stall
 from tests.write.commands import run, start_guest
-from tests.write.sites import DEDUP, text
+from tests.write.sites import DEDUP, assert_revisits_resolve, text
 from tests.write.warcs import late_capture
 
 PAGES = [f"/{n}" for n in range(5)]
@@ -72,7 +72,7 @@ def test_recover_closes_without_crawling_and_a_resume_stores_nothing_twice(crash
     assert {web.url(path) for path in [*PAGES, "/stalls"]} <= stored.keys()
 
 
-@pytest.mark.parametrize("harm", ["removed", "overwritten", "cut"])
+@pytest.mark.parametrize("harm", ["removed", "overwritten"])
 def test_without_a_sound_ledger_every_whole_record_is_kept(job, harm):
     (path,) = job.path.glob("warcs/*")
     before, ledger = path.read_bytes(), job.path / "state/workers/main/ledger.db"
@@ -80,7 +80,7 @@ def test_without_a_sound_ledger_every_whole_record_is_kept(job, harm):
         shutil.rmtree(job.path / "state")
     else:
         ledger.with_name("ledger.db-wal").unlink()
-        ledger.write_bytes(b"x" * 5000 if harm == "overwritten" else ledger.read_bytes()[:200])
+        ledger.write_bytes(b"x" * 5000)
 
     code, output = run("recover", job.path)
 
@@ -92,6 +92,17 @@ def test_without_a_sound_ledger_every_whole_record_is_kept(job, harm):
     assert job.warcs[0].read_bytes() + tail.read_bytes() == before
     assert len(tail.read_bytes()) == 60
     assert run("verify", job.path)[0] == 0
+
+
+def test_a_warc_shorter_than_its_ledger_says_gives_no_originals_that_it_lacks(crashed, job, work):
+    (path,) = job.path.glob("warcs/*")
+    (lost,) = captures_of(JobFolder(job.path), crashed[1].url("/2"))
+    path.write_bytes(path.read_bytes()[: int(lost.offset) + 10])
+
+    code, output = run("recover", job.path)
+
+    assert (code, "ledger.db is damaged" in output) == (1, True)
+    assert_revisits_resolve(work.crawl("--new", "-s", "scope.exclude=stalls"))
 
 
 def test_records_after_damage_are_kept_and_a_file_without_any_is_left_alone(job):

@@ -141,7 +141,7 @@ class Deduplicator:
         yield from self._imports.originals(digest)
 
     def _is_outside(self, original: Original) -> bool:
-        return "/" in original.file or not self._own.has(original.file)
+        return "/" in original.file or not self._own.has(original)
 
     def _add(
         self, capture: Capture, exchange: Exchange, date: str, place: RecordLocation

@@ -4,6 +4,7 @@ Rows are committed with their records, so a crash takes both away or neither.
 """
 
 import logging
+import math
 import sqlite3
 from collections.abc import Iterator
 from pathlib import Path
@@ -56,12 +57,12 @@ class History:
         self.warcs = folder.warcs.absolute()
         self._folder = folder
         self._ledgers: dict[Path, sqlite3.Connection] = {}
-        self._present: dict[str, bool] = {}
+        self._sizes: dict[str, float] = {}
         self.refresh()
 
     def refresh(self) -> None:
         """Notices workers that have joined, and WARCs that have gone."""
-        self._present.clear()
+        self._sizes.clear()
         for path in ledger_paths(self._folder):
             if path not in self._ledgers and (ledger := _open(path)):
                 self._ledgers[path] = ledger
@@ -71,21 +72,28 @@ class History:
 
     def originals(self, digest: str) -> Iterator[Original]:
         found = map(read_original, self._select(_ORIGINALS, digest))
-        return (original for original in found if self.has(original.file))
+        return (original for original in found if self.has(original))
 
     def visit(self, url: str) -> Visit | None:
         return max(map(_read_visit, self._select(_VISITS, url)), default=None)
 
-    def has(self, warc: str) -> bool:
-        if warc not in self._present:
-            # In this order, a file that is being renamed is seen under one name or the other.
-            paths = (self.warcs / (warc + OPEN), self.warcs / warc)
-            self._present[warc] = any(path.exists() for path in paths)
-        return self._present[warc]
+    def has(self, original: Original) -> bool:
+        if original.file not in self._sizes:
+            self._sizes[original.file] = self._size_of(original.file)
+        return (original.offset or 0) < self._sizes[original.file]
 
     def close(self) -> None:
         while self._ledgers:
             self._ledgers.popitem()[1].close()
+
+    def _size_of(self, warc: str) -> float:
+        # In this order, a file that is being renamed is seen under one name or the other.
+        if (self.warcs / (warc + OPEN)).exists():
+            return math.inf
+        try:
+            return (self.warcs / warc).stat().st_size
+        except OSError:
+            return 0
 
     def _select(self, statement: str, *values: str) -> list[str]:
         found = []
