@@ -58,6 +58,7 @@ class AuthMiddleware:
             )
 
     def process_response(self, request: Request, response: Response) -> Response:
+        answered = request.meta.pop(_ANSWERED, None)
         is_repeat = request.url in self._repeating
         if is_repeat:
             self._repeating.remove(request.url)
@@ -69,7 +70,7 @@ class AuthMiddleware:
         challenge = best_challenge(response.headers.getlist(b"WWW-Authenticate"))
         if challenge and challenge != self._challenges.get(site):
             self._challenges[site] = challenge
-        if challenge and challenge != request.meta.get(_ANSWERED) and not is_repeat:
+        if challenge and challenge != answered and not is_repeat:
             self._repeating.add(request.url)
             capture.put_back()
             raise capture.defer()

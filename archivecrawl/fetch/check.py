@@ -50,4 +50,5 @@ def _problems(config: FetchConfig, job: Job) -> Iterator[str]:
     if config.cookie_file:
         from archivecrawl.fetch.cookie_file import read_cookie_file
 
-        read_cookie_file(job.folder.path / config.cookie_file)
+        if not read_cookie_file(job.folder.path / config.cookie_file):
+            yield f"cookie_file: there are no cookies in {config.cookie_file}."

@@ -37,8 +37,7 @@ class CookiesMiddleware:
         if not (self._has_cookies or request.cookies or _cookie_file(request)):
             return
         jar = self._select_jar(request)
-        # Scrapy's would remove a Cookie header that came from `fetch.headers`.
-        if (len(jar) or request.cookies) and b"Cookie" not in request.headers:
+        if (len(jar) or request.cookies) and not _has_operators_header(request):
             self._stock.process_request(request)
             if request.cookies:
                 self._save(jar)
@@ -81,6 +80,12 @@ class CookiesMiddleware:
 def _cookie_file(request: Request) -> str:
     capture = capture_of(request)
     return capture.config.fetch.cookie_file if capture else ""
+
+
+def _has_operators_header(request: Request) -> bool:
+    """Scrapy's middleware would replace it."""
+    capture = capture_of(request)
+    return bool(capture and "cookie" in map(str.lower, capture.config.fetch.headers))
 
 
 def _keep_tldextract_offline() -> None:

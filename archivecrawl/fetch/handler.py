@@ -93,7 +93,8 @@ class HttpHandler(BaseDownloadHandler):
         if route.forwarder and reply.exchange.status == 407:
             # This is the proxy's word, and must not be archived as the site's.
             raise Refusal(Status.CONNECT_FAILED, "err=proxy:407")
-        reply.exchange.has_secret_body = LOGIN_BODY in request.meta
+        # Taken out, as a callback may copy the meta onto a request for anywhere.
+        reply.exchange.has_secret_body = request.meta.pop(LOGIN_BODY, None) is not None
         request.meta["download_latency"] = reply.latency
         capture.annotations += reply.oddities
         return reply.exchange

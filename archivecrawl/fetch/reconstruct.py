@@ -34,7 +34,7 @@ def reconstruct(capture: Capture, request: Request, response: Response) -> None:
         _add_head(exchange, request, response)
         if capture.config.fetch.request_records:
             exchange.request = serialize(request, capture.url)
-            exchange.has_secret_body = LOGIN_BODY in request.meta
+        exchange.has_secret_body = request.meta.pop(LOGIN_BODY, None) is not None
     else:
         exchange.record_type, exchange.block_type = "resource", media_type(capture.url)
     capture.receive(exchange)

@@ -140,6 +140,7 @@ def test_a_missing_secret_stops_the_job_before_it_starts(work, web):
         ('[fetch]\nheaders = { "X A" = "x" }', "line 2.*name of a header"),
         ('[fetch]\nproxy = "socks5://owl:hush@proxy.test"', "expected an HTTP proxy(?!.*hush)"),
         ('[fetch]\ncookie_file = "none.txt"', "none.txt: No such file"),
+        ('[fetch]\ncookie_file = "/dev/null"', "no cookies in /dev/null"),
         (credentials("example.test"), "line 2.*with its scheme"),
         (credentials(""), "line 2.*empty"),
         ('[[overrides]]\nmatch = "a.test"\nfetch.proxy = "${UNSET_1}"', r"\[1\].fetch.proxy"),
