@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable
 from functools import cached_property
+from itertools import groupby
+from operator import itemgetter
 from typing import Protocol
 
 from frostwork.encoding import codec_name, decode, detect_encoding
@@ -48,7 +50,7 @@ class Document:
         if self.format not in _READ_AS_BYTES:
             limit = min(limit, limits.max_text_size)
         data = self._read(limit)
-        if len(data) == limit:
+        if len(data) == limit and (self._encodings or self.exchange.payload.size > limit):
             self.cut_short("size")
         return data
 
@@ -100,8 +102,8 @@ class Document:
                 return
 
     def add_all(self, references: Iterable[Reference], base: str = "") -> None:
-        for reference, hop, context in references:
-            self.add(reference, hop, context, base=base)
+        for (hop, context), run in groupby(references, itemgetter(1, 2)):
+            self.add(map(itemgetter(0), run), hop, context, base=base)
 
     def cut_short(self, limit: str) -> None:
         """Says in the log that a limit kept part of the document from being used."""

@@ -35,9 +35,11 @@ _PART_NAME = re.compile(r"base|root|prefix|public|cdn|origin", re.IGNORECASE)
 
 def is_likely_url(text: str, *, expected: bool = False) -> bool:
     """`expected` says that it stands where a URL would, so that it needs no telling extension."""
+    path = text.partition("#")[0].partition("?")[0]
+    if "/" not in path and path.rpartition(".")[2].lower() not in _FILES:
+        return False
     if not 1 < len(text) <= MAX_GUESS_LENGTH or _NOT_A_URL.search(text):
         return False
-    path = text.partition("#")[0].partition("?")[0]
     if absolute := _ABSOLUTE.fullmatch(path):
         host, rest = absolute.groups("")
         return not _NAMES.search(host.lower()) and (expected or len(rest) > 1)

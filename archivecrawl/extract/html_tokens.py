@@ -19,21 +19,29 @@ _ATTRIBUTE = re.compile(rf"""({_NAME})(?:\s*+=\s*+(?:"([^"]*+)"?|'([^']*+)'?|(\S
 
 #: Elements whose content is not markup. That of `noscript`, `iframe` and the like is read as such.
 _RAW = "script|style|title|textarea|xmp"
-_INERT = r'(?:[ ](?:class|id|title|role|rel|target|aria-[a-z]++)="[^"<]*+")*+'
+_INERT = r'(?:\s++(?:class|id|title|role|rel|target|name|accesskey|aria-[a-z]++)="[^"]*+")*+'
+# After a `<`: most of a page's tags, with the commonest first.
+_WITHOUT_URL = rf"""
+      /
+    | span[ ]class="[^"]*+">
+    | (?!a\s|{_RAW})[a-z][a-z0-9]*+(?:>|[ ]class="[^"]*+">|{_INERT}\s*+/?>)
+    | a(?:[ ]class="[^"]*+")?+[ ]href="\#[^"]*+"{_INERT}>
+"""
 
-#: `lastgroup` says which it is: a plain `href`, a `raw` element, a `tag` or a `comment`.
+#: `lastgroup` says which it is, if any: a plain `href`, a `raw` element, a `tag` or a `comment`.
+#: Other threads wait while a match is made, so it passes over only so many tags.
 TOKEN = re.compile(
     rf"""
-    <(?!/|span[ ]class="[^"<]*+">|(?!{_RAW})[a-z0-9]++{_INERT}>)
+    [^<]*+ (?:<(?:{_WITHOUT_URL})[^<]*+){{0,1000}}+ <?
     (?:
-        a{_INERT}[ ]href="(?!(?i:javascript))
-            (?P<href>(?![\0- ])[^"\#&{{<]*+)(?:\#[^"<]*+)?"{_INERT}>
+        a{_INERT}\s++href="(?![\0- ]|(?i:javascript))
+            (?P<href>[^"\#&{{]*+)(?:\#[^"]*+)?+"{_INERT}\s*+>
       | (?P<start>(?P<name>(?i:{_RAW}))(?=[\s/>]){ATTRIBUTES})>
             (?P<raw>(?<=/>)|(?:[^<]++|<(?!/(?i:(?P=name))[\s/>]))*+)
       | (?P<tag>[a-zA-Z][^\s/>]*+{ATTRIBUTES})(?:>|(?P<unfinished>))
       | !--(?:-?>|(?P<comment>.*?)(?:--!?>|\Z))
       | [!?][^>]*+
-    )
+    )?
     """,
     re.VERBOSE | re.DOTALL | re.ASCII,
 )

@@ -7,6 +7,8 @@ from collections.abc import Iterator
 # regular expression only where a division could not stand.
 _TOKEN = re.compile(
     r"""
+    (?:[^"'`/]++|"[^"\\\n./]*+"){0,1000}+  # code, and strings that can be no URL
+    (?:
       "(?P<double>(?:[^"\\\n]++|\\\r?.)*+)"?
     | '(?P<single>(?:[^'\\\n]++|\\\r?.)*+)'?
     | `(?P<template>(?:[^`\\]++|\\.)*+)`?
@@ -15,6 +17,8 @@ _TOKEN = re.compile(
     | /\*.*?(?:\*/|\Z)
     | /(?:(?<=[(,=:\[!&|?{;>]/)|(?<=[(,=:\[!&|?{;>\s]\s/)|(?<=return/)|(?<=return\s/))
        (?:[^/\\\[\n]++|\\.|\[(?:[^\]\\\n]++|\\.)*+\]?)*+/?
+    | /
+    )?
     """,
     re.VERBOSE | re.DOTALL,
 )
