@@ -47,24 +47,30 @@ def css_references(text: str) -> Iterator[Reference]:
         if kind == "open":
             name = _name_before(text, token.start())
             if name == "url" and (bare := _BARE_URL.match(text, position)):
-                position, written = bare.end(), "" if bare[2] else bare[1]
+                position, is_bad = bare.end(), bare.start(2) < bare.end(2)
+                written = "" if is_bad else _if_short(bare, 1)
             else:
                 functions[_MAX_DEPTH:] = [name]
         elif kind == "close":
             del functions[-1:]
         elif kind in ("double", "single"):
             if functions[-1] in _TAKE_STRINGS if functions else rule == "import":
-                written = token[kind]
+                written = _if_short(token, kind)
         elif kind == "rule":
-            rule = _unescape(token[kind][:_LONGEST_NAME]).lower()
+            rule = _unescape(_if_short(token, kind)).lower()
         elif kind == "end":
             rule = ""
         elif kind == "comment" and (found := _SOURCE_MAP.fullmatch(text, *token.span(kind))):
-            yield found[1], Hop.EMBED, "js/sourcemap"
-        if written and len(written) <= MAX_URL_LENGTH:
+            yield _if_short(found, 1), Hop.EMBED, "js/sourcemap"
+        if written:
             if rule != "namespace":
                 yield _unescape(written), Hop.EMBED, "css/import" if rule == "import" else "css"
             rule = ""
+
+
+def _if_short(match: re.Match[str], group: int | str) -> str:
+    """What is too long for a URL is not even copied."""
+    return match[group] if match.end(group) - match.start(group) <= MAX_URL_LENGTH else ""
 
 
 def _name_before(text: str, end: int) -> str:

@@ -18,9 +18,10 @@ from archivecrawl.extract.values import MAX_TITLE, language_tag, title_text
 from archivecrawl.items import Hop
 from archivecrawl.urls import resolve
 
-#: Markup inside markup is read this deep, if it is no longer than this.
+#: Markup inside markup is read this deep.
 _MAX_NESTING = 4
-_MAX_NESTED = 2_000_000
+#: Of such markup, and of one tag, this many characters are read.
+_MAX_PART = 2_000_000
 #: A site's pages share most of their tags, so those up to this long are parsed once.
 _CACHED = 400
 _TELL_OF_THE_PAGE = frozenset({"base", "html", "meta", "form", "button", "input", "iframe"})
@@ -90,7 +91,7 @@ class Page:
 
     def _read_nested(self, text: str, depth: int) -> None:
         if depth < _MAX_NESTING:
-            self.read(text[:_MAX_NESTED], depth + 1)
+            self.read(text[:_MAX_PART], depth + 1)
 
     def _gather(self, references: Iterable[Reference]) -> None:
         for reference in references:
@@ -100,7 +101,7 @@ class Page:
             self._references[reference] = None
 
     def _read_tag(self, source: str, depth: int) -> _Tag:
-        tag = _cached_tag(source) if len(source) <= _CACHED else _tag(source)
+        tag = _cached_tag(source) if len(source) <= _CACHED else _tag(source[:_MAX_PART])
         if tag.references:
             self._gather(tag.references)
         if tag.name in _TELL_OF_THE_PAGE:

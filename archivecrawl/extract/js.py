@@ -53,8 +53,9 @@ class JsExtractor:
 
 def js_references(text: str, guess_context: str = GUESS) -> Iterator[Reference]:
     for token in tokens(text):
-        written = token[token.lastindex or 0]
-        if not ("." in written or "/" in written or "\\" in written) or len(written) > _MAX_STRING:
+        start, end = token.span(token.lastindex or 0)
+        written = text[start:end] if end - start <= _MAX_STRING else ""
+        if not ("." in written or "/" in written or "\\" in written):
             continue
         if token.lastgroup == "sourcemap":
             yield written, Hop.EMBED, "js/sourcemap"
@@ -63,9 +64,8 @@ def js_references(text: str, guess_context: str = GUESS) -> Iterator[Reference]:
         if '"' in string or "'" in string or "url(" in string or "<" in string:
             yield from _inner_references(string, guess_context)
         elif len(string) <= MAX_GUESS_LENGTH and " " not in string and "${" not in string:
-            start = token.start(token.lastindex or 0) - 1
-            before = text[max(start - _SIDE, 0) : start].rstrip()
-            after = text[token.end() : token.end() + _SIDE].lstrip()
+            before = text[max(start - _SIDE, 0) : start - 1].rstrip()
+            after = text[end + 1 : end + _SIDE].lstrip()
             if before.endswith("+") or after.startswith(("+", ".concat")):
                 continue
             if context := _certain(string, before, after):

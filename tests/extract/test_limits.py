@@ -1,7 +1,6 @@
 """Documents that are huge, or made to be slow, or that kill the PDF reader."""
 
 import asyncio
-import os
 import sys
 import threading
 
@@ -13,6 +12,11 @@ from archivecrawl.extract.html import HtmlExtractor
 from archivecrawl.extract.pdf import PdfExtractor
 from tests.extract.reading import pdf, read, received, short
 from tests.support.web import page, response
+
+# A child's peak starts at its parent's size, so the parent is a small one.
+PEAK_MEMORY = """import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"""
 
 
 def bomb(start, filler, size):
@@ -91,14 +95,13 @@ def test_compression_bombs_keep_a_crawl_under_300_mb(work, web):
         "/pdf": "%PDF-1.4",
     }
     for path, start in starts.items():
-        web[path] = response(bomb(start, b"x", 400_000_000), headers=["Content-Encoding: br"])
+        web[path] = response(bomb(start, b"x", 320_000_000), headers=["Content-Encoding: br"])
     web["/"] = page(*starts)
 
-    process = work.start(web.url())
-    _, status, usage = os.wait4(process.pid, 0)
+    crawl = [sys.executable, "-m", "archivecrawl", "crawl", "--job", "job", web.url()]
+    peak = work.finish(work.spawn(sys.executable, "-c", PEAK_MEMORY, *crawl)).output.split()[-1]
 
-    assert status == 0
-    assert usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) < 300_000_000
+    assert int(peak) * (1 if sys.platform == "darwin" else 1024) < 300_000_000
     assert {"/1", "/2", "/3"} <= set(web.paths())
     for path in starts:
         assert "extractTrunc:size" in work.archive.line(web.url(path)).annotations

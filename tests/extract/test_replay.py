@@ -4,15 +4,13 @@ import gzip
 import struct
 import zlib
 
-import brotli
-
 from tests.support.chromium import chromium
 from tests.support.pywb import pywb
 from tests.support.web import redirect, response
 
 HOME = """<!doctype html><html lang=is><meta charset=utf-8><title>Lundar</title>
 <link rel=stylesheet href=css/site.css><link rel=icon href=icon.png>
-<script type=module src=js/main.js></script><script defer src=js/lazy.js></script>
+<script defer src=js/classic.js></script><script type=module src=js/main.js></script>
 <h1>Lundar</h1>
 <img srcset="img/small.png 400w, img/large.png 1600w" sizes=100vw>
 <picture><source media="(min-width: 800px)" srcset=img/wide.png><img src=img/narrow.png></picture>
@@ -22,16 +20,19 @@ HOME = """<!doctype html><html lang=is><meta charset=utf-8><title>Lundar</title>
 <p style="background: url(img/inline.png)">Text</p>
 <iframe src=frame.html></iframe>
 """
-LAZY = "for (const i of document.querySelectorAll('[data-src]')) i.src = i.dataset.src"
-MAIN = """import {show} from './lib/show.js';
-const {data} = await import('./lib/later.js');
-await show((await data).picture);
-document.title = 'Ready';"""
-SHOW = """export function show(url) {
+CLASSIC = """for (const image of document.querySelectorAll('[data-src]')) {
+    image.src = image.dataset.src;
+}
+window.display = async url => {
     const image = document.body.appendChild(new Image());
     image.src = url;
-    return image.decode();
+    await image.decode();
+    document.title = 'Ready';
 }"""
+MAIN = """import {show} from './lib/show.js';
+const {data} = await import('./lib/later.js');
+show((await data).picture);"""
+SHOW = "export const show = url => display(url);"
 LATER = "export const data = fetch('/api/birds.json').then(answer => answer.json());"
 
 
@@ -66,12 +67,14 @@ def serve_rich_site(web):
         "text/css",
     )
     web["fonts.test", "/font.css"] = response(
-        brotli.compress(b"@font-face { font-family: Bird; src: url(files/bird.woff2) }"),
+        zlib.compress(b"@font-face { font-family: Bird; src: url(files/bird.woff2) }"),
         content_type="text/css",
-        headers=["Content-Encoding: br"],
+        headers=["Content-Encoding: deflate"],
     )
-    web["fonts.test", "/files/bird.woff2"] = response("wOF2", content_type="font/woff2")
-    scripts = {"main": MAIN, "lazy": LAZY, "lib/show": SHOW, "lib/later": LATER}
+    web["fonts.test", "/files/bird.woff2"] = response(
+        "wOF2", content_type="font/woff2", headers=["Access-Control-Allow-Origin: *"]
+    )
+    scripts = {"main": MAIN, "classic": CLASSIC, "lib/show": SHOW, "lib/later": LATER}
     for name, script in scripts.items():
         web[f"/fuglar/js/{name}.js"] = gzipped_in_chunks(script, "text/javascript")
     web["/api/birds.json"] = response(
@@ -85,19 +88,21 @@ def serve_rich_site(web):
     web["/fuglar/img/%C3%BE.png?nafn=%FE%F3r"] = png()
 
 
-def visit(browser, url, width):
-    """The URLs that were loaded, and those that failed."""
+def visit(browser, proxy, url, width):
+    """The URLs that were loaded. Nothing may fail."""
     loaded, failed = [], []
-    page = browser.new_page(viewport={"width": width, "height": 900})
+    page = browser.new_page(viewport={"width": width, "height": 900}, proxy={"server": proxy})
     page.on("response", lambda got: (failed if got.status >= 400 else loaded).append(got.url))
     page.on("requestfailed", lambda request: failed.append(request.url))
+    page.on("pageerror", lambda error: failed.append(error.message))
     page.goto(url, wait_until="networkidle", timeout=120_000)
     assert failed == []
-    page.wait_for_function("document.title === 'Ready'", timeout=120_000)
+    page.wait_for_function("document.title === 'Ready'")
     for frame in page.frames:
         assert frame.evaluate("[...document.images].every(image => image.naturalWidth)")
+    assert failed == []
     page.close()
-    return loaded, failed
+    return loaded
 
 
 def test_a_rich_site_replays_with_no_failed_request(work, web):
@@ -106,11 +111,12 @@ def test_a_rich_site_replays_with_no_failed_request(work, web):
     work.crawl(seed)
     web.stop()
 
-    with pywb(work.job) as replay, chromium() as browser:
-        visits = [visit(browser, replay.url(seed), width) for width in (400, 1600)]
+    # As a proxy, because pywb's rewriting of scripts breaks every module.
+    with pywb(work.job, proxy=True) as replay, chromium() as browser:
+        proxy = f"http://127.0.0.1:{replay.port}"
+        visits = [visit(browser, proxy, seed, width) for width in (400, 1600)]
 
-    assert [failed for _, failed in visits] == [[], []]
-    loaded = {url.rpartition("/")[2] for urls, _ in visits for url in urls}
+    loaded = {url.rpartition("/")[2] for urls in visits for url in urls}
     paths = [route if isinstance(route, str) else route[1] for route in web.routes]
     # A headless browser shows no icon.
     assert {path.rpartition("/")[2] for path in paths} - loaded <= {"icon.png"}

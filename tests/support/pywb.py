@@ -33,10 +33,15 @@ def _path(original, timestamp, modifier):
 
 
 @contextmanager
-def pywb(job):
-    """Gives a `Replay` of the job in this folder. What pywb says goes to `pywb.log` beside it."""
+def pywb(job, proxy=False):
+    """Gives a `Replay` of the job in this folder. What pywb says goes to `pywb.log` beside it.
+
+    With `proxy`, its port is also an HTTP proxy that replays pages under their own URLs.
+    """
     collection = {"index_paths": f"{job / 'indexes'}/", "archive_paths": f"{job / 'warcs'}/"}
     config = {"collections": {"job": collection}, "framed_replay": False}
+    if proxy:
+        config["proxy"] = {"coll": "job", "enable_banner": False, "enable_content_rewrite": False}
     port = free_port()
     command = [tool("pywb") / "wayback", "--bind", "127.0.0.1", "--port", str(port)]
     with TemporaryDirectory() as directory, (job.parent / "pywb.log").open("w") as log:
