@@ -1,0 +1,206 @@
+"""One crawl shared among processes: through the job's folder, and through Redis."""
+
+import json
+import os
+import signal
+import sys
+from collections import Counter
+from itertools import pairwise
+
+import pytest
+
+from archivecrawl.job.folder import JobFolder
+from archivecrawl.state.amendments import Amendments, Exclude, Pause, Resume, Stop
+from archivecrawl.state.runs import latest_run
+from archivecrawl.state.status import read_status, worker_status
+from tests.support.archive import Archive
+from tests.support.crawling import TEST_PROFILE, wait_until
+from tests.support.needs import free_port
+from tests.support.redis import RedisServer
+from tests.support.web import page, slowly
+
+HOSTS = [f"h{n}.test" for n in range(6)]
+DELAY = 0.1
+
+
+def grow_web(web, pages):
+    """Hosts whose pages are reached only from one another. Returns the seeds, and every URL."""
+    for index, host in enumerate(HOSTS):
+        for n in range(pages):
+            children = range(4 * n + 1, min(4 * n + 5, pages))
+            links = [web.url(f"/{child}", HOSTS[index - 1]) for child in children]
+            web[host, f"/{n}"] = page(*links, text=host)
+    urls = {web.url(f"/{n}", host) for host in HOSTS for n in range(pages)}
+    return [web.url("/0", host) for host in HOSTS], urls
+
+
+def shortest_gap(web):
+    by_host = ([hit for hit in web.hits if hit.host == host] for host in HOSTS)
+    return min(b.started - a.ended for hits in by_host for a, b in pairwise(hits))
+
+
+def wait_for_more(web, count):
+    asked = len(web.hits)
+    wait_until(lambda: len(web.hits) >= asked + count)
+
+
+def stored(*archives):
+    return Counter(record.url for archive in archives for record in archive.captures())
+
+
+def test_local_workers_outlive_every_kind_of_death_and_store_each_url_once(work, web):
+    seeds, urls = grow_web(web, 130)
+    folder, toml = JobFolder(work.job), f"politeness.min_delay = {DELAY}"
+
+    def start(workers):
+        crawl = work.start(*seeds, "--workers", workers, toml=toml)
+        wait_until(lambda: read_status(folder).workers == workers)
+        wait_for_more(web, 50)
+        return crawl
+
+    crawl = start(3)
+    os.kill(worker_status(folder, "w2").pid, signal.SIGKILL)
+    wait_for_more(web, 100)
+    assert "is already running" in work.crawl(code=2).output
+    crawl.send_signal(signal.SIGINT)
+    output = work.finish(crawl).output
+    assert (output.count("Restarting it"), output.count("Stopped after")) == (1, 1)
+
+    crawl = start(3)
+    pids = [worker_status(folder, name).pid for name in ("main", "w2", "w3")]
+    for pid in (crawl.pid, *pids):
+        os.kill(pid, signal.SIGKILL)
+    work.finish(crawl, -signal.SIGKILL)
+    result = work.crawl(*seeds, "--workers", 2)
+
+    result.assert_whole()
+    counts = stored(result)
+    assert urls <= set(counts)
+    assert set(counts.values()) == {1}
+    assert len({record.filename.rpartition("-")[2] for record in result.captures()}) >= 3
+    assert read_status(folder).tallies.done == len(result.log())
+    assert f"Captured    {len(result.log())} URLs" in result.output
+    assert shortest_gap(web) >= DELAY
+
+
+def test_local_workers_share_a_limit_and_stop_when_their_supervisor_is_killed(work, web):
+    seeds, _ = grow_web(web, 400)
+    assert "Reached" in work.crawl(*seeds, "--workers", 2, "-s", "limits.urls=200").output
+    assert 200 <= sum(path != "/robots.txt" for path in web.paths()) <= 240
+
+    crawl = work.start("--resume", "--workers", 2, "-s", "politeness.min_delay=1")
+    wait_for_more(web, 6)
+    crawl.kill()
+    wait_until(lambda: read_status(JobFolder(work.job)).state == "stopped")
+
+
+@pytest.fixture
+def redis(tmp_path):
+    with RedisServer(tmp_path / "redis", "--appendonly", "yes") as server:
+        yield server
+
+
+@pytest.fixture
+def start_worker(work, redis):
+    """Starts a worker as if on a machine of its own: in its own copy of the job's folder."""
+
+    def start(machine, *arguments):
+        work.write(f"{machine}/profiles/default.toml", TEST_PROFILE)
+        command = (sys.executable, "-m", "archivecrawl", "crawl", "--job", f"{machine}/job")
+        return work.spawn(*command, "-s", f"frontier.redis={redis.url}", *arguments)
+
+    return start
+
+
+def test_redis_workers_lose_nothing_to_a_kill_a_freeze_and_a_restart(
+    work, web, redis, start_worker
+):
+    seeds, urls = grow_web(web, 150)
+    arguments = (*seeds, "-s", f"politeness.min_delay={DELAY}", "-s", "frontier.lease=4")
+    machines = {name: JobFolder(work.path / name / "job") for name in "abc"}
+    killed, frozen, steady = (start_worker(name, *arguments) for name in machines)
+    wait_until(lambda: all(read_status(job).tallies.done > 10 for job in machines.values()))
+
+    def every_host_moves():
+        counts = {host: len(web.paths(host)) for host in HOSTS}
+        wait_until(lambda: all(len(web.paths(host)) > counts[host] + 2 for host in HOSTS))
+
+    killed.kill()
+    every_host_moves()
+    # While paused it has no request half-way to the wire, which no lease could call back.
+    Amendments(latest_run(machines["b"])).append(Pause())
+    wait_until(lambda: (s := read_status(machines["b"])).state == "paused" and not s.connections)
+    frozen.send_signal(signal.SIGSTOP)
+    wait_until(lambda: read_status(machines["c"]).state == "paused")
+    Amendments(latest_run(machines["c"])).append(Resume())
+    every_host_moves()
+    frozen.send_signal(signal.SIGCONT)
+    wait_until(lambda: "lease ran out" in Archive(machines["b"].path).alerts())
+    redis.kill()
+    wait_until(lambda: "Waiting for Redis" in Archive(machines["c"].path).alerts())
+    redis.start()
+    returned = start_worker("a", *arguments)
+
+    for worker in (frozen, steady, returned):
+        assert "Finished" in work.finish(worker).output
+    archives = [Archive(job.path) for job in machines.values()]
+    for archive in archives:
+        archive.assert_whole()
+    counts = stored(*archives)
+    assert urls <= set(counts)
+    assert counts.total() - len(counts) < 40
+    assert sum(path == "/robots.txt" for path in web.paths()) == len(HOSTS)
+    assert shortest_gap(web) >= DELAY
+
+
+def test_the_feed_adds_seeds_and_changes_reach_every_worker(work, web, redis, start_worker):
+    seeds, _ = grow_web(web, 2000)
+    arguments = ("-s", f"politeness.min_delay={DELAY}")
+    workers = [start_worker(name, *arguments) for name in "ab"]
+    folders = [JobFolder(work.path / name / "job") for name in "ab"]
+    wait_until(lambda: all(read_status(folder).state == "running" for folder in folders))
+
+    redis.client.rpush("job:start_urls", "http://", *seeds[1:], json.dumps({"url": seeds[0]}))
+    wait_until(lambda: all("/5" in web.paths(host) for host in HOSTS))
+    Amendments(latest_run(folders[0])).append(Exclude("/[0-9]*7$"))
+    refused = lambda folder: any(line.status == -5000 for line in Archive(folder.path).log())  # noqa: E731
+    wait_until(lambda: all(map(refused, folders)))
+    Amendments(latest_run(folders[1])).append(Stop())
+
+    assert all("Stopped" in work.finish(worker).output for worker in workers)
+    assert redis.client.llen("job:start_urls") == 0
+
+
+def test_workers_in_one_folder_by_scrapy_redis_settings_and_a_lease_outlasted(work, web, redis):
+    web["/"] = slowly(page("/after"), 5)
+    settings = ("frontier.shared=true", f"REDIS_URL={redis.url}", "frontier.lease=3")
+
+    result = work.crawl(web.url(), "--workers", 2, *(f"-s{setting}" for setting in settings))
+
+    assert (web.paths().count("/"), web.paths().count("/after")) == (1, 1)
+    assert len(result.runs) == 1
+    assert len(work.crawl(*(f"-s{setting}" for setting in settings), "-slimits.urls=1").runs) == 2
+    assert not redis.client.keys(f"job:{result.runs[0].name}:*")
+
+
+def test_lost_data_is_no_success(work, web, redis, start_worker):
+    seeds, _ = grow_web(web, 2000)
+    worker = start_worker("a", *seeds, "-s", f"politeness.min_delay={DELAY}")
+    wait_for_more(web, 20)
+
+    redis.client.flushall()
+
+    assert "it has lost its data" in work.finish(worker, code=1).output
+    Archive(work.path / "a/job").assert_whole()
+    assert "--new" in work.finish(start_worker("a"), code=2).output
+
+
+def test_a_wrong_url_or_password_gets_a_clear_message_without_the_password(work, tmp_path):
+    with RedisServer(tmp_path / "redis", "--requirepass", "right") as server:
+        wrong = server.url.replace("//", "//:hunter2@")
+        output = work.crawl("a.test", "-s", f"frontier.redis={wrong}", code=2).output
+    assert "wants a password" in output
+    assert "hunter2" not in output
+    closed = f"127.0.0.1:{free_port()}"
+    output = work.crawl("a.test", "-s", f"frontier.redis=redis://{closed}", code=2).output
+    assert f"Cannot use Redis at {closed}" in output

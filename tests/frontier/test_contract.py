@@ -1,0 +1,303 @@
+"""What every frontier must do; and then what ours must, with every policy on every store."""
+
+import random
+import time
+from collections import Counter
+
+import pytest
+
+from archivecrawl.frontier import Order
+from archivecrawl.items import Hop, Status
+from tests.frontier.driver import Driver, make_job, polite_frontier
+from tests.frontier.stack_frontier import StackFrontier
+from tests.support.redis import RedisServer
+
+
+class ShortestFirst(Order):
+    def priority(self, entry):
+        return -len(entry.url)
+
+
+ORDERS = ["breadth", "priority", "revisit", f"{__name__}.ShortestFirst"]
+STORES = ["sqlite", "redis"]
+OURS = [(store, order) for store in STORES for order in ORDERS]
+
+
+def kinds(*pairs):
+    return pytest.mark.parametrize("kind", pairs, ids=lambda k: f"{k[0]}-{k[1].split('.')[-1]}")
+
+
+every_frontier = kinds(*OURS, ("outside", "stack"))
+ours = kinds(*OURS)
+every_store = kinds(*((store, "priority") for store in STORES))
+
+
+@pytest.fixture(scope="module")
+def redis(tmp_path_factory):
+    with RedisServer(tmp_path_factory.mktemp("redis")) as server:
+        yield server
+
+
+class Driving(Driver):
+    def take(self, seconds=20):
+        """A revisiting crawl is never over, so here it is once nothing is due for a while."""
+        if self.job.config.frontier.order != "revisit":
+            return super().take(seconds)
+        quiet_until = time.monotonic() + 0.25
+        while (entry := self.frontier.next()) is None and time.monotonic() < quiet_until:
+            self.sync()
+        if entry is None:
+            self.sync()
+            self.sync()
+        return entry or self.frontier.next()
+
+
+@pytest.fixture
+def drive(kind, tmp_path, request):
+    store, order = kind
+    frontier = {"order": order}
+    if store == "redis":
+        server = request.getfixturevalue("redis")
+        server.client.flushall()
+        frontier["redis"] = server.url
+
+    def drive(toml="", worker="main", replay=b""):
+        job = make_job(tmp_path, toml, frontier=frontier)
+        made = StackFrontier() if store == "outside" else polite_frontier(job, worker)
+        return Driving(made, job, replay)
+
+    return drive
+
+
+def random_web(chance, hosts=4, pages=25):
+    """Each URL's links. Every page can be reached from the first."""
+    urls = [f"http://h{n % hosts}.test/{n}" for n in range(hosts * pages)]
+    return {
+        url: [*urls[2 * n + 1 : 2 * n + 3], *chance.sample(urls, 4)] for n, url in enumerate(urls)
+    }
+
+
+@every_frontier
+def test_each_url_is_handed_out_once(drive):
+    web = random_web(random.Random(1))
+    driver = drive()
+    driver.seed("http://h0.test/0", "http://h0.test/0?PHPSESSID=1")
+    assert driver.frontier.status().queued == 1
+    assert sorted(driver.drain(lambda entry: {"links": web[entry.url]})) == sorted(web)
+
+
+@every_frontier
+def test_a_deferred_url_comes_again_after_its_prerequisite(drive):
+    driver = drive()
+    driver.seed("http://a.test/")
+    entry = driver.take()
+    prerequisite = entry.prerequisite("http://a.test/robots.txt", "robots")
+    assert driver.finish(entry, Status.DEFERRED, prerequisite=prerequisite).requeued
+    assert driver.drain() == ["http://a.test/robots.txt", "http://a.test/"]
+
+
+@every_frontier
+def test_the_crawl_is_not_over_while_a_url_is_out(drive):
+    driver = drive()
+    driver.seed("http://a.test/")
+    driver.take()
+    driver.sync()
+    assert driver.frontier.next() is None
+    assert driver.frontier.status()[:2] == (1, True)
+
+
+@ours
+@pytest.mark.parametrize("seed", range(2))
+def test_through_failures_and_crashes_every_url_is_committed_exactly_once(drive, seed):
+    chance = random.Random(seed)
+    web, toml = random_web(chance), "politeness.connections = 2\nretry.attempts = 99"
+    driver, in_ledger = drive(toml), b""
+    driver.seed("http://h0.test/0")
+    committed, uncommitted, out = Counter(), [], []
+
+    for _ in range(100_000):
+        action = chance.choices(["take", "finish", "commit", "crash"], [10, 10, 3, 0.3])[0]
+        if action == "take" and (entry := driver.frontier.next()):
+            out.append(entry)
+            assert sum(other.host == entry.host for other in out) <= 2
+        elif action == "finish" and out:
+            entry = out.pop(chance.randrange(len(out)))
+            status = chance.choices([200, 502], [9, 1])[0]
+            if not driver.finish(entry, status, web[entry.url] * (status == 200)).requeued:
+                uncommitted.append(entry.url)
+        elif action == "commit":
+            changes = driver.frontier.checkpoint()
+            committed.update(uncommitted)
+            uncommitted, in_ledger = [], changes or in_ledger
+            if chance.random() < 0.9:
+                driver.acknowledge(changes)
+            else:
+                action = "crash"
+        if action == "crash":
+            driver, uncommitted, out = drive(toml, replay=in_ledger), [], []
+        if len(committed) == len(web):
+            break
+
+    assert committed == Counter(list(web))
+    assert driver.drain() == []
+
+
+@ours
+def test_a_host_rests_between_fetches_and_holds_up_no_other(drive):
+    driver = drive("politeness.min_delay = 1000")
+    driver.seed("http://a.test/1", "http://a.test/2", "http://b.test/1")
+    before = time.time()
+    first = driver.finish(driver.take())
+    assert driver.take().host != first.entry.host
+    driver.sync()
+    assert driver.frontier.next() is None
+    assert driver.frontier.next_due() >= before + 1000
+
+
+@ours
+def test_hosts_take_turns(drive):
+    driver = drive()
+    driver.seed(*(f"http://big.test/{n}" for n in range(10, 99)))
+    driver.seed(*(f"http://s{host}.test/{n}" for host in range(10, 15) for n in range(10, 13)))
+    assert all("big" in url for url in driver.drain()[30:])
+
+
+@ours
+def test_notes_and_waits_outlast_the_process(drive):
+    driver = drive()
+    driver.seed("http://a.test/1", "http://a.test/2", "http://b.test/1", "http://b.test/2")
+    first, second = driver.take(), driver.take()
+    driver.finish(first)
+    driver.frontier.note(first.host, {"robots": {"text": "þ"}})
+    driver.finish(second, 429, retry_after="1000")
+    driver.sync()
+    driver.close()
+
+    driver = drive()
+    assert driver.take().host == first.host
+    assert driver.frontier.notes(first.host) == {"robots": {"text": "þ"}}
+    assert driver.frontier.next() is None
+
+
+@every_store
+def test_priority_by_pattern_hop_and_sitemap_within_a_host_and_across_hosts(drive):
+    driver = drive("""
+frontier.priorities = [{ pattern = "/news/", priority = 100 }, { hop = "X", priority = -50 }]
+""")
+    driver.seed("http://a.test/")
+    links = [
+        ("http://a.test/guess", Hop.SPECULATIVE),
+        ("http://a.test/minor", Hop.MANIFEST, "", 0.1),
+        "http://a.test/plain",
+        ("http://a.test/image", Hop.EMBED),
+        ("http://a.test/major", Hop.MANIFEST, "", 1.0),
+        "http://b.test/news/1",
+    ]
+    driver.finish(driver.take(), links=links)
+    names = [url.rpartition("/")[2] for url in driver.drain()]
+    assert names == ["1", "major", "image", "plain", "minor", "guess"]
+
+
+@every_store
+def test_a_redirect_back_to_a_url_that_redirected_is_followed_three_times(drive):
+    def loop(entry):
+        other = "http://a.test/" + {"a": "b", "b": "a"}[entry.url[-1]]
+        return {"status": 302, "links": [(other, Hop.REDIRECT)]}
+
+    driver = drive()
+    driver.seed("http://a.test/a")
+    assert driver.drain(loop) == ["http://a.test/a", "http://a.test/b"] * 4
+
+
+@every_store
+def test_what_a_budget_leaves_out_stays_queued_until_it_is_raised(drive):
+    driver = drive("limits.urls_per_host = 3\npoliteness.connections = 8")
+    driver.seed(*(f"http://a.test/{n}" for n in range(40)))
+    assert len(driver.drain()) == 3
+    assert driver.frontier.status()[:2] == (37, False)
+    driver.close()
+    assert len(drive("limits.urls_per_host = 10").drain()) == 7
+
+
+@every_store
+def test_a_held_host_waits_for_its_release(drive):
+    driver = drive()
+    driver.seed("http://a.test/1", "http://a.test/2")
+    entry = driver.take()
+    driver.frontier.hold("a.test")
+    driver.finish(entry)
+    for _ in range(3):
+        driver.sync()
+        assert (driver.frontier.next(), driver.frontier.status().pending) == (None, True)
+    driver.frontier.release("a.test")
+    assert driver.drain() == ["http://a.test/2"]
+
+
+@every_store
+def test_more_hosts_than_a_worker_keeps_in_memory_all_get_their_turn(drive):
+    urls = [f"http://h{host}.test/{n}" for host in range(1600) for n in range(2)]
+    driver = drive()
+    driver.seed(*urls)
+    assert sorted(driver.drain()) == sorted(urls)
+
+
+@every_store
+def test_workers_share_the_hosts_evenly_and_never_one_host(drive):
+    first = drive()
+    first.seed(*(f"http://h{n}.test/" for n in range(10)))
+    second = drive(worker="other")
+    for driver in (first, second) * 2:
+        driver.sync()
+    hosts = [{e.host for e in iter(driver.frontier.next, None)} for driver in (first, second)]
+    assert (len(hosts[0]), len(hosts[1]), len(hosts[0] | hosts[1])) == (5, 5, 10)
+
+
+@every_store
+def test_workers_share_an_address_as_one(drive):
+    toml = "politeness.per_address = true"
+    drivers = [drive(toml), drive(toml, "other")]
+    drivers[0].seed(*(f"http://127.0.0.1:{port}/" for port in range(8000, 8006)))
+    done = []
+    while len(done) < 6:
+        out = [(driver, entry) for driver in drivers for entry in iter(driver.frontier.next, None)]
+        assert len(out) <= 1
+        done += [driver.finish(entry) and driver for driver, entry in out]
+        for driver in drivers:
+            driver.sync()
+    assert set(done) == set(drivers)
+
+
+@kinds(("redis", "breadth"))
+def test_a_worker_that_lost_its_lease_can_neither_acknowledge_nor_fetch_on(drive):
+    frozen = drive("frontier.lease = 1\npoliteness.connections = 2")
+    frozen.seed("http://a.test/1", "http://a.test/2")
+    entry = frozen.take()
+
+    other = drive(worker="other")
+    assert other.take().url == entry.url
+    assert frozen.frontier.next() is None
+    frozen.finish(entry)
+    frozen.sync()
+
+    assert frozen.frontier.next() is None
+    assert frozen.frontier.status().queued == 2
+
+
+@kinds(("redis", "breadth"))
+def test_nothing_is_lost_when_redis_loses_its_latest_changes(drive, redis):
+    web = random_web(random.Random(2))
+    driver = drive()
+    driver.seed("http://h0.test/0")
+    raw = type(redis.client)("127.0.0.1", redis.port)
+    saved = {key: raw.dump(key) for key in raw.scan_iter()}
+    for _ in range(30):
+        entry = driver.take()
+        driver.finish(entry, links=web[entry.url])
+    driver.sync()
+
+    raw.flushall()
+    for key, value in saved.items():
+        raw.restore(key, 0, value)
+    driver.sync()
+
+    assert set(driver.drain(lambda entry: {"links": web[entry.url]})) == set(web)
