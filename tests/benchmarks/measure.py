@@ -9,6 +9,7 @@ from statistics import median
 from typing import NamedTuple
 
 from tests.support.crawling import ROOT
+from tests.support.web import Web
 
 
 class Measurement(NamedTuple):
@@ -16,6 +17,7 @@ class Measurement(NamedTuple):
     #: The peak resident size of the largest process, and the size of the WARCs.
     memory: int
     written: int
+    started: float
 
 
 def measure(command, directory):
@@ -26,15 +28,17 @@ def measure(command, directory):
     # A child starts with its parent's peak as its own, so `time` is made to stand between.
     timed = ["time", "--format=%M", f"--output={directory / 'memory.txt'}", *command]
     with (directory / "output.txt").open("w") as output:
-        started = time.perf_counter()
+        started = time.time()
         code = subprocess.call(
             timed, cwd=directory, stdout=output, stderr=output, env=_environment()
         )
-        seconds = time.perf_counter() - started
+        seconds = time.time() - started
     # wget exits with 8 when any URL was a 404.
     assert code in (0, 8), (directory / "output.txt").read_text()
     memory = int((directory / "memory.txt").read_text().split()[-1]) * 1024
-    return Measurement(seconds, memory, sum(p.stat().st_size for p in directory.rglob("*.warc.gz")))
+    return Measurement(
+        seconds, memory, sum(p.stat().st_size for p in directory.rglob("*.warc.gz")), started
+    )
 
 
 def side_by_side(commands, directory, repeats):
@@ -49,11 +53,19 @@ def side_by_side(commands, directory, repeats):
     }
 
 
+def first_request(directory):
+    """Seconds from starting a crawl until its server first hears from it."""
+    web = Web()
+    crawl = measure(archivecrawl([web.url()]), directory)
+    web.stop()
+    return web.hits[0].started - crawl.started
+
+
 def archivecrawl(seeds, *settings, delays=False):
     """The default job with its delays off, kept to loopback."""
     if not delays:
         settings = ("politeness.min_delay=0", "politeness.delay_factor=0", *settings)
-    settings = (r"scope.exclude=^(?!https?://127\.)", *settings)
+    settings = (r"scope.exclude=^(?!https?://(127\.|h\d+\.test:))", *settings)
     options = [part for setting in settings for part in ("-s", setting)]
     return [sys.executable, "-m", "archivecrawl", "crawl", "--job", "job", *options, *seeds]
 
