@@ -30,7 +30,9 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
-        except JobError as error:
+        except BrokenPipeError:
+            raise
+        except (JobError, OSError) as error:
             click.echo(f"Error: {error}", err=True)
             ctx.exit(_BAD_JOB)
 

@@ -15,6 +15,7 @@ from archivecrawl.cli.progress import Progress
 from archivecrawl.cli.summary import summary
 from archivecrawl.control.controller import Controller
 from archivecrawl.control.process import run_to_end
+from archivecrawl.errors import JobError
 from archivecrawl.job.crawler import job_of
 from archivecrawl.spiders.archive import ArchiveSpider
 from archivecrawl.state.status import JobStatus, read_status
@@ -46,7 +47,10 @@ def build_crawler(given: dict[str, Any]) -> tuple[AsyncCrawlerProcess, Crawler]:
     settings.setdict(given, priority="cmdline")
     wants_scrapy_log = any(name.startswith("LOG_") for name in given)
     settings.set("LOG_INSTALL_ROOT_HANDLER", wants_scrapy_log)
-    process = AsyncCrawlerProcess(settings)
+    try:
+        process = AsyncCrawlerProcess(settings)
+    except ValueError as error:
+        raise JobError(f"A Scrapy setting is not usable: {error}") from None
     if not wants_scrapy_log:
         logging.getLogger("scrapy").setLevel(logging.WARNING)
         logging.root.addHandler(Messages(logging.WARNING))

@@ -89,8 +89,12 @@ class _Fleet:
         return [process.returncode for process in self._processes]
 
     def _start(self, settings: dict[str, Any]) -> subprocess.Popen[bytes]:
-        command = [sys.executable, "-m", "archivecrawl.cli.worker"]
+        # -P keeps a file in the current folder from standing in for a module.
+        command = [sys.executable, "-P", "-m", "archivecrawl.cli.worker"]
+        # The worker inherits the mask, so that a Ctrl-C reaches it only by way of this process.
+        signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
         process = subprocess.Popen(command, stdin=subprocess.PIPE, pass_fds=self._descriptors)
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, {signal.SIGINT})
         assert process.stdin
         process.stdin.write(json.dumps(settings).encode() + b"\n")
         process.stdin.flush()

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import os
+import sqlite3
 import time
 from contextlib import suppress
 from typing import Self
@@ -11,14 +12,17 @@ from scrapy import signals as scrapy_signals
 from scrapy.crawler import Crawler
 
 from archivecrawl import signals
+from archivecrawl.control.adoption import adopt_absent_workers
 from archivecrawl.control.disk import Disk, is_disk_full
 from archivecrawl.control.meter import Meter, memory
 from archivecrawl.control.outcome import outcome
 from archivecrawl.errors import JobError
-from archivecrawl.frontier import FrontierStatus, Scheduler
+from archivecrawl.frontier import Frontier, FrontierStatus
 from archivecrawl.state.amendments import Amendment, Pause, Resume, Stop
-from archivecrawl.state.status import JobStatus, State, status_file, write_status
+from archivecrawl.state.layout import MAIN
+from archivecrawl.state.status import JobStatus, State, Tallies, status_file, write_status
 from archivecrawl.state.worker import Worker
+from archivecrawl.write.recovery import recover_worker
 
 logger = logging.getLogger(__name__)
 
@@ -35,6 +39,9 @@ class Controller:
         self._worker = Worker.of(crawler)
         self._meter = Meter(self._worker.tallies)
         self._disk = Disk(self._worker.job.folder.path)
+        self._earlier_successes = (
+            _successes(self._worker.tallies) if self._worker.tallies.done else -1
+        )
         self._pauses: set[str] = set()
         self._ticking: asyncio.Task[None] | None = None
         self.status = JobStatus(
@@ -54,10 +61,18 @@ class Controller:
     def from_crawler(cls, crawler: Crawler) -> Self:
         return cls(crawler)
 
-    def _opened(self) -> None:
+    async def _opened(self) -> None:
         logger.info("Archiving into %s, run %s", self._worker.job.folder.path, self._worker.run.id)
         self._check_disk()
         self._ticking = asyncio.create_task(self._tick())
+        if self._worker.name == MAIN:
+            await self._adopt()
+
+    async def _adopt(self) -> None:
+        try:
+            await adopt_absent_workers(self._worker)
+        except (JobError, OSError, sqlite3.Error) as error:
+            self._worker.fail(f"Another worker's files cannot be recovered: {error}")
 
     async def _tick(self) -> None:
         while True:
@@ -85,7 +100,11 @@ class Controller:
         worker, frontier = self._worker, self._frontier_status()
         if not await worker.checkpoints.now():
             worker.fail(f"Cannot write to {worker.job.folder.path}: the disk is full.")
-        end = outcome(reason, worker.failure, worker.tallies, frontier)
+            await self._go_back_to_last_checkpoint()
+        elif worker.shared and reason == "finished":
+            await self._adopt()
+        progressed = _successes(worker.tallies) > self._earlier_successes
+        end = outcome(reason, worker.failure, worker.tallies, frontier, progressed=progressed)
         if end.ends_run:
             try:
                 await worker.finish_run()
@@ -95,6 +114,12 @@ class Controller:
         if end.state == "failed" and not worker.failure:
             logger.error("%s", end.reason)
         self._publish(end.state, end.reason)
+
+    async def _go_back_to_last_checkpoint(self) -> None:
+        """Leaves finished WARCs if it can. If not, the next start will."""
+        self._worker.checkpoints.abandon()
+        with suppress(JobError, OSError, sqlite3.Error):
+            await recover_worker(self._worker.job.folder, self._worker.ledger)
 
     def _amended(self, amendment: Amendment) -> None:
         match amendment:
@@ -129,9 +154,10 @@ class Controller:
             self._crawler.engine.unpause()
 
     def _frontier_status(self) -> FrontierStatus:
-        scheduler = self._crawler.engine.scheduler
-        if isinstance(scheduler, Scheduler):
-            return scheduler.frontier.status()
+        # By its frontier, because `isinstance` takes any scheduler for any other.
+        frontier = getattr(self._crawler.engine.scheduler, "frontier", None)
+        if isinstance(frontier, Frontier):
+            return frontier.status()
         return FrontierStatus(queued=0, pending=False)
 
     def _measure(self) -> None:
@@ -147,3 +173,7 @@ class Controller:
         # If the disk is what fails, the writers say so, and the crawl must be able to wait it out.
         with suppress(OSError):
             write_status(status_file(self._worker.job.folder, self._worker.name), self.status)
+
+
+def _successes(tallies: Tallies) -> int:
+    return sum(count for status, count in tallies.statuses.items() if 200 <= status < 400)

@@ -13,12 +13,21 @@ class Outcome(NamedTuple):
     ends_run: bool
 
 
-def outcome(close_reason: str, failure: str, tallies: Tallies, frontier: FrontierStatus) -> Outcome:
+def outcome(
+    close_reason: str, failure: str, tallies: Tallies, frontier: FrontierStatus, *, progressed: bool
+) -> Outcome:
+    """`progressed` is false for a resumed crawl that captured nothing more."""
     by_limit = close_reason.startswith("limits.")
     if failure:
         return Outcome("failed", failure, ends_run=False)
     if refusing := frontier.refusing:
         hosts = ", ".join(refusing[:10]) + (" and others" if len(refusing) > 10 else "")
+        if close_reason == "finished" and not progressed:
+            # Or one such host would keep a scheduled job from ever fetching its seeds again.
+            reason = (
+                f"Refused again by {hosts}. The next crawl begins a new run, unless by --resume."
+            )
+            return Outcome("failed", reason, ends_run=True)
         reason = f"Refused by {hosts}. The queue is kept: crawl the job again to go on."
         return Outcome("failed", reason, ends_run=False)
     if not (close_reason == "finished" or by_limit):

@@ -9,6 +9,8 @@ from typing import Any
 
 from scrapy.crawler import Crawler, CrawlerProcessBase
 
+from archivecrawl.errors import JobError
+
 _OPEN_FILES = 65536
 # A crawl makes few cycles and many short-lived objects; the default of 700 wastes time on them.
 _GC_THRESHOLD = 20_000
@@ -23,5 +25,8 @@ def run_to_end(process: CrawlerProcessBase, crawler: Crawler, arguments: Mapping
     gc.set_threshold(_GC_THRESHOLD)
     crawl = process.crawl(crawler, **arguments)
     process.start()
-    if isinstance(crawl, asyncio.Task) and crawl.done() and not crawl.cancelled():
-        crawl.result()
+    if not isinstance(crawl, asyncio.Task) or not crawl.done() or crawl.cancelled():
+        return
+    if error := crawl.exception():
+        # Scrapy stumbles over its own half-built engine when a scheduler cannot be made.
+        raise error.__context__ if isinstance(error.__context__, JobError) else error

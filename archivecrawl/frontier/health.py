@@ -29,7 +29,9 @@ def observe(host: Host, capture: Capture) -> Entry | None:
     """Counts an attempt. Returns a probe if one is called for."""
     entry = capture.entry
     if not is_bad(capture):
-        host.streak, host.suspects, host.held = 0, [], ""
+        host.streak, host.suspects = 0, []
+        if host.held == REFUSING and not entry.is_prerequisite:
+            host.held = ""
         repeatable = entry.payload is None and capture.size < _SMALL
         # A block often spares robots.txt, so any other URL makes a better probe.
         if repeatable and not (entry.is_prerequisite and host.last_good):

@@ -75,6 +75,7 @@ class Leases:
         await self._store.apply(changes)
         self._number = max(self._number, changes.number)
         settled = [(key, host) for key, host, _ in changes.done]
+        settled += changes.dismissed
         settled += [(entry.key, entry.host) for entry in changes.requeued]
         for key, host in settled:
             if queue := self.queues.get(host):

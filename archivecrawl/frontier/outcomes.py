@@ -9,7 +9,7 @@ from archivecrawl.frontier import health, politeness
 from archivecrawl.frontier.host_queue import HostQueue
 from archivecrawl.frontier.leases import Leases
 from archivecrawl.frontier.order import Order
-from archivecrawl.items import Capture, Status
+from archivecrawl.items import Capture, Hop, Status
 from archivecrawl.items.notes import DEAD_UNTIL
 from archivecrawl.items.status import REDIRECTS, UNANSWERED
 
@@ -100,6 +100,8 @@ class Outcomes:
             wait = self._revisit(capture)
         if wait is not None:
             changes.requeued.append(replace(entry, attempts=0, due=self._clock() + wait))
+        elif entry.hops.endswith(Hop.SPECULATIVE) and not capture.started:
+            changes.dismissed.append((entry.key, entry.host))
         elif entry.key:
             changes.done.append((entry.key, entry.host, capture.status in REDIRECTS))
 

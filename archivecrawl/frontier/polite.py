@@ -205,10 +205,14 @@ class PoliteFrontier(Frontier):
         return entry
 
     def _add_links(self, capture: Capture) -> None:
-        is_new, follow = self._recent.add, capture.entry.follow
+        is_new, redirect, guess = self._recent.add, Hop.REDIRECT, Hop.SPECULATIVE
         # Only the store knows whether a redirect to a URL already seen is a bounce.
-        redirect = Hop.REDIRECT
-        self.add([follow(k) for k in capture.accepted if is_new(k.url) or k.hop is redirect])
+        links = [
+            link
+            for link in capture.accepted
+            if is_new(f"?{link.url}" if link.hop is guess else link.url) or link.hop is redirect
+        ]
+        self.add(map(capture.entry.follow, links))
 
 
 def _rest(capture: Capture, queue: HostQueue, server: Server) -> None:

@@ -35,8 +35,12 @@ FROM json_each(?) WHERE true
 ON CONFLICT (key) DO
 """
 _REPLACE = "UPDATE SET priority = excluded.priority, due = excluded.due, entry = excluded.entry"
-_ADD = f"{_QUEUE} NOTHING"
 _REQUEUE = f"{_QUEUE} {_REPLACE}"
+_IS_GUESS = f"json_extract({{}}, '$[5]') GLOB '*{Hop.SPECULATIVE}'"
+_ADD = f"{_REQUEUE} WHERE {_IS_GUESS.format('entry')} AND NOT {_IS_GUESS.format('excluded.entry')}"
+_DISMISSED = "key IN (SELECT json_extract(value, '$[0]') FROM json_each(?))"
+_DEQUEUE = f"UPDATE entries SET due = NULL WHERE {_DISMISSED} AND {_IS_GUESS.format('entry')}"
+_FORGET = f"DELETE FROM entries WHERE {_DISMISSED} AND {_IS_GUESS.format('entry')}"
 _BOUNCE = f"""{_REQUEUE}, bounces = bounces + 1
 WHERE due IS NULL AND redirected AND bounces < {MAX_BOUNCES}"""
 _ADD_HOSTS = "INSERT OR IGNORE INTO hosts (name, due) SELECT value, ?2 FROM json_each(?1)"
@@ -169,6 +173,8 @@ class SqliteStore:
         db.execute(_ADD_HOSTS, (as_json(hosts), time.time()))
         for statement, rows in (
             (_DONE, changes.done),
+            (_DEQUEUE, changes.dismissed),
+            (_FORGET, changes.dismissed),
             (_REQUEUE, changes.requeued),
             (_BOUNCE, [entry for entry in changes.added if entry.hops.endswith(Hop.REDIRECT)]),
             (_ADD, changes.added),

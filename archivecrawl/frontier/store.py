@@ -55,9 +55,13 @@ class Changes(Struct, omit_defaults=True):
     number: int = 0
     #: Key, host, and whether it redirected.
     done: list[tuple[str, str, bool]] = []
+    #: Key and host of guesses that were not fetched. They are forgotten, unless a real link has
+    #: taken their place.
+    dismissed: list[tuple[str, str]] = []
     #: Replace the entry of the same key, whether it is queued or done.
     requeued: list[Entry] = []
-    #: Queued unless seen; or if they come by a redirect and had themselves redirected.
+    #: Queued unless seen; or if they come by a redirect and had themselves redirected. A real link
+    #: takes the place of a guess that is still queued.
     added: list[Entry] = []
     hosts: list[Host] = []
     #: Host, name and value.

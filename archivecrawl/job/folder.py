@@ -53,6 +53,10 @@ class JobFolder:
     def state(self) -> Path:
         return self.path / "state"
 
+    @property
+    def latest_run_file(self) -> Path:
+        return self.state / "run.json"
+
     def exists(self) -> bool:
         return self.config_file.exists() or self.seeds_file.exists() or self.state.is_dir()
 

@@ -13,6 +13,7 @@ from archivecrawl.job.folder import JobFolder, safe_name
 from archivecrawl.job.layers import Layer, layer_from_file, layer_from_settings, merge
 from archivecrawl.job.overrides import Overrides
 from archivecrawl.job.profiles import load_profile
+from archivecrawl.job.resumed import resumed_settings
 from archivecrawl.job.seeds import Complain, read_seeds, read_seeds_file, seed_urls
 from archivecrawl.urls import hostname
 
@@ -55,9 +56,15 @@ def load_job(
     command_line: Mapping[str, Any] | None = None,
     seeds_file: Path | None = None,
 ) -> Job:
-    """Loads a job, which need not exist yet. The mappings hold `ARCHIVE_` settings."""
+    """Loads a job, which need not exist yet. The mappings hold `ARCHIVE_` settings.
+
+    Give `command_line` only to crawl: it is laid over that of the run that will be resumed.
+    """
     below, above = layer_from_settings(project or {}), layer_from_settings(command_line or {})
     folder = JobFolder.named(job or _name_after_seeds(merge(below, above), seeds_file))
+    if command_line is not None:
+        wanted = {**(project or {}), **command_line}.get("ARCHIVE_RUN", "")
+        above = merge(layer_from_settings(resumed_settings(folder, wanted)), above)
     own = layer_from_file(folder.config_file) if folder.config_file.exists() else {}
     profile = merge(below, own, above).get("profile", "default")
     return Job(folder, load_profile(profile, folder.profiles), below, own, above, seeds_file)

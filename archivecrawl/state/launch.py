@@ -12,6 +12,7 @@ from archivecrawl.errors import JobError
 from archivecrawl.job.job import Job
 from archivecrawl.job.keys import all_keys
 from archivecrawl.job.layers import Layer
+from archivecrawl.job.resumed import COMMAND_LINE
 from archivecrawl.job.secrets import redact
 from archivecrawl.job.seeds import Complain, seed_urls
 from archivecrawl.state.files import replacing
@@ -44,14 +45,14 @@ def create_job(job: Job) -> None:
 
 
 def record_settings(job: Job, run: Run) -> None:
-    """Keeps the settings as run, and the command line for the console to resume with."""
+    """Keeps the settings as run, and the command line to resume with."""
     config = msgspec.to_builtins(job.config, enc_hook=repr)
     config["overrides"] = job.settings.get("overrides", [])  # without the keys that they leave be
     # TOML has no null, which is how Scrapy switches a component off.
     table = json.loads(json.dumps(redact(config)), object_hook=_without_nulls)
     with replacing(run.path / "settings.toml", durable=False) as file:
         file.write(tomlkit.dumps(table).encode())
-    with replacing(run.path / "command-line.json", durable=False) as file:
+    with replacing(run.path / COMMAND_LINE, durable=False) as file:
         file.write(json.dumps(_as_settings(job.command_line), indent=1).encode())
 
 

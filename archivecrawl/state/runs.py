@@ -88,8 +88,6 @@ def latest_run(folder: JobFolder) -> Run | None:
 def open_run(folder: JobFolder, wanted: str, seeds: Iterable[str]) -> Run:
     """The run to crawl: `wanted` is "new", "resume", or empty to resume only an unfinished one."""
     latest = latest_run(folder)
-    if latest is None and wanted == "resume":
-        raise JobError(f"{folder.path} has no run to resume.")
     if latest and (wanted == "resume" or (not wanted and not latest.is_finished)):
         run = latest
         if run.is_shared:
@@ -121,16 +119,12 @@ def begin_run(run: Run, seeds: Iterable[str], *, shared: bool = False) -> None:
 
 
 def _write_latest(folder: JobFolder, latest: _Latest) -> None:
-    with replacing(_latest_file(folder)) as file:
+    with replacing(folder.latest_run_file) as file:
         file.write(msgspec.json.encode(latest))
 
 
-def _latest_file(folder: JobFolder) -> Path:
-    return folder.state / "run.json"
-
-
 def _read_latest(folder: JobFolder) -> _Latest | None:
-    path = _latest_file(folder)
+    path = folder.latest_run_file
     try:
         return msgspec.json.decode(path.read_bytes(), type=_Latest)
     except FileNotFoundError:

@@ -42,6 +42,8 @@ class Seat:
 
 def launch(job: Job, wanted: str, seeds: Iterable[str]) -> tuple[Lock, Run]:
     """Takes the whole job, for this process and any that it starts, and opens a run."""
+    if wanted == "resume" and not latest_run(job.folder):
+        raise JobError(f"{job.folder.path} has no run to resume.")
     _make_folder(job)
     with ExitStack() as undo:
         lock = undo.enter_context(Lock(lock_file(job.folder), f"The job {job.folder.path}"))

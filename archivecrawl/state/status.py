@@ -1,5 +1,6 @@
 """The status file: what a crawl says of itself, for the command line and the console to read."""
 
+import math
 from collections import Counter
 from copy import copy
 from pathlib import Path
@@ -78,8 +79,15 @@ def status_file(folder: JobFolder, worker: str = MAIN) -> Path:
 
 
 def write_status(path: Path, status: JobStatus) -> None:
-    with replacing(path, durable=False) as file:
-        file.write(msgspec.json.encode(status))
+    data = msgspec.json.encode(status)
+    try:
+        with replacing(path, durable=False) as file:
+            file.write(data)
+    except OSError:
+        # A full disk has no room for a second file, and that is when the status matters most.
+        with path.open("r+b") as file:
+            file.write(data)
+            file.truncate()
 
 
 def read_status(folder: JobFolder) -> JobStatus:
@@ -91,8 +99,9 @@ def read_status(folder: JobFolder) -> JobStatus:
     run = max(status.run for status in statuses)
     statuses = sorted((s for s in statuses if s.run == run), key=lambda status: status.updated)
     at_work = [status for status in statuses if status.workers]
-    # A worker's failure stands until the job is started again.
-    failed = [s for s in statuses if s.state == "failed" and s.updated >= statuses[-1].started]
+    # A worker's failure stands until the job is started again, or the others finish it.
+    since = math.inf if statuses[-1].state == "finished" else statuses[-1].started
+    failed = [s for s in statuses if s.state == "failed" and s.updated >= since]
     running = [status for status in at_work if status.state == "running"]
     whole = copy((running or at_work or failed or statuses)[-1])
     whole.queued, whole.updated = statuses[-1].queued, statuses[-1].updated

@@ -22,6 +22,7 @@ from archivecrawl.state.launch import seeds_to_run
 from archivecrawl.state.layout import worker_directory
 from archivecrawl.state.ledger import Ledger, SyncFailed
 from archivecrawl.state.log_file import LogFile
+from archivecrawl.state.runs import Run
 from archivecrawl.state.seat import Seat
 from archivecrawl.state.status import Tallies
 
@@ -34,6 +35,11 @@ _BAD_SEEDS_SHOWN = 100
 _REDIS_ALERT_EVERY = 60
 
 _workers: WeakKeyDictionary[Crawler, "Worker"] = WeakKeyDictionary()
+
+
+def fact_name(run: Run, name: str) -> str:
+    """What a ledger calls a value that is kept for one run."""
+    return f"{run.id}/{name}"
 
 
 class Worker:
@@ -66,8 +72,7 @@ class Worker:
         self.name, self.run = self._seat.name, self._seat.run
         self.directory = worker_directory(self.job.folder, self.name)
         self.ledger = Ledger(self.directory / "ledger.db", self.job.folder.path)
-        # Without our frontier nothing is fetched again, so the writer saves all that it can.
-        self.ledger.cut_back(logs_only=not uses_frontier(crawler))
+        self.ledger.cut_back(logs_only=True)  # the writer sees to the WARCs
 
         self.checkpoints = Checkpoints(self.ledger, self.write_failed)
         self._saved_tallies = self.recall("tallies") or b"{}"
@@ -103,10 +108,10 @@ class Worker:
 
     def remember(self, name: str, value: bytes) -> None:
         """Keeps a value for this run, from the next checkpoint on."""
-        self.ledger.put(f"{self.run.id}/{name}", value)
+        self.ledger.put(fact_name(self.run, name), value)
 
     def recall(self, name: str) -> bytes | None:
-        return self.ledger.get(f"{self.run.id}/{name}")
+        return self.ledger.get(fact_name(self.run, name))
 
     def amend(self, amendment: Amendment) -> None:
         """Changes the run, at once and for good."""
@@ -158,6 +163,9 @@ class Worker:
 
     async def _close_spider(self, reason: str) -> None:
         engine = self._crawler.engine
+        # An engine that is still starting cannot be stopped yet.
+        while engine.spider and not engine.running:
+            await asyncio.sleep(0.01)
         if engine.running and engine.spider:
             await engine.close_spider_async(reason=reason)
         # Scrapy leaves the engine running if the signal to stop came before it had started.

@@ -62,6 +62,14 @@ def test_a_host_that_begins_refusing_keeps_its_queue_and_the_crawl_is_no_success
     assert len(result.runs) == 1
 
 
+def test_a_host_that_refuses_for_good_does_not_keep_the_job_in_one_run(work, web):
+    web["/"] = page(embeds=[web.url(f"/{n}", "cdn.test") for n in range(30)])
+    web.default = lambda hit: FORBIDDEN if len(web.paths("cdn.test")) > 2 else page()
+    assert "The queue is kept" in work.crawl(web.url(), code=1).output
+    assert "Refused again" in work.crawl(code=1).output
+    assert len(work.crawl().runs) == 2
+
+
 def test_forbidden_pages_are_just_archived_however_many(work, web):
     web["/"] = page(*(f"/private/{n}" for n in range(30)), "/last")
     web.default = lambda hit: FORBIDDEN if "private" in hit.path else page()

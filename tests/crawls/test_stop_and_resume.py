@@ -73,6 +73,20 @@ def test_a_signal_abandons_transfers_and_the_same_command_carries_on(work, web, 
     assert (web.paths().count("/"), web.paths().count("/robots.txt")) == (1, 1)
 
 
+def test_a_resumed_run_keeps_the_settings_that_it_began_with(work, web):
+    web["/"] = page("/stalls")
+    web["/stalls"] = in_turn(stall, page("/excluded"))
+    crawl = work.start(web.url(), "-s", "scope.exclude=excluded")
+    wait_until(lambda: "/stalls" in web.paths())
+    crawl.terminate()
+    work.finish(crawl)
+
+    work.crawl()
+    assert "/excluded" not in web.paths()
+    work.crawl()
+    assert "/excluded" in web.paths()
+
+
 def test_a_crawl_delay_is_waited_out_across_a_kill(work, web):
     web["/robots.txt"] = response("User-agent: *\nCrawl-delay: 3")
     web["/"] = page()

@@ -89,7 +89,7 @@ def test_local_workers_share_a_limit_and_stop_when_their_supervisor_is_killed(wo
     assert 200 <= sum(path != "/robots.txt" for path in web.paths()) <= 240
 
     crawl = work.start("--resume", "--workers", 2, "-s", "politeness.min_delay=1")
-    wait_for_more(web, 6)
+    wait_until(lambda: read_status(JobFolder(work.job)).workers)
     crawl.kill()
     wait_until(lambda: read_status(JobFolder(work.job)).state == "stopped")
 

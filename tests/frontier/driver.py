@@ -64,15 +64,15 @@ class Driver:
             assert time.monotonic() < deadline, "the frontier is stuck"
         return entry
 
-    def finish(self, entry, status=200, links=(), body=b"", prerequisite=None, **headers):
+    def finish(self, entry, status=200, links=(), prerequisite=None, fetched=True, **headers):
         """Hands back a fetch that ended just now. A link is a URL, or a URL and its hop."""
         capture = Capture(entry, self.job.config_for(entry.url))
         capture.status, capture.prerequisite = status, prerequisite
-        if prerequisite is None:
+        if fetched:
             capture.started = capture.ended = self.clock()
         if status > 0:
             named = {k.replace("_", "-").encode(): [v.encode()] for k, v in headers.items()}
-            capture.receive(Exchange(status, Spool(body), Spool(body), headers=named))
+            capture.receive(Exchange(status, Spool(), Spool(), headers=named))
         capture.accepted = [Link(k, Hop.LINK) if isinstance(k, str) else Link(*k) for k in links]
         capture.requeued = not self.frontier.finished(capture)
         return capture

@@ -92,7 +92,7 @@ def test_a_deferred_url_comes_again_after_its_prerequisite(drive):
     driver.seed("http://a.test/")
     entry = driver.take()
     prerequisite = entry.prerequisite("http://a.test/robots.txt", "robots")
-    assert driver.finish(entry, Status.DEFERRED, prerequisite=prerequisite).requeued
+    assert driver.finish(entry, Status.DEFERRED, prerequisite=prerequisite, fetched=False).requeued
     assert driver.drain() == ["http://a.test/robots.txt", "http://a.test/"]
 
 
@@ -207,6 +207,29 @@ def test_a_redirect_back_to_a_url_that_redirected_is_followed_three_times(drive)
     driver = drive()
     driver.seed("http://a.test/a")
     assert driver.drain(loop) == ["http://a.test/a", "http://a.test/b"] * 4
+
+
+@every_store
+def test_a_guess_that_is_not_fetched_hides_no_real_link(drive):
+    def guess(name):
+        return f"http://a.test/{name}", Hop.SPECULATIVE
+
+    driver = drive("politeness.connections = 4")
+    driver.seed("http://a.test/", "http://a.test/page")
+    home, page = driver.take(), driver.take()
+    driver.finish(home, links=map(guess, ("fetched", "dismissed", "out", "queued")))
+    fetched, dismissed, out = driver.take(), driver.take(), driver.take()
+    driver.finish(fetched)
+    driver.finish(dismissed, Status.BLOCKED_BY_SETTING, fetched=False)
+    driver.finish(
+        page, links=[f"http://a.test/{n}" for n in ("fetched", "dismissed", "out", "queued")]
+    )
+    driver.sync()
+    driver.finish(out, Status.BLOCKED_BY_SETTING, fetched=False)
+    driver.sync()
+
+    expected = [f"http://a.test/{name}" for name in ("dismissed", "out", "queued")]
+    assert sorted(driver.drain()) == expected
 
 
 @every_store

@@ -74,7 +74,7 @@ class Workplace:
         self._outputs[process] = output
         return process
 
-    def finish(self, process, code=0, seconds=120, traceback=False):
+    def finish(self, process, code=0, seconds=90, traceback=False):
         """Waits for a process, and checks how it ended unless `code` is None."""
         process.wait(seconds)
         output = self._outputs[process].read_text()

@@ -1,7 +1,7 @@
-if given.number <= number('applied', worker) then
+local previous = number('applied', worker)
+if given.number <= previous then
   return 0
 end
-local previous = number('applied', worker)
 call('HSET', prefix .. 'applied', worker, given.number)
 
 local owners, growth, gained = {}, {}, {}
@@ -66,21 +66,30 @@ for _, row in ipairs(given.done) do
     mark(row[1], row[3] and REDIRECTED or DONE, 0)
   end
 end
+for _, row in ipairs(given.dismissed) do
+  if is_mine(row[2]) and number('seen', row[1]) % 4 == GUESSED then
+    remove(row[1])
+    call('HDEL', prefix .. 'seen', row[1])
+  end
+end
 for _, row in ipairs(given.requeued) do
   if is_mine(row[2]) then
     insert(row, remove(row[1]))
-    mark(row[1], QUEUED, 0)
+    mark(row[1], row[6] == 'X' and GUESSED or QUEUED, 0)
   end
 end
 for _, row in ipairs(given.added) do
-  if call('HSETNX', prefix .. 'seen', row[1], QUEUED) == 1 then
+  local id, hop = row[1], row[6]
+  local seen = tonumber(call('HGET', prefix .. 'seen', id))
+  if not seen then
     insert(row)
-  elseif row[6] then
-    local seen = number('seen', row[1])
-    if seen % 4 == REDIRECTED and seen / 4 < given.max_bounces then
-      insert(row)
-      mark(row[1], QUEUED, 1)
-    end
+    call('HSET', prefix .. 'seen', id, hop == 'X' and GUESSED or QUEUED)
+  elseif seen % 4 == GUESSED and hop ~= 'X' then
+    insert(row, remove(id))
+    mark(id, QUEUED, 0)
+  elseif seen % 4 == REDIRECTED and hop == 'R' and seen / 4 < given.max_bounces then
+    insert(row)
+    mark(id, QUEUED, 1)
   end
 end
 for _, row in ipairs(given.hosts) do

@@ -1,7 +1,7 @@
 -- Goes before each of the other scripts. All times are Redis's own.
 --
 -- A run's keys, each under "<job>:<run>:":
---   seen            hash: id -> 4 * bounces + QUEUED, DONE or REDIRECTED
+--   seen            hash: id -> 4 * bounces + QUEUED, DONE, REDIRECTED or GUESSED (and queued)
 --   entries         hash: id -> "<arrival> <priority> <host> <entry>", until it is done
 --   queue:<host>    sorted set of the ids that can be fetched, the first to go first
 --   later           sorted set of the other ids, by due time
@@ -20,7 +20,7 @@ local worker, token, run = ARGV[1], ARGV[2], ARGV[3]
 local given = cjson.decode(ARGV[4])
 local prefix = KEYS[2]
 
-local QUEUED, DONE, REDIRECTED = 0, 1, 2
+local QUEUED, DONE, REDIRECTED, GUESSED = 0, 1, 2, 3
 local NEVER = 1e18
 -- A queue's score is exact in a double: 18 bits of priority and a sign, above 34 bits of arrival.
 local ARRIVALS, PRIORITIES = 2 ^ 34, 2 ^ 18

@@ -12,7 +12,7 @@ import msgspec
 from msgspec.structs import replace
 
 from archivecrawl.frontier.store import MAX_BOUNCES, NEVER, Ask, Changes, Host, Offer
-from archivecrawl.items import Entry, Hop
+from archivecrawl.items import Entry
 from archivecrawl.state.database import as_json
 from archivecrawl.state.shared_run import SharedRun
 
@@ -49,6 +49,7 @@ class RedisStore:
             "number": changes.number,
             "max_bounces": MAX_BOUNCES,
             "done": [(_id(key), host, redirected) for key, host, redirected in changes.done],
+            "dismissed": [(_id(key), host) for key, host in changes.dismissed],
             "requeued": [self._row(entry) for entry in changes.requeued],
             "added": [self._row(entry) for entry in changes.added],
             "hosts": [
@@ -103,9 +104,8 @@ class RedisStore:
         )
 
     def _row(self, entry: Entry) -> tuple[Any, ...]:
-        bounces = entry.hops.endswith(Hop.REDIRECT)
         due = self._theirs(entry.due)
-        return _id(entry.key), entry.host, entry.priority, due, as_json(entry), bounces
+        return _id(entry.key), entry.host, entry.priority, due, as_json(entry), entry.hops[-1:]
 
     def _lease(
         self, name: str, saved: str, due: str, held: str, notes: list[str]
