@@ -71,12 +71,12 @@ class Page:
             document.cut_short("links")
 
     def read(self, text: str, depth: int = 0) -> None:
-        anchors = self._anchors
+        # One too many is kept, besides the empty one, so that the document knows of the cut.
+        anchors, room = self._anchors, self._max_links + 2
         for token in TOKEN.finditer(text):
             kind = token.lastgroup
             if kind == "href":
-                # One too many, so that the document knows that it was cut short.
-                if len(anchors) <= self._max_links + 1:
+                if len(anchors) < room:
                     anchors[token[kind]] = None
             elif kind == "tag":
                 self._read_tag(token[kind], depth)

@@ -15,7 +15,7 @@ _CONTROLS_AND_SPACE = "".join(map(chr, range(0x21)))
 # A start that many references share, and a rest that the URL standard leaves as it is.
 _PLAIN = re.compile(
     r"((?:https?:)?//[\w.:-]{1,255}+/|/|(?:\.\.?/){0,20}+)"
-    r"(\w[\w./~,;=&+@-]*+(?:\?[\w./~,;=&+@%:-]*+)?)",
+    r"((?:\w[\w./~,;=&+@-]*+|(?<=/))(?:\?[\w./~,;=&+@%:-]*+)?)",
     re.ASCII,
 )
 

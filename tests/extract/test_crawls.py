@@ -55,6 +55,7 @@ def test_a_sitemap_outside_the_prefix_gives_the_pages_inside_it(work, web):
 def test_guessing_stops_only_on_a_host_where_guesses_keep_failing(work, web):
     guesses = [f"/{number}.png" for number in range(100)]
     web["/"] = response(f"<script>{json.dumps(guesses)}</script><a href=/after></a>")
+    web["bad.test", "/after"] = page(embeds=[guesses[-1]])
     for path in guesses[::3]:
         web["good.test", path] = response("image", content_type="image/png")
     for path in guesses:
@@ -63,9 +64,9 @@ def test_guessing_stops_only_on_a_host_where_guesses_keep_failing(work, web):
 
     result = work.crawl(*(web.url("/", host) for host in hosts))
 
-    assert [len({*guesses} & {*web.paths(host)}) for host in hosts] == [100, 36, 36]
-    assert "/after" in web.paths("bad.test")
-    assert sum("guessingStopped" in line.annotations for line in result.log()) == 2 * 64
+    assert [len({*guesses} & {*web.paths(host)}) for host in hosts] == [100, 37, 36]
+    assert guesses[-1] in web.paths("bad.test"), "a guess must not hide a real link"
+    assert result.line(web.url(guesses[50], "bad.test")).annotations == "guessingStopped"
 
 
 def test_few_guesses_fail_on_the_python_docs(work):
