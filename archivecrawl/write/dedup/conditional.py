@@ -75,20 +75,21 @@ class ConditionalMiddleware:
     def _earlier(self, url: str) -> _Earlier | None:
         if not (visit := self._dedup.last_visit(url)):
             return None
-        own, holder = (visit.file, visit.offset), (visit.original_file, visit.original_offset)
         try:
-            record, first = read_record(self._dedup.path_of(holder[0]), holder[1], 0)
-            head = (
-                first if own == holder else read_record(self._dedup.path_of(own[0]), own[1], 0)[1]
-            )
+            own = holder = read_record(self._dedup.path_of(visit.file), visit.offset, 0)
+            if own[0].type == "revisit":
+                path = self._dedup.path_of(visit.original_file)
+                holder = read_record(path, visit.original_offset, 0)
         except JobError:
             return None
-        original = original_in(record, first.status, first.headers, visit.original_file)
+        (record, head), (original_record, first) = own, holder
+        original = original_in(original_record, first.status, first.headers, visit.original_file)
+        is_right = record.url == url and record["WARC-Payload-Digest"] == original.digest
         # A 304 replays with the head of the record that holds the payload, whatever its URL.
         is_alike = first.header(b"content-type") == head.header(b"content-type")
-        if not is_alike or self._dedup.is_distrusted(original):
+        if not (is_right and is_alike) or self._dedup.is_distrusted(original):
             return None
-        return _Earlier(head, original, int(record["Content-Length"]))
+        return _Earlier(head, original, int(original_record["Content-Length"]))
 
     def _read_back(self, original: Original, limit: int) -> Exchange:
         path = self._dedup.path_of(original.file)

@@ -7,12 +7,19 @@ from itertools import chain
 from pathlib import Path
 from weakref import WeakKeyDictionary, proxy
 
-from msgspec.structs import astuple, replace
+from msgspec.structs import replace
 
 from archivecrawl.items import Capture, Exchange, RecordLocation
 from archivecrawl.reading.blocks import is_chunked
 from archivecrawl.state.worker import Worker
-from archivecrawl.write.dedup.history import ADD_ORIGINALS, ADD_VISITS, SCHEMA, History, Visit
+from archivecrawl.write.dedup.history import (
+    ADD_ORIGINALS,
+    ADD_VISITS,
+    SCHEMA,
+    History,
+    Visit,
+    key_of,
+)
 from archivecrawl.write.dedup.imports import Imports, find_sources
 from archivecrawl.write.dedup.original import (
     IDENTICAL,
@@ -158,7 +165,7 @@ class Deduplicator:
             place.offset,
         )
         self._fresh.setdefault(original.digest, []).append(original)
-        self._worker.ledger.stage(ADD_ORIGINALS, astuple(original))
+        self._worker.ledger.stage(ADD_ORIGINALS, (key_of(original.digest), original))
         return original
 
     def _cut(self) -> None:

@@ -18,21 +18,21 @@ from archivecrawl.write.dedup.original import Original
 
 logger = logging.getLogger(__name__)
 
+# Only the start of a digest is indexed, which keeps the index small enough to stay in the cache.
 SCHEMA = """
-CREATE TABLE IF NOT EXISTS originals (digest TEXT, form TEXT, original TEXT,
-    PRIMARY KEY (digest, form)) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS originals (key TEXT, original TEXT);
+CREATE INDEX IF NOT EXISTS originals_by_key ON originals (key);
 CREATE TABLE IF NOT EXISTS visits (url TEXT PRIMARY KEY, visit TEXT) WITHOUT ROWID
 """
 ADD_ORIGINALS = """
-INSERT OR REPLACE INTO originals
-SELECT json_extract(value, '$[0]'), json_extract(value, '$[1]', '$[2]', '$[3]'), value
-FROM json_each(?)
+INSERT INTO originals
+SELECT json_extract(value, '$[0]'), json_extract(value, '$[1]') FROM json_each(?)
 """
 ADD_VISITS = """
 INSERT OR REPLACE INTO visits
 SELECT json_extract(value, '$[0]'), json_extract(value, '$[1]') FROM json_each(?)
 """
-_ORIGINALS = "SELECT original FROM originals WHERE digest = ?"
+_ORIGINALS = "SELECT original FROM originals WHERE key = ? ORDER BY rowid DESC"
 _VISITS = "SELECT visit FROM visits WHERE url = ?"
 
 
@@ -48,6 +48,10 @@ class Visit(msgspec.Struct, array_like=True, order=True, gc=False):
 
 read_original = msgspec.json.Decoder(Original).decode
 _read_visit = msgspec.json.Decoder(Visit).decode
+
+
+def key_of(digest: str) -> str:
+    return digest[-10:]
 
 
 class History:
@@ -71,8 +75,10 @@ class History:
         return not any(self._select("SELECT 1 FROM originals LIMIT 1"))
 
     def originals(self, digest: str) -> Iterator[Original]:
-        found = map(read_original, self._select(_ORIGINALS, digest))
-        return (original for original in found if self.has(original))
+        """Each worker's latest first."""
+        for original in map(read_original, self._select(_ORIGINALS, key_of(digest))):
+            if original.digest == digest and self.has(original):
+                yield original
 
     def visit(self, url: str) -> Visit | None:
         return max(map(_read_visit, self._select(_VISITS, url)), default=None)

@@ -10,17 +10,17 @@ from archivecrawl.errors import JobError
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.reading.ledgers import read_only
 from archivecrawl.state.database import Database, as_json
-from archivecrawl.write.dedup.history import History, read_original
+from archivecrawl.write.dedup.history import History, key_of, read_original
 from archivecrawl.write.dedup.original import Original
 from archivecrawl.write.dedup.sources import INDEXES, WARCS, originals_in
 
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS sources (id INTEGER PRIMARY KEY, path TEXT UNIQUE, stamp TEXT);
-CREATE TABLE IF NOT EXISTS originals (digest TEXT, source INTEGER, form TEXT, original TEXT,
-    PRIMARY KEY (digest, source, form)) WITHOUT ROWID
+CREATE TABLE IF NOT EXISTS originals (key TEXT, source INTEGER, form TEXT, original TEXT,
+    UNIQUE (key, source, form))
 """
 _ADD = "INSERT OR IGNORE INTO originals VALUES (?, ?, ?, ?)"
-_FIND = "SELECT source, original FROM originals WHERE digest = ?"
+_FIND = "SELECT source, original FROM originals WHERE key = ?"
 
 
 def find_sources(folder: JobFolder, names: Iterable[str]) -> tuple[list[History], list[Path]]:
@@ -80,10 +80,11 @@ class Imports:
         self._reader = read_only(self._path)
 
     def originals(self, digest: str) -> Iterator[Original]:
-        rows = self._reader.execute(_FIND, (digest,)).fetchall() if self._reader else []
-        for source, original in rows:
-            if source in self._files and self._files[source].exists():
-                yield read_original(original)
+        rows = self._reader.execute(_FIND, (key_of(digest),)).fetchall() if self._reader else []
+        for source, text in rows:
+            original, path = read_original(text), self._files.get(source)
+            if original.digest == digest and path and path.exists():
+                yield original
 
     def close(self) -> None:
         if self._reader:
@@ -103,8 +104,8 @@ def _load(path: Path, complain: Callable[[str], None], db: sqlite3.Connection) -
     insert = "INSERT OR REPLACE INTO sources (path, stamp) VALUES (?, ?)"
     source = db.execute(insert, (str(path), stamp)).lastrowid or 0
     rows = (
-        (found.digest, source, f"{found.status} {found.chunked:d} {found.encoding}", as_json(found))
-        for found in originals_in(path, complain)
+        (key_of(o.digest), source, f"{o.status} {o.chunked:d} {o.encoding}", as_json(o))
+        for o in originals_in(path, complain)
     )
     if not db.executemany(_ADD, rows).rowcount:
         complain(f"{path} has no whole response with a SHA-1 payload digest")
