@@ -42,12 +42,11 @@ class _Series:
 
 
 class WarcPipeline:
-    def __init__(self, worker: Worker, user_agent: str, *, refetches: bool) -> None:
-        self._worker = worker
-        self._user_agent = user_agent
+    def __init__(self, crawler: Crawler) -> None:
+        self._crawler = crawler
+        self._worker = worker = Worker.of(crawler)
         self._indexes = Indexes(worker.ledger, worker.job.folder)
         self._sealer = Sealer(worker.job.folder, worker.ledger, self._indexes)
-        self._refetches = refetches
         self._levels = GzipLevels()
         self._dedup = Deduplicator.of(worker)
         self._ordinary, self._huge = _Series(), _Series()
@@ -56,12 +55,11 @@ class WarcPipeline:
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        user_agent = crawler.settings.get("USER_AGENT") or ""
-        return cls(Worker.of(crawler), user_agent, refetches=uses_frontier(crawler))
+        return cls(crawler)
 
     async def open_spider(self) -> None:
         await self._sealer.seal_leftovers()
-        await self._dedup.open()
+        await self._dedup.open(lambda: self._crawler.crawling)
         self._worker.checkpoints.after_commit.append(self._seal_full)
 
     async def close_spider(self) -> None:
@@ -98,7 +96,7 @@ class WarcPipeline:
             records = capture_records(capture, exchange, revisit, date, warc.warcinfo_id)
             if warc.file.length:
                 return warc.write(records, level)
-            fields = warcinfo_fields(self._worker.job, self._user_agent)
+            fields = warcinfo_fields(self._worker.job, self._crawler.settings["USER_AGENT"] or "")
             first = warcinfo(warc.warcinfo_id, warc.name, time.time(), fields)
             return warc.write([first, *records], level, lead=1)
 
@@ -115,7 +113,7 @@ class WarcPipeline:
     def _begin(self) -> WarcFile:
         self._worker.job.folder.warcs.mkdir(exist_ok=True)
         path = self._unused_path()
-        if not self._refetches:
+        if not uses_frontier(self._crawler):
             self._sealer.keep_uncommitted(path)
         file = self._worker.ledger.open_file(path)
         return WarcFile(file, new_record_id())

@@ -1,7 +1,7 @@
 """A worker's view of every original that it may name."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
@@ -62,11 +62,11 @@ class Deduplicator:
         self._committing: dict[str, list[Original]] = {}
         self._damaged: set[str] = set()
 
-    async def open(self) -> None:
+    async def open(self, is_wanted: Callable[[], bool]) -> None:
         job = self._worker.job
         if job.config.dedup.enabled:
             self._other_jobs, files = find_sources(job.folder, job.config.dedup.sources)
-            await self._imports.load(files)
+            await self._imports.load(files, is_wanted)
         self._is_open = True
         self._worker.checkpoints.before_commit.append(self._cut)
         self._worker.checkpoints.after_commit.append(self._committed)

@@ -1,8 +1,9 @@
 """`dedup.sources`: other jobs, which are read in place, and files, which are imported once."""
 
+import logging
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
 
@@ -14,6 +15,10 @@ from archivecrawl.write.dedup.history import History, key_of, read_original
 from archivecrawl.write.dedup.original import Original
 from archivecrawl.write.dedup.sources import INDEXES, WARCS, originals_in
 
+logger = logging.getLogger(__name__)
+
+#: A larger file takes long enough for the operator to wonder.
+_SLOW = 50_000_000
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS sources (id INTEGER PRIMARY KEY, path TEXT UNIQUE, stamp TEXT);
 CREATE TABLE IF NOT EXISTS originals (key TEXT, source INTEGER, form TEXT, original TEXT,
@@ -59,6 +64,10 @@ def _locate(folder: JobFolder, name: str) -> Path:
     )
 
 
+class _Stopped(Exception):
+    pass
+
+
 class Imports:
     """One database for all of a job's workers. A file is read again only if it has changed."""
 
@@ -68,13 +77,16 @@ class Imports:
         self._reader: sqlite3.Connection | None = None
         self._files: dict[int, Path] = {}
 
-    async def load(self, files: list[Path]) -> None:
+    async def load(self, files: list[Path], is_wanted: Callable[[], bool]) -> None:
+        """Gives up once the crawl is not wanted any more. The files that were finished stay."""
         if not files:
             return
-        with closing(Database(self._path, _SCHEMA)) as database:
+        with closing(Database(self._path, _SCHEMA)) as database, suppress(_Stopped):
             for path in files:
                 problems: list[str] = []
-                self._files[await database.transact(partial(_load, path, problems.append))] = path
+                found = _until_stopped(originals_in(path, problems.append), is_wanted)
+                source = await database.transact(partial(_load, path, found, problems.append))
+                self._files[source] = path
                 if problems:
                     self._complain(f"dedup.sources: {problems[0]}")
         self._reader = read_only(self._path)
@@ -92,20 +104,34 @@ class Imports:
             self._reader = None
 
 
-def _load(path: Path, complain: Callable[[str], None], db: sqlite3.Connection) -> int:
+def _until_stopped(found: Iterator[Original], is_wanted: Callable[[], bool]) -> Iterator[Original]:
+    for original in found:
+        if not is_wanted():
+            raise _Stopped
+        yield original
+
+
+def _load(
+    path: Path, found: Iterator[Original], complain: Callable[[str], None], db: sqlite3.Connection
+) -> int:
     """Returns the file's number."""
     stat = path.stat()
     stamp = f"{stat.st_size} {stat.st_mtime_ns}"
     known = db.execute("SELECT id, stamp FROM sources WHERE path = ?", (str(path),)).fetchone()
     if known and known[1] == stamp:
         return int(known[0])
+    logger.log(
+        logging.WARNING if stat.st_size > _SLOW else logging.INFO,
+        "Importing %s for deduplication. This is done once, before the crawl starts.",
+        path,
+    )
     if known:
         db.execute("DELETE FROM originals WHERE source = ?", known[:1])
     insert = "INSERT OR REPLACE INTO sources (path, stamp) VALUES (?, ?)"
     source = db.execute(insert, (str(path), stamp)).lastrowid or 0
     rows = (
         (key_of(o.digest), source, f"{o.status} {o.chunked:d} {o.encoding}", as_json(o))
-        for o in originals_in(path, complain)
+        for o in found
     )
     if not db.executemany(_ADD, rows).rowcount:
         complain(f"{path} has no whole response with a SHA-1 payload digest")

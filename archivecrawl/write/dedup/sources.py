@@ -108,6 +108,6 @@ def _as_original(entry: IndexEntry, path: Path) -> Original | None:
     if not is_whole_get or not is_http:
         return None
     digest = f"sha1:{entry.digest.upper().removeprefix('SHA1:')}"
-    date = when.expand(r"\1-\2-\3T\4:\5:\6Z")
+    date = "{}-{}-{}T{}:{}:{}Z".format(*when.groups())
     status = int(entry.status)
     return Original(digest, status, entry.chunked, None, entry.url, date, "", str(path), None)
