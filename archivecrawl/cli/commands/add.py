@@ -1,0 +1,28 @@
+"""`archivecrawl add`."""
+
+from pathlib import Path
+
+import click
+
+
+@click.command("add")
+@click.argument("job")
+@click.argument("urls", nargs=-1, metavar="[URL]...")
+@click.option("--seeds", type=click.Path(path_type=Path), metavar="FILE", help="A list of URLs.")
+def command(job: str, urls: tuple[str, ...], seeds: Path | None) -> None:
+    """Add seeds to a job's latest run.
+
+    For later runs to have them too, put them in the job's seeds.txt.
+    """
+    from archivecrawl.control.client import LIVE, Client, checked_seeds
+    from archivecrawl.job.text import open_text
+
+    client = Client.named(job)
+    lines = checked_seeds(urls, "the command line") if urls else []
+    if seeds:
+        with open_text(seeds) as file:
+            lines += checked_seeds(file, str(seeds))
+    count = client.add(lines)
+    click.echo(f"Added {count:,} seed{'s' * (count != 1)} to {client.folder.name}.")
+    if client.status().state not in LIVE:
+        click.echo("It is not running: `archivecrawl resume` fetches them.")

@@ -1,0 +1,13 @@
+"""`archivecrawl stop`."""
+
+import click
+
+
+@click.command("stop")
+@click.argument("job")
+def command(job: str) -> None:
+    """End a crawl cleanly. It can be resumed."""
+    from archivecrawl.control.client import Client
+
+    client = Client.named(job)
+    click.echo(f"{client.folder.name}: {client.stop().state}")

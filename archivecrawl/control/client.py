@@ -1,0 +1,230 @@
+"""Watches and steers a job through its folder: what the console and the terminal both use."""
+
+import os
+import time
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import Any, Self
+
+import msgspec
+
+from archivecrawl.control.launcher import Launcher, arguments_of, modified
+from archivecrawl.errors import JobError
+from archivecrawl.job.check import check
+from archivecrawl.job.config.values import pattern as checked_pattern
+from archivecrawl.job.folder import JobFolder
+from archivecrawl.job.seeds import read_seeds
+from archivecrawl.state import amendments
+from archivecrawl.state.amendments import Amendment, Amendments
+from archivecrawl.state.runs import Run, latest_run
+from archivecrawl.state.status import JobStatus, read_status
+
+#: The states of a crawl that is there to be steered.
+LIVE = ("running", "paused")
+#: The tables of job.toml that a run can change as it goes.
+CHANGEABLE = ("politeness", "retry", "limits")
+
+STARTING = "Starting."
+QUEUED = "Waiting for its turn."
+
+#: How long a command waits to see its effect. It takes effect even if that is later.
+_PATIENCE = 30
+_LAST_WORDS = 2000
+
+
+class WrongState(JobError):
+    """The request is sound, but not for the job as it is now."""
+
+
+class Client:
+    def __init__(self, folder: JobFolder) -> None:
+        self.folder = folder
+        self.launcher = Launcher(folder)
+        self._queued = folder.state / "queued"
+
+    @classmethod
+    def named(cls, job: str) -> Self:
+        folder = JobFolder.named(job)
+        if not folder.exists():
+            raise JobError(f"There is no job at {folder.path}.")
+        return cls(folder)
+
+    def status(self) -> JobStatus:
+        # Asked before and after, so that neither a launch nor an end in between looks like a death.
+        alive = self.launcher.is_alive()
+        status = read_status(self.folder)
+        launched = self.launcher.launched_at
+        if status.state in LIVE and launched <= status.updated:
+            return status
+        if self.queued_at > max(status.updated, launched):
+            status.state, status.reason = "pending", QUEUED
+        elif launched > status.updated and (alive or self.launcher.is_alive()):
+            status.state, status.reason = "pending", STARTING
+        elif launched > status.updated:
+            said = _last_entry(self.launcher.output, "Error: ").removeprefix("Error: ")
+            status.state, status.reason = "failed", said or "The crawl's process could not start."
+        elif status.state == "failed":
+            error = self._last_error(status)
+            if error and status.reason not in error:
+                status.reason += f"\nIts last error: {error}"
+        status.urls_per_second = status.bytes_per_second = status.connections = status.memory = 0
+        return status
+
+    def settled(self) -> JobStatus:
+        """The status, once a crawl that is starting has started or failed to."""
+        return self._wait(lambda status: status.reason != STARTING)
+
+    @property
+    def queued_at(self) -> float:
+        return modified(self._queued)
+
+    def enqueue(self) -> None:
+        """Leaves the job for a console to start when there is room."""
+        if self._idle_status().state != "pending":
+            self.folder.state.mkdir(exist_ok=True)
+            self._queued.touch()
+            os.utime(self._queued, (time.time(),) * 2)
+
+    def start(self, *, new: bool = False) -> None:
+        """Carries on with an unfinished run, or begins one. Returns at once."""
+        self._idle_status()
+        run = latest_run(self.folder)
+        carries_on = run and not new and read_status(self.folder).state != "finished"
+        self._launch(arguments_of(run) if run and carries_on else ["--new"])
+
+    def resume(self) -> JobStatus:
+        """Goes on with the latest run, whether it was paused, stopped, killed or hit a limit."""
+        if self.settled().state in LIVE:
+            self._amend(amendments.Resume())
+            return self._wait(lambda status: "operator" not in status.reason)
+        status = read_status(self.folder)
+        if status.state != "finished":
+            self.start()
+        elif self.has_more(status):
+            self._launch(["--resume", *arguments_of(self.run)])
+        else:
+            raise WrongState(f"{self.folder.name} has finished, and has nothing left to fetch.")
+        return self.settled()
+
+    def pause(self) -> JobStatus:
+        self._require_live()
+        self._amend(amendments.Pause())
+        return self._wait(lambda status: status.state != "running")
+
+    def stop(self) -> JobStatus:
+        """Ends the crawl, to be resumed at will; or takes the job out of the queue."""
+        if self.status().reason == QUEUED:
+            self._queued.unlink(missing_ok=True)
+            return self.status()
+        self._require_live()
+        self._amend(amendments.Stop())
+        return self._wait(lambda _: not self.launcher.is_alive())
+
+    def add(self, lines: Iterable[str], source: str = "seeds") -> int:
+        """Adds seeds to the latest run: all of them or, if any is bad, none."""
+        seeds = checked_seeds(lines, source)
+        self._amend(amendments.Add(seeds))
+        return len(seeds)
+
+    def exclude(self, pattern: str) -> None:
+        self._amend(amendments.Exclude(checked_exclusion(pattern)))
+
+    def hold(self, host: str) -> None:
+        self._amend(amendments.Hold(host))
+
+    def release(self, host: str) -> None:
+        self._amend(amendments.Release(host))
+
+    def change(self, tables: Mapping[str, Any]) -> None:
+        settings, problems = check(tables)
+        errors = [f"{problem.key}: {problem.cause}" for problem in problems]
+        errors += [f"{name}: cannot change in a run" for name in settings if name not in CHANGEABLE]
+        if errors:
+            raise JobError("\n".join(errors))
+        self._amend(amendments.Change(settings))
+
+    @property
+    def run(self) -> Run:
+        run = latest_run(self.folder)
+        if run is None:
+            raise WrongState(f"{self.folder.name} has not been crawled yet.")
+        return run
+
+    def has_more(self, status: JobStatus) -> bool:
+        """Whether a run that has ended would fetch anything if it were reopened."""
+        return bool(status.queued) or any(
+            isinstance(made, amendments.Add) and made.at.timestamp() > status.updated
+            for made in Amendments(self.run).read_new()
+        )
+
+    def _amend(self, amendment: Amendment) -> None:
+        self.settled()  # until then, the latest run may not be the one that is meant
+        Amendments(self.run).append(amendment)
+
+    def _launch(self, arguments: list[str]) -> None:
+        # A crawl says that it has ended a moment before it lets go of the job.
+        self._wait(lambda status: status.state in LIVE or not self.launcher.is_alive())
+        self.launcher.launch(arguments)
+        self._queued.unlink(missing_ok=True)
+
+    def _idle_status(self) -> JobStatus:
+        status = self.status()
+        if status.state in LIVE or status.reason == STARTING:
+            raise WrongState(f"{self.folder.name} is already running.")
+        return status
+
+    def _require_live(self) -> None:
+        if (state := self.settled().state) not in LIVE:
+            raise WrongState(f"{self.folder.name} is not running: its state is {state}.")
+
+    def _wait(self, condition: Callable[[JobStatus], bool]) -> JobStatus:
+        deadline = time.monotonic() + _PATIENCE
+        while not condition(self.status()) and time.monotonic() < deadline:
+            time.sleep(0.05)
+        return self.status()
+
+    def _last_error(self, status: JobStatus) -> str:
+        logs = Run(self.folder, status.run).log_files("errors") if status.run else []
+        # Entries begin with their year, and their later lines are indented.
+        return _last_entry(max(logs, key=modified), "2") if logs else ""
+
+
+def job_folders(directory: Path) -> list[JobFolder]:
+    """The jobs in a folder, by name. A link that leads out of it is not one."""
+    paths = (path for path in sorted(directory.glob("[!.]*/")) if not path.is_symlink())
+    return [
+        JobFolder(path) for path in paths if os.access(path, os.X_OK) and JobFolder(path).exists()
+    ]
+
+
+def described(name: str, status: JobStatus) -> dict[str, Any]:
+    """A job's status as plain values, for JSON."""
+    return {"name": name, **msgspec.to_builtins(status)}
+
+
+def checked_seeds(lines: Iterable[str], source: str) -> list[str]:
+    problems: list[str] = []
+    seeds = list(read_seeds(lines, source, problems.append))
+    if problems or not seeds:
+        more = [f"and {len(problems) - 20:,} more"] if len(problems) > 20 else []
+        raise JobError("\n".join(problems[:20] + more) or "Give at least one seed URL.")
+    return seeds
+
+
+def checked_exclusion(pattern: str) -> str:
+    if not pattern.strip():
+        raise JobError("Give a pattern: an empty one would exclude every URL.")
+    try:
+        return str(checked_pattern(pattern))
+    except ValueError as error:
+        raise JobError(str(error)) from None
+
+
+def _last_entry(path: Path, opening: str) -> str:
+    """A log's end, from the last line that begins with `opening`."""
+    if not path.exists():
+        return ""
+    with path.open("rb") as file:
+        file.seek(max(0, file.seek(0, os.SEEK_END) - _LAST_WORDS))
+        text = "\n" + file.read().decode(errors="replace")
+    return text[max(0, text.rfind("\n" + opening)) :].strip()
