@@ -1,6 +1,7 @@
 """Watches and steers a job through its folder: what the console and the terminal both use."""
 
 import os
+import re
 import time
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import Any, Self
 
 import msgspec
 
-from archivecrawl.control.launcher import Launcher, arguments_of, modified
+from archivecrawl.control.launcher import Launcher, WrongState, arguments_of, modified, stamp
 from archivecrawl.errors import JobError
 from archivecrawl.job.check import check
 from archivecrawl.job.config.values import pattern as checked_pattern
@@ -29,11 +30,8 @@ QUEUED = "Waiting for its turn."
 
 #: How long a command waits to see its effect. It takes effect even if that is later.
 _PATIENCE = 30
+_TAIL = 100_000
 _LAST_WORDS = 2000
-
-
-class WrongState(JobError):
-    """The request is sound, but not for the job as it is now."""
 
 
 class Client:
@@ -61,8 +59,8 @@ class Client:
         elif launched > status.updated and (alive or self.launcher.is_alive()):
             status.state, status.reason = "pending", STARTING
         elif launched > status.updated:
-            said = _last_entry(self.launcher.output, "Error: ").removeprefix("Error: ")
-            status.state, status.reason = "failed", said or "The crawl's process could not start."
+            status.state, status.updated = "failed", launched
+            status.reason = self._last_output() or "The crawl's process ended before it began."
         elif status.state == "failed":
             error = self._last_error(status)
             if error and status.reason not in error:
@@ -78,15 +76,20 @@ class Client:
     def queued_at(self) -> float:
         return modified(self._queued)
 
-    def enqueue(self) -> None:
+    def enqueue(self) -> JobStatus:
         """Leaves the job for a console to start when there is room."""
         if self._idle_status().state != "pending":
             self.folder.state.mkdir(exist_ok=True)
-            self._queued.touch()
-            os.utime(self._queued, (time.time(),) * 2)
+            stamp(self._queued)
+        return self.status()
 
-    def start(self, *, new: bool = False) -> None:
-        """Carries on with an unfinished run, or begins one. Returns at once."""
+    def start(self, *, new: bool = False) -> JobStatus:
+        """Carries on with an unfinished run, or begins one."""
+        self.launch(new=new)
+        return self.settled()
+
+    def launch(self, *, new: bool = False) -> None:
+        """As `start`, without waiting to see what comes of it."""
         self._idle_status()
         run = latest_run(self.folder)
         carries_on = run and not new and read_status(self.folder).state != "finished"
@@ -99,7 +102,7 @@ class Client:
             return self._wait(lambda status: "operator" not in status.reason)
         status = read_status(self.folder)
         if status.state != "finished":
-            self.start()
+            self.launch()
         elif self.has_more(status):
             self._launch(["--resume", *arguments_of(self.run)])
         else:
@@ -186,7 +189,13 @@ class Client:
     def _last_error(self, status: JobStatus) -> str:
         logs = Run(self.folder, status.run).log_files("errors") if status.run else []
         # Entries begin with their year, and their later lines are indented.
-        return _last_entry(max(logs, key=modified), "2") if logs else ""
+        logged = _last_entry(max(logs, key=modified), r"\d{4}-") if logs else ""
+        is_its_output = modified(self.launcher.output) > status.started
+        return logged or (self._last_output() if is_its_output else "")
+
+    def _last_output(self) -> str:
+        opening = "Error: |Traceback |Fatal |.*No module named"
+        return _last_entry(self.launcher.output, opening).removeprefix("Error: ")
 
 
 def job_folders(directory: Path) -> list[JobFolder]:
@@ -202,10 +211,10 @@ def described(name: str, status: JobStatus) -> dict[str, Any]:
     return {"name": name, **msgspec.to_builtins(status)}
 
 
-def checked_seeds(lines: Iterable[str], source: str) -> list[str]:
+def checked_seeds(lines: Iterable[str], source: str, *, required: bool = True) -> list[str]:
     problems: list[str] = []
     seeds = list(read_seeds(lines, source, problems.append))
-    if problems or not seeds:
+    if problems or (required and not seeds):
         more = [f"and {len(problems) - 20:,} more"] if len(problems) > 20 else []
         raise JobError("\n".join(problems[:20] + more) or "Give at least one seed URL.")
     return seeds
@@ -221,10 +230,13 @@ def checked_exclusion(pattern: str) -> str:
 
 
 def _last_entry(path: Path, opening: str) -> str:
-    """A log's end, from the last line that begins with `opening`."""
+    """A log's end, from the last line that begins with a match for `opening`."""
     if not path.exists():
         return ""
     with path.open("rb") as file:
-        file.seek(max(0, file.seek(0, os.SEEK_END) - _LAST_WORDS))
-        text = "\n" + file.read().decode(errors="replace")
-    return text[max(0, text.rfind("\n" + opening)) :].strip()
+        file.seek(max(0, file.seek(0, os.SEEK_END) - _TAIL))
+        text = file.read().decode(errors="replace")
+    starts = [match.start() for match in re.finditer(f"^(?:{opening})", text, re.MULTILINE)]
+    entry = text[starts[-1] :].strip() if starts else ""
+    half = _LAST_WORDS // 2
+    return entry if len(entry) <= _LAST_WORDS else f"{entry[:half]}\n…\n{entry[-half:]}"

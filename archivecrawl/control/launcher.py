@@ -1,7 +1,6 @@
 """Starts a job's crawl as a process that outlives whoever started it, and knows what came of it."""
 
 import fcntl
-import json
 import os
 import subprocess
 import sys
@@ -10,15 +9,20 @@ from collections.abc import Sequence
 from pathlib import Path
 from threading import Thread
 
+import msgspec
+
 from archivecrawl.errors import JobError
 from archivecrawl.job.folder import JobFolder
-from archivecrawl.job.layers import OTHER_SETTINGS
-from archivecrawl.state.layout import lock_file
-from archivecrawl.state.lock import is_locked
+from archivecrawl.state.layout import launch_lock_file, lock_file
+from archivecrawl.state.lock import in_turn, is_locked
 from archivecrawl.state.runs import Run
 
 #: Holds the console's token, which no crawl has any use for.
 TOKEN_VARIABLE = "ARCHIVECRAWL_TOKEN"
+
+
+class WrongState(JobError):
+    """The request is sound, but not for the job as it is now."""
 
 
 class Launcher:
@@ -39,12 +43,11 @@ class Launcher:
     def launch(self, arguments: Sequence[str]) -> None:
         self._folder.state.mkdir(exist_ok=True)
         job = str(self._folder.path.absolute())
-        with self.output.open("ab") as guard, self._launched.open("ab") as launched:
-            fcntl.flock(guard, fcntl.LOCK_EX)
+        with in_turn(launch_lock_file(self._folder)), self._launched.open("ab") as launched:
             if self.is_alive():
-                raise JobError(f"{self._folder.name} is already running.")
+                raise WrongState(f"{self._folder.name} is already running.")
             fcntl.flock(launched, fcntl.LOCK_EX)
-            os.utime(self._launched, (time.time(),) * 2)
+            stamp(self._launched)
             with self.output.open("wb") as output:
                 process = subprocess.Popen(
                     [sys.executable, "-m", "archivecrawl", "crawl", "--job", job, *arguments],
@@ -57,26 +60,33 @@ class Launcher:
                 )
         Thread(target=process.wait, daemon=True).start()
 
+    def record_failure(self, message: str) -> None:
+        """For a launch that nobody was there to see fail: the job's status will say why."""
+        self.output.write_text(f"Error: {message}\n", encoding="utf-8")
+        stamp(self._launched)
 
-def command_line_settings(run: Run) -> dict[str, object]:
-    """The settings that a run was given on its command line."""
+
+def command_line_settings(run: Run) -> dict[str, str]:
+    """The settings that a run was given on its command line, but for its seeds, which it keeps."""
     path = run.path / "command-line.json"
     try:
-        settings = dict(json.loads(path.read_bytes()))
+        settings = msgspec.json.decode(path.read_bytes(), type=dict[str, str])
     except FileNotFoundError:
         return {}
-    except (ValueError, TypeError) as error:
+    except msgspec.DecodeError as error:
         raise JobError(f"{path} is damaged ({error}). Delete it to go on without it.") from None
-    # The run has kept its seeds, and the rest say only which run it is.
-    spent = {"ARCHIVE_SEEDS", *OTHER_SETTINGS} - {"ARCHIVE_EXTRACTORS"}
-    return {name: value for name, value in settings.items() if name not in spent}
+    settings.pop("ARCHIVE_SEEDS", None)
+    return settings
 
 
 def arguments_of(run: Run) -> list[str]:
-    return [
-        f"--set={name}={value if isinstance(value, str) else json.dumps(value)}"
-        for name, value in command_line_settings(run).items()
-    ]
+    return [f"--set={name}={value}" for name, value in command_line_settings(run).items()]
+
+
+def stamp(path: Path) -> None:
+    """Marks a file with the time, by the clock that a status goes by: the file system's lags."""
+    path.touch()
+    os.utime(path, (time.time(),) * 2)
 
 
 def modified(path: Path) -> float:

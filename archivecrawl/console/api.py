@@ -1,0 +1,65 @@
+"""The JSON API."""
+
+import asyncio
+from collections.abc import Callable
+from typing import Any
+
+import msgspec
+from aiohttp import web
+
+from archivecrawl.console.desk import DESK
+from archivecrawl.console.jobs import ACTIONS, Jobs
+from archivecrawl.console.rendering import job_path
+from archivecrawl.control.client import checked_seeds, described
+from archivecrawl.errors import JobError
+
+routes = web.RouteTableDef()
+
+
+class NewJob(msgspec.Struct, forbid_unknown_fields=True):
+    name: str
+    #: As a list, or as the text of a seeds.txt.
+    seeds: list[str] | str
+    profile: str | None = None
+
+
+@routes.get("/api/jobs")
+async def list_jobs(request: web.Request) -> web.Response:
+    return await _answer(
+        request, lambda jobs: [described(job.folder.name, s) for job, s in jobs.statuses()]
+    )
+
+
+@routes.get("/api/jobs/{job}")
+async def show_job(request: web.Request) -> web.Response:
+    name = request.match_info["job"]
+    return await _answer(request, lambda jobs: described(name, jobs.named(name).status()))
+
+
+@routes.post("/api/jobs")
+async def create_job(request: web.Request) -> web.Response:
+    try:
+        new = msgspec.json.decode(await request.read(), type=NewJob)
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        raise JobError(f"Expected JSON with name, seeds and perhaps profile. {error}") from None
+
+    def create(jobs: Jobs) -> dict[str, Any]:
+        lines = new.seeds.splitlines() if isinstance(new.seeds, str) else new.seeds
+        job = jobs.create(new.name, checked_seeds(lines, "seeds"), new.profile or "default", {})
+        return described(new.name, job.status())
+
+    response = await _answer(request, create, status=201)
+    response.headers["Location"] = f"/api{job_path(new.name)}"
+    return response
+
+
+@routes.post(f"/api/jobs/{{job}}/{{action:{'|'.join(ACTIONS)}}}")
+async def control_job(request: web.Request) -> web.Response:
+    name, action = request.match_info["job"], ACTIONS[request.match_info["action"]]
+    return await _answer(request, lambda jobs: described(name, action(jobs.named(name))))
+
+
+async def _answer(
+    request: web.Request, work: Callable[[Jobs], Any], status: int = 200
+) -> web.Response:
+    return web.json_response(await asyncio.to_thread(work, request.app[DESK].jobs), status=status)

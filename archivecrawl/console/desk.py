@@ -1,0 +1,37 @@
+"""What the console has at hand, and the work that it does unasked."""
+
+import asyncio
+import logging
+import time
+from pathlib import Path
+
+from aiohttp import web
+
+from archivecrawl.console.jobs import Jobs
+from archivecrawl.console.rates import Rates
+from archivecrawl.console.timetable import Timetable
+
+logger = logging.getLogger(__name__)
+
+
+class Desk:
+    def __init__(self, directory: Path) -> None:
+        self.jobs = Jobs(directory)
+        self.timetable = Timetable(directory)
+        self.rates = Rates()
+
+    async def tend(self) -> None:
+        while True:
+            try:
+                await asyncio.to_thread(self._tend_once)
+            except Exception:
+                logger.exception("Looking after the jobs failed")
+            await asyncio.sleep(1)
+
+    def _tend_once(self) -> None:
+        jobs = self.jobs.statuses()
+        self.rates.sample(jobs)
+        self.timetable.start_due(jobs, time.time())
+
+
+DESK = web.AppKey("desk", Desk)

@@ -1,0 +1,116 @@
+"""The list of jobs, and the making of a new one."""
+
+from typing import NamedTuple
+
+from aiohttp import web
+
+from archivecrawl.console.documents import read_text, with_values
+from archivecrawl.console.forms import Field, fields_for, fill_in, form_keys
+from archivecrawl.console.rendering import job_path
+from archivecrawl.console.seed_input import given_seeds
+from archivecrawl.console.tables import Column, table_of
+from archivecrawl.console.timetable import schedule_of
+from archivecrawl.console.visit import Routes, Visit
+from archivecrawl.control.client import Client, job_folders
+from archivecrawl.errors import JobError
+from archivecrawl.job.folder import safe_name
+from archivecrawl.job.profiles import built_in_profiles, own_profiles
+from archivecrawl.job.seeds import seed_urls
+from archivecrawl.state.status import JobStatus
+from archivecrawl.urls import hostname
+
+routes = Routes()
+
+_ASKED_FIRST = ("scope.mode", "operator.contact")
+_COLUMNS = (
+    Column("Job", "name", "job"),
+    Column("State", "status.state", "state"),
+    Column("URLs", "status.tallies.done", "number"),
+    Column("Queued", "status.queued", "number"),
+    Column("Written", "status.tallies.bytes_written", "size"),
+    Column("Last active", "status.updated", "time"),
+    Column("Next run", "next_run", "time"),
+)
+
+
+class _Row(NamedTuple):
+    name: str
+    status: JobStatus
+    next_run: float
+
+
+@routes.get("/jobs")
+def show_all(visit: Visit) -> web.Response:
+    everything, wanted = visit.desk.jobs.statuses(), visit.text("q").strip().lower()
+    rows = [
+        _Row(job.folder.name, status, plan.next if (plan := schedule_of(job.folder)) else 0)
+        for job, status in everything
+        if wanted in job.folder.name.lower()
+    ]
+    table = table_of(visit, _COLUMNS, rows)
+    return visit.page("jobs.html", table=table, job_count=len(everything), q=visit.text("q"))
+
+
+@routes.get("/new")
+def show_new(visit: Visit) -> web.Response:
+    return _form(visit, _fields(), {})
+
+
+@routes.post("/new")
+def create(visit: Visit) -> web.Response:
+    jobs, fields = visit.desk.jobs, _fields()
+    changes = fill_in(fields, visit.fields)
+    kind, _, origin = visit.text("from").partition(":")
+    try:
+        seeds = given_seeds(visit, required=kind != "job")
+    except JobError as error:
+        return _form(visit, fields, {"seeds": str(error)})
+    if any(field.error for field in fields):
+        return _form(visit, fields, {})
+    name = visit.text("name").strip() or _free_name(visit, seeds, origin)
+    try:
+        if kind == "job":
+            original = jobs.named(origin).folder
+            config = with_values(read_text(original.config_file), changes)
+            job = jobs.copy(original, name, seeds, config)
+        else:
+            job = jobs.create(name, seeds, origin or "default", changes)
+    except JobError as error:
+        return _form(visit, fields, {"name" if name[:100] in str(error) else "from": str(error)})
+    return _begin(visit, job)
+
+
+def _begin(visit: Visit, job: Client) -> web.Response:
+    if visit.text("then") != "start":
+        return visit.go(job_path(job.folder.name), "The job is ready. Nothing is crawled yet.")
+    job.start()
+    return visit.go(job_path(job.folder.name))
+
+
+def _fields() -> list[Field]:
+    fields = fields_for((key for key in form_keys() if key.name in _ASKED_FIRST), {}, {})
+    for field in fields:
+        field.inherited = ""  # not known until it is chosen what to start from
+    return fields[::-1]
+
+
+def _free_name(visit: Visit, seeds: list[str], origin: str) -> str:
+    stem = name = safe_name(next(map(hostname, seed_urls(seeds)), origin))[:90]
+    number = 1
+    while (visit.desk.jobs.directory / name).exists():
+        number += 1
+        name = f"{stem}-{number}"
+    return name
+
+
+def _form(visit: Visit, fields: list[Field], errors: dict[str, str]) -> web.Response:
+    jobs = visit.desk.jobs
+    return visit.page(
+        "new.html",
+        400 if visit.request.method == "POST" else 200,
+        typed={name: visit.text(name) for name in ("name", "seeds", "from")},
+        fields=fields,
+        errors=errors,
+        profiles=sorted({*built_in_profiles(), *own_profiles(jobs.profiles)}),
+        jobs=[folder.name for folder in job_folders(jobs.directory)],
+    )

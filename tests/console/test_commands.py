@@ -1,0 +1,84 @@
+import json
+import os
+import signal
+
+import pytest
+
+from archivecrawl.control.client import Client
+from archivecrawl.errors import JobError
+from archivecrawl.job.folder import JobFolder
+from tests.support.crawling import wait_until
+from tests.support.web import page
+
+
+def test_a_crawl_is_steered_from_another_terminal(work, endless_web):
+    web, job = endless_web, Client(JobFolder(work.job))
+    crawl = work.start(web.url(), "-s", "operator.contact=kept@example.org")
+    wait_until(lambda: "/page/1" in web.paths())
+
+    assert "job: paused" in work.run("pause", "job").output
+    assert "Added 1 seed" in work.run("add", "job", web.url(host="added.test")).output
+    assert json.loads(work.run("status", "job", "--json").output)["state"] == "paused"
+    assert not web.paths("added.test")
+    assert "job: running" in work.run("resume", "job").output
+    wait_until(lambda: "/" in web.paths("added.test"))
+    assert "job: stopped" in work.run("stop", "job").output
+    work.finish(crawl)
+    assert "is not running" in work.run("pause", "job", code=2).output
+
+    run, fetched = job.status().run, len(web.hits)
+    assert "in the background" in work.run("resume", "job").output
+    wait_until(lambda: len(web.hits) > fetched + 2)
+    assert job.status().run == run
+    assert "kept@example.org" in web.hits[-1].headers["user-agent"]
+
+    with (work.job / "runs" / run / "errors.log").open("a") as log:
+        log.write("2030-01-01T00:00:00Z An earlier one\n2030-01-01T00:00:01Z Its last words\n")
+    os.kill(job.status().pid, signal.SIGKILL)
+    wait_until(lambda: job.status().state == "failed")
+    said = work.run("status", "job").output
+    assert "Its last words" in said
+    assert "An earlier one" not in said
+
+
+def test_a_finished_run_is_reopened_only_if_it_has_more_to_fetch(work, web):
+    web["/"] = web["/late"] = page()
+    work.crawl(web.url())
+    job = Client(JobFolder(work.job))
+    with pytest.raises(JobError, match="nothing left to fetch"):
+        job.resume()
+
+    job.add([web.url("/late")])
+    job.resume()
+
+    wait_until(lambda: job.status().state == "finished")
+    assert [path for path in web.paths() if path != "/robots.txt"] == ["/", "/late"]
+    assert "job  finished" in work.run("status").output
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["status", "nothing"], "There is no job at jobs/nothing"),
+        (["add", "job", "http://site.test/", "mailto:a@b"], "mailto:a@b"),
+        (["add", "job", "http://site.test/"], "has not been crawled yet"),
+        (["resume", "job"], "job.toml, line 2: scope.max_hop"),
+    ],
+)
+def test_a_mistake_gets_a_message(work, arguments, message):
+    work.write("jobs/job/job.toml", "[scope]\nmax_hop = 1")
+    assert message in work.run(*arguments, code=2).output
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda job: job.exclude("("), "not a regular expression"),
+        (lambda job: job.exclude(" "), "every URL"),
+        (lambda job: job.change({"limits": {"urls": "many"}}), "limits.urls: expected"),
+        (lambda job: job.change({"warc": {"max_size": 1}}), "cannot change"),
+    ],
+)
+def test_a_bad_change_never_reaches_the_crawl(work, change, message):
+    with pytest.raises(JobError, match=message):
+        change(Client(JobFolder(work.job)))

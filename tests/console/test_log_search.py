@@ -1,0 +1,51 @@
+from unittest.mock import patch
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from archivecrawl.console import log_search
+from archivecrawl.console.log_search import Search, read_page
+
+_STATUSES = {200: "captured", 404: "HTTP errors", -2: "failed", -9998: "left out", 1: None}
+
+
+@given(
+    entries=st.lists(st.tuples(st.sampled_from(list(_STATUSES)), st.text("aAbþ", max_size=8))),
+    text=st.text("ab", max_size=2),
+    outcome=st.sampled_from(["", "captured", "failed", "left out"]),
+    count=st.integers(1, 5),
+    block=st.integers(32, 100),
+    time_limit=st.sampled_from([-1, 1000]),
+)
+def test_paging_either_way_finds_each_matching_line_once(
+    tmp_path_factory, entries, text, outcome, count, block, time_limit
+):
+    lines = [f"{n}Z {status:5} {url}" for n, (status, url) in enumerate(entries)]
+    expected = [
+        line
+        for line, (status, url) in zip(lines, entries, strict=True)
+        if text in url.lower() and outcome in ("", _STATUSES[status])
+    ]
+    path = tmp_path_factory.getbasetemp() / "paged.log"
+    path.write_text("".join(f"{line}\n" for line in lines) + "9Z   200 ab, half written", "utf-8")
+    search = Search(text, outcome)
+
+    with patch.multiple(log_search, _BLOCK=block + 30, _TIME_LIMIT=time_limit):
+        backwards = [read_page(path, search, count)]
+        while backwards[0].start:
+            backwards.insert(0, read_page(path, search, count, before=backwards[0].start))
+        forwards = [read_page(path, search, count, after=0)]
+        while forwards[-1].end < forwards[-1].size:
+            forwards.append(read_page(path, search, count, after=forwards[-1].end))
+
+    for pages in (backwards, forwards):
+        assert [line for page in pages for line in page.lines] == expected
+        assert all(len(page.lines) <= count for page in pages)
+
+
+def test_the_end_of_a_terabyte_is_read_without_the_rest(tmp_path):
+    path = tmp_path / "sparse.log"
+    with path.open("wb") as file:
+        file.seek(10**12)
+        file.write(b"\none\ntwo\nthree\n")
+    assert read_page(path, Search(), 2).lines == ["two", "three"]
