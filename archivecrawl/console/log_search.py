@@ -12,6 +12,8 @@ _BLOCK = 1 << 20
 #: A search shows what it has after this many seconds, and offers to go on.
 _TIME_LIMIT = 3
 
+#: No status is further into its line than this.
+_STATUS_ENDS = 40
 #: Classes of crawl.log's lines, by the status that follows the time.
 OUTCOMES = {
     "captured": re.compile(rb"Z +2\d\d "),
@@ -53,7 +55,7 @@ class Search:
                 return
             start = block.rfind(b"\n", 0, found) + 1
             end = block.find(b"\n", found) + 1 or len(block)
-            if not pattern or pattern.search(block, start, start + 40):
+            if not pattern or pattern.search(block, start, min(end, start + _STATUS_ENDS)):
                 yield start, end
 
 

@@ -99,6 +99,7 @@ class Client:
         """Goes on with the latest run, whether it was paused, stopped, killed or hit a limit."""
         if self.settled().state in LIVE:
             self._amend(amendments.Resume())
+            # A pause for want of disk space is not the operator's to end.
             return self._wait(lambda status: "operator" not in status.reason)
         status = read_status(self.folder)
         if status.state != "finished":
@@ -157,7 +158,7 @@ class Client:
         """Whether a run that has ended would fetch anything if it were reopened."""
         return bool(status.queued) or any(
             isinstance(made, amendments.Add) and made.at.timestamp() > status.updated
-            for made in Amendments(self.run).read_new()
+            for made in Amendments(Run(self.folder, status.run)).read_new()
         )
 
     def _amend(self, amendment: Amendment) -> None:

@@ -13,9 +13,10 @@ import msgspec
 
 from archivecrawl.errors import JobError
 from archivecrawl.job.folder import JobFolder
-from archivecrawl.state.layout import launch_lock_file, lock_file
+from archivecrawl.state.layout import launch_lock_file, lock_file, worker_directories
 from archivecrawl.state.lock import in_turn, is_locked
 from archivecrawl.state.runs import Run
+from archivecrawl.state.status import worker_status
 
 #: Holds the console's token, which no crawl has any use for.
 TOKEN_VARIABLE = "ARCHIVECRAWL_TOKEN"
@@ -66,7 +67,7 @@ class Launcher:
         stamp(self._launched)
 
 
-def command_line_settings(run: Run) -> dict[str, str]:
+def _command_line_settings(run: Run) -> dict[str, str]:
     """The settings that a run was given on its command line, but for its seeds, which it keeps."""
     path = run.path / "command-line.json"
     try:
@@ -80,7 +81,12 @@ def command_line_settings(run: Run) -> dict[str, str]:
 
 
 def arguments_of(run: Run) -> list[str]:
-    return [f"--set={name}={value}" for name, value in command_line_settings(run).items()]
+    """What carries a run on as it was begun."""
+    statuses = (worker_status(run.folder, path.name) for path in worker_directories(run.folder))
+    workers = sum(1 for status in statuses if status and status.run == run.id)
+    settings = [f"--set={name}={value}" for name, value in _command_line_settings(run).items()]
+    # Through Redis, the workers of a folder need not have been one command's.
+    return settings + [f"--workers={workers}"] * (workers > 1 and not run.is_shared)
 
 
 def stamp(path: Path) -> None:

@@ -15,7 +15,7 @@ from tests.support.web import NOT_FOUND, page
 
 
 def endless(hit):
-    if hit.path == "/robots.txt":
+    if hit.path in ("/robots.txt", "/favicon.ico"):
         return NOT_FOUND
     time.sleep(0.1)
     number = int(re.sub(r"\D", "", hit.path) or 0)

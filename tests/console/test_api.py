@@ -1,11 +1,12 @@
 import os
 import signal
+import sys
 
 import pytest
 
 from tests.console.support import Console
 from tests.support.archive import Archive
-from tests.support.crawling import wait_until
+from tests.support.crawling import ROOT, wait_until
 from tests.support.web import page
 
 
@@ -65,6 +66,16 @@ def test_the_queue_and_schedules_keep_to_the_limit_and_survive_a_restart(work, e
     assert endless_web.paths("small.test").count("/") == 2
     assert "03:00 UTC" in console.get("/").css("#scheduled-scheduled").get()
     assert console.job("withdrawn")["state"] == "new"
+
+
+def test_a_crawl_that_scrapy_started_is_found_and_stopped(console, endless_web):
+    console.work.write("scrapy.cfg", (ROOT / "scrapy.cfg").read_text())
+    arguments = ("-a", "job=theirs", "-a", f"seeds={endless_web.url()}")
+    crawl = console.work.spawn(sys.executable, "-m", "scrapy", "crawl", "archive", *arguments)
+    wait_until(lambda: "/page/1" in endless_web.paths())
+    assert "theirs" in console.get("/").css("#running").get()
+    assert console.post("/api/jobs/theirs/stop").json["state"] == "stopped"
+    console.work.finish(crawl)
 
 
 def test_a_job_that_cannot_start_says_why(console):

@@ -27,8 +27,9 @@ class Operator:
             self.complaints.append(message.text)
 
     def tab_to(self, control):
+        element = control.element_handle()
         for _ in range(60):
-            if control.evaluate("control => control === document.activeElement"):
+            if element.evaluate("control => control === document.activeElement"):
                 return
             self.page.keyboard.press("Tab")
         raise AssertionError(f"Tab does not reach {control}")

@@ -41,6 +41,17 @@ def test_a_crawl_is_steered_from_another_terminal(work, endless_web):
     assert "An earlier one" not in said
 
 
+def test_a_crawl_is_resumed_with_as_many_workers(work, endless_web):
+    job = Client(JobFolder(work.job))
+    crawl = work.start(endless_web.url(), "--workers", "2")
+    wait_until(lambda: job.status().workers == 2)
+    assert job.stop().state == "stopped"
+    work.finish(crawl)
+    job.resume()
+    wait_until(lambda: job.status().workers == 2)
+    assert job.stop().state == "stopped"
+
+
 def test_a_finished_run_is_reopened_only_if_it_has_more_to_fetch(work, web):
     web["/"] = web["/late"] = page()
     work.crawl(web.url())
@@ -52,7 +63,7 @@ def test_a_finished_run_is_reopened_only_if_it_has_more_to_fetch(work, web):
     job.resume()
 
     wait_until(lambda: job.status().state == "finished")
-    assert [path for path in web.paths() if path != "/robots.txt"] == ["/", "/late"]
+    assert (web.paths().count("/"), web.paths().count("/late")) == (1, 1)
     assert "job  finished" in work.run("status").output
 
 

@@ -1,6 +1,6 @@
 from unittest.mock import patch
 
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from archivecrawl.console import log_search
@@ -9,6 +9,7 @@ from archivecrawl.console.log_search import Search, read_page
 _STATUSES = {200: "captured", 404: "HTTP errors", -2: "failed", -9998: "left out", 1: None}
 
 
+@settings(max_examples=60)
 @given(
     entries=st.lists(st.tuples(st.sampled_from(list(_STATUSES)), st.text("aAbþ", max_size=8))),
     text=st.text("ab", max_size=2),

@@ -24,7 +24,8 @@ def as_shown(console, path):
 
 def test_the_form_changes_only_what_was_changed_and_keeps_comments(console):
     config = console.create("form") / "job.toml"
-    written = "# Ours\n[Politeness]\nMin-Delay = '2s'  # agreed\nconnections = 3\n[dedup]\nenabled = false\n"
+    written = "# Ours\n[Politeness]\nMin-Delay = '2s'  # agreed\nconnections = 3\n"
+    written += "[dedup]\nenabled = false\n"
     config.write_text(written)
     config.chmod(0o600)
     shown = as_shown(console, "/jobs/form/settings")
