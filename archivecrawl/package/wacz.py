@@ -45,7 +45,7 @@ def write_wacz(folder: JobFolder, path: Path) -> Package:
         with replacing(path) as file, ZipFile(file, "w") as archive:
             _fill(_Contents(archive), folder, warcs, indexes, pages)
     except OSError as error:
-        raise JobError(f"Cannot write {path}: {error}") from None
+        raise JobError(f"Cannot pack {folder.path} into {path}: {error.strerror}") from None
     warnings = []
     if still_open:
         warnings.append(f"WARCs left out because they are still open: {still_open}. {advice}")
