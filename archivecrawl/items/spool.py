@@ -1,7 +1,6 @@
 """Bytes of any length, in memory while they are few and on disk after."""
 
 import os
-from base64 import b32encode
 from collections.abc import Iterator
 from hashlib import sha1
 from pathlib import Path
@@ -11,21 +10,28 @@ from typing import IO
 IN_MEMORY = 1 << 20
 _CHUNK = 1 << 20
 
+_BASE32 = "ABCDEFGHIJKLMNOPQRSTUVWXYZ234567"
+_BASE32_PAIRS = [first + second for first in _BASE32 for second in _BASE32]
+_SHIFTS = tuple(range(150, -1, -10))
+
 
 def sha1_label(digest: bytes) -> str:
     """A SHA-1 as WARC headers and crawl logs write it."""
-    return "sha1:" + b32encode(digest).decode()
+    # Each URL needs four of these, and `base64.b32encode` takes three times as long.
+    bits = int.from_bytes(digest)
+    return "sha1:" + "".join([_BASE32_PAIRS[bits >> shift & 1023] for shift in _SHIFTS])
 
 
 class Spool:
     """Written once, from start to end; then read any number of times, from any thread."""
 
-    __slots__ = ("_directory", "_file", "_pieces", "_sha1", "size")
+    __slots__ = ("_directory", "_file", "_label", "_pieces", "_sha1", "size")
 
     def __init__(self, data: bytes = b"", directory: Path | None = None) -> None:
         self.size = 0
         self._directory = directory
         self._file: IO[bytes] | None = None
+        self._label = ""
         self._pieces: list[bytes] = []
         self._sha1 = sha1(usedforsecurity=False)
         if data:
@@ -37,6 +43,7 @@ class Spool:
 
     def write(self, data: bytes) -> None:
         self._sha1.update(data)
+        self._label = ""
         self.size += len(data)
         self._pieces.append(data)
         if self.size > IN_MEMORY:
@@ -52,7 +59,8 @@ class Spool:
 
     @property
     def digest(self) -> str:
-        return sha1_label(self._sha1.digest())
+        self._label = self._label or sha1_label(self._sha1.digest())
+        return self._label
 
     def read(self, limit: int | None = None) -> bytes:
         """The bytes from the start: all of them, or at most `limit`."""
