@@ -22,11 +22,13 @@ class Desk:
 
     async def tend(self) -> None:
         while True:
+            began = time.monotonic()
             try:
                 await asyncio.to_thread(self._tend_once)
             except Exception:
                 logger.exception("Looking after the jobs failed")
-            await asyncio.sleep(1)
+            # However many jobs there are, an idle console leaves the machine to the crawls.
+            await asyncio.sleep(min(max(1, 20 * (time.monotonic() - began)), 10))
 
     def _tend_once(self) -> None:
         jobs = self.jobs.statuses()

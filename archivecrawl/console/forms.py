@@ -32,6 +32,7 @@ LABELS = {
     "limits.urls_per_host": "URLs per host",
     "limits.bytes_per_host": "Data per host",
 }
+_ACRONYMS = ("ca", "dns", "ftp", "ip", "tls", "url")
 
 
 @dataclass
@@ -45,7 +46,8 @@ class Field:
 
     @property
     def label(self) -> str:
-        return LABELS.get(self.key.name, self.key.path[-1].replace("_", " ").capitalize())
+        words = " ".join(w.upper() if w in _ACRONYMS else w for w in self.key.path[-1].split("_"))
+        return LABELS.get(self.key.name, words[0].upper() + words[1:])
 
     @property
     def choices(self) -> tuple[str, ...]:

@@ -22,6 +22,10 @@ class Column(NamedTuple):
     def is_figure(self) -> bool:
         return self.kind in ("number", "size")
 
+    @property
+    def is_sortable(self) -> bool:
+        return self.kind != "examples"
+
     def of(self, row: Any) -> Any:
         return attrgetter(self.attribute)(row)
 
@@ -61,7 +65,7 @@ class Table:
 def table_of(visit: Visit, columns: Sequence[Column], rows: Sequence[Any]) -> Table:
     wanted = visit.text("sort")
     for column in columns:
-        if column.attribute == wanted.removeprefix("-"):
+        if column.is_sortable and column.attribute == wanted.removeprefix("-"):
             rows = sorted(rows, key=column.of, reverse=wanted.startswith("-"))
     start = min(visit.number("start") or 0, max(0, len(rows) - 1))
     return Table(columns, rows[start : start + _ROWS], start, len(rows), dict(visit.request.query))

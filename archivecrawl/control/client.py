@@ -217,7 +217,7 @@ def checked_seeds(lines: Iterable[str], source: str, *, required: bool = True) -
     seeds = list(read_seeds(lines, source, problems.append))
     if problems or (required and not seeds):
         more = [f"and {len(problems) - 20:,} more"] if len(problems) > 20 else []
-        raise JobError("\n".join(problems[:20] + more) or "Give at least one seed URL.")
+        raise JobError("\n".join(problems[:20] + more) or f"{source}: give at least one seed URL.")
     return seeds
 
 
