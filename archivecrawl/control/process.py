@@ -23,6 +23,7 @@ def run_to_end(process: CrawlerProcessBase, crawler: Crawler, arguments: Mapping
         resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, _OPEN_FILES), most))
     gc.freeze()
     gc.set_threshold(_GC_THRESHOLD)
+    gc.enable()
     crawl = process.crawl(crawler, **arguments)
     process.start()
     if not isinstance(crawl, asyncio.Task) or not crawl.done() or crawl.cancelled():

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from archivecrawl.fetch.connection import Connection, Limits, Transfer, Watch
 from archivecrawl.fetch.connector import Connector
-from archivecrawl.fetch.head import HTTP_09
-from archivecrawl.fetch.parser import ResponseParser
 from archivecrawl.fetch.pool import ConnectionPool
 from archivecrawl.fetch.route import Route
 from archivecrawl.items import Exchange, Truncation
+from archivecrawl.wire.head import HTTP_09
+from archivecrawl.wire.parser import ResponseParser
 
 _IDEMPOTENT = frozenset({"GET", "HEAD", "OPTIONS", "TRACE", "PUT", "DELETE"})
 

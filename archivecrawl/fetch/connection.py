@@ -5,10 +5,10 @@ import ssl
 import time
 from typing import NamedTuple, Protocol, cast
 
-from archivecrawl.fetch.framing import Framing
-from archivecrawl.fetch.head import Head
-from archivecrawl.fetch.parser import ResponseParser
 from archivecrawl.items import Truncation
+from archivecrawl.wire.framing import Framing
+from archivecrawl.wire.head import Head
+from archivecrawl.wire.parser import ResponseParser
 
 #: A server that sent more than it declared is given this long to send the rest.
 _LINGER = 0.25

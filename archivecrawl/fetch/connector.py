@@ -11,9 +11,9 @@ from functools import cached_property
 from aiohappyeyeballs import AddrInfoType, start_connection
 
 from archivecrawl.fetch.connection import Connection, Limits, Transfer
-from archivecrawl.fetch.parser import HeadTooLong, ResponseParser
 from archivecrawl.fetch.request import join_head
 from archivecrawl.fetch.route import Endpoint, Proxy, Route
+from archivecrawl.wire.parser import HeadTooLong, ResponseParser
 
 #: How long one address is given before the next is tried alongside it (RFC 8305).
 _HEAD_START = 0.25

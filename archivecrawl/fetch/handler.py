@@ -13,7 +13,6 @@ from scrapy.responsetypes import responsetypes
 from archivecrawl.fetch.client import Client
 from archivecrawl.fetch.connection import Limits
 from archivecrawl.fetch.connector import ConnectFailed, Connector
-from archivecrawl.fetch.parser import HeadTooLong
 from archivecrawl.fetch.request import LOGIN_BODY, proxy_for, serialize
 from archivecrawl.fetch.route import Proxy, Route, endpoint_of
 from archivecrawl.fetch.watch import SignalWatch, is_watched
@@ -22,6 +21,7 @@ from archivecrawl.items import Capture, Entry, Exchange, Refusal, Status, Trunca
 from archivecrawl.items.spool import IN_MEMORY
 from archivecrawl.job.secrets import expand_url
 from archivecrawl.state.worker import Worker
+from archivecrawl.wire.parser import HeadTooLong
 
 _response_class = lru_cache(maxsize=256)(responsetypes.from_mimetype)
 _ip_address = lru_cache(maxsize=1024)(ip_address)

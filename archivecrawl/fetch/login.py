@@ -10,6 +10,7 @@ from urllib.parse import urlencode
 
 from scrapy import Request
 from scrapy.crawler import Crawler
+from scrapy.exceptions import NotConfigured
 
 from archivecrawl import signals
 from archivecrawl.fetch.auth import is_within
@@ -18,6 +19,7 @@ from archivecrawl.fetch.request import LOGIN_BODY
 from archivecrawl.items import Capture, Refusal, Status, capture_of
 from archivecrawl.items.status import REDIRECTS
 from archivecrawl.job.config.fetch import Login
+from archivecrawl.job.crawler import job_of
 from archivecrawl.job.secrets import expand
 from archivecrawl.state.worker import Worker
 from archivecrawl.urls import origin, resolve_header
@@ -80,6 +82,9 @@ class LoginMiddleware:
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
+        config = job_of(crawler).config
+        if not (config.fetch.logins or any(each.fetch.logins for each in config.overrides)):
+            raise NotConfigured
         return cls(crawler)
 
     def process_request(self, request: Request) -> None:

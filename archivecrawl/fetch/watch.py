@@ -6,9 +6,9 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import StopDownload
 from scrapy.http import Headers
 
-from archivecrawl.fetch.framing import Framing, Length
-from archivecrawl.fetch.head import Head
 from archivecrawl.items import capture_of
+from archivecrawl.wire.framing import Framing, Length
+from archivecrawl.wire.head import Head
 
 
 def is_watched(crawler: Crawler) -> bool:

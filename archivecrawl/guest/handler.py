@@ -27,8 +27,6 @@ from scrapy.utils.httpobj import urlparse_cached
 from archivecrawl.fetch.client import Client, Reply
 from archivecrawl.fetch.connection import Limits
 from archivecrawl.fetch.connector import ConnectFailed, TunnelRefused
-from archivecrawl.fetch.framing import Framing, Length
-from archivecrawl.fetch.parser import HeadTooLong
 from archivecrawl.fetch.request import proxy_for, serialize
 from archivecrawl.fetch.route import Route, endpoint_of
 from archivecrawl.guest.attempts import attempts
@@ -37,6 +35,8 @@ from archivecrawl.guest.manner import Manner, TwistedManner
 from archivecrawl.guest.watch import SizeWatch
 from archivecrawl.items import Exchange, Truncation
 from archivecrawl.state.worker import Worker
+from archivecrawl.wire.framing import Framing, Length
+from archivecrawl.wire.parser import HeadTooLong
 
 logger = logging.getLogger(__name__)
 

@@ -7,7 +7,7 @@ from scrapy.exceptions import DownloadFailedError
 from scrapy.http import Headers
 from twisted.web.iweb import UNKNOWN_LENGTH
 
-from archivecrawl.fetch.head import Head
+from archivecrawl.wire.head import Head
 
 _OF_THE_CONNECTION = frozenset(
     b"connection keep-alive proxy-connection te trailers transfer-encoding upgrade".split()

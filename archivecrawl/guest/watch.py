@@ -5,10 +5,10 @@ import logging
 from scrapy import Request
 from scrapy.crawler import Crawler
 
-from archivecrawl.fetch.framing import Framing, Length
-from archivecrawl.fetch.head import Head
 from archivecrawl.fetch.watch import SignalWatch, is_watched
 from archivecrawl.guest.manner import Manner
+from archivecrawl.wire.framing import Framing, Length
+from archivecrawl.wire.head import Head
 
 logger = logging.getLogger(__name__)
 

@@ -2,7 +2,10 @@
 
 from archivecrawl.stages import Builtin
 
-ITEM_PIPELINES = (Builtin("handover", "archivecrawl.postprocess.handover.Handover", 1001),)
+ITEM_PIPELINES = (
+    Builtin("handover", "archivecrawl.postprocess.handover.Handover", 1001),
+    Builtin("core-stats", "archivecrawl.postprocess.core_stats.CoreStats", 1_000_000),
+)
 EXTENSIONS = (
     Builtin("alerts", "archivecrawl.postprocess.alerts.Alerts", 10),
     Builtin("tallies", "archivecrawl.postprocess.tallies.Tallier", 900),

@@ -10,7 +10,7 @@ from scrapy.http import Response
 from archivecrawl.interruption import Interruption
 from archivecrawl.items import CAPTURE, Capture, Exchange, Refusal, Spool, Status, capture_of
 from archivecrawl.items.notes import is_address, noted_addresses
-from archivecrawl.prefetch.resolver import Resolution, Resolver, Unresolved
+from archivecrawl.resolver import Resolution, Resolver, Unresolved
 from archivecrawl.urls import hostname
 
 #: An answer holds this long, or for its TTL if that is longer; a failure for less.

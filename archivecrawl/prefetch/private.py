@@ -12,7 +12,7 @@ from archivecrawl.items import Capture, Refusal, Status, capture_of
 from archivecrawl.items.notes import is_address
 from archivecrawl.job.job import Job
 from archivecrawl.job.seeds import seed_urls
-from archivecrawl.prefetch.resolver import overridden_address
+from archivecrawl.resolver import overridden_address
 from archivecrawl.state.amendments import Add, Amendment
 from archivecrawl.state.worker import Worker
 from archivecrawl.urls import hostname

@@ -7,11 +7,11 @@ import re
 from collections.abc import Iterator
 from itertools import chain
 
-from archivecrawl.fetch.framing import framing_of
-from archivecrawl.fetch.head import HTTP_09, Head, parse_head
-from archivecrawl.fetch.parser import MAX_HEAD
 from archivecrawl.items import Exchange, Spool, Truncation
 from archivecrawl.reading.records import Record
+from archivecrawl.wire.framing import framing_of
+from archivecrawl.wire.head import HTTP_09, Head, parse_head
+from archivecrawl.wire.parser import MAX_HEAD
 
 _HEAD_END = re.compile(rb"\n\r?\n")
 _TRUNCATIONS = {truncation.value: truncation for truncation in Truncation}

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 from urllib.parse import unquote_plus, urlencode
 
-from archivecrawl.fetch.head import parse_head
+from archivecrawl.wire.head import parse_head
 
 _MAX_QUERY = 4096
 _FORM = "application/x-www-form-urlencoded"

@@ -7,7 +7,7 @@ from itertools import islice
 from msgspec.structs import replace
 
 from archivecrawl.items.notes import is_address
-from archivecrawl.prefetch.resolver import Resolver, Unresolved
+from archivecrawl.resolver import Resolver, Unresolved
 from archivecrawl.scope.policy import Scope
 from archivecrawl.urls import hostname
 

@@ -6,7 +6,7 @@ from itertools import chain, islice
 from typing import Any
 
 import msgspec
-import tomlkit
+import tomli_w
 
 from archivecrawl.errors import JobError
 from archivecrawl.job.job import Job
@@ -41,7 +41,7 @@ def create_job(job: Job) -> None:
     given = {key: value for key, value in job.command_line.items() if key in ("profile", "seeds")}
     job.folder.path.mkdir(parents=True, exist_ok=True)
     with replacing(job.folder.config_file) as file:
-        file.write(tomlkit.dumps(given).encode())
+        file.write(tomli_w.dumps(given).encode())
 
 
 def record_settings(job: Job, run: Run) -> None:
@@ -51,7 +51,7 @@ def record_settings(job: Job, run: Run) -> None:
     # TOML has no null, which is how Scrapy switches a component off.
     table = json.loads(json.dumps(redact(config)), object_hook=_without_nulls)
     with replacing(run.path / "settings.toml", durable=False) as file:
-        file.write(tomlkit.dumps(table).encode())
+        file.write(tomli_w.dumps(table).encode())
     with replacing(run.path / COMMAND_LINE, durable=False) as file:
         file.write(json.dumps(_as_settings(job.command_line), indent=1).encode())
 

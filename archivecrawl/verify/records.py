@@ -4,9 +4,9 @@ import hashlib
 from base64 import b32encode, b64encode, urlsafe_b64encode
 from collections.abc import Iterable, Iterator
 
-from archivecrawl.fetch.framing import framing_of
 from archivecrawl.reading.blocks import is_chunked, split_message
 from archivecrawl.reading.records import CAPTURE_TYPES, EMPTY_DIGEST, Record
+from archivecrawl.wire.framing import framing_of
 
 _MANDATORY = ("WARC-Type", "WARC-Record-ID", "WARC-Date")
 _ALGORITHMS = hashlib.algorithms_guaranteed - {"shake_128", "shake_256"}

@@ -12,11 +12,10 @@ from archivecrawl.wiring.settings import JOB_PRIORITY, PROFILE_PRIORITY, orders,
 #: The stock components that the archive spider keeps. The others would hide responses from it,
 #: or change them, or cost time for nothing. A project can list any of them again.
 _STOCK = {
-    "DOWNLOADER_MIDDLEWARES_BASE": ("DefaultHeadersMiddleware", "UserAgentMiddleware"),
+    "DOWNLOADER_MIDDLEWARES_BASE": (),
     "SPIDER_MIDDLEWARES_BASE": (),
     "EXTENSIONS_BASE": (
         "CloseSpider",
-        "CoreStats",
         "FeedExporter",
         "LogCount",
         "LogStats",
@@ -45,6 +44,8 @@ def _install_stages(settings: Settings, job: Job) -> None:
     connections = job.config.frontier.connections
     ours = {
         "SCHEDULER": "archivecrawl.frontier.Scheduler",
+        "DOWNLOADER": "archivecrawl.fetch.downloader.Downloader",
+        "LOG_FORMATTER": "archivecrawl.postprocess.log_formatter.LogFormatter",
         "DOWNLOADER_MIDDLEWARES": orders(
             *scope.DOWNLOADER_MIDDLEWARES,
             *prefetch.DOWNLOADER_MIDDLEWARES,

@@ -5,10 +5,12 @@ from base64 import b64encode
 from collections.abc import Iterator
 from pathlib import Path
 
-from archivecrawl.items import Capture, Exchange
+from archivecrawl.items import Capture, Exchange, Hop
 from archivecrawl.write.dedup.original import NOT_MODIFIED, Revisit
 
 _MAX_TEXT = 1000
+# Formatting an enum is slow, and a page has many links.
+_LETTERS = {hop: hop.value for hop in Hop}
 _SPACE_OR_CONTROL = re.compile(r"[\s\x00-\x1f\x7f-\x9f]+")
 
 
@@ -33,7 +35,7 @@ def _fields(capture: Capture, exchange: Exchange, revisit: Revisit | None) -> It
         yield from _as_sent("interimResponse", exchange.interim)
     if revisit and revisit.profile == NOT_MODIFIED:
         yield from _as_sent("notModifiedResponse", exchange.head + exchange.body.read())
-    yield "".join([f"outlink: {k.url} {k.hop!s} {k.context}\r\n" for k in capture.links])
+    yield "".join([f"outlink: {k.url} {_LETTERS[k.hop]} {k.context}\r\n" for k in capture.links])
 
 
 def _one_line(text: str) -> str:

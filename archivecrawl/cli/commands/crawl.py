@@ -1,5 +1,6 @@
 """`archivecrawl crawl`."""
 
+import gc
 from pathlib import Path
 from typing import Any
 
@@ -59,6 +60,8 @@ def command(
 
         supervise(settings, workers)
     else:
+        # Imports make many objects and no garbage. The crawl switches collection on again.
+        gc.disable()
         from archivecrawl.cli.crawling import crawl
 
         crawl(settings)

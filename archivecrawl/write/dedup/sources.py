@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from archivecrawl.errors import JobError
-from archivecrawl.fetch.framing import framing_of
 from archivecrawl.reading.blocks import split_message
 from archivecrawl.reading.cdxj import REVISIT, IndexEntry
 from archivecrawl.reading.records import EMPTY_DIGEST, Damage, Record, scan
+from archivecrawl.wire.framing import framing_of
 from archivecrawl.write.dedup.original import Original, original_in
 
 WARCS = (".warc", ".warc.gz")

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-from archivecrawl.fetch.head import Head
+from archivecrawl.wire.head import Head
 
 _CHUNK_SIZE = re.compile(rb"[ \t]*(?:0[xX])?([0-9a-fA-F]+)[ \t]*(?:;.*)?\r?\n", re.DOTALL)
 _BLANK_LINES = (b"\r\n", b"\n")

@@ -6,9 +6,9 @@ It does no I/O, and how its input is split makes no difference to its result.
 import re
 from pathlib import Path
 
-from archivecrawl.fetch.framing import Chunked, Framing, framing_of
-from archivecrawl.fetch.head import HTTP_09, Head, parse_head
 from archivecrawl.items import Exchange, Spool, Truncation
+from archivecrawl.wire.framing import Chunked, Framing, framing_of
+from archivecrawl.wire.head import HTTP_09, Head, parse_head
 
 #: For all that comes before the body. Chromium stops at a quarter of this.
 MAX_HEAD = 1 << 20
