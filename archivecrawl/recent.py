@@ -1,5 +1,7 @@
 """A set that forgets, so that its memory stays bounded."""
 
+from collections.abc import Iterable
+
 
 class RecentSet:
     """Remembers at least the last `size` distinct strings, and at most twice as many."""
@@ -11,6 +13,10 @@ class RecentSet:
 
     def __contains__(self, text: str) -> bool:
         return text in self._young or text in self._old
+
+    def unknown(self, texts: Iterable[str]) -> set[str]:
+        """Those that it does not have: far quicker than asking of each."""
+        return set(texts).difference(self._young).difference(self._old)
 
     def clear(self) -> None:
         self._young, self._old = set(), set()

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from functools import cached_property
-from itertools import groupby
+from itertools import groupby, islice
 from operator import itemgetter
 from typing import Protocol
 
@@ -19,6 +19,8 @@ _CSS_CHARSET = re.compile(rb'@charset "([\w:.-]{1,40})";')
 _READ_AS_BYTES = (Format.XML, Format.SITEMAP, Format.PDF, Format.OTHER)
 #: Guessing an encoding is slow, so only this much is looked at.
 _ENCODING_SAMPLE = 1 << 20
+#: References are resolved this many at a time, which is quicker than one by one.
+_BATCH = 256
 
 
 class Document:
@@ -93,11 +95,13 @@ class Document:
         sitemap_priority: float | None = None,
     ) -> None:
         """Reports references as they were written. Those that make no URL are passed over."""
-        resolve, add, hop = self._resolver_for(base or self.base).resolve, self._links.add, Hop(hop)
-        for reference in [references] if isinstance(references, str) else references:
-            if not reference or len(reference) > MAX_URL_LENGTH or reference[0] == "#":
-                continue
-            if (url := resolve(reference)) and not add(url, hop, context, sitemap_priority):
+        resolver = self._resolver_for(base or self.base)
+        rest = iter([references] if isinstance(references, str) else references)
+        while batch := list(islice(rest, _BATCH)):
+            usable = [r for r in batch if r and len(r) <= MAX_URL_LENGTH and r[0] != "#"]
+            if not self._links.add(
+                resolver.resolve_all(usable), Hop(hop), context, sitemap_priority
+            ):
                 self.cut_short("links")
                 return
 

@@ -1,5 +1,9 @@
 """The links of one capture: each once, within the limits, and the weightiest first."""
 
+from bisect import bisect
+from collections import defaultdict
+from itertools import accumulate
+
 from archivecrawl.items import Capture, Hop, Link
 
 #: A reference as it was written, how it would be followed, and where it was.
@@ -19,27 +23,37 @@ class Links:
         self._hops = _followed_hops(capture)
         self._room = capture.config.extract.max_links
         self._characters = max(self._room * _CHARACTERS_PER_LINK, 1_000_000)
-        #: The hops by which each URL has been found.
-        self._found: dict[str, str] = {link.url: link.hop for link in capture.links}
+        #: The URLs that have been found by each hop.
+        self._found: defaultdict[Hop, set[str]] = defaultdict(set)
+        for link in capture.links:
+            self._found[link.hop].add(link.url)
 
-    def add(self, url: str, hop: Hop, context: str, priority: float | None = None) -> bool:
-        """False if there was no room for it."""
-        known = self._found.get(url, "")
-        if hop in known or hop not in self._hops:
+    def add(self, urls: list[str | None], hop: Hop, context: str, priority: float | None) -> bool:
+        """False if there was no room for them all."""
+        if hop not in self._hops:
             return True
-        if url.startswith(_SCHEMES) and len(url) <= MAX_URL_LENGTH:
-            self._room -= 1
-            self._characters -= len(url)
-            if self._room < 0 or self._characters < 0:
-                return False
-            self._found[url] = known + hop if known else hop
-            self._capture.links.append(Link(url, hop, context, priority))
-        return True
+        found = self._found[hop]
+        new = [
+            url
+            for url in dict.fromkeys(urls)
+            if url and url not in found and url.startswith(_SCHEMES) and len(url) <= MAX_URL_LENGTH
+        ]
+        characters = sum(map(len, new))
+        has_room = len(new) <= self._room and characters <= self._characters
+        if not has_room:
+            del new[min(self._room, bisect([*accumulate(map(len, new))], self._characters)) :]
+        self._room = self._room - len(new) if has_room else 0
+        self._characters -= characters
+        found.update(new)
+        self._capture.links += [Link(url, hop, context, priority) for url in new]
+        return has_room
 
     def finish(self) -> None:
-        capture, found = self._capture, self._found
-        # What is known to be a link is no guess.
-        links = [x for x in capture.links if x.hop != "X" or found.get(x.url, "X") == "X"]
+        capture, links = self._capture, self._capture.links
+        if self._found.pop(Hop.SPECULATIVE, None):
+            # What is known to be a link is no guess.
+            known = set[str]().union(*self._found.values())
+            links = [link for link in links if link.hop != Hop.SPECULATIVE or link.url not in known]
         if "nofollow" in capture.robots_directives and capture.config.extract.obey_nofollow:
             links = [link for link in links if link.hop != Hop.LINK]
             capture.annotations.append("nofollow")

@@ -205,14 +205,15 @@ class PoliteFrontier(Frontier):
         return entry
 
     def _add_links(self, capture: Capture) -> None:
-        is_new, redirect, guess = self._recent.add, Hop.REDIRECT, Hop.SPECULATIVE
+        unknown = self._recent.unknown([link.url for link in capture.accepted])
         # Only the store knows whether a redirect to a URL already seen is a bounce.
-        links = [
-            link
-            for link in capture.accepted
-            if is_new(f"?{link.url}" if link.hop is guess else link.url) or link.hop is redirect
-        ]
-        self.add(map(capture.entry.follow, links))
+        redirect = Hop.REDIRECT
+        links = [link for link in capture.accepted if link.url in unknown or link.hop is redirect]
+        for link in links:
+            # A guess is remembered apart, so that it hides no real link.
+            name = f"?{link.url}" if link.hop is Hop.SPECULATIVE else link.url
+            if self._recent.add(name) or link.hop is redirect:
+                self.add([capture.entry.follow(link)])
 
 
 def _rest(capture: Capture, queue: HostQueue, server: Server) -> None:

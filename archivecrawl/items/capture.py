@@ -63,6 +63,8 @@ class Capture:
         self.url, self.hops, self.via = entry.url, entry.hops, entry.via
         self.annotations = []
         self.entry = entry
+        #: The URL as Scrapy needs it: it takes none without two slashes, as `dns:` ones are.
+        self.request_url = self.url if "://" in self.url else self.url.replace(":", "://", 1)
         #: The job's settings for this URL, overrides applied.
         self.config = config
         #: Numbers the attempts in flight, as Heritrix's threads do.
@@ -109,11 +111,6 @@ class Capture:
         self.mime = exchange.mime
         self.size = exchange.body.size
         self.digest = exchange.payload.digest
-
-    @property
-    def request_url(self) -> str:
-        """The URL as Scrapy needs it: it takes none without two slashes, as `dns:` ones are."""
-        return self.url if "://" in self.url else self.url.replace(":", "://", 1)
 
     @property
     def is_lookup(self) -> bool:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from enum import StrEnum
+from functools import lru_cache
 from typing import NamedTuple
 
 from archivecrawl.items.content import decode
@@ -70,7 +71,10 @@ class Exchange:
     @property
     def mime(self) -> str:
         """The declared media type, in lower case and without parameters."""
-        declared = (
-            self.header(b"content-type").decode("latin-1") if self.is_http else self.block_type
-        )
-        return declared.partition(";")[0].partition(",")[0].strip().lower()
+        return _media_type(self.header(b"content-type") if self.is_http else self.block_type)
+
+
+@lru_cache(maxsize=64)
+def _media_type(declared: bytes | str) -> str:
+    text = declared.decode("latin-1") if isinstance(declared, bytes) else declared
+    return text.partition(";")[0].partition(",")[0].strip().lower()

@@ -57,10 +57,11 @@ class LinkScope:
 
     def _judge_links(self, capture: Capture) -> list[Link]:
         """Returns those that cannot be judged without their host's address."""
-        accepted, rejected, undecided = self._accepted, self._rejected, []
+        rejected, undecided = self._rejected, []
+        unknown = self._accepted.unknown([link.url for link in capture.links])
         is_trap = self._same_pages.is_trap(capture)
         for link in capture.links:
-            if link.url in accepted:
+            if link.url not in unknown or link.url in self._accepted:
                 capture.accepted.append(link)
             elif link.hop is Hop.LINK and (rule := rejected.get(link.url)):
                 capture.rejected.append(Rejection(link, rule))

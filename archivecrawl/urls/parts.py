@@ -1,6 +1,9 @@
 """The parts of a resolved URL, cut out without parsing it again."""
 
+from functools import lru_cache
 
+
+@lru_cache(maxsize=512)  # most stages ask it of each URL that passes
 def authority(url: str) -> str:
     """The host, with its port unless that is the scheme's own: what a queue is named after."""
     parts = url.split("/", 3)

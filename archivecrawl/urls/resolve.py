@@ -15,7 +15,7 @@ _CONTROLS_AND_SPACE = "".join(map(chr, range(0x21)))
 # A start that many references share, and a rest that the URL standard leaves as it is.
 _PLAIN = re.compile(
     r"((?:https?:)?//[\w.:-]{1,255}+/|/|(?:\.\.?/){0,20}+)"
-    r"((?:\w[\w./~,;=&+@-]*+|(?<=/))(?:\?[\w./~,;=&+@%:-]*+)?)",
+    r"((?:\w(?:[\w.~,;=&+@-]++|/(?!\.))*+|(?<=/))(?:\?[\w./~,;=&+@%:-]*+)?)",
     re.ASCII,
 )
 
@@ -49,18 +49,32 @@ class Resolver:
         self.base = base
         self._encoding = encoding
         is_http = base.startswith(("http://", "https://"))
-        self._directory = base.partition("?")[0].rpartition("/")[0] + "/" if is_http else ""
+        self._starts = _Starts(base.partition("?")[0].rpartition("/")[0] + "/") if is_http else None
 
-    def resolve(self, reference: str) -> str | None:
-        if self._directory and (plain := _PLAIN.fullmatch(reference)):
-            start, rest = plain.groups()
-            if "/." not in rest:
-                prefix = _resolve_start(start, self._directory) if start else self._directory
-                return prefix and prefix + rest
-        return resolve(reference, self.base, self._encoding)
+    def resolve_all(self, references: list[str]) -> list[str | None]:
+        starts = self._starts
+        return [
+            (start := starts[plain[1]]) and start + plain[2]
+            if plain and starts is not None
+            else resolve(reference, self.base, self._encoding)
+            for reference, plain in zip(references, map(_PLAIN.fullmatch, references), strict=True)
+        ]
 
 
-_resolve_start = lru_cache(maxsize=1024)(resolve)
+class _Starts(dict[str, str | None]):
+    """What each plain start, such as `../` or `//host/`, comes to in one directory."""
+
+    def __init__(self, directory: str) -> None:
+        self[""] = self._directory = directory
+
+    def __missing__(self, start: str) -> str | None:
+        # An absolute start is the same from any directory, and so is found again more often.
+        base = "about:blank" if start.startswith("http") else self._directory
+        self[start] = _resolve_start(start, base)
+        return self[start]
+
+
+_resolve_start = lru_cache(maxsize=4096)(resolve)
 
 
 def _encode_query(reference: str, encoding: str) -> str:

@@ -23,7 +23,7 @@ def test_the_quick_resolver_agrees_with_ada(base):
     pieces = [*"ab1_///..?:@#%\\ ;&=~-A'é", "../", "./", "//", "http://", "https://h:443/", "%2e"]
     resolver = Resolver(base)
     for reference in jumbles(pieces, 15_000, 7):
-        assert resolver.resolve(reference) == resolve(reference, base), reference
+        assert resolver.resolve_all([reference]) == [resolve(reference, base)], reference
 
 
 def test_html_gives_the_links_that_lexbor_finds():
