@@ -74,8 +74,7 @@ class Leases:
         changes = msgspec.json.decode(data, type=Changes)
         await self._store.apply(changes)
         self._number = max(self._number, changes.number)
-        settled = [(key, host) for key, host, _ in changes.done]
-        settled += changes.dismissed
+        settled = [(key, host) for key, host, _ in (*changes.done, *changes.dismissed)]
         settled += [(entry.key, entry.host) for entry in changes.requeued]
         for key, host in settled:
             if queue := self.queues.get(host):

@@ -100,8 +100,8 @@ class Outcomes:
             wait = self._revisit(capture)
         if wait is not None:
             changes.requeued.append(replace(entry, attempts=0, due=self._clock() + wait))
-        elif entry.hops.endswith(Hop.SPECULATIVE) and not capture.started:
-            changes.dismissed.append((entry.key, entry.host))
+        elif _may_come_again(capture):
+            changes.dismissed.append((entry.key, entry.host, entry.hops))
         elif entry.key:
             changes.done.append((entry.key, entry.host, capture.status in REDIRECTS))
 
@@ -127,3 +127,10 @@ class Outcomes:
         if capture.status in health.REFUSALS:
             self._leases.hold(queue, health.REFUSING, capture.ended + health.REFUSING_WAIT)
             self._alert(f"{host.name} has begun refusing us ({capture.status}). Its queue is kept.")
+
+
+def _may_come_again(capture: Capture) -> bool:
+    """Whether it was turned away for how it was reached, so that another way could let it in."""
+    is_guess = capture.hops.endswith(Hop.SPECULATIVE)
+    is_outside = capture.status == Status.OUT_OF_SCOPE and not capture.entry.is_seed
+    return not capture.started and (is_guess or is_outside)

@@ -55,9 +55,9 @@ class Changes(Struct, omit_defaults=True):
     number: int = 0
     #: Key, host, and whether it redirected.
     done: list[tuple[str, str, bool]] = []
-    #: Key and host of guesses that were not fetched. They are forgotten, unless a real link has
-    #: taken their place.
-    dismissed: list[tuple[str, str]] = []
+    #: Key, host and hops of guesses that were not fetched, and of URLs that fell out of scope. They
+    #: are forgotten, unless an entry with other hops has taken their place.
+    dismissed: list[tuple[str, str, str]] = []
     #: Replace the entry of the same key, whether it is queued or done.
     requeued: list[Entry] = []
     #: Queued unless seen; or if they come by a redirect and had themselves redirected. A real link

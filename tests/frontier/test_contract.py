@@ -233,6 +233,17 @@ def test_a_guess_that_is_not_fetched_hides_no_real_link(drive):
 
 
 @every_store
+def test_a_url_that_fell_out_of_scope_is_not_marked_seen(drive):
+    driver = drive()
+    driver.seed("http://a.test/")
+    driver.finish(driver.take(), links=["http://a.test/far"])
+    driver.finish(driver.take(), Status.OUT_OF_SCOPE, fetched=False)
+    assert driver.drain() == []
+    driver.seed("http://a.test/far")
+    assert driver.drain() == ["http://a.test/far"]
+
+
+@every_store
 def test_what_a_budget_leaves_out_stays_queued_until_it_is_raised(drive):
     driver = drive("limits.urls_per_host = 3\npoliteness.connections = 8")
     driver.seed(*(f"http://a.test/{n}" for n in range(40)))

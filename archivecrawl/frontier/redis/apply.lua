@@ -67,7 +67,8 @@ for _, row in ipairs(given.done) do
   end
 end
 for _, row in ipairs(given.dismissed) do
-  if is_mine(row[2]) and number('seen', row[1]) % 4 == GUESSED then
+  local entry = select(4, stored(row[1]))
+  if is_mine(row[2]) and entry and cjson.decode(entry)[6] == row[3] then
     remove(row[1])
     call('HDEL', prefix .. 'seen', row[1])
   end

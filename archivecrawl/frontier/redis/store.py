@@ -49,7 +49,7 @@ class RedisStore:
             "number": changes.number,
             "max_bounces": MAX_BOUNCES,
             "done": [(_id(key), host, redirected) for key, host, redirected in changes.done],
-            "dismissed": [(_id(key), host) for key, host in changes.dismissed],
+            "dismissed": [(_id(key), host, hops) for key, host, hops in changes.dismissed],
             "requeued": [self._row(entry) for entry in changes.requeued],
             "added": [self._row(entry) for entry in changes.added],
             "hosts": [
