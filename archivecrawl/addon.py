@@ -9,10 +9,10 @@ from scrapy.settings import Settings
 from archivecrawl.errors import JobError
 from archivecrawl.fetch.check import check_fetch
 from archivecrawl.frontier import factory
+from archivecrawl.guest.wiring import install_guest
 from archivecrawl.job.crawler import follows_seeds, job_of
 from archivecrawl.state.worker import Worker
 from archivecrawl.wiring.crawler import install_crawler
-from archivecrawl.wiring.guest import install_guest
 
 logger = logging.getLogger(__name__)
 

@@ -3,7 +3,7 @@
 import shlex
 
 from archivecrawl.figures import duration, size
-from archivecrawl.items.status import Status
+from archivecrawl.items.status import meaning
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.state.runs import Run
 from archivecrawl.state.status import JobStatus, Tallies
@@ -44,10 +44,6 @@ def summary(folder: JobFolder, status: JobStatus) -> str:
         flag = " --resume" if status.state == "finished" else ""
         lines.append(f"To carry on: archivecrawl crawl --job {shlex.quote(str(folder.path))}{flag}")
     return "\n".join(lines)
-
-
-def meaning(status: int) -> str:
-    return Status(status).meaning if status in list(Status) else f"status {status}"
 
 
 def _counts(tallies: Tallies, statuses: range) -> str:

@@ -9,9 +9,9 @@ from urllib.parse import quote, urlencode
 from aiohttp import web
 from jinja2 import Environment, FunctionLoader, StrictUndefined
 
-from archivecrawl.cli.summary import meaning
 from archivecrawl.control.client import LIVE, QUEUED
 from archivecrawl.figures import duration, size
+from archivecrawl.items.status import meaning
 
 
 def job_path(name: str, page: str = "", **query: object) -> str:

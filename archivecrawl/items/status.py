@@ -61,3 +61,7 @@ DISREGARDED = frozenset(
 )
 
 REDIRECTS = frozenset({301, 302, 303, 307, 308})
+
+
+def meaning(status: int) -> str:
+    return Status(status).meaning if status in list(Status) else f"status {status}"

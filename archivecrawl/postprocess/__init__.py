@@ -10,5 +10,5 @@ EXTENSIONS = (
     Builtin("alerts", "archivecrawl.postprocess.alerts.Alerts", 10),
     Builtin("tallies", "archivecrawl.postprocess.tallies.Tallier", 900),
     Builtin("log", "archivecrawl.postprocess.crawl_log.CrawlLog", 1000),
-    Builtin("reports", "archivecrawl.postprocess.reporter.Reporter", 1010),
+    Builtin("reports", "archivecrawl.reports.extension.Reporter", 1010),
 )

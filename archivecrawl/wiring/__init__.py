@@ -1,1 +1,1 @@
-"""What the add-on installs: the whole crawler, or just the archiving of another's traffic."""
+"""Puts the stages, and a job's own processors, into Scrapy's settings."""

@@ -1,0 +1,64 @@
+"""Imports run one way: down this list of layers, and never between the members of one."""
+
+import ast
+from graphlib import TopologicalSorter
+
+from tests.support.crawling import ROOT
+
+LAYERS = [
+    "__main__",
+    "cli commands",
+    "console addon",
+    "guest patch",
+    "wiring why",
+    "control spiders browser reports package verify demo",
+    "frontier scope prefetch fetch extract write postprocess processors",
+    "reading rules resolver interruption",
+    "wire",
+    "state items",
+    "job",
+    "urls errors figures recent signals stages",
+]
+DEPTH = {package: depth for depth, layer in enumerate(LAYERS) for package in layer.split()}
+
+
+def module_name(path):
+    return ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__")
+
+
+MODULES = {module_name(path): path for path in (ROOT / "archivecrawl").rglob("*.py")}
+# The package's own `__init__` holds the version for all, and gives the add-on its short name.
+del MODULES["archivecrawl"]
+
+
+def imported_by(path):
+    """Our own modules, wherever in the file they are imported."""
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names if alias.name in MODULES)
+        elif isinstance(node, ast.ImportFrom):
+            assert not node.level, f"{path} has a relative import"
+            for alias in node.names:
+                candidates = (f"{node.module}.{alias.name}", node.module)
+                yield from [name for name in candidates if name in MODULES][:1]
+
+
+IMPORTS = {module: set(imported_by(path)) for module, path in MODULES.items()}
+
+
+def package(module):
+    return module.split(".")[1]
+
+
+def test_every_import_between_packages_goes_down():
+    upward = [
+        f"{module} imports {other}"
+        for module, others in IMPORTS.items()
+        for other in others
+        if package(other) != package(module) and DEPTH[package(other)] <= DEPTH[package(module)]
+    ]
+    assert upward == []
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    assert len(list(TopologicalSorter(IMPORTS).static_order())) == len(MODULES)
