@@ -45,36 +45,6 @@ AND (key, json_extract(entry, '$[5]'))
 """
 _DEQUEUE = f"UPDATE entries SET due = NULL WHERE {_DISMISSED}"
 _FORGET = f"DELETE FROM entries WHERE {_DISMISSED}"
-_BOUNCES, NEVER, Ask, Changes, Host, Offer
-from archivecrawl.items import Entry, Hop
-from archivecrawl.state.database import Database, as_json, damaged
-
-# Waking more entries than this at once would hold a checkpoint up.
-_WAKE_AT_ONCE = 20_000
-_HELD_SHOWN = 1000
-#: A worker that has not been heard from for this long is left out when hosts are shared.
-_SILENCE = 5
-
-_DONE = """
-INSERT INTO entries (key, host, redirected)
-SELECT json_extract(value, '$[0]'), json_extract(value, '$[1]'), json_extract(value, '$[2]')
-FROM json_each(?) WHERE true
-ON CONFLICT (key) DO UPDATE SET due = NULL, entry = NULL, redirected = excluded.redirected
-"""
-_QUEUE = """
-INSERT INTO entries (key, host, priority, due, entry)
-SELECT json_extract(value, '$[0]'), json_extract(value, '$[1]'), json_extract(value, '$[2]'),
-       json_extract(value, '$[3]'), value
-FROM json_each(?) WHERE true
-ON CONFLICT (key) DO
-"""
-_REPLACE = "UPDATE SET priority = excluded.priority, due = excluded.due, entry = excluded.entry"
-_REQUEUE = f"{_QUEUE} {_REPLACE}"
-_IS_GUESS = f"json_extract({{}}, '$[5]') GLOB '*{Hop.SPECULATIVE}'"
-_ADD = f"{_REQUEUE} WHERE {_IS_GUESS.format('entry')} AND NOT {_IS_GUESS.format('excluded.entry')}"
-_DISMISSED = "key IN (SELECT json_extract(value, '$[0]') FROM json_each(?))"
-_DEQUEUE = f"UPDATE entries SET due = NULL WHERE {_DISMISSED} AND {_IS_GUESS.format('entry')}"
-_FORGET = f"DELETE FROM entries WHERE {_DISMISSED} AND {_IS_GUESS.format('entry')}"
 _BOUNCE = f"""{_REQUEUE}, bounces = bounces + 1
 WHERE due IS NULL AND redirected AND bounces < {MAX_BOUNCES}"""
 _ADD_HOSTS = "INSERT OR IGNORE INTO hosts (name, due) SELECT value, ?2 FROM json_each(?1)"
