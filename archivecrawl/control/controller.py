@@ -104,7 +104,14 @@ class Controller:
         elif worker.shared and reason == "finished":
             await self._adopt()
         progressed = _successes(worker.tallies) > self._earlier_successes
-        end = outcome(reason, worker.failure, worker.tallies, frontier, progressed=progressed)
+        end = outcome(
+            reason,
+            worker.failure,
+            worker.tallies,
+            frontier,
+            progressed=progressed,
+            is_patch=worker.run.is_patch,
+        )
         if end.ends_run:
             try:
                 await worker.finish_run()

@@ -14,7 +14,13 @@ class Outcome(NamedTuple):
 
 
 def outcome(
-    close_reason: str, failure: str, tallies: Tallies, frontier: FrontierStatus, *, progressed: bool
+    close_reason: str,
+    failure: str,
+    tallies: Tallies,
+    frontier: FrontierStatus,
+    *,
+    progressed: bool,
+    is_patch: bool,
 ) -> Outcome:
     """`progressed` is false for a resumed crawl that captured nothing more."""
     by_limit = close_reason.startswith("limits.")
@@ -34,7 +40,7 @@ def outcome(
         return Outcome("stopped", "", ends_run=False)
     # Another worker may have had all the luck.
     captured, failed = frontier.seed_outcomes
-    if (failed or tallies.seeds_failed) and not (captured or tallies.seeds_captured):
+    if (failed or tallies.seeds_failed) and not (captured or tallies.seeds_captured or is_patch):
         return Outcome("failed", "No seed could be captured.", ends_run=True)
     if by_limit or frontier.at_limit:
         reason = f"Reached {close_reason if by_limit else 'its limit of URLs or bytes'}."

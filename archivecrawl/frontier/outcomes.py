@@ -97,7 +97,7 @@ class Outcomes:
             queue.probe = None if entry is queue.probe else queue.probe
         else:
             queue.detours = queue.detours if capture.prerequisite else 0
-            wait = self._revisit(capture)
+            wait = None if entry.is_render else self._revisit(capture)
         if wait is not None:
             changes.requeued.append(replace(entry, attempts=0, due=self._clock() + wait))
         elif _may_come_again(capture):

@@ -130,7 +130,8 @@ class Scheduler(BaseScheduler):
 
     async def _queue_seeds(self) -> None:
         """A few at a time, so that a million seeds need neither the memory nor the wait."""
-        urls = seed_urls(self._worker.run.seeds())
+        run = self._worker.run
+        urls = seed_urls(() if run.is_patch else run.seeds())
         while not self._worker.stopping and (batch := list(islice(urls, _SEEDS_AT_ONCE))):
             self.frontier.add(map(Entry.for_seed, batch))
             await self._worker.checkpoints.now()

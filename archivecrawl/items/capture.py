@@ -101,6 +101,8 @@ class Capture:
         #: The writers are done with it; and the frontier will hand its URL out again.
         self.processed = False
         self.requeued = False
+        #: It turned out to need no attempt, so it leaves the frontier without being reported.
+        self.needless = False
 
     def __repr__(self) -> str:
         return f"<Capture {int(self.status)} {self.url}>"

@@ -10,6 +10,9 @@ from archivecrawl.urls import authority, seen_key
 #: The meta key under which a subclass's request keeps its own callback and errback.
 CALLBACKS = "archive_callbacks"
 
+#: Before a page's URL, it makes the URL of the task to open that page in a browser.
+RENDER = "render:"
+
 _HOPS_SPELLED_OUT = 50
 
 
@@ -82,6 +85,10 @@ class Entry(Struct, array_like=True, omit_defaults=True):
     @property
     def is_prerequisite(self) -> bool:
         return self.hops.endswith("P")
+
+    @property
+    def is_render(self) -> bool:
+        return self.url.startswith(RENDER)
 
 
 def hop_count(hops: str) -> int:

@@ -33,7 +33,7 @@ class Handover:
         if isinstance(item, Capture) and not item.processed:
             item.processed = True
             self._crawler.signals.send_catch_log(signals.capture_processed, capture=item)
-            if not item.requeued:
+            if not (item.requeued or item.needless):
                 self._crawler.signals.send_catch_log(signals.url_finished, capture=item)
         return item
 

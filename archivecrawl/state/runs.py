@@ -69,6 +69,15 @@ class Run:
         latest = _read_latest(self.folder)
         return bool(latest and latest.run == self.id and latest.shared)
 
+    @property
+    def patch_file(self) -> Path:
+        return self.path / "patch.json"
+
+    @property
+    def is_patch(self) -> bool:
+        """Whether it repairs an earlier run. Its seeds then only mark out the scope."""
+        return self.patch_file.exists()
+
     def finish(self) -> None:
         with in_turn(launch_lock_file(self.folder)):
             if not self.is_finished:

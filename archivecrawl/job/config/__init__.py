@@ -4,6 +4,7 @@ from typing import Annotated, Any
 
 from msgspec import field
 
+from archivecrawl.job.config.browser import BrowserConfig
 from archivecrawl.job.config.dedup import DedupConfig
 from archivecrawl.job.config.extract import ExtractConfig
 from archivecrawl.job.config.fetch import FetchConfig
@@ -49,6 +50,7 @@ class JobConfig(Section):
     retry: RetryConfig = field(default_factory=RetryConfig)
     fetch: FetchConfig = field(default_factory=FetchConfig)
     extract: ExtractConfig = field(default_factory=ExtractConfig)
+    browser: BrowserConfig = field(default_factory=BrowserConfig)
     warc: WarcConfig = field(default_factory=WarcConfig)
     dedup: DedupConfig = field(default_factory=DedupConfig)
     frontier: FrontierConfig = field(default_factory=FrontierConfig)
