@@ -10,6 +10,7 @@ import msgspec
 
 from archivecrawl.frontier.queues import host_queues, queued_entries
 from archivecrawl.job.seeds import seed_urls
+from archivecrawl.patch.account import read_account
 from archivecrawl.reports.causes import meaning
 from archivecrawl.reports.findings import judge
 from archivecrawl.reports.model import FORMAT, Report, SourceRow, StatusRow
@@ -42,7 +43,7 @@ def build_report(run: Run) -> Report:
         status = _earlier_status(run)
     report = _measure(run, status)
     report.made = made
-    if previous := _previous_report(run):
+    if not report.patch and (previous := _previous_report(run)):
         report.previous_run, report.shrunk = previous.run, shrinkage(previous, report)
     report.verdict, report.findings = judge(report)
     return report
@@ -65,7 +66,7 @@ def log_bytes(run: Run) -> int:
 
 def _measure(run: Run, status: JobStatus) -> Report:
     size = log_bytes(run)
-    tally = Tally(Seeds(_seeds(run)))
+    tally = Tally(Seeds(iter(()) if run.is_patch else _seeds(run)))
     for rejection in scope_lines(run):
         tally.rejected(rejection)
     for line in crawl_lines(run):
@@ -103,6 +104,9 @@ def _measure(run: Run, status: JobStatus) -> Report:
         missing_embeds=tally.missing_embeds.rows(),
         problems=tally.problems.rows(),
         kept_out=tally.kept_out.rows(),
+        rendered=tally.rendered,
+        failed_renders=tally.failed_renders,
+        patch=read_account(run),
         progress=progress_rows(timeline, read_samples(run), now),
         timeline=intervals,
         timeline_step=step,
@@ -124,7 +128,8 @@ def _seeds(run: Run) -> Iterator[str]:
 
 def _previous_report(run: Run) -> Report | None:
     """Of the last run that finished, since one that did not is no measure of the site."""
-    earlier = [other for other in all_runs(run.folder) if other.id < run.id][-_RUNS_BACK:]
+    crawls = (other for other in all_runs(run.folder) if not other.is_patch)
+    earlier = [other for other in crawls if other.id < run.id][-_RUNS_BACK:]
     for other in reversed(earlier):
         if (report := saved_report(other)) and report.state == "finished":
             return report

@@ -13,7 +13,7 @@ _MOST = 0.5
 
 def judge(report: Report) -> tuple[Verdict, list[Finding]]:
     """The verdict is that of the worst finding, which comes first."""
-    checks = (_state, _seeds, _embeds, _problems, _kept_out, _shrinkage)
+    checks = (_state, _replay, _renders, _seeds, _embeds, _problems, _kept_out, _shrinkage)
     findings = [finding for check in checks for finding in check(report)]
     findings.sort(key=lambda finding: _LEVELS.index(finding.level))
     worst = findings[0].level
@@ -36,8 +36,27 @@ def _state(report: Report) -> Iterator[Finding]:
         yield Finding("doubtful", "hosts", f"{text} {report.reason}".strip())
     elif report.totals.remaining > report.totals.over_budget:
         yield Finding("doubtful", "hosts", f"The run ended with {queued}. {report.reason}".strip())
-    if report.state == "finished" and not report.totals.ok:
+    if report.state == "finished" and not (report.totals.ok or report.patch):
         yield Finding("bad", "problems", "Nothing was captured but errors and redirects.")
+
+
+def _replay(report: Report) -> Iterator[Finding]:
+    if not (patch := report.patch):
+        return
+    if patch.before and patch.after:
+        text = f"Pages that replay whole: {patch.before} before the patch, {patch.after} after."
+        is_whole = patch.after.whole == patch.after.pages
+        yield Finding("good" if is_whole else "doubtful", "replay", text)
+    else:
+        yield Finding("doubtful", "replay", "The patch has not yet measured what it achieved.")
+
+
+def _renders(report: Report) -> Iterator[Finding]:
+    if report.rendered:
+        yield Finding("note", "hosts", f"{count(report.rendered, 'page')} opened in the browser.")
+    if report.failed_renders:
+        text = f"{count(report.failed_renders, 'page')} hung or crashed the browser."
+        yield Finding("doubtful", "problems", text)
 
 
 def _seeds(report: Report) -> Iterator[Finding]:
@@ -61,18 +80,19 @@ def _embeds(report: Report) -> Iterator[Finding]:
     if missing := report.totals.missing_embeds:
         text = f"{count(missing, 'embed')} missing: pages may not look as they did."
         yield Finding("doubtful", "embeds", text)
-    elif report.totals.ok and report.state == "finished":
+    elif report.totals.ok and report.state == "finished" and not report.patch:
         yield Finding("good", "embeds", "No embed is missing.")
 
 
 def _problems(report: Report) -> Iterator[Finding]:
     totals = report.totals
-    errors = sum(group.urls for group in report.problems if group.kind != "incomplete")
+    errors = sum(group.urls for group in report.problems if group.kind in ("error", "failure"))
     if errors:
         share = errors / (errors + totals.ok)
         level: Level = "bad" if share > _MOST else "doubtful" if share > _SOME else "note"
         text = f"{count(errors, 'URL')} failed or gave an HTTP error ({share:.1%})."
-        yield Finding(level, "problems", text)
+        # A patch asks for little else than what has failed before.
+        yield Finding("note" if report.patch else level, "problems", text)
     if totals.incomplete:
         text = f"{count(totals.incomplete, 'URL')} cut short or not written."
         yield Finding("doubtful", "problems", text)

@@ -4,6 +4,7 @@ from typing import Literal
 
 from msgspec import Struct, field
 
+from archivecrawl.patch.account import Account
 from archivecrawl.state.status import State
 
 #: Raised when a field changes its meaning or goes, and not when one is added.
@@ -98,7 +99,7 @@ class Group(Struct, gc=False):
     """The URLs of one host that are not in the archive, or not whole, for one reason."""
 
     host: str
-    #: One of error, failure, incomplete, robots, scope, trap, budget, blocked and queued.
+    #: One of error, failure, incomplete, render, robots, scope, trap, budget, blocked and queued.
     kind: str
     reason: str
     urls: int = 0
@@ -173,6 +174,11 @@ class Report(Struct, kw_only=True):
     missing_embeds: list[Group] = []
     problems: list[Group] = []
     kept_out: list[Group] = []
+    #: Pages that were opened in the browser, and those of them that hung or crashed it.
+    rendered: int = 0
+    failed_renders: int = 0
+    #: Of a patch run: how many pages replay whole, before it and after.
+    patch: Account | None = None
     #: The run that `shrunk` compares with, if there is one.
     previous_run: str = ""
     shrunk: list[Shrinkage] = []
@@ -183,4 +189,4 @@ class Report(Struct, kw_only=True):
 
     @property
     def hosts_visited(self) -> int:
-        return sum(row.urls > 0 and row.host != "dns:" for row in self.hosts)
+        return sum(row.urls > 0 and not row.host.endswith(":") for row in self.hosts)

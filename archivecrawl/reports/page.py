@@ -29,8 +29,9 @@ def page(report: Report) -> Html:
         "main",
         _verdict(report),
         _figures(report),
+        sections.replay(report),
         _charts(report),
-        sections.seeds(report),
+        Html() if report.patch else sections.seeds(report),
         sections.embeds(report),
         sections.problems(report),
         sections.kept_out(report),
@@ -59,12 +60,13 @@ def _verdict(report: Report) -> Html:
 def _figures(report: Report) -> Html:
     totals = report.totals
     reached = sum(row.outcome in ("captured", "redirected") for row in report.seeds)
+    whole = {"Replay whole": after.share} if report.patch and (after := report.patch.after) else {}
     figures = {
         "URLs answered": number(totals.urls),
         "Received": size(totals.bytes),
         "Already archived": number(totals.urls - totals.novel_urls),
         "Hosts": number(report.hosts_visited),
-        "Seeds captured": f"{reached:,} / {len(report.seeds):,}",
+        **(whole if report.patch else {"Seeds captured": f"{reached:,} / {len(report.seeds):,}"}),
         "Crawling time": duration(report.seconds),
     }
     tiles = (tag("div", tag("dt", name), tag("dd", value)) for name, value in figures.items())

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from archivecrawl.figures import size
+from archivecrawl.patch.account import Wholeness
 from archivecrawl.reports.charts import number
 from archivecrawl.reports.markup import Html, join, tag
 from archivecrawl.reports.model import Example, Group, HostRow, Report, SeedRow, Shrinkage
@@ -37,6 +38,24 @@ def seeds(report: Report) -> Html:
 
     table = _table(["Seed", "Outcome", "#URLs reached"], report.seeds, cells, "seeds")
     return _section("seeds", "Seeds", "The worst first.", table or "This crawl has no seeds.")
+
+
+def replay(report: Report) -> Html:
+    if not (patch := report.patch):
+        return Html()
+
+    def cells(row: tuple[str, Wholeness]) -> list[object]:
+        when, measured = row
+        return [when, measured.pages, measured.whole, measured.share, measured.missing]
+
+    how = (
+        "opened in a browser" if patch.with_browser else "checked for its embeds, with no browser,"
+    )
+    lead = f"This patches the run of {began(patch.of)}. Each page was {how} from the archive alone."
+    moments = {"Before": patch.before, "After": patch.after}
+    rows = [(when, measured) for when, measured in moments.items() if measured]
+    table = _table(["", "#Pages", "#Whole", "#Share", "#Missing requests"], rows, cells, "")
+    return _section("replay", "Pages that replay whole", lead, table or "Not measured yet.")
 
 
 def embeds(report: Report) -> Html:
@@ -96,7 +115,7 @@ def hosts(report: Report) -> Html:
         return [tag("span", row.host, class_="url"), row.urls, size(row.bytes), *counts]
 
     heads = ["Host", "#URLs", "#Size", "#Already archived", "#HTTP errors", "#Failed", "#Queued"]
-    table = _table(heads, [row for row in report.hosts if row.host != "dns:"], cells, "hosts")
+    table = _table(heads, [row for row in report.hosts if row.host[-1] != ":"], cells, "hosts")
     return _section("hosts", "Hosts", "The most URLs first.", table or "None yet.")
 
 

@@ -5,6 +5,7 @@ from collections import Counter
 from archivecrawl.frontier.queues import QueueView
 from archivecrawl.frontier.store import NEVER
 from archivecrawl.items import Entry
+from archivecrawl.items.entry import RENDER
 from archivecrawl.items.status import DISREGARDED
 from archivecrawl.reports.causes import Cause, cause_of, cause_of_rejection, is_embed, is_guess
 from archivecrawl.reports.groups import Groups
@@ -49,6 +50,7 @@ class Tally:
         self.sources: Counter[tuple[str, str]] = Counter()
         self.missing_embeds, self.problems, self.kept_out = Groups(), Groups(), Groups()
         self.timeline = Timeline()
+        self.rendered = self.failed_renders = 0
         #: Missing so far. Another page may yet have one fetched, or its host may relent.
         self._embeds: dict[str, tuple[HostRow, Cause, Example]] = {}
 
@@ -60,6 +62,9 @@ class Tally:
 
     def finished(self, line: CrawlLine) -> None:
         url, status = line.url, line.status
+        if url.startswith(RENDER):
+            self._render_finished(line)
+            return
         host = self.hosts[_host(url)]
         self.statuses[status] += 1
         if status > 0:
@@ -106,6 +111,14 @@ class Tally:
             self._count_missing(*embed)
         hosts = self.hosts.values()
         return Counts(**{n: sum(getattr(h, n) for h in hosts) for n in Counts.__struct_fields__})
+
+    def _render_finished(self, line: CrawlLine) -> None:
+        """It is no URL of the site's: its page has a line of its own."""
+        self.rendered += line.status not in DISREGARDED
+        if (cause := cause_of(line)) and cause.kind in _PROBLEMS:
+            self.failed_renders += 1
+            cause = Cause("render", f"not rendered: {cause.reason}")
+            self.problems.add(_host(line.via), cause, Example(line.via, ""))
 
     def _answered(self, line: CrawlLine, host: HostRow) -> None:
         size, name = line.size, line.mime

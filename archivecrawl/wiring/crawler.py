@@ -5,6 +5,7 @@ from scrapy.settings import SETTINGS_PRIORITIES, Settings
 from archivecrawl import control, extract, fetch, postprocess, prefetch, scope, spiders, write
 from archivecrawl.job.job import Job
 from archivecrawl.job.layers import Layer, merge
+from archivecrawl.wiring.browser import install_browser
 from archivecrawl.wiring.check import check_classes, check_scrapy_table
 from archivecrawl.wiring.processors import install_processors
 from archivecrawl.wiring.settings import JOB_PRIORITY, PROFILE_PRIORITY, orders, overlay
@@ -35,6 +36,7 @@ def install_crawler(settings: Settings, job: Job) -> None:
     check_classes(settings, job)
     scope.check(job)
     install_processors(settings, job)
+    install_browser(settings, job)
 
 
 def _install_stages(settings: Settings, job: Job) -> None:

@@ -1,0 +1,7 @@
+"""Opens pages in Chromium, whose every request is answered by the archive or by the crawl."""
+
+from archivecrawl.stages import Builtin
+
+DOWNLOADER_MIDDLEWARES = (Builtin("browser", "archivecrawl.browser.shortcuts.Shortcuts", 1),)
+# A pipeline, so that a page that waits for the browser takes up none of the crawl's connections.
+ITEM_PIPELINES = (Builtin("browser", "archivecrawl.browser.renderer.Renderer", 0),)

@@ -1,0 +1,37 @@
+"""What a job's archive can answer."""
+
+from archivecrawl.browser.asks import MAX_BODY, Ask
+from archivecrawl.errors import JobError
+from archivecrawl.items import Exchange, Truncation
+from archivecrawl.job.folder import JobFolder
+from archivecrawl.reading.captures import captures_of, read_capture
+from archivecrawl.reading.cdxj import REVISIT, IndexEntry
+from archivecrawl.urls import seen_key
+
+
+def is_last_word(status: int, truncated: str | None = None) -> bool:
+    """Whether a response is the site's real answer, and not a mishap that may not happen again."""
+    is_whole = not truncated or truncated == Truncation.LENGTH
+    return is_whole and 0 < status < 500 and status not in (408, 429)
+
+
+def find(folder: JobFolder, ask: Ask, since: str = "") -> IndexEntry | None:
+    """The latest real answer to a request, if it is no older than a timestamp."""
+    # An index takes `http` for `https`, and a redirect from one to the other would never end.
+    key = seen_key(ask.url)
+    for entry in reversed(captures_of(folder, ask.indexed_url)):
+        is_same = entry.timestamp >= since and seen_key(entry.url) == key
+        if is_same and is_last_word(int(entry.status or 200), entry.truncated):
+            return entry
+    return None
+
+
+def response(folder: JobFolder, ask: Ask, since: str = "") -> Exchange | None:
+    """None also where the record is damaged, or its payload is in another job."""
+    try:
+        if (entry := find(folder, ask, since)) is None:
+            return None
+        stored = read_capture(folder, entry, MAX_BODY)
+    except JobError:
+        return None
+    return stored.exchange if stored.original or entry.mime != REVISIT else None

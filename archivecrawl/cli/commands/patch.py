@@ -1,0 +1,53 @@
+"""`archivecrawl patch`."""
+
+import click
+
+from archivecrawl.errors import JobError
+
+
+@click.command("patch")
+@click.argument("job")
+@click.option("--dry-run", is_flag=True, help="Only measure how many pages replay whole.")
+@click.option("--no-browser", is_flag=True, help="Open no page, even if a browser is installed.")
+@click.option(
+    "-s",
+    "--set",
+    "pairs",
+    multiple=True,
+    metavar="KEY=VALUE",
+    help="A key of job.toml, as browser.pool=4, or any Scrapy setting.",
+)
+def command(job: str, dry_run: bool, no_browser: bool, pairs: tuple[str, ...]) -> None:
+    """Repair a finished crawl, in a small new run.
+
+    It tries again what failed, and fetches what the captured pages lack.
+    """
+    from archivecrawl.cli.settings import parse_settings
+    from archivecrawl.job.folder import JobFolder
+    from archivecrawl.job.job import load_job
+    from archivecrawl.patch import launch
+    from archivecrawl.patch.account import read_account
+
+    latest = launch.last_run(JobFolder.named(job))
+    settings = launch.settings_as_run(latest) | parse_settings(pairs)
+    loaded = load_job(job, command_line=settings)
+    if lack := "" if no_browser else launch.why_no_browser(loaded):
+        click.echo(f"Only the embeds that the extractors found are checked. {lack}", err=True)
+    with_browser = not (no_browser or lack)
+    try:
+        if dry_run:
+            from archivecrawl.patch import dry_run as measuring
+
+            click.echo(measuring.dry_run(loaded, latest, with_browser=with_browser))
+            return
+        run = launch.begin_patch(loaded.folder, with_browser=with_browser)
+    except OSError as error:
+        raise JobError(f"Cannot patch {job}: {error}") from None
+
+    from archivecrawl.cli.crawling import crawl
+
+    try:
+        crawl(settings | {"ARCHIVE_JOB": job, "ARCHIVE_RUN": "resume"})
+    finally:
+        if (account := read_account(run)) and account.after:
+            click.echo(f"Pages that replay whole: {account.before} before, {account.after} after")

@@ -1,0 +1,1 @@
+"""Repairs a finished crawl, in a small new run."""

@@ -1,0 +1,56 @@
+"""A patch run's `patch.json`: what it repairs, and how well pages replay before and after."""
+
+import msgspec
+
+from archivecrawl.state.database import damaged
+from archivecrawl.state.files import replacing
+from archivecrawl.state.runs import Run, all_runs
+
+
+class Wholeness(msgspec.Struct):
+    pages: int = 0
+    #: Those whose every request the archive can answer.
+    whole: int = 0
+    #: The distinct requests that it cannot.
+    missing: int = 0
+
+    @property
+    def share(self) -> str:
+        """Rounded down, so that 100% means all."""
+        return f"{self.whole * 1000 // self.pages / 10:g}%" if self.pages else "-"
+
+    def __str__(self) -> str:
+        return f"{self.whole:,} of {self.pages:,} ({self.share})"
+
+
+class Account(msgspec.Struct):
+    #: The run that it repairs.
+    of: str
+    #: Without one, only the embeds that the extractors found are looked for.
+    with_browser: bool
+    #: Not if that run ended at a limit, which the patch would otherwise carry it past.
+    follows_links: bool = True
+    rounds: int = 0
+    before: Wholeness | None = None
+    after: Wholeness | None = None
+
+
+def read_account(run: Run) -> Account | None:
+    try:
+        return msgspec.json.decode(run.patch_file.read_bytes(), type=Account)
+    except FileNotFoundError:
+        return None
+    except msgspec.DecodeError as error:
+        raise damaged(run.patch_file, error) from None
+
+
+def write_account(run: Run, account: Account) -> None:
+    with replacing(run.patch_file) as file:
+        file.write(msgspec.json.encode(account))
+
+
+def crawl_and_patches(latest: Run) -> list[Run]:
+    """The last run that is no patch, and the patches since, up to `latest`."""
+    runs = [run for run in all_runs(latest.folder) if run.id <= latest.id]
+    first = max((n for n, run in enumerate(runs) if not run.is_patch), default=0)
+    return runs[first:]

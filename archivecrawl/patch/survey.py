@@ -1,0 +1,99 @@
+"""Finds what pages lack, from the archive alone."""
+
+import asyncio
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from archivecrawl.browser import archived
+from archivecrawl.browser.asks import Ask
+from archivecrawl.browser.installed import operator_script
+from archivecrawl.items import Entry, Exchange
+from archivecrawl.job.job import Job
+from archivecrawl.patch.account import Wholeness
+from archivecrawl.patch.embeds import Embeds
+
+if TYPE_CHECKING:
+    from archivecrawl.browser.pool import Pool
+
+
+@dataclass
+class Gaps:
+    page: Entry
+    #: What the extractors found, and the keys of what the browser asked for.
+    embeds: list[Entry]
+    requests: set[str] = field(default_factory=set)
+    #: It hung the browser or crashed it, so it cannot be vouched for.
+    is_broken: bool = False
+
+    @property
+    def missing(self) -> set[str]:
+        return self.requests | {entry.key for entry in self.embeds}
+
+
+class Survey:
+    def __init__(self, job: Job, pool: "Pool | None") -> None:
+        #: By URL, the pages that are not whole.
+        self.gaps: dict[str, Gaps] = {}
+        self._whole: set[str] = set()
+        self._job = job
+        self._pool = pool
+        self._script = operator_script(job) if pool else ""
+
+    @property
+    def wholeness(self) -> Wholeness:
+        missing = {key for gaps in self.gaps.values() for key in gaps.missing}
+        return Wholeness(len(self._whole) + len(self.gaps), len(self._whole), len(missing))
+
+    async def examine(self, pages: Iterable[Entry], each: Callable[[], None] | None = None) -> None:
+        """Passes over those that it has found whole before."""
+        embeds = Embeds(self._job.folder)
+        waiting = (page for page in pages if page.url not in self._whole)
+
+        async def work() -> None:
+            for page in waiting:
+                await self._examine(page, embeds)
+                if each:
+                    each()
+
+        workers = [asyncio.create_task(work()) for _ in range(self._job.config.browser.pool)]
+        try:
+            await asyncio.gather(*workers)
+        finally:
+            for worker in workers:
+                worker.cancel()
+            await asyncio.wait(workers)
+
+    async def _examine(self, page: Entry, embeds: Embeds) -> None:
+        gaps = Gaps(page, await asyncio.to_thread(list, embeds.missing(page)))
+        if self._pool:
+            await self._replay(self._pool, gaps)
+        if gaps.missing or gaps.is_broken:
+            self.gaps[page.url] = gaps
+        else:
+            self.gaps.pop(page.url, None)
+            self._whole.add(page.url)
+
+    async def _replay(self, pool: "Pool", gaps: Gaps) -> None:
+        from archivecrawl.browser.tab import Crashed, Hung, Tab  # Playwright may not be installed
+
+        async def answer(ask: Ask) -> Exchange | None:
+            if ask.kind == "Media":
+                # Nobody is watching, so it is enough that it is there.
+                is_there = await asyncio.to_thread(archived.find, self._job.folder, ask)
+                gaps.requests.update([] if is_there else [ask.key])
+                return None
+            exchange = await asyncio.to_thread(archived.response, self._job.folder, ask)
+            gaps.requests.update([] if exchange else [ask.key])
+            return exchange
+
+        url = gaps.page.url
+        try:
+            async with pool.browser() as browser:
+                tab = Tab(self._job.config_for(url), answer, self._script)
+                sight = await tab.visit(browser, url)
+        except (Hung, Crashed):
+            gaps.is_broken = True
+        else:
+            for departure in set(sight.departures):
+                await answer(Ask(departure))

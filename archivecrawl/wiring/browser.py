@@ -1,0 +1,38 @@
+"""Installs the browser, and a patch run's driver. A crawl that needs neither imports neither."""
+
+from scrapy.settings import Settings
+
+from archivecrawl.job.job import Job
+from archivecrawl.state.runs import Run, latest_run
+from archivecrawl.wiring.settings import JOB_PRIORITY, orders, overlay
+
+_PATCHER = {"archivecrawl.patch.patcher.Patcher": 2}
+
+
+def install_browser(settings: Settings, job: Job) -> None:
+    """Raises JobError if a browser is needed and there is none."""
+    needs_browser = job.config.browser.is_used
+    if run := _patch_to_resume(settings, job):
+        from archivecrawl.patch.account import read_account
+
+        account = read_account(run)
+        needs_browser = bool(account and account.with_browser)
+        overlay(settings, {"DOWNLOADER_MIDDLEWARES": _PATCHER}, JOB_PRIORITY)
+    if not needs_browser:
+        return
+    from archivecrawl import browser
+    from archivecrawl.browser.installed import find_chromium, operator_script
+
+    find_chromium(job)
+    operator_script(job)
+    components = {
+        "DOWNLOADER_MIDDLEWARES": orders(*browser.DOWNLOADER_MIDDLEWARES),
+        "ITEM_PIPELINES": orders(*browser.ITEM_PIPELINES),
+    }
+    overlay(settings, components, JOB_PRIORITY)
+
+
+def _patch_to_resume(settings: Settings, job: Job) -> Run | None:
+    run, wanted = latest_run(job.folder), settings.get("ARCHIVE_RUN")
+    is_resumed = run and (wanted == "resume" or not (wanted or run.is_finished))
+    return run if run and is_resumed and run.is_patch else None

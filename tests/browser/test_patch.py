@@ -1,0 +1,85 @@
+import json
+import signal
+import sys
+
+from tests.browser import site
+from tests.support.crawling import wait_until
+from tests.support.needs import program
+from tests.support.web import NOT_FOUND, in_turn, page, response, stall
+
+BROKEN = response("broken", "500 Internal Server Error")
+
+
+def report(run):
+    return json.loads((run / "reports/report.json").read_text())
+
+
+def test_a_plain_crawl_and_a_patch_replay_a_scripted_site(work, web):
+    program("chromium")
+    site.serve(web)
+    work.crawl(web.url("/", "site.test"), "-s", "browser.scrolls=8")
+    crawled = web.paths()
+    assert "/api/today" not in crawled
+
+    measured = work.run("patch", "job", "--dry-run")
+
+    assert "replay whole: 2 of 3 (66.6%)" in measured.output
+    assert "/api/today" in measured.output
+    assert (web.paths(), len(measured.runs)) == (crawled, 1)
+
+    result = work.run("patch", "job")
+
+    assert "2 of 3 (66.6%) before, 4 of 4 (100%) after" in result.output
+    assert set(web.paths()[len(crawled) :]) & set(crawled) <= {"/robots.txt"}
+    assert report(result.runs[-1])["verdict"] == "good"
+    assert "66.6%" in (result.runs[-1] / "reports/report.html").read_text()
+    site.assert_replays(work.job, web)
+
+
+def test_without_a_browser_failures_and_embeds_are_fetched(work, web):
+    web["/"] = page("/down", "/dead", "/styled", embeds=["/late.png"])
+    web["/down"] = in_turn(BROKEN, stall, page("/", "/beyond"))
+    web["/beyond"] = page(text="beyond")
+    web["/late.png"] = in_turn(NOT_FOUND, site.PICTURE)
+    web["/styled"] = response('<link rel="stylesheet" href="/s.css">')
+    web["/s.css"] = response("p { background: url(/deep.png) }", content_type="text/css")
+    web["/deep.png"] = in_turn(BROKEN, site.PICTURE)
+    work.crawl(web.url())
+    crawled = len(web.hits)
+    work.env["PATH"] = str(work.path)
+
+    process = work.spawn(sys.executable, "-m", "archivecrawl", "patch", "job")
+    wait_until(lambda: web.paths().count("/down") == 2)
+    process.send_signal(signal.SIGINT)
+    assert "apt install chromium" in work.finish(process).output
+    result = work.crawl()
+
+    again = {"/down", "/beyond", "/late.png", "/deep.png"}
+    assert set(web.paths()[crawled:]) == again | {"/robots.txt"}
+    assert all(result.line(web.url(path)).status == 200 for path in again)
+    account = report(result.runs[1])["patch"]
+    assert account["before"] == {"pages": 2, "whole": 1, "missing": 1}
+    assert account["after"] == {"pages": 4, "whole": 4, "missing": 0}
+
+    patched = len(web.hits)
+    assert "4 of 4 (100%) before" in work.run("patch", "job").output
+    assert len(web.hits) == patched
+
+    recrawl = work.crawl()
+    assert recrawl.line(web.url()).status == 200
+    assert report(recrawl.runs[-1])["previous_run"] == recrawl.runs[0].name
+
+
+def test_only_a_finished_crawl_is_patched(work, web):
+    assert "There is no job" in work.run("patch", "job", code=1).output
+    web["/"] = stall
+    process = work.start(web.url())
+    wait_until(lambda: "/" in web.paths())
+    assert "job" in work.run("patch", "job", "--no-browser", code=1).output
+    process.terminate()
+    work.finish(process)
+
+    result = work.run("patch", "job", "--no-browser", code=1)
+
+    assert "not finished" in result.output
+    assert len(result.runs) == 1

@@ -1,0 +1,196 @@
+import json
+import os
+import shlex
+import signal
+import socket
+import sys
+from collections import Counter
+from itertools import pairwise
+
+import pytest
+
+from tests.browser import site
+from tests.browser.site import hidden, scripted
+from tests.support.crawling import wait_until
+from tests.support.needs import free_port, lacking, program
+from tests.support.nginx import POSTGRESQL_DOCS, nginx, static_server
+from tests.support.web import in_turn, page, redirect, response, stall
+
+
+@pytest.fixture(autouse=True)
+def _chromium():
+    program("chromium")
+
+
+def renders(result):
+    return {line.via: line for line in result.log() if line.url.startswith("render:")}
+
+
+def test_a_scripted_site_is_archived_and_replays(work, web):
+    site.serve(web)
+    seed, app = web.url("/", "site.test"), web.url("/app/", "site.test")
+
+    result = work.crawl(seed, toml="browser = {pages = ['/app/'], scrolls = 8, screenshots = true}")
+
+    assert set(Counter((hit.path, hit.body) for hit in web.hits).values()) == {1}
+    assert list(renders(result)) == [app]
+    assert {hit.raw for hit in web.hits} == {record.block for record in result.records("request")}
+    assert all("archivecrawl" in hit.headers["user-agent"] for hit in web.hits)
+    assert result.capture(web.url("/api/bird", "site.test")).block == web.routes["/api/bird"]
+    found = result.line(web.url("/birds/7", "site.test"))
+    assert (found.hops, found.via) == ("LL", app)
+    [picture] = result.records("resource")
+    assert picture.url == f"urn:view:{app}"
+    assert picture.block.startswith(b"\x89PNG")
+    work.run("verify", "job")
+    site.assert_replays(work.job, web)
+
+
+def test_the_rules_of_the_crawl_bind_the_browser(work, web, make_web):
+    other, inner, sockets = make_web(), make_web(), make_web()
+    udp = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
+    udp.bind(("127.0.0.1", 0))
+    udp.setblocking(False)
+    slow = [other.url(f"/slow/{n}", "slow.test") for n in range(3)]
+    asked = ["/excluded", "/detour", "/private/x", "/filtered", "/flaky", "/twice", *slow]
+    asked.append(inner.url("/", "inner.test"))
+    web["/robots.txt"] = response("User-agent: *\nDisallow: /private/", content_type="text/plain")
+    web["/"] = scripted(f"""
+        for (const url of [{",".join(map(hidden, asked))}]) fetch(url).catch(() => {{}});
+        fetch({hidden("/thing")}, {{method: "DELETE"}}).catch(() => {{}});
+        new WebSocket({hidden(f"ws://127.0.0.1:{sockets.port}/")});
+        new Worker(URL.createObjectURL(new Blob([
+          `fetch(${{JSON.stringify({hidden(web.url("/from-worker", "site.test"))})}})`])));
+        document.body.onclick = () => location = {hidden("/next")};
+        const call = new RTCPeerConnection(
+          {{iceServers: [{{urls: "stun:127.0.0.1:{udp.getsockname()[1]}"}}]}});
+        call.createDataChannel("");
+        call.setLocalDescription();
+    """)
+    web["/detour"] = redirect("/excluded?by=redirect")
+    web["/flaky"] = in_turn(response("busy", "502 Bad Gateway"), response("fine"))
+    web["/next"] = page(embeds=["/twice"])
+    other["/robots.txt"] = response("User-agent: *\nCrawl-delay: 0.4", content_type="text/plain")
+    work.write("jobs/job/click.js", "\ufeffawait null;\r\ndocument.body.click() // and go")
+    toml = """
+        scope.exclude = ['/excluded']
+        filters.fetch = [{reject = 'url', pattern = '/filtered'}]
+        browser = {pages = ['\\d/$'], script = 'click.js'}
+        overrides = [{match = ['inner.test'], fetch.private_addresses = 'deny'}]
+    """
+
+    result = work.crawl(web.url("/", "site.test"), toml=toml)
+
+    def status(path):
+        return result.line(web.url(path, "site.test")).status
+
+    assert sorted(web.paths()) == [
+        *("/", "/detour", "/favicon.ico", "/flaky", "/flaky", "/from-worker"),
+        *("/next", "/robots.txt", "/twice"),
+    ]
+    assert status("/excluded") == status("/excluded?by=redirect") == -5000
+    assert (status("/private/x"), status("/filtered")) == (-9998, -5002)
+    assert (status("/flaky"), status("/twice")) == (200, 404)
+    assert result.line(inner.url("/", "inner.test")).status < 0
+    assert inner.hits == sockets.hits == []
+    with udp, pytest.raises(BlockingIOError):
+        udp.recv(1)
+    assert sorted(other.paths()) == ["/robots.txt", "/slow/0", "/slow/1", "/slow/2"]
+    assert all(b.started - a.ended >= 0.4 for a, b in pairwise(other.hits))
+
+
+def test_the_crawl_outlasts_pages_that_hang_or_crash_the_browser(work, web):
+    pids = work.path / "pids"
+    wrapper = f'#!/bin/sh\necho $$ >> {shlex.quote(str(pids))}\nexec {program("chromium")} "$@"\n'
+    work.write("chromium", wrapper).chmod(0o755)
+    web["/"] = page("/app/hangs", "/app/crashes", "/app/fine")
+    web["/app/hangs"] = scripted("for (;;);")
+    web["/app/crashes"] = scripted(f"fetch({hidden('/crash')})")
+    web["/app/fine"] = scripted(f"fetch({hidden('/data')})")
+
+    def crash(hit):
+        os.kill(int(pids.read_text().split()[-1]), signal.SIGKILL)
+        return response()
+
+    web["/crash"] = crash
+
+    toml = "browser = {pages = ['/app/'], chromium = './chromium', timeout = 5}"
+    result = work.crawl(web.url(), toml=toml)
+
+    names = ("hangs", "crashes", "fine")
+    assert [renders(result)[web.url(f"/app/{name}")].status for name in names] == [-4, -5, 200]
+    assert all(result.capture(web.url(f"/app/{name}")).status == 200 for name in names)
+    assert "/data" in web.paths()
+    report = json.loads((result.runs[-1] / "reports/report.json").read_text())
+    assert (report["rendered"], report["failed_renders"]) == (3, 2)
+
+
+def test_a_render_survives_a_stop_and_a_kill(work, web):
+    web["/"] = scripted(f"fetch({hidden('/first')}).then(() => fetch({hidden('/second')}))")
+    web["/second"] = in_turn(stall, stall, response("at last"))
+
+    for times, how in enumerate([signal.SIGINT, signal.SIGKILL], start=1):
+        process = work.start(web.url(), toml="browser.pages = ['/$']")
+        wait_until(lambda: web.paths().count("/second") == times)  # noqa: B023
+        process.send_signal(how)
+        assert not renders(work.finish(process, code=None))
+    result = work.crawl()
+
+    assert renders(result)[web.url()].status == result.line(web.url("/second")).status == 200
+    assert web.paths().count("/") == web.paths().count("/first") == 1
+    result.assert_whole()
+
+
+def test_auto_keeps_rendering_only_where_it_finds_more(work, web):
+    names = "abcd"
+    web["/"] = page(*(f"/{section}/{name}" for section in ("app", "news") for name in names))
+    for name in names:
+        web[f"/news/{name}"] = scripted(f"document.title = '{name}'")
+        web[f"/app/{name}"] = scripted(f"fetch({hidden(f'/data/{name}')})")
+        web[f"/data/{name}"] = site.as_json(name=name)
+
+    result = work.crawl(web.url(), toml="browser = {auto = true, trials = 2, settle = 0.2}")
+
+    expected = ["/", "/news/a", "/news/b", *(f"/app/{name}" for name in names)]
+    assert set(renders(result)) == set(map(web.url, expected))
+    assert all(result.line(web.url(f"/data/{name}")).status == 200 for name in names)
+
+
+def test_auto_renders_few_of_the_postgresql_docs(work):
+    if not POSTGRESQL_DOCS.is_dir():
+        lacking("Debian's package postgresql-doc-15")
+    port = free_port()
+    url = f"http://127.0.0.1:{port}/"
+
+    with nginx(work.path / "nginx", static_server(POSTGRESQL_DOCS, port), port):
+        result = work.crawl(url, toml=f"scope.exclude = ['^(?!{url})']\nbrowser.auto = true")
+
+    pages = [line for line in result.log() if (line.status, line.mime) == (200, "text/html")]
+    print("FIGURE", len(renders(result)), len(pages))
+    assert len(pages) > 1000
+    assert 0 < len(renders(result)) < len(pages) * 0.05
+
+
+def test_a_job_that_lacks_its_browser_stops_at_once(work, web):
+    def crawl(toml):
+        return work.crawl(web.url(), toml=f"[browser]\nauto = true\n{toml}", code=1).output
+
+    assert "browser.chromium: there is no program" in crawl("chromium = '/nowhere/chromium'")
+    assert "browser.script: jobs/job/gone.js" in crawl("script = 'gone.js'")
+    work.env["PATH"] = str(work.path)
+    assert "apt install chromium" in crawl("")
+    work.write("sitecustomize.py", "import sys\nsys.modules['playwright'] = None")
+    work.env["PYTHONPATH"] += os.pathsep + str(work.path)
+    assert "archivecrawl[browser]" in crawl("")
+    assert web.hits == []
+
+
+def test_a_plain_crawl_imports_nothing_of_the_browser(work, web):
+    web["/"] = page()
+    command = [sys.executable, "-X", "importtime", "-m", "archivecrawl", "crawl", web.url()]
+
+    output = work.finish(work.spawn(*command)).output
+
+    assert "archivecrawl.wiring.browser" in output
+    assert "playwright" not in output
+    assert "archivecrawl.browser" not in output
