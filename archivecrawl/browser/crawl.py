@@ -46,5 +46,5 @@ class Crawl:
         if written := self._writing.pop(capture, None):
             written.set()
             # The writer put it back, and there is no queue for it to go back to.
-            capture.needless = capture.status == Status.DEFERRED
+            capture.needless |= capture.status == Status.DEFERRED
             self.queue(capture.outlinks())

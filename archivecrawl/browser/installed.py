@@ -20,8 +20,8 @@ def find_chromium(job: Job) -> str:
     if find_spec("playwright") is None:
         raise NoBrowser('Rendering needs Playwright: pip install "archivecrawl[browser]"')
     if named := job.config.browser.chromium:
-        if path := shutil.which(str(Path(named).expanduser())):
-            return path
+        if path := shutil.which(named):
+            return str(Path(path).absolute())
         raise JobError(f"browser.chromium: there is no program {named!r}. Install Chromium there.")
     if path := next(filter(None, map(shutil.which, _NAMES)), None):
         return path

@@ -70,7 +70,7 @@ class Tab:
             async with asyncio.timeout(limit):
                 await self._use(page, url)
                 self._sight.is_settled = True
-        async with asyncio.timeout(_GRACE):
+        async with asyncio.timeout(min(limit, _GRACE)):
             await self._look(page, url, screenshot)
             await page.context.close()
             await self._traffic.release()

@@ -24,6 +24,7 @@ ACTIONS: dict[str, Callable[[Client], JobStatus]] = {
     "pause": Client.pause,
     "resume": Client.resume,
     "stop": Client.stop,
+    "patch": Client.patch,
 }
 
 TEST_URLS = 25

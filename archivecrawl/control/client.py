@@ -9,7 +9,15 @@ from typing import Any, Self
 
 import msgspec
 
-from archivecrawl.control.launcher import Launcher, WrongState, arguments_of, modified, stamp
+from archivecrawl.control.launcher import (
+    CRAWL,
+    PATCH,
+    Launcher,
+    WrongState,
+    arguments_of,
+    modified,
+    stamp,
+)
 from archivecrawl.errors import JobError
 from archivecrawl.job.check import check
 from archivecrawl.job.config.values import pattern as checked_pattern
@@ -110,6 +118,13 @@ class Client:
             raise WrongState(f"{self.folder.name} has finished, and has nothing left to fetch.")
         return self.settled()
 
+    def patch(self) -> JobStatus:
+        """Begins a run that repairs the latest."""
+        if self._idle_status().state == "new" or not self.run.is_finished:
+            raise WrongState(f"{self.folder.name} has no finished run to patch.")
+        self._launch([], PATCH)
+        return self.settled()
+
     def pause(self) -> JobStatus:
         self._require_live()
         self._amend(amendments.Pause())
@@ -165,10 +180,10 @@ class Client:
         self.settled()  # until then, the latest run may not be the one that is meant
         Amendments(self.run).append(amendment)
 
-    def _launch(self, arguments: list[str]) -> None:
+    def _launch(self, arguments: list[str], command: tuple[str, ...] = CRAWL) -> None:
         # A crawl says that it has ended a moment before it lets go of the job.
         self._wait(lambda status: status.state in LIVE or not self.launcher.is_alive())
-        self.launcher.launch(arguments)
+        self.launcher.launch(arguments, command)
         self._queued.unlink(missing_ok=True)
 
     def _idle_status(self) -> JobStatus:

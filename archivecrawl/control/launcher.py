@@ -21,6 +21,10 @@ from archivecrawl.state.status import worker_status
 #: Holds the console's token, which no crawl has any use for.
 TOKEN_VARIABLE = "ARCHIVECRAWL_TOKEN"
 
+#: Commands, as far as the job's path.
+CRAWL = ("crawl", "--job")
+PATCH = ("patch",)
+
 
 class WrongState(JobError):
     """The request is sound, but not for the job as it is now."""
@@ -41,7 +45,7 @@ class Launcher:
         """Whether the job has a process, however it was started."""
         return is_locked(self._launched) or is_locked(lock_file(self._folder))
 
-    def launch(self, arguments: Sequence[str]) -> None:
+    def launch(self, arguments: Sequence[str], command: Sequence[str] = CRAWL) -> None:
         self._folder.state.mkdir(exist_ok=True)
         job = str(self._folder.path.absolute())
         with in_turn(launch_lock_file(self._folder)), self._launched.open("ab") as launched:
@@ -51,7 +55,7 @@ class Launcher:
             stamp(self._launched)
             with self.output.open("wb") as output:
                 process = subprocess.Popen(
-                    [sys.executable, "-m", "archivecrawl", "crawl", "--job", job, *arguments],
+                    [sys.executable, "-m", "archivecrawl", *command, job, *arguments],
                     stdin=subprocess.DEVNULL,
                     stdout=output,
                     stderr=output,

@@ -88,9 +88,10 @@ class Patcher:
     async def _patch(self) -> None:
         run, account = self._worker.run, self._account
         runs, survey = crawl_and_patches(run), Survey(self._worker.job, self._pool())
+        scheduler: Any = self._crawler.engine.scheduler
         tried: set[str] = set()
         while True:
-            await self._worker.checkpoints.now()
+            await self._until_fetched()
             logged = await asyncio.to_thread(read_logs, runs)
             await survey.examine(logged.pages)
             if account.before:
@@ -106,16 +107,15 @@ class Patcher:
             if not entries or account.rounds >= _MAX_ROUNDS:
                 break
             tried.update(*(gaps.missing for gaps in new), (entry.key for entry in entries))
-            await self._fetch(entries)
+            scheduler.frontier.add(entries)
             account.rounds += 1
         account.after = survey.wholeness
         write_account(run, account)
 
-    async def _fetch(self, entries: list[Entry]) -> None:
-        scheduler: Any = self._crawler.engine.scheduler
-        scheduler.frontier.add(entries)
+    async def _until_fetched(self) -> None:
         self._idle.clear()
         await self._idle.wait()
+        await self._worker.checkpoints.now()
 
     def _pool(self) -> "Pool | None":
         if not self._account.with_browser:

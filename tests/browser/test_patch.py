@@ -71,15 +71,15 @@ def test_without_a_browser_failures_and_embeds_are_fetched(work, web):
 
 
 def test_only_a_finished_crawl_is_patched(work, web):
-    assert "There is no job" in work.run("patch", "job", code=1).output
+    assert "There is no job" in work.run("patch", "job", code=2).output
     web["/"] = stall
     process = work.start(web.url())
     wait_until(lambda: "/" in web.paths())
-    assert "job" in work.run("patch", "job", "--no-browser", code=1).output
+    assert "job" in work.run("patch", "job", "--no-browser", code=2).output
     process.terminate()
     work.finish(process)
 
-    result = work.run("patch", "job", "--no-browser", code=1)
+    result = work.run("patch", "job", "--no-browser", code=2)
 
     assert "not finished" in result.output
     assert len(result.runs) == 1

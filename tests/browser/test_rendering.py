@@ -166,14 +166,13 @@ def test_auto_renders_few_of_the_postgresql_docs(work):
         result = work.crawl(url, toml=f"scope.exclude = ['^(?!{url})']\nbrowser.auto = true")
 
     pages = [line for line in result.log() if (line.status, line.mime) == (200, "text/html")]
-    print("FIGURE", len(renders(result)), len(pages))
     assert len(pages) > 1000
     assert 0 < len(renders(result)) < len(pages) * 0.05
 
 
 def test_a_job_that_lacks_its_browser_stops_at_once(work, web):
     def crawl(toml):
-        return work.crawl(web.url(), toml=f"[browser]\nauto = true\n{toml}", code=1).output
+        return work.crawl(web.url(), toml=f"[browser]\nauto = true\n{toml}", code=2).output
 
     assert "browser.chromium: there is no program" in crawl("chromium = '/nowhere/chromium'")
     assert "browser.script: jobs/job/gone.js" in crawl("script = 'gone.js'")

@@ -10,6 +10,7 @@ from archivecrawl.console.rendering import job_path
 from archivecrawl.console.timetable import UNITS, Schedule, schedule_of, set_schedule
 from archivecrawl.console.visit import Routes, Visit
 from archivecrawl.errors import JobError
+from archivecrawl.patch.account import read_account
 from archivecrawl.state.runs import all_runs
 
 routes = Routes()
@@ -27,6 +28,7 @@ def show(visit: Visit) -> web.Response:
         charts=visit.desk.rates.charts(job, job.status()),
         runs=runs if visit.text("runs") == "all" else runs[:_RUNS_SHOWN],
         run_count=len(runs),
+        patch=read_account(runs[0]) if runs else None,
         schedule=schedule,
         first=schedule and time.strftime("%Y-%m-%dT%H:%M", time.gmtime(schedule.next)),
         units=UNITS,

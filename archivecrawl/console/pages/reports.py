@@ -116,7 +116,7 @@ def _charts(report: Report) -> dict[str, str]:
     if not report.statuses:
         return {}
     types = sorted(report.mimetypes, key=lambda row: -row.bytes)[:_BARS]
-    hosts = [row for row in report.hosts if row.host != "dns:"][:_BARS]
+    hosts = [row for row in report.hosts if not row.host.endswith(":")][:_BARS]
     return {
         "What became of each URL": charts.outcomes(report),
         "URLs over time, with errors in red": charts.timeline(report),
