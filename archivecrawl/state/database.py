@@ -75,6 +75,7 @@ class Database:
         try:
             yield
         except sqlite3.DatabaseError as error:
-            if getattr(error, "sqlite_errorname", "").startswith(_DAMAGE):
+            is_malformed = getattr(error, "sqlite_errorname", "").startswith(_DAMAGE)
+            if is_malformed or str(error).startswith("no such "):
                 raise damaged(self.path, error) from None
             raise
