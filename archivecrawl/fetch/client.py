@@ -36,7 +36,7 @@ class Reply(NamedTuple):
 
 
 class Client:
-    def __init__(self, connector: Connector, spool: Path) -> None:
+    def __init__(self, connector: Connector, spool: Path | None = None) -> None:
         self._connector = connector
         self._spool = spool
         self._pool = ConnectionPool()

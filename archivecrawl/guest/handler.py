@@ -34,7 +34,6 @@ from archivecrawl.guest.connector import ProjectConnector
 from archivecrawl.guest.manner import Manner, TwistedManner
 from archivecrawl.guest.watch import SizeWatch
 from archivecrawl.items import Exchange, Truncation
-from archivecrawl.state.worker import Worker
 from archivecrawl.wire.framing import Framing, Length
 from archivecrawl.wire.parser import HeadTooLong
 
@@ -47,7 +46,8 @@ class GuestHandler(BaseDownloadHandler):
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         settings = crawler.settings
-        self._client = Client(ProjectConnector(settings), Worker.of(crawler).directory)
+        # With no spool: Scrapy wants each body whole, and a full disk must not fail a download.
+        self._client = Client(ProjectConnector(settings))
         self._manner = TwistedManner() if settings.getbool("TWISTED_REACTOR_ENABLED") else Manner()
         self._timeout = settings.getfloat("DOWNLOAD_TIMEOUT")
         self._bind_address = settings["DOWNLOAD_BIND_ADDRESS"]

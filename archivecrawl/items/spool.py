@@ -23,7 +23,10 @@ def sha1_label(digest: bytes) -> str:
 
 
 class Spool:
-    """Written once, from start to end; then read any number of times, from any thread."""
+    """Written once, from start to end; then read any number of times, from any thread.
+
+    Without a `directory` to spill into, it stays in memory.
+    """
 
     __slots__ = ("_directory", "_file", "_label", "_pieces", "_sha1", "size")
 
@@ -46,7 +49,7 @@ class Spool:
         self._label = ""
         self.size += len(data)
         self._pieces.append(data)
-        if self.size > IN_MEMORY:
+        if self.size > IN_MEMORY and self._directory:
             self._spill()
 
     def _spill(self) -> None:
@@ -70,9 +73,14 @@ class Spool:
         return b"".join(self.chunks(limit))
 
     def chunks(self, limit: int | None = None) -> Iterator[bytes]:
-        if self._file is None:
+        if self.size <= IN_MEMORY:
             yield self.read(limit)
             return
         end = self.size if limit is None else min(limit, self.size)
         for offset in range(0, end, _CHUNK):
-            yield os.pread(self._file.fileno(), min(_CHUNK, end - offset), offset)
+            yield self._piece(offset, min(_CHUNK, end - offset))
+
+    def _piece(self, offset: int, length: int) -> bytes:
+        if self._file is None:
+            return self.read()[offset : offset + length]
+        return os.pread(self._file.fileno(), length, offset)

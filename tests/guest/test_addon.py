@@ -6,6 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from tests.crawls.test_staying_up import resize_disk  # noqa: F401
 from tests.guest.project import ADDON, Project
 from tests.support.crawling import wait_until
 from tests.support.needs import free_port
@@ -197,3 +198,20 @@ def test_a_stop_loses_no_download(project, work, web):
     work.finish(process)
     work.finish(stop)
     assert project.read("items.jl")["status"] == project.archive.capture(web.url()).status == 200
+
+
+def test_a_full_disk_costs_no_item_and_no_record(project, work, web, resize_disk):  # noqa: F811
+    body = random.Random(4).randbytes(8_000_000)
+    web["/"] = response(body, content_type="video/mp4")
+    settings = (f"ARCHIVE_JOB={work.job}", "ARCHIVE_LIMITS_MIN_FREE_SPACE=0", "RETRY_ENABLED=0")
+    process = project.start({"large": {"url": web.url()}}, ADDON, *settings, "LOG_FILE=scrapy.log")
+    wait_until(lambda: "/" in web.paths())
+    log = project.path / "scrapy.log"
+    wait_until(lambda: "Low on disk space" in log.read_text() or process.poll() is not None)
+    resize_disk("100m")
+
+    work.finish(process)
+
+    assert project.read("items.jl").get("status") == 200
+    assert work.archive.capture(web.url()).block.endswith(body)
+    work.archive.assert_whole()
