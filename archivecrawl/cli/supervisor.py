@@ -21,6 +21,7 @@ from archivecrawl.state.status import read_status
 
 #: The exit codes of a worker, which prints nothing of how it ended.
 FINISHED, FAILED, BAD_JOB, STOPPED = range(4)
+_NOT_BEGUN = 4
 
 _MAX_RESTARTS = 10
 
@@ -51,8 +52,11 @@ def supervise(settings: dict[str, Any], count: int) -> None:
             codes = _Fleet(each, (lock.fileno(),)).run(job)
     if BAD_JOB in codes:
         sys.exit(BAD_JOB)
+    if set(codes) == {_NOT_BEGUN}:
+        click.echo("Stopped before it began.")
+        sys.exit(FINISHED)
     click.echo(summary(job.folder, read_status(job.folder)))
-    sys.exit(FINISHED if set(codes) <= {FINISHED, STOPPED} else FAILED)
+    sys.exit(FINISHED if set(codes) <= {FINISHED, STOPPED, _NOT_BEGUN} else FAILED)
 
 
 def _load(settings: dict[str, Any]) -> Job:
@@ -86,7 +90,9 @@ class _Fleet:
                 time.sleep(0.02)
         finally:
             progress.stop()
-        return [process.returncode for process in self._processes]
+        codes = [process.returncode for process in self._processes]
+        # A service manager signals them all, and one that is starting cannot catch that yet.
+        return [_NOT_BEGUN if self._stopping and c == -signal.SIGTERM else c for c in codes]
 
     def _start(self, settings: dict[str, Any]) -> subprocess.Popen[bytes]:
         # -P keeps a file in the current folder from standing in for a module.

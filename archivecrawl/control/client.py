@@ -26,7 +26,7 @@ from archivecrawl.job.seeds import read_seeds
 from archivecrawl.state import amendments
 from archivecrawl.state.amendments import Amendment, Amendments
 from archivecrawl.state.runs import Run, latest_run
-from archivecrawl.state.status import JobStatus, read_status
+from archivecrawl.state.status import PAUSED_BY_OPERATOR, JobStatus, read_status
 
 #: The states of a crawl that is there to be steered.
 LIVE = ("running", "paused")
@@ -100,20 +100,23 @@ class Client:
         """As `start`, without waiting to see what comes of it."""
         self._idle_status()
         run = latest_run(self.folder)
-        carries_on = run and not new and read_status(self.folder).state != "finished"
-        self._launch(arguments_of(run) if run and carries_on else ["--new"])
+        # Only when asked: in Redis, `--new` abandons a run that this folder may know nothing of.
+        if new:
+            self._launch(["--new"])
+        else:
+            self._launch(arguments_of(run) if run and not run.is_finished else [])
 
     def resume(self) -> JobStatus:
         """Goes on with the latest run, whether it was paused, stopped, killed or hit a limit."""
         if self.settled().state in LIVE:
             self._amend(amendments.Resume())
             # A pause for want of disk space is not the operator's to end.
-            return self._wait(lambda status: "operator" not in status.reason)
+            return self._wait(lambda status: PAUSED_BY_OPERATOR not in status.reason)
         status = read_status(self.folder)
-        if status.state != "finished":
-            self.launch()
-        elif self.has_more(status):
+        if status.run and self.run.is_finished and self.has_more(status):
             self._launch(["--resume", *arguments_of(self.run)])
+        elif status.state != "finished":
+            self.launch()
         else:
             raise WrongState(f"{self.folder.name} has finished, and has nothing left to fetch.")
         return self.settled()

@@ -20,7 +20,15 @@ from archivecrawl.errors import JobError
 from archivecrawl.frontier import Frontier, FrontierStatus
 from archivecrawl.state.amendments import Amendment, Pause, Resume, Stop
 from archivecrawl.state.layout import MAIN
-from archivecrawl.state.status import JobStatus, State, Tallies, status_file, write_status
+from archivecrawl.state.status import (
+    PAUSED_BY_OPERATOR,
+    PAUSED_FOR_ROOM,
+    JobStatus,
+    State,
+    Tallies,
+    status_file,
+    write_status,
+)
 from archivecrawl.state.worker import Worker
 from archivecrawl.write.recovery import recover_worker
 
@@ -28,9 +36,6 @@ logger = logging.getLogger(__name__)
 
 _TICK = 0.1
 _TICKS_PER_STATUS = 5
-
-_BY_OPERATOR = "Paused by the operator."
-_FOR_ROOM = "Paused until the disk has more room."
 
 
 class Controller:
@@ -131,9 +136,9 @@ class Controller:
     def _amended(self, amendment: Amendment) -> None:
         match amendment:
             case Pause():
-                self._set_pause(_BY_OPERATOR, paused=True)
+                self._set_pause(PAUSED_BY_OPERATOR, paused=True)
             case Resume():
-                self._set_pause(_BY_OPERATOR, paused=False)
+                self._set_pause(PAUSED_BY_OPERATOR, paused=False)
             case Stop(reason=reason):
                 self._worker.stop(reason)
 
@@ -146,11 +151,13 @@ class Controller:
 
     def _check_disk(self) -> None:
         low = not self._disk.has_room(self._worker.job.config.limits.min_free_space)
-        if low != (_FOR_ROOM in self._pauses):
-            self._set_pause(_FOR_ROOM, paused=low)
+        if low != (PAUSED_FOR_ROOM in self._pauses):
+            self._set_pause(PAUSED_FOR_ROOM, paused=low)
             room = f"{self._disk.free // 10**6} MB free for {self._worker.job.folder.path}"
             self._worker.alert(
-                f"Low on disk space: {room}. {_FOR_ROOM}" if low else f"Going on, with {room}."
+                f"Low on disk space: {room}. {PAUSED_FOR_ROOM}"
+                if low
+                else f"Going on, with {room}."
             )
 
     def _set_pause(self, reason: str, *, paused: bool) -> None:

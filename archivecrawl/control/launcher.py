@@ -9,8 +9,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from threading import Thread
 
-import msgspec
-
 from archivecrawl.errors import JobError
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.state.layout import launch_lock_file, lock_file, worker_directories
@@ -71,26 +69,12 @@ class Launcher:
         stamp(self._launched)
 
 
-def _command_line_settings(run: Run) -> dict[str, str]:
-    """The settings that a run was given on its command line, but for its seeds, which it keeps."""
-    path = run.path / "command-line.json"
-    try:
-        settings = msgspec.json.decode(path.read_bytes(), type=dict[str, str])
-    except FileNotFoundError:
-        return {}
-    except msgspec.DecodeError as error:
-        raise JobError(f"{path} is damaged ({error}). Delete it to go on without it.") from None
-    settings.pop("ARCHIVE_SEEDS", None)
-    return settings
-
-
 def arguments_of(run: Run) -> list[str]:
-    """What carries a run on as it was begun."""
+    """What carries a run on with as many workers. The crawl recalls its settings itself."""
     statuses = (worker_status(run.folder, path.name) for path in worker_directories(run.folder))
     workers = sum(1 for status in statuses if status and status.run == run.id)
-    settings = [f"--set={name}={value}" for name, value in _command_line_settings(run).items()]
     # Through Redis, the workers of a folder need not have been one command's.
-    return settings + [f"--workers={workers}"] * (workers > 1 and not run.is_shared)
+    return [f"--workers={workers}"] * (workers > 1 and not run.is_shared)
 
 
 def stamp(path: Path) -> None:

@@ -15,6 +15,10 @@ from archivecrawl.state.lock import is_locked
 
 State = Literal["new", "pending", "running", "paused", "stopped", "finished", "failed"]
 
+#: The reasons for a pause. Both may hold at once.
+PAUSED_BY_OPERATOR = "Paused by the operator."
+PAUSED_FOR_ROOM = "Paused until the disk has more room."
+
 _SUMMED = (
     "workers",
     "connections",

@@ -1,6 +1,7 @@
 import json
 import os
 import signal
+import sys
 
 import pytest
 
@@ -65,6 +66,25 @@ def test_a_finished_run_is_reopened_only_if_it_has_more_to_fetch(work, web):
     wait_until(lambda: job.status().state == "finished")
     assert (web.paths().count("/"), web.paths().count("/late")) == (1, 1)
     assert "job  finished" in work.run("status").output
+
+
+def test_a_run_is_reopened_without_the_limit_of_its_command_line(work, web):
+    web["/"] = page(*(f"/{n}" for n in range(10)))
+    assert "Reached" in work.crawl(web.url(), "-s", "limits.urls=3").output
+    job = Client(JobFolder(work.job))
+
+    job.resume()
+
+    wait_until(lambda: job.status().state == "finished")
+    assert (web.paths().count("/"), web.paths().count("/9")) == (1, 1)
+
+
+def test_workers_that_are_all_told_to_end_while_they_start_have_not_failed(work, endless_web):
+    command = ("-m", "archivecrawl", "crawl", "--job", "job", "--workers", 2, endless_web.url())
+    crawl = work.spawn(sys.executable, *command, start_new_session=True)
+    wait_until(lambda: "Ctrl-C" in (work.path / "output-0.txt").read_text())
+    os.killpg(crawl.pid, signal.SIGTERM)
+    assert "Stopped" in work.finish(crawl).output
 
 
 @pytest.mark.parametrize(
