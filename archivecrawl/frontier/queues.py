@@ -17,8 +17,10 @@ from archivecrawl.items import Entry
 from archivecrawl.state.amendments import Amendments, Exclude
 from archivecrawl.state.database import damaged
 from archivecrawl.state.files import replacing
-from archivecrawl.state.lock import in_turn
 from archivecrawl.state.runs import Run
+
+#: Why a host is held, as the operator is told.
+HELD_FOR = {BY_OPERATOR: "held by the operator", REFUSING: "refusing us"}
 
 _HOSTS = f"""
 SELECT json_set(coalesce(host, '{{}}'), '$.name', name, '$.due', due, '$.held', held),
@@ -40,6 +42,8 @@ class QueueView(NamedTuple):
     next_fetch: float | None
     #: Why it waits, in a few words.
     reason: str
+    #: A key of `HELD_FOR`, if it is held.
+    held: str = ""
 
 
 class Snapshot(msgspec.Struct):
@@ -50,9 +54,10 @@ class Snapshot(msgspec.Struct):
     entries: list[Entry] = []
 
 
-def save_snapshot(run: Run, snapshot: Snapshot) -> None:
-    with in_turn(run.state / "queues.lock"), replacing(_snapshot_file(run), durable=False) as file:
-        file.write(msgspec.json.encode(snapshot))
+def save_snapshot(run: Run, worker: str, snapshot: Snapshot) -> None:
+    """A file each, with the time in its first line: so the latest wins however they are copied."""
+    with replacing(run.state / f"queues.{worker}.jsonl", durable=False) as file:
+        file.write(b"%d\n%s\n" % (time.time_ns(), msgspec.json.encode(snapshot)))
 
 
 def frontier_file(run: Run) -> Path:
@@ -78,14 +83,16 @@ def queued_entries(run: Run) -> Iterator[Entry]:
             yield entry
 
 
-def _snapshot_file(run: Run) -> Path:
-    return run.state / "queues.json"
+def _time_taken(snapshot: Path) -> bytes:
+    with snapshot.open("rb") as file:
+        return file.readline()
 
 
 def _snapshot(run: Run) -> Snapshot:
     try:
-        return msgspec.json.decode(_snapshot_file(run).read_bytes(), type=Snapshot)
-    except (FileNotFoundError, msgspec.DecodeError):
+        latest = max(run.state.glob("queues.*.jsonl"), key=_time_taken)
+        return msgspec.json.decode(latest.read_bytes().partition(b"\n")[2], type=Snapshot)
+    except (FileNotFoundError, ValueError):
         return Snapshot()
 
 
@@ -93,7 +100,7 @@ def _view(host: Host, queued: int, ready: int, over_budget: int, soonest: float)
     now = time.time()
     due = max(host.due, now if ready else soonest)
     if host.held:
-        reason = {BY_OPERATOR: "held by the operator", REFUSING: "refusing us"}[host.held]
+        reason = HELD_FOR[host.held]
     elif over_budget == queued:
         reason = "over budget"
     elif not ready:
@@ -104,7 +111,8 @@ def _view(host: Host, queued: int, ready: int, over_budget: int, soonest: float)
         reason = "backing off after failures"
     else:
         reason = "Crawl-delay" if 0 < host.delay <= host.crawl_delay else "politeness delay"
-    return QueueView(host.name, queued, over_budget, due if due < NEVER else None, reason)
+    next_fetch = due if due < NEVER else None
+    return QueueView(host.name, queued, over_budget, next_fetch, reason, host.held)
 
 
 def _rows(run: Run, query: str) -> Iterator[Any]:

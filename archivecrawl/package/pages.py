@@ -1,6 +1,6 @@
 """The page list of a WACZ: what a reader would open, as against what those pages embed."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from datetime import datetime
 from tempfile import TemporaryFile
 from typing import Any
@@ -16,11 +16,12 @@ _HTML = ("text/html", "application/xhtml+xml")
 
 
 class PageList:
-    def __init__(self, folder: JobFolder) -> None:
+    def __init__(self, folder: JobFolder, warcs: Container[str]) -> None:
         self.count = 0
-        #: Revisits whose payload is in another archive.
+        #: Revisits whose payload is in none of the `warcs`.
         self.outside = 0
         self._folder = folder
+        self._warcs = warcs
 
     def lines(self, entries: Iterable[IndexEntry]) -> Iterator[bytes]:
         """The seeds, and then the other pages."""
@@ -40,7 +41,8 @@ class PageList:
         if not is_success and entry.mime != REVISIT:
             return None
         metadata = metadata_of(self._folder, entry)
-        self.outside += "originalFile" in metadata
+        if original := metadata.get("originalFile"):
+            self.outside += original not in self._warcs
         if not is_success or not metadata:
             return None
         # Where a redirect leads is what the redirect itself would have been.

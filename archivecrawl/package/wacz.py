@@ -14,7 +14,7 @@ from archivecrawl.job.folder import JobFolder
 from archivecrawl.package.index import BlockIndex
 from archivecrawl.package.pages import PageList
 from archivecrawl.reading.cdxj import IndexEntry, index_path
-from archivecrawl.reading.manifest import manifest_path, read_manifest
+from archivecrawl.reading.manifest import read_manifest
 from archivecrawl.reading.records import OPEN
 from archivecrawl.state.files import replacing
 
@@ -40,7 +40,7 @@ def write_wacz(folder: JobFolder, path: Path) -> Package:
     indexes = [index_path(folder, warc.name) for warc in warcs]
     if missing := [index for index in indexes if not index.exists()]:
         raise JobError(f"{missing[0]} is missing. `archivecrawl recover` writes it again.")
-    pages = PageList(folder)
+    pages = PageList(folder, {warc.name for warc in warcs})
     try:
         with replacing(path) as file, ZipFile(file, "w") as archive:
             _fill(_Contents(archive), folder, warcs, indexes, pages)
@@ -51,7 +51,8 @@ def write_wacz(folder: JobFolder, path: Path) -> Package:
         warnings.append(f"WARCs left out because they are still open: {still_open}. {advice}")
     if pages.outside:
         warnings.append(
-            f"Revisits that replay only beside the archives in dedup.sources: {pages.outside:,}."
+            f"Revisits whose originals are not in the package: {pages.outside:,}. They are in "
+            "dedup.sources, or in the folder of another worker."
         )
     return Package(len(warcs), pages.count, path.stat().st_size, warnings)
 
@@ -85,7 +86,7 @@ def _fill(
         digest = contents.add(f"archive/{warc.name}", _chunks(warc))
         if manifest.get(warc.name, digest) != digest:
             raise JobError(
-                f"{warc} does not match {manifest_path(folder).name}. "
+                f"{warc} does not match the manifest. "
                 "`archivecrawl verify` says where it is damaged."
             )
     contents.add("pages/pages.jsonl", pages.lines(_entries(indexes)))

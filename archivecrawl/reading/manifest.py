@@ -5,12 +5,16 @@ from hashlib import file_digest
 from pathlib import Path
 
 from archivecrawl.job.folder import JobFolder
+from archivecrawl.state.layout import MAIN
 
+_STEM = "manifest-sha256"
 _LINE = re.compile(r"^([0-9a-f]{64}) [ *]warcs/(.+)$", re.MULTILINE)
 
 
-def manifest_path(folder: JobFolder) -> Path:
-    return folder.path / "manifest-sha256.txt"
+def manifest_path(folder: JobFolder, worker: str = MAIN) -> Path:
+    """Workers that meet in Redis have one each, as their folders may be copied over each other."""
+    # Only their names have a hyphen: it follows the machine's.
+    return folder.path / (f"{_STEM}.{worker}.txt" if "-" in worker else f"{_STEM}.txt")
 
 
 def manifest_line(warc: str, digest: str) -> str:
@@ -18,10 +22,10 @@ def manifest_line(warc: str, digest: str) -> str:
 
 
 def read_manifest(folder: JobFolder) -> dict[str, str]:
-    """Digests by the WARC's name."""
-    path = manifest_path(folder)
-    text = path.read_text(encoding="utf-8-sig", errors="replace") if path.exists() else ""
-    return {name: digest for digest, name in _LINE.findall(text)}
+    """Digests by the WARC's name, from every worker's manifest."""
+    paths = sorted(folder.path.glob(f"{_STEM}*.txt"))
+    texts = (path.read_text(encoding="utf-8-sig", errors="replace") for path in paths)
+    return {name: digest for text in texts for digest, name in _LINE.findall(text)}
 
 
 def sha256_of(path: Path) -> str:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.reading.cdxj import IndexEntry, index_path
-from archivecrawl.reading.manifest import manifest_path, read_manifest, sha256_of
+from archivecrawl.reading.manifest import read_manifest, sha256_of
 from archivecrawl.reading.records import OPEN
 from archivecrawl.state.layout import lock_file
 from archivecrawl.state.lock import is_locked
@@ -29,7 +29,7 @@ def check_job(folder: JobFolder, verification: Verification) -> None:
         verification.check_warc(path)
         _check_index(folder, path, verification)
         if path.name in manifest and sha256_of(path) != manifest[path.name]:
-            verification.problem(path, f"its SHA-256 is not the one in {manifest_path(folder)}")
+            verification.problem(path, "its SHA-256 is not the one in the manifest")
         elif path.name not in manifest and not running:
             verification.problem(path, f"it is not in the manifest. {_RECOVER} adds it")
     for path in (path for path in paths if path.suffix == OPEN):

@@ -56,7 +56,7 @@ class Verification:
                 if is_bound and revisit["digest"] and not digests & {revisit["digest"], ""}:
                     self.problem(place, f"the original of {revisit['url']} has another digest")
             elif revisit["to_file"] and revisit["to_file"] not in names:
-                self.note("Revisits of originals in other archives, which were not checked")
+                self.note("Revisits of originals in other archives or folders, not checked")
             elif revisit["file"] not in self._growing:
                 self.problem(place, f"the original of {revisit['url']} is in none of these WARCs")
 

@@ -46,7 +46,7 @@ class WarcPipeline:
         self._crawler = crawler
         self._worker = worker = Worker.of(crawler)
         self._indexes = Indexes(worker.ledger, worker.job.folder)
-        self._sealer = Sealer(worker.job.folder, worker.ledger, self._indexes)
+        self._sealer = Sealer(worker.job.folder, worker.ledger, self._indexes, worker.name)
         self._levels = GzipLevels()
         self._dedup = Deduplicator.of(worker)
         self._ordinary, self._huge = _Series(), _Series()

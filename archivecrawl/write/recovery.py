@@ -14,7 +14,7 @@ from archivecrawl.reading.ledgers import ledger_paths
 from archivecrawl.reading.manifest import read_manifest
 from archivecrawl.reading.records import OPEN
 from archivecrawl.state.files import replacing
-from archivecrawl.state.layout import check_format, lock_file
+from archivecrawl.state.layout import MAIN, check_format, lock_file
 from archivecrawl.state.ledger import Ledger
 from archivecrawl.state.lock import Lock
 from archivecrawl.write.index import Indexes
@@ -64,7 +64,8 @@ async def recover(folder: JobFolder) -> Recovery:
 async def recover_worker(folder: JobFolder, ledger: Ledger) -> list[Closed]:
     """Closes the files of one absent worker, whose lock or whose job's the caller holds."""
     ledger.cut_back(logs_only=True)
-    return await Sealer(folder, ledger, Indexes(ledger, folder)).seal_leftovers()
+    worker = ledger.database.path.parent.name
+    return await Sealer(folder, ledger, Indexes(ledger, folder), worker).seal_leftovers()
 
 
 async def _by_ledger(folder: JobFolder, path: Path, recovery: Recovery) -> None:
@@ -83,7 +84,7 @@ async def _without_ledger(folder: JobFolder, recovery: Recovery) -> None:
         closing(Ledger(Path(scratch, "ledger.db"), folder.path)) as ledger,
     ):
         indexes = Indexes(ledger, folder)
-        sealer = Sealer(folder, ledger, indexes)
+        sealer = Sealer(folder, ledger, indexes, MAIN)
         for path in sorted(folder.warcs.glob(f"*.warc.gz{OPEN}")):
             try:
                 closed = await _salvage(folder, path, indexes, recovery)

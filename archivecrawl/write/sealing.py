@@ -28,10 +28,11 @@ class Closed(NamedTuple):
 
 
 class Sealer:
-    def __init__(self, folder: JobFolder, ledger: Ledger, indexes: Indexes) -> None:
+    def __init__(self, folder: JobFolder, ledger: Ledger, indexes: Indexes, worker: str) -> None:
         self._folder = folder
         self._ledger = ledger
         self._indexes = indexes
+        self._worker = worker
         ledger.database.define(_SCHEMA)
 
     def keep_uncommitted(self, path: Path) -> None:
@@ -49,7 +50,9 @@ class Sealer:
             path.rename(finished)
             sync_directory(path.parent)
         if finished.exists():
-            await asyncio.to_thread(add_to_manifest, self._folder, finished.name, sha256)
+            await asyncio.to_thread(
+                add_to_manifest, self._folder, finished.name, sha256, self._worker
+            )
         await self._indexes.forget(finished.name)
         self._ledger.forget_file(path)
 

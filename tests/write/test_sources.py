@@ -44,7 +44,7 @@ def test_every_kind_of_source_gives_originals(work, web):
         404,
     )
     assert "Revisits of originals in other archives" in work.run("verify", "job").output
-    assert "beside the archives in dedup.sources" in work.run("package", "job").output
+    assert "originals are not in the package" in work.run("package", "job").output
 
     missing = work.crawl("-s", "dedup.sources=nowhere.cdx", code=2)
     assert "dedup.sources: 'nowhere.cdx' is not in jobs/job" in missing.output

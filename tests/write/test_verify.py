@@ -179,5 +179,5 @@ def test_a_package_is_a_valid_wacz_with_titles_and_the_seeds_first(crawled, job,
 def test_a_damaged_warc_is_not_packaged(job, tmp_path):
     edit(job.warcs[0], lambda data: data[:-1])
     code, output = run("package", job.path, "-o", tmp_path / "out.wacz")
-    assert (code, "does not match manifest-sha256.txt" in output) == (2, True)
+    assert (code, "does not match the manifest" in output) == (2, True)
     assert not list(tmp_path.glob("*out.wacz*"))

@@ -10,7 +10,9 @@ from archivecrawl.console.forms import Field, as_tables, fields_for, fill_in, fo
 from archivecrawl.console.seed_input import given_seeds
 from archivecrawl.console.visit import Routes, Visit
 from archivecrawl.errors import JobError
-from archivecrawl.frontier.queues import host_queues
+from archivecrawl.frontier.health import REFUSING
+from archivecrawl.frontier.queues import HELD_FOR, host_queues
+from archivecrawl.frontier.store import BY_OPERATOR
 from archivecrawl.job.layers import merge
 from archivecrawl.state.amendments import Amendments, Change, Command, Hold, Release
 from archivecrawl.state.runs import Run, latest_run
@@ -97,11 +99,14 @@ def _page(visit: Visit, **values: Any) -> web.Response:
     queues, wanted = host_queues(run), visit.text("q").strip().lower()
     matching = [queue for queue in queues if wanted in queue.host]
     changes = [made for made in Amendments(run).read_new() if not isinstance(made, Command)]
+    held = _held(run)
     usual = {
         "queues": matching[:_HOSTS_SHOWN],
         "matching": len(matching),
         "host_count": len(queues),
-        "held": _held(run),
+        "held": held,
+        "releasable": held | {queue.host for queue in queues if queue.held == REFUSING},
+        "held_reason": HELD_FOR[BY_OPERATOR],
         "changes": [(type(made).__name__, made) for made in changes[::-1][:_CHANGES_SHOWN]],
         "fields": _fields(run),
         "typed": {name: visit.text(name) for name in ("q", "seeds", "pattern")},

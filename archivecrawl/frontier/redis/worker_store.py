@@ -51,5 +51,5 @@ class WorkerStore(RedisStore):
     async def _save_snapshot(self) -> None:
         snapshot = await self._shared.call(partial(take_snapshot, self._shared))
         with suppress(OSError):
-            save_snapshot(self._own.run, snapshot)
+            save_snapshot(self._own.run, self._own.name, snapshot)
         self._snapshot_due = time.monotonic() + _SNAPSHOT_EVERY

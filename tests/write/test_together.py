@@ -1,0 +1,83 @@
+"""The folders of workers that met in Redis, copied over each other."""
+
+import json
+import shutil
+import subprocess
+import sys
+
+from archivecrawl.control.client import Client
+from archivecrawl.frontier.queues import host_queues
+from archivecrawl.job.folder import JobFolder
+from archivecrawl.state.runs import latest_run
+from archivecrawl.state.status import read_status
+from tests.support.archive import Archive
+from tests.support.crawling import TEST_PROFILE, wait_until
+from tests.support.needs import program
+from tests.support.redis import RedisServer
+from tests.support.web import page
+from tests.write.commands import run
+from tests.write.sites import DEDUP, assert_revisits_resolve, text
+
+HOSTS = [f"h{n}.test" for n in range(6)]
+
+
+def machine(work, redis, web, name, delay=0.1):
+    """Its own copy of the job's folder."""
+    seeds = json.dumps([web.url(host=host) for host in HOSTS])
+    work.write(f"{name}/profiles/default.toml", TEST_PROFILE)
+    work.write(
+        f"{name}/job/job.toml",
+        f"seeds = {seeds}\n{DEDUP}\npoliteness.min_delay = {delay}\n"
+        f'frontier = {{ redis = "{redis.url}", lease = 3 }}',
+    )
+    return JobFolder(work.path / name / "job")
+
+
+def start(work, folder):
+    return work.spawn(sys.executable, "-m", "archivecrawl", "crawl", "--job", folder.path)
+
+
+def test_they_make_one_job_though_a_worker_was_killed_and_never_came_back(work, web):
+    web["/"] = page(embeds=[f"/{n}" for n in range(60)])
+    web.default = lambda hit: text(f"one of ten: {hit.path[-1]}")
+    with RedisServer(work.path / "redis") as redis:
+        folders = [machine(work, redis, web, name) for name in "abc"]
+        *steady, killed = [start(work, folder) for folder in folders]
+        wait_until(lambda: all(read_status(folder).tallies.done > 2 for folder in folders))
+        wait_until(lambda: host_queues(latest_run(folders[-1])))
+        killed.kill()
+        for worker in steady:
+            work.finish(worker)
+    for folder in folders:
+        shutil.copytree(folder.path, work.job, dirs_exist_ok=True)
+
+    code, output = run("verify", work.job)
+    assert (code, "a crash left it open" in output, "manifest" in output) == (1, True, False)
+    assert "manifest" not in run("recover", work.job)[1]
+
+    code, output = run("verify", work.job)
+    assert (code, "not checked" in output) == (0, False), output
+    check = [program("sha256sum"), "-c", *work.job.glob("manifest-sha256*.txt")]
+    assert subprocess.check_output(check, cwd=work.job).count(b": OK\n") == 3
+    assert_revisits_resolve(work.archive)
+    assert any(b"originalFile" in record.block for record in work.archive.records("metadata"))
+    assert "Warning" not in run("package", work.job, "-o", work.path / "all.wacz")[1]
+    report = json.loads(run("report", work.job, "--json")[1])
+    assert (report["state"], report["missing_embeds"]) == ("finished", [])
+    assert not host_queues(latest_run(JobFolder(work.job)))
+
+
+def test_a_start_from_a_new_folder_carries_on_with_the_run_in_redis(work, web):
+    web["/"] = page(*(f"/{n}" for n in range(500)))
+    with RedisServer(work.path / "redis") as redis:
+        first, second = (Client(machine(work, redis, web, name)) for name in "ab")
+        worker = start(work, first.folder)
+        wait_until(lambda: web.paths().count("/1") == len(HOSTS))
+        stopped = first.stop()
+        work.finish(worker)
+
+        started = second.start()
+        second.stop()
+
+    assert started.run == stopped.run
+    Archive(second.folder.path).assert_whole()
