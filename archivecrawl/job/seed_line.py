@@ -24,6 +24,19 @@ _MODE = re.compile(rf"[\s,;](?:(?:mode|scope) ?[=:] ?)?({'|'.join(MODES)})$", re
 # A path may hold commas and semicolons, so only some of them part two things.
 _BETWEEN = re.compile(r"\t|[,;|]\s|[,;|](?=\")|(?<=\")[,;|]|(?<=/)[,;|](?!\w+=)|\s(?=\w+://)")
 _END_OF_FILE_NAME = re.compile(r"(?:\.\w{2,5}|/\S*)$")
+#: A line that no reading would change but for its scheme and its last slash. Most are such.
+_TIDY = re.compile(
+    r"(https?://)?((?:(?!xn--)[a-z0-9-]{1,63}\.){1,8}[a-z]{2,63}(?::(?!443\b)[1-5]?[1-9]\d{2,3})?)"
+    r"((?:/[\w~-][\w.~-]{0,200}){0,20}/?)\n?",
+    re.ASCII,
+)
+
+
+def tidy_seed(line: str) -> str | None:
+    """What `seed_line` would make of a plain URL or host name, at a fraction of the cost."""
+    if line.startswith("-") or not (tidy := _TIDY.fullmatch(line)):
+        return None
+    return f"{tidy[1] or 'http://'}{tidy[2]}{tidy[3] or '/'}"
 
 
 def bare(text: str) -> str:

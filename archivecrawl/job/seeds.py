@@ -7,7 +7,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from archivecrawl.errors import did_you_mean
-from archivecrawl.job.seed_line import MODES, bare, directive, seed_line, seed_url, urls_among
+from archivecrawl.job.seed_line import (
+    MODES,
+    bare,
+    directive,
+    seed_line,
+    seed_url,
+    tidy_seed,
+    urls_among,
+)
 from archivecrawl.job.text import open_text
 
 #: Told of each line that is no seed, with its place and the cause.
@@ -44,6 +52,9 @@ def read_seeds(lines: Iterable[str], source: str, complain: Complain) -> Iterato
     # What comes before the first seed may turn out to be the title above a header.
     held: list[str] | None = []
     for number, line in enumerate(lines, start=1):
+        if held is None and (seed := tidy_seed(line)):
+            yield seed
+            continue
         if not (text := bare(line)).strip(_SEPARATORS + '" '):
             continue
         if held is not None and (header := _header(line)):
