@@ -38,9 +38,12 @@ def build_report(run: Run) -> Report:
     if status.run != run.id:
         # Its queues and its status went when the next run began.
         saved = saved_report(run)
-        if saved and saved.log_bytes == log_bytes(run) and saved.state not in ("running", "paused"):
+        if not saved or saved.state in ("running", "paused"):
+            status = _earlier_status(run)
+        elif saved.log_bytes == log_bytes(run):
             return saved
-        status = _earlier_status(run)
+        else:
+            status = _as_it_ended(saved) if _met_in_redis(run) else _earlier_status(run)
     report = _measure(run, status)
     report.made = made
     if not report.patch and (previous := _previous_report(run)):
@@ -121,6 +124,16 @@ def _earlier_status(run: Run) -> JobStatus:
     return JobStatus("stopped", "It left no account of its end, or of its queues.")
 
 
+def _met_in_redis(run: Run) -> bool:
+    """Such a run has no main worker. The logs of any other grow only if it is reopened."""
+    return not run.log_file("crawl").exists()
+
+
+def _as_it_ended(saved: Report) -> JobStatus:
+    """For a run whose logs have grown since its report, as when workers' folders are joined."""
+    return JobStatus(saved.state, saved.reason, queued=saved.totals.remaining)
+
+
 def _seeds(run: Run) -> Iterator[str]:
     added = (made.seeds for made in Amendments(run).read_new() if isinstance(made, Add))
     return seed_urls(chain(run.seeds(), *added))
@@ -132,5 +145,6 @@ def _previous_report(run: Run) -> Report | None:
     earlier = [other for other in crawls if other.id < run.id][-_RUNS_BACK:]
     for other in reversed(earlier):
         if (report := saved_report(other)) and report.state == "finished":
-            return report
+            is_whole = report.log_bytes >= log_bytes(other)
+            return report if is_whole else _measure(other, _as_it_ended(report))
     return _measure(earlier[-1], JobStatus("stopped")) if earlier else None

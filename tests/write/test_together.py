@@ -66,6 +66,12 @@ def test_they_make_one_job_though_a_worker_was_killed_and_never_came_back(work, 
     assert (report["state"], report["missing_embeds"]) == ("finished", [])
     assert not host_queues(latest_run(JobFolder(work.job)))
 
+    work.crawl("--new", "-s", "frontier.redis=", "-s", "limits.urls=1")
+    earlier = json.loads(run("report", work.job, "--json", "--run", report["run"])[1])
+    assert (earlier["state"], earlier["totals"]) == ("finished", report["totals"])
+    shrunk = json.loads(run("report", work.job, "--json")[1])["shrunk"][0]
+    assert shrunk["before"] == report["totals"]["ok"]
+
 
 def test_a_start_from_a_new_folder_carries_on_with_the_run_in_redis(work, web):
     web["/"] = page(*(f"/{n}" for n in range(500)))
