@@ -187,6 +187,8 @@ def test_what_was_archived_is_shown_as_text_and_handed_over_inert(console, web):
 
     errors = console.get("/jobs/shown/logs?outcome=HTTP+errors&q=MISS")
     assert errors.css("td.url a::text").getall() == [web.url("/missing")]
+    (next(job.glob("runs/*")) / "alerts.far-1a2b3c.log").touch()
+    assert "Alerts (far-1a2b3c)" in console.get("/jobs/shown/logs").text
     statuses = console.get("/jobs/shown/reports?view=statuses&sort=-status")
     assert statuses.css(".code::text").getall()[:2] == ["404", "200"]
 
