@@ -1,6 +1,7 @@
 """Checks a job: its WARCs, and that its manifest, indexes and logs say the same as they do."""
 
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -17,14 +18,19 @@ from archivecrawl.verify.warcs import Verification
 _RECOVER = "`archivecrawl recover`"
 
 
-def check_job(folder: JobFolder, verification: Verification) -> None:
-    """A crawl that is running is checked as far as it had come."""
+def check_job(folder: JobFolder, others: Sequence[Path], verification: Verification) -> list[Path]:
+    """Returns those of the `others` that are the job's own WARCs, moved out of it.
+
+    A crawl that is running is checked as far as it had come.
+    """
     running = is_locked(lock_file(folder))
     until = log_time(time.time()) if running else ""
     # A WARC is indexed, then renamed, then entered in the manifest: so they are listed backwards.
     manifest = read_manifest(folder)
     paths = sorted(folder.warcs.glob("*.warc.gz*"))
-    finished = [path for path in paths if path.suffix == ".gz"]
+    gone = manifest.keys() - {path.name.removesuffix(OPEN) for path in paths}
+    moved = {path.name: path for path in others if path.name in gone}
+    finished = [*(path for path in paths if path.suffix == ".gz"), *moved.values()]
     for path in finished:
         verification.check_warc(path)
         _check_index(folder, path, verification)
@@ -35,7 +41,7 @@ def check_job(folder: JobFolder, verification: Verification) -> None:
     for path in (path for path in paths if path.suffix == OPEN):
         _check_open(path, verification, running=running)
     indexed = {f"{path.stem}.warc.gz" for path in folder.indexes.glob("*.cdxj")}
-    for name in sorted(indexed | manifest.keys()):
+    for name in sorted((indexed | manifest.keys()) - moved.keys()):
         if not any((folder.warcs / (name + ending)).exists() for ending in (OPEN, "")):
             verification.problem(folder.warcs / name, "the file is missing")
     for run in all_runs(folder):
@@ -44,6 +50,7 @@ def check_job(folder: JobFolder, verification: Verification) -> None:
     for path in () if running else finished:
         for _ in verification.catalog.select("file = ? AND NOT logged", str(path)):
             verification.note("Captures with no log line, such as attempts that were repeated")
+    return list(moved.values())
 
 
 def _check_open(path: Path, verification: Verification, *, running: bool) -> None:

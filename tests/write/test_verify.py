@@ -146,6 +146,15 @@ def test_wget_s_warcs_pass_with_their_chunked_digests_and_revisits(web, tmp_path
     assert "is in none of these WARCs" in run("verify", tmp_path / "b.warc")[1]
 
 
+def test_warcs_moved_to_storage_are_checked_as_the_job_s_own(job, tmp_path):
+    whole, storage = run("verify", job.path), tmp_path / "storage"
+    storage.mkdir()
+    moved = job.warcs[0].rename(storage / job.warcs[0].name)
+    assert run("verify", job.path, storage) == whole
+    edit(moved, lambda data: data[:-1])
+    assert f"{moved}: its SHA-256 is not" in run("verify", job.path, storage)[1]
+
+
 def test_what_is_no_job_or_warc_is_refused(tmp_path):
     for command in ("verify", "package", "recover"):
         code, output = run(command, tmp_path / "nothing")
@@ -156,6 +165,7 @@ def test_a_package_is_a_valid_wacz_with_titles_and_the_seeds_first(crawled, job,
     web, path = crawled[0], tmp_path / "out.wacz"
     assert run("package", job.path, "-o", path)[0] == 0
 
+    assert "Unzip it" in run("verify", path)[1]
     assert b"succeeded" in subprocess.check_output([tool("wacz") / "wacz", "validate", "-f", path])
     with ZipFile(path) as wacz:
         header, *pages = map(json.loads, wacz.read("pages/pages.jsonl").splitlines())

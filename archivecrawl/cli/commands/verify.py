@@ -30,6 +30,8 @@ def command(targets: tuple[str, ...]) -> None:
     jobs, warcs = [], []
     for target in dict.fromkeys(targets):
         path, folder = Path(target), JobFolder.named(target)
+        if path.is_file() and path.suffix.lower() == ".wacz":
+            raise JobError(f"{target} is a ZIP file. Unzip it, and verify its archive folder.")
         if path.is_file():
             warcs.append(path)
         elif folder.exists():
@@ -42,7 +44,8 @@ def command(targets: tuple[str, ...]) -> None:
     with closing(verification.catalog):
         try:
             for folder in jobs:
-                check_job(folder, verification)
+                moved = set(check_job(folder, warcs, verification))
+                warcs = [path for path in warcs if path not in moved]
             for path in warcs:
                 verification.check_warc(path)
         except OSError as error:
