@@ -1,12 +1,16 @@
 """The hosts that a worker has on loan from its store, and what it owes the store for them."""
 
+import gzip
+import io
 from collections.abc import Mapping
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from archivecrawl.frontier.host_queue import FIRST_BATCH, HostQueue
 from archivecrawl.frontier.store import Ask, Changes, Offer, Store
+from archivecrawl.items import Entry
 
 #: Hosts kept in memory as a matter of course; and at most, when those leave connections unused.
 _USUAL_HOSTS = 1000
@@ -18,6 +22,8 @@ _TURN = 100
 _HORIZON = 5
 #: The part of a lease in which fetches may start. The rest is for them to reach their server.
 _SAFE_PART = 0.8
+#: A checkpoint with more new entries than this keeps them compressed.
+_MANY_LINKS = 20_000
 
 
 class Leases:
@@ -29,6 +35,8 @@ class Leases:
         self.valid_until = 0.0
         self._store = store
         self._number = 0
+        #: The last checkpoint's added entries, if there were many, until the store has them.
+        self._many_links: list[Entry] = []
         self._touched: dict[str, HostQueue] = {}
         #: Between a checkpoint and the offer that follows it, `offer` is out of date.
         self._awaiting_offer = True
@@ -68,11 +76,20 @@ class Leases:
             return b""
         self._awaiting_offer = True
         changes.number = self._number = self._number + 1
-        return msgspec.json.encode(changes)
+        if len(changes.added) <= _MANY_LINKS:
+            return msgspec.json.encode(changes)
+        # The ledger would copy these bytes twice, and decoding them would unshare their strings.
+        self._many_links = changes.added
+        links = _compressed(changes.added)
+        return b"%s\n%s" % (msgspec.json.encode(replace(changes, added=[])), links)
 
     async def apply(self, data: bytes) -> None:
-        changes = msgspec.json.decode(data, type=Changes)
+        head, _, links = data.partition(b"\n")
+        changes = msgspec.json.decode(head, type=Changes)
+        if links:
+            changes.added = self._many_links or _decompressed(links)
         await self._store.apply(changes)
+        self._many_links = []
         self._number = max(self._number, changes.number)
         settled = [(key, host) for key, host, _ in (*changes.done, *changes.dismissed)]
         settled += [(entry.key, entry.host) for entry in changes.requeued]
@@ -115,3 +132,15 @@ class Leases:
             if had_turn or over_share or (resting and queue.host.held):
                 queue.leave()
             staying += not queue.is_leaving
+
+
+def _compressed(entries: list[Entry]) -> bytes:
+    packed, encoder = io.BytesIO(), msgspec.json.Encoder()
+    with gzip.open(packed, "wb", compresslevel=1) as file:
+        for start in range(0, len(entries), 1000):
+            file.write(encoder.encode_lines(entries[start : start + 1000]))
+    return packed.getvalue()
+
+
+def _decompressed(data: bytes) -> list[Entry]:
+    return msgspec.json.Decoder(Entry).decode_lines(gzip.decompress(data))

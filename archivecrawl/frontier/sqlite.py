@@ -17,6 +17,7 @@ from archivecrawl.state.database import Database, as_json, damaged
 
 # Waking more entries than this at once would hold a checkpoint up.
 _WAKE_AT_ONCE = 20_000
+_ROWS_AT_ONCE = 2000
 _HELD_SHOWN = 1000
 #: A worker that has not been heard from for this long is left out when hosts are shared.
 _SILENCE = 5
@@ -187,8 +188,8 @@ class SqliteStore:
             (_SPEND, changes.spent),
             (_RELEASE, changes.released),
         ):
-            if rows:
-                db.execute(statement, (as_json(rows),))
+            for part in _parts(rows):
+                db.execute(statement, (as_json(part),))
 
     def _exchange(self, ask: Ask, db: sqlite3.Connection) -> Offer:
         db.execute(_WAKE, (ask.now,))
@@ -248,6 +249,13 @@ class SqliteStore:
             return msgspec.json.decode(text, type=kind)
         except msgspec.DecodeError as error:
             raise damaged(self._database.path, error) from None
+
+
+def _parts(rows: Any) -> list[Any]:
+    """SQLite takes several times an array's size to read it."""
+    if isinstance(rows, dict):
+        return [rows] if rows else []
+    return [rows[start : start + _ROWS_AT_ONCE] for start in range(0, len(rows), _ROWS_AT_ONCE)]
 
 
 def _value(db: sqlite3.Connection, query: str, *values: Any) -> Any:

@@ -1,5 +1,7 @@
 """Writes a run's `reports/`."""
 
+from collections.abc import Iterator
+
 import msgspec
 
 from archivecrawl.reports.build import build_report, reports_folder, saved_report
@@ -22,13 +24,27 @@ def write_reports(run: Run, *, unless_since: float = 0) -> Report:
         if unless_since and (saved := saved_report(run)) and saved.made > log_time(unless_since):
             return saved
         report = build_report(run)
-        texts = {name: "\n".join([*lines, ""]) for name, lines in text_reports(report).items()}
-        texts |= csv_reports(report) | {"report.html": page(report), "report.json": as_json(report)}
-        for name, text in texts.items():
+        texts = text_reports(report) | {"report.html": [page(report).rstrip()]}
+        # A line at a time: with a million seeds, the whole texts would take a gigabyte.
+        files = {name: (f"{line}\n".encode() for line in lines) for name, lines in texts.items()}
+        for name, pieces in (files | csv_reports(report) | {"report.json": _json(report)}).items():
             with replacing(folder / name, durable=False) as file:
-                file.write(text.encode())
+                file.writelines(pieces)
     return report
 
 
 def as_json(report: Report) -> str:
-    return msgspec.json.format(msgspec.json.encode(report), indent=1).decode() + "\n"
+    return b"".join(_json(report)).decode()
+
+
+def _json(report: Report) -> Iterator[bytes]:
+    """A line for each field, and for each row of a table."""
+    encode = msgspec.json.encode
+    for place, (name, value) in enumerate(msgspec.structs.asdict(report).items()):
+        yield b"%s\n %s: " % (b"," if place else b"{", encode(name))
+        if value and isinstance(value, list):
+            yield from ((b",\n  " if n else b"[\n  ") + encode(row) for n, row in enumerate(value))
+            yield b"\n ]"
+        else:
+            yield encode(value)
+    yield b"\n}\n"

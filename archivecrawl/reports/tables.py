@@ -2,19 +2,21 @@
 
 import csv
 import io
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 
 from msgspec import Struct
-from msgspec.structs import asdict
+from msgspec.structs import asdict, astuple
 
 from archivecrawl.reports import model
 from archivecrawl.reports.model import Group, Report
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
+_ROWS_AT_ONCE = 1000
 
 
-def csv_reports(report: Report) -> dict[str, str]:
-    """The text of each file, by its name."""
+def csv_reports(report: Report) -> dict[str, Iterator[bytes]]:
+    """The pieces of each file, by its name."""
     facts = {name: getattr(report, name) for name in ("job", "run", "state", "seconds", "verdict")}
     crawl = facts | asdict(report.totals)
     return {
@@ -32,29 +34,28 @@ def csv_reports(report: Report) -> dict[str, str]:
     }
 
 
-def _table(kind: type[Struct], rows: Sequence[Struct]) -> str:
-    names = kind.__struct_fields__
-    return _csv(names, ([getattr(row, name) for name in names] for row in rows))
+def _table(kind: type[Struct], rows: Sequence[Struct]) -> Iterator[bytes]:
+    return _csv(kind.__struct_fields__, map(astuple, rows))
 
 
-def _groups(groups: list[Group]) -> str:
+def _groups(groups: list[Group]) -> Iterator[bytes]:
     rows = (
         (g.host, g.kind, g.reason, g.urls, g.examples[0].url, g.examples[0].via) for g in groups
     )
     return _csv(("host", "kind", "reason", "urls", "example", "via"), rows)
 
 
-def _csv(header: Sequence[str], rows: Iterable[Iterable[object]]) -> str:
-    text = io.StringIO()
-    # Text is always quoted, so that a spreadsheet which splits at semicolons keeps it whole.
-    writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
-    writer.writerow(header)
-    writer.writerows(map(_inert, row) for row in rows)
-    return text.getvalue()
+def _csv(header: Sequence[str], rows: Iterable[Iterable[object]]) -> Iterator[bytes]:
+    inert = ([_inert(cell) if cell and isinstance(cell, str) else cell for cell in r] for r in rows)
+    batch: list[Sequence[object]] = [header]
+    while batch:
+        text = io.StringIO()
+        # Text is always quoted, so that a spreadsheet which splits at semicolons keeps it whole.
+        csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows(batch)
+        yield text.getvalue().encode()
+        batch = list(islice(inert, _ROWS_AT_ONCE))
 
 
-def _inert(value: object) -> object:
+def _inert(text: str) -> str:
     """A spreadsheet would run text that starts like a formula."""
-    if isinstance(value, str) and value.lstrip(" ").startswith(_FORMULA_STARTS):
-        return f"'{value}"
-    return value
+    return f"'{text}" if text.lstrip(" ").startswith(_FORMULA_STARTS) else text

@@ -1,6 +1,7 @@
 """Counts what a run's logs and queues say, a line at a time."""
 
 from collections import Counter
+from operator import attrgetter
 
 from archivecrawl.frontier.queues import QueueView
 from archivecrawl.frontier.store import NEVER
@@ -110,7 +111,7 @@ class Tally:
         for embed in self._embeds.values():
             self._count_missing(*embed)
         hosts = self.hosts.values()
-        return Counts(**{n: sum(getattr(h, n) for h in hosts) for n in Counts.__struct_fields__})
+        return Counts(**{n: sum(map(attrgetter(n), hosts)) for n in Counts.__struct_fields__})
 
     def _render_finished(self, line: CrawlLine) -> None:
         """It is no URL of the site's: its page has a line of its own."""
