@@ -15,8 +15,9 @@ MAX_BODY = 32_000_000
 
 #: A page is only looked at, so nothing of its that would change or delete is sent.
 _METHODS = ("GET", "HEAD", "POST", "OPTIONS")
-#: Streams without an end, and reports that nothing waits for.
-_NEVER_ANSWERED = ("EventSource", "CSPViolationReport", "Ping")
+#: Reports that nothing waits for, and the type of a stream without an end.
+_REPORTS = ("CSPViolationReport", "Ping")
+_STREAM = "text/event-stream"
 #: The crawl's own take their place; and the archive wants whole responses.
 _NOT_PASSED_ON = (
     "accept-encoding",
@@ -57,8 +58,9 @@ class Ask:
 
     @property
     def is_answerable(self) -> bool:
-        is_wanted = self.method in _METHODS and self.kind not in _NEVER_ANSWERED
-        return is_wanted and self.url.startswith(("http://", "https://"))
+        if self.kind in _REPORTS or self.headers.get("accept") == _STREAM:
+            return False
+        return self.method in _METHODS and self.url.startswith(("http://", "https://"))
 
     @cached_property
     def indexed_url(self) -> str:

@@ -1,9 +1,14 @@
 """What is run in a page."""
 
-#: Ahead of the page's own scripts. These would reach the network without making a request.
+#: Ahead of the page's own scripts. It removes what would reach the network without making a
+#: request, and makes a link of what would be another window.
 FENCE = """
 for (const name of ["RTCPeerConnection", "webkitRTCPeerConnection", "WebTransport"])
   delete globalThis[name];
+globalThis.open = (href = "") => {
+  document.head?.append(Object.assign(document.createElement("a"), {href}));
+  return null;
+};
 """
 
 #: Resolves once the page has been drawn, which is when lazy content is asked for.

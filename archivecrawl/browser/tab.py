@@ -122,8 +122,8 @@ class Tab:
     async def _look(self, page: Page, url: str, screenshot: bool) -> None:
         limit = self._config.extract.max_text_size
         for frame in page.frames[:_MAX_FRAMES]:
-            # One without a URL never got its document, and would never answer.
-            if not frame.url:
+            # Any other is Chromium's own error page, or never got a document and would not answer.
+            if not frame.url.startswith(("http:", "https:", "about:")):
                 continue
             try:
                 markup = str(await frame.evaluate(scripts.MARKUP, limit))

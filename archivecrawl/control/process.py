@@ -30,4 +30,5 @@ def run_to_end(process: CrawlerProcessBase, crawler: Crawler, arguments: Mapping
         return
     if error := crawl.exception():
         # Scrapy stumbles over its own half-built engine when a scheduler cannot be made.
-        raise error.__context__ if isinstance(error.__context__, JobError) else error
+        causes = (each for each in (error, error.__context__) if isinstance(each, JobError))
+        raise next(causes, error)

@@ -58,6 +58,11 @@ def test_the_rules_of_the_crawl_bind_the_browser(work, web, make_web):
     web["/"] = scripted(f"""
         for (const url of [{",".join(map(hidden, asked))}]) fetch(url).catch(() => {{}});
         fetch({hidden("/thing")}, {{method: "DELETE"}}).catch(() => {{}});
+        navigator.sendBeacon({hidden("/beacon")});
+        new EventSource({hidden("/events")});
+        window.open({hidden("/window")});
+        document.body.append(
+          Object.assign(document.createElement("iframe"), {{src: {hidden("/excluded?frame")}}}));
         new WebSocket({hidden(f"ws://127.0.0.1:{sockets.port}/")});
         new Worker(URL.createObjectURL(new Blob([
           `fetch(${{JSON.stringify({hidden(web.url("/from-worker", "site.test"))})}})`])));
@@ -86,12 +91,13 @@ def test_the_rules_of_the_crawl_bind_the_browser(work, web, make_web):
 
     assert sorted(web.paths()) == [
         *("/", "/detour", "/favicon.ico", "/flaky", "/flaky", "/from-worker"),
-        *("/next", "/robots.txt", "/twice"),
+        *("/next", "/robots.txt", "/twice", "/window"),
     ]
     assert status("/excluded") == status("/excluded?by=redirect") == -5000
     assert (status("/private/x"), status("/filtered")) == (-9998, -5002)
     assert (status("/flaky"), status("/twice")) == (200, 404)
     assert result.line(inner.url("/", "inner.test")).status < 0
+    assert result.line(web.url("/window", "site.test")).hops == "L"
     assert inner.hits == sockets.hits == []
     with udp, pytest.raises(BlockingIOError):
         udp.recv(1)

@@ -46,6 +46,7 @@ def command(job: str, dry_run: bool, no_browser: bool, pairs: tuple[str, ...]) -
 
     from archivecrawl.cli.crawling import crawl
 
+    click.echo("Examining the captured pages first. Nothing is fetched until then.", err=True)
     try:
         crawl(settings | {"ARCHIVE_JOB": job, "ARCHIVE_RUN": "resume"})
     finally:

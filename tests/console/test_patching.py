@@ -1,0 +1,21 @@
+from tests.console.support import Console
+from tests.support.web import in_turn, page, response
+
+
+def test_the_patch_button_repairs_a_crawl_and_the_figures_are_shown(work, web):
+    web["/"] = page(embeds=["/late.png"])
+    web["/late.png"] = in_turn(response("", "500 Oops"), response("png", content_type="image/png"))
+    work.env["PATH"] = str(work.path)  # no browser, which is slow and adds nothing here
+    console = Console(work)
+    console.create("job", web.url())
+    assert console.post("/api/jobs/job/patch").status == 409
+    console.post("/api/jobs/job/start")
+    console.wait_for("job", "finished")
+
+    [button] = console.get("/jobs/job").css("form[action$='/patch']::attr(action)").getall()
+    console.submit(button)
+    console.wait_for("job", "finished")
+
+    assert work.archive.line(web.url("/late.png")).status == 200
+    assert console.get("/jobs/job").css("#replay dd b::text").getall() == ["0%", "100%"]
+    assert "0 of 1 (0%) before the patch, 1 of 1 (100%)" in console.get("/jobs/job/reports").text
