@@ -8,10 +8,10 @@ from rich.progress import Progress
 
 from archivecrawl.browser.installed import find_chromium
 from archivecrawl.job.job import Job
-from archivecrawl.patch.account import crawl_and_patches
 from archivecrawl.patch.logs import read_logs
 from archivecrawl.patch.survey import Survey
 from archivecrawl.state.logs import column
+from archivecrawl.state.patches import crawl_and_patches
 from archivecrawl.state.runs import Run
 
 _SHOWN = 20

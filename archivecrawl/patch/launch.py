@@ -8,10 +8,10 @@ from archivecrawl.browser.installed import NoBrowser, find_chromium, operator_sc
 from archivecrawl.errors import JobError
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.job.job import Job
-from archivecrawl.patch.account import Account, crawl_and_patches, read_account, write_account
 from archivecrawl.state.amendments import Add, Amendments, Change, Exclude
 from archivecrawl.state.layout import check_format, lock_file
 from archivecrawl.state.lock import Lock
+from archivecrawl.state.patches import Account, crawl_and_patches, read_account, write_account
 from archivecrawl.state.runs import Run, begin_run, latest_run, new_run_id
 from archivecrawl.state.status import read_status
 

@@ -15,9 +15,9 @@ from archivecrawl.browser.asks import Ask
 from archivecrawl.browser.choice import render_of
 from archivecrawl.errors import JobError
 from archivecrawl.items import Entry, Refusal, Status, capture_of
-from archivecrawl.patch.account import crawl_and_patches, read_account, write_account
 from archivecrawl.patch.logs import deserves_retry, read_logs
 from archivecrawl.patch.survey import Survey
+from archivecrawl.state.patches import crawl_and_patches, read_account, write_account
 from archivecrawl.state.worker import Worker
 
 if TYPE_CHECKING:

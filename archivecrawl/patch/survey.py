@@ -10,8 +10,8 @@ from archivecrawl.browser.asks import Ask
 from archivecrawl.browser.installed import operator_script
 from archivecrawl.items import Entry, Exchange
 from archivecrawl.job.job import Job
-from archivecrawl.patch.account import Wholeness
 from archivecrawl.patch.embeds import Embeds
+from archivecrawl.state.patches import Wholeness
 
 if TYPE_CHECKING:
     from archivecrawl.browser.pool import Pool

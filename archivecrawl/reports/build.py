@@ -10,7 +10,6 @@ import msgspec
 
 from archivecrawl.frontier.queues import host_queues, queued_entries
 from archivecrawl.job.seeds import seed_urls
-from archivecrawl.patch.account import read_account
 from archivecrawl.reports.causes import meaning
 from archivecrawl.reports.findings import judge
 from archivecrawl.reports.model import FORMAT, Report, SourceRow, StatusRow
@@ -21,6 +20,7 @@ from archivecrawl.reports.tally import Tally
 from archivecrawl.state.amendments import Add, Amendments
 from archivecrawl.state.layout import worker_directories
 from archivecrawl.state.logs import crawl_lines, log_time, scope_lines
+from archivecrawl.state.patches import read_account
 from archivecrawl.state.runs import Run, all_runs
 from archivecrawl.state.status import JobStatus, read_status, worker_status
 

@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct, field
 
-from archivecrawl.patch.account import Account
+from archivecrawl.state.patches import Account
 from archivecrawl.state.status import State
 
 #: Raised when a field changes its meaning or goes, and not when one is added.

@@ -5,10 +5,10 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from archivecrawl.figures import size
-from archivecrawl.patch.account import Wholeness
 from archivecrawl.reports.charts import number
 from archivecrawl.reports.markup import Html, join, tag
 from archivecrawl.reports.model import Example, Group, HostRow, Report, SeedRow, Shrinkage
+from archivecrawl.state.patches import Wholeness
 
 Row = TypeVar("Row")
 

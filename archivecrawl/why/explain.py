@@ -15,6 +15,7 @@ from archivecrawl.reading.captures import captures_of
 from archivecrawl.scope.log import LOGGED_LENGTH
 from archivecrawl.state.amendments import Add, Amendment, Amendments
 from archivecrawl.state.logs import CrawlLine, column, crawl_lines, log_time, scope_lines
+from archivecrawl.state.patches import crawl_and_patches
 from archivecrawl.state.runs import Run, latest_run
 from archivecrawl.urls import authority, resolve, seen_key
 from archivecrawl.why.model import Explanation, Verdict
@@ -31,7 +32,10 @@ def explain(job: Job, written: str) -> Explanation:
     if not job.folder.exists():
         raise JobError(f"There is no job at {job.folder.path}.")
     if run := latest_run(job.folder):
-        return _after(job, run, url)
+        # A patch knows only of the few URLs that it went back for.
+        crawl, *patches = crawl_and_patches(run)
+        knowing = (patch for patch in reversed(patches) if _line_of(patch, url))
+        return _after(job, next(knowing, crawl), url)
     verdict = verdict_of(_supposed(url, _seeds(job)), job, _seeds(job), ())
     return Explanation(hide_passwords(url), verdict)
 

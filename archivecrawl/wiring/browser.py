@@ -3,6 +3,7 @@
 from scrapy.settings import Settings
 
 from archivecrawl.job.job import Job
+from archivecrawl.state.patches import read_account
 from archivecrawl.state.runs import Run, latest_run
 from archivecrawl.wiring.settings import JOB_PRIORITY, orders, overlay
 
@@ -13,8 +14,6 @@ def install_browser(settings: Settings, job: Job) -> None:
     """Raises JobError if a browser is needed and there is none."""
     needs_browser = job.config.browser.is_used
     if run := _patch_to_resume(settings, job):
-        from archivecrawl.patch.account import read_account
-
         account = read_account(run)
         needs_browser = bool(account and account.with_browser)
         overlay(settings, {"DOWNLOADER_MIDDLEWARES": _PATCHER}, JOB_PRIORITY)

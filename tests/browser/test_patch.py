@@ -61,6 +61,8 @@ def test_without_a_browser_failures_and_embeds_are_fetched(work, web):
     assert account["before"] == {"pages": 2, "whole": 1, "missing": 1}
     assert account["after"] == {"pages": 4, "whole": 4, "missing": 0}
 
+    assert "not found" not in work.run("why", "job", web.url("/styled")).output
+
     patched = len(web.hits)
     assert "4 of 4 (100%) before" in work.run("patch", "job").output
     assert len(web.hits) == patched

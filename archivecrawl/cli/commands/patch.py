@@ -26,7 +26,7 @@ def command(job: str, dry_run: bool, no_browser: bool, pairs: tuple[str, ...]) -
     from archivecrawl.job.folder import JobFolder
     from archivecrawl.job.job import load_job
     from archivecrawl.patch import launch
-    from archivecrawl.patch.account import read_account
+    from archivecrawl.state.patches import read_account
 
     latest = launch.last_run(JobFolder.named(job))
     settings = launch.settings_as_run(latest) | parse_settings(pairs)

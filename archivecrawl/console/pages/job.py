@@ -10,7 +10,7 @@ from archivecrawl.console.rendering import job_path
 from archivecrawl.console.timetable import UNITS, Schedule, schedule_of, set_schedule
 from archivecrawl.console.visit import Routes, Visit
 from archivecrawl.errors import JobError
-from archivecrawl.patch.account import read_account
+from archivecrawl.state.patches import read_account
 from archivecrawl.state.runs import all_runs
 
 routes = Routes()

@@ -51,6 +51,6 @@ def write_account(run: Run, account: Account) -> None:
 
 def crawl_and_patches(latest: Run) -> list[Run]:
     """The last run that is no patch, and the patches since, up to `latest`."""
-    runs = [run for run in all_runs(latest.folder) if run.id <= latest.id]
+    runs = [*(run for run in all_runs(latest.folder) if run.id < latest.id), latest]
     first = max((n for n, run in enumerate(runs) if not run.is_patch), default=0)
     return runs[first:]
