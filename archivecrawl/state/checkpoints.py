@@ -1,6 +1,7 @@
 """The beat of durability: fsync, commit the ledger, then tell those who were waiting for it."""
 
 import asyncio
+import time
 from collections import deque
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -8,6 +9,8 @@ from contextlib import suppress
 from archivecrawl.state.ledger import Ledger
 
 INTERVAL = 0.25
+#: After a checkpoint that took longer than this, the crawl gets as long again to itself.
+_SLOW = 0.03
 
 Step = Callable[[], Awaitable[None]]
 
@@ -74,8 +77,11 @@ class Checkpoints:
     async def _beat(self) -> None:
         while self._beating:
             self._wanted.clear()
+            started = time.monotonic()
             if not await self.now():
                 await asyncio.sleep(INTERVAL)
+            elif self._beating and (took := time.monotonic() - started) > _SLOW:
+                await asyncio.sleep(min(took, INTERVAL))
             with suppress(TimeoutError):
                 async with asyncio.timeout(INTERVAL):
                     await self._wanted.wait()
