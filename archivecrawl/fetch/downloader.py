@@ -1,13 +1,17 @@
 """Scrapy's downloader without its queues, which the frontier has made needless."""
 
+from collections import deque
 from functools import cached_property
 
 from pydispatch.dispatcher import getAllReceivers  # type: ignore[import-untyped]
 from scrapy import Request, signals
 from scrapy.core import downloader
+from scrapy.crawler import Crawler
 from scrapy.http import Response
 from scrapy.utils.defer import deferred_from_coro
 from twisted.internet.defer import Deferred
+
+from archivecrawl.fetch import hooks
 
 _SIGNALS = (
     signals.request_reached_downloader,
@@ -17,10 +21,19 @@ _SIGNALS = (
 
 
 class Downloader(downloader.Downloader):
-    """Saves a task, two Deferreds and three signals on each URL: a tenth of a crawl's time.
+    """Saves a task, two Deferreds and three signals on each URL.
 
-    If any component listens for those signals, it is Scrapy's own in every way.
+    If any component listens for those signals, requests go through Scrapy's queues after all.
     """
+
+    def __init__(self, crawler: Crawler) -> None:
+        super().__init__(crawler)
+        methods = self.middleware.methods
+        for name, join in (
+            ("process_request", hooks.one_process_request),
+            ("process_response", hooks.one_process_response),
+        ):
+            methods[name] = deque(hooks.joined(methods[name], join))
 
     @cached_property
     def _is_watched(self) -> bool:

@@ -13,6 +13,7 @@ from archivecrawl.errors import JobError
 from archivecrawl.items import Capture, Exchange, capture_of
 from archivecrawl.items.spool import IN_MEMORY
 from archivecrawl.reading.captures import read_record, resolved
+from archivecrawl.state.runs import all_runs
 from archivecrawl.state.worker import Worker
 from archivecrawl.write.dedup.deduplicator import Deduplicator
 from archivecrawl.write.dedup.original import Original, original_in
@@ -36,6 +37,11 @@ class ConditionalMiddleware:
         self._worker = worker
         self._dedup = Deduplicator.of(worker)
         self._asked: WeakKeyDictionary[Capture, _Earlier] = WeakKeyDictionary()
+        # A job's first run would look up every URL, and find none, unless it fetches them again.
+        config = worker.job.config
+        visits_once = config.frontier.order.lower() in ("breadth", "priority")
+        is_first = len(all_runs(worker.job.folder)) == 1 and not config.dedup.sources
+        self._may_know_urls = not (is_first and visits_once and not config.frontier.use)
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
@@ -43,7 +49,7 @@ class ConditionalMiddleware:
 
     def process_request(self, request: Request) -> None:
         capture = capture_of(request)
-        if capture is None or not _may_ask(capture, request):
+        if capture is None or not (self._may_know_urls and _may_ask(capture, request)):
             return
         earlier = self._earlier(capture.url)
         if earlier and not any(name in request.headers for name in _NOT_FOR_US):
