@@ -1,0 +1,75 @@
+"""A job folder from each released format must resume, whole, in every later release.
+
+`python -m tests.project.test_stored_formats` adds the folder for a new format. One that is there
+already is never made again.
+"""
+
+import shutil
+import signal
+import sqlite3
+from collections import Counter
+from contextlib import closing
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pytest
+
+from archivecrawl.job.folder import JobFolder
+from archivecrawl.state.layout import FORMAT
+from archivecrawl.state.status import read_status
+from tests.support.crawling import Workplace, wait_until
+from tests.support.web import Web, page, response, stall
+
+FOLDERS = Path(__file__).with_name("stored")
+SITE = "http://site.test"
+PATHS = [f"/{n}" for n in range(12)]
+
+
+def serve(web):
+    """Plays a proxy, so that the URLs in the folder depend on no port. Returns the settings."""
+    web[f"{SITE}/robots.txt"] = response("User-agent: *\nDisallow: /closed")
+    web[f"{SITE}/"] = page(*PATHS, "/closed")
+    for n, path in enumerate(PATHS):
+        web[SITE + path] = page("/", text=f"one of three texts: {n % 3}")
+    return "-s", f"fetch.proxy={web.url('')}", "-s", "dedup.enabled=true"
+
+
+def test_the_current_format_has_its_folder():
+    assert (FOLDERS / f"format-{FORMAT}").is_dir()
+
+
+@pytest.mark.parametrize("stored", sorted(FOLDERS.glob("format-*")), ids=lambda path: path.name)
+def test_a_job_that_was_killed_resumes(work, web, stored):
+    shutil.copytree(stored, work.job)
+    assert "failed" in work.run("status", "job", code=None).output.lower()
+
+    result = work.crawl(*serve(web))
+
+    assert web.paths() == [SITE + path for path in PATHS[6:]]
+    assert len(result.runs) == 1
+    assert result.line(f"{SITE}/closed").status == -9998
+    types = Counter(result.capture(SITE + path).type for path in PATHS)
+    assert types == {"response": 3, "revisit": 9}
+    result.assert_whole()
+    work.run("verify", "job")
+
+
+def store_current_format():
+    with TemporaryDirectory() as directory:
+        work, web = Workplace(Path(directory)), Web()
+        settings = serve(web)
+        web[SITE + PATHS[6]] = stall
+        crawl = work.start(f"{SITE}/", *settings, "-s", "warc.max_size=8kB")
+        wait_until(lambda: SITE + PATHS[6] in web.paths())
+        wait_until(lambda: any(line.url == SITE + PATHS[5] for line in work.archive.log()))
+        wait_until(lambda: read_status(JobFolder(work.job)).queued == 7)
+        crawl.kill()
+        work.finish(crawl, -signal.SIGKILL)
+        for path in work.job.glob("state/**/*.db"):
+            with closing(sqlite3.connect(path)) as database:
+                database.execute("VACUUM")
+        shutil.copytree(work.job, FOLDERS / f"format-{FORMAT}")
+
+
+if __name__ == "__main__":
+    store_current_format()
