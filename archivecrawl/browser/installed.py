@@ -18,7 +18,7 @@ class NoBrowser(JobError):
 def find_chromium(job: Job) -> str:
     """The path of its program. Raises NoBrowser if it, or Playwright, is not installed."""
     if find_spec("playwright") is None:
-        raise NoBrowser('Rendering needs Playwright: pip install "archivecrawl[browser]"')
+        raise NoBrowser("Rendering needs the extra archivecrawl[browser]: pip install playwright")
     if named := job.config.browser.chromium:
         if path := shutil.which(named):
             return str(Path(path).absolute())
