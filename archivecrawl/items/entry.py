@@ -66,9 +66,12 @@ class Entry(Struct, array_like=True, omit_defaults=True):
     def for_seed(cls, url: str) -> Self:
         return cls(seen_key(url), authority(url), 0, 0, url, seed=url)
 
+    def hops_to(self, link: Link) -> str:
+        return _extend(self.hops, link.hop)
+
     def follow(self, link: Link) -> "Entry":
         """The entry for a link that was found at this one."""
-        url, hops = link.url, _extend(self.hops, link.hop)
+        url, hops = link.url, self.hops_to(link)
         entry = Entry(seen_key(url), authority(url), 0, 0, url, hops, self.url, self.seed)
         entry.context, entry.sitemap_priority = link.context, link.sitemap_priority
         return entry

@@ -73,7 +73,7 @@ class LinkScope:
         self, capture: Capture, link: Link, *, is_trap: bool = False, may_wait: bool = False
     ) -> bool:
         entry = capture.entry
-        subject = Subject(link.url, entry.follow(link).hops, entry.url, entry.seed, link.context)
+        subject = Subject(link.url, entry.hops_to(link), entry.url, entry.seed, link.context)
         decision = self._scope.judge(subject)
         if may_wait and decision == UNLOCATED:
             return False

@@ -15,10 +15,12 @@ _SITE = re.compile(
     r"(?::\d+)?(?:/[^\\^$*+?()\[\]{}|]*)?",
     re.IGNORECASE,
 )
-# URLs that the `surt` package would only reverse, lower and trim.
+# URLs that the `surt` package would only reverse, lower, trim and sort.
 _PLAIN = re.compile(
     r"https?://(?:www\d*\.)?+((?:[a-z0-9-]+\.)*[a-z0-9-]+)(:[1-9]\d*)?"
-    r"((?:/[\w~,=+@:!-][\w.~,=+@:!-]*)*)/?",
+    r"((?:/[\w~,=+@:!-][\w.~,=+@:!-]*)*)/?"
+    # Whatever that package takes for a session id has "id" in its name.
+    r"(?:\?(?!.*(?i:id\w*=))([\w.~,=+@:!/&-]+))?",
     re.ASCII,
 )
 
@@ -81,8 +83,12 @@ def site_prefixes(site: str) -> list[str]:
 def index_key(url: str) -> str:
     """The key of a CDXJ line: always what the `surt` package gives, which replay tools use."""
     if plain := _PLAIN.fullmatch(url):
-        host, port, path = plain.groups("")
-        return f"{','.join(reversed(host.split('.')))}{port}){path.lower() or '/'}"
+        host, port, path, query = plain.groups("")
+        key = f"{','.join(reversed(host.split('.')))}{port}){path.lower() or '/'}"
+        if not query:
+            return key
+        parameters = sorted(query.lower().split("&"), key=lambda each: each.split("=", 1))
+        return f"{key}?{'&'.join(parameters)}"
     from surt import surt  # slow to import, and twenty times slower to run
 
     try:

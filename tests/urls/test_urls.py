@@ -45,7 +45,9 @@ def test_host_and_scope_surt(url, host, expected):
     assert (hostname(url), scope_surt(url)) == (host, expected)
 
 
-pieces = st.sampled_from([*"aB/.?&=%~:@+-_,!( ", "//", "www", "%2F", "%41", "..", "é", "1"])
+pieces = st.sampled_from(
+    [*"aB/.?&=%~:@+-_,!( ", "//", "www", "%2F", "%41", "..", "é", "1", "?a=", "&B", "sid=" + ID]
+)
 hosts = st.sampled_from(["a.is", "www.a.is", "www2.a.is", "www.is", "www", "a.is.", "127.0.0.1"])
 
 
