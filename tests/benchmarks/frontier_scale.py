@@ -10,9 +10,9 @@ import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from archivecrawl.items import Entry, Hop, Link
 from tests.benchmarks.measure import measure
 from tests.benchmarks.speed import Figure, report
+from tests.benchmarks.workloads import articles
 from tests.frontier.driver import Driver, make_job, polite_frontier
 
 _PER_HOST = 50
@@ -29,9 +29,7 @@ def fill(path, hosts):
     driver, started = _driver(path), time.perf_counter()
     for first in range(0, _PER_HOST, _HANDFUL):
         for host in range(hosts):
-            seed = Entry.for_seed(f"https://www.site-{host * 7919 % hosts}.test/")
-            urls = (f"{seed.url}news/2026/article-{first + n}.html" for n in range(_HANDFUL))
-            driver.frontier.add(seed.follow(Link(url, Hop.LINK, "a/@href")) for url in urls)
+            driver.frontier.add(articles(host * 7919 % hosts, range(first, first + _HANDFUL)))
             if host % 500 == 0:
                 driver.sync()
     driver.sync()

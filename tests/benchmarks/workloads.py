@@ -4,6 +4,7 @@ import random
 from contextlib import contextmanager
 from string import ascii_lowercase
 
+from archivecrawl.items import Entry, Hop, Link
 from tests.support.needs import free_port
 from tests.support.nginx import POSTGRESQL_DOCS, PYTHON_DOCS, nginx, static_server
 
@@ -46,6 +47,13 @@ def synthetic_web(directory, hosts=40, pages=500, scheme="http", directives=""):
     server = f"server {{ {listens} root {root}/$server_addr; {directives} }}"
     with nginx(directory / f"nginx-{port}", server, port):
         yield [origin + _path(0) for origin in origins]
+
+
+def articles(host, numbers):
+    """Frontier entries with URLs of a usual length."""
+    seed = Entry.for_seed(f"https://www.site-{host}.test/")
+    urls = (f"{seed.url}news/2026/article-{number}.html" for number in numbers)
+    return [seed.follow(Link(url, Hop.LINK, "a/@href")) for url in urls]
 
 
 def _path(number):
