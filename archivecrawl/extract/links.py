@@ -11,7 +11,7 @@ Reference = tuple[str, Hop, str]
 
 MAX_URL_LENGTH = 16_384
 #: All the URLs of a document together may be this long for each of `extract.max_links`.
-_CHARACTERS_PER_LINK = 160
+_CHARACTERS_PER_LINK = 100
 _SCHEMES = ("http:", "https:", "ftp:")
 #: The frontier keeps the first that it sees of a URL, and the scope lets embeds go furthest.
 _RANK = {hop: rank for rank, hop in enumerate("PREIMSLX")}

@@ -27,6 +27,12 @@ def bomb():
     return response(body, headers=["Content-Encoding: gzip"])
 
 
+def bomb_of_distinct_links(length):
+    """As many links as are taken from one page. They stay queued, as the crawl is limited."""
+    markup = f'<base href="/{"x" * length}/">' + "".join(f"<a href={n}>" for n in range(500_000))
+    return response(zlib.compress(markup.encode(), wbits=31), headers=["Content-Encoding: gzip"])
+
+
 def endless(start, filler):
     def answer(hit):
         hit.send(start)
@@ -40,6 +46,8 @@ def figures():
     cases = {
         "A 2 GB file": (two_gigabytes, 200, "-"),
         "A compression bomb": (bomb(), 200, ""),
+        "A bomb of distinct links": (bomb_of_distinct_links(70), 200, "extractTrunc"),
+        "A bomb of long links": (bomb_of_distinct_links(130), 200, "extractTrunc"),
         "An endless stream": (endless(_OK + b"\r\n", b"<p>more</p>" * 1000), 200, "timeTrunc"),
         "A stalled server": (stall, -4, ""),
         "Endless headers": (endless(_OK, b"X-More: headers\r\n" * 1000), -3, "headersTooLong"),
@@ -49,7 +57,11 @@ def figures():
         web["/"] = answer
         limit = f"fetch.max_time={5 if 'stream' in name else 1200}"
         command = archivecrawl(
-            [web.url(), web.url("/other")], limit, "fetch.timeout=2", "retry.delay=0"
+            [web.url(), web.url("/other")],
+            limit,
+            "fetch.timeout=2",
+            "retry.delay=0",
+            "limits.urls=2",
         )
         with TemporaryDirectory() as directory:
             result = measure(command, Path(directory))
