@@ -9,7 +9,7 @@ from importlib.resources import files
 from threading import Thread
 from typing import Any
 
-_MOVED = {"/birds": "/puffin.html"}
+_MOVED = {"/birds": "/puffin.html", "/favicon.ico": "/puffin.svg"}
 
 
 class _Site(BaseHTTPRequestHandler):
