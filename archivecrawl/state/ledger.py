@@ -41,14 +41,14 @@ class Ledger:
         rows = self._query("SELECT path, length FROM files ORDER BY path")
         return {self._job_path / path: length for path, length in rows}
 
-    def cut_back(self, *, logs_only: bool = False) -> None:
-        """Removes from the unclosed files whatever was written after the last commit."""
+    def cut_back_logs(self) -> None:
+        """Cuts the unclosed logs to their last commit. The writer sees to the WARCs."""
         lengths = {path: n for path, n in self.unclosed_files().items() if path.exists()}
         for path, length in lengths.items():
             if path.stat().st_size < length:
                 raise damaged(self.database.path, f"it counts {length} bytes in {path}, too many")
         for path, length in lengths.items():
-            if path.suffix == ".log" or not logs_only:
+            if path.suffix == ".log":
                 os.truncate(path, length)
 
     def open_file(self, path: Path) -> AppendFile:

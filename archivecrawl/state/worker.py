@@ -72,7 +72,7 @@ class Worker:
         self.name, self.run = self._seat.name, self._seat.run
         self.directory = worker_directory(self.job.folder, self.name)
         self.ledger = Ledger(self.directory / "ledger.db", self.job.folder.path)
-        self.ledger.cut_back(logs_only=True)  # the writer sees to the WARCs
+        self.ledger.cut_back_logs()
 
         self.checkpoints = Checkpoints(self.ledger, self.write_failed)
         self._saved_tallies = self.recall("tallies") or b"{}"

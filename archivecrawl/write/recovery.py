@@ -63,7 +63,7 @@ async def recover(folder: JobFolder) -> Recovery:
 
 async def recover_worker(folder: JobFolder, ledger: Ledger) -> list[Closed]:
     """Closes the files of one absent worker, whose lock or whose job's the caller holds."""
-    ledger.cut_back(logs_only=True)
+    ledger.cut_back_logs()
     worker = ledger.database.path.parent.name
     return await Sealer(folder, ledger, Indexes(ledger, folder), worker).seal_leftovers()
 
