@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from heapq import nlargest, nsmallest
 from operator import attrgetter
 from typing import Any, NamedTuple
 from urllib.parse import urlencode
@@ -64,8 +65,11 @@ class Table:
 
 def table_of(visit: Visit, columns: Sequence[Column], rows: Sequence[Any]) -> Table:
     wanted = visit.text("sort")
+    start = min(visit.number("start") or 0, max(0, len(rows) - 1))
+    first = rows
     for column in columns:
         if column.is_sortable and column.attribute == wanted.removeprefix("-"):
-            rows = sorted(rows, key=column.of, reverse=wanted.startswith("-"))
-    start = min(visit.number("start") or 0, max(0, len(rows) - 1))
-    return Table(columns, rows[start : start + _ROWS], start, len(rows), dict(visit.request.query))
+            # A report's rows may be too many to sort in memory.
+            leading = nlargest if wanted.startswith("-") else nsmallest
+            first = leading(start + _ROWS, rows, key=column.of)
+    return Table(columns, first[start : start + _ROWS], start, len(rows), dict(visit.request.query))

@@ -1,19 +1,17 @@
 """Works a run's report out from its folder."""
 
 import time
-from collections import Counter
 from collections.abc import Iterator
 from itertools import chain
-from pathlib import Path
-
-import msgspec
 
 from archivecrawl.frontier.queues import host_queues, queued_entries
 from archivecrawl.job.seeds import seed_urls
 from archivecrawl.reports.causes import meaning
 from archivecrawl.reports.findings import judge
-from archivecrawl.reports.model import FORMAT, Report, SourceRow, StatusRow
+from archivecrawl.reports.model import Report, StatusRow
+from archivecrawl.reports.overflow import listed
 from archivecrawl.reports.progress import progress_rows, read_samples, sample
+from archivecrawl.reports.saved import saved_report
 from archivecrawl.reports.seeds import Seeds
 from archivecrawl.reports.shrinkage import shrinkage
 from archivecrawl.reports.tally import Tally
@@ -26,10 +24,6 @@ from archivecrawl.state.status import JobStatus, read_status, worker_status
 
 #: How many runs back to look for a finished one to compare with.
 _RUNS_BACK = 10
-
-
-def reports_folder(run: Run) -> Path:
-    return run.path / "reports"
 
 
 def build_report(run: Run) -> Report:
@@ -52,17 +46,6 @@ def build_report(run: Run) -> Report:
     return report
 
 
-def saved_report(run: Run) -> Report | None:
-    """What was last written to the run's reports, if this version can read it."""
-    try:
-        report = msgspec.json.decode(
-            (reports_folder(run) / "report.json").read_bytes(), type=Report
-        )
-    except (FileNotFoundError, msgspec.DecodeError):
-        return None
-    return report if report.format == FORMAT else None
-
-
 def log_bytes(run: Run) -> int:
     return sum(path.stat().st_size for path in run.log_files("crawl") + run.log_files("scope"))
 
@@ -74,23 +57,17 @@ def _measure(run: Run, status: JobStatus) -> Report:
         tally.rejected(rejection)
     for line in crawl_lines(run):
         tally.finished(line)
-    queues = host_queues(run)
-    for queue in queues:
-        tally.queue(queue)
-    for entry in queued_entries(run) if queues else ():
+    # Counted on their way past, so that the queues are read only once.
+    now = sample(int(status.updated), status, map(tally.queue, host_queues(run)))
+    for entry in queued_entries(run) if now.queues else ():
         tally.queued(entry)
     totals, timeline = tally.close(), tally.timeline
     # Redis shows only a part of its queues, and a plug-in's frontier nothing but their sum.
-    if run.is_shared or not queues:
+    if run.is_shared or not now.queues:
         totals.remaining = status.queued
 
-    reached: Counter[str] = Counter()
-    for (seed, _), urls in tally.sources.items():
-        reached[seed] += urls
-    hosts = [row for row in tally.hosts.values() if row.processed or row.remaining]
-    sources = [SourceRow(seed, host, urls) for (seed, host), urls in tally.sources.items()]
+    hosts = (row for row in tally.hosts if row.processed or row.remaining)
     intervals, step = timeline.intervals()
-    now = sample(int(status.updated), status, queues)
     return Report(
         job=run.folder.name,
         run=run.id,
@@ -99,11 +76,11 @@ def _measure(run: Run, status: JobStatus) -> Report:
         reason=status.reason,
         seconds=round(status.tallies.seconds or timeline.last - timeline.first, 3),
         totals=totals,
-        seeds=tally.seeds.rows(reached),
-        hosts=sorted(hosts, key=lambda row: (-row.urls, row.host)),
+        seeds=tally.seeds.close(tally.sources),
+        hosts=listed(hosts, lambda row: (-row.urls, row.host)),
         mimetypes=sorted(tally.mimetypes.values(), key=lambda row: (-row.urls, row.mime)),
         statuses=[StatusRow(code, meaning(code), n) for code, n in tally.statuses.most_common()],
-        sources=sorted(sources, key=lambda row: (row.seed, -row.urls, row.host)),
+        sources=listed(tally.sources, lambda row: (row.seed, -row.urls, row.host)),
         missing_embeds=tally.missing_embeds.rows(),
         problems=tally.problems.rows(),
         kept_out=tally.kept_out.rows(),

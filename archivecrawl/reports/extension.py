@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import sqlite3
 import time
 from contextlib import suppress
 from typing import Self
@@ -72,7 +73,7 @@ class Reporter:
             await asyncio.sleep(0.05)
         try:
             self._report()
-        except (OSError, JobError) as error:
+        except (OSError, JobError, sqlite3.Error) as error:
             logger.warning("The reports were not written: %s", error)
         except Exception:
             logger.exception("The reports were not written")

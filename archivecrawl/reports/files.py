@@ -1,13 +1,10 @@
 """Writes a run's `reports/`."""
 
-from collections.abc import Iterator
-
-import msgspec
-
-from archivecrawl.reports.build import build_report, reports_folder, saved_report
+from archivecrawl.reports.build import build_report
 from archivecrawl.reports.heritrix import text_reports
 from archivecrawl.reports.model import Report
 from archivecrawl.reports.page import page
+from archivecrawl.reports.saved import json_pieces, reports_folder, saved_report
 from archivecrawl.reports.tables import csv_reports
 from archivecrawl.state.files import replacing
 from archivecrawl.state.lock import in_turn
@@ -27,24 +24,8 @@ def write_reports(run: Run, *, unless_since: float = 0) -> Report:
         texts = text_reports(report) | {"report.html": [page(report).rstrip()]}
         # A line at a time: with a million seeds, the whole texts would take a gigabyte.
         files = {name: (f"{line}\n".encode() for line in lines) for name, lines in texts.items()}
-        for name, pieces in (files | csv_reports(report) | {"report.json": _json(report)}).items():
+        others = csv_reports(report) | {"report.json": json_pieces(report)}
+        for name, pieces in (files | others).items():
             with replacing(folder / name, durable=False) as file:
                 file.writelines(pieces)
     return report
-
-
-def as_json(report: Report) -> str:
-    return b"".join(_json(report)).decode()
-
-
-def _json(report: Report) -> Iterator[bytes]:
-    """A line for each field, and for each row of a table."""
-    encode = msgspec.json.encode
-    for place, (name, value) in enumerate(msgspec.structs.asdict(report).items()):
-        yield b"%s\n %s: " % (b"," if place else b"{", encode(name))
-        if value and isinstance(value, list):
-            yield from ((b",\n  " if n else b"[\n  ") + encode(row) for n, row in enumerate(value))
-            yield b"\n ]"
-        else:
-            yield encode(value)
-    yield b"\n}\n"

@@ -1,30 +1,32 @@
-"""Counts URLs by host and cause, in memory that does not grow with their number."""
+"""Counts URLs by host and cause."""
 
-from collections import Counter
+from collections.abc import Sequence
+from itertools import chain
 
 from archivecrawl.reports.causes import Cause
 from archivecrawl.reports.model import Example, Group
+from archivecrawl.reports.overflow import Shelf, listed
 
 _EXAMPLES = 3
 _REASONS_PER_HOST = 30
+_OTHERS = "other reasons"
 
 
 class Groups:
     def __init__(self) -> None:
-        self._groups: dict[tuple[str, Cause], Group] = {}
-        self._reasons: Counter[str] = Counter()
+        self._by_host = Shelf(dict[str, Group])
 
     def add(self, host: str, cause: Cause, example: Example) -> None:
-        group = self._groups.get((host, cause)) or self._group_for(host, cause)
+        groups = self._by_host.get(host) or self._by_host.put(host, {})
+        if not (group := groups.get(cause.reason)):
+            if len(groups) < _REASONS_PER_HOST:
+                group = groups[cause.reason] = Group(host, *cause)
+            else:
+                group = groups.setdefault(cause.kind, Group(host, cause.kind, _OTHERS))
         group.urls += 1
         if len(group.examples) < _EXAMPLES:
             group.examples.append(example)
 
-    def rows(self) -> list[Group]:
-        return sorted(self._groups.values(), key=lambda g: (-g.urls, g.host, g.reason))
-
-    def _group_for(self, host: str, cause: Cause) -> Group:
-        self._reasons[host] += 1
-        if self._reasons[host] > _REASONS_PER_HOST:
-            cause = Cause(cause.kind, "other reasons")
-        return self._groups.setdefault((host, cause), Group(host, *cause))
+    def rows(self) -> Sequence[Group]:
+        groups = chain.from_iterable(groups.values() for groups in self._by_host)
+        return listed(groups, lambda group: (-group.urls, group.host, group.reason))

@@ -1,5 +1,6 @@
 """A report's data. As JSON it is `report.json`; every other form is made from it."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 from msgspec import Struct, field
@@ -165,15 +166,15 @@ class Report(Struct, kw_only=True):
     verdict: Verdict = "good"
     findings: list[Finding] = []
     totals: Counts = field(default_factory=Counts)
-    seeds: list[SeedRow] = []
+    seeds: Sequence[SeedRow] = []
     #: Those that had a URL queued. A host that was only linked to is in `kept_out` alone.
-    hosts: list[HostRow] = []
+    hosts: Sequence[HostRow] = []
     mimetypes: list[MimeRow] = []
     statuses: list[StatusRow] = []
-    sources: list[SourceRow] = []
-    missing_embeds: list[Group] = []
-    problems: list[Group] = []
-    kept_out: list[Group] = []
+    sources: Sequence[SourceRow] = []
+    missing_embeds: Sequence[Group] = []
+    problems: Sequence[Group] = []
+    kept_out: Sequence[Group] = []
     #: Pages that were opened in the browser, and those of them that hung or crashed it.
     rendered: int = 0
     failed_renders: int = 0
@@ -181,7 +182,7 @@ class Report(Struct, kw_only=True):
     patch: Account | None = None
     #: The run that `shrunk` compares with, if there is one.
     previous_run: str = ""
-    shrunk: list[Shrinkage] = []
+    shrunk: Sequence[Shrinkage] = []
     progress: list[ProgressRow] = []
     #: For charts: a hundred intervals at most, each `timeline_step` seconds long.
     timeline: list[Interval] = []

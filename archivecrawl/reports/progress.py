@@ -29,19 +29,15 @@ class Sample(msgspec.Struct, gc=False):
     max_depth: int
 
 
-def sample(when: int, status: JobStatus, queues: list[QueueView]) -> Sample:
-    served = status.connections + sum(queue.reason != "ready" for queue in queues)
-    queued = sum(queue.queued for queue in queues) or status.queued
-    deepest = max((queue.queued for queue in queues), default=0)
-    return Sample(
-        when,
-        queued,
-        status.connections,
-        status.memory,
-        len(queues),
-        min(served, len(queues)),
-        deepest,
-    )
+def sample(when: int, status: JobStatus, queues: Iterable[QueueView]) -> Sample:
+    taken = Sample(when, 0, status.connections, status.memory, 0, status.connections, 0)
+    for queue in queues:
+        taken.queues += 1
+        taken.queued += queue.queued
+        taken.served += queue.reason != "ready"
+        taken.max_depth = max(taken.max_depth, queue.queued)
+    taken.queued, taken.served = taken.queued or status.queued, min(taken.served, taken.queues)
+    return taken
 
 
 def read_samples(run: Run) -> Iterator[Sample]:

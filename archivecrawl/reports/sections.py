@@ -1,13 +1,17 @@
 """The tables of report.html. Each shows its first rows, and names the CSV file that has all."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable
+from itertools import islice
 from typing import TypeVar
+
+from msgspec import Struct
 
 from archivecrawl.figures import size
 from archivecrawl.reports.charts import number
 from archivecrawl.reports.markup import Html, join, tag
 from archivecrawl.reports.model import Example, Group, HostRow, Report, SeedRow, Shrinkage
+from archivecrawl.reports.overflow import Shelf, listed
 from archivecrawl.state.patches import Wholeness
 
 Row = TypeVar("Row")
@@ -69,22 +73,30 @@ def problems(report: Report) -> Html:
     return _section("problems", "Errors", lead, _groups(report.problems, "problems") or "None.")
 
 
-def kept_out(report: Report) -> Html:
-    by_host: defaultdict[str, list[Group]] = defaultdict(list)
-    for group in report.kept_out:
-        by_host[group.host].append(group)
-    crawled = {row.host for row in report.hosts}
-    order = sorted(by_host, key=lambda h: (h not in crawled, -sum(g.urls for g in by_host[h])))
+class _KeptOut(Struct):
+    groups: list[Group]
+    is_crawled: bool = False
 
-    def cells(host: str) -> list[object]:
+
+def kept_out(report: Report) -> Html:
+    by_host = Shelf(_KeptOut)
+    for group in report.kept_out:
+        (by_host.get(group.host) or by_host.put(group.host, _KeptOut([]))).groups.append(group)
+    for host in report.hosts:
+        if found := by_host.get(host.host):
+            found.is_crawled = True
+    order = listed(by_host, lambda row: (not row.is_crawled, -sum(g.urls for g in row.groups)))
+
+    def cells(row: _KeptOut) -> list[object]:
         counts: Counter[str] = Counter()
-        for group in by_host[host]:
+        for group in row.groups:
             counts[group.kind] += group.urls
         rules = (
             join([tag("p", f"{group.reason}: {group.urls:,}"), _example(group.examples[0])])
-            for group in by_host[host]
+            for group in row.groups
         )
-        return [tag("details", tag("summary", host), *rules), *(counts[kind] for kind in _KEEPERS)]
+        details = tag("details", tag("summary", row.groups[0].host), *rules)
+        return [details, *(counts[kind] for kind in _KEEPERS)]
 
     heads = ["Host", *(f"#{name}" for name in _KEEPERS.values())]
     lead = "Crawled hosts first, then those that were only linked to. Open one for its rules."
@@ -115,7 +127,7 @@ def hosts(report: Report) -> Html:
         return [tag("span", row.host, class_="url"), row.urls, size(row.bytes), *counts]
 
     heads = ["Host", "#URLs", "#Size", "#Already archived", "#HTTP errors", "#Failed", "#Queued"]
-    table = _table(heads, [row for row in report.hosts if row.host[-1] != ":"], cells, "hosts")
+    table = _table(heads, (row for row in report.hosts if row.host[-1] != ":"), cells, "hosts")
     return _section("hosts", "Hosts", "The most URLs first.", table or "None yet.")
 
 
@@ -125,7 +137,7 @@ def _section(name: str, title: str, lead: str, content: str) -> Html:
     return tag("section", tag("h2", title), tag("p", lead, class_="lead"), content, id=name)
 
 
-def _groups(groups: list[Group], file: str) -> Html:
+def _groups(groups: Iterable[Group], file: str) -> Html:
     def cells(group: Group) -> list[object]:
         examples = tag("details", tag("summary", group.host), *map(_example, group.examples))
         return [examples, group.reason, group.urls]
@@ -146,10 +158,11 @@ def _link(url: str) -> Html:
 
 
 def _table(
-    heads: list[str], rows: Sequence[Row], cells: Callable[[Row], list[object]], file: str
+    heads: list[str], rows: Iterable[Row], cells: Callable[[Row], list[object]], file: str
 ) -> Html:
     """Empty if there are no rows. A head that starts with `#` is of a column of figures."""
-    if not rows:
+    rows = iter(rows)
+    if not (shown := list(islice(rows, _ROWS))):
         return Html()
     classes = ["figure" if head.startswith("#") else "" for head in heads]
 
@@ -158,8 +171,8 @@ def _table(
         return tag("td", text, class_=f"{kind} zero" if value == 0 else kind)
 
     head = (tag("th", h.lstrip("#"), class_=kind) for h, kind in zip(heads, classes, strict=True))
-    body = (tag("tr", *map(cell, cells(row), classes)) for row in rows[:_ROWS])
+    body = (tag("tr", *map(cell, cells(row), classes)) for row in shown)
     table = tag("table", tag("thead", tag("tr", *head)), tag("tbody", *body))
-    rest = len(rows) - _ROWS
-    more = tag("p", f"And {rest:,} more, in {file}.csv.", class_="lead") if rest > 0 else ""
+    rest = sum(1 for _ in rows)
+    more = tag("p", f"And {rest:,} more, in {file}.csv.", class_="lead") if rest else ""
     return join([tag("div", table, class_="scroll"), more])

@@ -1,11 +1,13 @@
 """What became of each seed."""
 
-from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+
+from msgspec import Struct
 
 from archivecrawl.items.status import REDIRECTS, Status
 from archivecrawl.reports.causes import Cause
-from archivecrawl.reports.model import SeedRow
+from archivecrawl.reports.model import SeedRow, SourceRow
+from archivecrawl.reports.overflow import Shelf, listed
 from archivecrawl.state.logs import CrawlLine, ScopeLine, column
 from archivecrawl.urls.keys import seen_key
 
@@ -13,52 +15,71 @@ _ORDER = ("failed", "not tried", "redirected", "captured")
 _LOCATION = "location:"
 
 
+class _Stop(Struct, gc=False, array_like=True):
+    """A seed, or a URL that one redirects to."""
+
+    #: None until it is finished.
+    status: int | None = None
+    fault: str = ""
+    redirect: str = ""
+
+
 class Seeds:
     def __init__(self, urls: Iterable[str]) -> None:
-        self.urls = dict.fromkeys(map(column, urls))
-        #: Of the seeds and of the URLs that they redirect to, by the key that the frontier uses.
-        self._outcomes: dict[str, tuple[int, Cause | None]] = {}
-        self._redirects: dict[str, str] = {}
+        self._rows = Shelf(SeedRow)
+        #: By the key that the frontier uses.
+        self._stops = Shelf(_Stop)
+        for url in urls:
+            self._add(column(url))
+
+    def __contains__(self, url: str) -> bool:
+        return self._rows.get(url) is not None
 
     def finished(self, line: CrawlLine, cause: Cause | None) -> None:
         """Takes the line of a seed, or of a URL reached from one by redirects alone."""
         if not line.hops:
-            self.urls[line.url] = None
-        key = seen_key(line.url)
-        self._outcomes[key] = line.status, cause
-        if line.hops and not line.hops.strip("R"):
-            self._redirects[seen_key(line.via)] = line.url
+            self._add(line.url)
+        elif not line.hops.strip("R"):
+            self._stop(line.via).redirect = line.url
+        stop = self._stop(line.url)
+        stop.status, stop.fault = line.status, cause.reason if cause else ""
         for word in line.annotations.split(","):
-            if word.startswith(_LOCATION):
-                self._redirects.setdefault(key, word[len(_LOCATION) :].replace("%2C", ","))
+            if word.startswith(_LOCATION) and not stop.redirect:
+                stop.redirect = word[len(_LOCATION) :].replace("%2C", ",")
 
     def rejected(self, line: ScopeLine, cause: Cause) -> None:
         """Takes a seed's redirect that the scope kept out."""
-        self._outcomes.setdefault(seen_key(line.url), (int(Status.OUT_OF_SCOPE), cause))
-        self._redirects.setdefault(seen_key(line.via), line.url)
+        if (stop := self._stop(line.url)).status is None:
+            stop.status, stop.fault = int(Status.OUT_OF_SCOPE), cause.reason
+        source = self._stop(line.via)
+        source.redirect = source.redirect or line.url
 
-    def rows(self, reached: Counter[str]) -> list[SeedRow]:
-        """The worst first."""
-        rows = [self._row(seed, reached[seed]) for seed in self.urls]
-        return sorted(rows, key=lambda row: _ORDER.index(row.outcome))
+    def close(self, sources: Iterable[SourceRow]) -> Sequence[SeedRow]:
+        """Returns the rows, the worst first."""
+        for source in sources:
+            if row := self._rows.get(source.seed):
+                row.urls += source.urls
+        return listed(map(self._followed, self._rows), lambda row: (_ORDER.index(row.outcome),))
 
-    def _row(self, seed: str, urls: int) -> SeedRow:
-        key = seen_key(seed)
-        if key not in self._outcomes:
-            return SeedRow(seed, "not tried", urls=urls)
-        row = SeedRow(seed, "captured", self._outcomes[key][0], final_url=seed, urls=urls)
-        row.redirect = self._redirects.get(key, "")
+    def _add(self, url: str) -> None:
+        self._rows.put(url, SeedRow(url, "not tried"))
+
+    def _stop(self, url: str) -> _Stop:
+        key = seen_key(url)
+        return self._stops.get(key) or self._stops.put(key, _Stop())
+
+    def _followed(self, row: SeedRow) -> SeedRow:
+        stop = self._stop(row.seed)
+        if stop.status is None:
+            return row
+        row.status, row.redirect, row.final_url = stop.status, stop.redirect, row.seed
         passed = set()
-        while key in self._redirects and key not in passed:
+        while stop.redirect and (key := seen_key(row.final_url)) not in passed:
             passed.add(key)
-            row.final_url = self._redirects[key]
-            key = seen_key(row.final_url)
-        row.final_status, cause = self._outcomes.get(key, (0, None))
-        if cause:
-            row.outcome, row.reason = "failed", cause.reason
-        elif row.final_status in REDIRECTS:
-            row.outcome = "failed"
-            row.reason = "redirects in a loop" if key in passed else "redirects to nowhere"
-        elif row.redirect:
-            row.outcome = "redirected"
+            row.final_url = stop.redirect
+            stop = self._stop(row.final_url)
+        row.final_status, row.reason = stop.status or 0, stop.fault
+        if not stop.fault and row.final_status in REDIRECTS:
+            row.reason = "redirects in a loop" if stop.redirect else "redirects to nowhere"
+        row.outcome = "failed" if row.reason else "redirected" if row.redirect else "captured"
         return row

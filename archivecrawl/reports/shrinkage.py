@@ -1,42 +1,54 @@
 """What a run has less of than the one before it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import Literal
 
-from archivecrawl.reports.model import Counts, MimeRow, Report, Shrinkage
+from archivecrawl.reports.model import Counts, Report, Shrinkage
+from archivecrawl.reports.overflow import Shelf, listed
 
 #: A living site differs a little from one run to the next.
 _TOLERANCE = 0.1
+_ORDER = ("run", "seed", "host", "mime")
 
 
-def shrinkage(before: Report, now: Report) -> list[Shrinkage]:
+def shrinkage(before: Report, now: Report) -> Sequence[Shrinkage]:
     """The run itself, then its seeds, hosts and types; among each, the greatest loss first."""
-    order = ("run", "seed", "host", "mime")
-    rows = [row for row in _pairs(before, now) if row.now < row.before * (1 - _TOLERANCE)]
-    # Where there are fewer URLs, fewer bytes are no news.
-    fewer = {(row.of, row.name) for row in rows if row.measure == "urls"}
-    rows = [row for row in rows if row.measure == "urls" or (row.of, row.name) not in fewer]
-    return sorted(rows, key=lambda r: (order.index(r.of), r.measure != "urls", r.now - r.before))
+    rows = filter(_has_shrunk, _comparisons(before, now))
+    return listed(rows, lambda r: (_ORDER.index(r.of), r.measure != "urls", r.now - r.before))
 
 
-def _pairs(before: Report, now: Report) -> Iterator[Shrinkage]:
-    # "Not modified" comes without the size and the type that the whole answer would have had.
-    is_whole = not now.totals.not_modified_urls
-    yield Shrinkage("run", now.job, "urls", before.totals.ok, now.totals.ok)
-    if is_whole:
-        yield Shrinkage("run", now.job, "bytes", before.totals.bytes, now.totals.bytes)
+def _has_shrunk(row: Shrinkage) -> bool:
+    return row.now < row.before * (1 - _TOLERANCE)
 
-    seeds = {row.seed: row.urls for row in now.seeds}
+
+def _comparisons(before: Report, now: Report) -> Iterator[Shrinkage]:
+    yield _compared("run", now.job, before.totals, now.totals)
+
     # Of a single seed, the run's own row says it all.
-    for seed in before.seeds if len(before.seeds) > 1 else ():
-        yield Shrinkage("seed", seed.seed, "urls", seed.urls, seeds.get(seed.seed, 0))
+    if len(before.seeds) > 1:
+        reached = Shelf(int)
+        for seed in now.seeds:
+            reached.put(seed.seed, seed.urls)
+        for seed in before.seeds:
+            yield Shrinkage("seed", seed.seed, "urls", seed.urls, reached.get(seed.seed) or 0)
 
-    hosts: dict[str, Counts] = {row.host: row for row in now.hosts}
-    for old in before.hosts:
-        new = hosts.get(old.host, Counts())
-        yield Shrinkage("host", old.host, "urls", old.ok, new.ok)
-        if old.ok and not new.not_modified_urls:
-            yield Shrinkage("host", old.host, "bytes", old.bytes, new.bytes)
+    hosts = Shelf(Counts)
+    for host in now.hosts:
+        hosts.put(host.host, host)
+    for host in before.hosts:
+        if host.ok:
+            yield _compared("host", host.host, host, hosts.get(host.host) or Counts())
 
-    types = {row.mime: row for row in now.mimetypes}
-    for row in before.mimetypes if is_whole else ():
-        yield Shrinkage("mime", row.mime, "urls", row.urls, types.get(row.mime, MimeRow("")).urls)
+    if not now.totals.not_modified_urls:
+        types = {row.mime: row.urls for row in now.mimetypes}
+        for row in before.mimetypes:
+            yield Shrinkage("mime", row.mime, "urls", row.urls, types.get(row.mime, 0))
+
+
+def _compared(of: Literal["run", "host"], name: str, before: Counts, now: Counts) -> Shrinkage:
+    by_urls = Shrinkage(of, name, "urls", before.ok, now.ok)
+    # Where there are fewer URLs, fewer bytes are no news. And "not modified" comes without the
+    # size, or the type, that the whole answer would have had.
+    if _has_shrunk(by_urls) or now.not_modified_urls:
+        return by_urls
+    return Shrinkage(of, name, "bytes", before.bytes, now.bytes)

@@ -38,7 +38,7 @@ def _table(kind: type[Struct], rows: Sequence[Struct]) -> Iterator[bytes]:
     return _csv(kind.__struct_fields__, map(astuple, rows))
 
 
-def _groups(groups: list[Group]) -> Iterator[bytes]:
+def _groups(groups: Iterable[Group]) -> Iterator[bytes]:
     rows = (
         (g.host, g.kind, g.reason, g.urls, g.examples[0].url, g.examples[0].via) for g in groups
     )

@@ -1,7 +1,7 @@
 """Counts what a run's logs and queues say, a line at a time."""
 
 from collections import Counter
-from operator import attrgetter
+from operator import add, attrgetter
 
 from archivecrawl.frontier.queues import QueueView
 from archivecrawl.frontier.store import NEVER
@@ -10,7 +10,8 @@ from archivecrawl.items.entry import RENDER
 from archivecrawl.items.status import DISREGARDED
 from archivecrawl.reports.causes import Cause, cause_of, cause_of_rejection, is_embed, is_guess
 from archivecrawl.reports.groups import Groups
-from archivecrawl.reports.model import Counts, Example, HostRow, MimeRow
+from archivecrawl.reports.model import Counts, Example, HostRow, MimeRow, SourceRow
+from archivecrawl.reports.overflow import Shelf
 from archivecrawl.reports.seeds import Seeds
 from archivecrawl.reports.timeline import Timeline
 from archivecrawl.state.logs import CrawlLine, ScopeLine, column
@@ -35,29 +36,24 @@ _COUNTS = {
 }
 
 
-class _Hosts(dict[str, HostRow]):
-    def __missing__(self, host: str) -> HostRow:
-        return self.setdefault(host, HostRow(host=host))
-
-
 class Tally:
     """Takes the rejected links, then the finished URLs, then the queues; and is then closed."""
 
     def __init__(self, seeds: Seeds) -> None:
         self.seeds = seeds
-        self.hosts = _Hosts()
+        self.hosts = Shelf(HostRow)
         self.mimetypes: dict[str, MimeRow] = {}
         self.statuses: Counter[int] = Counter()
-        self.sources: Counter[tuple[str, str]] = Counter()
+        self.sources = Shelf(SourceRow)
         self.missing_embeds, self.problems, self.kept_out = Groups(), Groups(), Groups()
         self.timeline = Timeline()
         self.rendered = self.failed_renders = 0
         #: Missing so far. Another page may yet have one fetched, or its host may relent.
-        self._embeds: dict[str, tuple[HostRow, Cause, Example]] = {}
+        self._embeds: dict[str, tuple[str, Cause, Example]] = {}
 
     def rejected(self, line: ScopeLine) -> None:
         cause = cause_of_rejection(line.rule)
-        self._note(self.hosts[_host(line.url)], cause, line)
+        self._note(self._row(_host(line.url)), cause, line)
         if line.hops and not line.hops.strip("R"):
             self.seeds.rejected(line, cause)
 
@@ -66,7 +62,7 @@ class Tally:
         if url.startswith(RENDER):
             self._render_finished(line)
             return
-        host = self.hosts[_host(url)]
+        host = self._row(_host(url))
         self.statuses[status] += 1
         if status > 0:
             self._answered(line, host)
@@ -79,7 +75,7 @@ class Tally:
             self.timeline.add(line, is_error=False)
             return
         cause = cause_of(line) if line.annotations or not 0 < status < 400 else None
-        if line.seed and (not line.hops.strip("R") or url in self.seeds.urls):
+        if line.seed and (not line.hops.strip("R") or url in self.seeds):
             self.seeds.finished(line, cause)
         if cause and cause.kind in _ERRORS and is_guess(line.hops):
             cause = None
@@ -90,16 +86,17 @@ class Tally:
         else:
             self._embeds.pop(url, None)
 
-    def queue(self, queue: QueueView) -> None:
-        host = self.hosts[column(queue.host)]
+    def queue(self, queue: QueueView) -> QueueView:
+        host = self._row(column(queue.host))
         host.remaining, host.over_budget = queue.queued, queue.over_budget
+        return queue
 
     def queued(self, entry: Entry) -> None:
         # One with a history has been fetched, and only waits for its next visit.
         is_missing = is_embed(entry.hops) and not entry.history
         cause = _OVER_BUDGET if entry.due >= NEVER else _QUEUED
         if is_missing or cause is _OVER_BUDGET:
-            host = self.hosts[column(entry.host)]
+            host = self._row(column(entry.host))
             example = Example(column(entry.url), entry.via and column(entry.via))
             if cause is _OVER_BUDGET:
                 self.kept_out.add(host.host, cause, example)
@@ -108,10 +105,16 @@ class Tally:
 
     def close(self) -> Counts:
         """Returns the totals."""
-        for embed in self._embeds.values():
-            self._count_missing(*embed)
-        hosts = self.hosts.values()
-        return Counts(**{n: sum(map(attrgetter(n), hosts)) for n in Counts.__struct_fields__})
+        for host, cause, example in self._embeds.values():
+            self._count_missing(self._row(host), cause, example)
+        names = Counts.__struct_fields__
+        sums = [0] * len(names)
+        for counts in map(attrgetter(*names), self.hosts):
+            sums = list(map(add, sums, counts))
+        return Counts(**dict(zip(names, sums, strict=True)))
+
+    def _row(self, host: str) -> HostRow:
+        return self.hosts.get(host) or self.hosts.put(host, HostRow(host=host))
 
     def _render_finished(self, line: CrawlLine) -> None:
         """It is no URL of the site's: its page has a line of its own."""
@@ -138,7 +141,11 @@ class Tally:
         mime.urls += 1
         mime.bytes += size
         if line.seed:
-            self.sources[line.seed, host.host] += 1
+            key = f"{line.seed} {host.host}"
+            if source := self.sources.get(key):
+                source.urls += 1
+            else:
+                self.sources.put(key, SourceRow(line.seed, host.host, 1))
 
     def _note(self, host: HostRow, cause: Cause, line: CrawlLine | ScopeLine) -> None:
         example = Example(line.url, line.via)
@@ -151,7 +158,7 @@ class Tally:
 
     def _miss(self, host: HostRow, cause: Cause, example: Example) -> None:
         if len(self._embeds) < _EMBEDS_WATCHED or example.url in self._embeds:
-            self._embeds[example.url] = host, cause, example
+            self._embeds[example.url] = host.host, cause, example
         else:
             self._count_missing(host, cause, example)
 

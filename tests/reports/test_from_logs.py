@@ -1,5 +1,7 @@
 """What the reports make of logs."""
 
+import json
+import re
 import tracemalloc
 
 import msgspec
@@ -13,6 +15,7 @@ from archivecrawl.reports.build import build_report
 from archivecrawl.reports.files import write_reports
 from archivecrawl.reports.heritrix import text_reports
 from archivecrawl.reports.progress import Sample
+from archivecrawl.reports.saved import saved_report
 from archivecrawl.state.amendments import Add, Amendments
 from archivecrawl.state.logs import column, parse_crawl_line
 from tests.reports.logs import SEED, START, line, make_run, rejection
@@ -175,3 +178,59 @@ def test_memory_does_not_grow_with_urls(tmp_path, monkeypatch):
         return most
 
     assert peak(500) * 2 > peak(10_000)
+
+
+def many_sites(path, count, *, alive=3, **run):
+    """Of every four seeds, the first `alive` answer: as they are, by a redirect, with a gap."""
+    seeds = [f"http://site{n * 7 % count}.test/" for n in range(count)]
+
+    def crawl():
+        for n, seed in enumerate(seeds):
+            yield line(seed, (200, 301, 200)[n % 4] if n % 4 < alive else -6, "")
+        for n, seed in enumerate(seeds):
+            if 0 < n % 4 < alive:
+                status, hops = (200, "R") if n % 4 == 1 else (404, "E")
+                yield line(f"{seed}next", status, hops, via=seed, seed=seed)
+
+    scope = (rejection(f"http://site{n}.test/out", "L", "outside") for n in range(count * 2))
+    return make_run(path, crawl(), scope, seeds=seeds, **run)
+
+
+def test_reports_are_the_same_when_their_rows_do_not_fit_in_memory(tmp_path, monkeypatch):
+    def written(path):
+        write_reports(many_sites(path, 120))
+        run = many_sites(path, 120, alive=2, name="20270116080000")
+        report = write_reports(run)
+        assert min(len(report.shrunk), len(report.problems), len(report.kept_out)) > 50
+        assert report.seeds[-3:] == list(saved_report(run).seeds)[-3:]
+        files = (run.path / "reports").iterdir()
+        return {file.name: re.sub(r"\d\d:\d\d:[\d.]+", "", file.read_text()) for file in files}
+
+    in_memory = written(tmp_path / "a/job")
+    monkeypatch.setattr("archivecrawl.reports.overflow._IN_MEMORY", 7)
+    assert written(tmp_path / "b/job") == in_memory
+
+
+def test_memory_does_not_grow_with_seeds_and_hosts(tmp_path, monkeypatch):
+    monkeypatch.setattr("archivecrawl.reports.tally._EMBEDS_WATCHED", 50)
+    monkeypatch.setattr("archivecrawl.reports.overflow._IN_MEMORY", 50)
+    monkeypatch.setattr("archivecrawl.reports.tables._ROWS_AT_ONCE", 50)
+
+    def peak(count):
+        write_reports(many_sites(tmp_path / str(count), count))
+        run = many_sites(tmp_path / str(count), count, alive=2, name="20270116080000")
+        tracemalloc.start()
+        assert len(write_reports(run).seeds) == count
+        _, most = tracemalloc.get_traced_memory()
+        tracemalloc.stop()
+        return most
+
+    assert peak(300) * 1.5 > peak(2400)
+
+
+def test_a_report_that_was_laid_out_anew_is_still_read(tmp_path):
+    run = many_sites(tmp_path, 8)
+    report, path = write_reports(run), run.path / "reports/report.json"
+    for indent in (None, 1, 2):
+        path.write_text(json.dumps(json.loads(path.read_text()), indent=indent))
+        assert saved_report(run) == report

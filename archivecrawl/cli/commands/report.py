@@ -1,5 +1,6 @@
 """`archivecrawl report`."""
 
+import sys
 from typing import TYPE_CHECKING
 
 import click
@@ -21,16 +22,19 @@ def command(job: str, name: str | None, as_json: bool) -> None:
 
     It works while the job runs, too.
     """
-    from archivecrawl.reports import files
-    from archivecrawl.reports.build import build_report, reports_folder
+    import sqlite3
+
+    from archivecrawl.reports.build import build_report
+    from archivecrawl.reports.files import write_reports
+    from archivecrawl.reports.saved import json_pieces, reports_folder
 
     try:
         run = _find_run(job, name)
-        report = build_report(run) if as_json else files.write_reports(run)
-    except OSError as error:
+        report = build_report(run) if as_json else write_reports(run)
+    except (OSError, sqlite3.Error) as error:
         raise JobError(f"Cannot report on {job}: {error}") from None
     if as_json:
-        click.echo(files.as_json(report), nl=False)
+        sys.stdout.buffer.writelines(json_pieces(report))
         return
     click.echo(f"Run {report.run} of {report.job}: {report.state}")
     for finding in report.findings:

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from aiohttp import web
@@ -13,9 +14,9 @@ from archivecrawl.console.visit import Routes, Visit
 from archivecrawl.control.client import LIVE
 from archivecrawl.figures import size
 from archivecrawl.reports import charts
-from archivecrawl.reports.build import reports_folder
 from archivecrawl.reports.files import write_reports
 from archivecrawl.reports.model import Report
+from archivecrawl.reports.saved import reports_folder
 from archivecrawl.state.runs import all_runs
 
 routes = Routes()
@@ -116,7 +117,7 @@ def _charts(report: Report) -> dict[str, str]:
     if not report.statuses:
         return {}
     types = sorted(report.mimetypes, key=lambda row: -row.bytes)[:_BARS]
-    hosts = [row for row in report.hosts if not row.host.endswith(":")][:_BARS]
+    hosts = islice((row for row in report.hosts if not row.host.endswith(":")), _BARS)
     return {
         "What became of each URL": charts.outcomes(report),
         "URLs over time, with errors in red": charts.timeline(report),

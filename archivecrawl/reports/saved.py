@@ -1,0 +1,67 @@
+"""report.json. It has a line for each row, so that neither writing nor reading holds it whole."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import takewhile
+from pathlib import Path
+
+import msgspec
+
+from archivecrawl.reports import model
+from archivecrawl.reports.model import FORMAT, Report
+from archivecrawl.reports.overflow import listed
+from archivecrawl.state.runs import Run
+
+#: The tables that grow with a crawl's seeds and hosts.
+_LONG_TABLES = {
+    "seeds": model.SeedRow,
+    "hosts": model.HostRow,
+    "sources": model.SourceRow,
+    "missing_embeds": model.Group,
+    "problems": model.Group,
+    "kept_out": model.Group,
+    "shrunk": model.Shrinkage,
+}
+_TABLE_BEGINS = re.compile(rb' "(%s)": \[\n' % "|".join(_LONG_TABLES).encode())
+
+
+def reports_folder(run: Run) -> Path:
+    return run.path / "reports"
+
+
+def json_pieces(report: Report) -> Iterator[bytes]:
+    encode = msgspec.json.encode
+    for place, (name, value) in enumerate(msgspec.structs.asdict(report).items()):
+        yield b"%s\n %s: " % (b"," if place else b"{", encode(name))
+        if value and isinstance(value, Sequence) and not isinstance(value, str):
+            yield from ((b",\n  " if n else b"[\n  ") + encode(row) for n, row in enumerate(value))
+            yield b"\n ]"
+        else:
+            yield encode(value)
+    yield b"\n}\n"
+
+
+def saved_report(run: Run) -> Report | None:
+    """What was last written to the run's reports, if this version can read it."""
+    try:
+        with (reports_folder(run) / "report.json").open("rb") as file:
+            try:
+                report = _read_by_line(file)
+            except msgspec.DecodeError:  # something else may have laid it out anew
+                file.seek(0)
+                report = msgspec.json.decode(file.read(), type=Report)
+    except (FileNotFoundError, msgspec.DecodeError):
+        return None
+    return report if report.format == FORMAT else None
+
+
+def _read_by_line(lines: Iterator[bytes]) -> Report:
+    rest, tables = [], {}
+    for line in lines:
+        if begins := _TABLE_BEGINS.fullmatch(line):
+            decode = msgspec.json.Decoder(_LONG_TABLES[name := begins[1].decode()]).decode
+            rows = takewhile(lambda row: row.startswith(b"  "), lines)
+            tables[name] = listed(decode(row.rstrip(b",\n")) for row in rows)
+        else:
+            rest.append(line)
+    return msgspec.structs.replace(msgspec.json.decode(b"".join(rest), type=Report), **tables)
