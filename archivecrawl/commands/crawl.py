@@ -14,7 +14,7 @@ from archivecrawl.errors import JobError
 class Command(crawl.Command):
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
         if len(args) != 1:
-            raise UsageError
+            raise UsageError("Give the name of one spider.")
         assert self.crawler_process
         crawler = self.crawler_process.create_crawler(args[0])
         try:

@@ -9,7 +9,7 @@ from archivecrawl.figures import size as in_units
 from archivecrawl.job.check import check
 from archivecrawl.job.config.values import seconds, size
 from archivecrawl.job.keys import Key, all_keys, bare_type, readers
-from archivecrawl.job.layers import Layer, merge
+from archivecrawl.job.layers import Layer, merge, nested
 from archivecrawl.job.reference import choices
 
 #: The settings that most jobs need, in words for those who do not know the keys.
@@ -85,17 +85,12 @@ def fill_in(fields: Iterable[Field], form: Mapping[str, Any]) -> dict[tuple[str,
 
 
 def as_tables(values: Values) -> Layer:
-    layers = []
-    for path, value in values.items():
-        for step in reversed(path):
-            value = {step: value}
-        layers.append(value)
-    return merge(*layers)
+    return merge(*(nested(path, value) for path, value in values.items()))
 
 
 def _value(field: Field) -> Any:
     lines = [line.strip() for line in field.text.split("\n") if line.strip()]
-    checked, problems = check(as_tables({field.key.path: lines if field.is_list else field.text}))
+    checked, problems = check(nested(field.key.path, lines if field.is_list else field.text))
     field.error = "; ".join(problem.cause for problem in problems)
     value = written_value(checked, field.key.path)
     if isinstance(value, bool) or not isinstance(value, int | float):

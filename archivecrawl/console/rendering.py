@@ -12,6 +12,7 @@ from jinja2 import Environment, FunctionLoader, StrictUndefined
 from archivecrawl.control.client import LIVE, QUEUED
 from archivecrawl.figures import duration, size
 from archivecrawl.items.status import meaning
+from archivecrawl.reports.words import began, counted
 
 
 def job_path(name: str, page: str = "", **query: object) -> str:
@@ -22,7 +23,7 @@ def job_path(name: str, page: str = "", **query: object) -> str:
 def _moment(when: float | str | datetime) -> str:
     """From seconds since the epoch, or a run's fourteen digits."""
     if isinstance(when, str):
-        return f"{when[:4]}-{when[4:6]}-{when[6:8]} {when[8:10]}:{when[10:12]}:{when[12:14]} UTC"
+        return began(when)
     seconds = when.timestamp() if isinstance(when, datetime) else when
     return time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(seconds))
 
@@ -46,7 +47,7 @@ _templates.filters.update(
     moment=_moment,
     number="{:,}".format,
     rate="{:,.1f}".format,
-    counted=lambda count, noun: f"{count:,} {noun}{'s' * (count != 1)}",
+    counted=counted,
 )
 
 

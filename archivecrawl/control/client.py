@@ -51,8 +51,7 @@ class Client:
     @classmethod
     def named(cls, job: str) -> Self:
         folder = JobFolder.named(job)
-        if not folder.exists():
-            raise JobError(f"There is no job at {folder.path}.")
+        folder.require()
         return cls(folder)
 
     def status(self) -> JobStatus:

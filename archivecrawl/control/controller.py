@@ -87,7 +87,7 @@ class Controller:
                 if not self._crawler.crawling:
                     self._worker.stop("shutdown")
                 self._check_disk()
-            self._measure()
+            self._measure(self._frontier_status())
             if 0 < self._worker.job.config.limits.seconds <= self._worker.tallies.seconds:
                 self._stop_every_worker("limits.seconds")
             self._publish("paused" if self._pauses else "running", " ".join(sorted(self._pauses)))
@@ -101,8 +101,8 @@ class Controller:
     async def _closed(self, reason: str) -> None:
         if self._ticking:
             self._ticking.cancel()
-        self._measure()
         worker, frontier = self._worker, self._frontier_status()
+        self._measure(frontier)
         if not await worker.checkpoints.now():
             worker.fail(f"Cannot write to {worker.job.folder.path}: the disk is full.")
             await self._go_back_to_last_checkpoint()
@@ -174,11 +174,11 @@ class Controller:
             return frontier.status()
         return FrontierStatus(queued=0, pending=False)
 
-    def _measure(self) -> None:
+    def _measure(self, frontier: FrontierStatus) -> None:
         status = self.status
         rates = self._meter.sample(paused=bool(self._pauses))
         status.urls_per_second, status.bytes_per_second = rates
-        status.queued = self._frontier_status().queued
+        status.queued = frontier.queued
         status.connections = len(self._crawler.engine.downloader.active)
         status.memory = memory()
 

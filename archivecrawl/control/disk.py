@@ -27,7 +27,7 @@ class Disk:
 
     def write_failed(self) -> None:
         # What failed was cut off again. Unless more is free than that left, it would fail again.
-        self._needed = self.free + _LEAST_ROOM if not self._needed else self._needed
+        self._needed = self._needed or self.free + _LEAST_ROOM
         self._not_before = time.monotonic() + _COOL_OFF
 
     def has_room(self, min_free_space: int) -> bool:

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+from archivecrawl.errors import JobError
+
 JOBS = Path("jobs")
 
 
@@ -20,6 +22,14 @@ class JobFolder:
         if is_name and ((JOBS / path).is_dir() or not cls(path).exists()):
             path = JOBS / path
         return cls(path)
+
+    @classmethod
+    def with_output(cls, job: str) -> Self:
+        """As `named`, for reading what was crawled. A copy of just the WARCs or runs will do."""
+        folder = cls.named(job)
+        if not (folder.warcs.is_dir() or folder.runs.is_dir()):
+            folder.require()
+        return folder
 
     @property
     def name(self) -> str:
@@ -59,6 +69,10 @@ class JobFolder:
 
     def exists(self) -> bool:
         return self.config_file.exists() or self.seeds_file.exists() or self.state.is_dir()
+
+    def require(self) -> None:
+        if not self.exists():
+            raise JobError(f"There is no job at {self.path}.")
 
 
 def safe_name(text: str) -> str:

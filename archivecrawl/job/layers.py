@@ -59,10 +59,7 @@ def layer_from_settings(settings: Mapping[str, Any]) -> Layer:
         if name not in keys:
             errors.append(f"setting {name}: unknown.{did_you_mean(name, [*keys, *OTHER_SETTINGS])}")
             continue
-        table = _structured(value, keys[name])
-        for step in reversed(keys[name].path):
-            table = {step: table}
-        checked, problems = check(table)
+        checked, problems = check(nested(keys[name].path, _structured(value, keys[name])))
         errors += [f"setting {name}: {problem.cause}" for problem in problems]
         layer = merge(layer, checked)
     if errors:
@@ -79,6 +76,11 @@ def merge(*layers: Layer) -> Layer:
             both_tables = isinstance(value, dict) and isinstance(below, dict)
             merged[name] = merge(merged[name], value) if both_tables else value
     return merged
+
+
+def nested(path: tuple[str, ...], value: Any) -> Layer:
+    """The layer that sets one key."""
+    return {path[0]: nested(path[1:], value) if path[1:] else value}
 
 
 def _structured(value: Any, key: Key) -> Any:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from archivecrawl.items import Capture
 from archivecrawl.job.config import JobConfig
-from archivecrawl.job.config.rule import RuleTable
+from archivecrawl.job.config.rule import OF_A_RESPONSE, RuleTable
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.rules import RuleSequence, Subject, build_rules
 
@@ -17,7 +17,7 @@ def nothing_pending(table: RuleTable) -> bool:
 
 
 def before_response(table: RuleTable) -> bool:
-    return (table.accept or table.reject) in ("mime", "status", "size", "language")
+    return (table.accept or table.reject) in OF_A_RESPONSE
 
 
 def while_body_grows(table: RuleTable) -> bool:

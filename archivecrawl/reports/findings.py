@@ -4,11 +4,17 @@ from collections import Counter
 from collections.abc import Iterator
 
 from archivecrawl.reports.model import Finding, Level, Report, Verdict
+from archivecrawl.reports.words import counted
 
 _LEVELS: tuple[Level, ...] = ("bad", "doubtful", "good", "note")
 #: Every large site has dead links, so errors give cause for doubt only above this share.
 _SOME = 0.05
 _MOST = 0.5
+_HEADLINES = {
+    "good": "This crawl looks good",
+    "doubtful": "This crawl needs a look",
+    "bad": "This crawl went wrong",
+}
 
 
 def judge(report: Report) -> tuple[Verdict, list[Finding]]:
@@ -20,12 +26,13 @@ def judge(report: Report) -> tuple[Verdict, list[Finding]]:
     return "good" if worst == "note" else worst, findings
 
 
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+def headline(report: Report) -> str:
+    is_over = report.state in ("finished", "failed") or report.verdict == "bad"
+    return _HEADLINES[report.verdict] if is_over else "This crawl is not finished"
 
 
 def _state(report: Report) -> Iterator[Finding]:
-    queued = f"{count(report.totals.remaining, 'URL')} still queued"
+    queued = f"{counted(report.totals.remaining, 'URL')} still queued"
     if report.state == "failed":
         yield Finding("bad", "hosts", f"The run failed. {report.reason}".strip())
     elif report.state != "finished":
@@ -53,9 +60,9 @@ def _replay(report: Report) -> Iterator[Finding]:
 
 def _renders(report: Report) -> Iterator[Finding]:
     if report.rendered:
-        yield Finding("note", "hosts", f"{count(report.rendered, 'page')} opened in the browser.")
+        yield Finding("note", "hosts", f"{counted(report.rendered, 'page')} opened in the browser.")
     if report.failed_renders:
-        text = f"{count(report.failed_renders, 'page')} hung or crashed the browser."
+        text = f"{counted(report.failed_renders, 'page')} hung or crashed the browser."
         yield Finding("doubtful", "problems", text)
 
 
@@ -69,7 +76,7 @@ def _seeds(report: Report) -> Iterator[Finding]:
         level: Level = "bad" if failed >= total * _MOST else "doubtful"
         yield Finding(level, "seeds", f"{share(failed)} failed.")
     if waiting := outcomes["not tried"]:
-        yield Finding("doubtful", "seeds", f"{count(waiting, 'seed')} not yet tried.")
+        yield Finding("doubtful", "seeds", f"{counted(waiting, 'seed')} not yet tried.")
     if moved := outcomes["redirected"]:
         yield Finding("note", "seeds", f"{share(moved)} redirected.")
     if total and not failed and not waiting:
@@ -78,7 +85,7 @@ def _seeds(report: Report) -> Iterator[Finding]:
 
 def _embeds(report: Report) -> Iterator[Finding]:
     if missing := report.totals.missing_embeds:
-        text = f"{count(missing, 'embed')} missing: pages may not look as they did."
+        text = f"{counted(missing, 'embed')} missing: pages may not look as they did."
         yield Finding("doubtful", "embeds", text)
     elif report.totals.ok and report.state == "finished" and not report.patch:
         yield Finding("good", "embeds", "No embed is missing.")
@@ -90,24 +97,26 @@ def _problems(report: Report) -> Iterator[Finding]:
     if errors:
         share = errors / (errors + totals.ok)
         level: Level = "bad" if share > _MOST else "doubtful" if share > _SOME else "note"
-        text = f"{count(errors, 'URL')} failed or gave an HTTP error ({share:.1%})."
+        text = f"{counted(errors, 'URL')} failed or gave an HTTP error ({share:.1%})."
         # A patch asks for little else than what has failed before.
         yield Finding("note" if report.patch else level, "problems", text)
     if totals.incomplete:
-        text = f"{count(totals.incomplete, 'URL')} cut short or not written."
+        text = f"{counted(totals.incomplete, 'URL')} cut short or not written."
         yield Finding("doubtful", "problems", text)
 
 
 def _kept_out(report: Report) -> Iterator[Finding]:
     totals = report.totals
     if totals.over_budget:
-        text = f"Budgets kept out {count(totals.over_budget, 'URL')}."
+        text = f"Budgets kept out {counted(totals.over_budget, 'URL')}."
         yield Finding("doubtful", "kept-out", text)
     if totals.traps:
-        yield Finding("doubtful", "kept-out", f"Trap rules kept out {count(totals.traps, 'URL')}.")
+        yield Finding(
+            "doubtful", "kept-out", f"Trap rules kept out {counted(totals.traps, 'URL')}."
+        )
     if totals.robots:
         level: Level = "doubtful" if totals.robots > totals.ok else "note"
-        yield Finding(level, "kept-out", f"robots.txt kept out {count(totals.robots, 'URL')}.")
+        yield Finding(level, "kept-out", f"robots.txt kept out {counted(totals.robots, 'URL')}.")
 
 
 def _shrinkage(report: Report) -> Iterator[Finding]:
@@ -123,5 +132,5 @@ def _shrinkage(report: Report) -> Iterator[Finding]:
     else:
         nouns = {"seed": "seed", "host": "host", "mime": "type"}
         kinds = Counter(nouns[row.of] for row in report.shrunk)
-        parts = ", ".join(count(number, noun) for noun, number in kinds.items())
+        parts = ", ".join(counted(number, noun) for noun, number in kinds.items())
         yield Finding("doubtful", "shrunk", f"Smaller than in the previous run: {parts}.")

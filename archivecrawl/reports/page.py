@@ -3,16 +3,13 @@
 from archivecrawl.figures import duration, size
 from archivecrawl.reports import charts, sections
 from archivecrawl.reports.charts import Part, number
+from archivecrawl.reports.findings import headline
 from archivecrawl.reports.markup import Html, join, tag
 from archivecrawl.reports.model import Report
+from archivecrawl.reports.words import began
 
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 _BARS = 8
-_VERDICTS = {
-    "good": "This crawl looks good",
-    "doubtful": "This crawl needs a look",
-    "bad": "This crawl went wrong",
-}
 
 
 def page(report: Report) -> Html:
@@ -22,7 +19,7 @@ def page(report: Report) -> Html:
         tag("meta", name="viewport", content="width=device-width, initial-scale=1"),
         tag("meta", name="referrer", content="no-referrer"),
         tag("meta", http_equiv="Content-Security-Policy", content=_POLICY),
-        tag("title", f"{report.job}: report of {sections.began(report.run)}"),
+        tag("title", f"{report.job}: report of {began(report.run)}"),
         tag("style", Html(charts.stylesheet("page.css") + charts.stylesheet())),
     )
     main = tag(
@@ -38,7 +35,7 @@ def page(report: Report) -> Html:
         sections.shrunk(report),
         sections.hosts(report),
     )
-    when = f"Run of {sections.began(report.run)} · {report.state}"
+    when = f"Run of {began(report.run)} · {report.state}"
     header = tag("header", tag("p", "Crawl report"), tag("h1", report.job), tag("p", when))
     footer = tag("footer", f"Made by archivecrawl, {report.made[:19].replace('T', ' ')} UTC.")
     body = tag("body", header, main, footer)
@@ -46,14 +43,15 @@ def page(report: Report) -> Html:
 
 
 def _verdict(report: Report) -> Html:
-    is_over = report.state in ("finished", "failed") or report.verdict == "bad"
-    title = _VERDICTS[report.verdict] if is_over else "This crawl is not finished"
     findings = (
         tag("li", tag("a", finding.text, href=f"#{finding.topic}"), class_=finding.level)
         for finding in report.findings
     )
     return tag(
-        "section", tag("h2", title), tag("ul", *findings), class_=f"verdict {report.verdict}"
+        "section",
+        tag("h2", headline(report)),
+        tag("ul", *findings),
+        class_=f"verdict {report.verdict}",
     )
 
 

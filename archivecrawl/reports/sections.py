@@ -12,6 +12,7 @@ from archivecrawl.reports.charts import number
 from archivecrawl.reports.markup import Html, join, tag
 from archivecrawl.reports.model import Example, Group, HostRow, Report, SeedRow, Shrinkage
 from archivecrawl.reports.overflow import Shelf, listed
+from archivecrawl.reports.words import began
 from archivecrawl.state.patches import Wholeness
 
 Row = TypeVar("Row")
@@ -26,10 +27,6 @@ _KEEPERS = {
     "budget": "Budgets",
     "blocked": "Filters",
 }
-
-
-def began(run: str) -> str:
-    return f"{run[:4]}-{run[4:6]}-{run[6:8]} {run[8:10]}:{run[10:12]}:{run[12:]} UTC"
 
 
 def seeds(report: Report) -> Html:

@@ -23,13 +23,13 @@ class Kind(NamedTuple):
     text: Callable[[Any], str] = str
 
 
-def addresses_of(subject: Subject) -> Sequence[str] | None:
+def _addresses(subject: Subject) -> Sequence[str] | None:
     if subject.addresses is None and is_address(name := hostname(subject.url)):
         return [name]
     return subject.addresses
 
 
-def domain_finder(values: Iterable[str]) -> Finder:
+def _under_domain(values: Iterable[str]) -> Finder:
     """Finds the domain that a host name is, or is under."""
     domains = set(map(_ascii_name, values))
 
@@ -73,12 +73,12 @@ KINDS = {
     "url": Kind(attrgetter("url"), _one_of(str)),
     "surt": Kind(attrgetter("url"), _under_prefix, scope_surt),
     "host": Kind(_name, _one_of(_ascii_name)),
-    "domain": Kind(_name, domain_finder, registered_domain),
-    "tld": Kind(_name, domain_finder, lambda name: name.rpartition(".")[2]),
+    "domain": Kind(_name, _under_domain, registered_domain),
+    "tld": Kind(_name, _under_domain, lambda name: name.rpartition(".")[2]),
     "hops": Kind(lambda subject: hop_count(subject.hops), _one_of(int)),
     "hop_path": Kind(attrgetter("hops"), _one_of(str.upper)),
     "referrer": Kind(attrgetter("via"), _under_prefix),
-    "ip": Kind(addresses_of, lambda values: AddressRanges(values).find),
+    "ip": Kind(_addresses, lambda values: AddressRanges(values).find),
     "mime": Kind(attrgetter("mime"), _one_of(str.lower)),
     "status": Kind(attrgetter("status"), _one_of(int)),
     "size": Kind(attrgetter("size"), _one_of(int)),

@@ -29,8 +29,7 @@ def explain(job: Job, written: str) -> Explanation:
     url = seed_url(bare(written)) or resolve(bare(written))
     if not url:
         raise JobError(f"{written[:200]!r} is not a URL.")
-    if not job.folder.exists():
-        raise JobError(f"There is no job at {job.folder.path}.")
+    job.folder.require()
     if run := latest_run(job.folder):
         # A patch knows only of the few URLs that it went back for.
         crawl, *patches = crawl_and_patches(run)

@@ -4,11 +4,13 @@ from pathlib import Path
 
 import click
 
+from archivecrawl.cli.options import seeds_option
+
 
 @click.command("add")
 @click.argument("job")
 @click.argument("urls", nargs=-1, metavar="[URL]...")
-@click.option("--seeds", type=click.Path(path_type=Path), metavar="FILE", help="A list of URLs.")
+@seeds_option
 def command(job: str, urls: tuple[str, ...], seeds: Path | None) -> None:
     """Add seeds to a job's latest run.
 
@@ -16,13 +18,13 @@ def command(job: str, urls: tuple[str, ...], seeds: Path | None) -> None:
     """
     from archivecrawl.control.client import LIVE, Client, checked_seeds
     from archivecrawl.job.text import open_text
+    from archivecrawl.reports.words import counted
 
     client = Client.named(job)
     lines = checked_seeds(urls, "the command line") if urls else []
     if seeds:
         with open_text(seeds) as file:
             lines += checked_seeds(file, str(seeds))
-    count = client.add(lines)
-    click.echo(f"Added {count:,} seed{'s' * (count != 1)} to {client.folder.name}.")
+    click.echo(f"Added {counted(client.add(lines), 'seed')} to {client.folder.name}.")
     if client.status().state not in LIVE:
         click.echo("It is not running: `archivecrawl resume` fetches them.")

@@ -6,11 +6,13 @@ from typing import Any
 
 import click
 
+from archivecrawl.cli.options import job_option, seeds_option, set_option
+
 
 @click.command("crawl")
 @click.argument("urls", nargs=-1, metavar="[URL]...")
-@click.option("--seeds", type=click.Path(path_type=Path), metavar="FILE", help="A list of URLs.")
-@click.option("--job", metavar="JOB", help="Left out, it is named after the first seed's host.")
+@seeds_option
+@job_option
 @click.option("--profile", metavar="NAME", help="Settings to start from, such as own-site.")
 @click.option("--new", is_flag=True, help="Abandon an unfinished run, and begin another.")
 @click.option("--resume", is_flag=True, help="Reopen the latest run, even if it finished.")
@@ -21,14 +23,7 @@ import click
     metavar="N",
     help="Processes to share the hosts among, as for one on each core.",
 )
-@click.option(
-    "-s",
-    "--set",
-    "pairs",
-    multiple=True,
-    metavar="KEY=VALUE",
-    help="A key of job.toml, as politeness.min_delay=2, or any Scrapy setting.",
-)
+@set_option
 def command(
     urls: tuple[str, ...],
     seeds: Path | None,

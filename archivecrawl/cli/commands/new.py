@@ -6,11 +6,13 @@ from pathlib import Path
 
 import click
 
+from archivecrawl.cli.options import job_option, seeds_option
+
 
 @click.command("new")
 @click.argument("words", nargs=-1, metavar="[JOB] [URL]...")
-@click.option("--seeds", type=click.Path(path_type=Path), metavar="FILE", help="A list of URLs.")
-@click.option("--job", metavar="JOB", help="Left out, it is named after the first seed's host.")
+@seeds_option
+@job_option
 @click.option("--profile", default="default", metavar="NAME", help="Settings to start from.")
 def command(words: tuple[str, ...], seeds: Path | None, job: str | None, profile: str) -> None:
     """Write a commented job, to edit and then crawl.

@@ -21,9 +21,7 @@ def command(job: str, output: Path | None) -> None:
     from archivecrawl.job.folder import JobFolder
     from archivecrawl.package.wacz import write_wacz
 
-    folder = JobFolder.named(job)
-    if not folder.path.is_dir():
-        raise JobError(f"There is no job at {folder.path}.")
+    folder = JobFolder.with_output(job)
     output = output or Path(f"{folder.name}.wacz")
     if output.suffix.lower() != ".wacz":
         raise JobError(f"{output}: replay tools need the name to end in .wacz")

@@ -2,21 +2,14 @@
 
 import click
 
-from archivecrawl.errors import JobError
+from archivecrawl.cli.options import set_option
 
 
 @click.command("patch")
 @click.argument("job")
 @click.option("--dry-run", is_flag=True, help="Only measure how many pages replay whole.")
 @click.option("--no-browser", is_flag=True, help="Open no page, even if a browser is installed.")
-@click.option(
-    "-s",
-    "--set",
-    "pairs",
-    multiple=True,
-    metavar="KEY=VALUE",
-    help="A key of job.toml, as browser.pool=4, or any Scrapy setting.",
-)
+@set_option
 def command(job: str, dry_run: bool, no_browser: bool, pairs: tuple[str, ...]) -> None:
     """Repair a finished crawl, in a small new run.
 
@@ -34,15 +27,12 @@ def command(job: str, dry_run: bool, no_browser: bool, pairs: tuple[str, ...]) -
     if lack := "" if no_browser else launch.why_no_browser(loaded):
         click.echo(f"Only the embeds that the extractors found are checked. {lack}", err=True)
     with_browser = not (no_browser or lack)
-    try:
-        if dry_run:
-            from archivecrawl.patch import dry_run as measuring
+    if dry_run:
+        from archivecrawl.patch import dry_run as measuring
 
-            click.echo(measuring.dry_run(loaded, latest, with_browser=with_browser))
-            return
-        run = launch.begin_patch(loaded.folder, with_browser=with_browser)
-    except OSError as error:
-        raise JobError(f"Cannot patch {job}: {error}") from None
+        click.echo(measuring.dry_run(loaded, latest, with_browser=with_browser))
+        return
+    run = launch.begin_patch(loaded.folder, with_browser=with_browser)
 
     from archivecrawl.cli.crawling import crawl
 

@@ -14,13 +14,10 @@ def command(job: str) -> None:
     """
     import asyncio
 
-    from archivecrawl.errors import JobError
     from archivecrawl.job.folder import JobFolder
     from archivecrawl.write.recovery import recover
 
-    folder = JobFolder.named(job)
-    if not folder.exists() and not folder.warcs.is_dir():
-        raise JobError(f"There is no job at {folder.path}.")
+    folder = JobFolder.with_output(job)
     recovery = asyncio.run(recover(folder))
     click.echo("\n".join(recovery.done) or "There was nothing to close.")
     for problem in recovery.problems:

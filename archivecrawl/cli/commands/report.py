@@ -48,9 +48,7 @@ def _find_run(job: str, name: str | None) -> "Run":
     from archivecrawl.job.folder import JobFolder
     from archivecrawl.state.runs import all_runs
 
-    folder = JobFolder.named(job)
-    if not folder.exists() and not folder.runs.is_dir():
-        raise JobError(f"There is no job at {folder.path}.")
+    folder = JobFolder.with_output(job)
     runs = {run.id: run for run in all_runs(folder)}
     if not runs:
         raise JobError(f"{folder.path} has not been crawled yet.")

@@ -14,7 +14,7 @@ from archivecrawl.console.visit import Routes, Visit
 from archivecrawl.control.client import Client, job_folders
 from archivecrawl.errors import JobError
 from archivecrawl.job.folder import safe_name
-from archivecrawl.job.profiles import built_in_profiles, own_profiles
+from archivecrawl.job.profiles import profile_names
 from archivecrawl.job.seeds import seed_urls
 from archivecrawl.state.status import JobStatus
 from archivecrawl.urls import hostname
@@ -111,6 +111,6 @@ def _form(visit: Visit, fields: list[Field], errors: dict[str, str]) -> web.Resp
         typed={name: visit.text(name) for name in ("name", "seeds", "from")},
         fields=fields,
         errors=errors,
-        profiles=sorted({*built_in_profiles(), *own_profiles(jobs.profiles)}),
+        profiles=profile_names(jobs.profiles),
         jobs=[folder.name for folder in job_folders(jobs.directory)],
     )

@@ -13,7 +13,7 @@ from archivecrawl.console.jobs import NoSuchThing, checked_name
 from archivecrawl.console.visit import Routes, Visit
 from archivecrawl.errors import JobError
 from archivecrawl.job.layers import layer_from_toml
-from archivecrawl.job.profiles import built_in_profiles, load_profile, own_profiles
+from archivecrawl.job.profiles import built_in_profiles, load_profile, own_profiles, profile_names
 
 routes = Routes()
 
@@ -22,7 +22,7 @@ routes = Routes()
 def show_all(visit: Visit) -> web.Response:
     own = own_profiles(visit.desk.jobs.profiles)
     profiles = []
-    for name in sorted({*built_in_profiles(), *own}):
+    for name in profile_names(visit.desk.jobs.profiles):
         try:
             about = _opening_comment(_text(visit, name))
         except JobError as error:

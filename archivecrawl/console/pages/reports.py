@@ -15,6 +15,7 @@ from archivecrawl.control.client import LIVE
 from archivecrawl.figures import size
 from archivecrawl.reports import charts
 from archivecrawl.reports.files import write_reports
+from archivecrawl.reports.findings import headline
 from archivecrawl.reports.model import Report
 from archivecrawl.reports.saved import reports_folder
 from archivecrawl.state.runs import all_runs
@@ -97,6 +98,7 @@ def show(visit: Visit) -> web.Response:
     return visit.page(
         "job/reports.html",
         report=report,
+        headline=headline(report),
         runs=all_runs(run.folder)[::-1],
         views=_VIEWS,
         view=visit.text("view") if view else "",

@@ -18,7 +18,7 @@ from archivecrawl.errors import JobError
 from archivecrawl.job.config import JobConfig
 from archivecrawl.job.keys import hints
 from archivecrawl.job.layers import layer_from_toml
-from archivecrawl.job.profiles import built_in_profiles, load_profile, own_profiles
+from archivecrawl.job.profiles import load_profile, profile_names
 
 routes = Routes()
 
@@ -90,7 +90,7 @@ def _form(visit: Visit, profile: str, fields: list[Field], error: str = "") -> w
         "job/settings.html",
         400 if error else 200,
         profile=profile,
-        profiles=sorted({*built_in_profiles(), *own_profiles(folder.profiles)}),
+        profiles=profile_names(folder.profiles),
         common=_by_table([field for field in fields if field.key.name in LABELS]),
         others=_by_table([field for field in fields if field.key.name not in LABELS]),
         version=version(read_text(folder.config_file)),

@@ -120,9 +120,8 @@ class FrontierConfig(Section):
         seconds,
         "How long a silent worker keeps its hosts before others get them.",
     ] = 60
+    connections: Annotated[PositiveCount, "Fetches at once, over all hosts."] = 100
 
     @property
     def uses_redis(self) -> bool:
         return bool(self.redis or self.shared)
-
-    connections: Annotated[PositiveCount, "Fetches at once, over all hosts."] = 100

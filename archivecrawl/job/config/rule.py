@@ -29,6 +29,8 @@ KINDS: dict[str, tuple[str, ...]] = {
     "size": ("above", "below"),
     "language": _TEXT,
 }
+#: The kinds that nothing can be said of until there is a response.
+OF_A_RESPONSE = ("mime", "status", "size", "language")
 _TESTS = ("pattern", *_NUMBER)
 
 

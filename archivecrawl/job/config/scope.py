@@ -4,13 +4,11 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
-from archivecrawl.job.config.rule import RuleTable, ip_range
+from archivecrawl.job.config.rule import OF_A_RESPONSE, RuleTable, ip_range
 from archivecrawl.job.config.values import Count, ImportPath, Pattern, Section, pattern, site
 from archivecrawl.urls.surt import reads_as_site
 
 Mode = Literal["page", "prefix", "host", "domain"]
-
-_KNOWN_TOO_LATE = ("mime", "status", "size", "language")
 
 
 def _not_blank(value: Any) -> Any:
@@ -25,7 +23,7 @@ def _site_or_pattern(value: Any) -> Any:
 
 def _about_links(tables: list[Any]) -> list[Any]:
     for table in filter(None, tables):
-        if (kind := table.get("accept") or table.get("reject")) in _KNOWN_TOO_LATE:
+        if (kind := table.get("accept") or table.get("reject")) in OF_A_RESPONSE:
             raise ValueError(f'a link has no "{kind}" yet. Put that rule under [filters]')
     return tables
 

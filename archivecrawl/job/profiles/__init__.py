@@ -20,6 +20,10 @@ def own_profiles(directory: Path) -> dict[str, Path]:
     return {path.stem: path for path in sorted(directory.glob("*.toml"))}
 
 
+def profile_names(directory: Path) -> list[str]:
+    return sorted({*built_in_profiles(), *own_profiles(directory)})
+
+
 def load_profile(name: str, directory: Path, _above: tuple[str, ...] = ()) -> Layer:
     """A profile with those it builds on. One in `directory` hides a built-in one of its name."""
     own = {} if name in _above else own_profiles(directory)
@@ -31,7 +35,7 @@ def load_profile(name: str, directory: Path, _above: tuple[str, ...] = ()) -> La
     elif name in _above:
         raise JobError(f"{directory}: profiles build on each other: {' > '.join((*_above, name))}")
     else:
-        known = sorted({*own, *built_in})
+        known = profile_names(directory)
         raise JobError(
             f'There is no profile "{name}", built in or in {directory}. '
             f"There are: {', '.join(known)}.{did_you_mean(name, known)}"
