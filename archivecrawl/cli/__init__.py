@@ -3,5 +3,5 @@
 try:
     from archivecrawl.cli.group import main as main
 except KeyboardInterrupt:
-    # As click answers a Ctrl-C, once it has been imported.
-    raise SystemExit("\nAborted!") from None
+    # Click answers a Ctrl-C without a traceback, but only once it has been imported.
+    raise SystemExit(130) from None

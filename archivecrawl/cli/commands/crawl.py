@@ -1,6 +1,7 @@
 """`archivecrawl crawl`."""
 
 import gc
+import signal
 from pathlib import Path
 from typing import Any
 
@@ -38,6 +39,11 @@ def command(
 
     Ctrl-C stops the crawl, and the same command resumes it.
     """
+    # Until the crawl has a handler, Ctrl-C ends the process, which loses nothing. An exception
+    # could be raised where the import system ignores it, and the crawl would go ahead.
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
     from archivecrawl.cli.settings import parse_settings
 
     if new and resume:
