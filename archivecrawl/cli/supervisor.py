@@ -13,6 +13,7 @@ import click
 from archivecrawl.cli.progress import Progress
 from archivecrawl.cli.summary import summary
 from archivecrawl.errors import JobError
+from archivecrawl.fetch.check import check_fetch
 from archivecrawl.job.job import Job, load_job
 from archivecrawl.state.launch import seeds_to_run
 from archivecrawl.state.layout import MAIN, local_workers
@@ -31,6 +32,7 @@ def supervise(settings: dict[str, Any], count: int) -> None:
     settings = settings | {"ARCHIVE_JOB": str(job.folder.path.absolute())}
     if job.config.frontier.use:
         raise JobError("--workers needs the built-in frontier, and frontier.use replaces it.")
+    _check(job, settings)
     if job.config.frontier.uses_redis:
         codes = _Fleet([settings] * count, ()).run(job)
     else:
@@ -65,6 +67,26 @@ def _load(settings: dict[str, Any]) -> Job:
         settings.get("ARCHIVE_JOB"),
         command_line={name: settings[name] for name in settings if name.startswith("ARCHIVE_")},
         seeds_file=Path(seeds_file) if seeds_file else None,
+    )
+
+
+def _check(job: Job, settings: dict[str, Any]) -> None:
+    """Finds what each worker would refuse, before `--new` has abandoned a run for nothing."""
+    check_fetch(job)
+    if _names_more_to_check(job) or not all(name.startswith("ARCHIVE_") for name in settings):
+        # Only then, as the workers must wait while Scrapy is imported.
+        from archivecrawl.wiring.trial import try_wiring
+
+        try_wiring(job, settings)
+
+
+def _names_more_to_check(job: Job) -> bool:
+    config, scope = job.config, job.config.scope
+    return bool(
+        (config.processors or config.scrapy or config.browser.is_used)
+        or (config.filters or any(override.filters for override in config.overrides))
+        or (scope.use or scope.rules or scope.prefix_files)
+        or config.frontier.order not in ("breadth", "priority", "revisit")
     )
 
 

@@ -1,5 +1,6 @@
 import os
 import pty
+import signal
 import sys
 from contextlib import suppress
 
@@ -81,3 +82,46 @@ def test_scrapy_crawl_has_the_same_exit_codes(work):
     assert "No seed could" in work.scrapy("crawl", "archive", "-a", closed, code=1).output
     mistake = work.scrapy("crawl", "archive", "-a", closed, "-s", "ARCHIVE_WARC_X=1", code=2)
     assert "ARCHIVE_WARC_X: unknown" in mistake.output
+
+
+@pytest.mark.parametrize(
+    ("setting", "message"),
+    [
+        ('processors=[{stage="write", use="no.Such"}]', "processors[1].use: cannot load"),
+        ("scope.use=no.Such", "scope.use: cannot load"),
+        ("frontier.order=no.Such", "frontier.order: cannot load"),
+        ('ITEM_PIPELINES={"no.Such": 1}', "ITEM_PIPELINES: cannot load"),
+        ("fetch.proxy=http://a:${UNSET_FOR_TESTS}@proxy.test", "UNSET_FOR_TESTS is not set"),
+    ],
+)
+def test_workers_open_no_run_for_a_job_that_cannot_start(work, web, setting, message):
+    result = work.crawl(web.url(), "--workers", "2", "-s", setting, code=2)
+    assert result.output.count(message) == 1
+    assert not work.job.exists()
+
+
+#: Sends Ctrl-C at the import of a module; from a finalizer, where an exception would be ignored.
+INTERRUPTED = """
+import signal, sys
+
+def interrupt(*_):
+    signal.raise_signal(signal.SIGINT)
+
+class Finder:
+    def find_spec(name, *_):
+        if name == "click":
+            {click}
+        if name == "scrapy":
+            type("Doomed", (), dict(__del__=interrupt))()
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+sys.meta_path.insert(0, Finder)
+import archivecrawl.__main__
+"""
+
+
+@pytest.mark.parametrize(("click", "code"), [("interrupt()", 130), ("pass", -signal.SIGINT)])
+def test_ctrl_c_during_the_imports_ends_it_quietly(work, web, click, code):
+    process = work.spawn(sys.executable, "-c", INTERRUPTED.format(click=click), "crawl", web.url())
+    assert work.finish(process, code).output == ""
+    assert web.paths() == []
