@@ -53,7 +53,8 @@ class Launcher:
             stamp(self._launched)
             with self.output.open("wb") as output:
                 process = subprocess.Popen(
-                    [sys.executable, "-m", "archivecrawl", *command, job, *arguments],
+                    # -P keeps a file in the current folder from standing in for a module.
+                    [sys.executable, "-P", "-m", "archivecrawl", *command, job, *arguments],
                     stdin=subprocess.DEVNULL,
                     stdout=output,
                     stderr=output,

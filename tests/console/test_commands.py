@@ -113,3 +113,14 @@ def test_a_mistake_gets_a_message(work, arguments, message):
 def test_a_bad_change_never_reaches_the_crawl(work, change, message):
     with pytest.raises(JobError, match=message):
         change(Client(JobFolder(work.job)))
+
+
+def test_a_file_in_the_current_folder_does_not_stand_in_for_a_module(work, web, monkeypatch):
+    work.write("jobs/job/seeds.txt", web.url())
+    work.write("click.py", "raise ImportError('not the real one')")
+    monkeypatch.chdir(work.path)
+    monkeypatch.setenv("PYTHONPATH", work.env["PYTHONPATH"])
+    job = Client(JobFolder(work.job))
+    assert job.start().state != "failed"
+    wait_until(lambda: not job.launcher.is_alive())
+    assert "/" in web.paths()
