@@ -18,4 +18,8 @@ def parse_settings(pairs: Iterable[str]) -> dict[str, str]:
         if name.lower() not in keys and ("." in name or not name.isupper()):
             raise JobError(f"-s {name}: unknown key.{did_you_mean(name, keys)}")
         settings[keys.get(name.lower(), name)] = value
+    if of_scrapy := {name: settings[name] for name in settings if not name.startswith("ARCHIVE_")}:
+        from archivecrawl.wiring.check import check_command_line
+
+        check_command_line(of_scrapy)
     return settings

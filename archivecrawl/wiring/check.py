@@ -1,7 +1,9 @@
 """Finds the mistakes in Scrapy's settings that Scrapy would answer with a traceback, or ignore."""
 
+import json
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from difflib import get_close_matches
 from numbers import Real
 from typing import Any
@@ -49,6 +51,18 @@ def check_scrapy_table(job: Job) -> None:
                 problems.append(problem)
     if problems:
         raise JobError("\n".join(problems))
+
+
+def check_command_line(given: Mapping[str, str]) -> None:
+    defaults = Settings()
+    for name, text in given.items():
+        value: Any = text
+        if isinstance(defaults[name], BaseSettings):
+            with suppress(ValueError):
+                value = json.loads(text)
+        if expected := _expected_instead(value, defaults[name]):
+            hint = " in JSON" if isinstance(defaults[name], BaseSettings) else ""
+            raise JobError(f"-s {name}: expected {expected}{hint}, not {text!r}")
 
 
 def check_classes(settings: Settings, job: Job) -> None:

@@ -62,6 +62,8 @@ def test_a_terminal_shows_progress(work, web):
         (["--seeds", "missing.txt"], "missing.txt: No such file"),
         (["a.test", "-s", "scope.max_hop=1"], 'Did you mean "scope.max_hops"?'),
         (["a.test", "-s", "nonsense"], "expected KEY=VALUE"),
+        (["a.test", "-s", "DOWNLOAD_DELAY=2s"], "DOWNLOAD_DELAY: expected a number"),
+        (["a.test", "-s", "ITEM_PIPELINES=my.Writer"], "expected a table in JSON"),
         (["a.test", "--profile", "nope"], 'no profile "nope"'),
         (["a.test", "--job", "jobs/profiles/default.toml/job"], "Not a directory"),
     ],
