@@ -8,10 +8,11 @@ followed, the URL to fetch `next`.
 import time
 from typing import Any
 
+from msgspec.structs import replace
 from scrapy import Request
 from scrapy.http import Response
 
-from archivecrawl.items import Capture, Refusal, Status, capture_of
+from archivecrawl.items import Capture, Refusal, Status, Truncation, capture_of
 from archivecrawl.items.status import REDIRECTS
 from archivecrawl.prefetch.robots_rules import MAX_SIZE, RobotsRules, robots_text, rules_for
 from archivecrawl.urls import origin, resolve_header
@@ -19,6 +20,8 @@ from archivecrawl.urls import origin, resolve_header
 _PURPOSE = "robots"
 _MAX_REDIRECTS = 10
 _FAILURE_VALIDITY = 600
+#: Room for all that is obeyed, and its chunk framing.
+_LEAST_MAX_SIZE = 2 * MAX_SIZE
 
 _Note = dict[str, Any]
 
@@ -32,11 +35,13 @@ class RobotsMiddleware:
         if not capture.entry.is_prerequisite:
             _require_current(note, capture)
             _obey(note, capture)
+        elif capture.entry.context == _PURPOSE:
+            _make_room(capture)
         capture.crawl_delay = _crawl_delay(note, capture)
 
     def process_response(self, request: Request, response: Response) -> Response:
         if capture := _robots_capture(request):
-            _learn(capture, response.status)
+            _learn(capture, _unless_cut_short(capture, response.status))
         return response
 
     def process_exception(self, request: Request, exception: Exception) -> None:
@@ -83,6 +88,25 @@ def _crawl_delay(note: _Note, capture: Capture) -> float:
     if politeness.robots == "ignore":
         return 0
     return min(_rules(note, capture).crawl_delay, politeness.max_crawl_delay)
+
+
+def _make_room(capture: Capture) -> None:
+    """A small `fetch.max_size` must not hide rules."""
+    config = capture.config
+    if 0 < config.fetch.max_size < _LEAST_MAX_SIZE:
+        capture.config = replace(config, fetch=replace(config.fetch, max_size=_LEAST_MAX_SIZE))
+
+
+def _unless_cut_short(capture: Capture, status: int) -> int:
+    """The part that did not come may forbid anything, so half a robots.txt counts as no answer."""
+    exchange = capture.exchange
+    if not (exchange and exchange.truncated and 200 <= status < 300):
+        return status
+    if len(exchange.content(MAX_SIZE + 1)) > MAX_SIZE:
+        return status
+    timed_out = exchange.truncated is Truncation.TIME
+    capture.status = Status.TIMEOUT if timed_out else Status.CONNECTION_LOST
+    return capture.status
 
 
 def _learn(capture: Capture, status: int) -> None:

@@ -1,6 +1,7 @@
 """What one robots.txt says to us."""
 
 import re
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from functools import cached_property, lru_cache
 
 from protego import Protego
@@ -10,22 +11,39 @@ from archivecrawl.urls import target
 #: RFC 9309 asks that at least 500 KiB be read.
 MAX_SIZE = 512 * 1024
 
+_AGENT = re.compile(r"^[ \t]*user[- ]?agent\b[ \t:]*([^#\n]*)", re.IGNORECASE | re.MULTILINE)
 _DISALLOW = re.compile(r"^[ \t]*disallow[ \t]*:[ \t]*([^\s#]+)", re.IGNORECASE | re.MULTILINE)
 _RULE = re.compile(r"^[ \t]*(?:dis)?allow\b.*", re.IGNORECASE | re.MULTILINE)
 
 
 def robots_text(content: bytes) -> str:
     """The text to obey, from up to one byte more than `MAX_SIZE`."""
-    lines = content[:MAX_SIZE].decode("utf-8-sig", errors="replace").splitlines()
+    encoding = "utf-16" if content.startswith((BOM_UTF16_LE, BOM_UTF16_BE)) else "utf-8-sig"
+    lines = content[:MAX_SIZE].decode(encoding, errors="replace").splitlines()
     # The line that the cap fell in might say more, or less, than it was meant to.
     return "\n".join(lines[:-1] if len(content) > MAX_SIZE else lines)
 
 
+def _with_plain_agents(text: str, agent: str) -> str:
+    """Each User-agent line names exactly us, everyone or no one.
+
+    Protego takes `archive` to mean `archivecrawl`, and `archivecrawl/1.0` not to.
+    """
+    ours = re.compile(rf"(?<![\w.-]){re.escape(agent)}(?![\w.-])", re.IGNORECASE)
+
+    def plain(line: re.Match[str]) -> str:
+        if ours.search(line[1]):
+            return f"User-agent: {agent}"
+        return "User-agent: *" if line[1].split()[:1] == ["*"] else "User-agent:"
+
+    return _AGENT.sub(plain, text)
+
+
 class RobotsRules:
     def __init__(self, text: str, agent: str) -> None:
-        self._text = text
+        self._text = _with_plain_agents(text, agent)
         self._agent = agent
-        self._parser = Protego.parse(text)
+        self._parser = Protego.parse(self._text)
         self.crawl_delay = self._parser.crawl_delay(agent) or 0
 
     def allows(self, url: str) -> bool:
