@@ -35,13 +35,18 @@ def overridden_address(name: str, config: FetchConfig) -> str | None:
     return patterns[max(matches, key=lambda p: ("*" not in p, len(p)))] if matches else None
 
 
+def is_localhost(name: str) -> bool:
+    """By RFC 6761, which gives the name its subdomains too."""
+    return name.rstrip(".").rpartition(".")[2] == "localhost"
+
+
 class Resolver:
     async def resolve(self, name: str, config: FetchConfig) -> Resolution:
         if address := overridden_address(name, config):
             return _without_dns(name, [address], "resolve")
         if addresses := self._hosts.get(name.rstrip(".")):
             return _without_dns(name, addresses, "hostsFile")
-        if name.rstrip(".").rpartition(".")[2] == "localhost":  # RFC 6761
+        if is_localhost(name):
             return _without_dns(name, ["127.0.0.1", "::1"], "localhost")
         return await _ask_dns(name, config)
 

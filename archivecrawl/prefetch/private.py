@@ -12,7 +12,7 @@ from archivecrawl.items import Capture, Refusal, Status, capture_of
 from archivecrawl.items.notes import is_address
 from archivecrawl.job.job import Job
 from archivecrawl.job.seeds import seed_urls
-from archivecrawl.resolver import overridden_address
+from archivecrawl.resolver import is_localhost, overridden_address
 from archivecrawl.state.amendments import Add, Amendment
 from archivecrawl.state.worker import Worker
 from archivecrawl.urls import hostname
@@ -78,6 +78,6 @@ def is_private_seed(url: str, job: Job) -> bool:
 
 
 def _written_addresses(name: str) -> list[str]:
-    if name.rstrip(".").rpartition(".")[2] == "localhost":
+    if is_localhost(name):
         return ["127.0.0.1"]
     return [name] if (name[-1:].isdigit() or ":" in name) and is_address(name) else []

@@ -3,7 +3,6 @@
 Responses are read by the rules that they were fetched by, so that payloads and digests agree.
 """
 
-import re
 from collections.abc import Iterator
 from itertools import chain
 
@@ -11,9 +10,8 @@ from archivecrawl.items import Exchange, Spool, Truncation
 from archivecrawl.reading.records import Record
 from archivecrawl.wire.framing import framing_of
 from archivecrawl.wire.head import HTTP_09, Head, parse_head
-from archivecrawl.wire.parser import MAX_HEAD
+from archivecrawl.wire.parser import HEAD_END, MAX_HEAD
 
-_HEAD_END = re.compile(rb"\n\r?\n")
 _TRUNCATIONS = {truncation.value: truncation for truncation in Truncation}
 
 
@@ -32,7 +30,7 @@ def split_message(record: Record) -> tuple[Head, Iterator[bytes]]:
     start, end = b"", None
     while not end and len(start) < MAX_HEAD and (chunk := next(record.block, b"")):
         start += chunk
-        end = _HEAD_END.search(start)
+        end = HEAD_END.search(start)
     if record.type != "request" and start[:5].lower() not in (b"http/", b"http "):
         return HTTP_09, chain([start], record.block)
     length = end.end() if end else len(start)
@@ -74,7 +72,7 @@ def is_chunked(headers: dict[bytes, list[bytes]]) -> bool:
 
 
 def read_metadata(record: Record) -> dict[str, str]:
-    """The fields of a metadata record of ours, as far as the outlinks, which come last."""
+    """The fields of a warcinfo or metadata record, as far as the outlinks, which come last."""
     text = read_start(record, 1 << 16).partition(b"\r\noutlink: ")[0].decode(errors="replace")
     parts = (line.partition(":") for line in text.split("\r\n"))
     return {name: value.strip() for name, _, value in parts if name}

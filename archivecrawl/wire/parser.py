@@ -12,12 +12,12 @@ from archivecrawl.wire.head import HTTP_09, Head, parse_head
 
 #: For all that comes before the body. Chromium stops at a quarter of this.
 MAX_HEAD = 1 << 20
+HEAD_END = re.compile(rb"\n\r?\n")
 
 # Browsers look a few bytes in for the status line, past a stray byte-order mark for one.
 _STATUS_START = re.compile(rb".{0,4}?(http[/ ])", re.IGNORECASE | re.DOTALL)
 _STATUS_WINDOW = 9
 _NEWLINES = re.compile(rb"[\r\n]*")
-_HEAD_END = re.compile(rb"\n\r?\n")
 
 
 class HeadTooLong(Exception):
@@ -116,7 +116,7 @@ class ResponseParser:
                 if status is None:
                     return self._begin_body(HTTP_09, self._interim_end)
                 self._head_start = self._searched = status.start(1)
-            end = _HEAD_END.search(buffer, self._searched, MAX_HEAD)
+            end = HEAD_END.search(buffer, self._searched, MAX_HEAD)
             if end is None:
                 self._searched = max(self._searched, len(buffer) - 2)
                 break
