@@ -13,9 +13,10 @@ from archivecrawl.errors import JobError
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.package.index import BlockIndex
 from archivecrawl.package.pages import PageList
+from archivecrawl.reading.blocks import read_metadata
 from archivecrawl.reading.cdxj import IndexEntry, index_path
 from archivecrawl.reading.manifest import read_manifest
-from archivecrawl.reading.records import OPEN
+from archivecrawl.reading.records import OPEN, records_at
 from archivecrawl.state.files import replacing
 
 _INDEX = "index.cdx.gz"
@@ -93,18 +94,30 @@ def _fill(
     index = BlockIndex(_INDEX)
     contents.add(f"indexes/{_INDEX}", index.blocks(_lines(indexes)))
     contents.add("indexes/index.idx", index.summary, large=False)
-    description = {
+    now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+    package = {
         "profile": "data-package",
         "wacz_version": "1.1.1",
         "title": folder.name,
-        "created": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
+        "description": _description(warcs[-1]),
+        "created": now,
+        "modified": now,
         "software": f"archivecrawl {__version__}",
         "resources": contents.resources,
     }
-    text = json.dumps(description, indent=2)
+    text = json.dumps({name: value for name, value in package.items() if value}, indent=2)
     digest = contents.add("datapackage.json", [text.encode()], large=False)
     text = json.dumps({"path": "datapackage.json", "hash": f"sha256:{digest}"}, indent=2)
     contents.add("datapackage-digest.json", [text.encode()], large=False)
+
+
+def _description(warc: Path) -> str:
+    """`operator.description`, as the crawl had it."""
+    with records_at(warc, 0) as records:
+        first = next(records, None)
+        if first is None or first.type != "warcinfo":
+            return ""
+        return read_metadata(first).get("description", "")
 
 
 def _chunks(path: Path) -> Iterator[bytes]:

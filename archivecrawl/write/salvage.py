@@ -46,6 +46,8 @@ class Salvage:
         self.captures += 1
         place = RecordLocation(self._path.name.removesuffix(OPEN), record.offset, record.length)
         date, digest = record["WARC-Date"], record["WARC-Payload-Digest"]
+        if not exchange.head:  # as in HTTP/0.9: the block is the payload
+            digest = digest or record["WARC-Block-Digest"]
         revisit = record.type == "revisit"
         return index_line(record.url, date, digest, exchange, place, revisit=revisit)
 
