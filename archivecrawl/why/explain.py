@@ -59,13 +59,17 @@ def _after(job: Job, run: Run, url: str) -> Explanation:
         supposed = entry or _supposed(url, _with_added(seeds(), made))
         return verdict_of(supposed, job, seeds(), made)
 
-    earlier = [a for a in amendments if not line or log_time(a.at.timestamp()) <= line.time]
-    verdict = (
-        Verdict(False, rejection.rule) if rejection else judge(as_run(job, run), run.seeds, earlier)
-    )
-    # A job that names no seeds of its own is crawled from its latest run's.
-    seeds = partial(_seeds, job) if any(seed_urls(_seeds(job))) else run.seeds
-    now = judge(job, seeds, amendments)
+    if any(seed_urls(_with_added(run.seeds(), amendments))) or run.is_shared:
+        earlier = [a for a in amendments if not line or log_time(a.at.timestamp()) <= line.time]
+        if rejection:
+            verdict = Verdict(False, rejection.rule)
+        else:
+            verdict = judge(as_run(job, run), run.seeds, earlier)
+        # A job that names no seeds of its own is crawled from its latest run's.
+        seeds = partial(_seeds, job) if any(seed_urls(_seeds(job))) else run.seeds
+        now = judge(job, seeds, amendments)
+    else:
+        verdict = now = Verdict(bool(met), "spider")
     return Explanation(
         hide_passwords(url),
         verdict,

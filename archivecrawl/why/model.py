@@ -8,6 +8,7 @@ from archivecrawl.state.logs import CrawlLine
 
 _MEANINGS = {
     "seed": "It is a seed.",
+    "spider": "Another project's spider decides what this job fetches.",
     "prerequisite": "Another URL needed it first.",
     "prefix:-": "It is under a prefix that a `-` line bars.",
     "prefix:": "It is under a prefix that a seed, a `+` line or [scope] brings in.",

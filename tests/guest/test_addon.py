@@ -215,3 +215,11 @@ def test_a_full_disk_costs_no_item_and_no_record(project, work, web, resize_disk
     assert project.read("items.jl").get("status") == 200
     assert work.archive.capture(web.url()).block.endswith(body)
     work.archive.assert_whole()
+
+
+def test_why_leaves_the_decision_to_the_spider(work, project, web):
+    web["/old"], web["/new"] = redirect("/new"), page()
+    project.crawl({"moved": {"url": web.url("/old")}}, ADDON)
+    job = project.path / "jobs" / "cases"
+    assert "accepted: spider" in work.run("why", job, web.url("/new")).output
+    assert "rejected: spider" in work.run("why", job, web.url("/other")).output
