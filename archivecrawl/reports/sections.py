@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable
+from functools import partial
 from itertools import islice
 from typing import TypeVar
 
@@ -12,7 +13,7 @@ from archivecrawl.reports.charts import number
 from archivecrawl.reports.markup import Html, join, tag
 from archivecrawl.reports.model import Example, Group, HostRow, Report, SeedRow, Shrinkage
 from archivecrawl.reports.overflow import Shelf, listed
-from archivecrawl.reports.words import began
+from archivecrawl.reports.words import began, counted
 from archivecrawl.state.patches import Wholeness
 
 Row = TypeVar("Row")
@@ -106,7 +107,7 @@ def shrunk(report: Report) -> Html:
         return Html()
 
     def cells(row: Shrinkage) -> list[object]:
-        figure = size if row.measure == "bytes" else lambda urls: f"{urls:,} URLs"
+        figure = size if row.measure == "bytes" else partial(counted, noun="URL")
         what = {"run": "Whole run", "mime": "Type"}.get(row.of, row.of.capitalize())
         name = tag("span", row.name, class_="url")
         return [what, name, figure(row.before), figure(row.now), f"{row.now / row.before - 1:.0%}"]

@@ -1,10 +1,12 @@
 import re
-from importlib import import_module
 
+import click
 import pytest
+from scrapy.utils.misc import load_object
 
+from archivecrawl.cli import main
 from archivecrawl.job.keys import all_keys
-from archivecrawl.job.layers import layer_from_toml
+from archivecrawl.job.layers import OTHER_SETTINGS, layer_from_toml
 from tests.support.crawling import ROOT
 from tests.support.web import page
 
@@ -41,14 +43,47 @@ def test_the_readme_lists_every_page():
     assert [path.name for path in PAGES[1:] if f"(docs/{path.name})" not in readme] == []
 
 
-def test_every_public_name_can_be_imported():
-    rows = re.findall(
-        r"^\| `(archivecrawl[\w.]*)` \| (.*?) \|", (ROOT / "docs/api.md").read_text(), re.M
-    )
-    assert len(rows) > 5
-    for module, names in rows:
-        for name in re.findall(r"`(\w+)`", names):
-            assert hasattr(import_module(module), name), (module, name)
+API = ROOT / "docs/api.md"
+#: Users are handed these, and import them only to annotate.
+FOR_ANNOTATIONS = {"Capture", "Entry", "Exchange", "Link", "Subject"}
+
+
+def public_names():
+    rows = re.findall(r"^\| `(archivecrawl[\w.]*)` \| (.*?) \|", API.read_text(), re.MULTILINE)
+    return {f"{module}.{name}" for module, names in rows for name in re.findall(r"`(\w+)`", names)}
+
+
+def names_in_the_manual():
+    text = "\n".join(path.read_text() for path in PAGES if path != API)
+    for module, names in re.findall(r"^from (archivecrawl[\w.]*) import (.*)", text, re.MULTILINE):
+        yield from (f"{module}.{name}" for name in names.split(", "))
+    yield from re.findall(r"[`\"](archivecrawl(?:\.\w+)+)", text)
+
+
+def test_the_public_names_are_those_that_the_manual_uses_and_all_exist():
+    public, used = public_names(), set(names_in_the_manual())
+    assert used - public == set()
+    assert {name.rpartition(".")[2] for name in public - used} == FOR_ANNOTATIONS
+    assert all(map(load_object, public))
+
+
+def test_the_public_settings_and_stats_are_those_of_the_code():
+    source = "".join(path.read_text() for path in (ROOT / "archivecrawl").rglob("*.py"))
+    listed = API.read_text()
+    assert set(re.findall(r"`(ARCHIVE_\w+)`", listed)) == set(OTHER_SETTINGS)
+    stats = r"((?:archive|scope)/[a-z_]+)"
+    counted = set(re.findall(rf'(?:\[f?|_value\(f?)"{stats}', source))
+    assert set(re.findall(f"`{stats}", listed)) == counted
+
+
+def test_the_manual_names_every_command_and_flag():
+    text = "\n".join(path.read_text() for path in PAGES)
+    context = click.Context(main)
+    words = []
+    for name in main.list_commands(context):
+        options = [p for p in main.get_command(context, name).params if isinstance(p, click.Option)]
+        words += [[f"archivecrawl {name}"], *(option.opts for option in options)]
+    assert [forms for forms in words if not any(form in text for form in forms)] == []
 
 
 def test_every_key_of_the_job_is_read_somewhere():
