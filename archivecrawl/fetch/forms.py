@@ -1,12 +1,22 @@
-"""Fills in a login form as a person would."""
+"""Fills in a login form as a person would.
 
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+Forms are read from the tags and not from a tree. In a browser a form runs to its end tag, even
+where careless nesting has closed the element long before.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from html.parser import HTMLParser
+from typing import NamedTuple
 from urllib.parse import urlencode
+
+from frostwork.encoding import codec_name, decode, detect_encoding
 
 from archivecrawl.urls import resolve
 
-_SUBMIT = ".//input[@type='submit'] | .//button[not(@type) or @type='submit']"
+_SUBMITS = ("submit", "image")
+_TICKED = ("checkbox", "radio")
+_NEVER_SENT = ("button", "reset", "file")
 
 
 class Submission(NamedTuple):
@@ -14,24 +24,124 @@ class Submission(NamedTuple):
     body: bytes
 
 
-def fill_in(page: bytes, url: str, fields: Mapping[str, str]) -> Submission | None:
-    """The page's form that has the most of `fields`, with its hidden tokens; None if none has."""
-    from lxml import etree, html
-
-    try:
-        document = html.document_fromstring(page)
-    except etree.ParserError:
+def fill_in(
+    page: bytes, url: str, fields: Mapping[str, str], charset: str = ""
+) -> Submission | None:
+    """The page's form that best fits `fields`, with its hidden tokens; None if none has any."""
+    encoding = detect_encoding(page, charset or None, url=url)
+    reader = _Reader()
+    # Python's parser fails on an unknown `<![`, which for a browser is a comment, as `<?` is.
+    reader.feed(decode(page, encoding).replace("<![", "<?"))
+    forms = [form for form in reader.finish() if form.fit(fields)[0]]
+    if not forms:
         return None
+    form = max(forms, key=lambda each: each.fit(fields))
+    button = form.button(fields)
+    pairs = [pair for each in form.controls for pair in each.pairs(is_pressed=each is button)]
+    pairs = [*(pair for pair in pairs if pair[0] not in fields), *fields.items()]
+    action = button.attributes.get("formaction") if button else None
+    action = action or form.attributes.get("action")
+    target = resolve(action, resolve(reader.base or "", url) or url) if action else None
+    body = urlencode(pairs, encoding=form.codec(encoding), errors="xmlcharrefreplace")
+    return Submission(target or url, body.encode())
 
-    def shared(form: Any) -> int:
-        return len(fields.keys() & set(form.inputs.keys()))
 
-    form = max(document.forms, key=shared, default=None)
-    if form is None or not shared(form):
-        return None
-    buttons = [(b.get("name"), b.get("value", "")) for b in form.xpath(_SUBMIT)[:1]]
-    kept = [pair for pair in [*form.form_values(), *buttons] if pair[0] and pair[0] not in fields]
-    base = resolve(str(document.xpath("string(//base/@href)")), url) or url
-    action = resolve(form.get("action"), base) if form.get("action") else None
-    values = [(name, value or "") for name, value in (*kept, *fields.items())]
-    return Submission(action or url, urlencode(values).encode())
+@dataclass(eq=False)
+class _Control:
+    kind: str
+    name: str
+    value: str
+    attributes: dict[str, str]
+
+    def pairs(self, *, is_pressed: bool) -> Iterator[tuple[str, str]]:
+        if self.kind in _NEVER_SENT or (self.kind in _SUBMITS and not is_pressed):
+            return
+        if self.kind == "image":
+            yield from ((f"{self.name}.{axis}".lstrip("."), "0") for axis in "xy")
+        elif self.name and (self.kind not in _TICKED or "checked" in self.attributes):
+            yield self.name, self.value
+
+
+@dataclass
+class _Form:
+    attributes: dict[str, str]
+    controls: list[_Control] = field(default_factory=list)
+
+    def fit(self, fields: Mapping[str, str]) -> tuple[int, int]:
+        """A form for signing up has a login's fields too, but leaves others blank."""
+        blank = [
+            each
+            for each in self.controls
+            if each.kind in ("text", "email", "password") and not each.value
+        ]
+        shared = fields.keys() & {each.name for each in self.controls}
+        return len(shared), -sum(each.name not in fields for each in blank)
+
+    def button(self, fields: Mapping[str, str]) -> _Control | None:
+        """The one that `fields` names, or else the one that Enter presses."""
+        buttons = [each for each in self.controls if each.kind in _SUBMITS]
+        return max(buttons, key=lambda each: each.name in fields, default=None)
+
+    def codec(self, page_encoding: str) -> str:
+        labels = [*self.attributes.get("accept-charset", "").split(), page_encoding]
+        codec = next(filter(None, map(codec_name, labels)), "utf-8")
+        return "utf-8" if codec.startswith("utf") else codec
+
+
+class _Reader(HTMLParser):
+    def __init__(self) -> None:
+        super().__init__()
+        self.base: str | None = None
+        self._forms: list[_Form] = []
+        self._open: _Form | None = None
+        #: The latest, to which text and options belong.
+        self._control: _Control | None = None
+        self._has_option = False
+        self._takes_text = False
+        #: Those that name their form, which may come later.
+        self._apart: list[_Control] = []
+
+    def finish(self) -> list[_Form]:
+        by_id = {form.attributes.get("id"): form for form in reversed(self._forms)}
+        for control in self._apart:
+            if form := by_id.get(control.attributes["form"]):
+                form.controls.append(control)
+        return self._forms
+
+    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+        attributes = {name: value or "" for name, value in reversed(attrs)}
+        self._takes_text = tag == "textarea"
+        if tag == "base" and self.base is None:
+            self.base = attributes.get("href")
+        elif tag == "form" and self._open is None:
+            self._open = _Form(attributes)
+            self._forms.append(self._open)
+        elif tag in ("input", "button", "select", "textarea"):
+            self._add_control(tag, attributes)
+        elif tag == "option" and self._control and self._control.kind == "select":
+            if "selected" in attributes or not self._has_option:
+                self._control.value = attributes.get("value", "")
+                self._takes_text = "value" not in attributes
+            self._has_option = True
+
+    def handle_endtag(self, tag: str) -> None:
+        self._takes_text = False
+        if tag == "form":
+            self._open = None
+
+    def handle_data(self, data: str) -> None:
+        if self._takes_text and self._control:
+            self._control.value += data.strip()
+
+    def _add_control(self, tag: str, attributes: dict[str, str]) -> None:
+        default = {"input": "text", "button": "submit"}.get(tag, tag)
+        kind = attributes.get("type", "").lower() or default
+        value = attributes.get("value", "on" if kind in _TICKED else "")
+        self._control = _Control(kind, attributes.get("name", ""), value, attributes)
+        self._has_option = False
+        if "disabled" in attributes:
+            return
+        if "form" in attributes:
+            self._apart.append(self._control)
+        elif self._open:
+            self._open.controls.append(self._control)

@@ -4,6 +4,7 @@ How far a login has come is kept in memory only. A resumed crawl logs in again, 
 have lapsed meanwhile.
 """
 
+import re
 from dataclasses import dataclass
 from typing import Self
 from urllib.parse import urlencode
@@ -27,6 +28,7 @@ from archivecrawl.urls import origin, resolve_header
 _PURPOSE = "login"
 _MAX_STEPS = 12
 _MAX_PAGE = 2_000_000
+_CHARSET = re.compile(rb"""charset=["']?([\w-]+)""", re.IGNORECASE)
 
 
 @dataclass
@@ -35,6 +37,8 @@ class _Progress:
     #: What to fetch next, and to post there; no URL once it is over.
     url: str
     body: bytes | None = None
+    #: Where the form was, which sites check against forgery.
+    page: str = ""
     submitted: bool = False
     steps: int = 0
     #: A word for the log.
@@ -57,8 +61,11 @@ class _Progress:
                 return self._fail("redirects", "its redirects lead nowhere")
             return self._go(url, posted if capture.status in (307, 308) else None)
         fields = {name: expand(value) for name, value in self.login.fields.items()}
-        form = fill_in(exchange.content(_MAX_PAGE), capture.url, fields)
+        label = _CHARSET.search(exchange.header(b"content-type"))
+        charset = label[1].decode() if label else ""
+        form = fill_in(exchange.content(_MAX_PAGE), capture.url, fields, charset)
         if not self.submitted:
+            self.page = capture.url if form else self.login.url
             return self._go(*(form or Submission(self.login.url, urlencode(fields).encode())))
         return "may have failed: the answer has the same form in it" if form else ""
 
@@ -96,8 +103,8 @@ class LoginMiddleware:
         elif (progress := self._step_of(capture)) and progress.body is not None:
             request.method, request.meta[LOGIN_BODY] = "POST", progress.body
             request.headers[b"Content-Type"] = b"application/x-www-form-urlencoded"
-            request.headers[b"Origin"] = origin(capture.url)
-            request.headers[b"Referer"] = progress.login.url
+            request.headers[b"Origin"] = origin(progress.page)
+            request.headers[b"Referer"] = progress.page
 
     def _require_login(self, capture: Capture) -> None:
         logins = [

@@ -125,6 +125,25 @@ def test_form_login(work, web):
     assert "n0t-it" not in (result.runs[-1] / "settings.toml").read_text()
 
 
+def test_a_login_on_an_old_site_of_its_own(work, web):
+    home, form = web.url("/", "www.club.test"), web.url("/form", "id.club.test")
+    web["/login"] = redirect("/form")
+    web["/form"] = response(FORM, content_type="text/html; charset=ISO-8859-1")
+    web["/session"] = redirect(f"{home}back")
+    web["/back"] = redirect("/", headers=["Set-Cookie: in=1"])
+    web["/"] = lambda hit: page() if hit.headers.get("cookie") == "in=1" else redirect("/login")
+    toml = f"""[[fetch.logins]]
+        url = "{web.url("/login", "id.club.test")}"
+        site = "{home}"
+        fields = {{ name = "þór", pw = "x" }}"""
+
+    result = work.crawl(home, toml=toml)
+
+    (post,) = [hit for hit in web.hits if hit.method == "POST"]
+    assert (post.body, post.headers["referer"]) == (b"token=t0k&go=1&name=%FE%F3r&pw=x", form)
+    assert [line.status for line in result.log() if line.hops == "-"] == [200]
+
+
 def test_a_missing_secret_stops_the_job_before_it_starts(work, web):
     result = work.crawl(web.url(), toml=credentials(web.url(), password="${UNSET_1}"), code=2)
     assert "job.toml: fetch.credentials: the environment variable UNSET_1" in result.output

@@ -1,0 +1,45 @@
+"""Login forms as sites write them. Each row gives the path and the body that a browser sends."""
+
+# ruff: noqa: E501 (a case to a line)
+
+import pytest
+
+from archivecrawl.fetch.forms import fill_in
+
+SITE = "http://site.test"
+FIELDS = {"u": "jón", "p": "x"}
+BOTH = "<input name=u><input type=password name=p>"
+SENT = "u=j%C3%B3n&p=x"
+
+FORMS = [
+    (f"<form action=/s>{BOTH}<input type=submit name=op value='Skrá inn'>", f"/s op=Skr%C3%A1+inn&{SENT}"),
+    (f"<FORM ACTION=s>{BOTH}<INPUT TYPE=Submit NAME=Go VALUE=1><INPUT TYPE=Submit NAME=No>", f"/d/s Go=1&{SENT}"),
+    (f"<form>{BOTH}<input type=image name=go src=a.gif>", f"/d/login go.x=0&go.y=0&{SENT}"),
+    (f"<form>{BOTH}<button type=button name=eye></button><button formaction=/s name=a value=b>", f"/s a=b&{SENT}"),
+    (f"<base href=/b/><div><form action=s></div>{BOTH}<input type=hidden name=t value=1></form><input name=no>", f"/b/s t=1&{SENT}"),
+    (f"<input form=f type=hidden name=t value=1><form id=f action=/s>{BOTH}<input form=g name=no>", f"/s t=1&{SENT}"),
+    (f"<form action=/register>{BOTH}<input type=email name=e></form><form action=/s>{BOTH}", f"/s {SENT}"),
+    (f"<!-- <form action=/old>{BOTH} --><form action=/search><input name=q></form><form action=/s>{BOTH}", f"/s {SENT}"),
+    (f"<form>{BOTH}<input type=checkbox name=a checked><input type=radio name=b><input name=c disabled>", f"/d/login a=on&{SENT}"),
+    (f"<form>{BOTH}<select name=a><option>is<option>en</select><select name=b><option>1<option selected value=2>two</select><textarea name=c>d</textarea>", f"/d/login a=is&b=2&c=d&{SENT}"),
+    (f"<meta charset=latin1><form>{BOTH}", "/d/login u=j%F3n&p=x"),
+    (f"<meta charset=latin1><form accept-charset=UTF-8>{BOTH}", f"/d/login {SENT}"),
+    (f"<meta charset=koi8-r><form>{BOTH}", "/d/login u=j%26%23243%3Bn&p=x"),
+    (f"<![if !IE]><![endif]><![odd]><form>{BOTH}", f"/d/login {SENT}"),
+]  # fmt: skip
+
+
+@pytest.mark.parametrize(("html", "expected"), FORMS, ids=range(len(FORMS)))
+def test_a_form_is_submitted_as_a_browser_would(html, expected):
+    url, body = fill_in(html.encode(), f"{SITE}/d/login", FIELDS)
+    assert f"{url.removeprefix(SITE)} {body.decode()}" == expected
+
+
+def test_the_fields_may_name_the_button_to_press():
+    html = f"<form>{BOTH}<button name=cancel></button><button name=go>"
+    assert fill_in(html.encode(), SITE, FIELDS | {"go": "1"}).body.decode() == f"{SENT}&go=1"
+
+
+@pytest.mark.parametrize("page", [b"", b"<form><input name=q></form>", BOTH.encode()])
+def test_a_page_without_the_form(page):
+    assert fill_in(page, SITE, FIELDS) is None
