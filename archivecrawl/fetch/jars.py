@@ -2,14 +2,18 @@
 
 import json
 from collections import OrderedDict, defaultdict
+from collections.abc import Sequence
 from functools import lru_cache
 from hashlib import sha256
 from http.cookiejar import Cookie, DefaultCookiePolicy
 
+from scrapy import Request
+from scrapy.http import Response
 from scrapy.http.cookies import CookieJar
 from tldextract import TLDExtract
 
 from archivecrawl.fetch.cookie_file import read_cookie_file
+from archivecrawl.fetch.set_cookie import as_sent, tidy
 from archivecrawl.items.notes import is_address
 from archivecrawl.state.worker import Worker
 
@@ -40,6 +44,15 @@ class Jar(CookieJar):
         self.name = name
         for cookie in cookies:
             self.set_cookie(cookie)
+
+    def make_cookies(self, response: Response, request: Request) -> Sequence[Cookie]:
+        lines = [tidy(line) for line in response.headers.getlist(b"Set-Cookie")]
+        return super().make_cookies(Response(response.url, headers={b"Set-Cookie": lines}), request)
+
+    def add_cookie_header(self, request: Request) -> None:
+        super().add_cookie_header(request)
+        if header := request.headers.get(b"Cookie"):
+            request.headers[b"Cookie"] = as_sent(header)
 
     def trim(self) -> None:
         """Drops the cookies that are too large, and any past the most that a site may have."""

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from archivecrawl.errors import JobError
@@ -45,6 +47,34 @@ def test_cookies_outlast_a_resume_and_a_site_gets_only_so_many(work, web):
     work.crawl("--resume")
 
     assert cookies(web, "127.0.0.1", "/a") == {f"c{n}=1" for n in range(180)}
+
+
+def test_odd_cookies_go_back_as_a_browser_sends_them(work, web):
+    kept = [
+        b"latin=\xfe\xf3r",
+        "utf=voilà".encode(),
+        b'json={"a":1,"b":"c d"}',
+        b"month=1; Expires=Tue, 01 Okt 2099 00:00:00 GMT",
+        b"year=1; expires=Sat, 01 Jan 10000 00:00:00 GMT",
+        b"age=1; Max-Age=3600.0",
+        b"nowhere=1; Domain=; Path=",
+        b"wide=1; Domain=.Heron.test; SameSite=Lax; Partitioned",
+        b'java=a=b; Version=1; Port=1; Path="/"',
+    ]
+    dropped = [
+        b"old=1; Expires=Thu, 01-Jan-1970 00:00:01 GMT",
+        b"gone=1; Max-Age=-1; Expires=Thu, 01 Jan 2099 00:00:00 GMT",
+        b"foreign=1; Domain=other.test",
+        b"deep=1; Path=/deep",
+        b"secure=1; Secure",
+    ]
+    head = b"".join(b"Set-Cookie: %s\r\n" % line for line in kept + dropped)
+    web["/"] = page("/a").replace(b"\r\n", b"\r\n" + head, 1)
+
+    work.crawl(web.url("/", "www.heron.test"))
+
+    (header,) = [re.search(b"Cookie: (.*)\r", hit.raw)[1] for hit in web.hits if hit.path == "/a"]
+    assert set(header.split(b"; ")) == {line.partition(b";")[0] for line in kept}
 
 
 @pytest.mark.parametrize(
