@@ -10,6 +10,7 @@ from scrapy.http import Headers
 
 from archivecrawl.fetch.auth import credential_for
 from archivecrawl.fetch.connector import ConnectFailed, cause_of
+from archivecrawl.fetch.ftp_listing import listed_names
 from archivecrawl.fetch.ftp_session import Broken, Declined, FtpSession
 from archivecrawl.fetch.handler import HttpHandler
 from archivecrawl.fetch.media_types import media_type
@@ -20,6 +21,8 @@ from archivecrawl.urls import target
 
 _ANONYMOUS = b"anonymous", b"archivecrawl@"
 _ENDS_COMMAND = re.compile(rb"[\r\n\0]")
+#: RFC 1738's transfer mode. Everything is fetched as binary.
+_TYPE_CODE = re.compile(r";type=[aid]$", re.IGNORECASE)
 #: The most of a directory's names that are read.
 _MAX_NAMES = 16_000_000
 #: What a browser leaves unescaped in a path, so that a name and a link to it are one URL.
@@ -37,7 +40,7 @@ class FtpHandler(HttpHandler):
         config = capture.config.fetch
         login = credential_for(capture.url, config) or _ANONYMOUS
         # A path starts from the directory that the login leads to (RFC 1738).
-        path = unquote_to_bytes(target(capture.url).partition("?")[0][1:])
+        path = unquote_to_bytes(target(_bare(capture.url))[1:])
         if _ENDS_COMMAND.search(b"".join([*login, path])):
             raise Refusal(Status.UNFETCHABLE, "ftp:lineBreak")
         deadline = asyncio.get_running_loop().time() + config.max_time
@@ -60,7 +63,7 @@ class FtpHandler(HttpHandler):
     ) -> Exchange:
         if path and not path.endswith(b"/"):
             try:
-                kind = media_type(capture.url)
+                kind = media_type(_bare(capture.url))
                 return await self._receive(session, b"RETR " + path, kind, request, capture)
             except Declined as declined:
                 if declined.code < 500:
@@ -69,7 +72,7 @@ class FtpHandler(HttpHandler):
             await session.enter(path)
         exchange = await self._receive(session, b"LIST", "text/plain", request, capture)
         if not exchange.truncated:
-            capture.links += await _entries(session, capture)
+            capture.links += await _entries(session, capture, exchange.content(_MAX_NAMES))
         return exchange
 
     async def _receive(
@@ -100,8 +103,12 @@ class FtpHandler(HttpHandler):
         )
 
 
-async def _entries(session: FtpSession, capture: Capture) -> list[Link]:
-    """By NLST, as the layout of a listing is for people and differs from server to server."""
+def _bare(url: str) -> str:
+    return _TYPE_CODE.sub("", url.partition("?")[0])
+
+
+async def _entries(session: FtpSession, capture: Capture, listing: bytes) -> list[Link]:
+    """A listing can have any layout, and some servers' NLST leaves directories out. So both."""
     names = bytearray()
 
     def take(data: bytes) -> bool:
@@ -112,8 +119,9 @@ async def _entries(session: FtpSession, capture: Capture) -> list[Link]:
         if await session.transfer(b"NLST", take):
             capture.annotations.append("ftp:namesCut")
             del names[names.rfind(b"\n") + 1 :]
-    base = capture.url.partition("?")[0].removesuffix("/")
-    found = (line.removesuffix(b"/").rpartition(b"/")[2] for line in bytes(names).splitlines())
+    base = _bare(capture.url).removesuffix("/")
+    lines = [*bytes(names).splitlines(), *listed_names(listing[: listing.rfind(b"\n") + 1])]
+    found = dict.fromkeys(line.removesuffix(b"/").rpartition(b"/")[2] for line in lines)
     return [
         Link(f"{base}/{quote(name, _PLAIN_IN_PATH)}", Hop.LINK, "ftp/listing")
         for name in found

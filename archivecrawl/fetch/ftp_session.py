@@ -4,6 +4,7 @@ import asyncio
 import re
 import socket
 from collections.abc import Callable
+from contextlib import suppress
 from typing import NamedTuple
 
 from archivecrawl.fetch.connector import Connector
@@ -94,10 +95,13 @@ class FtpSession:
     async def _passive(self) -> asyncio.StreamReader:
         reply = await self.command(b"EPSV")
         if reply.code == 229 and (found := _EXTENDED_PORT.search(reply.text)):
-            port = int(found[2])
-        else:
-            found = _PASSIVE_PORT.search(_expect(await self.command(b"PASV"), 2).text)
-            port = int(found[1]) * 256 + int(found[2]) if found else 0
+            # An old firewall opens a port only when it has seen it in the answer to PASV.
+            with suppress(Broken):
+                return await self._data_connection(int(found[2]))
+        found = _PASSIVE_PORT.search(_expect(await self.command(b"PASV"), 2).text)
+        return await self._data_connection(int(found[1]) * 256 + int(found[2]) if found else 0)
+
+    async def _data_connection(self, port: int) -> asyncio.StreamReader:
         if not 0 < port < 65536:
             raise Broken(Truncation.DISCONNECT)
         # The address in the reply is ignored: it is often wrong, and could be anyone's.

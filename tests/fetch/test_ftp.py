@@ -1,5 +1,6 @@
 import random
 import threading
+from pathlib import Path
 from typing import ClassVar
 
 import pytest
@@ -8,7 +9,9 @@ from pyftpdlib.handlers import FTPHandler, ThrottledDTPHandler
 from pyftpdlib.ioloop import IOLoop
 from pyftpdlib.servers import FTPServer
 
+from archivecrawl.fetch.ftp_listing import listed_names
 from tests.support.crawling import wait_until
+from tests.support.needs import free_port
 
 LARGE = random.Random(2).randbytes(3_000_000)
 
@@ -92,6 +95,37 @@ def test_files_and_listings(work, serve):
     outcomes = {missing: 404, forged: -7, closed: 401, f"{public}vault": -9998}
     assert {url: result.line(url).status for url in outcomes} == outcomes
     result.assert_whole()
+
+
+def test_old_servers_give_all_their_files(work, serve):
+    def without_directories(self, path):
+        names = (f"{each.name}\r\n" for each in Path(path).iterdir() if each.is_file())
+        self.push_dtp_data("".join(names).encode(), cmd="NLST")
+
+    files, closed_port = {"a b/f": b"kept"}, free_port()
+    servers = [
+        serve(files, ftp_NLST=without_directories),
+        serve(files, ftp_NLST=lambda self, path: self.respond("502 No.")),
+        serve(files, ftp_EPSV=lambda self, line: self.respond(f"229 (|||{closed_port}|)")),
+    ]
+    typed = serve(files) + "a%20b/f;type=i"
+
+    result = work.crawl(*servers, typed)
+
+    for url in [*(f"{server}a%20b/f" for server in servers), typed]:
+        assert result.capture(url).block == b"kept"
+
+
+def test_names_are_read_from_the_usual_listings():
+    listing = b"""total 3\r
+drwxr-xr-x   2 ftp  ftp   4096 Mar  3  2004 old maps\r
+-rw-r--r--+  1 1000 1000    12 Dec 24 09:05 May  1 10:00 a -> b\r
+lrwxrwxrwx   1 ftp  ftp      8 Jan 01  1999 latest -> old maps\r
+03-03-04  09:05AM       <DIR>          My Files\r
+03-03-2004  21:05                  120 2 birds.txt\r
+"""
+    names = [b"old maps", b"May  1 10:00 a -> b", b"latest", b"My Files", b"2 birds.txt"]
+    assert listed_names(listing) == names
 
 
 def test_a_stop_gives_a_transfer_up_and_keeps_its_url(work, serve):
