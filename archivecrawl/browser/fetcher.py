@@ -128,7 +128,7 @@ def _hurried(config: JobConfig, ask: Ask, seconds: float) -> JobConfig:
     fetch = replace(
         fetch,
         timeout=min(fetch.timeout, seconds),
-        max_time=min(fetch.max_time or seconds, seconds),
+        max_time=min(fetch.max_time, seconds),
         # Without its request, the answer to a POST would be indexed as the answer to a GET.
         request_records=fetch.request_records or ask.method != "GET",
     )

@@ -63,7 +63,9 @@ class Supply:
         return exchange
 
     async def _fetch(self, ask: Ask, link: Link) -> Exchange | None:
-        was_found = link.url in self._memory.found and ask.method == "GET"
+        # The page itself is fetched only if another machine has its capture.
+        is_known = link.url in self._memory.found or link.url == self._page.url
+        was_found = is_known and ask.method == "GET"
         capture = await self._fetcher.fetch(self._page.follow(link), ask, self._deadline)
         if is_concluded(capture):
             (self._memory.fetched if capture.exchange else self._memory.refused).add(ask.key)

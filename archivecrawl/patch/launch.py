@@ -16,7 +16,11 @@ from archivecrawl.state.runs import Run, begin_run, latest_run, new_run_id
 from archivecrawl.state.status import read_status
 
 #: A patch is one worker's, and fetches nothing twice, however the crawl was run.
-_OWN_SETTINGS = {"ARCHIVE_FRONTIER_REDIS": "", "ARCHIVE_FRONTIER_ORDER": "breadth"}
+_OWN_SETTINGS = {
+    "ARCHIVE_FRONTIER_REDIS": "",
+    "ARCHIVE_FRONTIER_SHARED": False,
+    "ARCHIVE_FRONTIER_ORDER": "breadth",
+}
 
 
 def last_run(folder: JobFolder) -> Run:
