@@ -2,6 +2,7 @@
 
 import math
 import re
+import sys
 from collections import ChainMap, defaultdict
 from collections.abc import Iterator, Mapping
 from itertools import islice
@@ -16,7 +17,7 @@ _MAX_ELEMENTS = 100_000
 #: Of a template, a base or an identifier.
 _MAX_LENGTH = 2048
 _VARIABLE = re.compile(r"\$(\w*)(?:%0(\d\d?)d)?\$")
-_NUMBER = re.compile(r"-?\d{1,20}", re.ASCII)
+_NUMBER = re.compile(r"(-?\d{1,20})(?:\.0*)?", re.ASCII)
 _PART = r"(\d{1,10}(?:\.\d+)?)"
 _DURATION = re.compile(rf"P(?:0Y)?(?:0M)?(?:{_PART}D)?T?(?:{_PART}H)?(?:{_PART}M)?(?:{_PART}S)?")
 
@@ -92,7 +93,10 @@ class _Presentation:
         }
         yield _fill(template.get("initialization", ""), values)
         times = self._times(templates, template, seconds)
+        last = _number(template, "endnumber", sys.maxsize)
         for number, time in enumerate(times, _number(template, "startnumber", 1)):
+            if number > last:
+                return
             values |= {"Number": str(number), "Time": str(time)}
             yield _fill(template.get("media", ""), values)
 
@@ -124,8 +128,8 @@ def _fill(template: str, values: Mapping[str, str]) -> str:
 
 
 def _number(attributes: Mapping[str, str], name: str, default: int) -> int:
-    value = attributes.get(name, "")
-    return int(value) if _NUMBER.fullmatch(value) else default
+    match = _NUMBER.fullmatch(attributes.get(name, ""))
+    return int(match[1]) if match else default
 
 
 def _seconds(duration: str | None) -> float:

@@ -7,15 +7,16 @@ MAX_GUESS_LENGTH = 2048
 #: Unmistakable even in a bare name such as `logo.png`.
 _PLAIN_FILES = frozenset(
     """
-    apng avif bmp gif ico jpeg jpg jxl png svg tif tiff webp css htm html xhtml json pdf
+    apng avif bmp gif ico jpeg jpg jxl png svg tif tiff webp css htm html shtml xhtml json pdf
     eot otf ttf woff woff2 flac flv m3u8 m4a m4v mp3 mp4 mpd oga ogg ogv swf vtt wav webm
     glb gltf wasm webmanifest geojson docx pptx xlsx epub
     """.split()  # noqa: SIM905
 )
-#: These need a directory too: `Node.js` and `text.xml` are more often words than files.
-_FILES = _PLAIN_FILES | frozenset(
-    "js mjs xml rss atom txt csv kml gpx zip doc xls ppt mov php asp aspx jsp cgi".split()  # noqa: SIM905
-)
+#: These need a directory or a query.
+_PROGRAMS = frozenset({"php", "asp", "aspx", "jsp", "cfm", "cgi"})
+#: These need a directory: `Node.js` and `text.xml` are more often words than files.
+_WORDS = frozenset("js mjs xml rss atom txt csv kml gpx zip doc xls ppt mov".split())  # noqa: SIM905
+_FILES = _PLAIN_FILES | _PROGRAMS | _WORDS
 # Text, markup, a pattern, a template with gaps to fill, or the start of something longer.
 _NOT_A_URL = re.compile(r"""[\s<>{}\\^|*"`$\x00-\x1f]|%(?![0-9a-fA-F]{2})|/[:\[(]|[=?&_.,:(-]$""")
 _ABSOLUTE = re.compile(r"(?i:https?:)?//((?:[\w-]+\.)+\w[\w-]+|[\d.]{7,}|localhost)(?::\d+)?(/.*)?")
@@ -49,7 +50,7 @@ def is_likely_url(text: str, *, expected: bool = False) -> bool:
     extension = file[1].lower() if (file := _FILE_NAME.fullmatch(name)) else ""
     if extension not in _FILES:
         return expected and path.startswith(("/", "./", "../")) and bool(directory or name)
-    if slash or expected or _BUILT_SCRIPT.search(name):
+    if slash or expected or _BUILT_SCRIPT.search(name) or (extension in _PROGRAMS and "?" in text):
         return True
     return extension in _PLAIN_FILES and name.count(".") == 1
 

@@ -28,8 +28,11 @@ _PLAIN = {
 _LAZY = re.compile(
     r"data-(?:(?:lazy|full|hi-?res|original|orig|large|medium|small|thumb|cf|flickity)[-_]?)?"
     r"(?:src(?:-small|-medium|-large|-retina)?|original|lazy|lazyload|echo|poster|bg|background"
-    r"(?:-image)?|image|file|(srcset|original-set|bgset))|(?:ng-|amp-)src"
+    r"(?:-image)?|image|file)|(?:ng|amp|(?:[\w-]+-)?lazy)-src"
+    r"|([\w-]+-srcset(?:-\w+)?|data-original-set|data-bgset)"
 )
+#: How the names end that frameworks make up for attributes with a URL.
+_INVENTED = ("-src", "-srcset", "-url")
 _SVG_EMBEDS = re.compile(
     "image|use|feimage|script|pattern|filter|textpath|mpath|tref|cursor|font-face-uri|.*gradient"
 )
@@ -41,7 +44,9 @@ _META_EMBEDS = re.compile(
 _META_LINKS = re.compile(r"og:url|twitter:(?:url|player)|citation_\w+_url|embedurl")
 _PARAMETER_EMBEDS = ("movie", "src", "url", "filename", "source")
 #: What a script was meant to fill in.
-_PLACEHOLDER = re.compile(r"\{\{|\$\{|<%|\{%")
+_PLACEHOLDER = re.compile(r"\{\{|\$\{|<%|<\?(?:php|=)|\{%|\{[a-z_]+\}|^\[\[")
+#: lazysizes parts the sets for each screen size with these.
+_BETWEEN_SETS = re.compile(r"\s(?:\[[^\[\]]*+\]|\|)")
 
 
 def element_references(name: str, attributes: _Attributes) -> Iterator[Reference]:
@@ -72,7 +77,9 @@ def _attribute_references(
         yield from css_references(value)
     elif attribute.startswith("on"):
         yield from js_references(value)
-    elif attribute.startswith(("data-", "ng-", "amp-")):
+    elif attribute == "data-main" and name == "script":  # RequireJS
+        yield value.removesuffix(".js") + ".js", Hop.EMBED, context
+    elif attribute.startswith(("data-", "ng-", "amp-")) or attribute.endswith(_INVENTED):
         yield from _data_references(attribute, value)
     elif attribute == "action" and name == "form":
         if is_get(attributes.get("method", "")):
@@ -103,10 +110,14 @@ def _data_references(attribute: str, value: str) -> Iterator[Reference]:
     elif "url(" in value:
         yield from css_references(value)
     elif lazy := _LAZY.fullmatch(attribute):
-        for url in srcset_urls(value) if lazy[1] else [value]:
+        # The context may hold no text from the page, as a made-up name would be.
+        context = "@data-srcset" if lazy[1] else "@data-src"
+        for url in srcset_urls(_BETWEEN_SETS.sub(" ,", value)) if lazy[1] else [value]:
             # Pages keep sizes, colours and flags under the same names.
-            if "/" in url.strip("0123456789/") or is_likely_url(url, expected=True):
-                yield url, Hop.EMBED, f"@{attribute}"
+            if "/" in url.strip("0123456789/") or is_likely_url(
+                url.replace(" ", "%20"), expected=True
+            ):
+                yield url, Hop.EMBED, context
     elif is_likely_url(value, expected=names_a_url(attribute)):
         yield value, Hop.SPECULATIVE, "@data-*"
 

@@ -9,6 +9,7 @@ from archivecrawl.extract.js_tokens import tokens, unescape
 from archivecrawl.extract.links import Reference
 from archivecrawl.extract.sniff import Format
 from archivecrawl.items import Hop
+from archivecrawl.urls import origin, target
 
 GUESS = "js/string"
 
@@ -19,7 +20,7 @@ _MAX_STRING = 1_000_000
 
 _MODULE = re.compile(r"(?<![\w$.])(?:from|import|import\s*\()$")
 _MODULE_PATH = ("./", "../", "/", "http://", "https://")
-_WORKER = re.compile(r"(?:Worker|serviceWorker\s*\.\s*register|[wW]orklet\.addModule)\s*\($")
+_WORKER = re.compile(r"(?:Worker|serviceWorker\??\s*\.\s*register|[wW]orklet\.addModule)\s*\($")
 _WORKER_SCRIPT = re.compile(r"importScripts\s*\([^()]*$")
 _OWN_URL = re.compile(r"\s*,\s*import\.meta\.url")
 _BUNDLED = re.compile(r"require\w*\s*\($")
@@ -34,6 +35,9 @@ _ASSIGNED = re.compile(r"""(?<![\w$@-])([\w$@-]++)["']?\s*[:=]$""")
 _INNER = re.compile(
     r"""(?:(\b(?:src|href|poster)=|\burl\()["']?|["'])([^\s"'<>()]++)(?=["')>\s])"""
 )
+#: How webpack writes the address of an image or a font, and sets what goes before it.
+_ASSET = re.compile(r"\w\.p\s*\+$")
+_PUBLIC_PATH = re.compile(r'\.p ?= ?"([^"\s\\]{0,200}/)"')
 _BESIDE_THE_SCRIPT = re.compile(r"\.\.?/.*\.(?:m?js|css|wasm)")
 
 
@@ -45,13 +49,21 @@ class JsExtractor:
         is_loaded = document.capture.hops.endswith(("E", "X"))
         page = document.capture.via if is_loaded else document.url
         for reference, hop, context in js_references(document.text):
-            by_page = context == "js/worker" or (
-                context == GUESS and not _BESIDE_THE_SCRIPT.fullmatch(reference)
-            )
-            document.add(reference, hop, context, base=page if by_page else document.url)
+            base = page if context == "js/worker" else document.url
+            if context == GUESS and not _BESIDE_THE_SCRIPT.fullmatch(reference):
+                base = _build_root(reference, document.url) or page
+            document.add(reference, hop, context, base=base)
+
+
+def _build_root(reference: str, script: str) -> str:
+    """A bundle in `/app/assets/` that names `assets/a.css` means its own folder, on any page."""
+    folder, slash, _ = reference.partition("/")
+    root, found, _ = target(script).partition("?")[0].rpartition(f"/{folder}/")
+    return f"{origin(script)}{root}/" if folder and slash and found else ""
 
 
 def js_references(text: str, guess_context: str = GUESS) -> Iterator[Reference]:
+    public_path: str | None = None
     for token in tokens(text):
         start, end = token.span(token.lastindex or 0)
         written = text[start:end] if end - start <= _MAX_STRING else ""
@@ -63,10 +75,16 @@ def js_references(text: str, guess_context: str = GUESS) -> Iterator[Reference]:
         string = unescape(written)
         if '"' in string or "'" in string or "url(" in string or "<" in string:
             yield from _inner_references(string, guess_context)
-        elif len(string) <= MAX_GUESS_LENGTH and " " not in string and "${" not in string:
+        elif token.lastgroup != "piece" and len(string) <= MAX_GUESS_LENGTH and " " not in string:
             before = text[max(start - _SIDE, 0) : start - 1].rstrip()
             after = text[end + 1 : end + _SIDE].lstrip()
-            if before.endswith("+") or after.startswith(("+", ".concat")):
+            if after.startswith(("+", ".concat")):
+                continue
+            if before.endswith("+"):
+                if _ASSET.search(before[-8:]) and is_likely_url(string):
+                    if public_path is None:
+                        public_path = found[1] if (found := _PUBLIC_PATH.search(text)) else ""
+                    yield public_path + string, Hop.SPECULATIVE, guess_context
                 continue
             if context := _certain(string, before, after):
                 yield string, Hop.EMBED, context

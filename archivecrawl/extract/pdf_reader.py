@@ -53,9 +53,8 @@ def _addresses(pdf: Any, page: Any) -> Iterator[str]:
     buffer = ctypes.create_string_buffer(_MAX_LENGTH)
     while raw.FPDFLink_Enumerate(page, ctypes.byref(position), ctypes.byref(link)):
         action = raw.FPDFLink_GetAction(link)
-        if action and 0 < raw.FPDFAction_GetURIPath(pdf, action, buffer, len(buffer)) <= len(
-            buffer
-        ):
+        length = raw.FPDFAction_GetURIPath(pdf, action, buffer, len(buffer)) if action else 0
+        if 0 < length <= len(buffer):
             yield buffer.value.decode(errors="replace")
 
 

@@ -86,6 +86,9 @@ def sniff(head: bytes, mime: str, entry: Entry) -> Format:
     root = match[1].lower() if (match := _ROOT.match(head)) else b""
     if root in _BY_ROOT:
         return _BY_ROOT[root]
+    # A program's warnings may stand before it.
+    if _is_named_sitemap(entry) and (b"<urlset" in head or b"<sitemapindex" in head):
+        return Format.SITEMAP
     if mime not in _DEFAULT_TYPES and not mime.endswith("/octet-stream"):
         return _declared(mime)
     if not root:

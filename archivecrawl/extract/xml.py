@@ -13,7 +13,7 @@ from archivecrawl.extract.xml_elements import Element, elements
 from archivecrawl.items import Hop
 
 _URL_AS_TEXT = {
-    **dict.fromkeys(("link", "comments", "commentrss"), Hop.LINK),
+    **dict.fromkeys(("link", "comments", "commentrss", "uri"), Hop.LINK),
     **dict.fromkeys(("icon", "logo"), Hop.EMBED),
 }
 #: Elements whose `href` or `url` is part of the document that they are in.
@@ -25,6 +25,7 @@ _EMBEDDING = {
 _WITH_HTML = {"description", "encoded", "content", "summary"}
 #: Names and addresses of software, not of the site.
 _NOT_CONTENT = {"id", "docs", "generator"}
+_NAMING = {"xmlns", "scheme", "domain", "term", "ref"}
 
 
 class XmlExtractor:
@@ -52,14 +53,15 @@ def _references(element: Element) -> Iterator[Reference]:
     address = attributes.get("href") or attributes.get("url")
     if address and (name in _EMBEDDING or attributes.get("rel") == "enclosure"):
         yield address, Hop.EMBED, "xml/@href" if "href" in attributes else "xml/@url"
-    elif address and name == "link":
+    elif address and name in ("link", "source", "player"):
         if hop := relation(attributes.get("rel", "")):
             yield address, hop, "link/@href"
     elif attributes:
         # In XSLT, what stands in braces is worked out when the stylesheet is applied.
         yield from (found for found in element_references(name, attributes) if "{" not in found[0])
         for attribute, value in attributes.items():
-            if not attribute.startswith(("xmlns", "xsi:", "xml:", "scheme", "domain")):
+            # With a prefix it names something, or is what an editor left, as its author's paths.
+            if ":" not in attribute and attribute not in _NAMING:
                 yield from _guess(value)
     if element.text:
         yield from _text_references(element)

@@ -36,6 +36,10 @@ IMAGES = [
     ("<img srcset='w_1,h_2/a.png 1x, b.png, data:image/gif;base64,AA 3x'>", "E:w_1,h_2/a.png E:b.png"),
     ("<img data-src=a.png data-srcset='b.png 1x, /c 2x' data-lazy-src=/d>", "E:a.png E:b.png E:/c E:/d"),
     ("<div data-bg=a.jpg data-original=b.jpg data-background-image='url(c)'>", "E:a.jpg E:b.jpg E:c"),
+    ("<img data-mobile-srcset='a.jpg 1x, b.jpg 2x' data-srcset-webp='c.webp 1x' nitro-lazy-src=/d>", "E:a.jpg E:b.jpg E:c.webp E:/d"),
+    ("<div data-bgset='a.jpg 1x [(max-width: 700px)] | b.jpg'><img data-src='Lundi og co.jpg'>", "E:a.jpg E:b.jpg E:Lundi%20og%20co.jpg"),
+    ("<img data-src='/a_{width}x.jpg'><img src='<?php echo $x ?>'><img src='[[item.src]]'>", ""),
+    ("<astro-island component-url=/a.js></astro-island><script data-main=js/app></script>", "X:/a.js E:js/app.js"),
     ("<div data-lazy=true data-bg=#fff data-original=16/9 data-id=a.b data-date=3/4/2031>", ""),
     ("<div data-zoom=/z.jpg data-href=/next data-o='{\"u\":\"/j.png\"}'>", "X:/z.jpg X:/next X:/j.png"),
     ("<meta property=og:image content=/a><meta name=twitter:image content=b.png>", "E:/a E:b.png"),
@@ -88,9 +92,11 @@ def test_a_url_is_an_embed_before_it_is_a_link_and_then_no_guess():
 
 
 def test_contexts_are_heritrixs_and_hold_no_text_from_the_page():
-    html = "<img src=a><x-secret src=b data-secret=/c.png style=x:url(d)><a href=e>"
+    html = (
+        "<img src=a><x-secret src=b data-secret=/c.png secret-lazy-src=/f style=x:url(d)><a href=e>"
+    )
     contexts = {link.context for link in read(html).links}
-    assert contexts == {"img/@src", "*/@src", "*/@data-*", "css", "a/@href"}
+    assert contexts == {"img/@src", "*/@src", "*/@data-*", "*/@data-src", "css", "a/@href"}
 
 
 @pytest.mark.parametrize(

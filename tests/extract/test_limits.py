@@ -53,7 +53,7 @@ def test_a_long_base_or_an_endless_stream_is_cut_short():
     [
         ("text/html", ["<a ", '<a href="', '<p class="', "<!--[if", "<script>", "<title>"]),
         ("text/css", ["url( ", "/*", '"', "\\"]),
-        ("text/javascript", ["=/[", "/*", '"\\', "`${"]),
+        ("text/javascript", ["=/[", "/*", '"\\', "`${", "`${}", ")/a"]),
         ("text/xml", ["<![CDATA[", "<a ", "<!", "<!--"]),
     ],
 )

@@ -41,6 +41,16 @@ XML = [
         <rect style="fill:url(f#g)"/></svg>""",
         "E:a E:b L:d E:e E:f",
     ),
+    (
+        """<svg><g inkscape:export-filename="/home/owl/logo.png"/><metadata>
+        <cc:license rdf:resource="http://x.test/licenses/by/"/></metadata></svg>""",
+        "",
+    ),
+    (
+        """<feed><entry><author><uri>http://x.test/me</uri></author><source url="http://x.test/f"/>
+        <category term="http://x.test/kind"/><thr:in-reply-to ref="http://x.test/1"/>""",
+        "L:http://x.test/me L:http://x.test/f",
+    ),
     ('<xsl:stylesheet><xsl:import href="a"/><img src="b"/><a href="{loc}"/>', "E:a E:b"),
     ('<x file="/a.png" v="1/2"><y>http://x.test/b</y><z>a.b</z></x>', "X:/a.png X:http://x.test/b"),
     ('<?xml version="1.0" encoding="latin1"?><rss><link>/þ</link>'.encode("latin-1"), "L:/%C3%BE"),
@@ -70,6 +80,11 @@ DASH = [
         <Representation><BaseURL>whole.mp4</BaseURL><SegmentBase/></Representation>""",
         "E:i E:a E:whole.mp4",
     ),
+    (
+        """<Period><AdaptationSet><Representation>
+        <SegmentTemplate duration="2.0" endNumber="2" media="$Number$"/>""",
+        "E:1 E:2",
+    ),
 ]
 HLS = """#EXTM3U\r
 #EXT-X-MEDIA:TYPE=AUDIO,URI="a.m3u8"\r
@@ -97,6 +112,7 @@ MISLABELLED = [
     (b"\x89PNG\r\n<img src=a>", "text/html", {}, ""),
     (b"\0\0\0 ftyp<img src=a>", "", {}, ""),
     (SITEMAP, "text/html", {}, IN_SITEMAP),
+    (f"<br />\n<b>Warning</b>: no such key{SITEMAP}", "text/html", {"hops": "PM"}, IN_SITEMAP),
     (gzip.compress(SITEMAP.encode()), "application/gzip", {"hops": "PM"}, IN_SITEMAP),
     (gzip.compress(b"<svg><image href='a'/>"), "", {"url": f"{PAGE}.svgz"}, "E:a"),
     (gzip.compress(SITEMAP.encode()), "application/gzip", {"hops": "L"}, ""),
@@ -122,6 +138,19 @@ def test_xml(xml, expected):
 @pytest.mark.parametrize(("xml", "expected"), numbered(DASH))
 def test_dash(xml, expected):
     assert_finds(expected, f'<MPD mediaPresentationDuration="PT9.5S">{xml}', "application/dash+xml")
+
+
+def test_hls_with_variables():
+    playlist = """#EXTM3U
+#EXT-X-DEFINE:NAME="dir",VALUE="v1"
+#EXT-X-DEFINE:QUERYPARAM="token"
+#EXT-X-DEFINE:IMPORT="unknown"
+#EXT-X-MAP:BYTERANGE="9@0", URI="{$dir}/init.mp4"
+#EXT-X-DATERANGE:ID="a",X-ASSET-URI="break.m3u8"
+{$dir}/1.ts?t={$token}
+{$unknown}/2.ts"""
+    expected = "E:v1/init.mp4 E:break.m3u8 E:v1/1.ts?t=7"
+    assert_finds(expected, playlist, "application/x-mpegurl", url=f"{PAGE}?token=7")
 
 
 @pytest.mark.parametrize(("status", "headers", "expected"), HEADERS)

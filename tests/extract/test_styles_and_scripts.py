@@ -4,7 +4,7 @@
 
 import pytest
 
-from tests.extract.reading import assert_finds
+from tests.extract.reading import SITE, assert_finds
 
 CSS = [
     ("p{a:url(a);b:URL( 'b' );c:url(\"c\")}", "E:a E:b E:c"),
@@ -24,6 +24,8 @@ CERTAIN = [
     ("import x from 'react'; import y from 'lodash/fp.js'; import(`./${z}.js`)", ""),
     ("new Worker('w.js'); navigator.serviceWorker.register('/sw.js')", "E:w.js E:/sw.js"),
     ("importScripts('a.js', 'b.js'); new URL('c.wasm', import.meta.url)", "E:a.js E:b.js E:c.wasm"),
+    ("x = `${a ? `${b}//${c}` : {d: `/*`}.d}`; import('./a.js')", "E:a.js"),
+    ("if (x) /\"/.test(y); a = b + /'/.source; import('./a.js')", "E:a.js"),
     ("f()\n//# sourceMappingURL=a.js.map", "E:a.js.map"),
 ]
 GUESSES = [
@@ -34,6 +36,9 @@ GUESSES = [
     ("document.write('<img src=\"/a\"><p style=\"x:url(b.png)\">')", "X:/a X:b.png"),
     ("x = `<img src='a.png'>${f('b.png')}`", "X:a.png X:b.png"),
     ("a = /['\"]/g; b = c / 2, d = '/a.png' / e; return/'/.test('/b.png')", "X:/a.png X:/b.png"),
+    ("popup('photo.asp?id=3', 'a.shtml', 'b.php')", "X:photo.asp?id=3 X:a.shtml"),
+    ("x = `<p>${a ? `/a.png` : ''}<img src='/b.png'>${c}/d.png`", "X:/a.png X:/b.png"),
+    ('e.exports = n.p + "img/a.1f.png"; n.p = "/app/"; f(n.p + "js/" + e)', "X:/app/img/a.1f.png"),
     ("f('app.min.js', 'main.0123abcd.js')", "X:app.min.js X:main.0123abcd.js"),
 ]  # fmt: skip
 JUNK = [
@@ -79,6 +84,13 @@ def test_imports_go_by_the_script_and_other_strings_by_its_page():
     script = "import './a.js'; new Worker('w.js'); f('b.png', './chunk.js')"
     expected = "E:a.js X:chunk.js E:/pages/w.js X:/pages/b.png"
     assert_finds(expected, script, "text/javascript", hops="E", via="http://site.test/pages/p")
+
+
+def test_a_bundle_names_its_own_folder_whatever_page_runs_it():
+    script = 'm.f=["assets/About-C2.css"];e=n.p+"assets/logo.svg";f("img/a.png")'
+    entry = {"url": f"{SITE}/app/assets/index.js", "hops": "E", "via": f"{SITE}/birds/7"}
+    expected = "X:/app/assets/About-C2.css X:/app/assets/logo.svg X:/birds/img/a.png"
+    assert_finds(expected, script, "text/javascript", **entry)
 
 
 def test_guessing_can_be_turned_off():
