@@ -4,6 +4,8 @@ import gzip
 import struct
 import zlib
 
+import brotli
+
 from tests.support.chromium import chromium
 from tests.support.pywb import pywb
 from tests.support.web import redirect, response
@@ -63,6 +65,7 @@ def serve_rich_site(web):
     )
     web["/fuglar/css/site.css"] = gzipped_in_chunks(
         f"@import '{web.url('/font.css', 'fonts.test')}';"
+        f"@import '{web.url('/brotli.css')}';"
         "h1 { font-family: Bird; background: image-set('../img/set.png' 1x) }",
         "text/css",
     )
@@ -71,6 +74,14 @@ def serve_rich_site(web):
         content_type="text/css",
         headers=["Content-Encoding: deflate"],
     )
+    # pywb undoes Brotli only if it has brotlicffi, and passes it on only to a browser that asks
+    # for it. Over plain HTTP, Chromium asks for it only of a loopback address.
+    web["/brotli.css"] = response(
+        brotli.compress(b"body { background: url(squeezed.png) }" * 9),
+        content_type="text/css",
+        headers=["Content-Encoding: br"],
+    )
+    web["/squeezed.png"] = png()
     web["fonts.test", "/files/bird.woff2"] = response(
         "wOF2", content_type="font/woff2", headers=["Access-Control-Allow-Origin: *"]
     )
