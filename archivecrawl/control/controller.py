@@ -48,6 +48,7 @@ class Controller:
             _successes(self._worker.tallies) if self._worker.tallies.done else -1
         )
         self._pauses: set[str] = set()
+        #: None until the spider has opened. If a component fails first, Scrapy just closes it.
         self._ticking: asyncio.Task[None] | None = None
         self.status = JobStatus(
             run=self._worker.run.id,
@@ -111,7 +112,7 @@ class Controller:
         progressed = _successes(worker.tallies) > self._earlier_successes
         end = outcome(
             reason,
-            worker.failure,
+            worker.failure or ("" if self._ticking else "The crawl could not start."),
             worker.tallies,
             frontier,
             progressed=progressed,
@@ -123,7 +124,7 @@ class Controller:
             except (JobError, OSError) as error:
                 # The next crawl will resume this run, find nothing to do, and finish it.
                 logger.warning("The run could not be marked as finished: %s", error)
-        if end.state == "failed" and not worker.failure:
+        if end.state == "failed" and self._ticking and not worker.failure:
             logger.error("%s", end.reason)
         self._publish(end.state, end.reason)
 

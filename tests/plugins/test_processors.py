@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from archivecrawl.job.folder import JobFolder
+from archivecrawl.state.status import read_status
 from tests.support.web import page
 
 FAULTY = """
@@ -146,4 +148,5 @@ def test_a_processor_that_cannot_open_stops_the_job_by_name(work, web):
     result = work.crawl(web.url(), toml='scrapy.ITEM_PIPELINES = { "db.Store" = 5 }', code=2)
 
     assert "The processor Store cannot start: OSError: no database" in result.output
+    assert read_status(JobFolder(work.job)).state == "failed"
     assert not web.hits
