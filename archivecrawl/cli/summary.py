@@ -5,6 +5,7 @@ import shlex
 from archivecrawl.figures import duration, size
 from archivecrawl.items.status import meaning
 from archivecrawl.job.folder import JobFolder
+from archivecrawl.reports.words import counted
 from archivecrawl.state.runs import Run
 from archivecrawl.state.status import JobStatus, Tallies
 
@@ -15,7 +16,7 @@ def summary(folder: JobFolder, status: JobStatus) -> str:
     tallies, run = status.tallies, Run(folder, status.run)
     captured = tallies.done - tallies.failed - tallies.disregarded
     rows = [
-        ("Captured", f"{captured:,} URLs, {size(tallies.bytes_received)}"),
+        ("Captured", f"{counted(captured, 'URL')}, {size(tallies.bytes_received)}"),
         ("HTTP errors", _counts(tallies, range(400, 1000))),
         ("Left out", _counts(tallies, range(-9999, -4999))),
         ("Failed", _counts(tallies, range(-4999, 1))),
@@ -24,7 +25,7 @@ def summary(folder: JobFolder, status: JobStatus) -> str:
             "Duplicates",
             tallies.duplicates and f"{tallies.duplicates:,}, {size(tallies.bytes_saved)} saved",
         ),
-        ("Queued", status.queued and f"{status.queued:,} URLs"),
+        ("Queued", status.queued and counted(status.queued, "URL")),
         ("Alerts", tallies.alert_count and f"{tallies.alert_count:,}, in {run.log_file('alerts')}"),
         ("Archive", f"{folder.warcs} ({size(tallies.bytes_written)} written)"),
         ("Log", ", ".join(map(str, run.log_files("crawl")))),
