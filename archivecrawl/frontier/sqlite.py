@@ -14,6 +14,7 @@ import msgspec
 from archivecrawl.frontier.store import MAX_BOUNCES, NEVER, Ask, Changes, Host, Offer
 from archivecrawl.items import Entry, Hop
 from archivecrawl.state.database import Database, as_json, damaged
+from archivecrawl.state.lock import in_turn
 
 # Waking more entries than this at once would hold a checkpoint up.
 _WAKE_AT_ONCE = 20_000
@@ -129,7 +130,9 @@ class SqliteStore:
 
     def __init__(self, path: Path, worker: str) -> None:
         schema = files(__package__).joinpath("sqlite.sql").read_text(encoding="utf-8")
-        self._database = Database(path, schema)
+        # SQLite fails at once, and does not wait, if another is switching the file to WAL mode.
+        with in_turn(path.with_suffix(".turn")):
+            self._database = Database(path, schema)
         self._worker = worker
         self._seeds_version = 0
 
