@@ -78,6 +78,11 @@ class HostQueue:
             self.prerequisites.append(prerequisite)
             self.detours += 1
 
+    def strike(self, key: str) -> None:
+        """Takes out a URL that was just fetched as a prerequisite, as a seed robots.txt is."""
+        self._entries = [entry for entry in self._entries if entry.key != key]
+        self.out.add(key)
+
     def want(self) -> Want:
         """What to ask the store for. A queue that ran dry asks for more than it did before."""
         if self._more and not self._entries:

@@ -95,6 +95,8 @@ class Outcomes:
         if entry.is_prerequisite:
             queue.prerequisites = [other for other in queue.prerequisites if other is not entry]
             queue.probe = None if entry is queue.probe else queue.probe
+            if entry.key and capture.is_answered:
+                queue.strike(entry.key)
         else:
             queue.detours = queue.detours if capture.prerequisite else 0
             wait = None if entry.is_render else self._revisit(capture)

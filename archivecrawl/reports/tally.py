@@ -72,6 +72,8 @@ class Tally:
             host.failed += 1
         # A prerequisite that fails shows in the lines of the URLs that needed it.
         if line.hops.endswith("P"):
+            if url in self.seeds:  # a robots.txt, fetched before its turn as a seed
+                self.seeds.finished(line, cause_of(line))
             self.timeline.add(line, is_error=False)
             return
         cause = cause_of(line) if line.annotations or not 0 < status < 400 else None
