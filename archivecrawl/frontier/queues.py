@@ -64,11 +64,11 @@ def frontier_file(run: Run) -> Path:
     return run.state / "frontier.db"
 
 
-def host_queues(run: Run) -> list[QueueView]:
-    """The hosts that have a queue, as of the last checkpoint: the longest first."""
-    views = [_view(msgspec.json.decode(row[0], type=Host), *row[1:]) for row in _rows(run, _HOSTS)]
-    views += [_view(*row) for row in _snapshot(run).hosts]
-    return sorted(views, key=lambda view: (-view.queued, view.host))
+def host_queues(run: Run) -> Iterator[QueueView]:
+    """The hosts that have a queue, as of the last checkpoint."""
+    for host, *counts in _rows(run, _HOSTS):
+        yield _view(msgspec.json.decode(host, type=Host), *counts)
+    yield from (_view(*row) for row in _snapshot(run).hosts)
 
 
 def queued_entries(run: Run) -> Iterator[Entry]:

@@ -24,7 +24,7 @@ class Guest(scrapy.Spider):
 
 def run(*arguments):
     result = CliRunner().invoke(main, [*map(str, arguments)], catch_exceptions=False)
-    return result.exit_code, result.output
+    return result.exit_code, result.stdout + result.stderr
 
 
 def start_guest(work, requests):

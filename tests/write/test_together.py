@@ -44,7 +44,7 @@ def test_they_make_one_job_though_a_worker_was_killed_and_never_came_back(work, 
         folders = [machine(work, redis, web, name) for name in "abc"]
         *steady, killed = [start(work, folder) for folder in folders]
         wait_until(lambda: all(read_status(folder).tallies.done > 2 for folder in folders))
-        wait_until(lambda: host_queues(latest_run(folders[-1])))
+        wait_until(lambda: any(host_queues(latest_run(folders[-1]))))
         killed.kill()
         for worker in steady:
             work.finish(worker)
@@ -64,7 +64,7 @@ def test_they_make_one_job_though_a_worker_was_killed_and_never_came_back(work, 
     assert "Warning" not in run("package", work.job, "-o", work.path / "all.wacz")[1]
     report = json.loads(run("report", work.job, "--json")[1])
     assert (report["state"], report["missing_embeds"]) == ("finished", [])
-    assert not host_queues(latest_run(JobFolder(work.job)))
+    assert not any(host_queues(latest_run(JobFolder(work.job))))
 
     work.crawl("--new", "-s", "frontier.redis=", "-s", "limits.urls=1")
     earlier = json.loads(run("report", work.job, "--json", "--run", report["run"])[1])

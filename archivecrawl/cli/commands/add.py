@@ -26,5 +26,6 @@ def command(job: str, urls: tuple[str, ...], seeds: Path | None) -> None:
         with open_text(seeds) as file:
             lines += checked_seeds(file, str(seeds))
     click.echo(f"Added {counted(client.add(lines), 'seed')} to {client.folder.name}.")
+    click.echo("Any that this run has already seen are not fetched again.")
     if client.status().state not in LIVE:
         click.echo("It is not running: `archivecrawl resume` fetches them.")

@@ -51,7 +51,8 @@ def add_seeds(visit: Visit) -> web.Response:
         count = visit.job.add(given_seeds(visit))
     except JobError as error:
         return _page(visit, errors={"seeds": str(error)})
-    return visit.go_to_job("frontier", f"Added {count:,} to this run's seeds.")
+    added = f"Added {count:,} to this run's seeds. Any already seen are not fetched again."
+    return visit.go_to_job("frontier", added)
 
 
 @routes.post("/jobs/{job}/frontier/preview")
@@ -96,7 +97,8 @@ def _page(visit: Visit, **values: Any) -> web.Response:
     run = latest_run(visit.job.folder)
     if run is None:
         return visit.page("job/not_crawled.html", tab="frontier")
-    queues, wanted = host_queues(run), visit.text("q").strip().lower()
+    queues = sorted(host_queues(run), key=lambda queue: (-queue.queued, queue.host))
+    wanted = visit.text("q").strip().lower()
     matching = [queue for queue in queues if wanted in queue.host]
     changes = [made for made in Amendments(run).read_new() if not isinstance(made, Command)]
     held = _held(run)
