@@ -83,7 +83,7 @@ def _check(job: Job, settings: dict[str, Any]) -> None:
 def _names_more_to_check(job: Job) -> bool:
     config, scope = job.config, job.config.scope
     return bool(
-        (config.processors or config.scrapy or config.browser.is_used)
+        (config.processors or config.scrapy or config.browser.is_used or config.dedup.sources)
         or (config.filters or any(override.filters for override in config.overrides))
         or (scope.use or scope.rules or scope.prefix_files)
         or config.frontier.order not in ("breadth", "priority", "revisit")

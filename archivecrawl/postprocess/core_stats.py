@@ -2,7 +2,7 @@
 
 from typing import Any, Self
 
-from scrapy import signals
+from scrapy import Spider, signals
 from scrapy.crawler import Crawler
 from scrapy.extensions import corestats
 
@@ -27,6 +27,10 @@ class CoreStats(corestats.CoreStats):
         self._items += 1
         self._responses += isinstance(item, Capture) and item.exchange is not None
         return item
+
+    def spider_closed(self, spider: Spider, reason: str) -> None:
+        if self.start_time:  # a crawl that could not start is closed without having been opened
+            super().spider_closed(spider, reason)
 
     def _publish(self) -> None:
         self.stats.set_value("item_scraped_count", self._items)

@@ -9,6 +9,7 @@ from archivecrawl.wiring.browser import install_browser
 from archivecrawl.wiring.check import check_classes, check_scrapy_table
 from archivecrawl.wiring.processors import install_processors
 from archivecrawl.wiring.settings import JOB_PRIORITY, PROFILE_PRIORITY, orders, overlay
+from archivecrawl.write.dedup.imports import check_sources
 
 #: The stock components that the archive spider keeps. The others would hide responses from it,
 #: or change them, or cost time for nothing. A project can list any of them again.
@@ -35,6 +36,7 @@ def install_crawler(settings: Settings, job: Job) -> None:
     _move_delay_to_frontier(settings, job)
     check_classes(settings, job)
     scope.check(job)
+    check_sources(job)
     install_processors(settings, job)
     install_browser(settings, job)
 

@@ -46,7 +46,9 @@ def test_every_kind_of_source_gives_originals(work, web):
     assert "Revisits of originals in other archives" in work.run("verify", "job").output
     assert "originals are not in the package" in work.run("package", "job").output
 
+    runs = work.archive.runs
     missing = work.crawl("-s", "dedup.sources=nowhere.cdx", code=2)
+    assert missing.runs == runs
     assert "dedup.sources: 'nowhere.cdx' is not in jobs/job" in missing.output
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from archivecrawl.errors import JobError
 from archivecrawl.job.folder import JobFolder
+from archivecrawl.job.job import Job
 from archivecrawl.reading.ledgers import read_only
 from archivecrawl.state.database import Database, as_json
 from archivecrawl.write.dedup.history import History, key_of, read_original
@@ -26,6 +27,12 @@ CREATE TABLE IF NOT EXISTS originals (key TEXT, source INTEGER, form TEXT, origi
 """
 _ADD = "INSERT OR IGNORE INTO originals VALUES (?, ?, ?, ?)"
 _FIND = "SELECT source, original FROM originals WHERE key = ?"
+
+
+def check_sources(job: Job) -> None:
+    """Raises JobError if `dedup.sources` names something that is not there."""
+    for name in job.config.dedup.sources if job.config.dedup.enabled else ():
+        _locate(job.folder, name)
 
 
 def find_sources(folder: JobFolder, names: Iterable[str]) -> tuple[list[History], list[Path]]:
