@@ -1,34 +1,100 @@
-"""How hard to compress.
+"""Makes gzip members, as small as is worth the time.
 
-zlib's usual level gives WARCs an eighth smaller than isal does, in ten times the time. A polite
-crawl has that time, as it mostly waits; one that runs flat out does not.
+isal is the quickest by far. libdeflate takes three times as long, and saves a tenth on most pages
+but nothing on images or noise. So each media type is tried both ways now and then.
 """
 
+import asyncio
 import time
+import zlib
 from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
 
-_AUTO, _FAST, _SMALL = -1, 2, 6
+import deflate
+from isal import isal_zlib
+
+_GZIP = 16 + zlib.MAX_WBITS
+_ISAL_LEVELS = range(1, isal_zlib.ISAL_BEST_COMPRESSION + 1)
+_AUTO, _FAST, _SMALL, _SMALLEST = -1, 2, 4, 6
+
+_TRIAL_EVERY = 32
+#: The slower way must save this share, over the last few trials.
+_WORTH_IT = 0.03
+_MEDIA_TYPES_KEPT = 1000
+#: From this size on, libdeflate takes longer than handing a record to a thread does.
+_FOR_A_THREAD = 40_000
+
 #: The share of one processor below which the crawl counts as waiting, and over how many seconds.
 _IDLE = 0.2
 _WINDOW = 0.5
-#: More than this would hold the event loop up for too long.
-_MAX_SMALL = 1 << 20
 
 Clock = Callable[[], float]
 
 
-class GzipLevels:
+def gzip(record: bytes, level: int) -> bytes:
+    if level in _ISAL_LEVELS:
+        return isal_zlib.compress(record, level, _GZIP)
+    return bytes(deflate.gzip_compress(record, level))
+
+
+def gzip_stream(setting: int) -> Any:
+    """For a record that is too large to hold in memory, which libdeflate needs."""
+    level = _FAST if setting == _AUTO else setting
+    library: Any = isal_zlib if level in _ISAL_LEVELS else zlib
+    return library.compressobj(level, zlib.DEFLATED, _GZIP)
+
+
+@dataclass(slots=True)
+class _Trials:
+    records: int = 0
+    #: The bytes saved beyond what is worth it. Older trials count for less.
+    gain: float = 0
+
+
+class Compressor:
     def __init__(self, wall: Clock = time.monotonic, cpu: Clock = time.process_time) -> None:
+        self._trials: dict[str, _Trials] = {}
         self._wall, self._cpu = wall, cpu
         self._since, self._used = wall(), cpu()
         self._is_idle = False
 
-    def choose(self, setting: int, size: int) -> int:
+    async def compress(self, record: bytes, mime: str, setting: int) -> bytes:
+        """For the record with a response's body. `setting` is `warc.gzip_level`."""
         if setting != _AUTO:
-            return setting
+            return await _gzip_aside(record, setting)
+        if self._has_time_to_spare():
+            return await _gzip_aside(record, _SMALLEST)
+        trials = self._trials_of(mime)
+        trials.records += 1
+        if trials.records % _TRIAL_EVERY != 1:
+            return await _gzip_aside(record, _SMALL if trials.gain > 0 else _FAST)
+        fast, small = gzip(record, _FAST), await _gzip_aside(record, _SMALL)
+        trials.gain = trials.gain * 0.75 + len(fast) * (1 - _WORTH_IT) - len(small)
+        return small
+
+    @staticmethod
+    def compress_fields(record: bytes, setting: int) -> bytes:
+        """For the other records, which are short, and gain nothing by a higher level."""
+        return gzip(record, _FAST if setting == _AUTO else setting)
+
+    def _trials_of(self, mime: str) -> _Trials:
+        if mime not in self._trials:
+            if len(self._trials) >= _MEDIA_TYPES_KEPT:
+                self._trials.clear()
+            self._trials[mime] = _Trials()
+        return self._trials[mime]
+
+    def _has_time_to_spare(self) -> bool:
         now = self._wall()
         if now - self._since >= _WINDOW:
             used = self._cpu()
             self._is_idle = used - self._used < _IDLE * (now - self._since)
             self._since, self._used = now, used
-        return _SMALL if self._is_idle and size <= _MAX_SMALL else _FAST
+        return self._is_idle
+
+
+async def _gzip_aside(record: bytes, level: int) -> bytes:
+    if level in _ISAL_LEVELS or len(record) < _FOR_A_THREAD:
+        return gzip(record, level)
+    return await asyncio.get_running_loop().run_in_executor(None, gzip, record, level)

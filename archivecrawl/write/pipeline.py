@@ -6,20 +6,22 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import Any, Self
 
 from scrapy.crawler import Crawler
+from warcio.recordloader import ArcWarcRecord
 
-from archivecrawl.items import Capture, Exchange, RecordLocation
+from archivecrawl.items import Capture, Exchange
 from archivecrawl.job.crawler import uses_frontier
 from archivecrawl.job.folder import safe_name
 from archivecrawl.reading.records import OPEN
 from archivecrawl.state.layout import MAIN
 from archivecrawl.state.logs import log_time
 from archivecrawl.state.worker import Worker
-from archivecrawl.write.compression import GzipLevels
+from archivecrawl.write.compression import Compressor
 from archivecrawl.write.dedup import Deduplicator, Original
 from archivecrawl.write.index import Indexes, index_line
 from archivecrawl.write.records import capture_records, new_record_id, payload_digest, warcinfo
@@ -47,7 +49,7 @@ class WarcPipeline:
         self._worker = worker = Worker.of(crawler)
         self._indexes = Indexes(worker.ledger, worker.job.folder)
         self._sealer = Sealer(worker.job.folder, worker.ledger, self._indexes, worker.name)
-        self._levels = GzipLevels()
+        self._compressor = Compressor()
         self._dedup = Deduplicator.of(worker)
         self._ordinary, self._huge = _Series(), _Series()
         self._full: list[WarcFile] = []
@@ -89,26 +91,40 @@ class WarcPipeline:
         if revisit := self._dedup.revisit_for(capture, exchange, others):
             capture.digest = revisit.original.digest
         series.current = warc = series.current or self._begin()
-        level = self._levels.choose(self._worker.job.config.warc.gzip_level, capture.size)
         date = log_time(capture.started)
-
-        def write() -> RecordLocation:
-            records = capture_records(capture, exchange, revisit, date, warc.warcinfo_id)
-            if warc.file.length:
-                return warc.write(records, level)
-            fields = warcinfo_fields(self._worker.job, self._crawler.settings["USER_AGENT"] or "")
-            first = warcinfo(warc.warcinfo_id, warc.name, time.time(), fields)
-            return warc.write([first, *records], level, lead=1)
-
-        is_large = capture.size > _LARGE and not revisit
+        records = partial(capture_records, capture, exchange, revisit, date, warc.warcinfo_id)
+        lead = [] if warc.file.length else [self._warcinfo(warc)]
+        level = self._worker.job.config.warc.gzip_level
         with warc.file.extending():
-            capture.record = place = await asyncio.to_thread(write) if is_large else write()
+            if capture.size > _LARGE and not revisit:
+                place = await asyncio.to_thread(
+                    lambda: warc.stream(lead + records(), level, len(lead))
+                )
+            else:
+                members = await self._members(warc, lead + records(), len(lead), exchange.mime)
+                place = warc.append(members, len(lead))
             self._worker.tallies.bytes_written += warc.file.end - warc.file.length
+        capture.record = place
         line = index_line(capture.url, date, capture.digest, exchange, place, revisit=bool(revisit))
         self._indexes.add(warc.name, line)
         self._dedup.written(capture, exchange, date, place, revisit)
         if 0 < self._worker.job.config.warc.max_size <= warc.file.length:
             self._retire(series)
+
+    async def _members(
+        self, warc: WarcFile, records: list[ArcWarcRecord], lead: int, mime: str
+    ) -> list[bytes]:
+        compressor, level = self._compressor, self._worker.job.config.warc.gzip_level
+        return [
+            await compressor.compress(record, mime, level)
+            if place == lead
+            else compressor.compress_fields(record, level)
+            for place, record in enumerate(map(warc.serialize, records))
+        ]
+
+    def _warcinfo(self, warc: WarcFile) -> ArcWarcRecord:
+        fields = warcinfo_fields(self._worker.job, self._crawler.settings["USER_AGENT"] or "")
+        return warcinfo(warc.warcinfo_id, warc.name, time.time(), fields)
 
     def _begin(self) -> WarcFile:
         self._worker.job.folder.warcs.mkdir(exist_ok=True)

@@ -55,13 +55,13 @@ def capture_records(
     records = [
         _revisit(capture, exchange, revisit, own) if revisit else _response(capture, exchange, own)
     ]
-    companion = f"{common}WARC-Concurrent-To: {capture.record_id}\r\n"
+    companion = f"WARC-Concurrent-To: {capture.record_id}\r\n"
     if exchange.request:
         kind = "application/http; msgtype=request"
-        records.append(_record("request", new_record_id(), companion, kind, exchange.request))
+        records.append(_record("request", new_record_id(), own + companion, kind, exchange.request))
     if not capture.is_lookup:
         block = metadata_block(capture, exchange, revisit)
-        records.append(_record("metadata", new_record_id(), companion, _FIELDS, block))
+        records.append(_record("metadata", new_record_id(), common + companion, _FIELDS, block))
     return records
 
 
@@ -103,18 +103,19 @@ def _record(
 ) -> ArcWarcRecord:
     """A record whose block is `start`, followed by `rest`."""
     digest, length = sha1(start, usedforsecurity=False), len(start)
-    for chunk in rest.chunks() if rest else ():
-        digest.update(chunk)
-        length += len(chunk)
+    chunks: Iterable[bytes] = (start,)
+    if rest:
+        for chunk in rest.chunks():
+            digest.update(chunk)
+        chunks, length = chain(chunks, rest.chunks()), length + rest.size
     if block_type:
         fields += f"Content-Type: {block_type}\r\n"
     header = _Header(
         f"WARC/1.1\r\nWARC-Type: {kind}\r\nWARC-Record-ID: {record_id}\r\n{fields}"
         f"WARC-Block-Digest: {sha1_label(digest.digest())}\r\nContent-Length: {length}\r\n\r\n"
     )
-    block = _Block(chain([start], rest.chunks() if rest else ()))
     # warcio is not told the type, or it would leave a revisit's block out.
-    return ArcWarcRecord("warc", None, header, block, None, None, length)
+    return ArcWarcRecord("warc", None, header, _Block(chunks), None, None, length)
 
 
 class _Header(str):

@@ -25,7 +25,7 @@ FIELDS = {
         OF_A_URL | OF_A_REVISIT | {"WARC-IP-Address", "WARC-Concurrent-To", "WARC-Payload-Digest"},
     ),
     "response": (OF_A_URL, OF_A_REVISIT | {"WARC-Filename", "WARC-Refers-To"}),
-    "request": (OF_A_URL, OF_A_REVISIT | {"WARC-Filename", "WARC-Refers-To"}),
+    "request": (OF_A_URL | {"WARC-IP-Address"}, OF_A_REVISIT | {"WARC-Filename", "WARC-Refers-To"}),
     "metadata": (OF_A_URL, OF_A_REVISIT | {"WARC-Filename", "WARC-Payload-Digest"}),
     "revisit": (OF_A_URL | OF_A_REVISIT | {"WARC-Payload-Digest"}, {"WARC-Filename"}),
 }

@@ -6,7 +6,6 @@ from uuid import UUID
 import pytest
 from fastwarc.warc import ArchiveIterator, WarcRecordType
 
-from archivecrawl.write.compression import GzipLevels
 from archivecrawl.write.records import new_record_id
 from tests.fetch.oddities import ODDITIES
 from tests.support.web import page, response
@@ -70,13 +69,6 @@ def test_the_gzip_level_is_a_setting(work, web):
         result = work.crawl(web.url(), "-s", f"warc.gzip_level={level}")
         sizes.append(result.captures(web.url())[-1].length)
     assert sizes[0] > sizes[1] > sizes[2]
-
-
-def test_by_default_a_crawl_compresses_harder_while_it_has_time_to_spare():
-    wall, cpu = iter([0, 0.1, 1, 1.1, 2]), iter([0, 0.05, 0.9])
-    levels = GzipLevels(wall.__next__, cpu.__next__)
-    assert [levels.choose(-1, size) for size in (100, 100, 10**8, 100)] == [2, 6, 2, 2]
-    assert levels.choose(9, 10**8) == 9
 
 
 def test_record_ids_are_random_uuids():

@@ -22,8 +22,8 @@ class WarcConfig(Section):
     gzip_level: Annotated[
         int,
         Meta(ge=-1, le=9),
-        "1 to 3 are fast; 4 to 9 are several times slower, and smaller. -1 takes 6 while the "
-        "crawl has time to spare, and 2 while it has not.",
+        "1 to 3 are fast; 4 to 9 are several times slower, and smaller. -1 chooses for each "
+        "record, by what it saves and whether the crawl has time to spare.",
     ] = -1
     chunked_digest: Annotated[
         Literal["standard", "warcio"],
