@@ -14,6 +14,7 @@ import msgspec
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.reading.ledgers import ledger_paths, read_only
 from archivecrawl.reading.records import OPEN
+from archivecrawl.write.dedup.key_filter import KeyFilter
 from archivecrawl.write.dedup.original import Original
 
 logger = logging.getLogger(__name__)
@@ -62,21 +63,25 @@ class History:
         self._folder = folder
         self._ledgers: dict[Path, sqlite3.Connection] = {}
         self._sizes: dict[str, float] = {}
+        self._keys = KeyFilter()
         self.refresh()
 
     def refresh(self) -> None:
-        """Notices workers that have joined, and WARCs that have gone."""
+        """Notices workers that have joined, what they have committed, and WARCs that have gone."""
         self._sizes.clear()
         for path in ledger_paths(self._folder):
             if path not in self._ledgers and (ledger := _open(path)):
                 self._ledgers[path] = ledger
+        self._keys.follow(self._ledgers)
 
     def is_empty(self) -> bool:
         return not any(self._select("SELECT 1 FROM originals LIMIT 1"))
 
     def originals(self, digest: str) -> Iterator[Original]:
         """Each worker's latest first."""
-        for original in map(read_original, self._select(_ORIGINALS, key_of(digest))):
+        if not self._keys.may_have(key := key_of(digest)):
+            return
+        for original in map(read_original, self._select(_ORIGINALS, key)):
             if original.digest == digest and self.has(original):
                 yield original
 
