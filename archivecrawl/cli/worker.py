@@ -1,19 +1,23 @@
 """One of the processes that `--workers` starts."""
 
 import asyncio
+import gc
 import json
 import sys
 
-from scrapy import signals
-
 from archivecrawl.cli import supervisor
-from archivecrawl.cli.crawling import build_crawler, final_status
-from archivecrawl.control.process import run_to_end
 from archivecrawl.errors import JobError
-from archivecrawl.state.worker import Worker
 
 
 def work() -> int:
+    # Imports make many objects and no garbage. The crawl switches collection on again.
+    gc.disable()
+    from scrapy import signals
+
+    from archivecrawl.cli.crawling import build_crawler, final_status
+    from archivecrawl.control.process import run_to_end
+    from archivecrawl.state.worker import Worker
+
     process, crawler = build_crawler(json.loads(sys.stdin.buffer.readline()))
 
     def stop() -> None:

@@ -3,7 +3,6 @@
 from collections import deque
 from functools import cached_property
 
-from pydispatch.dispatcher import getAllReceivers  # type: ignore[import-untyped]
 from scrapy import Request, signals
 from scrapy.core import downloader
 from scrapy.crawler import Crawler
@@ -12,6 +11,7 @@ from scrapy.utils.defer import deferred_from_coro
 from twisted.internet.defer import Deferred
 
 from archivecrawl.fetch import hooks
+from archivecrawl.receivers import has_receivers
 
 _SIGNALS = (
     signals.request_reached_downloader,
@@ -37,7 +37,7 @@ class Downloader(downloader.Downloader):
 
     @cached_property
     def _is_watched(self) -> bool:
-        return any(any(getAllReceivers(self.crawler, signal)) for signal in _SIGNALS)
+        return any(has_receivers(self.crawler, signal) for signal in _SIGNALS)
 
     def fetch(self, request: Request) -> Deferred[Response | Request]:  # type: ignore[override]
         if self._is_watched:

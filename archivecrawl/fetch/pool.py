@@ -1,6 +1,7 @@
 """Keeps idle connections for the next request."""
 
 import asyncio
+import time
 from collections.abc import Sequence
 
 from archivecrawl.fetch.connection import Connection
@@ -13,8 +14,9 @@ _IDLE_SECONDS = 20
 class ConnectionPool:
     def __init__(self) -> None:
         self._idle: dict[Route, list[Connection]] = {}
-        # The oldest first.
-        self._expiries: dict[Connection, tuple[Route, asyncio.TimerHandle]] = {}
+        # The oldest first, so that one timer serves them all.
+        self._expiries: dict[Connection, tuple[Route, float]] = {}
+        self._timer: asyncio.TimerHandle | None = None
 
     def take_idle(self, route: Route, addresses: Sequence[str]) -> Connection | None:
         while idle := self._idle.get(route):
@@ -31,12 +33,24 @@ class ConnectionPool:
             return
         if len(self._expiries) >= _MAX_IDLE:
             self._expire(next(iter(self._expiries)))
-        timer = asyncio.get_running_loop().call_later(_IDLE_SECONDS, self._expire, connection)
         self._idle.setdefault(route, []).append(connection)
-        self._expiries[connection] = route, timer
+        self._expiries[connection] = route, time.monotonic() + _IDLE_SECONDS
+        if self._timer is None:
+            self._expire_overdue()
 
     def close(self) -> None:
+        if self._timer:
+            self._timer.cancel()
         for connection in list(self._expiries):
+            self._expire(connection)
+
+    def _expire_overdue(self) -> None:
+        self._timer = None
+        for connection, (_, expiry) in list(self._expiries.items()):
+            if (left := expiry - time.monotonic()) > 0:
+                loop = asyncio.get_running_loop()
+                self._timer = loop.call_later(max(left, 1), self._expire_overdue)
+                return
             self._expire(connection)
 
     def _expire(self, connection: Connection) -> None:
@@ -44,8 +58,8 @@ class ConnectionPool:
         connection.close()
 
     def _forget(self, connection: Connection) -> None:
-        route, timer = self._expiries.pop(connection)
-        timer.cancel()
-        self._idle[route].remove(connection)
-        if not self._idle[route]:
+        route, _ = self._expiries.pop(connection)
+        idle = self._idle[route]
+        idle.remove(connection)
+        if not idle:
             del self._idle[route]

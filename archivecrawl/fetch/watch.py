@@ -1,20 +1,20 @@
 """Sends `headers_received` and `bytes_received`, whose receivers may stop a download."""
 
-from pydispatch.dispatcher import getAllReceivers  # type: ignore[import-untyped]
 from scrapy import Request, signals
 from scrapy.crawler import Crawler
 from scrapy.exceptions import StopDownload
 from scrapy.http import Headers
 
 from archivecrawl.items import capture_of
+from archivecrawl.receivers import has_receivers
 from archivecrawl.wire.framing import Framing, Length
 from archivecrawl.wire.head import Head
 
 
 def is_watched(crawler: Crawler) -> bool:
     """Asking costs a fraction of what sending the signals to nobody would."""
-    return any(getAllReceivers(crawler, signals.headers_received)) or any(
-        getAllReceivers(crawler, signals.bytes_received)
+    return has_receivers(crawler, signals.headers_received) or has_receivers(
+        crawler, signals.bytes_received
     )
 
 

@@ -9,6 +9,7 @@ from twisted.python.failure import Failure
 
 from archivecrawl import signals
 from archivecrawl.items import Capture, Status
+from archivecrawl.receivers import CaptureSignal
 
 
 class Handover:
@@ -20,6 +21,8 @@ class Handover:
 
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler
+        self._capture_processed = CaptureSignal(crawler, signals.capture_processed)
+        self._url_finished = CaptureSignal(crawler, signals.url_finished)
         self._unclaimed: dict[Capture, asyncio.Task[None]] = {}
         crawler.signals.connect(self._dropped, scrapy_signals.item_dropped)
         crawler.signals.connect(self._errored, scrapy_signals.item_error)
@@ -32,9 +35,9 @@ class Handover:
     def process_item(self, item: Any) -> Any:
         if isinstance(item, Capture) and not item.processed:
             item.processed = True
-            self._crawler.signals.send_catch_log(signals.capture_processed, capture=item)
+            self._capture_processed.send(item)
             if not (item.requeued or item.needless):
-                self._crawler.signals.send_catch_log(signals.url_finished, capture=item)
+                self._url_finished.send(item)
         return item
 
     def _dropped(self, item: Any) -> None:

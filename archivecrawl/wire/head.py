@@ -40,21 +40,24 @@ HTTP_09 = Head(b"", b"HTTP/0.9", 200, {})
 
 
 def parse_head(raw: bytes) -> Head:
-    status_line, *lines = raw.split(b"\n")
+    status_line, _, rest = raw.partition(b"\n")
+    lines = _unfolded(rest) if b"\n " in raw or b"\n\t" in raw else rest.split(b"\n")
     status = _STATUS_LINE.match(status_line)
-    fields: list[tuple[bytes, list[bytes]]] = []
-    pieces: list[bytes] = []
-    for line in lines:
-        if line.startswith((b" ", b"\t")):
-            pieces.append(line.strip())
-            continue
-        name, colon, value = line.partition(b":")
-        pieces = [value.strip()]
-        if colon and name:
-            fields.append((name.strip().lower(), pieces))
     headers: dict[bytes, list[bytes]] = {}
-    for name, pieces in fields:
-        headers.setdefault(name, []).append(b" ".join(pieces).strip())
+    for line in lines:
+        name, colon, value = line.partition(b":")
+        if colon and name:
+            headers.setdefault(name.strip().lower(), []).append(value.strip())
     if status is None:
         return Head(raw, b"HTTP/1.0", 200, headers)
     return Head(raw, status[1].upper(), int(status[2]), headers)
+
+
+def _unfolded(fields: bytes) -> list[bytes]:
+    """A line that starts with white space continues the one before."""
+    lines: list[list[bytes]] = [[]]
+    for line in fields.split(b"\n"):
+        if not line.startswith((b" ", b"\t")):
+            lines.append([])
+        lines[-1].append(line.strip())
+    return [b" ".join(pieces) for pieces in lines[1:] if b":" in pieces[0]]

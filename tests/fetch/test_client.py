@@ -2,6 +2,7 @@ import asyncio
 
 import pytest
 
+from archivecrawl.fetch import pool
 from archivecrawl.fetch.client import Client
 from archivecrawl.fetch.connection import Limits
 from archivecrawl.fetch.connector import Connector
@@ -23,3 +24,18 @@ def test_only_a_harmless_request_goes_again_after_a_hang_up(web, tmp_path, metho
 
     assert (asyncio.run(twice()).exchange is not None) == is_repeated
     assert len(web.hits) == 2 + is_repeated
+
+
+def test_a_connection_that_stays_idle_is_closed(web, tmp_path, monkeypatch):
+    monkeypatch.setattr(pool, "_IDLE_SECONDS", 0.01)
+    web["/"] = page()
+    message, route = b"GET / HTTP/1.1\r\n\r\n", Route(endpoint_of(web.url()))
+
+    async def fetch_and_wait():
+        client = Client(Connector(), tmp_path)
+        reply = await client.send("GET", message, route, [web.address], Limits(30, 30))
+        assert reply.connection.is_open
+        while reply.connection.is_open:
+            await asyncio.sleep(0.05)
+
+    asyncio.run(asyncio.wait_for(fetch_and_wait(), 30))

@@ -17,7 +17,7 @@ LAYERS = [
     "wire",
     "state items",
     "job",
-    "urls errors figures recent signals stages",
+    "urls errors figures recent receivers signals stages",
 ]
 DEPTH = {package: depth for depth, layer in enumerate(LAYERS) for package in layer.split()}
 
