@@ -17,7 +17,7 @@ logger = logging.getLogger(__name__)
 
 #: A larger document is read in a thread, so that fetching goes on meanwhile. So are these, which
 #: can take long however small they are.
-_LARGE = 250_000
+_LARGE = 1_000_000
 _SLOW = (Format.PDF, Format.DASH)
 
 

@@ -2,14 +2,13 @@
 
 import re
 from collections.abc import Iterable
-from functools import cached_property
-from itertools import groupby, islice
-from operator import itemgetter
+from itertools import islice, repeat
 from typing import Protocol
 
 from frostwork.encoding import codec_name, decode, detect_encoding
 
-from archivecrawl.extract.links import MAX_URL_LENGTH, Links, Reference
+from archivecrawl.extract.lazy import lazy
+from archivecrawl.extract.links import Links, Reference
 from archivecrawl.extract.sniff import HEAD, Format, is_gzipped_xml, sniff
 from archivecrawl.items import Capture, Exchange, Hop, content
 from archivecrawl.urls import Resolver
@@ -45,7 +44,7 @@ class Document:
         is_shown = head and not _is_unseen_error(capture)
         self.format = sniff(head, self.mime, capture.entry) if is_shown else Format.OTHER
 
-    @cached_property
+    @lazy
     def content(self) -> bytes:
         limits = self.capture.config.extract
         limit = limits.max_size
@@ -56,7 +55,7 @@ class Document:
             self.cut_short("size")
         return data
 
-    @cached_property
+    @lazy
     def encoding(self) -> str:
         """The name of the encoding that a browser would read it in."""
         label = _CHARSET.search(self.exchange.header(b"content-type"))
@@ -68,7 +67,7 @@ class Document:
             sample = sample[: end or _ENCODING_SAMPLE]
         return detect_encoding(sample, label[1].decode() if label else None, url=self.url)
 
-    @cached_property
+    @lazy
     def text(self) -> str:
         limit = self.capture.config.extract.max_text_size
         if len(self.content) > limit:
@@ -95,19 +94,19 @@ class Document:
         sitemap_priority: float | None = None,
     ) -> None:
         """Reports references as they were written. Those that make no URL are passed over."""
-        resolver = self._resolver_for(base or self.base)
-        rest = iter([references] if isinstance(references, str) else references)
+        written = [references] if isinstance(references, str) else references
+        self.add_all(zip(written, repeat(Hop(hop)), repeat(context)), base, sitemap_priority)
+
+    def add_all(
+        self, references: Iterable[Reference], base: str = "", priority: float | None = None
+    ) -> None:
+        resolver, rest = self._resolver_for(base or self.base), iter(references)
         while batch := list(islice(rest, _BATCH)):
-            usable = [r for r in batch if r and len(r) <= MAX_URL_LENGTH and r[0] != "#"]
-            if not self._links.add(
-                resolver.resolve_all(usable), Hop(hop), context, sitemap_priority
-            ):
+            written, hops, contexts = zip(*batch, strict=True)
+            urls = resolver.resolve_all(written)
+            if not self._links.add(zip(urls, hops, contexts, strict=True), priority):
                 self.cut_short("links")
                 return
-
-    def add_all(self, references: Iterable[Reference], base: str = "") -> None:
-        for (hop, context), run in groupby(references, itemgetter(1, 2)):
-            self.add(map(itemgetter(0), run), hop, context, base=base)
 
     def cut_short(self, limit: str) -> None:
         """Says in the log that a limit kept part of the document from being used."""
@@ -125,7 +124,7 @@ class Document:
             self._resolver = Resolver(base, self._query_encoding)
         return self._resolver
 
-    @cached_property
+    @lazy
     def _query_encoding(self) -> str:
         if self.format not in (Format.HTML, Format.CSS):
             return "utf-8"

@@ -16,5 +16,5 @@ class FaviconExtractor:
         if document.format is not Format.HTML or not document.is_success:
             return
         is_page = not capture.hops.rstrip("R").endswith(("E", "X", "I"))
-        if is_page and document.exchange.is_http and self._origins.add(origin(document.url)):
+        if is_page and document.url.startswith("http") and self._origins.add(origin(document.url)):
             document.add("/favicon.ico", Hop.INFERRED, "favicon", base=document.url)

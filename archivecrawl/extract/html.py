@@ -12,11 +12,11 @@ from archivecrawl.extract.html_attributes import element_references, is_get
 from archivecrawl.extract.html_tokens import TOKEN, parse_tag
 from archivecrawl.extract.js import js_references
 from archivecrawl.extract.json import import_map_references, json_references
-from archivecrawl.extract.links import MAX_URL_LENGTH, Reference
+from archivecrawl.extract.links import Reference
 from archivecrawl.extract.sniff import Format
 from archivecrawl.extract.values import MAX_TITLE, language_tag, title_text
 from archivecrawl.items import Hop
-from archivecrawl.urls import resolve
+from archivecrawl.urls import MAX_URL_LENGTH, resolve
 
 #: Markup inside markup is read this deep.
 _MAX_NESTING = 4
@@ -66,7 +66,8 @@ class Page:
 
     def report(self, document: Document, base: str = "") -> None:
         document.add_all(self._references, base)
-        document.add(self._anchors, Hop.LINK, "a/@href", base=base)
+        anchors = [anchor.replace("&amp;", "&") for anchor in self._anchors]
+        document.add(anchors, Hop.LINK, "a/@href", base=base)
         if self._is_cut_short:
             document.cut_short("links")
 

@@ -8,9 +8,10 @@ from archivecrawl.extract.css import css_references
 from archivecrawl.extract.guess import MAX_GUESS_LENGTH, is_likely_url, names_a_url
 from archivecrawl.extract.js import js_references
 from archivecrawl.extract.json import json_references
-from archivecrawl.extract.links import MAX_URL_LENGTH, Reference
+from archivecrawl.extract.links import Reference
 from archivecrawl.extract.values import refresh_target, relation, srcset_urls
 from archivecrawl.items import Hop
+from archivecrawl.urls import MAX_URL_LENGTH
 
 _Attributes = Mapping[str, str]
 

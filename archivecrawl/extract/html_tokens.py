@@ -19,23 +19,28 @@ _ATTRIBUTE = re.compile(rf"""({_NAME})(?:\s*+=\s*+(?:"([^"]*+)"?|'([^']*+)'?|(\S
 
 #: Elements whose content is not markup. That of `noscript`, `iframe` and the like is read as such.
 _RAW = "script|style|title|textarea|xmp"
-_INERT = r'(?:\s++(?:class|id|title|role|rel|target|name|accesskey|aria-[a-z]++)="[^"]*+")*+'
+_INERT_NAMES = (
+    "class|id|title|role|rel|target|name|accesskey|aria-[a-z]++"
+    "|width|v?align|colspan|rowspan|summary"
+)
+_INERT = rf'(?:\s++(?:{_INERT_NAMES})="[^"]*+")*+'
 # After a `<`: most of a page's tags, with the commonest first.
 _WITHOUT_URL = rf"""
       /
     | span[ ]class="[^"]*+">
-    | (?!a\s|{_RAW})[a-z][a-z0-9]*+(?:>|[ ]class="[^"]*+">|{_INERT}\s*+/?>)
+    | (?!{_RAW})[a-z][a-z0-9]*+(?:>|[ ]class="[^"]*+">|{_INERT}\s*+/?>)
     | a(?:[ ]class="[^"]*+")?+[ ]href="\#[^"]*+"{_INERT}>
 """
 
-#: `lastgroup` says which it is, if any: a plain `href`, a `raw` element, a `tag` or a `comment`.
+#: `lastgroup` says which it is, if any: a `raw` element, a `tag`, a `comment`, or the `href` of a
+#: plain anchor, which has no character reference but `&amp;`.
 #: Other threads wait while a match is made, so it passes over only so many tags.
 TOKEN = re.compile(
     rf"""
     [^<]*+ (?:<(?:{_WITHOUT_URL})[^<]*+){{0,1000}}+ <?
     (?:
         a{_INERT}\s++href="(?![\0- ]|(?i:javascript))
-            (?P<href>[^"\#&{{]*+)(?:\#[^"]*+)?+"{_INERT}\s*+>
+            (?P<href>[^"\#&{{]*+(?:&amp;[^"\#&{{]*+)*+)(?:\#[^"]*+)?+"{_INERT}\s*+>
       | (?P<start>(?P<name>(?i:{_RAW}))(?=[\s/>]){ATTRIBUTES})>
             (?P<raw>(?<=/>)|(?:[^<]++|<(?!/(?i:(?P=name))[\s/>]))*+)
       | (?P<tag>[a-zA-Z][^\s/>]*+{ATTRIBUTES})(?:>|(?P<unfinished>))

@@ -1,15 +1,13 @@
 """The links of one capture: each once, within the limits, and the weightiest first."""
 
-from bisect import bisect
-from collections import defaultdict
-from itertools import accumulate
+from collections.abc import Iterable
 
 from archivecrawl.items import Capture, Hop, Link
+from archivecrawl.urls import MAX_URL_LENGTH
 
 #: A reference as it was written, how it would be followed, and where it was.
 Reference = tuple[str, Hop, str]
 
-MAX_URL_LENGTH = 16_384
 #: All the URLs of a document together may be this long for each of `extract.max_links`.
 _CHARACTERS_PER_LINK = 100
 _SCHEMES = ("http:", "https:", "ftp:")
@@ -20,33 +18,28 @@ _RANK = {hop: rank for rank, hop in enumerate("PREIMSLX")}
 class Links:
     def __init__(self, capture: Capture) -> None:
         self._capture = capture
-        self._hops = _followed_hops(capture)
         self._room = capture.config.extract.max_links
         self._characters = max(self._room * _CHARACTERS_PER_LINK, 1_000_000)
-        #: The URLs that have been found by each hop.
-        self._found: defaultdict[Hop, set[str]] = defaultdict(set)
+        #: The URLs that have been found by each hop that is followed.
+        self._found: dict[str, set[str]] = {hop: set() for hop in _followed_hops(capture)}
         for link in capture.links:
-            self._found[link.hop].add(link.url)
+            self._found.get(link.hop, set()).add(link.url)
 
-    def add(self, urls: list[str | None], hop: Hop, context: str, priority: float | None) -> bool:
+    def add(self, links: Iterable[tuple[str | None, Hop, str]], priority: float | None) -> bool:
         """False if there was no room for them all."""
-        if hop not in self._hops:
-            return True
-        found = self._found[hop]
-        new = [
-            url
-            for url in dict.fromkeys(urls)
-            if url and url not in found and url.startswith(_SCHEMES) and len(url) <= MAX_URL_LENGTH
-        ]
-        characters = sum(map(len, new))
-        has_room = len(new) <= self._room and characters <= self._characters
-        if not has_room:
-            del new[min(self._room, bisect([*accumulate(map(len, new))], self._characters)) :]
-        self._room = self._room - len(new) if has_room else 0
-        self._characters -= characters
-        found.update(new)
-        self._capture.links += [Link(url, hop, context, priority) for url in new]
-        return has_room
+        append = self._capture.links.append
+        for url, hop, context in links:
+            found = self._found.get(hop)
+            if found is None or not url or url in found:
+                continue
+            if url.startswith(_SCHEMES) and len(url) <= MAX_URL_LENGTH:
+                self._room -= 1
+                self._characters -= len(url)
+                if self._room < 0 or self._characters < 0:
+                    return False
+                found.add(url)
+                append(Link(url, hop, context, priority))
+        return True
 
     def finish(self) -> None:
         capture, links = self._capture, self._capture.links

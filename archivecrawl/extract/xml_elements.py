@@ -12,8 +12,7 @@ from frostwork.encoding import decode
 
 from archivecrawl.extract.document import Document
 from archivecrawl.extract.html_tokens import ATTRIBUTES, parse_tag, unescape_value
-from archivecrawl.extract.links import MAX_URL_LENGTH
-from archivecrawl.urls import resolve
+from archivecrawl.urls import MAX_URL_LENGTH, resolve
 
 _MAX_DEPTH = 100
 #: Of a tag or of an element's text, no more bytes than this are read.

@@ -6,10 +6,17 @@ Except for `resolve`, everything here takes URLs that `resolve` has returned.
 from archivecrawl.urls.keys import seen_key
 from archivecrawl.urls.parts import authority, hostname, origin, target
 from archivecrawl.urls.prefixes import PrefixSet
-from archivecrawl.urls.resolve import Resolver, escape_header, resolve, resolve_header
+from archivecrawl.urls.resolve import (
+    MAX_URL_LENGTH,
+    Resolver,
+    escape_header,
+    resolve,
+    resolve_header,
+)
 from archivecrawl.urls.surt import index_key, scope_surt, site_prefixes, surt_host
 
 __all__ = [
+    "MAX_URL_LENGTH",
     "PrefixSet",
     "Resolver",
     "authority",

@@ -1,23 +1,27 @@
 """From a reference, as written, to the URL that a browser would request."""
 
 import re
+from collections.abc import Sequence
 from functools import lru_cache
 from string import punctuation
 from urllib.parse import quote
 
 from ada_url import join_url
 
+MAX_URL_LENGTH = 16_384
+
 _NOT_ASCII = re.compile(rb"[\x80-\xff]")
 _IGNORED = re.compile(r"[\t\n\r]")
 _LEFT_TO_THE_PARSER = punctuation.replace("#", "")
 _CONTROLS_AND_SPACE = "".join(map(chr, range(0x21)))
 
-# A start that many references share, and a rest that the URL standard leaves as it is.
+# A start that many references share, and a rest that the URL standard leaves as it is unless it
+# has a dot segment. Letters are spelled out, as `\w` is matched at half the speed.
 _PLAIN = re.compile(
-    r"((?:https?:)?//[\w.:-]{1,255}+/|/|(?:\.\.?/){0,20}+)"
-    r"((?:\w(?:[\w.~,;=&+@-]++|/(?!\.))*+|(?<=/))(?:\?[\w./~,;=&+@%:-]*+)?)",
-    re.ASCII,
+    r"(/(?!/)|(?:https?:)?//[A-Za-z0-9_.:-]{1,255}+/|(?:\.\.?/){0,20}+)"
+    r"((?:[A-Za-z0-9_][A-Za-z0-9_./~,;=&+@-]*+|(?<=/))(?:\?[A-Za-z0-9_./~,;=&+@%:-]*+|))"
 )
+_STARTS_KEPT = 200
 
 
 def resolve(reference: str, base: str = "about:blank", encoding: str = "utf-8") -> str | None:
@@ -49,32 +53,38 @@ class Resolver:
         self.base = base
         self._encoding = encoding
         is_http = base.startswith(("http://", "https://"))
-        self._starts = _Starts(base.partition("?")[0].rpartition("/")[0] + "/") if is_http else None
+        self._starts = _starts_in(base.partition("?")[0].rpartition("/")[0]) if is_http else None
 
-    def resolve_all(self, references: list[str]) -> list[str | None]:
+    def resolve_all(self, references: Sequence[str]) -> list[str | None]:
+        """None for one that names no other document, or is too long to be meant."""
         starts = self._starts
         return [
-            (start := starts[plain[1]]) and start + plain[2]
-            if plain and starts is not None
-            else resolve(reference, self.base, self._encoding)
+            (start := starts[plain[1]]) and start + rest
+            if plain and starts is not None and "/." not in (rest := plain[2])
+            else self._resolve(reference)
             for reference, plain in zip(references, map(_PLAIN.fullmatch, references), strict=True)
         ]
+
+    def _resolve(self, reference: str) -> str | None:
+        if reference[:1] in "#" or len(reference) > MAX_URL_LENGTH:
+            return None
+        return resolve(reference, self.base, self._encoding)
 
 
 class _Starts(dict[str, str | None]):
     """What each plain start, such as `../` or `//host/`, comes to in one directory."""
 
     def __init__(self, directory: str) -> None:
-        self[""] = self._directory = directory
+        self._directory = directory + "/"
 
     def __missing__(self, start: str) -> str | None:
-        # An absolute start is the same from any directory, and so is found again more often.
-        base = "about:blank" if start.startswith("http") else self._directory
-        self[start] = _resolve_start(start, base)
-        return self[start]
+        if len(self) >= _STARTS_KEPT:
+            self.clear()
+        url = self[start] = resolve(start, self._directory)
+        return url
 
 
-_resolve_start = lru_cache(maxsize=4096)(resolve)
+_starts_in = lru_cache(maxsize=256)(_Starts)
 
 
 def _encode_query(reference: str, encoding: str) -> str:

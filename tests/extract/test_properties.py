@@ -23,13 +23,15 @@ def test_the_quick_resolver_agrees_with_ada(base):
     pieces = [*"ab1_///..?:@#%\\ ;&=~-A'é", "../", "./", "//", "http://", "https://h:443/", "%2e"]
     resolver = Resolver(base)
     for reference in jumbles(pieces, 15_000, 7):
-        assert resolver.resolve_all([reference]) == [resolve(reference, base)], reference
+        expected = None if reference[0] == "#" else resolve(reference, base)
+        assert resolver.resolve_all([reference]) == [expected], reference
 
 
 def test_html_gives_the_links_that_lexbor_finds():
     pieces = [
         *("<a", "<img", "<p", "<span", "<A", ">", ">", ">", "<", "</p>", '"', "'", " ", "=", "\n"),
         *(' href="h1"', ' href="#f"', " href=h2", " src='s1'", ' src="s2&amp;"', " SRC=s3&lt"),
+        *(' href="h5?a&amp;amp;b"', ' href="h6&amp;c&lt;"', ' width="1"', ' align="'),
         *(' class="', ' class="c"', ' id="i"', '<a href="h3">', "<img src=s4>", "<!--", "-->"),
         *("<!", "<?", "<title>", "</title>", "<textarea>", "</textarea>", "<style>", "</style>"),
     ]
