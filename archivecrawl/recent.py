@@ -2,12 +2,17 @@
 
 from collections.abc import Iterable
 
+#: For the links that were queued lately. One that is forgotten must be judged and looked up again.
+RECENT_URLS = 200_000
+_USUAL_LENGTH = 100
+
 
 class RecentSet:
-    """Remembers at least the last `size` distinct strings, and at most twice as many."""
+    """Remembers the last `size` distinct strings, or fewer long ones; and at most twice as many."""
 
     def __init__(self, size: int = 50_000) -> None:
         self._size = size
+        self._characters = 0
         self._young: set[str] = set()
         self._old: set[str] = set()
 
@@ -16,17 +21,18 @@ class RecentSet:
 
     def unknown(self, texts: Iterable[str]) -> set[str]:
         """Those that it does not have: far quicker than asking of each."""
-        return set(texts).difference(self._young).difference(self._old)
+        return set(texts) - self._young - self._old
 
     def clear(self) -> None:
-        self._young, self._old = set(), set()
+        self._young, self._old, self._characters = set(), set(), 0
 
     def add(self, text: str) -> bool:
         """Returns whether it was new."""
         if text in self._young:
             return False
         is_new = text not in self._old
-        if len(self._young) >= self._size:
-            self._young, self._old = set(), self._young
+        if len(self._young) >= self._size or self._characters >= self._size * _USUAL_LENGTH:
+            self._young, self._old, self._characters = set(), self._young, 0
+        self._characters += len(text)
         self._young.add(text)
         return is_new

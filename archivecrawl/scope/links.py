@@ -1,5 +1,6 @@
 """The scope as a spider middleware: it judges a capture's links in bulk."""
 
+import asyncio
 from collections.abc import AsyncIterator
 from typing import Any, Self
 
@@ -11,7 +12,6 @@ from archivecrawl import signals
 from archivecrawl.interruption import Interruption
 from archivecrawl.items import Capture, Hop, Link, Refusal, Rejection
 from archivecrawl.job.seed_line import SCHEMES
-from archivecrawl.recent import RecentSet
 from archivecrawl.rules import Decision, Subject
 from archivecrawl.scope.landing import is_same_site, landed_elsewhere, moved_along
 from archivecrawl.scope.locator import Locator
@@ -19,11 +19,13 @@ from archivecrawl.scope.log import ScopeLog
 from archivecrawl.scope.policy import UNLOCATED
 from archivecrawl.scope.shared import scope_of
 from archivecrawl.scope.traps import SAME_PAGE, SamePages
-from archivecrawl.state.amendments import Add, Amendment, Exclude
+from archivecrawl.state.amendments import Add, Amendment
 from archivecrawl.state.worker import Worker
 
 _REJECTIONS_KEPT = 50_000
 _PROBLEMS_SHOWN = 100
+#: Fetching goes on after each so many links of one page.
+_AT_ONCE = 2000
 
 
 class LinkScope:
@@ -34,8 +36,6 @@ class LinkScope:
         self._log = ScopeLog(self._worker)
         self._same_pages = SamePages(self._scope.config.max_identical_pages)
         self._interruption = Interruption(crawler)
-        # A URL that was accepted is in the frontier, so there is no point in judging it again.
-        self._accepted = RecentSet()
         self._rejected: dict[str, str] = {}
         crawler.signals.connect(self._opened, scrapy_signals.spider_opened)
         crawler.signals.connect(self._amended, signals.amended)
@@ -51,22 +51,26 @@ class LinkScope:
             if isinstance(output, Capture):
                 if not output.hops.strip("R"):
                     self._follow_seed(output)
-                if output.links and (undecided := self._judge_links(output)):
+                if output.links and (undecided := await self._judge_links(output)):
                     await self._judge_by_address(output, undecided)
             yield output
 
-    def _judge_links(self, capture: Capture) -> list[Link]:
+    async def _judge_links(self, capture: Capture) -> list[Link]:
         """Returns those that cannot be judged without their host's address."""
-        rejected, undecided = self._rejected, []
-        unknown = self._accepted.unknown([link.url for link in capture.links])
-        is_trap = self._same_pages.is_trap(capture)
+        admitted, undecided, judged = self._scope.admitted, [], 0
+        # A URL that was admitted is in the frontier, so there is no point in judging it again.
+        unknown = admitted.unknown([link.url for link in capture.links])
+        is_trap, accept = self._same_pages.is_trap(capture), capture.accepted.append
         for link in capture.links:
-            if link.url not in unknown or link.url in self._accepted:
-                capture.accepted.append(link)
-            elif link.hop is Hop.LINK and (rule := rejected.get(link.url)):
+            if link.url not in unknown or link.url in admitted:
+                accept(link)
+            elif link.hop is Hop.LINK and (rule := self._rejected.get(link.url)):
                 capture.rejected.append(Rejection(link, rule))
-            elif not self._judge(capture, link, is_trap=is_trap, may_wait=not is_trap):
-                undecided.append(link)
+            else:
+                if not self._judge(capture, link, is_trap=is_trap, may_wait=not is_trap):
+                    undecided.append(link)
+                if (judged := judged + 1) % _AT_ONCE == 0:
+                    await asyncio.sleep(0)
         return undecided
 
     def _judge(
@@ -80,7 +84,7 @@ class LinkScope:
         if decision.accepted and is_trap:
             decision = Decision(False, SAME_PAGE)
         if decision.accepted:
-            self._accepted.add(link.url)
+            self._scope.admitted.add(link.url)
             capture.accepted.append(link)
             return True
         capture.rejected.append(Rejection(link, decision.rule))
@@ -142,7 +146,3 @@ class LinkScope:
     def _amended(self, amendment: Amendment) -> None:
         if isinstance(amendment, Add):
             self._rejected.clear()
-        if isinstance(amendment, Exclude) or (
-            isinstance(amendment, Add) and any(line.startswith("-") for line in amendment.seeds)
-        ):
-            self._accepted = RecentSet()

@@ -12,6 +12,7 @@ from archivecrawl.job.job import Job
 from archivecrawl.job.plugins import load_class
 from archivecrawl.job.seed_line import SCHEMES
 from archivecrawl.job.seeds import read_prefix_file
+from archivecrawl.recent import RECENT_URLS, RecentSet
 from archivecrawl.rules import Decision, Subject, build_rules
 from archivecrawl.scope.territory import Territory
 from archivecrawl.scope.traps import url_trap
@@ -40,6 +41,8 @@ class Scope:
         self.territory = Territory(config.mode)
         #: By host name, for the rules that need them; empty for a name that did not resolve.
         self.addresses: dict[str, Sequence[str]] = {}
+        #: URLs that were accepted lately, and since the scope was last narrowed.
+        self.admitted = RecentSet(RECENT_URLS)
         self._rules = build_rules(config.rules, "scope.rules", job.folder)
         self._ranges = AddressRanges(config.ip_ranges) if config.ip_ranges else None
         self._excluded = [re.compile(pattern) for pattern in config.exclude]
@@ -95,8 +98,11 @@ class Scope:
         match amendment:
             case Add(seeds=lines):
                 self.territory.add(lines)
+                if any(line.startswith("-") for line in lines):
+                    self.admitted.clear()
             case Exclude(pattern=pattern):
                 self._excluded_later.append(re.compile(pattern))
+                self.admitted.clear()
 
     def is_lasting(self, rejection: Decision) -> bool:
         """Whether a plain link's rejection holds for all plain links to its URL, from anywhere."""

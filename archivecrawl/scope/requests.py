@@ -31,6 +31,9 @@ class RequestScope:
         self._scope = scope_of(crawler)
         self._locator = Locator(self._scope)
         self._is_ours = follows_seeds(crawler)
+        config = self._scope.config
+        #: Only an amendment changes it. A user's class might change its mind at any time.
+        self._is_fixed = not (config.use or any(rule.use for rule in config.rules))
         crawler.signals.connect(self.request_scheduled, scrapy_signals.request_scheduled)
 
     @classmethod
@@ -61,6 +64,8 @@ class RequestScope:
 
     def _recheck(self, capture: Capture) -> None:
         """The scope may have changed while the URL was queued."""
+        if self._is_fixed and capture.url in self._scope.admitted:
+            return
         subject = Subject.of_entry(capture.entry)
         decision = self._scope.judge(subject)
         if decision == UNLOCATED:

@@ -257,3 +257,25 @@ def test_the_request_adapter_alone_in_another_project(work, web):
     assert served(web, None) == ["/allowed", "/docs/", "/docs/1", "/docs/2", "/docs/3", "/old/"]
     assert "'scope/filtered': 3" in result.output
     assert not (work.path / "jobs/mine").exists()
+
+
+TURN_COUNTER = """
+import asyncio
+from archivecrawl.rules import Rule
+
+class TurnCounter(Rule):
+    has_turned = True
+
+    def decide(self, subject):
+        if self.has_turned and "elsewhere" in subject.url:
+            print("a new turn")
+            self.has_turned = False
+            asyncio.get_running_loop().call_soon(setattr, self, "has_turned", True)
+"""
+
+
+def test_the_event_loop_turns_while_a_huge_page_of_links_is_judged(work, web):
+    web["/"] = page(*(f"http://elsewhere.test/{n}" for n in range(10_000)))
+    work.write("jobs/job/counter.py", TURN_COUNTER)
+    result = work.crawl(web.url(), toml='scope.rules = [{ use = "counter.TurnCounter" }]')
+    assert result.output.count("a new turn") >= 5
