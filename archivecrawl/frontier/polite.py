@@ -19,11 +19,15 @@ from archivecrawl.frontier.store import BY_OPERATOR, NEVER, Store
 from archivecrawl.frontier.workbench import ADDRESS, Server, Workbench
 from archivecrawl.items import Capture, Entry, Hop
 from archivecrawl.items.notes import noted_addresses
+from archivecrawl.items.spool import IN_MEMORY
 from archivecrawl.job.job import Job
-from archivecrawl.recent import RecentSet
+from archivecrawl.recent import RECENT_URLS, RecentSet
 from archivecrawl.urls import authority, hostname
 
 logger = logging.getLogger(__name__)
+
+#: How many responses may await reading and writing while their hosts are fetched from again.
+_RUN_AHEAD = 64
 
 
 class PoliteFrontier(Frontier):
@@ -44,10 +48,12 @@ class PoliteFrontier(Frontier):
         self._outcomes = Outcomes(self._leases, order, alert, clock)
         self._budgets = Budgets(job)
         self._budgets_as_stored = ""
-        self._in_flight: dict[int, Server] = {}
+        self._in_flight = 0
+        #: By the entry's identity: those in flight that still hold one of a server's connections.
+        self._connected: dict[int, Server] = {}
         self._on_hold: set[str] = set()
         # Most links have been seen a moment ago, and need not trouble the store.
-        self._recent = RecentSet()
+        self._recent = RecentSet(RECENT_URLS)
         self._starved = False
         self._hungry = False
 
@@ -74,19 +80,21 @@ class PoliteFrontier(Frontier):
         self._hungry = True
         return None
 
+    def answered(self, capture: Capture) -> None:
+        has_room = self._in_flight - len(self._connected) < _RUN_AHEAD and capture.size <= IN_MEMORY
+        if has_room and _changes_no_plans(capture):
+            self._disconnect(capture, self._leases.queues[capture.entry.host])
+
     def finished(self, capture: Capture) -> bool:
-        entry = capture.entry
-        queue, server = self._leases.queues[entry.host], self._in_flight.pop(id(entry))
+        queue = self._leases.queues[capture.entry.host]
         queue.in_flight -= 1
-        server.in_flight -= 1
-        if capture.started and not capture.is_lookup:
-            _rest(capture, queue, server)
+        self._in_flight -= 1
+        self._disconnect(capture, queue)
         self._outcomes.settle(capture, queue)
         self._budgets.came_back(capture, queue.host, self._leases.changes.spent)
         self._add_links(capture)
         self._leases.touch(queue)
         self._workbench.place(queue)
-        self._workbench.place_server(server)
         self._starved = self._starved or not queue.has_entries
         return not capture.requeued
 
@@ -160,7 +168,7 @@ class PoliteFrontier(Frontier):
             await self._store.close()
 
     def _run_allows_another(self) -> bool:
-        return self._budgets.run_allows(len(self._in_flight)) is Allowance.GRANTED
+        return self._budgets.run_allows(self._in_flight) is Allowance.GRANTED
 
     def _server_name(self, queue: HostQueue, entry: Entry) -> str:
         if entry.url.startswith("dns:"):
@@ -199,10 +207,18 @@ class PoliteFrontier(Frontier):
         if host.delay < config.politeness.min_delay:
             host.delay = config.politeness.min_delay
             self._leases.touch(queue)
-        self._in_flight[id(entry)] = server
+        self._in_flight += 1
+        self._connected[id(entry)] = server
         self._budgets.handed_out(entry)
         self._workbench.place(queue)
         return entry
+
+    def _disconnect(self, capture: Capture, queue: HostQueue) -> None:
+        if server := self._connected.pop(id(capture.entry), None):
+            server.in_flight -= 1
+            if capture.started and not capture.is_lookup:
+                _rest(capture, queue, server)
+            self._workbench.place_server(server)
 
     def _add_links(self, capture: Capture) -> None:
         unknown = self._recent.unknown([link.url for link in capture.accepted])
@@ -214,6 +230,14 @@ class PoliteFrontier(Frontier):
             name = f"?{link.url}" if link.hop is Hop.SPECULATIVE else link.url
             if self._recent.add(name) or link.hop is redirect:
                 self.add([capture.entry.follow(link)])
+
+
+def _changes_no_plans(capture: Capture) -> bool:
+    """Whether the host's next fetch would be the same once this one has been accounted for."""
+    limits = capture.config.limits
+    counts_bytes = limits.bytes or limits.bytes_per_host or limits.bytes_per_seed
+    is_plain = 200 <= capture.status < 400 and not capture.entry.is_prerequisite
+    return is_plain and not (capture.learned or counts_bytes)
 
 
 def _rest(capture: Capture, queue: HostQueue, server: Server) -> None:

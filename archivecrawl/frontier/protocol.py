@@ -45,6 +45,9 @@ class Frontier(ABC):
     @abstractmethod
     def status(self) -> FrontierStatus: ...
 
+    def answered(self, capture: Capture) -> None:  # noqa: B027
+        """A response has come, and is yet to be read and written. Its host may be free by now."""
+
     def notes(self, host: str) -> Mapping[str, Any]:
         """What has been learned about a host that an entry was just handed out for."""
         return self._notes.get(host, {})

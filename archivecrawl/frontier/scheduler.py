@@ -22,7 +22,7 @@ from archivecrawl.frontier.guest import GuestRequests
 from archivecrawl.frontier.limits import RunLimits
 from archivecrawl.frontier.polite import PoliteFrontier
 from archivecrawl.frontier.requests import Requests
-from archivecrawl.items import Capture, Entry
+from archivecrawl.items import CAPTURE, Capture, Entry
 from archivecrawl.job.crawler import follows_seeds
 from archivecrawl.job.seeds import seed_urls
 from archivecrawl.state.amendments import Add, Amendment, Hold, Release
@@ -54,6 +54,8 @@ class Scheduler(BaseScheduler):
         crawler.signals.connect(self._processed, signals.capture_processed)
         crawler.signals.connect(self._amended, signals.amended)
         crawler.signals.connect(self._idle, scrapy_signals.spider_idle)
+        if not self._is_guest:
+            crawler.signals.connect(self._answered, scrapy_signals.response_received)
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
@@ -165,6 +167,11 @@ class Scheduler(BaseScheduler):
             if self._worker.stopping and not capture.is_answered:
                 capture.put_back()
             self._processed(capture)
+
+    def _answered(self, request: Request) -> None:
+        capture = request.meta.get(CAPTURE)
+        if capture and self._in_flight.get(capture) is request:
+            self.frontier.answered(capture)
 
     def _processed(self, capture: Capture) -> None:
         if self._in_flight.pop(capture, None) is None:
