@@ -25,6 +25,8 @@ class Reply(NamedTuple):
     connection: Connection
     #: Seconds until the head had come.
     latency: float
+    #: When reading ended, in seconds since the epoch.
+    ended: float
 
     @property
     def oddities(self) -> list[str]:
@@ -71,7 +73,7 @@ class Client:
             # A proxy's address says nothing of where the content came from.
             exchange.request, exchange.address = message, "" if route.proxy else connection.address
         latency = (transfer.head_time or time.monotonic()) - started
-        return Reply(exchange, cut_by, parser, connection, latency)
+        return Reply(exchange, cut_by, parser, connection, latency, transfer.end_time)
 
     def close(self) -> None:
         self._pool.close()

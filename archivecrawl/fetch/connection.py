@@ -42,6 +42,8 @@ class Transfer:
         """`started` is when, by the monotonic clock, the time in all began to run."""
         self.parser = parser
         self.head_time = 0.0
+        #: By the wall clock. Whoever waits for the end may learn of it only after other work.
+        self.end_time = 0.0
         self._timeout = limits.timeout
         self._watch = watch
         self._loop = asyncio.get_running_loop()
@@ -83,6 +85,7 @@ class Transfer:
 
     def _end(self, cut_by: Truncation | None) -> None:
         if not self.ended.done():
+            self.end_time = time.time()
             self.ended.set_result(cut_by)
 
     def _linger(self) -> None:

@@ -43,7 +43,7 @@ class HttpHandler(BaseDownloadHandler):
         proxy = _proxy(request, capture)
         if given and not (proxy or capture.addresses):
             raise Refusal(Status.DNS_PREREQUISITE_FAILED, "noAddress")
-        capture.started = time.time()
+        capture.started, capture.ended = time.time(), 0
         try:
             with self._interruption:
                 exchange = await self._fetch(request, capture, proxy)
@@ -53,7 +53,7 @@ class HttpHandler(BaseDownloadHandler):
             self._worker.write_failed(error)
             raise capture.defer() from None
         finally:
-            capture.ended = time.time()
+            capture.ended = capture.ended or time.time()
         if not capture.config.fetch.request_records:
             exchange.request = b""
         capture.receive(exchange)
@@ -87,6 +87,7 @@ class HttpHandler(BaseDownloadHandler):
             )
         except HeadTooLong:
             raise Refusal(Status.CONNECTION_LOST, "headersTooLong") from None
+        capture.ended = reply.ended
         if reply.exchange is None:
             timed_out = reply.cut_by is Truncation.TIME
             raise Refusal(Status.TIMEOUT if timed_out else Status.CONNECTION_LOST)
