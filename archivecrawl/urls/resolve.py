@@ -21,7 +21,7 @@ _PLAIN = re.compile(
     r"(/(?!/)|(?:https?:)?//[A-Za-z0-9_.:-]{1,255}+/|(?:\.\.?/){0,20}+)"
     r"((?:[A-Za-z0-9_][A-Za-z0-9_./~,;=&+@-]*+|(?<=/))(?:\?[A-Za-z0-9_./~,;=&+@%:-]*+|))"
 )
-_STARTS_KEPT = 200
+_STARTS_KEPT = 100
 
 
 def resolve(reference: str, base: str = "about:blank", encoding: str = "utf-8") -> str | None:
@@ -84,7 +84,7 @@ class _Starts(dict[str, str | None]):
         return url
 
 
-_starts_in = lru_cache(maxsize=256)(_Starts)
+_starts_in = lru_cache(maxsize=1024)(_Starts)
 
 
 def _encode_query(reference: str, encoding: str) -> str:
