@@ -38,6 +38,11 @@ def gzip(record: bytes, level: int) -> bytes:
     return bytes(deflate.gzip_compress(record, level))
 
 
+def gzip_fields(record: bytes, setting: int) -> bytes:
+    """For a record without a response's body. It is short, and gains nothing by a higher level."""
+    return gzip(record, _FAST if setting == _AUTO else setting)
+
+
 def gzip_stream(setting: int) -> Any:
     """For a record that is too large to hold in memory, which libdeflate needs."""
     level = _FAST if setting == _AUTO else setting
@@ -72,11 +77,6 @@ class Compressor:
         fast, small = gzip(record, _FAST), await _gzip_aside(record, _SMALL)
         trials.gain = trials.gain * 0.75 + len(fast) * (1 - _WORTH_IT) - len(small)
         return small
-
-    @staticmethod
-    def compress_fields(record: bytes, setting: int) -> bytes:
-        """For the other records, which are short, and gain nothing by a higher level."""
-        return gzip(record, _FAST if setting == _AUTO else setting)
 
     def _trials_of(self, mime: str) -> _Trials:
         if mime not in self._trials:

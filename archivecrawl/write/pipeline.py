@@ -3,26 +3,27 @@
 import asyncio
 import sqlite3
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import partial
 from itertools import count
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from scrapy.crawler import Crawler
 from warcio.recordloader import ArcWarcRecord
 
-from archivecrawl.items import Capture, Exchange
+from archivecrawl.items import Capture, Exchange, RecordLocation
 from archivecrawl.job.crawler import uses_frontier
 from archivecrawl.job.folder import safe_name
 from archivecrawl.reading.records import OPEN
 from archivecrawl.state.layout import MAIN
 from archivecrawl.state.logs import log_time
 from archivecrawl.state.worker import Worker
-from archivecrawl.write.compression import Compressor
+from archivecrawl.write.compression import Compressor, gzip_fields
 from archivecrawl.write.dedup import Deduplicator, Original
+from archivecrawl.write.dedup.original import Revisit
 from archivecrawl.write.index import Indexes, index_line
 from archivecrawl.write.records import capture_records, new_record_id, payload_digest, warcinfo
 from archivecrawl.write.sealing import Sealer
@@ -41,6 +42,17 @@ class _Series:
 
     current: WarcFile | None = None
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+
+class _Draft(NamedTuple):
+    """A capture's records. They are drafted anew if the WARC fills up, or an original turns up."""
+
+    warc: WarcFile
+    revisit: Revisit | None
+    date: str
+    records: Callable[[], list[ArcWarcRecord]]
+    #: The records compressed, unless the body is too large to keep in memory.
+    members: list[bytes]
 
 
 class WarcPipeline:
@@ -75,56 +87,62 @@ class WarcPipeline:
             item.digest = payload_digest(item, exchange)
             others = await self._dedup.ask_others(item, exchange)
             series = self._huge if exchange.payload.size > _HUGE else self._ordinary
-            # Equal payloads wait for the same lock, so the second always finds the first.
-            async with series.lock:
-                try:
-                    await self._write(item, exchange, others, series)
-                except (OSError, sqlite3.OperationalError) as error:
-                    item.put_back()
-                    self._worker.write_failed(error)
+            try:
+                await self._write(item, exchange, others, series)
+            except (OSError, sqlite3.OperationalError) as error:
+                item.put_back()
+                self._worker.write_failed(error)
         return item
 
     async def _write(
         self, capture: Capture, exchange: Exchange, others: Sequence[Original], series: _Series
     ) -> None:
         capture.record_id = capture.record_id or new_record_id()
+        # Before its turn, so that many records can be compressed while others are read.
+        draft = await self._draft(capture, exchange, others, series)
+        # Equal payloads wait for the same lock, so the second always finds the first.
+        async with series.lock:
+            revisit = self._dedup.revisit_for(capture, exchange, others)
+            if series.current is not draft.warc or revisit != draft.revisit:
+                draft = await self._draft(capture, exchange, others, series)
+            warc, revisit, date = draft.warc, draft.revisit, draft.date
+            capture.record = place = await self._append(draft)
+            digest = capture.digest
+            line = index_line(capture.url, date, digest, exchange, place, revisit=bool(revisit))
+            self._indexes.add(warc.name, line)
+            self._dedup.written(capture, exchange, date, place, revisit)
+            if 0 < self._worker.job.config.warc.max_size <= warc.file.length:
+                self._retire(series)
+
+    async def _draft(
+        self, capture: Capture, exchange: Exchange, others: Sequence[Original], series: _Series
+    ) -> _Draft:
         if revisit := self._dedup.revisit_for(capture, exchange, others):
             capture.digest = revisit.original.digest
         series.current = warc = series.current or self._begin()
-        date = log_time(capture.started)
+        date, level = log_time(capture.started), self._worker.job.config.warc.gzip_level
         records = partial(capture_records, capture, exchange, revisit, date, warc.warcinfo_id)
-        lead = [] if warc.file.length else [self._warcinfo(warc)]
-        level = self._worker.job.config.warc.gzip_level
+        members = []
+        if revisit or capture.size <= _LARGE:
+            first, *rest = map(warc.serialize, records())
+            members.append(await self._compressor.compress(first, exchange.mime, level))
+            members += [gzip_fields(record, level) for record in rest]
+        return _Draft(warc, revisit, date, records, members)
+
+    async def _append(self, draft: _Draft) -> RecordLocation:
+        warc, level = draft.warc, self._worker.job.config.warc.gzip_level
+        lead = b"" if warc.file.length else gzip_fields(self._warcinfo(warc), level)
         with warc.file.extending():
-            if capture.size > _LARGE and not revisit:
-                place = await asyncio.to_thread(
-                    lambda: warc.stream(lead + records(), level, len(lead))
-                )
+            if draft.members:
+                place = warc.append(lead, draft.members)
             else:
-                members = await self._members(warc, lead + records(), len(lead), exchange.mime)
-                place = warc.append(members, len(lead))
+                place = await asyncio.to_thread(lambda: warc.stream(lead, draft.records(), level))
             self._worker.tallies.bytes_written += warc.file.end - warc.file.length
-        capture.record = place
-        line = index_line(capture.url, date, capture.digest, exchange, place, revisit=bool(revisit))
-        self._indexes.add(warc.name, line)
-        self._dedup.written(capture, exchange, date, place, revisit)
-        if 0 < self._worker.job.config.warc.max_size <= warc.file.length:
-            self._retire(series)
+        return place
 
-    async def _members(
-        self, warc: WarcFile, records: list[ArcWarcRecord], lead: int, mime: str
-    ) -> list[bytes]:
-        compressor, level = self._compressor, self._worker.job.config.warc.gzip_level
-        return [
-            await compressor.compress(record, mime, level)
-            if place == lead
-            else compressor.compress_fields(record, level)
-            for place, record in enumerate(map(warc.serialize, records))
-        ]
-
-    def _warcinfo(self, warc: WarcFile) -> ArcWarcRecord:
+    def _warcinfo(self, warc: WarcFile) -> bytes:
         fields = warcinfo_fields(self._worker.job, self._crawler.settings["USER_AGENT"] or "")
-        return warcinfo(warc.warcinfo_id, warc.name, time.time(), fields)
+        return warc.serialize(warcinfo(warc.warcinfo_id, warc.name, time.time(), fields))
 
     def _begin(self) -> WarcFile:
         self._worker.job.folder.warcs.mkdir(exist_ok=True)

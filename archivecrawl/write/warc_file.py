@@ -13,7 +13,7 @@ from archivecrawl.write.compression import gzip_stream
 
 
 class WarcFile:
-    """Both ways to write say where the first record is, after `lead` others."""
+    """Both ways to write say where the first record is. `lead` is compressed, and goes before."""
 
     def __init__(self, file: AppendFile, warcinfo_id: str) -> None:
         self.file = file
@@ -28,27 +28,29 @@ class WarcFile:
         self._writer.copy(record, pieces.append)
         return b"".join(pieces)
 
-    def append(self, members: list[bytes], lead: int) -> RecordLocation:
-        offset, data = self.file.end + sum(map(len, members[:lead])), b"".join(members)
+    def append(self, lead: bytes, members: list[bytes]) -> RecordLocation:
+        offset, data = self.file.end + len(lead), b"".join([lead, *members])
         self.file.write(data)
         self.sha256.update(data)
-        return RecordLocation(self.name, offset, len(members[lead]))
+        return RecordLocation(self.name, offset, len(members[0]))
 
-    def stream(self, records: Iterable[ArcWarcRecord], setting: int, lead: int) -> RecordLocation:
+    def stream(self, lead: bytes, records: Iterable[ArcWarcRecord], setting: int) -> RecordLocation:
         """Compresses as it goes, and so needs little memory. Safe in a thread."""
-        digest, offsets = self.sha256.copy(), [self.file.end]
+        digest, writer = self.sha256.copy(), _VerbatimWriter()
 
         def write(data: bytes) -> None:
             self.file.write(data)
             digest.update(data)
 
+        write(lead)
+        offsets = [self.file.end]
         for record in records:
             member = gzip_stream(setting)
-            self._writer.copy(record, lambda piece: write(member.compress(piece)))  # noqa: B023
+            writer.copy(record, lambda piece: write(member.compress(piece)))  # noqa: B023
             write(member.flush())
             offsets.append(self.file.end)
         self.sha256 = digest
-        return RecordLocation(self.name, offsets[lead], offsets[lead + 1] - offsets[lead])
+        return RecordLocation(self.name, offsets[0], offsets[1] - offsets[0])
 
 
 class _VerbatimWriter(WARCWriter):  # type: ignore[misc]
