@@ -15,6 +15,7 @@ from tests.support.crawling import Workplace, wait_until
 from tests.support.pywb import pywb
 from tests.support.redis import RedisServer
 from tests.support.web import Web, in_turn, page, response, then_close
+from tests.write.commands import run
 from tests.write.sites import DEDUP, assert_revisits_resolve, chunked, tagged, text
 
 ZIPPED = gzip.compress(b"zipped " * 50)
@@ -269,3 +270,22 @@ def test_workers_in_other_folders_share_originals_through_redis(work, web, tmp_p
     original = first.capture(web.url("/a", "a.test"))
     assert revisit.headers["WARC-Refers-To"] == original.headers["WARC-Record-ID"]
     assert "other archives" not in work.run("verify", work.job, elsewhere.job).output
+
+
+@pytest.mark.parametrize("max_size", [0, 1])
+def test_copies_that_are_compressed_at_the_same_time_are_stored_once(work, web, max_size):
+    body = " ".join(str(n * n % 9973) for n in range(400_000))
+    together = threading.Barrier(8)
+
+    def answer(hit):
+        together.wait(30)
+        return text(body)
+
+    web["/"] = answer
+    seeds = [web.url(host=f"h{n}.test") for n in range(8)]
+    result = work.crawl(*seeds, toml=f"{DEDUP}\nwarc = {{ gzip_level = 9, max_size = {max_size} }}")
+
+    kinds = [result.capture(seed).headers["WARC-Type"] for seed in seeds]
+    assert sorted(kinds) == ["response", *["revisit"] * 7]
+    assert_revisits_resolve(result)
+    assert run("verify", work.job)[0] == 0
