@@ -68,7 +68,7 @@ class ArchiveSpider(Spider):
         capture: Capture = response.meta[CAPTURE]
         if capture.exchange is None:
             capture.fail(response.status, "unwritten:notFetched")
-        await self._batches.join()
+        await self._batches.join(is_last=not self.crawler.engine.downloader.active)
         await self.extractors.extract(capture)
         if type(self).parse is not ArchiveSpider.parse or CALLBACKS in response.meta:
             # First, so that its requests are queued by the time that this URL is finished.
