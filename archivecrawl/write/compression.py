@@ -73,7 +73,7 @@ class Compressor:
         trials = self._trials_of(mime)
         trials.records += 1
         if trials.records % _TRIAL_EVERY != 1:
-            return await _gzip_aside(record, _SMALL if trials.gain > 0 else _FAST)
+            return await _gzip_aside(record, _SMALL if trials.gain >= 0 else _FAST)
         fast, small = gzip(record, _FAST), await _gzip_aside(record, _SMALL)
         trials.gain = trials.gain * 0.75 + len(fast) * (1 - _WORTH_IT) - len(small)
         return small
