@@ -57,9 +57,12 @@ class Database:
     async def transact(self, work: Callable[[sqlite3.Connection], _T]) -> _T:
         return await asyncio.wrap_future(self._thread.submit(self._transaction, work))
 
-    def transact_now(self, work: Callable[[sqlite3.Connection], _T]) -> _T:
+    def query(self, statement: str, *values: Any) -> list[Any]:
         """Blocks: for start-up and other rare steps."""
-        return self._thread.submit(self._transaction, work).result()
+        rows = self._thread.submit(
+            self._transaction, lambda db: db.execute(statement, values).fetchall()
+        )
+        return rows.result()
 
     def close(self) -> None:
         self._thread.shutdown()

@@ -38,7 +38,7 @@ class Ledger:
 
     def unclosed_files(self) -> dict[Path, int]:
         """The files that were begun and not yet forgotten, with their committed lengths."""
-        rows = self._query("SELECT path, length FROM files ORDER BY path")
+        rows = self.database.query("SELECT path, length FROM files ORDER BY path")
         return {self._job_path / path: length for path, length in rows}
 
     def cut_back_logs(self) -> None:
@@ -55,7 +55,7 @@ class Ledger:
         """Opens a file to append to. It is registered first, so that no crash can orphan it."""
         new = not path.exists()
         length = 0 if new else path.stat().st_size
-        self._query("INSERT OR REPLACE INTO files VALUES (?, ?)", self._name(path), length)
+        self.database.query("INSERT OR REPLACE INTO files VALUES (?, ?)", self._name(path), length)
         file = AppendFile(path, new=new)
         sync_directory(path.parent)
         self._lengths[file] = length
@@ -70,10 +70,10 @@ class Ledger:
 
     def forget_file(self, path: Path) -> None:
         """From now on the file is never cut."""
-        self._query("DELETE FROM files WHERE path = ?", self._name(path))
+        self.database.query("DELETE FROM files WHERE path = ?", self._name(path))
 
     def get(self, name: str) -> bytes | None:
-        rows = self._query("SELECT value FROM facts WHERE name = ?", name)
+        rows = self.database.query("SELECT value FROM facts WHERE name = ?", name)
         return rows[0][0] if rows else None
 
     def put(self, name: str, value: bytes) -> None:
@@ -109,9 +109,6 @@ class Ledger:
 
     def _name(self, path: Path) -> str:
         return path.relative_to(self._job_path).as_posix()
-
-    def _query(self, statement: str, *values: Any) -> list[Any]:
-        return self.database.transact_now(lambda db: db.execute(statement, values).fetchall())
 
 
 def _commit(

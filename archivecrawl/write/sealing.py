@@ -3,7 +3,7 @@
 import asyncio
 import os
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from archivecrawl.errors import JobError
 from archivecrawl.job.folder import JobFolder
@@ -37,7 +37,7 @@ class Sealer:
 
     def keep_uncommitted(self, path: Path) -> None:
         """Notes, before a file is begun, that what a crash leaves in it is not fetched again."""
-        self._query("INSERT OR IGNORE INTO salvaged_warcs VALUES (?)", path.name)
+        self._ledger.database.query("INSERT OR IGNORE INTO salvaged_warcs VALUES (?)", path.name)
 
     async def seal(self, path: Path, sha256: str = "") -> None:
         """All that is in the file must be committed."""
@@ -65,22 +65,18 @@ class Sealer:
             if path.exists():
                 closed.append(await self._trim(path, length))
             await self.seal(path)
-        self._query("DELETE FROM salvaged_warcs")
+        self._ledger.database.query("DELETE FROM salvaged_warcs")
         return closed
 
     async def _trim(self, path: Path, committed: int) -> Closed:
-        if not self._query("SELECT 1 FROM salvaged_warcs WHERE name = ?", path.name):
+        is_salvaged = "SELECT 1 FROM salvaged_warcs WHERE name = ?"
+        if not self._ledger.database.query(is_salvaged, path.name):
             return Closed(path, cut(path, committed))
         salvage = Salvage(path, committed)
         # On disk before they are indexed, or a power cut could leave lines without records.
         cut(path, path.stat().st_size)
         await self._indexes.add_now(path.stem, salvage.index_lines())
         return Closed(path, cut(path, salvage.end), salvage.captures, tuple(salvage.gaps))
-
-    def _query(self, statement: str, *values: str) -> list[Any]:
-        return self._ledger.database.transact_now(
-            lambda db: db.execute(statement, values).fetchall()
-        )
 
 
 def refuse_namesake(path: Path) -> None:
