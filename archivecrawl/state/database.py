@@ -59,10 +59,11 @@ class Database:
 
     def query(self, statement: str, *values: Any) -> list[Any]:
         """Blocks: for start-up and other rare steps."""
-        rows = self._thread.submit(
-            self._transaction, lambda db: db.execute(statement, values).fetchall()
-        )
-        return rows.result()
+
+        def rows(db: sqlite3.Connection) -> list[Any]:
+            return db.execute(statement, values).fetchall()
+
+        return self._thread.submit(self._transaction, rows).result()
 
     def close(self) -> None:
         self._thread.shutdown()
