@@ -5,8 +5,11 @@ from base64 import b64encode
 from collections.abc import Iterator
 from pathlib import Path
 
-from archivecrawl.items import Capture, Exchange, Hop
+from archivecrawl.items import Capture, Exchange, Hop, Link
 from archivecrawl.write.dedup.original import NOT_MODIFIED, Revisit
+
+#: No more outlinks than this are held in memory as text.
+LINKS_AT_ONCE = 5000
 
 _MAX_TEXT = 1000
 # Formatting an enum is slow, and a page has many links.
@@ -15,7 +18,14 @@ _SPACE_OR_CONTROL = re.compile(r"[\s\x00-\x1f\x7f-\x9f]+")
 
 
 def metadata_block(capture: Capture, exchange: Exchange, revisit: Revisit | None) -> bytes:
+    """All of it, or all that comes before `further_outlinks`."""
     return "".join(_fields(capture, exchange, revisit)).encode(errors="backslashreplace")
+
+
+def further_outlinks(capture: Capture) -> Iterator[bytes]:
+    for start in range(LINKS_AT_ONCE, len(capture.links), LINKS_AT_ONCE):
+        links = capture.links[start : start + LINKS_AT_ONCE]
+        yield _outlinks(links).encode(errors="backslashreplace")
 
 
 def _fields(capture: Capture, exchange: Exchange, revisit: Revisit | None) -> Iterator[str]:
@@ -35,7 +45,11 @@ def _fields(capture: Capture, exchange: Exchange, revisit: Revisit | None) -> It
         yield from _as_sent("interimResponse", exchange.interim)
     if revisit and revisit.profile == NOT_MODIFIED:
         yield from _as_sent("notModifiedResponse", exchange.head + exchange.body.read())
-    yield "".join([f"outlink: {k.url} {_LETTERS[k.hop]} {k.context}\r\n" for k in capture.links])
+    yield _outlinks(capture.links[:LINKS_AT_ONCE])
+
+
+def _outlinks(links: list[Link]) -> str:
+    return "".join([f"outlink: {k.url} {_LETTERS[k.hop]} {k.context}\r\n" for k in links])
 
 
 def _one_line(text: str) -> str:

@@ -34,6 +34,8 @@ from archivecrawl.write.warcinfo import warcinfo_fields
 #: so that the seconds that it takes hold no other capture up.
 _LARGE = 4_000_000
 _HUGE = 100_000_000
+#: More than this make the metadata record large.
+_MANY_LINKS = 40_000
 
 
 @dataclass
@@ -51,7 +53,7 @@ class _Draft(NamedTuple):
     revisit: Revisit | None
     date: str
     records: Callable[[], list[ArcWarcRecord]]
-    #: The records compressed, unless the body is too large to keep in memory.
+    #: The records compressed, unless one is too large to keep in memory.
     members: list[bytes]
 
 
@@ -123,7 +125,7 @@ class WarcPipeline:
         date, level = log_time(capture.started), self._worker.job.config.warc.gzip_level
         records = partial(capture_records, capture, exchange, revisit, date, warc.warcinfo_id)
         members = []
-        if revisit or capture.size <= _LARGE:
+        if (revisit or capture.size <= _LARGE) and len(capture.links) <= _MANY_LINKS:
             first, *rest = map(warc.serialize, records())
             members.append(await self._compressor.compress(first, exchange.mime, level))
             members += [gzip_fields(record, level) for record in rest]

@@ -5,22 +5,24 @@ header and digests ready.
 """
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 from hashlib import sha1
 from itertools import chain
 
 from warcio.recordloader import ArcWarcRecord
 
-from archivecrawl.items import Capture, Exchange, Spool, sha1_label
+from archivecrawl.items import Capture, Exchange, sha1_label
 from archivecrawl.state.logs import column, log_time
 from archivecrawl.write.dedup.original import NOT_MODIFIED, Revisit
-from archivecrawl.write.metadata import metadata_block
+from archivecrawl.write.metadata import further_outlinks, metadata_block
 
 _FIELDS = "application/warc-fields"
 _PROFILES = "http://netpreserve.org/warc/1.1/revisit/"
 _VARIANTS = dict(zip("0123456789abcdef", "89ab" * 4, strict=True))
 
 Fields = list[tuple[str, str]]
+_Chunks = Callable[[], Iterable[bytes]]
 
 
 def new_record_id() -> str:
@@ -60,8 +62,9 @@ def capture_records(
         kind = "application/http; msgtype=request"
         records.append(_record("request", new_record_id(), own + companion, kind, exchange.request))
     if not capture.is_lookup:
-        block = metadata_block(capture, exchange, revisit)
-        records.append(_record("metadata", new_record_id(), common + companion, _FIELDS, block))
+        block, rest = metadata_block(capture, exchange, revisit), partial(further_outlinks, capture)
+        header = common + companion
+        records.append(_record("metadata", new_record_id(), header, _FIELDS, block, rest))
     return records
 
 
@@ -72,7 +75,7 @@ def _response(capture: Capture, exchange: Exchange, header: str) -> ArcWarcRecor
     if exchange.truncated:
         header += f"WARC-Truncated: {exchange.truncated}\r\n"
     kind, block_type = exchange.record_type, exchange.block_type
-    return _record(kind, capture.record_id, header, block_type, exchange.head, exchange.body)
+    return _record(kind, capture.record_id, header, block_type, exchange.head, exchange.body.chunks)
 
 
 def _revisit(capture: Capture, exchange: Exchange, revisit: Revisit, header: str) -> ArcWarcRecord:
@@ -99,15 +102,21 @@ def _uri(url: str) -> str:
 
 
 def _record(
-    kind: str, record_id: str, fields: str, block_type: str, start: bytes, rest: Spool | None = None
+    kind: str,
+    record_id: str,
+    fields: str,
+    block_type: str,
+    start: bytes,
+    rest: _Chunks | None = None,
 ) -> ArcWarcRecord:
-    """A record whose block is `start`, followed by `rest`."""
+    """A record whose block is `start`, followed by `rest`, which is read twice."""
     digest, length = sha1(start, usedforsecurity=False), len(start)
     chunks: Iterable[bytes] = (start,)
     if rest:
-        for chunk in rest.chunks():
+        for chunk in rest():
             digest.update(chunk)
-        chunks, length = chain(chunks, rest.chunks()), length + rest.size
+            length += len(chunk)
+        chunks = chain(chunks, rest())
     if block_type:
         fields += f"Content-Type: {block_type}\r\n"
     header = _Header(

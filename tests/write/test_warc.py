@@ -95,3 +95,14 @@ def test_each_chunked_digest_satisfies_its_own_checker(work, web, way):
         )
         by_fastwarc = all(record.verify_payload_digest() for record in records)
     assert (by_fastwarc, check.returncode == 0) == (way == "standard", way == "warcio")
+
+
+@pytest.mark.parametrize("count", [12_000, 41_000])
+def test_the_metadata_record_has_every_one_of_very_many_outlinks(work, web, count):
+    links = [f"http://elsewhere.test/{n}" for n in range(count)]
+    web["/"] = page(*links)
+    result = work.crawl(web.url())
+    block = max((record.block for record in result.records("metadata")), key=len)
+    listed = [line.split()[1] for line in block.decode().splitlines() if " L a/@href" in line]
+    assert listed == links
+    result.assert_whole()
