@@ -19,4 +19,4 @@ class ExtractConfig(Section):
     max_text_size: Annotated[
         Size, "The same for HTML, CSS, JavaScript and JSON, which take more memory to read."
     ] = 16_000_000
-    max_links: Annotated[PositiveCount, "The most links taken from one document."] = 250_000
+    max_links: Annotated[PositiveCount, "The most links taken from one document."] = 200_000
