@@ -157,7 +157,10 @@ def test_auto_keeps_rendering_only_where_it_finds_more(work, web):
 
     result = work.crawl(web.url(), toml="browser = {auto = true, trials = 2, settle = 0.2}")
 
-    expected = ["/", "/news/a", "/news/b", *(f"/app/{name}" for name in names)]
+    # Which two are the trials depends on which come round first.
+    trials = [f"/news/{name}" for name in names if web.url(f"/news/{name}") in renders(result)]
+    assert len(trials) == 2
+    expected = ["/", *trials, *(f"/app/{name}" for name in names)]
     assert set(renders(result)) == set(map(web.url, expected))
     assert all(result.line(web.url(f"/data/{name}")).status == 200 for name in names)
 
