@@ -8,7 +8,7 @@ from pathlib import Path
 from archivecrawl.items import Capture, Exchange, Hop, Link
 from archivecrawl.write.dedup.original import NOT_MODIFIED, Revisit
 
-#: No more outlinks than this are held in memory as text.
+#: Outlinks are made into text this many at a time.
 LINKS_AT_ONCE = 5000
 
 _MAX_TEXT = 1000

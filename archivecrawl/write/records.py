@@ -15,7 +15,7 @@ from warcio.recordloader import ArcWarcRecord
 from archivecrawl.items import Capture, Exchange, sha1_label
 from archivecrawl.state.logs import column, log_time
 from archivecrawl.write.dedup.original import NOT_MODIFIED, Revisit
-from archivecrawl.write.metadata import further_outlinks, metadata_block
+from archivecrawl.write.metadata import LINKS_AT_ONCE, further_outlinks, metadata_block
 
 _FIELDS = "application/warc-fields"
 _PROFILES = "http://netpreserve.org/warc/1.1/revisit/"
@@ -62,8 +62,8 @@ def capture_records(
         kind = "application/http; msgtype=request"
         records.append(_record("request", new_record_id(), own + companion, kind, exchange.request))
     if not capture.is_lookup:
-        block, rest = metadata_block(capture, exchange, revisit), partial(further_outlinks, capture)
-        header = common + companion
+        header, block = common + companion, metadata_block(capture, exchange, revisit)
+        rest = partial(further_outlinks, capture) if len(capture.links) > LINKS_AT_ONCE else None
         records.append(_record("metadata", new_record_id(), header, _FIELDS, block, rest))
     return records
 
