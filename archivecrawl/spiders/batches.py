@@ -1,7 +1,7 @@
 """Lets responses that come close together go on together.
 
-The code on a URL's way is several times the size of a processor's cache. A batch takes each step
-with that step's code at hand, which saves about a twentieth of a crawl that runs flat out.
+A batch takes each step with that step's code still in the processor's caches, which saves about a
+twentieth of a crawl that runs flat out.
 """
 
 import asyncio
