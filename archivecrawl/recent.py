@@ -1,6 +1,7 @@
 """A set that forgets, so that its memory stays bounded."""
 
 from collections.abc import Iterable
+from itertools import filterfalse
 
 #: For the links that were queued lately. One that is forgotten must be judged and looked up again.
 RECENT_URLS = 200_000
@@ -21,7 +22,7 @@ class RecentSet:
 
     def unknown(self, texts: Iterable[str]) -> set[str]:
         """Those that it does not have: far quicker than asking of each."""
-        return set(texts) - self._young - self._old
+        return set(filterfalse(self._young.__contains__, texts)) - self._old
 
     def clear(self) -> None:
         self._young, self._old, self._characters = set(), set(), 0

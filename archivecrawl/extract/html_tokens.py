@@ -28,8 +28,8 @@ _INERT = rf'(?:\s++(?:{_INERT_NAMES})="[^"]*+")*+'
 _WITHOUT_URL = rf"""
       /
     | span[ ]class="[^"]*+">
-    | (?!{_RAW})[a-z][a-z0-9]*+(?:>|[ ]class="[^"]*+">|{_INERT}\s*+/?>)
-    | a(?:[ ]class="[^"]*+")?+[ ]href="\#[^"]*+"{_INERT}>
+    | (?!a\s|{_RAW})[a-z][a-z0-9]*+(?:>|[ ]class="[^"]*+">|{_INERT}\s*+/?>)
+    | a(?![ ]href="[^\#])(?:[ ]class="[^"]*+"|)(?:[ ]href="\#[^"]*+"|(?![ ]h))(?:>|{_INERT}>)
 """
 
 #: `lastgroup` says which it is, if any: a `raw` element, a `tag`, a `comment`, or the `href` of a
@@ -39,8 +39,9 @@ TOKEN = re.compile(
     rf"""
     [^<]*+ (?:<(?:{_WITHOUT_URL})[^<]*+){{0,1000}}+ <?
     (?:
-        a{_INERT}\s++href="(?![\0- ]|(?i:javascript))
-            (?P<href>[^"\#&{{]*+(?:&amp;[^"\#&{{]*+)*+)(?:\#[^"]*+)?+"{_INERT}\s*+>
+        a(?:[ ]|[ ]class="[^"]*+"[ ]|{_INERT}\s++)href="(?![\0- ]|(?i:javascript))
+            (?P<href>[^"\#&{{]*+(?:(?!&)|(?:&amp;[^"\#&{{]*+)++))
+            (?:"|\#[^"]*+")(?:>|{_INERT}\s*+>)
       | (?P<start>(?P<name>(?i:{_RAW}))(?=[\s/>]){ATTRIBUTES})>
             (?P<raw>(?<=/>)|(?:[^<]++|<(?!/(?i:(?P=name))[\s/>]))*+)
       | (?P<tag>[a-zA-Z][^\s/>]*+{ATTRIBUTES})(?:>|(?P<unfinished>))
