@@ -9,6 +9,7 @@ from scrapy.crawler import Crawler
 from scrapy.utils.conf import build_component_list
 from scrapy.utils.misc import build_from_crawler, load_object
 
+from archivecrawl.extract.batches import Batches
 from archivecrawl.extract.document import Document, Extractor
 from archivecrawl.extract.sniff import Format
 from archivecrawl.items import Capture
@@ -19,6 +20,9 @@ logger = logging.getLogger(__name__)
 #: can take long however small they are.
 _LARGE = 1_000_000
 _SLOW = (Format.PDF, Format.DASH)
+#: Seconds to wait for a batch to gather. Longer ones are cheaper, but hold the event loop up, and
+#: `delay_factor` multiplies what another response loses by that into its host's delay.
+_PATIENCE, _POLITE_PATIENCE = 0.04, 0.005
 
 
 class ExtractorChain:
@@ -26,31 +30,43 @@ class ExtractorChain:
         self._extractors = extractors
         # Just one, so that just one large document is in memory.
         self._thread = ThreadPoolExecutor(1, "extract")
+        self._batches = Batches(self._run)
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
         paths = build_component_list(crawler.settings.getdict("ARCHIVE_EXTRACTORS"))
         return cls([build_from_crawler(load_object(path), crawler) for path in paths])
 
-    async def extract(self, capture: Capture) -> None:
-        if document := _document(capture):
-            if document.format in _SLOW or document.is_larger_than(_LARGE):
-                await asyncio.wrap_future(self._thread.submit(self._run, document))
-            else:
-                self._run(document)
+    async def extract(self, capture: Capture, *, is_last: bool = True) -> None:
+        """`is_last` says that no other response is on its way, to make a batch with."""
+        if not (document := _document(capture)):
+            return
+        if document.format in _SLOW or (size := document.size_up_to(_LARGE)) > _LARGE:
+            await asyncio.wrap_future(self._thread.submit(self._run, [document]))
+        else:
+            await self._batches.join(document, size, 0 if is_last else _patience(capture))
 
     def extract_now(self, capture: Capture) -> None:
         if document := _document(capture):
-            self._run(document)
+            self._run([document])
 
-    def _run(self, document: Document) -> None:
-        for extractor in self._extractors:
-            try:
-                extractor.extract(document)
-            except Exception as error:
-                logger.exception("%s failed on %s", type(extractor).__name__, document.url)
-                document.capture.annotations.append(f"err={type(error).__name__}")
+    def _run(self, documents: list[Document]) -> None:
+        for extractor in (*self._extractors, _Finisher()):
+            for document in documents:
+                try:
+                    extractor.extract(document)
+                except Exception as error:
+                    logger.exception("%s failed on %s", type(extractor).__name__, document.url)
+                    document.capture.annotations.append(f"err={type(error).__name__}")
+
+
+class _Finisher:
+    def extract(self, document: Document) -> None:
         document.finish()
+
+
+def _patience(capture: Capture) -> float:
+    return _POLITE_PATIENCE if capture.config.politeness.delay_factor else _PATIENCE
 
 
 def _document(capture: Capture) -> Document | None:

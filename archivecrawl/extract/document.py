@@ -74,15 +74,15 @@ class Document:
             self.cut_short("size")
         return decode(self.content[:limit], self.encoding).removeprefix("\ufeff")
 
-    def is_larger_than(self, size: int) -> bool:
-        """Whether it is, as sent or once decompressed. Costs no more than reading `size` bytes."""
-        if self.exchange.payload.size > size or not self._encodings:
-            return self.exchange.payload.size > size
+    def size_up_to(self, most: int) -> int:
+        """As sent or once decompressed. Reads no further than it takes to tell that it is more."""
+        if self.exchange.payload.size > most or not self._encodings:
+            return self.exchange.payload.size
         limits = self.capture.config.extract
-        data = self._read(size + 1)
-        if len(data) <= min(size, limits.max_size - 1, limits.max_text_size - 1):
+        data = self._read(most + 1)
+        if len(data) <= min(most, limits.max_size - 1, limits.max_text_size - 1):
             self.content = data
-        return len(data) > size
+        return len(data)
 
     def add(
         self,

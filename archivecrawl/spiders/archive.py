@@ -16,7 +16,6 @@ from archivecrawl.extract.chain import ExtractorChain
 from archivecrawl.items import CAPTURE, Capture, Refusal, Status
 from archivecrawl.items.entry import CALLBACKS
 from archivecrawl.spiders import callbacks
-from archivecrawl.spiders.batches import Batches
 
 logger = logging.getLogger(__name__)
 
@@ -49,10 +48,6 @@ class ArchiveSpider(Spider):
     def extractors(self) -> ExtractorChain:
         return ExtractorChain.from_crawler(self.crawler)
 
-    @cached_property
-    def _batches(self) -> Batches:
-        return Batches()
-
     async def start(self) -> AsyncIterator[Any]:
         """Yields nothing: the scheduler takes the seeds from the job."""
         return
@@ -68,8 +63,7 @@ class ArchiveSpider(Spider):
         capture: Capture = response.meta[CAPTURE]
         if capture.exchange is None:
             capture.fail(response.status, "unwritten:notFetched")
-        await self._batches.join(is_last=not self.crawler.engine.downloader.active)
-        await self.extractors.extract(capture)
+        await self.extractors.extract(capture, is_last=not self.crawler.engine.downloader.active)
         if type(self).parse is not ArchiveSpider.parse or CALLBACKS in response.meta:
             # First, so that its requests are queued by the time that this URL is finished.
             async for output in callbacks.on_response(self, response, capture):
