@@ -3,10 +3,12 @@
 import asyncio
 import gc
 import resource
+import sys
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
+from scrapy import signals
 from scrapy.crawler import Crawler, CrawlerProcessBase
 
 from archivecrawl.errors import JobError
@@ -24,6 +26,7 @@ def run_to_end(process: CrawlerProcessBase, crawler: Crawler, arguments: Mapping
     gc.freeze()
     gc.set_threshold(_GC_THRESHOLD)
     gc.enable()
+    crawler.signals.connect(_stop_listing_generators, signals.engine_started)
     crawl = process.crawl(crawler, **arguments)
     process.start()
     if not isinstance(crawl, asyncio.Task) or not crawl.done() or crawl.cancelled():
@@ -32,3 +35,11 @@ def run_to_end(process: CrawlerProcessBase, crawler: Crawler, arguments: Mapping
         # Scrapy stumbles over its own half-built engine when a scheduler cannot be made.
         causes = (each for each in (error, error.__context__) if isinstance(each, JobError))
         raise next(causes, error)
+
+
+def _stop_listing_generators() -> None:
+    """The event loop lists them, to close any that are left when it ends.
+
+    Scrapy makes a dozen for each response, and runs each to its end.
+    """
+    sys.set_asyncgen_hooks(firstiter=None)
