@@ -2,7 +2,7 @@
 
 import inspect
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -26,16 +26,18 @@ class CaptureSignal:
         self._connected: list[object] = []
         self._receivers: list[Callable[..., Any]] = []
 
-    def send(self, capture: object) -> None:
+    def send(self, captures: Sequence[object]) -> None:
+        """Once for each capture. A receiver has them all before the next has any."""
         connected = getReceivers(self._crawler, self._signal)
         if connected != self._connected:
             self._connected = list(connected)
             self._receivers = [*map(self._adapted, liveReceivers(connected))]
         for receiver in self._receivers:
-            try:
-                receiver(capture=capture)
-            except Exception:
-                logger.exception("Error caught on signal handler: %s", receiver)
+            for capture in captures:
+                try:
+                    receiver(capture=capture)
+                except Exception:
+                    logger.exception("Error caught on signal handler: %s", receiver)
 
     def _adapted(self, receiver: Callable[..., Any]) -> Callable[..., Any]:
         if list(inspect.signature(receiver).parameters) == ["capture"]:

@@ -3,6 +3,12 @@
 #: (capture) A capture will pass through no callback of ours, and needs writing.
 capture_unclaimed = object()
 
+#: (capture) The downloader has a response for it, and is done with its connection.
+capture_answered = object()
+
+#: (captures) Their records have been written, and must be committed together with their outcomes.
+captures_written = object()
+
 #: (capture) The writers are done with a capture. Sent once for each attempt at a URL.
 capture_processed = object()
 

@@ -11,7 +11,9 @@ from scrapy.utils.defer import deferred_from_coro
 from twisted.internet.defer import Deferred
 
 from archivecrawl.fetch import hooks
-from archivecrawl.receivers import has_receivers
+from archivecrawl.items import capture_of
+from archivecrawl.receivers import CaptureSignal, has_receivers
+from archivecrawl.signals import capture_answered
 
 _SIGNALS = (
     signals.request_reached_downloader,
@@ -28,6 +30,7 @@ class Downloader(downloader.Downloader):
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
+        self._answered = CaptureSignal(crawler, capture_answered)
         methods = self.middleware.methods
         for name, join in (
             ("process_request", hooks.one_process_request),
@@ -41,12 +44,13 @@ class Downloader(downloader.Downloader):
 
     def fetch(self, request: Request) -> Deferred[Response | Request]:  # type: ignore[override]
         if self._is_watched:
-            return super().fetch(request)
-
-        def leave(result: Response | Request) -> Response | Request:
-            self.active.remove(request)
-            return result
-
+            return super().fetch(request).addBoth(self._leave, request)
         self.active.add(request)
         download = self.middleware.download_async(self.handlers.download_request_async, request)
-        return deferred_from_coro(download).addBoth(leave)
+        return deferred_from_coro(download).addBoth(self._leave, request)
+
+    def _leave(self, result: Response | Request, request: Request) -> Response | Request:
+        self.active.discard(request)
+        if isinstance(result, Response) and (capture := capture_of(request)):
+            self._answered.send([capture])
+        return result

@@ -22,7 +22,7 @@ from archivecrawl.frontier.guest import GuestRequests
 from archivecrawl.frontier.limits import RunLimits
 from archivecrawl.frontier.polite import PoliteFrontier
 from archivecrawl.frontier.requests import Requests
-from archivecrawl.items import CAPTURE, Capture, Entry
+from archivecrawl.items import Capture, Entry
 from archivecrawl.job.crawler import follows_seeds
 from archivecrawl.job.seeds import seed_urls
 from archivecrawl.state.amendments import Add, Amendment, Hold, Release
@@ -55,7 +55,7 @@ class Scheduler(BaseScheduler):
         crawler.signals.connect(self._amended, signals.amended)
         crawler.signals.connect(self._idle, scrapy_signals.spider_idle)
         if not self._is_guest:
-            crawler.signals.connect(self._answered, scrapy_signals.response_received)
+            crawler.signals.connect(self._answered, signals.capture_answered)
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
@@ -168,9 +168,10 @@ class Scheduler(BaseScheduler):
                 capture.put_back()
             self._processed(capture)
 
-    def _answered(self, request: Request) -> None:
-        capture = request.meta.get(CAPTURE)
-        if capture and self._in_flight.get(capture) is request:
+    def _answered(self, capture: Capture) -> None:
+        # A plug-in may have fetched a copy, while the request itself is still to be sent.
+        request = self._in_flight.get(capture)
+        if request and request not in self._crawler.engine.downloader.active:
             self.frontier.answered(capture)
 
     def _processed(self, capture: Capture) -> None:

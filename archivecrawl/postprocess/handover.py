@@ -13,10 +13,10 @@ from archivecrawl.receivers import CaptureSignal
 
 
 class Handover:
-    """Stands right behind the WARC writer.
+    """Takes what the WARC writer has written from it at once, and the rest as a pipeline behind it.
 
-    `item_scraped` comes a turn of the event loop later, and a checkpoint in that turn would commit
-    the records of a URL that is still queued.
+    An item goes on only at a later turn of the event loop, and a checkpoint in between would
+    commit the records of a URL that is still queued.
     """
 
     def __init__(self, crawler: Crawler) -> None:
@@ -24,6 +24,7 @@ class Handover:
         self._capture_processed = CaptureSignal(crawler, signals.capture_processed)
         self._url_finished = CaptureSignal(crawler, signals.url_finished)
         self._unclaimed: dict[Capture, asyncio.Task[None]] = {}
+        crawler.signals.connect(self._hand_over, signals.captures_written)
         crawler.signals.connect(self._dropped, scrapy_signals.item_dropped)
         crawler.signals.connect(self._errored, scrapy_signals.item_error)
         crawler.signals.connect(self._claim, signals.capture_unclaimed)
@@ -34,11 +35,14 @@ class Handover:
 
     def process_item(self, item: Any) -> Any:
         if isinstance(item, Capture) and not item.processed:
-            item.processed = True
-            self._capture_processed.send(item)
-            if not (item.requeued or item.needless):
-                self._url_finished.send(item)
+            self._hand_over([item])
         return item
+
+    def _hand_over(self, captures: list[Capture]) -> None:
+        for capture in captures:
+            capture.processed = True
+        self._capture_processed.send(captures)
+        self._url_finished.send([c for c in captures if not (c.requeued or c.needless)])
 
     def _dropped(self, item: Any) -> None:
         self._unwritten(item, "dropped")

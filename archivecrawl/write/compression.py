@@ -7,8 +7,10 @@ but nothing on images or noise. So each media type is tried both ways now and th
 import asyncio
 import time
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import deflate
@@ -56,27 +58,48 @@ class _Trials:
     #: The bytes saved beyond what is worth it. Older trials count for less.
     gain: float = 0
 
+    def try_both(self, record: bytes) -> bytes:
+        fast, small = gzip(record, _FAST), gzip(record, _SMALL)
+        self.gain = self.gain * 0.75 + len(fast) * (1 - _WORTH_IT) - len(small)
+        return small
+
 
 class Compressor:
     def __init__(self, wall: Clock = time.monotonic, cpu: Clock = time.process_time) -> None:
         self._trials: dict[str, _Trials] = {}
+        # Just one, since more would take the event loop's processor from it.
+        self._thread = ThreadPoolExecutor(1, "compress")
         self._wall, self._cpu = wall, cpu
         self._since, self._used = wall(), cpu()
         self._is_idle = False
 
-    async def compress(self, record: bytes, mime: str, setting: int) -> bytes:
-        """For the record with a response's body. `setting` is `warc.gzip_level`."""
-        if setting != _AUTO:
-            return await _gzip_aside(record, setting)
-        if self._has_time_to_spare():
-            return await _gzip_aside(record, _SMALLEST)
-        trials = self._trials_of(mime)
-        trials.records += 1
-        if trials.records % _TRIAL_EVERY != 1:
-            return await _gzip_aside(record, _SMALL if trials.gain >= 0 else _FAST)
-        fast, small = gzip(record, _FAST), await _gzip_aside(record, _SMALL)
-        trials.gain = trials.gain * 0.75 + len(fast) * (1 - _WORTH_IT) - len(small)
-        return small
+    async def compress(self, bodies: Sequence[tuple[bytes, str]], setting: int) -> list[bytes]:
+        """For the records with responses' bodies, each with its media type.
+
+        `setting` is `warc.gzip_level`.
+        """
+        if setting == _AUTO and self._has_time_to_spare():
+            setting = _SMALLEST
+        begun = [self._begin(record, mime, setting) for record, mime in bodies]
+        return [member if isinstance(member, bytes) else await member for member in begun]
+
+    def _begin(self, record: bytes, mime: str, level: int) -> bytes | asyncio.Future[bytes]:
+        if level == _AUTO:
+            trials = self._trials_of(mime)
+            trials.records += 1
+            if trials.records % _TRIAL_EVERY == 1:
+                return self._aside_if_large(trials.try_both, record)
+            level = _SMALL if trials.gain >= 0 else _FAST
+        if level in _ISAL_LEVELS:
+            return gzip(record, level)
+        return self._aside_if_large(partial(gzip, level=level), record)
+
+    def _aside_if_large(
+        self, compress: Callable[[bytes], bytes], record: bytes
+    ) -> bytes | asyncio.Future[bytes]:
+        if len(record) < _FOR_A_THREAD:
+            return compress(record)
+        return asyncio.wrap_future(self._thread.submit(compress, record))
 
     def _trials_of(self, mime: str) -> _Trials:
         if mime not in self._trials:
@@ -92,9 +115,3 @@ class Compressor:
             self._is_idle = used - self._used < _IDLE * (now - self._since)
             self._since, self._used = now, used
         return self._is_idle
-
-
-async def _gzip_aside(record: bytes, level: int) -> bytes:
-    if level in _ISAL_LEVELS or len(record) < _FOR_A_THREAD:
-        return gzip(record, level)
-    return await asyncio.get_running_loop().run_in_executor(None, gzip, record, level)

@@ -1,6 +1,7 @@
 """One WARC file while it is written: a gzip member for each record."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from hashlib import sha256
 
 from warcio.recordloader import ArcWarcRecord
@@ -13,7 +14,7 @@ from archivecrawl.write.compression import gzip_stream
 
 
 class WarcFile:
-    """Both ways to write say where the first record is. `lead` is compressed, and goes before."""
+    """Both ways to write say where a capture's first record is. A compressed `lead` goes before."""
 
     def __init__(self, file: AppendFile, warcinfo_id: str) -> None:
         self.file = file
@@ -28,29 +29,41 @@ class WarcFile:
         self._writer.copy(record, pieces.append)
         return b"".join(pieces)
 
-    def append(self, lead: bytes, members: list[bytes]) -> RecordLocation:
-        offset, data = self.file.end + len(lead), b"".join([lead, *members])
-        self.file.write(data)
-        self.sha256.update(data)
-        return RecordLocation(self.name, offset, len(members[0]))
+    @contextmanager
+    def extending(self) -> Iterator[None]:
+        """What is written inside counts if all of it succeeds, and is cut off again if not."""
+        digest = self.sha256.copy()
+        try:
+            with self.file.extending():
+                yield
+        except BaseException:
+            self.sha256 = digest
+            raise
+
+    def append(self, lead: bytes, captures: list[list[bytes]]) -> list[RecordLocation]:
+        """Takes each capture's records, compressed."""
+        places, pieces, offset = [], [lead], self.file.end + len(lead)
+        for members in captures:
+            places.append(RecordLocation(self.name, offset, len(members[0])))
+            pieces += members
+            offset += sum(map(len, members))
+        self._write(b"".join(pieces))
+        return places
 
     def stream(self, lead: bytes, records: Iterable[ArcWarcRecord], setting: int) -> RecordLocation:
         """Compresses as it goes, and so needs little memory. Safe in a thread."""
-        digest, writer = self.sha256.copy(), _VerbatimWriter()
-
-        def write(data: bytes) -> None:
-            self.file.write(data)
-            digest.update(data)
-
-        write(lead)
+        self._write(lead)
         offsets = [self.file.end]
         for record in records:
             member = gzip_stream(setting)
-            writer.copy(record, lambda piece: write(member.compress(piece)))  # noqa: B023
-            write(member.flush())
+            self._writer.copy(record, lambda piece: self._write(member.compress(piece)))  # noqa: B023
+            self._write(member.flush())
             offsets.append(self.file.end)
-        self.sha256 = digest
         return RecordLocation(self.name, offsets[0], offsets[1] - offsets[0])
+
+    def _write(self, data: bytes) -> None:
+        self.file.write(data)
+        self.sha256.update(data)
 
 
 class _VerbatimWriter(WARCWriter):  # type: ignore[misc]

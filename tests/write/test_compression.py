@@ -20,7 +20,8 @@ def level_of(member, record):
 
 def levels_chosen(compressor, record, mime, count, setting=-1):
     async def compress():
-        return [await compressor.compress(record, mime, setting) for _ in range(count)]
+        batches = [await compressor.compress([(record, mime)], setting) for _ in range(count)]
+        return [member for (member,) in batches]
 
     return [level_of(member, record) for member in asyncio.run(compress())]
 
@@ -51,6 +52,12 @@ def test_a_crawl_with_time_to_spare_compresses_hardest():
 
 def test_a_level_that_is_set_is_kept_to():
     assert levels_chosen(busy(), PAGE, "text/html", 2, setting=9) == [9, 9]
+
+
+def test_a_batch_keeps_its_order_though_the_large_records_go_to_a_thread():
+    records = [PAGE, b"short", PAGE * 2, b"", PAGE[:100]]
+    members = asyncio.run(busy().compress([(record, "text/html") for record in records], -1))
+    assert [standard.decompress(member) for member in members] == records
 
 
 def test_digests_are_written_in_base32():

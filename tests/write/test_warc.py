@@ -42,6 +42,37 @@ def test_files_roll_over_each_with_its_warcinfo_and_index(work, web):
     result.assert_whole()
 
 
+def test_a_capture_that_cannot_be_written_costs_its_batch_nothing(work, web):
+    spoiler = """
+import asyncio
+
+class Spoiler:
+    gathered = None
+
+    async def process_item(self, item):
+        if "/page/" in item.url:
+            self.gathered = self.gathered or asyncio.Barrier(6)
+            await self.gathered.wait()
+        if item.url.endswith("/page/2"):
+            item.title = object()
+        if item.url.endswith("/page/4"):
+            item.links = None
+        return item
+"""
+    work.write("spoiler.py", spoiler)
+    web["/"] = page(*(f"/page/{n}" for n in range(6)))
+    web.default = lambda hit: page(text=hit.path)
+    toml = 'processors = [{ stage = "write", use = "spoiler.Spoiler" }]'
+
+    result = work.crawl(web.url(), toml=toml, traceback=True)
+
+    stored = [len(result.captures(web.url(f"/page/{n}"))) for n in range(6)]
+    assert stored == [1, 1, 0, 1, 0, 1]
+    for n in (2, 4):
+        assert "unwritten:TypeError" in result.line(web.url(f"/page/{n}")).annotations
+    work.run("verify", "job")
+
+
 def test_the_index_has_what_replay_tools_need(work, web):
     web["/Dir/?b=1&a=2"] = response("text", content_type="text/plain; charset=utf-8")
     url = web.url("/Dir/?b=1&a=2", "www.site.test")

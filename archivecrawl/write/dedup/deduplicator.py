@@ -187,7 +187,7 @@ def _size_of(capture: Capture, exchange: Exchange) -> int:
     if not capture.original:
         return exchange.body.size
     declared = capture.original.header(b"content-length")
-    is_partial = capture.original.truncated and declared.isdigit()
+    is_partial = capture.original.truncated and declared.isdigit() and len(declared) < 20
     return int(declared) if is_partial else capture.original.body.size
 
 
