@@ -34,11 +34,17 @@ _URL_NAME = re.compile(r"(?:url|uri|href|src|link|endpoint|location)$", re.IGNOR
 _PART_NAME = re.compile(r"base|root|prefix|public|cdn|origin", re.IGNORECASE)
 
 
+def is_mere_word(text: str) -> bool:
+    """It names no directory and no kind of file, as `os.path` does not. Most strings are such."""
+    path = text.partition("#")[0].partition("?")[0]
+    return "/" not in path and path.rpartition(".")[2].lower() not in _FILES
+
+
 def is_likely_url(text: str, *, expected: bool = False) -> bool:
     """`expected` says that it stands where a URL would, so that it needs no telling extension."""
-    path = text.partition("#")[0].partition("?")[0]
-    if "/" not in path and path.rpartition(".")[2].lower() not in _FILES:
+    if is_mere_word(text):
         return False
+    path = text.partition("#")[0].partition("?")[0]
     if not 1 < len(text) <= MAX_GUESS_LENGTH or _NOT_A_URL.search(text):
         return False
     if absolute := _ABSOLUTE.fullmatch(path):

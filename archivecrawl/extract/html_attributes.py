@@ -26,6 +26,8 @@ _PLAIN = {
     **dict.fromkeys(("longdesc", "usemap", "manifest"), Hop.EMBED),
     **dict.fromkeys(("cite", "profile"), Hop.LINK),
 }
+#: The commonest of the attributes that need not be looked at.
+_WITHOUT_URL = frozenset({"alt", "class", "id", "name", "property", "rel", "title", "type"})
 _LAZY = re.compile(
     r"data-(?:(?:lazy|full|hi-?res|original|orig|large|medium|small|thumb|cf|flickity)[-_]?)?"
     r"(?:src(?:-small|-medium|-large|-retina)?|original|lazy|lazyload|echo|poster|bg|background"
@@ -53,7 +55,7 @@ _BETWEEN_SETS = re.compile(r"\s(?:\[[^\[\]]*+\]|\|)")
 def element_references(name: str, attributes: _Attributes) -> Iterator[Reference]:
     element = name if _ELEMENTS.fullmatch(name) else "*"
     for attribute, value in attributes.items():
-        if not (value := value.strip("\t\n\f\r ")):
+        if attribute in _WITHOUT_URL or not (value := value.strip("\t\n\f\r ")):
             continue
         for found in _attribute_references(name, attribute, value, attributes):
             reference, hop, context = found

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from archivecrawl.extract.document import Document
-from archivecrawl.extract.guess import MAX_GUESS_LENGTH, is_likely_url, names_a_url
+from archivecrawl.extract.guess import MAX_GUESS_LENGTH, is_likely_url, is_mere_word, names_a_url
 from archivecrawl.extract.js_tokens import tokens, unescape
 from archivecrawl.extract.links import Reference
 from archivecrawl.extract.sniff import Format
@@ -77,6 +77,8 @@ def js_references(text: str, guess_context: str = GUESS) -> Iterator[Reference]:
             yield from _inner_references(string, guess_context)
         elif token.lastgroup != "piece" and len(string) <= MAX_GUESS_LENGTH and " " not in string:
             before = text[max(start - _SIDE, 0) : start - 1].rstrip()
+            if is_mere_word(string) and not (before.endswith("(") or "importScripts" in before):
+                continue
             after = text[end + 1 : end + _SIDE].lstrip()
             if after.startswith(("+", ".concat")):
                 continue
