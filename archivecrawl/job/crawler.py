@@ -15,7 +15,17 @@ _jobs: WeakKeyDictionary[Crawler, Job] = WeakKeyDictionary()
 
 def follows_seeds(crawler: Crawler) -> bool:
     """Whether this is the archive spider's crawl, and not another spider's that we take part in."""
-    return bool(getattr(crawler.spidercls, "follows_seeds", False))
+    return getattr(crawler.spidercls, "follows_seeds", False) and not _is_tried_out(crawler)
+
+
+def _is_tried_out(crawler: Crawler) -> bool:
+    """Under `scrapy parse`, `fetch`, `check` or `shell`, which want one page and not a whole site.
+
+    The shell shows only by the settings that it changes. The others replace the spider's `start`.
+    """
+    priorities = map(crawler.settings.getpriority, ("DUPEFILTER_CLASS", "LOGSTATS_INTERVAL"))
+    is_shell = SETTINGS_PRIORITIES["command"] in priorities
+    return is_shell or crawler.spidercls.start.__module__.startswith("scrapy.commands.")
 
 
 def uses_frontier(crawler: Crawler) -> bool:

@@ -15,6 +15,7 @@ from twisted.python.failure import Failure
 from archivecrawl.extract.chain import ExtractorChain
 from archivecrawl.items import CAPTURE, Capture, Refusal, Status
 from archivecrawl.items.entry import CALLBACKS
+from archivecrawl.job.crawler import follows_seeds
 from archivecrawl.spiders import callbacks
 
 logger = logging.getLogger(__name__)
@@ -32,6 +33,8 @@ class ArchiveSpider(Spider):
     @classmethod
     def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
         spider = super().from_crawler(crawler, *args, **kwargs)
+        if not follows_seeds(crawler):
+            return spider
         addon = load_object("archivecrawl.Addon")
         crawler.settings.setdefault_in_component_priority_dict("ADDONS", addon, 100)
         for argument, setting in _ARGUMENTS.items():

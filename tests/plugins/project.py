@@ -20,6 +20,10 @@ class Project:
     def crawl(self, spider, *arguments, **expected):
         return self._work.finish(self.start(spider, *arguments), **expected)
 
+    def run(self, *arguments):
+        """Any `scrapy` command."""
+        return self._work.finish(self._work.spawn(sys.executable, "-m", "scrapy", *arguments))
+
     def recorded(self):
         """What the spider passed to `record`, which no kill can lose."""
         path = self._work.path / "recorded.jsonl"

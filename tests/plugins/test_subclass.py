@@ -4,6 +4,8 @@ import gzip
 import json
 from itertools import pairwise
 
+import pytest
+
 from tests.plugins.project import Project
 from tests.support.web import page, redirect, response
 
@@ -72,3 +74,22 @@ def test_its_own_callbacks_items_and_requests_go_along_with_the_archiving(work, 
     assert [web.paths().count(path) for path in ("/moved", "/landing", "/busy")] == [1, 1, 2]
     assert min(after.started - before.ended for before, after in pairwise(web.hits)) >= 0.1
     result.assert_whole()
+
+
+@pytest.mark.parametrize(
+    ("command", "addons"),
+    [
+        (["parse"], {}),
+        (["fetch"], {}),
+        (["shell", "-c", "response.text"], {}),
+        (["shell", "-c", "response.text"], {"archivecrawl.Addon": 100}),
+    ],
+)
+def test_the_commands_that_try_a_spider_out_fetch_only_their_page(work, web, command, addons):
+    project = Project(work, f"SITE = {web.url()!r}\n{SPIDER}", ADDONS=addons)
+    web["/one"] = response('<title>Just this</title><a href="/other"></a>')
+
+    result = project.run(*command, "--spider", "titles", web.url("/one"))
+
+    assert "Just this" in result.output
+    assert web.paths() == ["/one"]
