@@ -13,7 +13,6 @@ from archivecrawl.extract.sniff import HEAD, Format, is_gzipped_xml, sniff
 from archivecrawl.items import Capture, Exchange, Hop, content
 from archivecrawl.urls import Resolver
 
-_CHARSET = re.compile(rb"""charset\s*=\s*["']?([\w:.-]{1,40})""", re.IGNORECASE)
 _CSS_CHARSET = re.compile(rb'@charset "([\w:.-]{1,40})";')
 _READ_AS_BYTES = (Format.XML, Format.SITEMAP, Format.PDF, Format.OTHER)
 #: Guessing an encoding is slow, so only this much is looked at.
@@ -58,14 +57,14 @@ class Document:
     @lazy
     def encoding(self) -> str:
         """The name of the encoding that a browser would read it in."""
-        label = _CHARSET.search(self.exchange.header(b"content-type"))
-        label = label or _CSS_CHARSET.match(self.content)
+        rule = _CSS_CHARSET.match(self.content)
+        label = self.exchange.charset or (rule[1].decode() if rule else None)
         # Up to a space, so as not to end in half a character.
         end = self.content.rfind(b" ", 0, _ENCODING_SAMPLE) + 1
         sample = self.content
         if len(sample) > _ENCODING_SAMPLE:
             sample = sample[: end or _ENCODING_SAMPLE]
-        return detect_encoding(sample, label[1].decode() if label else None, url=self.url)
+        return detect_encoding(sample, label, url=self.url)
 
     @lazy
     def text(self) -> str:

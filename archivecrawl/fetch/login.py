@@ -4,7 +4,6 @@ How far a login has come is kept in memory only. A resumed crawl logs in again, 
 have lapsed meanwhile.
 """
 
-import re
 from dataclasses import dataclass
 from typing import Self
 from urllib.parse import urlencode
@@ -28,7 +27,6 @@ from archivecrawl.urls import origin, resolve_header
 _PURPOSE = "login"
 _MAX_STEPS = 12
 _MAX_PAGE = 2_000_000
-_CHARSET = re.compile(rb"""charset=["']?([\w-]+)""", re.IGNORECASE)
 
 
 @dataclass
@@ -61,9 +59,7 @@ class _Progress:
                 return self._fail("redirects", "its redirects lead nowhere")
             return self._go(url, posted if capture.status in (307, 308) else None)
         fields = {name: expand(value) for name, value in self.login.fields.items()}
-        label = _CHARSET.search(exchange.header(b"content-type"))
-        charset = label[1].decode() if label else ""
-        form = fill_in(exchange.content(_MAX_PAGE), capture.url, fields, charset)
+        form = fill_in(exchange.content(_MAX_PAGE), capture.url, fields, exchange.charset)
         if not self.submitted:
             self.page = capture.url if form else self.login.url
             return self._go(*(form or Submission(self.login.url, urlencode(fields).encode())))

@@ -1,5 +1,6 @@
 """What crossed the wire for one URL, byte for byte."""
 
+import re
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import lru_cache
@@ -7,6 +8,8 @@ from typing import NamedTuple
 
 from archivecrawl.items.content import decode
 from archivecrawl.items.spool import Spool
+
+_CHARSET = re.compile(rb"""charset\s*=\s*["']?([\w:.-]{1,40})""", re.IGNORECASE)
 
 
 class Truncation(StrEnum):
@@ -72,6 +75,12 @@ class Exchange:
     def mime(self) -> str:
         """The declared media type, in lower case and without parameters."""
         return _media_type(self.header(b"content-type") if self.is_http else self.block_type)
+
+    @property
+    def charset(self) -> str:
+        """The encoding that the Content-Type names, if it names one."""
+        label = _CHARSET.search(self.header(b"content-type"))
+        return label[1].decode() if label else ""
 
 
 @lru_cache(maxsize=64)
