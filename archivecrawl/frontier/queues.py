@@ -31,6 +31,12 @@ FROM hosts LEFT JOIN (
 ) USING (name)
 WHERE queued > 0
 """
+_TOTALS = """
+SELECT count(*), coalesce(sum(queued), 0), coalesce(max(queued), 0),
+       count(*) FILTER (WHERE held = '' AND ready > 0 AND due <= ?)
+FROM hosts WHERE queued > 0
+"""
+_READY = "ready"
 
 
 class QueueView(NamedTuple):
@@ -44,6 +50,14 @@ class QueueView(NamedTuple):
     reason: str
     #: A key of `HELD_FOR`, if it is held.
     held: str = ""
+
+
+class QueueTotals(NamedTuple):
+    queues: int = 0
+    queued: int = 0
+    longest: int = 0
+    #: The queues that wait only for a connection.
+    ready: int = 0
 
 
 class Snapshot(msgspec.Struct):
@@ -69,6 +83,15 @@ def host_queues(run: Run) -> Iterator[QueueView]:
     for host, *counts in _rows(run, _HOSTS):
         yield _view(msgspec.json.decode(host, type=Host), *counts)
     yield from (_view(*row) for row in _snapshot(run).hosts)
+
+
+def queue_totals(run: Run) -> QueueTotals:
+    """SQLite adds them up, since a million `host_queues` would hold a crawl up for seconds."""
+    parts = [QueueTotals(), *_rows(run, _TOTALS, time.time())]
+    for queue in (_view(*row) for row in _snapshot(run).hosts):
+        parts.append(QueueTotals(1, queue.queued, queue.queued, queue.reason == _READY))
+    queues, queued, longest, ready = zip(*parts, strict=True)
+    return QueueTotals(sum(queues), sum(queued), max(longest), sum(ready))
 
 
 def queued_entries(run: Run) -> Iterator[Entry]:
@@ -106,7 +129,7 @@ def _view(host: Host, queued: int, ready: int, over_budget: int, soonest: float)
     elif not ready:
         reason = "waiting to retry or revisit"
     elif host.due <= now:
-        reason = "ready"
+        reason = _READY
     elif host.streak:
         reason = "backing off after failures"
     else:
@@ -115,7 +138,7 @@ def _view(host: Host, queued: int, ready: int, over_budget: int, soonest: float)
     return QueueView(host.name, queued, over_budget, next_fetch, reason, host.held)
 
 
-def _rows(run: Run, query: str) -> Iterator[Any]:
+def _rows(run: Run, query: str, *values: Any) -> Iterator[Any]:
     """Nothing, if the run's frontier is gone or is not ours."""
     path = frontier_file(run)
     if not path.exists():
@@ -124,6 +147,6 @@ def _rows(run: Run, query: str) -> Iterator[Any]:
         with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as db:
             # A crawl that has only just begun may have made the file, but not yet its tables.
             if db.execute("SELECT 1 FROM sqlite_schema").fetchone():
-                yield from db.execute(query)
+                yield from db.execute(query, values)
     except sqlite3.DatabaseError as error:
         raise damaged(path, error) from None

@@ -1,12 +1,14 @@
 """Works a run's report out from its folder."""
 
+import math
 import time
 from collections.abc import Iterator
 from itertools import chain
 
-from archivecrawl.frontier.queues import host_queues, queued_entries
+from archivecrawl.frontier.queues import host_queues, queue_totals, queued_entries
 from archivecrawl.job.seeds import seed_urls
 from archivecrawl.reports.causes import meaning
+from archivecrawl.reports.deadline import Deadline
 from archivecrawl.reports.findings import judge
 from archivecrawl.reports.model import Report, StatusRow
 from archivecrawl.reports.overflow import listed
@@ -26,8 +28,9 @@ from archivecrawl.state.status import JobStatus, read_status, worker_status
 _RUNS_BACK = 10
 
 
-def build_report(run: Run) -> Report:
-    """Of any run, running or not. It takes a few microseconds for each line of the logs."""
+def build_report(run: Run, seconds: float = math.inf) -> Report:
+    """Of any run, running or not. Raises TakesTooLong if reading it takes more than `seconds`."""
+    deadline = Deadline(seconds)
     made, status = log_time(time.time()), read_status(run.folder)
     if status.run != run.id:
         # Its queues and its status went when the next run began.
@@ -38,9 +41,9 @@ def build_report(run: Run) -> Report:
             return saved
         else:
             status = _as_it_ended(saved) if _met_in_redis(run) else _earlier_status(run)
-    report = _measure(run, status)
+    report = _measure(run, status, deadline)
     report.made = made
-    if not report.patch and (previous := _previous_report(run)):
+    if not report.patch and (previous := _previous_report(run, deadline)):
         report.previous_run, report.shrunk = previous.run, shrinkage(previous, report)
     report.verdict, report.findings = judge(report)
     return report
@@ -50,16 +53,17 @@ def log_bytes(run: Run) -> int:
     return sum(path.stat().st_size for path in run.log_files("crawl") + run.log_files("scope"))
 
 
-def _measure(run: Run, status: JobStatus) -> Report:
+def _measure(run: Run, status: JobStatus, deadline: Deadline) -> Report:
     size = log_bytes(run)
-    tally = Tally(Seeds(iter(()) if run.is_patch else _seeds(run)))
-    for rejection in scope_lines(run):
+    tally = Tally(Seeds(() if run.is_patch else deadline.watch(_seeds(run))))
+    for rejection in deadline.watch(scope_lines(run)):
         tally.rejected(rejection)
-    for line in crawl_lines(run):
+    for line in deadline.watch(crawl_lines(run)):
         tally.finished(line)
-    # Counted on their way past, so that the queues are read only once.
-    now = sample(int(status.updated), status, map(tally.queue, host_queues(run)))
-    for entry in queued_entries(run) if now.queues else ():
+    for queue in deadline.watch(host_queues(run)):
+        tally.queue(queue)
+    now = sample(int(status.updated), status, queue_totals(run))
+    for entry in deadline.watch(queued_entries(run)) if now.queues else ():
         tally.queued(entry)
     totals, timeline = tally.close(), tally.timeline
     # Redis shows only a part of its queues, and a plug-in's frontier nothing but their sum.
@@ -116,12 +120,12 @@ def _seeds(run: Run) -> Iterator[str]:
     return seed_urls(chain(run.seeds(), *added))
 
 
-def _previous_report(run: Run) -> Report | None:
+def _previous_report(run: Run, deadline: Deadline) -> Report | None:
     """Of the last run that finished, since one that did not is no measure of the site."""
     crawls = (other for other in all_runs(run.folder) if not other.is_patch)
     earlier = [other for other in crawls if other.id < run.id][-_RUNS_BACK:]
     for other in reversed(earlier):
         if (report := saved_report(other)) and report.state == "finished":
             is_whole = report.log_bytes >= log_bytes(other)
-            return report if is_whole else _measure(other, _as_it_ended(report))
-    return _measure(earlier[-1], JobStatus("stopped")) if earlier else None
+            return report if is_whole else _measure(other, _as_it_ended(report), deadline)
+    return _measure(earlier[-1], JobStatus("stopped"), deadline) if earlier else None

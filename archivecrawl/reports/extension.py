@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import math
 import sqlite3
 import time
 from contextlib import suppress
@@ -12,9 +13,9 @@ from scrapy import signals as scrapy_signals
 from scrapy.crawler import Crawler
 
 from archivecrawl.errors import JobError
-from archivecrawl.frontier.queues import host_queues
+from archivecrawl.frontier.queues import queue_totals
 from archivecrawl.reports import progress
-from archivecrawl.reports.build import log_bytes
+from archivecrawl.reports.deadline import TakesTooLong
 from archivecrawl.reports.files import write_reports
 from archivecrawl.reports.timeline import PERIOD
 from archivecrawl.state.log_file import LogFile
@@ -23,10 +24,8 @@ from archivecrawl.state.worker import Worker
 
 logger = logging.getLogger(__name__)
 
-#: Whoever stops a crawl should not wait for more than this many log lines and queued URLs.
-_QUICKLY_READ = 500_000
-#: The usual length of one, in bytes.
-_LINE = 200
+#: Whoever stops a crawl waits this many seconds for it to be read, and as long again for the rest.
+_AFTER_A_STOP = 2
 
 
 class Reporter:
@@ -64,7 +63,7 @@ class Reporter:
 
     def _sample(self, when: int) -> str:
         status = worker_status(self._worker.job.folder, self._worker.name) or JobStatus()
-        sample = progress.sample(when, status, host_queues(self._worker.run))
+        sample = progress.sample(when, status, queue_totals(self._worker.run))
         return msgspec.json.encode(sample).decode()
 
     async def _stopped(self) -> None:
@@ -73,6 +72,9 @@ class Reporter:
             await asyncio.sleep(0.05)
         try:
             self._report()
+        except TakesTooLong:
+            path = self._worker.run.folder.path
+            logger.warning("For this run's reports: archivecrawl report %s", path)
         except (OSError, JobError, sqlite3.Error) as error:
             logger.warning("The reports were not written: %s", error)
         except Exception:
@@ -83,9 +85,6 @@ class Reporter:
         status = read_status(run.folder)
         if status.run != run.id:
             write_reports(run)
-        elif status.workers:
-            return  # the last of them will
-        elif status.state == "stopped" and log_bytes(run) / _LINE + status.queued > _QUICKLY_READ:
-            logger.warning("For this run's reports: archivecrawl report %s", run.folder.path)
-        else:
-            write_reports(run, unless_since=status.updated)
+        elif not status.workers:  # or else the last of them will
+            seconds = _AFTER_A_STOP if status.state == "stopped" else math.inf
+            write_reports(run, unless_since=status.updated, seconds=seconds)

@@ -1,5 +1,7 @@
 """Writes a run's `reports/`."""
 
+import math
+
 from archivecrawl.reports.build import build_report
 from archivecrawl.reports.heritrix import text_reports
 from archivecrawl.reports.model import Report
@@ -12,15 +14,18 @@ from archivecrawl.state.logs import log_time
 from archivecrawl.state.runs import Run
 
 
-def write_reports(run: Run, *, unless_since: float = 0) -> Report:
-    """`unless_since` is a time: reports that were made after it are left as they are."""
+def write_reports(run: Run, *, unless_since: float = 0, seconds: float = math.inf) -> Report:
+    """`unless_since` is a time: reports that were made after it are left as they are.
+
+    If reading the run takes more than `seconds`, TakesTooLong is raised and nothing is written.
+    """
     folder = reports_folder(run)
     folder.mkdir(exist_ok=True)
     # Held from before the logs are read, so that the last to write is the last to have looked.
     with in_turn(folder / ".lock"):
         if unless_since and (saved := saved_report(run)) and saved.made > log_time(unless_since):
             return saved
-        report = build_report(run)
+        report = build_report(run, seconds)
         texts = text_reports(report) | {"report.html": [page(report).rstrip()]}
         # A line at a time: with a million seeds, the whole texts would take a gigabyte.
         files = {name: (f"{line}\n".encode() for line in lines) for name, lines in texts.items()}

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import msgspec
 
-from archivecrawl.frontier.queues import QueueView
+from archivecrawl.frontier.queues import QueueTotals
 from archivecrawl.reports.model import ProgressRow
 from archivecrawl.reports.timeline import PERIOD, Slice, Timeline
 from archivecrawl.state.logs import whole_lines
@@ -29,15 +29,11 @@ class Sample(msgspec.Struct, gc=False):
     max_depth: int
 
 
-def sample(when: int, status: JobStatus, queues: Iterable[QueueView]) -> Sample:
-    taken = Sample(when, 0, status.connections, status.memory, 0, status.connections, 0)
-    for queue in queues:
-        taken.queues += 1
-        taken.queued += queue.queued
-        taken.served += queue.reason != "ready"
-        taken.max_depth = max(taken.max_depth, queue.queued)
-    taken.queued, taken.served = taken.queued or status.queued, min(taken.served, taken.queues)
-    return taken
+def sample(when: int, status: JobStatus, totals: QueueTotals) -> Sample:
+    queued = totals.queued or status.queued
+    served = min(status.connections + totals.queues - totals.ready, totals.queues)
+    connections, memory = status.connections, status.memory
+    return Sample(when, queued, connections, memory, totals.queues, served, totals.longest)
 
 
 def read_samples(run: Run) -> Iterator[Sample]:

@@ -88,10 +88,9 @@ class Tally:
         else:
             self._embeds.pop(url, None)
 
-    def queue(self, queue: QueueView) -> QueueView:
+    def queue(self, queue: QueueView) -> None:
         host = self._row(column(queue.host))
         host.remaining, host.over_budget = queue.queued, queue.over_budget
-        return queue
 
     def queued(self, entry: Entry) -> None:
         # One with a history has been fetched, and only waits for its next visit.

@@ -5,6 +5,9 @@ import json
 import sys
 from collections import Counter
 
+from archivecrawl.frontier.queues import host_queues, queue_totals
+from archivecrawl.job.folder import JobFolder
+from archivecrawl.state.runs import latest_run
 from tests.support.crawling import wait_until
 from tests.support.web import page, redirect, response, stall
 
@@ -118,3 +121,30 @@ def test_the_last_worker_to_end_reports_for_all(work, web):
     report = json.loads((result.runs[0] / "reports" / "report.json").read_text())
     assert (report["state"], report["verdict"]) == ("finished", "good")
     assert report["totals"]["urls"] == len(result.log()) > 18
+
+
+def test_a_stop_does_not_wait_for_reports_that_take_long(work, web):
+    impatient = """
+from archivecrawl.reports import extension
+
+extension._AFTER_A_STOP = 0
+
+class Nothing:
+    pass
+"""
+    work.write("impatient.py", impatient)
+    web["/"] = page(*(f"/{n}" for n in range(1500)))
+    web["/0"] = stall
+    crawl = work.start(web.url(), toml='scrapy.EXTENSIONS = { "impatient.Nothing" = 0 }')
+    wait_until(lambda: "/0" in web.paths())
+    crawl.terminate()
+    result = work.finish(crawl)
+
+    assert "For this run's reports: archivecrawl report" in result.output
+    assert not list(result.runs[0].glob("reports/report.*"))
+    work.run("report", "job")
+    report = json.loads((result.runs[0] / "reports/report.json").read_text())
+    assert report["totals"]["remaining"] == 1500
+    run = latest_run(JobFolder(work.job))
+    (queue,) = host_queues(run)
+    assert queue_totals(run) == (1, 1500, 1500, queue.reason == "ready")
