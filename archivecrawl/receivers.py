@@ -1,5 +1,6 @@
 """Signals on the way of every URL, where sending one costs more than its receivers do."""
 
+import asyncio
 import inspect
 import logging
 from collections.abc import Callable, Sequence
@@ -36,7 +37,7 @@ class CaptureSignal:
             for capture in captures:
                 try:
                     receiver(capture=capture)
-                except Exception:
+                except (Exception, asyncio.CancelledError):  # a plug-in's own, as nothing waits
                     logger.exception("Error caught on signal handler: %s", receiver)
 
     def _adapted(self, receiver: Callable[..., Any]) -> Callable[..., Any]:

@@ -20,9 +20,9 @@ logger = logging.getLogger(__name__)
 #: can take long however small they are.
 _LARGE = 1_000_000
 _SLOW = (Format.PDF, Format.DASH)
-#: Seconds to wait for a batch to gather. Longer ones are cheaper, but hold the event loop up, and
-#: `delay_factor` multiplies what another response loses by that into its host's delay.
-_PATIENCE, _POLITE_PATIENCE = 0.04, 0.005
+#: Seconds to wait for a batch to gather. Longer ones are cheaper, but hold a host up until its
+#: response is finished, and `delay_factor` multiplies what other responses wait for the event loop.
+_PATIENCE, _SHORT_PATIENCE = 0.04, 0.005
 
 
 class ExtractorChain:
@@ -41,7 +41,8 @@ class ExtractorChain:
         """`is_last` says that no other response is on its way, to make a batch with."""
         if not (document := _document(capture)):
             return
-        if document.format in _SLOW or (size := document.size_up_to(_LARGE)) > _LARGE:
+        size = document.size_up_to(_LARGE)
+        if size > _LARGE or document.format in _SLOW:
             await asyncio.wrap_future(self._thread.submit(self._run, [document]))
         else:
             await self._batches.join(document, size, 0 if is_last else _patience(capture))
@@ -55,7 +56,7 @@ class ExtractorChain:
             for document in documents:
                 try:
                     extractor.extract(document)
-                except Exception as error:
+                except (Exception, asyncio.CancelledError) as error:
                     logger.exception("%s failed on %s", type(extractor).__name__, document.url)
                     document.capture.annotations.append(f"err={type(error).__name__}")
 
@@ -66,7 +67,8 @@ class _Finisher:
 
 
 def _patience(capture: Capture) -> float:
-    return _POLITE_PATIENCE if capture.config.politeness.delay_factor else _PATIENCE
+    costs_nothing = capture.host_went_on and not capture.config.politeness.delay_factor
+    return _PATIENCE if costs_nothing else _SHORT_PATIENCE
 
 
 def _document(capture: Capture) -> Document | None:

@@ -83,6 +83,7 @@ class PoliteFrontier(Frontier):
     def answered(self, capture: Capture) -> None:
         has_room = self._in_flight - len(self._connected) < _RUN_AHEAD and capture.size <= IN_MEMORY
         if has_room and _changes_no_plans(capture):
+            capture.host_went_on = True
             self._disconnect(capture, self._leases.queues[capture.entry.host])
 
     def finished(self, capture: Capture) -> bool:

@@ -87,6 +87,9 @@ class Capture:
         #: When a conditional request got a 304: the archived response that still holds.
         self.original: Exchange | None = None
 
+        #: Its host need not wait for it to be finished before the next fetch.
+        self.host_went_on = False
+
         #: Every link found; then those that the scope accepted, and those that it did not.
         self.links: list[Link] = []
         self.accepted: list[Link] = []

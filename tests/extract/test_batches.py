@@ -5,7 +5,7 @@ from archivecrawl.extract.batches import Batches
 FOR_EVER = 3600
 
 
-def test_a_batch_sets_off_with_an_impatient_member_or_else_by_itself():
+def test_a_batch_sets_off_when_any_members_patience_ends():
     async def gather():
         first, cancelled = batches.join("a", 1, FOR_EVER), batches.join("b", 1, FOR_EVER)
         cancelled.cancel()
@@ -13,14 +13,15 @@ def test_a_batch_sets_off_with_an_impatient_member_or_else_by_itself():
         assert batches.join("c", 1, 0).done()
         assert first.done()
 
-        alone = batches.join("d", 1, 0.01)
-        assert not alone.done()
-        await asyncio.wait_for(alone, 30)
+        later = [batches.join("d", 1, FOR_EVER), batches.join("e", 1, 0.01)]
+        later.append(batches.join("f", 1, FOR_EVER))
+        assert not any(member.done() for member in later)
+        await asyncio.wait_for(asyncio.gather(*later), 30)
 
     worked = []
     batches = Batches(worked.append)
     asyncio.run(gather())
-    assert worked == [["a", "b", "c"], ["d"]]
+    assert worked == [["a", "b", "c"], ["d", "e", "f"]]
 
 
 def test_a_batch_sets_off_before_it_takes_much_memory():
