@@ -24,7 +24,8 @@ _INERT_NAMES = (
     "|width|v?align|colspan|rowspan|summary"
 )
 _INERT = rf'(?:\s++(?:{_INERT_NAMES})="[^"]*+")*+'
-# After a `<`: most of a page's tags, with the commonest first.
+# After a `<`: most of a page's tags, with the commonest first. Here and for anchors, a form that is
+# spelled out before a general one, or a look ahead that gives up early, is there only for speed.
 _WITHOUT_URL = rf"""
       /
     | span[ ]class="[^"]*+">

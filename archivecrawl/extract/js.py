@@ -77,7 +77,7 @@ def js_references(text: str, guess_context: str = GUESS) -> Iterator[Reference]:
             yield from _inner_references(string, guess_context)
         elif token.lastgroup != "piece" and len(string) <= MAX_GUESS_LENGTH and " " not in string:
             before = text[max(start - _SIDE, 0) : start - 1].rstrip()
-            if is_mere_word(string) and not (before.endswith("(") or "importScripts" in before):
+            if is_mere_word(string) and not _may_be_an_argument(before):
                 continue
             after = text[end + 1 : end + _SIDE].lstrip()
             if after.startswith(("+", ".concat")):
@@ -103,6 +103,11 @@ def _inner_references(string: str, context: str) -> Iterator[Reference]:
             # As a guess, a plain link to another site would be fetched like an embed.
             is_link = introduction == "href=" and "://" in reference and ".css" not in reference
             yield reference, Hop.LINK if is_link else Hop.SPECULATIVE, context
+
+
+def _may_be_an_argument(before: str) -> bool:
+    """Only as one can a string that is no likely URL be `_certain`."""
+    return before.endswith("(") or "importScripts" in before
 
 
 def _certain(string: str, before: str, after: str) -> str:

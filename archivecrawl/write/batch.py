@@ -5,6 +5,7 @@ Most steps then cost half as much.
 """
 
 import asyncio
+import logging
 from collections.abc import Sequence
 
 from warcio.recordloader import ArcWarcRecord
@@ -19,6 +20,8 @@ from archivecrawl.write.index import index_line
 from archivecrawl.write.records import capture_records, new_record_id
 from archivecrawl.write.warc_file import WarcFile
 from archivecrawl.write.warcs import Warcs
+
+logger = logging.getLogger(__name__)
 
 #: The most that a batch's records may take. A larger capture goes alone, and is streamed.
 IN_MEMORY = 4_000_000
@@ -82,15 +85,23 @@ class BatchWriter:
         lead = b"" if start else gzip_fields(self._warcs.warcinfo(warc), level)
         with warc.extending():
             if batch[0].is_large:
-                places = [await asyncio.to_thread(batch[0].stream, warc, lead, level)]
+                (alone,) = batch
+                places = [await asyncio.to_thread(alone.stream, warc, lead, level)]
             else:
                 places = warc.append(lead, await self._members(batch, warc, level))
             lines = list(map(Draft.index_line, batch, places))
         self._worker.tallies.bytes_written += warc.file.length - start
         for draft, place, line in zip(batch, places, lines, strict=True):
-            draft.capture.record = place
             self._warcs.indexes.add(warc.name, line)
+            self._note_written(draft, place)
+
+    def _note_written(self, draft: Draft, place: RecordLocation) -> None:
+        """Never raises, or the batch would be written again."""
+        draft.capture.record = place
+        try:
             self._dedup.written(draft.capture, draft.exchange, draft.date, place, draft.revisit)
+        except Exception:
+            logger.exception("%s was stored, but cannot serve as an original", draft.capture.url)
 
     def _plan(self, draft: Draft) -> None:
         capture = draft.capture

@@ -1,13 +1,14 @@
 """The item pipeline that writes captures to WARC files."""
 
+from collections.abc import Sequence
 from typing import Any, Self
 
 from scrapy.crawler import Crawler
 
-from archivecrawl.items import Capture
+from archivecrawl.items import Capture, Exchange
 from archivecrawl.state.worker import Worker
 from archivecrawl.write.batch import Draft
-from archivecrawl.write.dedup import Deduplicator
+from archivecrawl.write.dedup import Deduplicator, Original
 from archivecrawl.write.records import payload_digest
 from archivecrawl.write.series import Series
 from archivecrawl.write.warcs import Warcs
@@ -23,6 +24,7 @@ class WarcPipeline:
         self._warcs = Warcs(crawler)
         self._dedup = Deduplicator.of(self._worker)
         self._ordinary, self._huge = Series(crawler, self._warcs), Series(crawler, self._warcs)
+        self._drafts: dict[Capture, Draft] = {}
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
@@ -42,7 +44,18 @@ class WarcPipeline:
         if isinstance(item, Capture) and (exchange := item.exchange) and not item.processed:
             item.digest = payload_digest(item, exchange)
             others = await self._dedup.ask_others(item, exchange)
-            series = self._huge if exchange.payload.size > _HUGE else self._ordinary
-            series.add(draft := Draft(item, exchange, others))
-            await draft.done
+            if not item.processed:
+                await self._write(item, exchange, others)
         return item
+
+    async def _write(
+        self, capture: Capture, exchange: Exchange, others: Sequence[Original]
+    ) -> None:
+        # It comes twice if a spider middleware raises after passing it on.
+        if not (draft := self._drafts.get(capture)):
+            self._drafts[capture] = draft = Draft(capture, exchange, others)
+            (self._huge if exchange.payload.size > _HUGE else self._ordinary).add(draft)
+        try:
+            await draft.done
+        finally:
+            self._drafts.pop(capture, None)

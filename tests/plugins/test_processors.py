@@ -150,3 +150,43 @@ def test_a_processor_that_cannot_open_stops_the_job_by_name(work, web):
     assert "The processor Store cannot start: OSError: no database" in result.output
     assert read_status(JobFolder(work.job)).state == "failed"
     assert not web.hits
+
+
+def test_a_cancellation_of_a_plug_ins_own_stops_nothing(work, web):
+    cancelling = """
+import asyncio
+
+class Cancelling:
+    def extract(self, document):
+        raise asyncio.CancelledError
+
+    def url_finished(self, capture):
+        raise asyncio.CancelledError
+"""
+    work.write("cancelling.py", cancelling)
+    web["/"], web["/a"] = page("/a"), page("/b")
+    toml = """processors = [
+    { stage = "extract", use = "cancelling.Cancelling", name = "first", order = 1 },
+    { stage = "postprocess", use = "cancelling.Cancelling", name = "second" },
+]"""
+    result = work.crawl(web.url(), toml=toml, traceback=True, seconds=30)
+
+    assert result.line(web.url("/b")).status == 404
+    result.assert_whole()
+
+
+def test_a_capture_that_is_rescued_on_its_way_to_the_writer_is_stored_once(work, web):
+    late = """
+class Late:
+    async def process_spider_output(self, response, result):
+        async for output in result:
+            yield output
+        raise ZeroDivisionError
+"""
+    work.write("late.py", late)
+    web["/"] = page("/a", "/b")
+    toml = '[scrapy]\nCONCURRENT_ITEMS = 100\nSPIDER_MIDDLEWARES = { "late.Late" = 500 }'
+    result = work.crawl(web.url(), toml=toml, traceback=True)
+
+    assert sorted(record.url for record in result.captures()) == sorted(map(web.url, web.paths()))
+    assert len(result.log()) == len(web.hits) == 5
