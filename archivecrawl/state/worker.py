@@ -180,8 +180,9 @@ class Worker:
             shown = "\n".join(self._bad_seeds[:_BAD_SEEDS_SHOWN])
             self.alert(f"Lines left out of the seeds: {len(self._bad_seeds)}\n{shown}")
         # Right after the scheduler's step, for another worker may have widened the scope for the
-        # very URLs that it brought.
-        self.checkpoints.after_commit.insert(1, self._follow_amendments)
+        # very URLs that it brought. With Redis that step does it, once the others have been told.
+        if not self.shared or self.job.config.frontier.use:
+            self.checkpoints.after_commit.insert(1, self._follow_amendments)
         self.checkpoints.start()
 
     async def _follow_amendments(self) -> None:

@@ -4,8 +4,10 @@ import json
 import os
 import signal
 import sys
+import threading
+import time
 from collections import Counter
-from itertools import pairwise
+from itertools import pairwise, product
 
 import pytest
 
@@ -17,7 +19,7 @@ from tests.support.archive import Archive
 from tests.support.crawling import TEST_PROFILE, wait_until
 from tests.support.needs import free_port
 from tests.support.redis import RedisServer
-from tests.support.web import page, slowly
+from tests.support.web import NOT_FOUND, page, slowly
 
 HOSTS = [f"h{n}.test" for n in range(6)]
 DELAY = 0.1
@@ -32,6 +34,23 @@ def grow_web(web, pages):
             web[host, f"/{n}"] = page(*links, text=host)
     urls = {web.url(f"/{n}", host) for host in HOSTS for n in range(pages)}
     return [web.url("/0", host) for host in HOSTS], urls
+
+
+def grow_endless_web(web, enough):
+    """Each page that ends a path leads to one more until `enough` is set, so that no machine is
+    so slow or so fast that the crawl ends before the test is done with it."""
+    seeds, urls = grow_web(web, 61)
+
+    def answer(hit):
+        before = HOSTS[HOSTS.index(hit.host) - 1]
+        links = [] if enough.is_set() else [web.url(f"/{int(hit.path[1:]) + 46}", before)]
+        urls.update(links)
+        return web.routes.setdefault((hit.host, hit.path), page(*links, text=hit.host))
+
+    for route in product(HOSTS, (f"/{n}" for n in range(15, 61))):
+        del web.routes[route]
+    web.default = lambda hit: answer if hit.path[1:].isdigit() else NOT_FOUND
+    return seeds, urls
 
 
 def shortest_gap(web):
@@ -115,8 +134,9 @@ def start_worker(work, redis):
 def test_redis_workers_lose_nothing_to_a_kill_a_freeze_and_a_restart(
     work, web, redis, start_worker
 ):
-    seeds, urls = grow_web(web, 150)
-    arguments = (*seeds, "-s", f"politeness.min_delay={DELAY}", "-s", "frontier.lease=4")
+    seeds, urls = grow_endless_web(web, enough := threading.Event())
+    settings = (f"politeness.min_delay={DELAY}", "frontier.lease=4", "scope.max_hops=1000")
+    arguments = (*seeds, *(f"-s{setting}" for setting in settings))
     machines = {name: JobFolder(work.path / name / "job") for name in "abc"}
     killed, frozen, steady = (start_worker(name, *arguments) for name in machines)
     wait_until(lambda: all(read_status(job).tallies.done > 10 for job in machines.values()))
@@ -140,6 +160,8 @@ def test_redis_workers_lose_nothing_to_a_kill_a_freeze_and_a_restart(
     wait_until(lambda: "Waiting for Redis" in Archive(machines["c"].path).alerts())
     redis.start()
     returned = start_worker("a", *arguments)
+    wait_until(lambda: (s := read_status(machines["a"])).pid == returned.pid and s.queued)
+    enough.set()
 
     for worker in (frozen, steady, returned):
         assert "Finished" in work.finish(worker).output
@@ -151,6 +173,40 @@ def test_redis_workers_lose_nothing_to_a_kill_a_freeze_and_a_restart(
     assert counts.total() - len(counts) < 40
     assert sum(path == "/robots.txt" for path in web.paths()) == len(HOSTS)
     assert shortest_gap(web) >= DELAY
+
+
+DIES_WHEN_PAUSED = """
+import os
+from archivecrawl import signals
+from archivecrawl.state.amendments import Pause
+
+class Extension:
+    @classmethod
+    def from_crawler(cls, crawler):
+        crawler.signals.connect(cls.amended, signals.amended)
+        return cls()
+
+    @staticmethod
+    def amended(amendment):
+        if isinstance(amendment, Pause):
+            os._exit(9)
+"""
+
+
+def test_a_worker_tells_the_others_of_a_pause_before_it_obeys(work, redis, start_worker):
+    work.write("dying.py", DIES_WHEN_PAUSED)
+    dying = start_worker("a", "-s", 'EXTENSIONS={"dying.Extension": 0}')
+    start_worker("b")
+    folders = [JobFolder(work.path / name / "job") for name in "ab"]
+    wait_until(lambda: all(read_status(folder).tallies.seconds for folder in folders))
+
+    # The pause comes while the worker is waiting for an answer, having had nothing to tell.
+    redis.client.client_pause(2000)
+    time.sleep(1)
+    Amendments(latest_run(folders[0])).append(Pause())
+
+    work.finish(dying, code=9)
+    wait_until(lambda: read_status(folders[1]).state == "paused")
 
 
 def test_the_feed_adds_seeds_and_changes_reach_every_worker(work, web, redis, start_worker):

@@ -36,11 +36,12 @@ class Relay:
         self._is_joining = True
 
     async def publish(self) -> None:
+        """Leaves nothing in the journal unpublished, not even what is appended meanwhile."""
         self._unpublished += self._journal.read_new()
-        if self._unpublished:
+        while self._unpublished:
             lines = [msgspec.json.encode(amendment) for amendment in self._unpublished]
             await self._shared.run_script(_PUBLISH, *lines)
-            self._unpublished.clear()
+            self._unpublished = self._journal.read_new()
 
     async def receive(self) -> bool:
         """Returns whether there was anything, in which case the crawl is not over yet."""
@@ -58,6 +59,8 @@ class Relay:
             self._journal.append(Add(seeds))
             await self.publish()
             await self._shared.call(lambda client: self._feed.remove(client, fed))
+        # The others are told first: who sees this worker pause may well switch its machine off.
+        await self.publish()
         self._worker.follow_amendments()
         return bool(lines or fed)
 
