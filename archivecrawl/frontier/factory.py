@@ -33,7 +33,7 @@ def build_frontier(crawler: Crawler) -> Frontier:
 
 def _store(worker: Worker, crawler: Crawler) -> Store:
     if worker.shared is None:
-        return SqliteStore(frontier_file(worker.run), worker.name)
+        return SqliteStore(frontier_file(worker.run), worker.name, worker.fellows)
     from archivecrawl.frontier.redis.worker_store import WorkerStore  # redis is slow to import
 
     return WorkerStore(worker, worker.shared, crawler.settings)

@@ -117,6 +117,9 @@ class Leases:
             self.queues[host.name] = HostQueue(host, notes)
         for name, front in self.offer.fronts.items():
             self.queues[name].refill(front, keep[name].size if name in keep else FIRST_BATCH)
+        if self.offer.workers > 1 and len(self.queues) > self.offer.share:
+            # Another worker is short of hosts, and the next exchange can already free them.
+            self._make_way(now)
 
     async def give_back(self, now: float) -> None:
         self.queues.clear()

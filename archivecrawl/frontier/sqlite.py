@@ -4,6 +4,7 @@ import math
 import sqlite3
 import time
 from collections import defaultdict
+from collections.abc import Sequence
 from functools import partial
 from importlib.resources import files
 from pathlib import Path
@@ -84,6 +85,10 @@ UPDATE hosts SET worker = NULL, priority = coalesce(
     (SELECT max(priority) FROM entries WHERE entries.host = name AND entries.due = 0), 0)
 WHERE worker = ? AND name NOT IN (SELECT value FROM json_each(?))
 """
+_EXPECT = """
+INSERT INTO workers SELECT value, 0, ? FROM json_each(?) WHERE true
+ON CONFLICT (name) DO UPDATE SET heard = excluded.heard
+"""
 _DUE_HOSTS = """
 SELECT name FROM hosts INDEXED BY hosts_free
 WHERE worker IS NULL AND ready > 0 AND due <= ? ORDER BY due - priority LIMIT ?
@@ -128,12 +133,14 @@ class SqliteStore:
 
     lease = math.inf
 
-    def __init__(self, path: Path, worker: str) -> None:
+    def __init__(self, path: Path, worker: str, fellows: Sequence[str] = ()) -> None:
+        """`fellows` are starting too, and their shares of the hosts are kept for them."""
         schema = files(__package__).joinpath("sqlite.sql").read_text(encoding="utf-8")
         # SQLite fails at once, and does not wait, if another is switching the file to WAL mode.
         with in_turn(path.with_suffix(".turn")):
             self._database = Database(path, schema)
         self._worker = worker
+        self._fellows = fellows
         self._seeds_version = 0
 
     async def open(self, now: float) -> int:
@@ -160,6 +167,7 @@ class SqliteStore:
             "UPDATE hosts SET due = max(due, ? + delay) WHERE worker = ?", (now, self._worker)
         )
         db.execute("INSERT OR IGNORE INTO workers VALUES (?, 0, 0)", (self._worker,))
+        db.execute(_EXPECT, (now, as_json(self._fellows)))
         return self._applied(db)
 
     def _applied(self, db: sqlite3.Connection) -> int:

@@ -7,6 +7,8 @@ from collections import Counter
 import pytest
 
 from archivecrawl.frontier import Order
+from archivecrawl.frontier.polite import PoliteFrontier
+from archivecrawl.frontier.sqlite import SqliteStore
 from archivecrawl.items import Hop, Status
 from tests.frontier.driver import Driver, make_job, polite_frontier
 from tests.frontier.stack_frontier import StackFrontier
@@ -283,6 +285,16 @@ def test_workers_share_the_hosts_evenly_and_never_one_host(drive):
     for driver in (first, second) * 2:
         driver.sync()
     hosts = [{e.host for e in iter(driver.frontier.next, None)} for driver in (first, second)]
+    assert (len(hosts[0]), len(hosts[1]), len(hosts[0] | hosts[1])) == (5, 5, 10)
+
+
+def test_a_share_of_the_hosts_is_kept_for_a_worker_that_is_still_starting(tmp_path):
+    job, hosts = make_job(tmp_path), []
+    for name, fellow in ("main", "w2"), ("w2", "main"):
+        store = SqliteStore(tmp_path / "frontier.db", name, [fellow])
+        driver = Driver(PoliteFrontier(job, store, Order(job.config)), job)
+        driver.seed(*(f"http://h{n}.test/" for n in range(10)))
+        hosts.append({entry.host for entry in iter(driver.frontier.next, None)})
     assert (len(hosts[0]), len(hosts[1]), len(hosts[0] | hosts[1])) == (5, 5, 10)
 
 
