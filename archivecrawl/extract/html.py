@@ -9,7 +9,7 @@ from archivecrawl.extract.css import css_references
 from archivecrawl.extract.directives import robots_directives
 from archivecrawl.extract.document import Document
 from archivecrawl.extract.html_attributes import element_references, is_get
-from archivecrawl.extract.html_tokens import TOKEN, parse_tag
+from archivecrawl.extract.html_tokens import TOKEN, parse_tag, unescape_value
 from archivecrawl.extract.js import js_references
 from archivecrawl.extract.json import import_map_references, json_references
 from archivecrawl.extract.links import Reference
@@ -66,7 +66,7 @@ class Page:
 
     def report(self, document: Document, base: str = "") -> None:
         document.add_all(self._references, base)
-        anchors = [anchor.replace("&amp;", "&") for anchor in self._anchors]
+        anchors = [_unescaped(anchor) if "&" in anchor else anchor for anchor in self._anchors]
         document.add(anchors, Hop.LINK, "a/@href", base=base)
         if self._is_cut_short:
             document.cut_short("links")
@@ -155,6 +155,10 @@ def content_references(name: str, kind: str, content: str) -> Iterator[Reference
         yield from import_map_references(content)
     elif name == "script":
         yield from json_references(content) if "json" in kind else js_references(content)
+
+
+def _unescaped(anchor: str) -> str:
+    return unescape_value(anchor) if "&#" in anchor else anchor.replace("&amp;", "&")
 
 
 def _tag(source: str) -> _Tag:

@@ -34,14 +34,14 @@ _WITHOUT_URL = rf"""
 """
 
 #: `lastgroup` says which it is, if any: a `raw` element, a `tag`, a `comment`, or the `href` of a
-#: plain anchor, which has no character reference but `&amp;`.
+#: plain anchor, whose only character references are `&amp;` and decimal ones, in its query.
 #: Other threads wait while a match is made, so it passes over only so many tags.
 TOKEN = re.compile(
     rf"""
     [^<]*+ (?:<(?:{_WITHOUT_URL})[^<]*+){{0,1000}}+ <?
     (?:
         a(?:[ ]|[ ]class="[^"]*+"[ ]|{_INERT}\s++)href="(?![\0- ]|(?i:javascript))
-            (?P<href>[^"\#&{{]*+(?:(?!&)|(?:&amp;[^"\#&{{]*+)++))
+            (?P<href>[^"\#&{{?]*+(?:\?[^"\#&{{]*+(?:&(?:amp|\#\d++);[^"\#&{{]*+)*+|))
             (?:"|\#[^"]*+")(?:>|{_INERT}\s*+>)
       | (?P<start>(?P<name>(?i:{_RAW}))(?=[\s/>]){ATTRIBUTES})>
             (?P<raw>(?<=/>)|(?:[^<]++|<(?!/(?i:(?P=name))[\s/>]))*+)

@@ -61,6 +61,9 @@ class LinkScope:
         # A URL that was admitted is in the frontier, so there is no point in judging it again.
         unknown = admitted.unknown([link.url for link in capture.links])
         is_trap, accept = self._same_pages.is_trap(capture), capture.accepted.append
+        if not unknown:
+            capture.accepted += capture.links
+            return []
         for link in capture.links:
             if link.url not in unknown or link.url in admitted:
                 accept(link)

@@ -32,6 +32,7 @@ def test_html_gives_the_links_that_lexbor_finds():
         *("<a", "<img", "<p", "<span", "<A", ">", ">", ">", "<", "</p>", '"', "'", " ", "=", "\n"),
         *(' href="h1"', ' href="#f"', " href=h2", " src='s1'", ' src="s2&amp;"', " SRC=s3&lt"),
         *(' href="h5?a&amp;amp;b"', ' href="h6&amp;c&lt;"', ' width="1"', ' align="'),
+        *('<a href="h7?&#64;a&amp;#65;">', '<a href="h8?&#35;b#c">', '<a href="h&#57;?d#e&f">'),
         *(' class="', ' class="c"', ' id="i"', '<a href="h3">', "<img src=s4>", "<!--", "-->"),
         *("<!", "<?", "<title>", "</title>", "<textarea>", "</textarea>", "<style>", "</style>"),
     ]
