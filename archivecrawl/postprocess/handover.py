@@ -52,8 +52,11 @@ class Handover:
 
     def _unwritten(self, item: Any, cause: str) -> None:
         if isinstance(item, Capture) and not item.processed:
-            item.annotations.append(f"unwritten:{cause}")
-            self.process_item(item)
+            try:
+                item.annotations.append(f"unwritten:{cause}")
+            finally:
+                # A plug-in may have spoiled it, and the crawl would wait for it for ever.
+                self.process_item(item)
 
     def _claim(self, capture: Capture) -> None:
         if capture not in self._unclaimed:

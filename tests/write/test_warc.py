@@ -73,6 +73,30 @@ class Spoiler:
     work.run("verify", "job")
 
 
+def test_a_capture_that_cannot_be_annotated_is_stored_once_and_holds_no_crawl_up(work, web):
+    spoiler = """
+from scrapy.exceptions import DropItem
+
+class Spoiler:
+    def process_item(self, item):
+        item.annotations = ()
+        if item.url.endswith("/dropped"):
+            raise DropItem
+        return item
+"""
+    work.write("spoiler.py", spoiler)
+    paths = ("/original", "/copy", "/dropped")
+    web["/"] = page(*paths)
+    web["/original"] = web["/copy"] = web["/dropped"] = page(text="the same")
+    toml = 'processors = [{ stage = "write", use = "spoiler.Spoiler" }]\ndedup.enabled = true'
+
+    result = work.crawl(web.url(), toml=toml, traceback=True)
+
+    assert [len(result.captures(web.url(path))) for path in paths] == [1, 1, 0]
+    assert [result.line(web.url(path)).status for path in paths] == [200, 200, 200]
+    assert "/copy was stored, but cannot serve as an original" in result.output
+
+
 def test_the_index_has_what_replay_tools_need(work, web):
     web["/Dir/?b=1&a=2"] = response("text", content_type="text/plain; charset=utf-8")
     url = web.url("/Dir/?b=1&a=2", "www.site.test")
