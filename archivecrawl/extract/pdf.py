@@ -48,13 +48,18 @@ class PdfExtractor:
 
 class _Reader:
     def __init__(self) -> None:
+        environment = {
+            # Under scrapyd this package is in an egg that only `sys.path` knows of.
+            "PYTHONPATH": os.pathsep.join(filter(None, sys.path)),
+            # Without a buffer, a write that a signal interrupts loses its end.
+            "PYTHONUNBUFFERED": "",
+        }
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-m", "archivecrawl.extract.pdf_reader"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
-            # Under scrapyd this package is in an egg that only `sys.path` knows of.
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
+            env=os.environ | environment,
             # Ctrl-C is for the crawl. The reader ends when its input does.
             start_new_session=True,
         )
