@@ -43,7 +43,7 @@ class Database:
                 path, timeout=600, isolation_level=None, check_same_thread=False
             )
             self._connection.executescript(
-                "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA cache_size = -32000;"
+                "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA cache_size = -16000;"
                 "PRAGMA temp_store = MEMORY;"
             )
         self.define(schema)
