@@ -3,12 +3,19 @@
 import argparse
 import sys
 from pathlib import Path
-from statistics import median
+from statistics import mean, median
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from tests.benchmarks import workloads
-from tests.benchmarks.measure import archivecrawl, first_request, measure, side_by_side, wget
+from tests.benchmarks.measure import (
+    Measurement,
+    archivecrawl,
+    first_request,
+    measure,
+    side_by_side,
+    wget,
+)
 from tests.frontier.driver import Driver, make_job, polite_frontier
 from tests.support.archive import successes
 from tests.support.redis import RedisServer
@@ -120,12 +127,17 @@ def https(directory, repeats):
 
 
 def scale(directory, repeats):
-    results = []
-    for pages in (500, 5000):
-        with workloads.synthetic_web(directory, pages=pages) as seeds:
-            results.append(measure(archivecrawl(seeds), directory / "crawl"))
-        assert len(successes((directory / "crawl").rglob("*.warc.gz"))) == 40 * pages
-    small, large = results
+    """The small crawl runs before and after the large one, since the machine's speed drifts."""
+    with (
+        workloads.synthetic_web(directory) as few,
+        workloads.synthetic_web(directory, pages=5000) as many,
+    ):
+        smalls = [measure(archivecrawl(few), directory / "small") for _ in range(repeats)]
+        large = measure(archivecrawl(many), directory / "large")
+        smalls += [measure(archivecrawl(few), directory / "small") for _ in range(repeats)]
+    for name, urls in ("small", 20_000), ("large", 200_000):
+        assert len(successes((directory / name).rglob("*.warc.gz"))) == urls
+    small = Measurement(*map(mean, zip(*smalls, strict=True)))
     times = f"{large.seconds:.1f} s against {small.seconds:.1f} s"
     sizes = f"{large.memory / 1e6:.0f} MB against {small.memory / 1e6:.0f} MB"
     name = "200,000 URLs to 20,000"
