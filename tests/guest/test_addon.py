@@ -35,6 +35,8 @@ def site(web, make_web, tmp_path):
     secure["/"] = page(text="secure")
     web.routes |= {
         "/robots.txt": response("User-agent: *\nDisallow: /vault", content_type="text/plain"),
+        # Unlike the other, or whichever came second would be stored as a revisit.
+        ("localhost", "/robots.txt"): response("", content_type="text/plain"),
         "/": page(text="home"),
         "/?q=1": page(text="query"),
         "/old": redirect("/new"),
