@@ -27,8 +27,9 @@ OUTSIDE = Decision(False, "outside")
 #: It depends on an address. Put the hosts of the URL and its referrer in `addresses`; ask again.
 UNLOCATED = Decision(False, "outside:address-unknown")
 
-#: A stylesheet may import another, which imports the one that names the fonts.
-_STYLESHEET_HOPS = 3
+#: Further embeds for the parts of a part, by how their context starts. A stylesheet may import
+#: another that names the fonts, a playlist lists playlists, and imports run deep.
+_PARTS = {("js/import",): 10, ("css", "js/", "hls", "dash", "manifest"): 3}
 _EMBEDS = re.compile("[^LSM+0-9]*$")
 
 
@@ -152,8 +153,10 @@ class Scope:
             return False
         tail: str = _EMBEDS.findall(subject.hops)[0]
         allowed = self.config.max_embed_hops
-        if allowed and subject.context.startswith("css"):
-            allowed += _STYLESHEET_HOPS
+        if allowed:
+            allowed += next(
+                (n for kinds, n in _PARTS.items() if subject.context.startswith(kinds)), 0
+            )
         return len(tail) - tail.count("R") <= allowed and tail.count("X") <= 1
 
     def _is_own_sitemap(self, subject: Subject) -> bool:
