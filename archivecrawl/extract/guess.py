@@ -30,6 +30,8 @@ _NOT_SERVED = re.compile(
 )
 _FILE_NAME = re.compile(r"\w[^/]*\.(\w+)")
 _BUILT_SCRIPT = re.compile(r"[.-](?:min|bundle|chunk|[0-9a-f]{8,})\.m?js$")
+#: Next.js names these after routes, whose brackets would elsewhere mark a template.
+_NEXT_CHUNK = re.compile(r"static/chunks/[\w./@()\[\]-]+\.js")
 _URL_NAME = re.compile(r"(?:url|uri|href|src|link|endpoint|location)$", re.IGNORECASE)
 _PART_NAME = re.compile(r"base|root|prefix|public|cdn|origin", re.IGNORECASE)
 
@@ -45,8 +47,10 @@ def is_likely_url(text: str, *, expected: bool = False) -> bool:
     if is_mere_word(text):
         return False
     path = text.partition("#")[0].partition("?")[0]
-    if not 1 < len(text) <= MAX_GUESS_LENGTH or _NOT_A_URL.search(text):
+    if not 1 < len(text) <= MAX_GUESS_LENGTH:
         return False
+    if _NOT_A_URL.search(text):
+        return bool(_NEXT_CHUNK.fullmatch(text))
     if absolute := _ABSOLUTE.fullmatch(path):
         host, rest = absolute.groups("")
         return not _NAMES.search(host.lower()) and (expected or len(rest) > 1)
@@ -59,6 +63,12 @@ def is_likely_url(text: str, *, expected: bool = False) -> bool:
     if slash or expected or _BUILT_SCRIPT.search(name) or (extension in _PROGRAMS and "?" in text):
         return True
     return extension in _PLAIN_FILES and name.count(".") == 1
+
+
+def names_a_file(text: str) -> bool:
+    """Whether it ends as the name of an image, a stylesheet, a document or the like does."""
+    stem, _, extension = text.partition("#")[0].partition("?")[0].rpartition(".")
+    return bool(stem) and extension.lower() in _PLAIN_FILES
 
 
 def names_a_url(name: str) -> bool:

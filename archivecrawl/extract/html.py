@@ -5,13 +5,15 @@ from functools import lru_cache
 from html import unescape
 from typing import NamedTuple
 
+from archivecrawl.extract.bundles import next_root
 from archivecrawl.extract.css import css_references
 from archivecrawl.extract.directives import robots_directives
 from archivecrawl.extract.document import Document
+from archivecrawl.extract.guess import MAX_GUESS_LENGTH
 from archivecrawl.extract.html_attributes import element_references, is_get
 from archivecrawl.extract.html_tokens import TOKEN, parse_tag, unescape_value
 from archivecrawl.extract.js import js_references
-from archivecrawl.extract.json import import_map_references, json_references
+from archivecrawl.extract.json import import_map_references, json_references, linked_data_references
 from archivecrawl.extract.links import Reference
 from archivecrawl.extract.sniff import Format
 from archivecrawl.extract.values import MAX_TITLE, language_tag, title_text
@@ -63,6 +65,7 @@ class Page:
         self._references: dict[Reference, None] = {}
         self._is_cut_short = False
         self._form_method = ""
+        self._next_root = ""
 
     def report(self, document: Document, base: str = "") -> None:
         document.add_all(self._references, base)
@@ -144,7 +147,15 @@ class Page:
         if tag.name == "script" and ("template" in kind or "html" in kind or "tmpl" in kind):
             self._read_nested(content, depth)
         elif content:
-            self._gather(content_references(tag.name, kind, content))
+            references = content_references(tag.name, kind, content)
+            self._gather(map(self._from_next, references) if self._next_root else references)
+        elif not self._next_root:
+            self._next_root = next_root(tag.attributes.get("src", "")[:MAX_GUESS_LENGTH])
+
+    def _from_next(self, reference: Reference) -> Reference:
+        written, hop, context = reference
+        is_built = hop is Hop.SPECULATIVE and written.startswith("static/")
+        return (self._next_root + written, hop, context) if is_built else reference
 
 
 def content_references(name: str, kind: str, content: str) -> Iterator[Reference]:
@@ -153,6 +164,8 @@ def content_references(name: str, kind: str, content: str) -> Iterator[Reference
         yield from css_references(content)
     elif name == "script" and kind == "importmap":
         yield from import_map_references(content)
+    elif name == "script" and "ld+json" in kind:
+        yield from linked_data_references(content)
     elif name == "script":
         yield from json_references(content) if "json" in kind else js_references(content)
 

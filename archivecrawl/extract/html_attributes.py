@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from urllib.parse import parse_qsl, unquote
 
 from archivecrawl.extract.css import css_references
-from archivecrawl.extract.guess import MAX_GUESS_LENGTH, is_likely_url, names_a_url
+from archivecrawl.extract.guess import MAX_GUESS_LENGTH, is_likely_url, names_a_file, names_a_url
 from archivecrawl.extract.js import js_references
 from archivecrawl.extract.json import json_references
 from archivecrawl.extract.links import Reference
@@ -32,7 +32,7 @@ _LAZY = re.compile(
     r"data-(?:(?:lazy|full|hi-?res|original|orig|large|medium|small|thumb|cf|flickity)[-_]?)?"
     r"(?:src(?:-small|-medium|-large|-retina)?|original|lazy|lazyload|echo|poster|bg|background"
     r"(?:-image)?|image|file)|(?:ng|amp|(?:[\w-]+-)?lazy)-src"
-    r"|([\w-]+-srcset(?:-\w+)?|data-original-set|data-bgset)"
+    r"|([\w-]+-srcset(?:-\w+)?|data-original-set|data-bg-?set)"
 )
 #: How the names end that frameworks make up for attributes with a URL.
 _INVENTED = ("-src", "-srcset", "-url")
@@ -47,7 +47,10 @@ _META_EMBEDS = re.compile(
 _META_LINKS = re.compile(r"og:url|twitter:(?:url|player)|citation_\w+_url|embedurl")
 _PARAMETER_EMBEDS = ("movie", "src", "url", "filename", "source")
 #: What a script was meant to fill in.
-_PLACEHOLDER = re.compile(r"\{\{|\$\{|<%|<\?(?:php|=)|\{%|\{[a-z_]+\}|^\[\[")
+_PLACEHOLDER = re.compile(r"\{\{|\$\{|<%|<\?(?:php|=)|\{%|\{[a-zA-Z_]+\}|^\[\[")
+#: Foundation lists images as `[a.jpg, small], [b.jpg, large]`.
+_INTERCHANGE = re.compile(r"\[\s*+([^\[\],]++),")
+_BARE_PATH = re.compile(r"(?!(?:application|image|text|video)/[a-z+-]+$)[\w.%-]++/[^\s(]*+")
 #: lazysizes parts the sets for each screen size with these.
 _BETWEEN_SETS = re.compile(r"\s(?:\[[^\[\]]*+\]|\|)")
 
@@ -108,7 +111,9 @@ def _href_hop(name: str, attributes: _Attributes) -> Hop | None:
 
 
 def _data_references(attribute: str, value: str) -> Iterator[Reference]:
-    if value.startswith(("{", "[")):
+    if attribute == "data-interchange":
+        yield from ((url, Hop.EMBED, "@data-srcset") for url in _INTERCHANGE.findall(value))
+    elif value.startswith(("{", "[")):
         yield from json_references(value)
     elif "url(" in value:
         yield from css_references(value)
@@ -116,13 +121,19 @@ def _data_references(attribute: str, value: str) -> Iterator[Reference]:
         # The context may hold no text from the page, as a made-up name would be.
         context = "@data-srcset" if lazy[1] else "@data-src"
         for url in srcset_urls(_BETWEEN_SETS.sub(" ,", value)) if lazy[1] else [value]:
-            # Pages keep sizes, colours and flags under the same names.
-            if "/" in url.strip("0123456789/") or is_likely_url(
-                url.replace(" ", "%20"), expected=True
-            ):
-                yield url, Hop.EMBED, context
+            if hop := _lazy_hop(url):
+                yield url, hop, context
     elif is_likely_url(value, expected=names_a_url(attribute)):
         yield value, Hop.SPECULATIVE, "@data-*"
+
+
+def _lazy_hop(value: str) -> Hop | None:
+    """Pages keep sizes, colours and flags under the same names."""
+    is_rooted = value.startswith(("/", "./", "../", "http:", "https:")) and len(value) > 1
+    if is_rooted or names_a_file(value) or is_likely_url(value.replace(" ", "%20"), expected=True):
+        return Hop.EMBED
+    may_be_a_path = "/" in value.strip("0123456789/") and _BARE_PATH.fullmatch(value)
+    return Hop.SPECULATIVE if may_be_a_path else None
 
 
 def _meta_references(value: str, attributes: _Attributes) -> Iterator[Reference]:
@@ -165,4 +176,9 @@ def _plugin_references(attribute: str, value: str, codebase: str) -> Iterator[Re
     for file in files:
         is_relative = ":" not in file and not file.startswith("/")
         directory = codebase.rstrip("/") + "/" if is_directory and is_relative else ""
-        yield directory + file, Hop.EMBED, f"@{attribute}"
+        # Old browsers looked for `data` there too, and today's do not.
+        if directory and attribute == "data":
+            yield file, Hop.EMBED, "@data"
+            yield directory + file, Hop.SPECULATIVE, "@data"
+        else:
+            yield directory + file, Hop.EMBED, f"@{attribute}"

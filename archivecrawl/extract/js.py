@@ -3,13 +3,20 @@
 import re
 from collections.abc import Iterator
 
+from archivecrawl.extract.bundles import PublicPath, build_root, chunk_names, public_path
 from archivecrawl.extract.document import Document
-from archivecrawl.extract.guess import MAX_GUESS_LENGTH, is_likely_url, is_mere_word, names_a_url
+from archivecrawl.extract.guess import (
+    MAX_GUESS_LENGTH,
+    is_likely_url,
+    is_mere_word,
+    names_a_file,
+    names_a_url,
+)
 from archivecrawl.extract.js_tokens import tokens, unescape
 from archivecrawl.extract.links import Reference
 from archivecrawl.extract.sniff import Format
+from archivecrawl.extract.values import srcset_urls
 from archivecrawl.items import Hop
-from archivecrawl.urls import origin, target
 
 GUESS = "js/string"
 
@@ -19,7 +26,7 @@ _SIDE = 100
 _MAX_STRING = 1_000_000
 
 _MODULE = re.compile(r"(?<![\w$.])(?:from|import|import\s*\()$")
-_MODULE_PATH = ("./", "../", "/", "http://", "https://")
+_PATH_STARTS = ("./", "../", "/", "http://", "https://")
 _WORKER = re.compile(r"(?:Worker|serviceWorker\??\s*\.\s*register|[wW]orklet\.addModule)\s*\($")
 _WORKER_SCRIPT = re.compile(r"importScripts\s*\([^()]*$")
 _OWN_URL = re.compile(r"\s*,\s*import\.meta\.url")
@@ -33,11 +40,12 @@ _POSTS = re.compile(r"""(?:\.(?:post|put|delete)|sendBeacon)\s*\($|["'](?i:POST|
 _ASSIGNED = re.compile(r"""(?<![\w$@-])([\w$@-]++)["']?\s*[:=]$""")
 # A URL in the markup, style or code that a string holds.
 _INNER = re.compile(
-    r"""(?:(\b(?:src|href|poster)=|\burl\()["']?|["'])([^\s"'<>()]++)(?=["')>\s])"""
+    r"""\b(src|srcset|href|poster)=["']([^"'<>()\n]++)(?=["'])"""
+    r"""|(?:\b(src|href|poster)=|\b(url)\(["']?|["'])([^\s"'<>()]++)(?=["')>\s])""",
+    re.IGNORECASE,
 )
-#: How webpack writes the address of an image or a font, and sets what goes before it.
+#: How webpack writes the address of an image or a font.
 _ASSET = re.compile(r"\w\.p\s*\+$")
-_PUBLIC_PATH = re.compile(r'\.p ?= ?"([^"\s\\]{0,200}/)"')
 _BESIDE_THE_SCRIPT = re.compile(r"\.\.?/.*\.(?:m?js|css|wasm)")
 
 
@@ -45,25 +53,27 @@ class JsExtractor:
     def extract(self, document: Document) -> None:
         if document.format is not Format.JS:
             return
-        # Only imports go by the script's own URL. The rest goes by the page that runs it.
-        is_loaded = document.capture.hops.endswith(("E", "X"))
-        page = document.capture.via if is_loaded else document.url
+        page = document.capture.page = document.capture.entry.loaded_by or document.url
         for reference, hop, context in js_references(document.text):
-            base = page if context == "js/worker" else document.url
-            if context == GUESS and not _BESIDE_THE_SCRIPT.fullmatch(reference):
-                base = _build_root(reference, document.url) or page
-            document.add(reference, hop, context, base=base)
+            document.add(
+                reference, hop, context, base=_base(reference, context, document.url, page)
+            )
 
 
-def _build_root(reference: str, script: str) -> str:
-    """A bundle in `/app/assets/` that names `assets/a.css` means its own folder, on any page."""
-    folder, slash, _ = reference.partition("/")
-    root, found, _ = target(script).partition("?")[0].rpartition(f"/{folder}/")
-    return f"{origin(script)}{root}/" if folder and slash and found else ""
+def _base(reference: str, context: str, script: str, page: str) -> str:
+    """Imports and a bundle's files go by the script's URL. The rest go by the page that runs it."""
+    if context == GUESS and not _BESIDE_THE_SCRIPT.fullmatch(reference):
+        return build_root(reference, script) or page
+    if context == "js/asset":
+        return build_root(reference, script) or script
+    return page if context in ("js/worker", "js/chunk") else script
 
 
 def js_references(text: str, guess_context: str = GUESS) -> Iterator[Reference]:
-    public_path: str | None = None
+    path: PublicPath | None = None
+    for name in chunk_names(text):
+        path = path or public_path(text)
+        yield path.prefix + name, Hop.EMBED, "js/chunk" if path.is_written else "js/import"
     for token in tokens(text):
         start, end = token.span(token.lastindex or 0)
         written = text[start:end] if end - start <= _MAX_STRING else ""
@@ -75,8 +85,10 @@ def js_references(text: str, guess_context: str = GUESS) -> Iterator[Reference]:
         string = unescape(written)
         if '"' in string or "'" in string or "url(" in string or "<" in string:
             yield from _inner_references(string, guess_context)
-        elif token.lastgroup != "piece" and len(string) <= MAX_GUESS_LENGTH and " " not in string:
+        elif token.lastgroup != "piece" and (string := _as_a_url(string)):
             before = text[max(start - _SIDE, 0) : start - 1].rstrip()
+            if before.endswith("*/"):
+                before = before.rpartition("/*")[0].rstrip()
             if is_mere_word(string) and not _may_be_an_argument(before):
                 continue
             after = text[end + 1 : end + _SIDE].lstrip()
@@ -84,9 +96,9 @@ def js_references(text: str, guess_context: str = GUESS) -> Iterator[Reference]:
                 continue
             if before.endswith("+"):
                 if _ASSET.search(before[-8:]) and is_likely_url(string):
-                    if public_path is None:
-                        public_path = found[1] if (found := _PUBLIC_PATH.search(text)) else ""
-                    yield public_path + string, Hop.SPECULATIVE, guess_context
+                    path = path or public_path(text)
+                    context = guess_context if path.is_written else "js/asset"
+                    yield path.prefix + string, Hop.SPECULATIVE, context
                 continue
             if context := _certain(string, before, after):
                 yield string, Hop.EMBED, context
@@ -94,14 +106,34 @@ def js_references(text: str, guess_context: str = GUESS) -> Iterator[Reference]:
                 yield string, Hop.SPECULATIVE, guess_context
 
 
-def _inner_references(string: str, context: str) -> Iterator[Reference]:
+def _as_a_url(string: str) -> str:
+    """Empty if it cannot be one. Only the whole path of a file may have spaces."""
+    if len(string) > MAX_GUESS_LENGTH:
+        return ""
+    if " " not in string:
+        return string
+    is_path = string.startswith(_PATH_STARTS) and " /" not in string and names_a_file(string)
+    return string.replace(" ", "%20") if is_path else ""
+
+
+def _inner_urls(string: str) -> Iterator[tuple[str, str]]:
+    """Each with the attribute or function that introduces it, if any does."""
     for inner in _INNER.finditer(string):
-        introduction, reference = inner.groups()
+        attribute, quoted, other_attribute, function, bare = inner.groups("")
+        if attribute.lower() == "srcset":
+            yield from (("srcset", url) for url in srcset_urls(quoted))
+        else:
+            introduction = attribute or other_attribute or function
+            yield introduction.lower(), bare or _as_a_url(quoted.strip())
+
+
+def _inner_references(string: str, context: str) -> Iterator[Reference]:
+    for introduction, reference in _inner_urls(string):
         # There is no telling which page a piece of markup in JSON will be put into.
         has_base = context == GUESS or reference.startswith(("/", "http"))
         if has_base and is_likely_url(reference, expected=bool(introduction)):
             # As a guess, a plain link to another site would be fetched like an embed.
-            is_link = introduction == "href=" and "://" in reference and ".css" not in reference
+            is_link = introduction == "href" and "://" in reference and ".css" not in reference
             yield reference, Hop.LINK if is_link else Hop.SPECULATIVE, context
 
 
@@ -113,7 +145,7 @@ def _may_be_an_argument(before: str) -> bool:
 def _certain(string: str, before: str, after: str) -> str:
     """The context, if a browser would load this string."""
     if before.endswith(("from", "import", "(")) and _MODULE.search(before[-12:]):
-        return "js/import" if string.startswith(_MODULE_PATH) else ""
+        return "js/import" if string.startswith(_PATH_STARTS) else ""
     if before.endswith("("):
         if _WORKER.search(before):
             return "js/worker"

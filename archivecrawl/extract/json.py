@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 
 from archivecrawl.extract.document import Document
+from archivecrawl.extract.guess import names_a_file
 from archivecrawl.extract.js import js_references
 from archivecrawl.extract.links import Reference
 from archivecrawl.extract.sniff import Format
@@ -26,6 +27,13 @@ class JsonExtractor:
 def json_references(text: str) -> Iterator[Reference]:
     """JSON is read as a script is, so that neither damage nor depth hides its strings."""
     return js_references(text, "json/string")
+
+
+def linked_data_references(text: str) -> Iterator[Reference]:
+    """JSON-LD names profiles and authors on other sites, which as guesses would be fetched."""
+    for reference, hop, context in json_references(text):
+        is_page = "://" in reference and not names_a_file(reference)
+        yield reference, Hop.LINK if is_page else hop, context
 
 
 def import_map_references(text: str) -> Iterator[Reference]:

@@ -86,11 +86,18 @@ def sniff(head: bytes, mime: str, entry: Entry) -> Format:
     root = match[1].lower() if (match := _ROOT.match(head)) else b""
     if root in _BY_ROOT:
         return _BY_ROOT[root]
-    # A program's warnings may stand before it.
-    if _is_named_sitemap(entry) and (b"<urlset" in head or b"<sitemapindex" in head):
-        return Format.SITEMAP
+    if _is_named_sitemap(entry):
+        # A program's warnings may stand before it.
+        if b"<urlset" in head or b"<sitemapindex" in head:
+            return Format.SITEMAP
+        if head.startswith(b"http"):
+            return Format.TEXT_SITEMAP
     if mime not in _DEFAULT_TYPES and not mime.endswith("/octet-stream"):
-        return _declared(mime)
+        declared = _declared(mime)
+        # A browser runs a script, and an old page's stylesheet, under any type it does not know.
+        if declared is Format.OTHER and not root and mime.startswith(("text/", "application/x-")):
+            return _without_markup(head, entry) or declared
+        return declared
     if not root:
         return _without_markup(head, entry) or _declared(mime or _text_type(head))
     if mime == "text/html":
@@ -111,8 +118,6 @@ def _declared(mime: str) -> Format:
 
 
 def _without_markup(head: bytes, entry: Entry) -> Format | None:
-    if _is_named_sitemap(entry) and head.startswith(b"http"):
-        return Format.TEXT_SITEMAP
     if found := _BY_EXTENSION.get(_path(entry).rpartition(".")[2]):
         return found
     if entry.context == "link/@href" and entry.hops.endswith("E") and _CSS.search(head):

@@ -230,7 +230,7 @@ class PoliteFrontier(Frontier):
             # A guess is remembered apart, so that it hides no real link.
             name = f"?{link.url}" if link.hop is Hop.SPECULATIVE else link.url
             if self._recent.add(name) or link.hop is redirect:
-                self.add([capture.entry.follow(link)])
+                self.add([capture.follow(link)])
 
 
 def _changes_no_plans(capture: Capture) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from archivecrawl.items.entry import Entry, Link
+from archivecrawl.items.entry import Entry, Hop, Link
 from archivecrawl.items.exchange import Exchange, RecordLocation
 from archivecrawl.items.status import Status
 
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from scrapy import Request
 
     from archivecrawl.job.config import JobConfig
+from archivecrawl.job.secrets import hide_passwords
 
 #: The meta key under which a request carries its capture.
 CAPTURE = "archive_capture"
@@ -90,6 +91,8 @@ class Capture:
         #: Its host need not wait for it to be finished before the next fetch.
         self.host_went_on = False
 
+        #: For a script: the page that runs it, and so loads whatever it names.
+        self.page = ""
         #: Every link found; then those that the scope accepted, and those that it did not.
         self.links: list[Link] = []
         self.accepted: list[Link] = []
@@ -108,7 +111,7 @@ class Capture:
         self.needless = False
 
     def __repr__(self) -> str:
-        return f"<Capture {int(self.status)} {self.url}>"
+        return f"<Capture {int(self.status)} {hide_passwords(self.url)}>"
 
     def receive(self, exchange: Exchange) -> None:
         self.exchange = exchange
@@ -127,7 +130,13 @@ class Capture:
 
     def outlinks(self) -> list[Entry]:
         """The accepted links, as entries for a frontier."""
-        return [self.entry.follow(link) for link in self.accepted]
+        return [self.follow(link) for link in self.accepted]
+
+    def follow(self, link: Link) -> Entry:
+        entry = self.entry.follow(link)
+        if self.page and link.hop is not Hop.LINK:
+            entry.page = self.page
+        return entry
 
     def fail(self, status: int, annotation: str = "") -> None:
         """Records what went wrong. A response that was received keeps its status, and is stored."""

@@ -82,7 +82,15 @@ def _inflate(chunks: _Chunks, window: int = _ZLIB_OR_GZIP) -> _Chunks:
         while data:
             if decoder.eof:
                 decoder = zlib.decompressobj(window)
-            yield decoder.decompress(data, _STEP)
+            before = decoder.copy()
+            try:
+                yield decoder.decompress(data, _STEP)
+            except zlib.error:
+                # A call that fails keeps its output, even if all that is wrong is a checksum. But
+                # with no header to tell by, any text would give a few bytes before it failed.
+                if window > 0:
+                    yield from (before.decompress(data[at : at + 1]) for at in range(len(data)))
+                raise
             data = decoder.unused_data if decoder.eof else decoder.unconsumed_tail
     yield decoder.flush()
 

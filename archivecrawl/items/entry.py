@@ -61,6 +61,8 @@ class Entry(Struct, array_like=True, omit_defaults=True):
     payload: dict[str, Any] | None = None
     #: Whatever the ordering policy remembers from one visit to the next.
     history: dict[str, Any] | None = None
+    #: The page that loads it, when `via` is a script or a redirect.
+    page: str = ""
 
     @classmethod
     def for_seed(cls, url: str) -> Self:
@@ -74,12 +76,19 @@ class Entry(Struct, array_like=True, omit_defaults=True):
         url, hops = link.url, self.hops_to(link)
         entry = Entry(seen_key(url), authority(url), 0, 0, url, hops, self.url, self.seed)
         entry.context, entry.sitemap_priority = link.context, link.sitemap_priority
+        if link.hop is Hop.REDIRECT:
+            entry.page = self.loaded_by
         return entry
 
     def prerequisite(self, url: str, purpose: str, *, key: str = "") -> "Entry":
         """The entry for something that must be fetched before this one."""
         hops = _extend(self.hops, Hop.PREREQUISITE)
         return Entry(key, self.host, 0, 0, url, hops, self.url, self.seed, purpose)
+
+    @property
+    def loaded_by(self) -> str:
+        """The page that it is a part of; empty if it was reached as a page of its own."""
+        return self.page or (self.via if self.hops.endswith(("E", "X")) else "")
 
     @property
     def is_seed(self) -> bool:

@@ -10,6 +10,7 @@ from archivecrawl.items.content import decode
 from archivecrawl.items.spool import Spool
 
 _CHARSET = re.compile(rb"""charset\s*=\s*["']?([\w:.-]{1,40})""", re.IGNORECASE)
+_AFTER_THE_TYPE = re.compile(r"[;,\s]")
 
 
 class Truncation(StrEnum):
@@ -86,4 +87,4 @@ class Exchange:
 @lru_cache(maxsize=64)
 def _media_type(declared: bytes | str) -> str:
     text = declared.decode("latin-1") if isinstance(declared, bytes) else declared
-    return text.partition(";")[0].partition(",")[0].strip().lower()
+    return _AFTER_THE_TYPE.split(text.strip(), 1)[0].lower()

@@ -52,6 +52,25 @@ def test_a_sitemap_outside_the_prefix_gives_the_pages_inside_it(work, web):
     assert "/shop" not in web.paths()
 
 
+def test_a_page_gets_its_deep_imports_and_its_stream_from_another_host(work, web):
+    def script(text):
+        return response(text, content_type="text/javascript")
+
+    cdn = web.url("/", "cdn.test")
+    web["/news/"] = response(f"<script src={cdn}old.js></script><video src={cdn}all.m3u8>")
+    web["cdn.test", "/old.js"] = redirect("/a.js")
+    web["cdn.test", "/a.js"] = script("import './b.js'; f('first.png')")
+    web["cdn.test", "/b.js"] = script("import './c.js'")
+    web["cdn.test", "/c.js"] = script("fetch('/data/last.json')")
+    web["cdn.test", "/all.m3u8"] = response("#EXTM3U\nlow.m3u8")
+    web["cdn.test", "/low.m3u8"] = response("#EXTM3U\n0.ts")
+
+    work.crawl(web.url("/news/", "site.test"))
+
+    assert {"/news/first.png", "/data/last.json"} <= set(web.paths("site.test"))
+    assert "/0.ts" in web.paths("cdn.test")
+
+
 def test_guessing_stops_only_on_a_host_where_guesses_keep_failing(work, web):
     guesses = [f"/{number}.png" for number in range(100)]
     web["/"] = response(f"<script>{json.dumps(guesses)}</script><a href=/after></a>")

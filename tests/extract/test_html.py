@@ -16,6 +16,7 @@ ELEMENTS = [
     ("<embed src=a><object data=b><param name=movie value=c></object>", "E:a E:b E:c"),
     ("<applet codebase=j code=x.Main archive='a.jar, b.jar'>", "E:j/x/Main.class E:j/a.jar E:j/b.jar"),
     ("<object classid=clsid:D27C codebase=http://x.test/f.cab#v data=m.swf>", "E:m.swf"),
+    ("<object codebase=/plug data=a.swf>", "E:a.swf X:/plug/a.swf"),
     ("<param name=FlashVars value='file=%2Fv.flv&amp;auto=true'>", "X:/v.flv"),
     ("<form action=a><button formaction=b><button formaction=c formmethod=post>", "L:a L:b"),
     ("<form method=POST action=a><input formaction=b><input formaction=c formmethod=get>", "L:c"),
@@ -28,6 +29,7 @@ ELEMENTS = [
     ("<my-player src=a></my-player><amp-img src=b>", "E:a E:b"),
     ("<a href=ftp://x.test/f><a href=mailto:a@x.test><a href=tel:1><img src=data:,x>", "L:ftp://x.test/f"),
     ("<a href=''><a href='#top'><img src><a href='{{ url }}'><img src=\"${x}\">", ""),
+    ('<a href="/u/{userId}"><a href="/u/<%= id %>">', ""),
     ("<a href='http://[bad'><a href='http://a b/'><a href=good>", "L:good"),
 ]  # fmt: skip
 IMAGES = [
@@ -41,6 +43,8 @@ IMAGES = [
     ("<img data-src='/a_{width}x.jpg'><img src='<?php echo $x ?>'><img src='[[item.src]]'>", ""),
     ("<astro-island component-url=/a.js></astro-island><script data-main=js/app></script>", "X:/a.js E:js/app.js"),
     ("<div data-lazy=true data-bg=#fff data-original=16/9 data-id=a.b data-date=3/4/2031>", ""),
+    ("<p data-file=application/pdf data-bg='rgb(0 0 0 / 50%)' data-src=png data-image=thumb/owl>", "X:thumb/owl"),
+    ("<img data-interchange='[/a.jpg, small], [b, (min-width: 9em)]' data-bg-set='c.jpg 1x'>", "E:/a.jpg E:b E:c.jpg"),
     ("<div data-zoom=/z.jpg data-href=/next data-o='{\"u\":\"/j.png\"}'>", "X:/z.jpg X:/next X:/j.png"),
     ("<meta property=og:image content=/a><meta name=twitter:image content=b.png>", "E:/a E:b.png"),
     ("<meta property=og:image:width content=9><meta property=og:image:type content=image/png>", ""),
@@ -62,6 +66,8 @@ INLINE = [
     ("<script type=module>import x from './a.js'; import 'bare'</script>", "E:a.js"),
     ('<script type=importmap>{"imports":{"x":"/x.js","y/":"/y/"}}</script>', "E:/x.js"),
     ('<script type=application/ld+json>{"@context":"https://schema.org/","image":"\\/a.jpg"}</script>', "X:/a.jpg"),
+    ('<script type=application/ld+json>{"sameAs":["https://x.test/me"],"logo":"https://x.test/a.png"}</script>', "L:https://x.test/me X:https://x.test/a.png"),
+    (r'<script src=/s/_next/static/a.js></script><script>f.push([1,"4:I[\"static/chunks/b.js\"]"])</script>', "E:/s/_next/static/a.js X:/s/_next/static/chunks/b.js"),
     ("<p onclick=\"location.href='/a'\"><a href=\"javascript:open('b.html')\">", "X:/a X:b.html"),
     ("<svg><image href=a /><use xlink:href='b#i'/><use href=#c /><a xlink:href=d>", "E:a E:b L:d"),
     ("<svg><title/><style/><path fill='url(#a)' filter='url(f.svg#b)'/></svg><img src=c>", "E:f.svg E:c"),

@@ -63,6 +63,13 @@ def test_what_is_never_closed_is_not_searched_again_and_again(mime, fillers):
         assert read(filler * 300_000, mime).links == []
 
 
+@pytest.mark.parametrize(
+    "filler", ["=a+", "={a:", '="a"+', "=({", ".p=a", "={1:2}[e]+", "'<src=\""]
+)
+def test_nor_is_what_looks_like_the_name_of_a_webpack_chunk(filler):
+    assert read('"Loading chunk ";' + filler * 200_000, "text/javascript").links == []
+
+
 def test_the_loop_runs_while_a_highly_compressed_page_is_read():
     body = bomb("", b"<img src=a>", 2_000_000)
     capture = received(body, headers=["Content-Encoding: br"])

@@ -103,6 +103,10 @@ HEADERS = [
     (200, ["Link: <http://x.test>; rel=preconnect", "Link: nonsense"], ""),
 ]
 MISLABELLED = [
+    ("f('/a.png')", "application/x-js", {"hops": "E", "context": "script/@src"}, "X:/a.png"),
+    ("p{a:url(a)}", "application/x-pointplus", {"hops": "E", "context": "link/@href"}, "E:a"),
+    ("<head><img src=a>", "text/html charset=utf-8", {}, "E:a"),
+    (gzip.compress(f"{SITE}/a".encode()), "application/gzip", {"hops": "PM"}, "M:/a"),
     ("<p><img src=a>", "", {}, "E:a"),
     ("Warning: x <img src=a>", "", {}, "E:a"),
     ("<!DOCTYPE html><img src=a>", "text/plain", {}, "E:a"),
@@ -220,6 +224,7 @@ LONG = b"<img src=a>" + b" " * 300_000 + b"<img src=b>"
             ("zstd", zstd.compress(LONG[:20]) + zstd.compress(LONG[20:]), "E:a E:b"),
             ("gzip, br", brotli.compress(gzip.compress(LONG)), "E:a E:b"),
             ("gzip", gzip.compress(LONG)[:100], "E:a"),
+            ("gzip", gzip.compress(LONG)[:-8] + bytes(8), "E:a E:b"),
             *((name, LONG, "E:a E:b") for name in ("gzip", "br", "zstd", "deflate", "utf-8")),
         ]
     ),

@@ -4,7 +4,7 @@
 
 import pytest
 
-from tests.extract.reading import SITE, assert_finds
+from tests.extract.reading import PAGE, SITE, assert_finds
 
 CSS = [
     ("p{a:url(a);b:URL( 'b' );c:url(\"c\")}", "E:a E:b E:c"),
@@ -26,6 +26,7 @@ CERTAIN = [
     ("importScripts('a.js', 'b.js'); new URL('c.wasm', import.meta.url)", "E:a.js E:b.js E:c.wasm"),
     ("x = `${a ? `${b}//${c}` : {d: `/*`}.d}`; import('./a.js')", "E:a.js"),
     ("if (x) /\"/.test(y); a = b + /'/.source; import('./a.js')", "E:a.js"),
+    ("import(/* webpackIgnore: true */ '/a')", "E:/a"),
     ("f()\n//# sourceMappingURL=a.js.map", "E:a.js.map"),
 ]
 GUESSES = [
@@ -39,6 +40,9 @@ GUESSES = [
     ("popup('photo.asp?id=3', 'a.shtml', 'b.php')", "X:photo.asp?id=3 X:a.shtml"),
     ("x = `<p>${a ? `/a.png` : ''}<img src='/b.png'>${c}/d.png`", "X:/a.png X:/b.png"),
     ('e.exports = n.p + "img/a.1f.png"; n.p = "/app/"; f(n.p + "js/" + e)', "X:/app/img/a.1f.png"),
+    ("f('/my owl.png', '<IMG SRC=/a BORDER=0><img src=\"/b c.png\">')", "X:/my%20owl.png X:/a X:/b%20c.png"),
+    ("x = '<img srcset=\"/a.png 1x, /b.png 2x\">'", "X:/a.png X:/b.png"),
+    ('m = {"/[id]": ["static/chunks/[id]-1f.js"]}', "X:static/chunks/[id]-1f.js"),
     ("f('app.min.js', 'main.0123abcd.js')", "X:app.min.js X:main.0123abcd.js"),
 ]  # fmt: skip
 JUNK = [
@@ -47,9 +51,20 @@ JUNK = [
     "f('http://www.w3.org/2000/svg', 'https://example.com/a.png', 'https://', 'https://x.test')",
     "f('/img/' + n + '.png', cdn + '/a.png', '/u/{id}.png', '/%s.png', `/${a}.png`, '/a.php?id=')",
     "({'./src/a.js': f, './b.js': g}); require('./c.js'); f('../node_modules/x/y.js')",
+    "f('/a.png or /b.png', 'http error, see log.json', '/usr/bin/env node')",
     "// '/a.png'\n/* import './b.js' */",
     "$.post('/save.php'); x.open('POST', '/send.php'); baseUrl = '/static/'; f('/api/v1')",
     "f('see the file a.png', 'cdn.x.test/a.png', 'application/vnd.api.json', '/users/:id/a.json')",
+]  # fmt: skip
+#: What webpack 4 and 5 write, in a script at /dist/main.js.
+WEBPACK = [
+    ('r.u=e=>e+"."+{7:"aa",1e3:"bb"}[e]+".js",r.p=t', "E:/dist/7.aa.js E:/dist/1000.bb.js"),
+    ('r.u=e=>"js/"+({7:"about"}[e]||e)+"."+{7:"aa",8:"bb"}[e]+".js",r.p="/app/"', "E:/app/js/about.aa.js E:/app/js/8.bb.js"),
+    ('r.u=e=>"c/"+(({7:"x"})[e]||e)+"-"+({7:"aa","a-b":"bb"})[e]+".js",r.p=t+"../"', "E:/c/x-aa.js E:/c/a-b-bb.js"),
+    ('function(e){return a.p+""+({}[e]||e)+"."+{3:"aa"}[e]+".chunk.js"};a.p=""', "E:3.aa.chunk.js"),
+    ('n="css/"+({}[e]||e)+"."+{3:"31d6cfe0",4:"aa"}[e]+".css";a.p="//cdn.test/"', "E:http://cdn.test/css/4.aa.css"),
+    ('r.u=e=>"chunks/"+e+".aa.js"', ""),
+    ('i=r.p+"1f.png"', "X:/dist/1f.png"),
 ]  # fmt: skip
 JSON = [
     ('{"a":["\\/a.png",{"url":"/b"}],"c":"https://x.test/c"}', "X:/a.png X:/b X:https://x.test/c"),
@@ -90,6 +105,13 @@ def test_a_bundle_names_its_own_folder_whatever_page_runs_it():
     script = 'm.f=["assets/About-C2.css"];e=n.p+"assets/logo.svg";f("img/a.png")'
     entry = {"url": f"{SITE}/app/assets/index.js", "hops": "E", "via": f"{SITE}/birds/7"}
     expected = "X:/app/assets/About-C2.css X:/app/assets/logo.svg X:/birds/img/a.png"
+    assert_finds(expected, script, "text/javascript", **entry)
+
+
+@pytest.mark.parametrize(("runtime", "expected"), WEBPACK)
+def test_the_files_that_webpack_loads_on_demand(runtime, expected):
+    script = runtime + ';m="Loading chunk "+e'
+    entry = {"url": f"{SITE}/dist/main.js", "hops": "E", "via": PAGE}
     assert_finds(expected, script, "text/javascript", **entry)
 
 
