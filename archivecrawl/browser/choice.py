@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from archivecrawl.items import Capture, Entry, Hop, Link
 from archivecrawl.items.entry import RENDER
 from archivecrawl.job.config.browser import BrowserConfig
-from archivecrawl.urls import seen_key, target
+from archivecrawl.urls import UrlPattern, seen_key, target
 
 HTML = ("text/html", "application/xhtml+xml")
 
@@ -43,7 +43,7 @@ def page_of(render: Entry) -> Entry:
 class Choice:
     def __init__(self, config: BrowserConfig) -> None:
         self._config = config
-        self._patterns = [re.compile(pattern) for pattern in config.pages]
+        self._patterns = [UrlPattern(pattern) for pattern in config.pages]
 
     def reason_to_render(self, capture: Capture) -> str:
         """Empty if there is none."""

@@ -1,7 +1,6 @@
 """Shows what a pattern would take out of a run's queues."""
 
 import multiprocessing
-import re
 import time
 from typing import NamedTuple
 
@@ -9,6 +8,7 @@ from archivecrawl.control.client import checked_exclusion
 from archivecrawl.errors import JobError
 from archivecrawl.frontier.queues import queued_entries
 from archivecrawl.state.runs import Run
+from archivecrawl.urls import UrlPattern
 
 _EXAMPLES = 50
 #: After this many seconds, the queues are judged by the part that has been seen.
@@ -35,7 +35,7 @@ def preview(run: Run, pattern: str) -> Preview:
 
 
 def _match(run: Run, pattern: str) -> Preview:
-    search, deadline = re.compile(pattern).search, time.monotonic() + _TIME_LIMIT
+    search, deadline = UrlPattern(pattern).search, time.monotonic() + _TIME_LIMIT
     matching = seen = 0
     examples: list[str] = []
     for entry in queued_entries(run):

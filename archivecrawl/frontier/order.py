@@ -1,9 +1,8 @@
 """Ordering policies: which URLs go first, and which come round again."""
 
-import re
-
 from archivecrawl.items import Capture, Entry, Hop
 from archivecrawl.job.config import JobConfig
+from archivecrawl.urls import UrlPattern
 
 # What a page needs in order to replay should be captured while it still matches the page.
 _URGENT_HOPS = ("", Hop.EMBED, Hop.REDIRECT)
@@ -36,7 +35,7 @@ class PriorityOrder(Order):
 
     def __init__(self, config: JobConfig) -> None:
         super().__init__(config)
-        self._rules = [(re.compile(rule.pattern), rule) for rule in config.frontier.priorities]
+        self._rules = [(UrlPattern(rule.pattern), rule) for rule in config.frontier.priorities]
 
     def priority(self, entry: Entry) -> int:
         priority = super().priority(entry)

@@ -1,6 +1,5 @@
 """A look into a run's queues from outside, whether or not it is running."""
 
-import re
 import sqlite3
 import time
 from collections.abc import Iterator
@@ -18,6 +17,7 @@ from archivecrawl.state.amendments import Amendments, Exclude
 from archivecrawl.state.database import damaged
 from archivecrawl.state.files import replacing
 from archivecrawl.state.runs import Run
+from archivecrawl.urls import UrlPattern
 
 #: Why a host is held, as the operator is told.
 HELD_FOR = {BY_OPERATOR: "held by the operator", REFUSING: "refusing us"}
@@ -99,7 +99,7 @@ def queued_entries(run: Run) -> Iterator[Entry]:
     decoder = msgspec.json.Decoder(Entry)
     rows = _rows(run, "SELECT entry FROM entries WHERE due IS NOT NULL")
     exclusions = [
-        re.compile(a.pattern) for a in Amendments(run).read_new() if isinstance(a, Exclude)
+        UrlPattern(a.pattern) for a in Amendments(run).read_new() if isinstance(a, Exclude)
     ]
     for entry in chain((decoder.decode(row[0]) for row in rows), _snapshot(run).entries):
         if not any(pattern.search(entry.url) for pattern in exclusions):

@@ -27,6 +27,7 @@ Every key of `job.toml`. All are optional. This page is generated from the job m
 - A time is a number of seconds, or text such as `"90s"`, `"15m"`, `"2h"` or `"7d"`. A size is a
   number of bytes, or text such as `"500kB"`, `"20MB"` or `"1GiB"`.
 - A pattern is a Python regular expression, searched for anywhere. Write it between single quotes.
+  One with a space or a letter beyond ASCII is also tried on the URL with its UTF-8 escapes undone.
 
 [Scope](scope.md), [filters](filters.md) and [extending](extending.md) have examples.
 """

@@ -2,7 +2,6 @@
 
 import logging
 import math
-import re
 from collections.abc import Sequence
 
 from archivecrawl.errors import JobError
@@ -12,6 +11,7 @@ from archivecrawl.job.plugins import load_class
 from archivecrawl.rules.kinds import KINDS, Finder, Kind
 from archivecrawl.rules.sequence import Decision, Opinion, Rule, RuleSequence
 from archivecrawl.rules.subject import Subject
+from archivecrawl.urls import UrlPattern
 
 logger = logging.getLogger(__name__)
 
@@ -45,7 +45,7 @@ def _built_in(table: RuleTable, place: str) -> Opinion:
 def _test(table: RuleTable, kind: Kind) -> tuple[str, Finder]:
     """The test in words, and as a function."""
     if pattern := table.pattern:
-        search, text = re.compile(pattern).search, kind.text
+        search, text = UrlPattern(pattern).search, kind.text
         return pattern, lambda fact: pattern if search(text(fact)) else None
     if table.above >= 0 or table.below >= 0:
         low, high = table.above, table.below if table.below >= 0 else math.inf

@@ -17,7 +17,7 @@ from archivecrawl.rules import Decision, Subject, build_rules
 from archivecrawl.scope.territory import Territory
 from archivecrawl.scope.traps import url_trap
 from archivecrawl.state.amendments import Add, Amendment, Exclude
-from archivecrawl.urls import hostname, site_prefixes
+from archivecrawl.urls import UrlPattern, hostname, site_prefixes
 from archivecrawl.urls.addresses import AddressRanges
 from archivecrawl.urls.surt import reads_as_site
 
@@ -46,9 +46,9 @@ class Scope:
         self.admitted = RecentSet(RECENT_URLS)
         self._rules = build_rules(config.rules, "scope.rules", job.folder)
         self._ranges = AddressRanges(config.ip_ranges) if config.ip_ranges else None
-        self._excluded = [re.compile(pattern) for pattern in config.exclude]
-        self._excluded_later: list[re.Pattern[str]] = []
-        self._included = [re.compile(text) for text in config.include if not reads_as_site(text)]
+        self._excluded = [UrlPattern(pattern) for pattern in config.exclude]
+        self._excluded_later: list[UrlPattern] = []
+        self._included = [UrlPattern(text) for text in config.include if not reads_as_site(text)]
         self._too_far = Decision(False, f"scope.max_hops:{config.max_hops}")
         sites = chain(config.domains, filter(reads_as_site, config.include))
         self.territory.add(f"+{prefix}" for site in sites for prefix in site_prefixes(site))
@@ -102,7 +102,7 @@ class Scope:
                 if any(line.startswith("-") for line in lines):
                     self.admitted.clear()
             case Exclude(pattern=pattern):
-                self._excluded_later.append(re.compile(pattern))
+                self._excluded_later.append(UrlPattern(pattern))
                 self.admitted.clear()
 
     def is_lasting(self, rejection: Decision) -> bool:
@@ -115,7 +115,8 @@ class Scope:
     def _reach(self, subject: Subject) -> Decision:
         hops = subject.hops
         place = self._place(subject.url)
-        is_near = hop_count(hops) <= self.config.max_hops
+        # Where a seed redirects to is as near as the seed.
+        is_near = hop_count(hops.lstrip("R")) <= self.config.max_hops
         if place.accepted and is_near:
             return place
         if hops.endswith("R"):

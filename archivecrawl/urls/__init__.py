@@ -5,6 +5,7 @@ Except for `resolve`, everything here takes URLs that `resolve` has returned.
 
 from archivecrawl.urls.keys import seen_key
 from archivecrawl.urls.parts import authority, hostname, origin, target
+from archivecrawl.urls.patterns import UrlPattern
 from archivecrawl.urls.prefixes import PrefixSet
 from archivecrawl.urls.resolve import (
     MAX_URL_LENGTH,
@@ -19,6 +20,7 @@ __all__ = [
     "MAX_URL_LENGTH",
     "PrefixSet",
     "Resolver",
+    "UrlPattern",
     "authority",
     "escape_header",
     "hostname",

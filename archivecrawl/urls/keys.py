@@ -7,7 +7,8 @@ _PATH_SESSION = re.compile(
 )
 # `sid` often names an article, so it counts only with a value that no counter would have.
 _QUERY_SESSION = re.compile(
-    r"(?:jsessionid|phpsessid|aspsessionid[a-z]{8}|cfid|cftoken)=.*|sid=[0-9a-z]{32}",
+    r"(?<![^&;])(?:(?:jsessionid|phpsessid|aspsessionid[a-z]{8}|cfid|cftoken)=[^&;]*+"
+    r"|sid=[0-9a-z]{32}(?![^&;]));?",
     re.IGNORECASE,
 )
 _ESCAPE = re.compile("%[0-9a-fA-F]{2}")
@@ -21,5 +22,5 @@ def seen_key(url: str) -> str:
     url = _ESCAPE.sub(lambda escape: escape[0].upper(), url.partition("#")[0])
     path, _, query = url.partition("?")
     path = _PATH_SESSION.sub("", path)
-    query = "&".join(p for p in query.split("&") if p and not _QUERY_SESSION.fullmatch(p))
+    query = "&".join(filter(None, _QUERY_SESSION.sub("", query).split("&")))
     return f"{path}?{query}" if query else path

@@ -40,7 +40,9 @@ def scope_surt(url: str) -> str:
     """The form that scope prefixes are matched against: lower case, with https as http."""
     scheme = url.partition(":")[0]
     scheme = "http" if scheme == "https" else scheme
-    return f"{scheme}://({surt_host(authority(url))}){target(url).lower()}"
+    # Old pages link to `/~name/` in both spellings.
+    path = target(url).lower().replace("%7e", "~")
+    return f"{scheme}://({surt_host(authority(url))}){path}"
 
 
 def implied_prefix(url: str) -> str:
@@ -53,7 +55,7 @@ def literal_prefix(text: str) -> str | None:
     """A prefix that is written as a SURT, such as `https://(is,`, in the form of `scope_surt`."""
     if not (surt := _SURT.fullmatch(text.lower())):
         return None
-    return f"{'http' if surt[1] in (None, 'https') else surt[1]}://{surt[2]}"
+    return f"{'http' if surt[1] in (None, 'https') else surt[1]}://{surt[2].replace('%7e', '~')}"
 
 
 def reads_as_site(text: str) -> bool:

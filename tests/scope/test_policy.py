@@ -80,6 +80,35 @@ def test_max_hops_spares_embeds():
     assert rule(scope, SEED, "LLE") == "+embed"
 
 
+def test_a_seeds_own_redirects_use_up_no_hops():
+    scope = scope_from(SEED, "max_hops = 1")
+    assert [rule(scope, SEED, hops)[0] for hops in ("RRL", "RRLL", "LRL")] == ["+", "-", "-"]
+
+
+@pytest.mark.parametrize("seed", ["a.is/~jon/", "a.is/%7Ejon/", "+http://(is,a,)/%7Ejon/"])
+def test_a_tilde_may_be_spelled_either_way(seed):
+    inside = ["http://a.is/~jon/x", "http://a.is/%7ejon/x"]
+    assert taken(scope_from(seed), [*inside, "http://a.is/~gunna/"]) == inside
+
+
+@pytest.mark.parametrize(
+    ("pattern", "url"),
+    [
+        ("/fréttir/", "http://a.is/fr%C3%A9ttir/1"),
+        ("/fr%C3%A9ttir/", "http://a.is/fr%C3%A9ttir/1"),
+        ("/old files/", "http://a.is/old%20files/1"),
+        ("//þjóð\\.", "http://xn--j-pgai6b.a.is/"),
+    ],
+)
+def test_a_pattern_may_spell_a_url_as_a_browser_shows_it(pattern, url):
+    others = ["http://a.is/frettir/1", "http://xn--0.a.is/%FF"]
+    for toml in (
+        f"exclude = ['{pattern}']",
+        f"rules = [{{ reject = 'url', pattern = '{pattern}' }}]",
+    ):
+        assert taken(scope_from("a.is domain", toml), [url, *others]) == others
+
+
 @pytest.mark.parametrize(
     ("include", "inside", "outside"),
     [

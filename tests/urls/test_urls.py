@@ -21,6 +21,8 @@ ID = "0123456789abcdef0123456789ABCDEF"
         ("/a?sid=42", "/a?sid=42"),
         (f"/a?newsid={ID}", f"/a?newsid={ID}"),
         ("/a?CFID=1&CFTOKEN=2&x", "/a?x"),
+        (f"/a?PHPSESSID={ID};topic=5", "/a?topic=5"),
+        (f"/a?sid={ID}0", f"/a?sid={ID}0"),
         (f"/(S({ID[:24]}))/a.aspx", "/a.aspx"),
         ("/%c3%a9", "/%C3%A9"),
     ],
