@@ -17,11 +17,15 @@ from archivecrawl.state.worker import Worker
 from archivecrawl.urls import origin, target
 
 _ANSWERED = "_archive_challenge"
+#: How often a URL is asked for again, when the server says only that the nonce was too old.
+_MAX_REPEATS = 3
 
 
 def is_within(url: str, site: str) -> bool:
     """Scheme, host and port must all be the site's: a resolved URL has a slash after them."""
-    return (origin(url) + target(url)).startswith(site)
+    whole = origin(url) + target(url)
+    ends_a_segment = site.endswith("/") or whole[len(site) : len(site) + 1] in "/?;&"
+    return whole.startswith(site) and ends_a_segment
 
 
 def credential_for(url: str, config: FetchConfig) -> tuple[bytes, bytes] | None:
@@ -37,10 +41,10 @@ def credential_for(url: str, config: FetchConfig) -> tuple[bytes, bytes] | None:
 class AuthMiddleware:
     def __init__(self, worker: Worker) -> None:
         self._worker = worker
-        #: The latest from each origin, which spares its other URLs a 401 each.
+        #: The latest that each origin took an answer to, which spares its other URLs a 401 each.
         self._challenges: dict[str, Challenge] = {}
-        #: The URLs that were put back to be asked for again, with an answer.
-        self._repeating: set[str] = set()
+        #: The URLs that were put back: what each was asked, and how often it has been.
+        self._repeating: dict[str, tuple[Challenge, int]] = {}
         self._reported = RecentSet(1000)
 
     @classmethod
@@ -48,9 +52,10 @@ class AuthMiddleware:
         return cls(Worker.of(crawler))
 
     def process_request(self, request: Request) -> None:
-        if not self._challenges or not (capture := capture_of(request)):
+        if not (self._challenges or self._repeating) or not (capture := capture_of(request)):
             return
-        challenge = self._challenges.get(origin(capture.url))
+        own, _ = self._repeating.get(request.url, (None, 0))
+        challenge = own or self._challenges.get(origin(capture.url))
         if challenge and (credential := credential_for(capture.url, capture.config.fetch)):
             request.meta[_ANSWERED] = challenge
             request.headers[b"Authorization"] = challenge.answer(
@@ -59,19 +64,18 @@ class AuthMiddleware:
 
     def process_response(self, request: Request, response: Response) -> Response:
         answered = request.meta.pop(_ANSWERED, None)
-        is_repeat = request.url in self._repeating
-        if is_repeat:
-            self._repeating.remove(request.url)
+        _, repeats = self._repeating.pop(request.url, (None, 0))
+        if repeats and answered and response.status != 401:
+            self._challenges[origin(request.url)] = answered
         if response.status != 401 or not (capture := capture_of(request)):
             return response
         if credential_for(capture.url, capture.config.fetch) is None:
             return response
         site = origin(capture.url)
         challenge = best_challenge(response.headers.getlist(b"WWW-Authenticate"))
-        if challenge and challenge != self._challenges.get(site):
-            self._challenges[site] = challenge
-        if challenge and challenge != answered and not is_repeat:
-            self._repeating.add(request.url)
+        most = _MAX_REPEATS if challenge and challenge.is_stale else 1
+        if challenge and challenge != answered and repeats < most:
+            self._repeating[request.url] = challenge, repeats + 1
             capture.put_back()
             raise capture.defer()
         if self._reported.add(site):

@@ -33,6 +33,10 @@ class Challenge:
             return 0
         return 2 + list(_HASHES).index(self._hash)
 
+    @property
+    def is_stale(self) -> bool:
+        return self.parameters.get(b"stale", b"").lower() == b"true"
+
     def answer(self, user: bytes, password: bytes, method: bytes, target: bytes) -> bytes:
         """The value of an Authorization header."""
         if self.scheme == b"basic":

@@ -1,5 +1,6 @@
 """Reads the cookie files that curl, wget and browsers' extensions write."""
 
+import re
 from http.cookiejar import Cookie
 from pathlib import Path
 
@@ -29,6 +30,8 @@ def _cookie(line: str) -> Cookie:
     # Pasting turns tabs into spaces, and editors strip the one before an empty value.
     fields = [field.strip() for field in line.split("\t" if "\t" in line else None, 6)]
     domain, subdomains, path, secure, expiry, name, value = [*fields, ""][:7]
+    # wget writes any port after the domain, though a cookie is for all ports.
+    domain = re.sub(r"^([^:]*):\d+$", r"\1", domain)
     host, is_shared = domain.lower().lstrip(".").encode("idna").decode(), _FLAGS[subdomains.lower()]
     expires = int(float(expiry or 0))
     return Cookie(

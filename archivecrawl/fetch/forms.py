@@ -4,6 +4,7 @@ Forms are read from the tags and not from a tree. In a browser a form runs to it
 where careless nesting has closed the element long before.
 """
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from html.parser import HTMLParser
@@ -14,6 +15,7 @@ from frostwork.encoding import codec_name, decode, detect_encoding
 
 from archivecrawl.urls import resolve
 
+_BARE_AMPERSAND = re.compile(r"&(?!#|\w++;)")
 _SUBMITS = ("submit", "image")
 _TICKED = ("checkbox", "radio")
 _NEVER_SENT = ("button", "reset", "file")
@@ -31,7 +33,9 @@ def fill_in(
     encoding = detect_encoding(page, charset or None, url=url)
     reader = _Reader()
     # Python's parser fails on an unknown `<![`, which for a browser is a comment, as `<?` is.
-    reader.feed(decode(page, encoding).replace("<![", "<?"))
+    text = decode(page, encoding).replace("<![", "<?")
+    # It would also read `&region=` in an attribute as `®ion=`.
+    reader.feed(_BARE_AMPERSAND.sub("&amp;", text))
     forms = [form for form in reader.finish() if form.fit(fields)[0]]
     if not forms:
         return None

@@ -10,6 +10,7 @@ from http.cookiejar import Cookie, DefaultCookiePolicy
 from scrapy import Request
 from scrapy.http import Response
 from scrapy.http.cookies import CookieJar
+from scrapy.utils.httpobj import urlparse_cached
 from tldextract import TLDExtract
 
 from archivecrawl.fetch.cookie_file import read_cookie_file
@@ -46,7 +47,8 @@ class Jar(CookieJar):
             self.set_cookie(cookie)
 
     def make_cookies(self, response: Response, request: Request) -> Sequence[Cookie]:
-        lines = [tidy(line) for line in response.headers.getlist(b"Set-Cookie")]
+        host = urlparse_cached(request).hostname or ""
+        lines = tidy(response.headers.getlist(b"Set-Cookie"), host)
         return super().make_cookies(Response(response.url, headers={b"Set-Cookie": lines}), request)
 
     def add_cookie_header(self, request: Request) -> None:

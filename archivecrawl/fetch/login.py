@@ -51,6 +51,9 @@ class _Progress:
         exchange, posted = capture.exchange, self.body
         self.url, self.body, self.steps = "", None, self.steps + 1
         self.submitted |= posted is not None
+        if self.submitted and posted is None and not 0 < capture.status < 400:
+            # The session may be good, whatever is wrong with the page that it leads to.
+            return f"may have failed: it leads to {capture.url}, which gave {capture.status:d}"
         if exchange is None or (self.submitted and capture.status >= 400):
             return self._fail(str(int(capture.status)), f"{capture.url} gave {capture.status:d}")
         location = exchange.header(b"location") if capture.status in REDIRECTS else b""

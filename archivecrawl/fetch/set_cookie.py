@@ -10,14 +10,23 @@ from http.cookiejar import http2time  # type: ignore[attr-defined]
 _SHIFT = 0xF700
 _HIGH_BYTE = re.compile(rb"[\x80-\xff]")
 _STAND_IN = re.compile(rb"\xef[\x9e\x9f][\x80-\xbf]")
+_PLACE = re.compile(rb"domain|path", re.IGNORECASE)
 _SECONDS = re.compile(rb"-?\d{1,18}")
 
 
-def tidy(line: bytes) -> bytes:
-    """The header without the attributes that a browser would ignore."""
-    pair, *attributes = line.split(b";")
-    kept = b";".join([pair, *filter(_counts, attributes)])
-    return _HIGH_BYTE.sub(lambda byte: chr(_SHIFT + byte[0][0]).encode(), kept)
+def tidy(lines: list[bytes], host: str) -> list[bytes]:
+    """The last header for each cookie, without the attributes that a browser would ignore."""
+    latest = {}
+    for line in lines:
+        pair, *attributes = line.split(b";")
+        kept = [attribute for attribute in attributes if _counts(attribute, host)]
+        place = frozenset(filter(_PLACE.match, map(bytes.strip, kept)))
+        latest[pair.partition(b"=")[0].strip(), place] = b";".join([pair, *kept])
+    return [_HIGH_BYTE.sub(_stand_in, line) for line in latest.values()]
+
+
+def _stand_in(byte: re.Match[bytes]) -> bytes:
+    return chr(_SHIFT + byte[0][0]).encode()
 
 
 def as_sent(header: bytes) -> bytes:
@@ -25,7 +34,7 @@ def as_sent(header: bytes) -> bytes:
     return _STAND_IN.sub(lambda found: bytes([ord(found[0].decode()) - _SHIFT]), header)
 
 
-def _counts(attribute: bytes) -> bool:
+def _counts(attribute: bytes, host: str) -> bool:
     name, _, value = (part.strip() for part in attribute.lower().partition(b"="))
     if name == b"expires":
         return _is_date(attribute.partition(b"=")[2].strip(b' \t"'))
@@ -33,7 +42,10 @@ def _counts(attribute: bytes) -> bool:
         return bool(_SECONDS.fullmatch(value))
     if name == b"path":
         return value.startswith(b"/")
-    return name == b"secure" or (name == b"domain" and bool(value))
+    if name == b"domain":
+        # The jar takes no domain without a dot, even if that is the host's own name.
+        return bool(value) and ("." in host or value.lstrip(b".") != host.encode())
+    return name == b"secure"
 
 
 def _is_date(value: bytes) -> bool:

@@ -9,10 +9,11 @@ from hypothesis import strategies as st
 
 from archivecrawl.errors import JobError
 from archivecrawl.fetch import challenges
+from archivecrawl.fetch.auth import is_within
 from archivecrawl.fetch.challenges import best_challenge
 from archivecrawl.fetch.check import check_fetch
 from archivecrawl.job.job import load_job
-from tests.support.web import page, redirect, response
+from tests.support.web import in_turn, page, redirect, response
 
 PASSWORD = "lundi & kría"
 BASIC = "Basic " + b64encode(f"owl:{PASSWORD}".encode()).decode()
@@ -89,6 +90,30 @@ def test_passwords_and_headers_go_to_their_own_sites_only(work, web, make_web):
     assert "n0t-it" not in (result.runs[-1] / "settings.toml").read_text()
 
 
+@pytest.mark.parametrize(
+    ("path", "is_sent"), [("/~al", True), ("/~al/a", True), ("/~al?a", True), ("/~alma/", False)]
+)
+def test_a_sites_path_ends_where_a_segment_does(path, is_sent):
+    assert is_within(f"http://a.test{path}", "http://a.test/~al") == is_sent
+
+
+def test_each_url_answers_its_own_challenge_and_a_stale_nonce_is_renewed(work, web):
+    def stale(nonce):
+        return unauthorized(f'Digest realm="r", nonce="{nonce}", qop="auth", stale=true')
+
+    paths = [f"/{n}" for n in range(12)]
+    web["/"] = page(*paths, "/slow", "/never")
+    web.routes |= {path: behind_digest(page(), f"for{path}") for path in paths}
+    web["/never"] = lambda hit: stale(len(web.hits))
+    web["/slow"] = in_turn(stale(1), stale(2), page())
+    work.env["PASSWORD"] = PASSWORD
+
+    result = work.crawl(web.url(), "-s", "politeness.connections=4", toml=credentials(web.url()))
+
+    assert {result.line(web.url(path)).status for path in (*paths, "/slow")} == {200}
+    assert (result.line(web.url("/never")).status, web.paths().count("/never")) == (401, 4)
+
+
 def test_form_login(work, web):
     def session(hit):
         form = {"token": "t0k", "go": "1", "name": "owl", "pw": PASSWORD}
@@ -142,6 +167,18 @@ def test_a_login_on_an_old_site_of_its_own(work, web):
     (post,) = [hit for hit in web.hits if hit.method == "POST"]
     assert (post.body, post.headers["referer"]) == (b"token=t0k&go=1&name=%FE%F3r&pw=x", form)
     assert [line.status for line in result.log() if line.hops == "-"] == [200]
+
+
+def test_a_login_counts_though_the_page_that_it_leads_to_is_broken(work, web):
+    web["/login"] = response(FORM)
+    web["/session"] = redirect("/gone", headers=["Set-Cookie: in=1"])
+    web["/"] = lambda hit: page() if hit.headers.get("cookie") == "in=1" else unauthorized()
+    toml = f'[[fetch.logins]]\nurl = "{web.url("/login")}"\nfields = {{ name = "owl", pw = "x" }}'
+
+    result = work.crawl(web.url(), toml=toml)
+
+    assert result.line(web.url()).status == 200
+    assert "/gone, which gave 404" in result.alerts()
 
 
 def test_a_missing_secret_stops_the_job_before_it_starts(work, web):

@@ -77,14 +77,22 @@ def test_odd_cookies_go_back_as_a_browser_sends_them(work, web):
     assert set(header.split(b"; ")) == {line.partition(b";")[0] for line in kept}
 
 
+def test_the_last_word_on_a_cookie_counts_even_for_a_host_without_a_dot(work, web):
+    lines = ["gone=1", "gone=; Max-Age=0", "back=; Max-Age=0", "back=2", "own=3; Domain=localhost"]
+    web["/"] = response('<a href="/a">', headers=[f"Set-Cookie: {line}" for line in lines])
+    work.crawl(web.url(host="localhost"))
+    assert cookies(web, "localhost", "/a") == {"back=2", "own=3"}
+
+
 @pytest.mark.parametrize(
     "saved",
     [
         "\ufeff" + FILE.replace("\n", "\r\n"),
         FILE.replace("\t", "    "),
         FILE.replace("\t\n", "\n").replace("TRUE", "true").partition("\n")[2],
+        FILE.replace("heron.test", "heron.test:8080"),
     ],
-    ids=["windows", "pasted", "edited"],
+    ids=["windows", "pasted", "edited", "wget"],
 )
 def test_a_file_as_people_save_it(work, saved):
     clean, other = (read_cookie_file(work.write("c.txt", text)) for text in (FILE, saved))

@@ -25,6 +25,7 @@ FORMS = [
     (f"<meta charset=latin1><form>{BOTH}", "/d/login u=j%F3n&p=x"),
     (f"<meta charset=latin1><form accept-charset=UTF-8>{BOTH}", f"/d/login {SENT}"),
     (f"<meta charset=koi8-r><form>{BOTH}", "/d/login u=j%26%23243%3Bn&p=x"),
+    (f"<form action='/s?a=1&region=is&amp;b=&#50;'>{BOTH}", f"/s?a=1&region=is&b=2 {SENT}"),
     (f"<![if !IE]><![endif]><![odd]><form>{BOTH}", f"/d/login {SENT}"),
 ]  # fmt: skip
 
