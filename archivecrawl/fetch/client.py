@@ -60,11 +60,12 @@ class Client:
             parser = ResponseParser(method, limits.max_size, self._spool)
             transfer = Transfer(parser, limits, watch, started)
             cut_by = await connection.send(message, transfer)
-            # A connection that sat idle may have been closed meanwhile, or hold the tail of its
-            # last response. That is no fault of this request's, so it goes again on a new one,
-            # unless doing it twice could matter (RFC 9112, section 9.3.1).
+            # A connection that sat idle may have been closed meanwhile, perhaps with a 408, or hold
+            # the tail of its last response. That is no fault of this request's, so it goes again on
+            # a new one, unless doing it twice could matter (RFC 9112, section 9.3.1).
             closed = parser.is_untouched and cut_by is not Truncation.TIME
-            if not (idle and (closed or parser.head is HTTP_09) and method in _IDEMPOTENT):
+            is_left_over = parser.head and (parser.head is HTTP_09 or parser.head.status == 408)
+            if not (idle and (closed or is_left_over) and method in _IDEMPOTENT):
                 break
             idle = None
         self._pool.keep(route, connection)

@@ -10,7 +10,7 @@ from archivecrawl.wire.framing import Framing
 from archivecrawl.wire.head import Head
 from archivecrawl.wire.parser import ResponseParser
 
-#: A server that sent more than it declared is given this long to send the rest.
+#: A server that sent more than it declared, or that is to close, is given this long for any more.
 _LINGER = 0.25
 
 
@@ -66,7 +66,10 @@ class Transfer:
         if parser.framing.surplus:
             self._linger()
         elif parser.framing.is_done:
-            self._end(None)
+            if parser.head and not parser.leaves_connection_fit and not parser.head.keeps_alive:
+                self._linger()
+            else:
+                self._end(None)
 
     def connection_lost(self, error: Exception | None) -> None:
         self.parser.feed_end()

@@ -30,7 +30,9 @@ class HeadersMiddleware:
             # As a browser does, keep the address of a secure page off an insecure connection.
             downgrade = capture.via.startswith("https:") and capture.url.startswith("http:")
             if capture.via and not downgrade and not capture.entry.is_prerequisite:
-                referrer = origin(capture.via) + target(capture.via)
+                # And tell another origin no more than the origin, as a query may hold a session.
+                site = origin(capture.via)
+                referrer = site + (target(capture.via) if site == origin(capture.url) else "/")
                 defaults.setdefault(b"Referer", [referrer.encode()])
         for key, values in defaults.items():
             # They are in the form that `Headers` would take time to bring them into.

@@ -100,8 +100,8 @@ def test_the_log_has_heritrixs_columns(work, web):
 
 
 def test_text_from_the_web_stays_in_its_column(work, web):
-    web["/"] = response("x", content_type="text/two words\x1b[31m")
-    assert work.crawl(web.url()).line(web.url()).mime == "text/two%20words%1B[31m"
+    web["/"] = response("x", content_type="text/red\x1b[31m words")
+    assert work.crawl(web.url()).line(web.url()).mime == "text/red%1B[31m"
 
 
 def test_scrapy_crawl_gives_the_same_archive_with_stats_and_a_feed(work, web):

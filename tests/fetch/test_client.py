@@ -1,13 +1,14 @@
 import asyncio
+import time
 
 import pytest
 
-from archivecrawl.fetch import pool
+from archivecrawl.fetch import connection, pool
 from archivecrawl.fetch.client import Client
 from archivecrawl.fetch.connection import Limits
 from archivecrawl.fetch.connector import Connector
 from archivecrawl.fetch.route import Route, endpoint_of
-from tests.support.web import in_turn, page, then_close
+from tests.support.web import in_turn, page, response, then_close
 
 
 @pytest.mark.parametrize(("method", "is_repeated"), [("GET", True), ("POST", False)])
@@ -39,3 +40,22 @@ def test_a_connection_that_stays_idle_is_closed(web, tmp_path, monkeypatch):
             await asyncio.sleep(0.05)
 
     asyncio.run(asyncio.wait_for(fetch_and_wait(), 30))
+
+
+def test_what_follows_the_declared_length_is_awaited_if_the_server_is_to_close(
+    web, tmp_path, monkeypatch
+):
+    def answer(hit):
+        hit.send(response("declared", headers=["Connection: close"]))
+        time.sleep(0.1)
+        return then_close(b" and late")
+
+    monkeypatch.setattr(connection, "_LINGER", 30)
+    web["/"] = answer
+    message, route = b"GET / HTTP/1.1\r\n\r\n", Route(endpoint_of(web.url()))
+
+    async def fetch():
+        client = Client(Connector(), tmp_path)
+        return await client.send("GET", message, route, [web.address], Limits(30, 30))
+
+    assert asyncio.run(fetch()).exchange.content(100) == b"declared and late"

@@ -46,6 +46,13 @@ def test_requests_are_stored_as_the_server_received_them(work, web):
     assert {record.headers["WARC-IP-Address"] for record in result.captures()} == {"127.0.0.1"}
 
 
+def test_another_origin_is_told_only_the_referring_origin(work, web):
+    web["/?token=1"] = page(embeds=["/own.png", web.url("/far.png", "other.test")])
+    work.crawl(web.url("/?token=1"))
+    told = {hit.path: hit.headers.get("referer") for hit in web.hits}
+    assert (told["/own.png"], told["/far.png"]) == (web.url("/?token=1"), web.url())
+
+
 def test_a_cookie_cannot_add_a_header(work, web):
     web["/"] = response('<a href="/next">', headers=["Set-Cookie: a=1\rX-Forged: yes"])
     work.crawl(web.url())
@@ -74,12 +81,13 @@ def test_large_bodies_go_through_the_disk_unchanged(work, web):
         assert record.headers["WARC-Payload-Digest"] == digest(payload)
 
 
-def test_one_connection_serves_many_requests_and_a_stale_one_is_replaced_silently(work, web):
+@pytest.mark.parametrize("farewell", [b"", response("", "408 Request Timeout")], ids=["", "408"])
+def test_one_connection_serves_many_requests_and_a_stale_one_is_replaced(work, web, farewell):
     web["/"] = page("/a")
     web["/a"] = page("/b")
 
     def drop_if_reused(hit):
-        return hit.close() if hit.connection == 0 else page()
+        return then_close(farewell) if hit.connection == 0 else page()
 
     web["/b"] = drop_if_reused
 
@@ -138,7 +146,8 @@ def test_ipv6(work, make_web):
         web = make_web("::1")
     except OSError:
         lacking("IPv6 on loopback")
-    web["/"] = page("/next")
+    web["/"] = response('<a href="/next">', headers=["Set-Cookie: crumb=1"])
     result = work.crawl(web.url())
     assert result.capture(web.url("/next")).headers["WARC-IP-Address"] == "::1"
     assert web.hits[0].headers["host"] == f"[::1]:{web.port}"
+    assert web.hits[-1].headers["cookie"] == "crumb=1"
