@@ -71,7 +71,8 @@ def _require_current(note: _Note, capture: Capture) -> None:
 
 def _obey(note: _Note, capture: Capture) -> None:
     obeys = capture.config.politeness.robots == "obey"
-    if "failure" in note and (obeys or note["failure"] == Status.CONNECT_FAILED):
+    is_dead = note.get("failure") == Status.CONNECT_FAILED and not note.get("redirected")
+    if "failure" in note and (obeys or is_dead):
         raise Refusal(Status.ROBOTS_PREREQUISITE_FAILED, f"robots.txt:{note['failure']}")
     if obeys and not (rules := _rules(note, capture)).allows(capture.url):
         raise Refusal(
@@ -119,8 +120,9 @@ def _next_note(old: _Note, capture: Capture, status: int) -> _Note:
     exchange = capture.exchange
     kept = {"text": old["text"]} if "text" in old else {}
     if status < 200 or status == 429 or status >= 500:
+        failure = {"failure": int(status), "redirected": "next" in old}
         # Unreachable: everything is disallowed, unless there is an earlier copy to go by.
-        return _valid(kept or {"failure": int(status)}, _FAILURE_VALIDITY)
+        return _valid(kept or failure, _FAILURE_VALIDITY)
     if exchange and status in REDIRECTS and old.get("redirects", 0) < _MAX_REDIRECTS:
         location = exchange.header(b"location")
         url = resolve_header(location, capture.url) if location else None

@@ -13,13 +13,16 @@ MAX_SIZE = 512 * 1024
 
 _AGENT = re.compile(r"^[ \t]*user[- ]?agent\b[ \t:]*([^#\n]*)", re.IGNORECASE | re.MULTILINE)
 _DISALLOW = re.compile(r"^[ \t]*disallow[ \t]*:[ \t]*([^\s#]+)", re.IGNORECASE | re.MULTILINE)
+#: Python, and so Protego, would end a line at these too.
+_NO_LINE_END = re.compile("[\v\f\x1c-\x1e\x85\u2028\u2029]")
 _RULE = re.compile(r"^[ \t]*(?:dis)?allow\b.*", re.IGNORECASE | re.MULTILINE)
 
 
 def robots_text(content: bytes) -> str:
     """The text to obey, from up to one byte more than `MAX_SIZE`."""
     encoding = "utf-16" if content.startswith((BOM_UTF16_LE, BOM_UTF16_BE)) else "utf-8-sig"
-    lines = content[:MAX_SIZE].decode(encoding, errors="replace").splitlines()
+    text = content[:MAX_SIZE].decode(encoding, errors="replace")
+    lines = _NO_LINE_END.sub(" ", text).splitlines()
     # The line that the cap fell in might say more, or less, than it was meant to.
     return "\n".join(lines[:-1] if len(content) > MAX_SIZE else lines)
 

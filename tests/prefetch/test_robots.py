@@ -3,6 +3,7 @@ import gzip
 import pytest
 
 from archivecrawl.prefetch.robots_rules import MAX_SIZE, RobotsRules, robots_text
+from tests.support.needs import free_port
 from tests.support.web import in_turn, page, redirect, response, slowly
 
 
@@ -85,6 +86,12 @@ def test_ignoring_robots_still_archives_it(work, web):
     web["/"] = page()
     result = work.crawl(web.url(), "-s", "politeness.robots=ignore")
     assert {web.url("/robots.txt"), web.url()} <= {record.url for record in result.captures()}
+
+
+def test_an_ignored_robots_that_redirects_to_a_dead_host_costs_nothing(work, web):
+    web["/robots.txt"] = redirect(f"http://127.0.0.1:{free_port()}/robots.txt")
+    web["/"] = page()
+    assert work.crawl(web.url(), "-s", "politeness.robots=ignore").line(web.url()).status == 200
 
 
 @pytest.mark.parametrize(

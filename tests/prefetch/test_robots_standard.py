@@ -95,3 +95,9 @@ fetch.max_size = 1000
     assert [r.block for r in result.captures(web.url("/robots.txt", "cut.test"))] == [HALF] * 2
     assert result.line(web.url("/robots.txt", "stalls.test")).status == -4
     work.run("verify", "job")
+
+
+@pytest.mark.parametrize("character", "\f\x1c\x85\u2028")
+def test_only_cr_and_lf_end_a_comment(character):
+    text = f"User-agent: *\n# see{character}User-agent: other\nDisallow: /b\n#{character}Allow: /b"
+    assert not allows(robots_text(text.encode()), "/b")
