@@ -23,6 +23,7 @@ from archivecrawl.state.seat import worker_lock
 from archivecrawl.state.status import Tallies, status_file, worker_status, write_status
 from archivecrawl.state.worker import Worker, fact_name
 from archivecrawl.write.recovery import recover_worker
+from archivecrawl.write.sealing import losses
 
 
 async def adopt_absent_workers(worker: Worker) -> None:
@@ -33,10 +34,12 @@ async def adopt_absent_workers(worker: Worker) -> None:
             lock,
             closing(Ledger(worker_directory(folder, name) / "ledger.db", folder.path)) as ledger,
         ):
-            await recover_worker(folder, ledger)
+            lost = losses(await recover_worker(folder, ledger))
             if frontier_file(run).exists():
                 await _hand_in(run, name, ledger.get(fact_name(run, "frontier")))
             _correct_status(run, name, ledger.get(fact_name(run, "tallies")))
+            if lost:
+                raise JobError(lost)
 
 
 def _absent(worker: Worker) -> Iterator[tuple[str, Lock]]:

@@ -38,6 +38,9 @@ def outcome(
         return Outcome("failed", reason, ends_run=False)
     if not (close_reason == "finished" or by_limit):
         return Outcome("stopped", "", ends_run=False)
+    if tallies.unwritten:
+        reason = f"Responses that could not be written: {tallies.unwritten:,}. See errors.log."
+        return Outcome("failed", reason, ends_run=True)
     # Another worker may have had all the luck.
     captured, failed = frontier.seed_outcomes
     if (failed or tallies.seeds_failed) and not (captured or tallies.seeds_captured or is_patch):

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from archivecrawl.items.entry import Entry, Hop, Link
 from archivecrawl.items.exchange import Exchange, RecordLocation
 from archivecrawl.items.status import Status
+from archivecrawl.job.secrets import hide_passwords
 
 if TYPE_CHECKING:
     from scrapy import Request
 
     from archivecrawl.job.config import JobConfig
-from archivecrawl.job.secrets import hide_passwords
 
 #: The meta key under which a request carries its capture.
 CAPTURE = "archive_capture"

@@ -1,6 +1,7 @@
 """Writing files so that a crash at any moment leaves them whole."""
 
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -37,7 +38,7 @@ class AppendFile:
 
     def __init__(self, path: Path, *, new: bool) -> None:
         self.path = path
-        self._file = path.open("xb" if new else "r+b", buffering=0)
+        self._file = path.open("x+b" if new else "r+b", buffering=0)
         self.length = self.end = self._file.seek(0, os.SEEK_END)
 
     @contextmanager
@@ -56,6 +57,13 @@ class AppendFile:
         while rest:
             written = os.pwrite(self._file.fileno(), rest, self.end)
             self.end, rest = self.end + written, rest[written:]
+
+    def restore(self) -> None:
+        """Copies it back to its path, from which it was moved or deleted while open."""
+        self.path.parent.mkdir(exist_ok=True)
+        self._file.seek(0)
+        with replacing(self.path) as copy:
+            shutil.copyfileobj(self._file, copy)
 
     def sync(self) -> None:
         os.fsync(self._file.fileno())

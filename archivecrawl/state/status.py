@@ -48,6 +48,8 @@ class Tallies(msgspec.Struct):
     bytes_received: int = 0
     bytes_written: int = 0
     truncated: int = 0
+    #: Responses that the WARC writer failed on.
+    unwritten: int = 0
     duplicates: int = 0
     bytes_saved: int = 0
     seconds: float = 0

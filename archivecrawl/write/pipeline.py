@@ -42,10 +42,14 @@ class WarcPipeline:
 
     async def process_item(self, item: Any) -> Any:
         if isinstance(item, Capture) and (exchange := item.exchange) and not item.processed:
-            item.digest = payload_digest(item, exchange)
-            others = await self._dedup.ask_others(item, exchange)
-            if not item.processed:
-                await self._write(item, exchange, others)
+            try:
+                item.digest = payload_digest(item, exchange)
+                others = await self._dedup.ask_others(item, exchange)
+                if not item.processed:
+                    await self._write(item, exchange, others)
+            except Exception:
+                self._worker.tallies.unwritten += 1
+                raise
         return item
 
     async def _write(

@@ -20,7 +20,7 @@ from archivecrawl.state.lock import Lock
 from archivecrawl.write.index import Indexes
 from archivecrawl.write.manifest import add_to_manifest
 from archivecrawl.write.salvage import Salvage
-from archivecrawl.write.sealing import Closed, Sealer, cut, refuse_namesake
+from archivecrawl.write.sealing import Closed, Sealer, cut, losses, refuse_namesake
 
 
 @dataclass
@@ -30,6 +30,9 @@ class Recovery:
     problems: list[str] = field(default_factory=list)
 
     def note(self, closed: Closed) -> None:
+        if closed.is_lost:
+            self.problems.append(losses([closed]))
+            return
         finished = closed.path.with_suffix("")
         words = [f"Closed {finished}." if finished.exists() else f"Removed {closed.path}."]
         if closed.salvaged is not None:

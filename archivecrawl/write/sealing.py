@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from archivecrawl.errors import JobError
 from archivecrawl.job.folder import JobFolder
+from archivecrawl.reading.cdxj import index_path
 from archivecrawl.reading.records import OPEN, Damage
 from archivecrawl.state.files import sync_directory
 from archivecrawl.state.ledger import Ledger
@@ -25,6 +26,8 @@ class Closed(NamedTuple):
     #: How many captures were kept that no ledger knew; None if the crawl fetches those again.
     salvaged: int | None = None
     gaps: tuple[Damage, ...] = ()
+    #: It was gone, with captures that are no longer queued.
+    is_lost: bool = False
 
 
 class Sealer:
@@ -64,6 +67,9 @@ class Sealer:
                 continue
             if path.exists():
                 closed.append(await self._trim(path, length))
+            elif length and not index_path(self._folder, path.stem).exists():
+                # One that was finished, and then moved away, had been given its index first.
+                closed.append(Closed(path, 0, is_lost=True))
             await self.seal(path)
         self._ledger.database.query("DELETE FROM salvaged_warcs")
         return closed
@@ -77,6 +83,16 @@ class Sealer:
         cut(path, path.stat().st_size)
         await self._indexes.add_now(path.stem, salvage.index_lines())
         return Closed(path, cut(path, salvage.end), salvage.captures, tuple(salvage.gaps))
+
+
+def losses(closed: list[Closed]) -> str:
+    """For the operator, who is told once; empty if there were none."""
+    return "\n".join(
+        f"{each.path} is missing, with captures that the run counts as done. Put it back and run "
+        "`archivecrawl recover`, or fetch them again with `archivecrawl crawl --new`."
+        for each in closed
+        if each.is_lost
+    )
 
 
 def refuse_namesake(path: Path) -> None:

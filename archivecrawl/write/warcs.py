@@ -1,5 +1,6 @@
 """A worker's WARC files: how each is named and begun, and sealed once it is full."""
 
+import asyncio
 import time
 from datetime import UTC, datetime
 from itertools import count
@@ -7,6 +8,7 @@ from pathlib import Path
 
 from scrapy.crawler import Crawler
 
+from archivecrawl.errors import JobError
 from archivecrawl.job.crawler import uses_frontier
 from archivecrawl.job.folder import safe_name
 from archivecrawl.reading.records import OPEN
@@ -14,7 +16,7 @@ from archivecrawl.state.layout import MAIN
 from archivecrawl.state.worker import Worker
 from archivecrawl.write.index import Indexes
 from archivecrawl.write.records import new_record_id, warcinfo
-from archivecrawl.write.sealing import Sealer
+from archivecrawl.write.sealing import Sealer, losses
 from archivecrawl.write.warc_file import WarcFile
 from archivecrawl.write.warcinfo import warcinfo_fields
 
@@ -29,7 +31,10 @@ class Warcs:
         self._serials = count(sum(1 for _ in worker.job.folder.warcs.glob("*.warc.gz*")))
 
     async def open(self) -> None:
-        await self._sealer.seal_leftovers()
+        if lost := losses(await self._sealer.seal_leftovers()):
+            if uses_frontier(self._crawler):
+                raise JobError(lost)
+            self._worker.alert(lost)
         self._worker.checkpoints.after_commit.append(self._seal_full)
 
     def begin(self) -> WarcFile:
@@ -60,6 +65,9 @@ class Warcs:
     async def _seal_full(self) -> None:
         ledger = self._worker.ledger
         for warc in [warc for warc in self._full if ledger.is_committed(warc.file)]:
+            if not warc.file.path.exists():
+                await asyncio.to_thread(warc.file.restore)
+                self._worker.alert(f"{warc.file.path} was taken away while open, and is put back.")
             await self._sealer.seal(warc.file.path, warc.sha256.hexdigest())
             ledger.close_file(warc.file)
             self._full.remove(warc)

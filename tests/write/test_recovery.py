@@ -151,3 +151,37 @@ def test_another_project_s_warc_loses_only_its_torn_tail(work, web, tmp_path):
         assert {"http://example.is/late", *map(web.url, PAGES)} <= urls(job)
         assert captures_of(JobFolder(job.path), "http://example.is/late")
         assert run("verify", job.path)[0] == 0
+
+
+@pytest.mark.parametrize("command", ["recover", "crawl"])
+def test_an_open_warc_that_has_gone_is_reported_and_can_be_put_back(job, work, command):
+    (path,) = job.path.glob("warcs/*")
+    away = path.rename(work.path / path.name)
+
+    if command == "recover":
+        output = work.run("recover", "job", code=1).output
+    else:
+        output = work.crawl(code=2).output
+
+    assert f"{path.name} is missing" in output
+    away.rename(path)
+    assert run("recover", job.path)[0] == 0
+    job.assert_whole()
+    assert len(urls(job)) > len(PAGES)
+
+
+def test_a_warc_that_is_deleted_while_open_is_put_back(work, web):
+    def delete_the_warcs(hit):
+        wait_until(lambda: captures_of(JobFolder(work.job), web.url()))
+        shutil.rmtree(work.job / "warcs")
+        return page()
+
+    web["/"] = page("/next")
+    web["/next"] = delete_the_warcs
+
+    result = work.crawl(web.url())
+
+    result.assert_whole()
+    assert {web.url(), web.url("/next")} <= urls(result)
+    assert "taken away while open" in result.alerts()
+    assert run("verify", work.job)[0] == 0

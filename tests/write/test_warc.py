@@ -64,8 +64,9 @@ class Spoiler:
     web.default = lambda hit: page(text=hit.path)
     toml = 'processors = [{ stage = "write", use = "spoiler.Spoiler" }]'
 
-    result = work.crawl(web.url(), toml=toml, traceback=True)
+    result = work.crawl(web.url(), toml=toml, code=1, traceback=True)
 
+    assert "could not be written: 2" in result.output
     stored = [len(result.captures(web.url(f"/page/{n}"))) for n in range(6)]
     assert stored == [1, 1, 0, 1, 0, 1]
     for n in (2, 4):
