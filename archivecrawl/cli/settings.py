@@ -17,6 +17,8 @@ def parse_settings(pairs: Iterable[str]) -> dict[str, str]:
             raise JobError(f"-s {pair}: expected KEY=VALUE")
         if name.lower() not in keys and ("." in name or not name.isupper()):
             raise JobError(f"-s {name}: unknown key.{did_you_mean(name, keys)}")
+        if f"ARCHIVE_{name}" in keys.values() and name.lower() not in keys:
+            raise JobError(f'-s {name}: unknown key. Did you mean "ARCHIVE_{name}"?')
         settings[keys.get(name.lower(), name)] = value
     if of_scrapy := {name: settings[name] for name in settings if not name.startswith("ARCHIVE_")}:
         from archivecrawl.wiring.check import check_command_line

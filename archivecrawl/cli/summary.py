@@ -35,7 +35,7 @@ def summary(folder: JobFolder, status: JobStatus) -> str:
     ]
     lines += [f"  {label:<12}{value}" for label, value in rows if value]
     if tallies.failures:
-        lines.append("Not captured:")
+        lines.append("What went wrong:")
         for failure in tallies.failures[:_FAILURES_SHOWN]:
             detail = f" ({failure.detail})" if failure.detail else ""
             lines.append(f"  {failure.url}: {meaning(failure.status)}{detail}")

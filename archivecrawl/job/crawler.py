@@ -7,8 +7,10 @@ from weakref import WeakKeyDictionary
 from scrapy.crawler import Crawler
 from scrapy.settings import SETTINGS_PRIORITIES
 
+from archivecrawl.job.config import JobConfig
 from archivecrawl.job.folder import safe_name
 from archivecrawl.job.job import Job, load_job
+from archivecrawl.job.keys import hints
 
 _jobs: WeakKeyDictionary[Crawler, Job] = WeakKeyDictionary()
 
@@ -38,14 +40,22 @@ def job_of(crawler: Crawler) -> Job:
     return _jobs[crawler]
 
 
+def _own_setting(name: str) -> str:
+    """Empty for another's. `scope.mode` is ours too, as `archivecrawl crawl -s` takes it."""
+    section, dot, _ = name.partition(".")
+    if dot and section in hints(JobConfig):
+        return f"ARCHIVE_{name.replace('.', '_').upper()}"
+    return name if name.startswith("ARCHIVE_") else ""
+
+
 def _load(crawler: Crawler) -> Job:
     settings = crawler.settings
     project: dict[str, Any] = {}
     command_line: dict[str, Any] = {}
     for name in settings:
-        if isinstance(name, str) and name.startswith("ARCHIVE_"):
+        if isinstance(name, str) and (own := _own_setting(name)):
             given_last = (settings.getpriority(name) or 0) >= SETTINGS_PRIORITIES["cmdline"]
-            (command_line if given_last else project)[name] = settings[name]
+            (command_line if given_last else project)[own] = settings[name]
     job = settings.get("ARCHIVE_JOB")
     if not job and not follows_seeds(crawler):
         job = safe_name(crawler.spidercls.name)

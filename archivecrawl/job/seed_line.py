@@ -17,6 +17,7 @@ SCHEMES = ("http://", "https://", "ftp://")
 
 _AROUND = " \t\r\n\xa0\u200b\u200e\u200f\ufeff\"'`<>\u201c\u201d\u201e\u2018\u2019\xab\xbb"
 _COMMENT = re.compile(r"(?:^|\s)#.*", re.DOTALL)
+_ENDS_IN_APOSTROPHE = re.compile(r"\s*+(https?://[^\s'/]++/[^\s']++(?<=\w)')\s*+")
 _SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:(?!\d+([/?#]|$))", re.IGNORECASE)
 _HOST = re.compile(r"(?:[a-z0-9_-]{1,63}\.)*[a-z0-9_-]{1,63}\.?|[0-9a-f]*:[0-9a-f:]+")
 _PLAIN = re.compile(r"[^\s,;|(]+")
@@ -41,7 +42,8 @@ def tidy_seed(line: str) -> str | None:
 
 def bare(text: str) -> str:
     """Without its comment, and the spaces and quotes around it."""
-    return (_COMMENT.sub("", text) if "#" in text else text).strip(_AROUND)
+    text = _COMMENT.sub("", text) if "#" in text else text
+    return found[1] if (found := _ENDS_IN_APOSTROPHE.fullmatch(text)) else text.strip(_AROUND)
 
 
 def seed_line(text: str) -> list[str]:

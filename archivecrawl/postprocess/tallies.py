@@ -47,15 +47,18 @@ class Tallier:
         if capture.entry.is_seed:
             tallies.seeds_captured += capture.is_answered
             tallies.seeds_failed += not capture.is_answered
-        if capture.is_answered:
-            return
-        tallies.disregarded += status in DISREGARDED
-        tallies.failed += status not in DISREGARDED
-        if len(tallies.failures) < _EXAMPLES and (
-            capture.entry.is_seed or status not in DISREGARDED
-        ):
+            if not 0 < status < 400:
+                self._keep_as_example(capture)
+        if not capture.is_answered:
+            tallies.disregarded += status in DISREGARDED
+            tallies.failed += status not in DISREGARDED
+            if not (capture.entry.is_seed or status in DISREGARDED):
+                self._keep_as_example(capture)
+
+    def _keep_as_example(self, capture: Capture) -> None:
+        if len(failures := self._tallies.failures) < _EXAMPLES:
             detail = column(",".join(capture.annotations)) if capture.annotations else ""
-            tallies.failures.append(Failure(status, column(capture.url), detail))
+            failures.append(Failure(int(capture.status), column(capture.url), detail))
 
     def _update_stats(self) -> None:
         for key, count in self._counts.items():

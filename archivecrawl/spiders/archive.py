@@ -1,7 +1,8 @@
 """The spider that archives: its callback runs the extractors, and yields one capture."""
 
+import asyncio
 import logging
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterable
 from functools import cached_property
 from typing import Any, Self
 
@@ -12,6 +13,7 @@ from scrapy.http import Response
 from scrapy.utils.misc import load_object
 from twisted.python.failure import Failure
 
+from archivecrawl.errors import JobError, did_you_mean
 from archivecrawl.extract.chain import ExtractorChain
 from archivecrawl.items import CAPTURE, Capture, Refusal, Status
 from archivecrawl.items.entry import CALLBACKS
@@ -35,6 +37,8 @@ class ArchiveSpider(Spider):
         spider = super().from_crawler(crawler, *args, **kwargs)
         if not follows_seeds(crawler):
             return spider
+        if cls is ArchiveSpider:
+            _refuse_near_misses(kwargs)
         addon = load_object("archivecrawl.Addon")
         crawler.settings.setdefault_in_component_priority_dict("ADDONS", addon, 100)
         for argument, setting in _ARGUMENTS.items():
@@ -82,9 +86,19 @@ class ArchiveSpider(Spider):
                 capture.fail(refusal.status, refusal.annotation)
             case IgnoreRequest():
                 capture.fail(Status.BLOCKED_BY_PROCESSOR)
+            case asyncio.CancelledError() if not self.crawler.crawling:
+                capture.put_back()
             case error:
                 logger.error("Fetching %s failed", capture.url, exc_info=error)
                 capture.fail(Status.RUNTIME_EXCEPTION, f"err={type(error).__name__}")
         if CALLBACKS in request.meta:
             return callbacks.on_failure(failure, request, capture)
         return [capture]
+
+
+def _refuse_near_misses(arguments: Iterable[str]) -> None:
+    """Any other argument may be meant for a plug-in, and `_job` is scrapyd's."""
+    known = ("seeds", *_ARGUMENTS)
+    for name in arguments:
+        if name not in (*known, "_job") and (advice := did_you_mean(name, known)):
+            raise JobError(f"-a {name}: unknown argument.{advice}")

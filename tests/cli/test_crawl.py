@@ -61,6 +61,7 @@ def test_a_terminal_shows_progress(work, web):
         (["file:///etc/passwd"], "file:///etc/passwd"),
         (["--seeds", "missing.txt"], "missing.txt: No such file"),
         (["a.test", "-s", "scope.max_hop=1"], 'Did you mean "scope.max_hops"?'),
+        (["a.test", "-s", "POLITENESS_MIN_DELAY=9"], 'mean "ARCHIVE_POLITENESS_MIN_DELAY"?'),
         (["a.test", "-s", "nonsense"], "expected KEY=VALUE"),
         (["a.test", "-s", "DOWNLOAD_DELAY=2s"], "DOWNLOAD_DELAY: expected a number"),
         (["a.test", "-s", "ITEM_PIPELINES=my.Writer"], "expected a table in JSON"),
@@ -84,6 +85,21 @@ def test_scrapy_crawl_has_the_same_exit_codes(work):
     assert "No seed could" in work.scrapy("crawl", "archive", "-a", closed, code=1).output
     mistake = work.scrapy("crawl", "archive", "-a", closed, "-s", "ARCHIVE_WARC_X=1", code=2)
     assert "ARCHIVE_WARC_X: unknown" in mistake.output
+    mistake = work.scrapy("crawl", "archive", "-a", closed, "-a", "jobs=news", code=2)
+    assert '-a jobs: unknown argument. Did you mean "job"?' in mistake.output
+
+
+def test_scrapy_crawl_takes_keys_as_the_job_spells_them(work, web):
+    web["/"] = page("/in", "/out")
+    work.scrapy("crawl", "archive", "-a", f"seeds={web.url()}", "-s", "scope.exclude=/out")
+    assert {"/in", "/out"} & set(web.paths()) == {"/in"}
+
+
+def test_the_summary_names_a_seed_that_answered_with_an_error(work, web):
+    web["/"] = page("/other")
+    output = work.crawl(web.url(), web.url("/gone")).output
+    assert f"{web.url('/gone')}: status 404" in output
+    assert "/other" not in output
 
 
 @pytest.mark.parametrize(

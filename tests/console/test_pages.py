@@ -76,7 +76,7 @@ def test_a_job_is_made_from_a_spreadsheet_then_copied_then_deleted(console):
     table = "\ufeffOur sites;\r\n\r\nName;URL\r\nA;http://sheet.test/a\r\n".encode()
     fields = {"seeds": "pasted.test", "from": "profile:own-site", "scope.mode": "host"}
     assert console.upload("/new", "s.csv", table, fields).headers["Location"] == "/jobs/pasted.test"
-    assert "s.txt: this is not UTF-8" in console.upload("/new", "s.txt", b"\xe9", fields).text
+    assert "s.txt, line 1: this is not" in console.upload("/new", "s.txt", b"\xe9", fields).text
 
     console.submit("/new", {"from": "job:pasted.test", "name": "afrit-þess"})
     copy = console.jobs / "afrit-þess"

@@ -73,6 +73,21 @@ def test_a_signal_abandons_transfers_and_the_same_command_carries_on(work, web, 
     assert (web.paths().count("/"), web.paths().count("/robots.txt")) == (1, 1)
 
 
+def test_a_second_ctrl_c_costs_no_url(work, web):
+    paths = [f"/{n}" for n in range(4)]
+    web["/"] = page(*paths)
+    web.routes |= {path: in_turn(stall, page()) for path in paths}
+    crawl = work.start(web.url(), toml="fetch.timeout = 600\npoliteness.connections = 4")
+    wait_until(lambda: set(paths) <= set(web.paths()))
+    # Two of a kind that are pending together would count as one.
+    crawl.send_signal(signal.SIGINT)
+    crawl.send_signal(signal.SIGTERM)
+
+    assert "Stopped" in work.finish(crawl, seconds=30).output
+    result = work.crawl()
+    assert [result.line(web.url(path)).status for path in paths] == [200] * 4
+
+
 def test_a_resumed_run_keeps_the_settings_that_it_began_with(work, web):
     web["/"] = page("/stalls")
     web["/stalls"] = in_turn(stall, page("/excluded"))

@@ -23,6 +23,8 @@ def read(text, source="seeds.txt"):
         ('"example.is/a",', "http://example.is/a"),
         ("\u201cexample.is\u201d\xa0", "http://example.is/"),
         ("<https://example.is>", "https://example.is/"),
+        ("'https://a.is/wiki/Rock'", "https://a.is/wiki/Rock"),
+        ("https://a.is/wiki/Rockin'", "https://a.is/wiki/Rockin'"),
         ("//example.is:8080", "http://example.is:8080/"),
         ("localhost", "http://localhost/"),
         ("[2001:db8::1]:81", "http://[2001:db8::1]:81/"),

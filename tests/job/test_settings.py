@@ -73,7 +73,7 @@ def test_lists_on_a_command_line(load, value, expected):
         ('scope.exclude = ["\\.pdf"]', "between single quotes"),
         ("\n\nretry.delay = 2h", "line 3"),
         ("seeds = " + "[" * 5000, "job.toml"),
-        (b"# caf\xe9", "not UTF-8"),
+        (b"\n# caf\xe9", "line 2: this is not UTF-8"),
     ],
 )
 def test_a_mistake_is_named_with_its_file_and_place(load, toml, message):
