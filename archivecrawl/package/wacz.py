@@ -50,6 +50,11 @@ def write_wacz(folder: JobFolder, path: Path) -> Package:
     warnings = []
     if still_open:
         warnings.append(f"WARCs left out because they are still open: {still_open}. {advice}")
+    if gone := len(read_manifest(folder).keys() - {warc.name for warc in warcs}):
+        warnings.append(
+            f"WARCs left out because they are no longer in {folder.warcs}: {gone}. "
+            "Revisits of their records will not replay from the package."
+        )
     if pages.outside:
         warnings.append(
             f"Revisits whose originals are not in the package: {pages.outside:,}. They are in "

@@ -82,6 +82,10 @@ def _warc_of(folder: JobFolder, entry: IndexEntry) -> Path:
     return folder.warcs / Path(entry.filename).name
 
 
+def _is_present(warc: Path) -> bool:
+    return warc.with_name(warc.name + OPEN).exists() or warc.exists()
+
+
 def _original_of(folder: JobFolder, revisit: Record) -> IndexEntry | None:
     url = revisit.uri("WARC-Refers-To-Target-URI") or revisit.url
     when = timestamp_of(revisit["WARC-Refers-To-Date"])
@@ -89,6 +93,7 @@ def _original_of(folder: JobFolder, revisit: Record) -> IndexEntry | None:
         entry
         for entry in captures_of(folder, url)
         if entry.mime != REVISIT and entry.digest == revisit["WARC-Payload-Digest"]
+        if _is_present(_warc_of(folder, entry))
     ]
     return max(candidates, key=lambda e: (e.url == url, e.timestamp == when), default=None)
 

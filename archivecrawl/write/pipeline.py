@@ -44,7 +44,7 @@ class WarcPipeline:
         if isinstance(item, Capture) and (exchange := item.exchange) and not item.processed:
             try:
                 item.digest = payload_digest(item, exchange)
-                others = await self._dedup.ask_others(item, exchange)
+                others = await self._dedup.prepare(item, exchange)
                 if not item.processed:
                     await self._write(item, exchange, others)
             except Exception:

@@ -241,6 +241,38 @@ def test_an_original_that_is_gone_or_damaged_is_stored_anew(work, web):
     assert third.line(web.url("/copy")).annotations == "duplicate:digest"
 
 
+@pytest.mark.parametrize("sources", ["[]", "['indexes']"])
+def test_a_sound_copy_is_never_dropped_for_a_damaged_original(work, web, sources):
+    body = random.Random(0).randbytes(2000).hex()
+    web["/"] = page("/plain", "/tagged", "/large", "/sound")
+    web.routes |= {"/plain": text(body), "/tagged": tagged(f"<p>{body}"), "/sound": text("sound")}
+    web["/large"] = text(body * 1500)
+    first = work.crawl(web.url(), toml=f"{DEDUP}\ndedup.sources = {sources}")
+    urls, data = [*map(web.url, ("/plain", "/tagged", "/large"))], bytearray()
+    data += first.warcs[0].read_bytes()
+    for record in map(first.capture, urls):
+        data[record.offset + record.length - 100] ^= 0xFF
+    first.warcs[0].write_bytes(data)
+
+    second = work.crawl()
+    assert [second.line(url).annotations for url in urls] == ["-"] * 3
+    assert second.line(web.url("/sound")).annotations == "duplicate:digest"
+    assert second.alerts().count("stored anew") == 3
+
+    work.crawl()
+    last = work.crawl()
+    assert all("duplicate:" in last.line(url).annotations for url in urls)
+    assert not last.alerts()
+
+
+def test_a_package_says_that_earlier_warcs_have_gone_to_storage(work, web):
+    web["/"], web["/a"] = page("/a"), tagged("<p>a")
+    work.crawl(web.url(), toml=DEDUP)
+    work.crawl().warcs[0].unlink()
+    code, output = run("package", work.job, "-o", work.path / "a.wacz")
+    assert (code, "no longer in" in output) == (0, True)
+
+
 def test_after_kills_every_revisit_still_resolves(work, web):
     for n in range(600):
         web[f"/{n}"] = text(f"payload {n // 3}")

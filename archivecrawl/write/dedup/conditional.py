@@ -17,9 +17,8 @@ from archivecrawl.state.runs import all_runs
 from archivecrawl.state.worker import Worker
 from archivecrawl.write.dedup.deduplicator import Deduplicator
 from archivecrawl.write.dedup.original import Original, original_in
+from archivecrawl.write.dedup.trust import LARGE
 
-#: A longer block is read back in a thread.
-_LARGE = 4_000_000
 _NOT_FOR_US = (b"If-None-Match", b"If-Modified-Since", b"Range")
 
 
@@ -34,7 +33,6 @@ class ConditionalMiddleware:
     """After a 304, `capture.original` is the archived response, for extractors and writers."""
 
     def __init__(self, worker: Worker) -> None:
-        self._worker = worker
         self._dedup = Deduplicator.of(worker)
         self._asked: WeakKeyDictionary[Capture, _Earlier] = WeakKeyDictionary()
         # A job's first run would look up every URL, and find none, unless it fetches them again.
@@ -64,13 +62,12 @@ class ConditionalMiddleware:
             return response
         limit = capture.config.extract.max_size
         try:
-            if earlier.size > _LARGE:
+            if earlier.size > LARGE:
                 whole = await asyncio.to_thread(self._read_back, earlier.original, limit)
             else:
                 whole = self._read_back(earlier.original, limit)
         except JobError as error:
-            self._worker.alert(f"{error}. {capture.url} is fetched and stored anew.")
-            self._dedup.distrust(earlier.original)
+            self._dedup.trust.found_damaged(earlier.original, error, capture.url)
             capture.put_back()
             raise capture.defer() from None
         capture.original = resolved(earlier.head, whole)
@@ -93,7 +90,7 @@ class ConditionalMiddleware:
         is_right = record.url == url and record["WARC-Payload-Digest"] == original.digest
         # A 304 replays with the head of the record that holds the payload, whatever its URL.
         is_alike = first.header(b"content-type") == head.header(b"content-type")
-        if not (is_right and is_alike) or self._dedup.is_distrusted(original):
+        if not (is_right and is_alike) or self._dedup.trust.is_damaged(original):
             return None
         return _Earlier(head, original, int(original_record["Content-Length"]))
 

@@ -32,6 +32,7 @@ from archivecrawl.write.dedup.original import (
     is_get,
 )
 from archivecrawl.write.dedup.redis import RedisOriginals
+from archivecrawl.write.dedup.trust import Trust
 
 logger = logging.getLogger(__name__)
 
@@ -60,7 +61,7 @@ class Deduplicator:
         # By digest: the originals since the last cut, and those of the commit under way.
         self._fresh: dict[str, list[Original]] = {}
         self._committing: dict[str, list[Original]] = {}
-        self._damaged: set[str] = set()
+        self.trust = Trust(self._own.warcs, lambda message: worker.alert(message))
 
     async def open(self, is_wanted: Callable[[], bool]) -> None:
         job = self._worker.job
@@ -77,9 +78,14 @@ class Deduplicator:
             source.close()
         self._imports.close()
 
-    async def ask_others(self, capture: Capture, exchange: Exchange) -> Sequence[Original]:
-        """The one step that may wait, so it comes before the writing does."""
-        if self._shared and capture.config.dedup.enabled and can_be_revisit(exchange):
+    async def prepare(self, capture: Capture, exchange: Exchange) -> Sequence[Original]:
+        """All that may wait, before the writing does. Returns other machines' originals."""
+        if not (capture.config.dedup.enabled and can_be_revisit(exchange)):
+            return ()
+        for original in self._usable(self._originals(capture.digest), exchange):
+            if await self.trust.check(original, exchange.body.size, capture.url):
+                break
+        if self._shared:
             with _best_effort():
                 return await self._shared.find(capture.digest)
         return ()
@@ -91,9 +97,8 @@ class Deduplicator:
         if capture.original and (original := self.confirmed.get(capture)):
             return Revisit(NOT_MODIFIED, original, self._is_outside(original))
         if capture.config.dedup.enabled and can_be_revisit(exchange):
-            for original in chain(self._originals(capture.digest), others):
-                if original.fits(exchange) and not self.is_distrusted(original):
-                    return Revisit(IDENTICAL, original, self._is_outside(original))
+            for original in self._usable(chain(self._originals(capture.digest), others), exchange):
+                return Revisit(IDENTICAL, original, self._is_outside(original))
         return None
 
     def written(
@@ -131,12 +136,8 @@ class Deduplicator:
     def path_of(self, file: str) -> Path:
         return self._own.warcs / file
 
-    def distrust(self, original: Original) -> None:
-        """A record could not be read back, so the next copy of its payload is stored whole."""
-        self._damaged.add(original.record_id)
-
-    def is_distrusted(self, original: Original) -> bool:
-        return original.record_id in self._damaged
+    def _usable(self, originals: Iterator[Original], exchange: Exchange) -> Iterator[Original]:
+        return (o for o in originals if o.fits(exchange) and not self.trust.is_damaged(o))
 
     def _originals(self, digest: str) -> Iterator[Original]:
         yield from self._fresh.get(digest, ())

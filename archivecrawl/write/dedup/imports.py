@@ -42,6 +42,9 @@ def find_sources(folder: JobFolder, names: Iterable[str]) -> tuple[list[History]
         path = _locate(folder, name)
         if path == folder.path.resolve():
             continue
+        if path == folder.indexes.resolve():
+            files += sorted(path.glob("*.cdxj"))
+            continue
         if JobFolder(path).exists():
             history = History(JobFolder(path))
             if not history.is_empty():
@@ -62,6 +65,9 @@ def find_sources(folder: JobFolder, names: Iterable[str]) -> tuple[list[History]
 
 
 def _locate(folder: JobFolder, name: str) -> Path:
+    if folder.path / name == folder.indexes:
+        # Before the job's first crawl too.
+        return folder.indexes.resolve()
     bases = (folder.path, folder.path.resolve().parent, Path())
     for base in bases if name.strip() else ():
         if (path := base / Path(name).expanduser()).exists():
@@ -80,6 +86,7 @@ class Imports:
 
     def __init__(self, folder: JobFolder, complain: Callable[[str], None]) -> None:
         self._path = folder.state / "imported.db"
+        self._own_indexes = folder.indexes.resolve()
         self._complain = complain
         self._reader: sqlite3.Connection | None = None
         self._files: dict[int, Path] = {}
@@ -94,7 +101,8 @@ class Imports:
                 found = _until_stopped(originals_in(path, problems.append), is_wanted)
                 source = await database.transact(partial(_load, path, found, problems.append))
                 self._files[source] = path
-                if problems:
+                # The index of a run in which nothing had changed has only revisits.
+                if problems and path.parent != self._own_indexes:
                     self._complain(f"dedup.sources: {problems[0]}")
         self._reader = read_only(self._path)
 
