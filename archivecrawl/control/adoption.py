@@ -23,7 +23,7 @@ from archivecrawl.state.seat import worker_lock
 from archivecrawl.state.status import Tallies, status_file, worker_status, write_status
 from archivecrawl.state.worker import Worker, fact_name
 from archivecrawl.write.recovery import recover_worker
-from archivecrawl.write.sealing import losses
+from archivecrawl.write.sealing import report_losses
 
 
 async def adopt_absent_workers(worker: Worker) -> None:
@@ -34,12 +34,11 @@ async def adopt_absent_workers(worker: Worker) -> None:
             lock,
             closing(Ledger(worker_directory(folder, name) / "ledger.db", folder.path)) as ledger,
         ):
-            lost = losses(await recover_worker(folder, ledger))
+            closed = await recover_worker(folder, ledger, accept_losses=worker.accepts_losses)
             if frontier_file(run).exists():
                 await _hand_in(run, name, ledger.get(fact_name(run, "frontier")))
             _correct_status(run, name, ledger.get(fact_name(run, "tallies")))
-            if lost:
-                raise JobError(lost)
+            report_losses(closed, worker)
 
 
 def _absent(worker: Worker) -> Iterator[tuple[str, Lock]]:

@@ -10,7 +10,7 @@ _LEAST_ROOM = 2_000_000
 _COOL_OFF = 3
 
 
-def is_disk_full(error: Exception) -> bool:
+def is_disk_full(error: BaseException | None) -> bool:
     by_system = getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT)
     return by_system or getattr(error, "sqlite_errorname", "") == "SQLITE_FULL"
 

@@ -11,7 +11,9 @@ from typing import Any
 from scrapy import signals
 from scrapy.crawler import Crawler, CrawlerProcessBase
 
+from archivecrawl.control.disk import is_disk_full
 from archivecrawl.errors import JobError
+from archivecrawl.job.crawler import job_of
 
 _OPEN_FILES = 65536
 # A crawl makes few cycles and many short-lived objects; the default of 700 wastes time on them.
@@ -33,8 +35,12 @@ def run_to_end(process: CrawlerProcessBase, crawler: Crawler, arguments: Mapping
         return
     if error := crawl.exception():
         # Scrapy stumbles over its own half-built engine when a scheduler cannot be made.
-        causes = (each for each in (error, error.__context__) if isinstance(each, JobError))
-        raise next(causes, error)
+        for cause in (error, error.__context__):
+            if isinstance(cause, JobError):
+                raise cause
+            if is_disk_full(cause):
+                raise JobError(f"Cannot use {job_of(crawler).folder.path}: the disk is full.")
+        raise error
 
 
 def _stop_listing_generators() -> None:

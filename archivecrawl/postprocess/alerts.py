@@ -3,6 +3,7 @@
 import logging
 import re
 import time
+from contextlib import suppress
 from typing import Self
 
 from scrapy import signals as scrapy_signals
@@ -39,8 +40,9 @@ class Alerts:
 
     def _close(self) -> None:
         logging.root.removeHandler(self._errors)
-        self._errors.close()
-        self._alerts.close()
+        for log in (self._errors, self._alerts):
+            with suppress(OSError):
+                log.close()
 
 
 def printable(message: str) -> str:

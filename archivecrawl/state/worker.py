@@ -103,6 +103,11 @@ class Worker:
         self.shared.keep_waiting = self._keep_waiting_for_redis
         return seat.sit_with_others(job, wanted, seeds, self.shared)
 
+    @property
+    def accepts_losses(self) -> bool:
+        """Whether to go on if an open WARC is lost: as told to, or as nothing could refetch it."""
+        return bool(self._crawler.settings.get("ARCHIVE_RUN")) or not uses_frontier(self._crawler)
+
     def open_log(self, name: str) -> LogFile:
         return LogFile(self.run.log_file(name, self.name), self.ledger, self.checkpoints)
 

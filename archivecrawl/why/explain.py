@@ -16,7 +16,7 @@ from archivecrawl.scope.log import LOGGED_LENGTH
 from archivecrawl.state.amendments import Add, Amendment, Amendments
 from archivecrawl.state.logs import CrawlLine, column, crawl_lines, log_time, scope_lines
 from archivecrawl.state.patches import crawl_and_patches
-from archivecrawl.state.runs import Run, latest_run
+from archivecrawl.state.runs import Run, all_runs, latest_run
 from archivecrawl.urls import authority, resolve, seen_key
 from archivecrawl.why.model import Explanation, Verdict
 from archivecrawl.why.verdicts import as_run, verdict_of
@@ -30,7 +30,7 @@ def explain(job: Job, written: str) -> Explanation:
     if not url:
         raise JobError(f"{written[:200]!r} is not a URL.")
     job.folder.require()
-    if run := latest_run(job.folder):
+    if run := latest_run(job.folder) or next(reversed(all_runs(job.folder)), None):
         # A patch knows only of the few URLs that it went back for.
         crawl, *patches = crawl_and_patches(run)
         knowing = (patch for patch in reversed(patches) if _line_of(patch, url))

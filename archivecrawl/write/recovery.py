@@ -2,6 +2,7 @@
 
 import shutil
 import sqlite3
+from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,7 +13,7 @@ from archivecrawl.job.folder import JobFolder
 from archivecrawl.reading.cdxj import index_path
 from archivecrawl.reading.ledgers import ledger_paths
 from archivecrawl.reading.manifest import read_manifest
-from archivecrawl.reading.records import OPEN
+from archivecrawl.reading.records import OPEN, Damage
 from archivecrawl.state.files import replacing
 from archivecrawl.state.layout import MAIN, check_format, lock_file
 from archivecrawl.state.ledger import Ledger
@@ -20,7 +21,7 @@ from archivecrawl.state.lock import Lock
 from archivecrawl.write.index import Indexes
 from archivecrawl.write.manifest import add_to_manifest
 from archivecrawl.write.salvage import Salvage
-from archivecrawl.write.sealing import Closed, Sealer, cut, losses, refuse_namesake
+from archivecrawl.write.sealing import LOSS_ADVICE, Closed, Sealer, cut, losses, refuse_namesake
 
 
 @dataclass
@@ -31,7 +32,7 @@ class Recovery:
 
     def note(self, closed: Closed) -> None:
         if closed.is_lost:
-            self.problems.append(losses([closed]))
+            self.problems.append(f"{losses([closed])} {LOSS_ADVICE}")
             return
         finished = closed.path.with_suffix("")
         words = [f"Closed {finished}." if finished.exists() else f"Removed {closed.path}."]
@@ -42,9 +43,12 @@ class Recovery:
         elif closed.bytes_cut:
             words.append(f"Cut a torn tail of {closed.bytes_cut:,} bytes.")
         self.done.append(" ".join(words))
+        self.note_gaps(finished, closed.gaps)
+
+    def note_gaps(self, path: Path, gaps: Iterable[Damage]) -> None:
         self.problems += [
-            f"{finished}, offset {gap.offset}: {gap.cause}. The records around it are kept."
-            for gap in closed.gaps
+            f"{path}, offset {gap.offset}: {gap.cause}. The records around it are kept."
+            for gap in gaps
         ]
 
 
@@ -64,11 +68,14 @@ async def recover(folder: JobFolder) -> Recovery:
     return recovery
 
 
-async def recover_worker(folder: JobFolder, ledger: Ledger) -> list[Closed]:
+async def recover_worker(
+    folder: JobFolder, ledger: Ledger, *, accept_losses: bool = False
+) -> list[Closed]:
     """Closes the files of one absent worker, whose lock or whose job's the caller holds."""
     ledger.cut_back_logs()
     worker = ledger.database.path.parent.name
-    return await Sealer(folder, ledger, Indexes(ledger, folder), worker).seal_leftovers()
+    sealer = Sealer(folder, ledger, Indexes(ledger, folder), worker)
+    return await sealer.seal_leftovers(accept_losses=accept_losses)
 
 
 async def _by_ledger(folder: JobFolder, path: Path, recovery: Recovery) -> None:
@@ -98,12 +105,20 @@ async def _without_ledger(folder: JobFolder, recovery: Recovery) -> None:
         manifest = read_manifest(folder)
         for path in sorted(folder.warcs.glob("*.warc.gz")):
             if not index_path(folder, path.name).exists():
-                await indexes.add_now(path.name, Salvage(path).index_lines())
-                await indexes.write(path.name)
-                recovery.done.append(f"Indexed {path}.")
+                await _index_again(path, indexes, recovery)
             if path.name not in manifest:
                 add_to_manifest(folder, path.name)
                 recovery.done.append(f"Added {path} to the manifest.")
+
+
+async def _index_again(path: Path, indexes: Indexes, recovery: Recovery) -> None:
+    salvage = Salvage(path)
+    await indexes.add_now(path.name, salvage.index_lines())
+    await indexes.write(path.name)
+    recovery.done.append(f"Indexed {path}.")
+    recovery.note_gaps(path, salvage.gaps)
+    if salvage.end < path.stat().st_size:
+        recovery.problems.append(f"{path}, offset {salvage.end}: no whole record follows.")
 
 
 async def _salvage(folder: JobFolder, path: Path, indexes: Indexes, recovery: Recovery) -> Closed:

@@ -11,10 +11,12 @@ from archivecrawl.reading.cdxj import index_path
 from archivecrawl.reading.records import OPEN, Damage
 from archivecrawl.state.files import sync_directory
 from archivecrawl.state.ledger import Ledger
+from archivecrawl.state.worker import Worker
 from archivecrawl.write.index import Indexes
 from archivecrawl.write.manifest import add_to_manifest
 from archivecrawl.write.salvage import Salvage
 
+LOSS_ADVICE = "Put it back; or crawl with --new to fetch them again, or --resume to do without."
 _SCHEMA = "CREATE TABLE IF NOT EXISTS salvaged_warcs (name TEXT PRIMARY KEY)"
 
 
@@ -59,8 +61,11 @@ class Sealer:
         await self._indexes.forget(finished.name)
         self._ledger.forget_file(path)
 
-    async def seal_leftovers(self) -> list[Closed]:
-        """Cuts each back to the ledger, or keeps every whole record, as its writer meant."""
+    async def seal_leftovers(self, *, accept_losses: bool) -> list[Closed]:
+        """Cuts each back to the ledger, or keeps every whole record, as its writer meant.
+
+        One that is lost stays in the ledger until that is accepted, as it may yet be put back.
+        """
         closed = []
         for path, length in self._ledger.unclosed_files().items():
             if path.suffix != OPEN:
@@ -70,6 +75,8 @@ class Sealer:
             elif length and not index_path(self._folder, path.stem).exists():
                 # One that was finished, and then moved away, had been given its index first.
                 closed.append(Closed(path, 0, is_lost=True))
+                if not accept_losses:
+                    continue
             await self.seal(path)
         self._ledger.database.query("DELETE FROM salvaged_warcs")
         return closed
@@ -86,13 +93,19 @@ class Sealer:
 
 
 def losses(closed: list[Closed]) -> str:
-    """For the operator, who is told once; empty if there were none."""
+    """Empty if there were none."""
     return "\n".join(
-        f"{each.path} is missing, with captures that the run counts as done. Put it back and run "
-        "`archivecrawl recover`, or fetch them again with `archivecrawl crawl --new`."
+        f"{each.path} is missing, with captures that its run counts as done."
         for each in closed
         if each.is_lost
     )
+
+
+def report_losses(closed: list[Closed], worker: Worker) -> None:
+    if lost := losses(closed):
+        if not worker.accepts_losses:
+            raise JobError(f"{lost} {LOSS_ADVICE}")
+        worker.alert(lost)
 
 
 def refuse_namesake(path: Path) -> None:

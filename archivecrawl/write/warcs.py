@@ -8,7 +8,6 @@ from pathlib import Path
 
 from scrapy.crawler import Crawler
 
-from archivecrawl.errors import JobError
 from archivecrawl.job.crawler import uses_frontier
 from archivecrawl.job.folder import safe_name
 from archivecrawl.reading.records import OPEN
@@ -16,7 +15,7 @@ from archivecrawl.state.layout import MAIN
 from archivecrawl.state.worker import Worker
 from archivecrawl.write.index import Indexes
 from archivecrawl.write.records import new_record_id, warcinfo
-from archivecrawl.write.sealing import Sealer, losses
+from archivecrawl.write.sealing import Sealer, report_losses
 from archivecrawl.write.warc_file import WarcFile
 from archivecrawl.write.warcinfo import warcinfo_fields
 
@@ -31,10 +30,8 @@ class Warcs:
         self._serials = count(sum(1 for _ in worker.job.folder.warcs.glob("*.warc.gz*")))
 
     async def open(self) -> None:
-        if lost := losses(await self._sealer.seal_leftovers()):
-            if uses_frontier(self._crawler):
-                raise JobError(lost)
-            self._worker.alert(lost)
+        closed = await self._sealer.seal_leftovers(accept_losses=self._worker.accepts_losses)
+        report_losses(closed, self._worker)
         self._worker.checkpoints.after_commit.append(self._seal_full)
 
     def begin(self) -> WarcFile:

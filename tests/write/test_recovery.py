@@ -158,16 +158,35 @@ def test_an_open_warc_that_has_gone_is_reported_and_can_be_put_back(job, work, c
     (path,) = job.path.glob("warcs/*")
     away = path.rename(work.path / path.name)
 
-    if command == "recover":
-        output = work.run("recover", "job", code=1).output
-    else:
-        output = work.crawl(code=2).output
+    for _ in range(2):
+        result = work.run("recover", "job", code=1) if command == "recover" else work.crawl(code=2)
+        assert f"{path.name} is missing" in result.output
 
-    assert f"{path.name} is missing" in output
     away.rename(path)
     assert run("recover", job.path)[0] == 0
     job.assert_whole()
     assert len(urls(job)) > len(PAGES)
+
+
+def test_a_run_goes_on_without_a_lost_warc_only_when_told_to(job, work):
+    (path,) = job.path.glob("warcs/*")
+    path.unlink()
+    assert f"{path.name} is missing" in work.crawl("--resume", "-s", "fetch.timeout=1").alerts()
+    assert run("recover", job.path)[0] == 0
+
+
+@pytest.mark.parametrize("record", [1, -1])
+def test_damage_that_shows_while_a_warc_is_indexed_again_is_reported(job, record):
+    run("recover", job.path)
+    (warc,), (index,) = job.warcs, job.path.glob("indexes/*")
+    offset, data = list(read_warc(warc))[record].offset, bytearray(warc.read_bytes())
+    data[offset + 40] ^= 0xFF
+    warc.write_bytes(data)
+    index.unlink()
+
+    code, output = run("recover", job.path)
+
+    assert (code, f"offset {offset}: " in output, index.exists()) == (1, True, True)
 
 
 def test_a_warc_that_is_deleted_while_open_is_put_back(work, web):
