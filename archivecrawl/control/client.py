@@ -112,6 +112,8 @@ class Client:
             # A pause for want of disk space is not the operator's to end.
             return self._wait(lambda status: PAUSED_BY_OPERATOR not in status.reason)
         status = read_status(self.folder)
+        if status.run:
+            self._require_own_spider("Start it with `scrapy crawl`.")
         if status.run and self.run.is_finished and self.has_more(status):
             self._launch(["--resume", *arguments_of(self.run)])
         elif status.state != "finished":
@@ -144,6 +146,7 @@ class Client:
     def add(self, lines: Iterable[str], source: str = "seeds") -> int:
         """Adds seeds to the latest run: all of them or, if any is bad, none."""
         seeds = checked_seeds(lines, source)
+        self._require_own_spider("It takes no seeds.")
         self._amend(amendments.Add(seeds))
         return len(seeds)
 
@@ -193,6 +196,10 @@ class Client:
         if status.state in LIVE or status.reason == STARTING:
             raise WrongState(f"{self.folder.name} is already running.")
         return status
+
+    def _require_own_spider(self, advice: str) -> None:
+        if not (self.run.is_shared or any(self.run.seeds())):
+            raise WrongState(f"{self.folder.name} is crawled by a project's own spider. {advice}")
 
     def _require_live(self) -> None:
         if (state := self.settled().state) not in LIVE:

@@ -18,6 +18,7 @@ from archivecrawl.control.meter import Meter, memory
 from archivecrawl.control.outcome import outcome
 from archivecrawl.errors import JobError
 from archivecrawl.frontier import Frontier, FrontierStatus
+from archivecrawl.job.crawler import is_shell
 from archivecrawl.state.amendments import Amendment, Pause, Resume, Stop
 from archivecrawl.state.layout import MAIN
 from archivecrawl.state.status import (
@@ -81,11 +82,13 @@ class Controller:
             self._worker.fail(f"Another worker's files cannot be recovered: {error}")
 
     async def _tick(self) -> None:
+        # The shell opens a spider, but never begins to crawl.
+        is_crawl = not is_shell(self._crawler)
         while True:
             for _ in range(_TICKS_PER_STATUS):
                 await asyncio.sleep(_TICK)
                 # Scrapy announces no shutdown until every download is over, so it is watched for.
-                if not self._crawler.crawling:
+                if is_crawl and not self._crawler.crawling:
                     self._worker.stop("shutdown")
                 self._check_disk()
             self._measure(self._frontier_status())

@@ -50,6 +50,8 @@ class Plain:
         kind = type(value)
         if _suits_json(value):
             return value
+        if isinstance(value, str) and kind.__module__ == "lxml.etree":
+            return self.dump(str(value))  # as a CrawlSpider's `link_text` is
         if kind in _SCALARS:
             return [kind.__name__, _SCALARS[kind][0](value)]
         if kind in (list, tuple, set, frozenset):

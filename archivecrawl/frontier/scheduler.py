@@ -4,15 +4,16 @@ import asyncio
 import logging
 import time
 from itertools import islice
-from typing import Self
 
 from scrapy import Request, Spider
 from scrapy import signals as scrapy_signals
 from scrapy.core.scheduler import BaseScheduler
+from scrapy.core.scheduler import Scheduler as StockScheduler
 from scrapy.crawler import Crawler
 from scrapy.exceptions import CloseSpider
 from scrapy.utils.asyncio import is_asyncio_available
 from scrapy.utils.defer import deferred_from_coro
+from scrapy.utils.misc import build_from_crawler
 from twisted.internet.defer import Deferred
 
 from archivecrawl import signals
@@ -23,7 +24,7 @@ from archivecrawl.frontier.limits import RunLimits
 from archivecrawl.frontier.polite import PoliteFrontier
 from archivecrawl.frontier.requests import Requests
 from archivecrawl.items import Capture, Entry
-from archivecrawl.job.crawler import follows_seeds
+from archivecrawl.job.crawler import follows_seeds, is_tried_out
 from archivecrawl.job.seeds import seed_urls
 from archivecrawl.state.amendments import Add, Amendment, Hold, Release
 from archivecrawl.state.worker import Worker
@@ -58,7 +59,9 @@ class Scheduler(BaseScheduler):
             crawler.signals.connect(self._answered, signals.capture_answered)
 
     @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
+    def from_crawler(cls, crawler: Crawler) -> BaseScheduler:  # type: ignore[override]
+        if is_tried_out(crawler):
+            return build_from_crawler(StockScheduler, crawler)
         try:
             if not is_asyncio_available():
                 raise JobError("The frontier needs asyncio. Leave TWISTED_REACTOR at its default.")
@@ -121,7 +124,9 @@ class Scheduler(BaseScheduler):
             self._reclaim()
         if self._seeding:
             await self._seeding
-            await self._worker.checkpoints.now()
+            if not await self._worker.checkpoints.now():
+                # Its steps would be tried again, on a frontier that is closed.
+                self._worker.checkpoints.abandon()
             self._worker.checkpoints.before_commit.remove(self._checkpoint)
             self._worker.checkpoints.after_commit.remove(self._acknowledge)
         await self._worker.checkpoints.stop()

@@ -17,21 +17,30 @@ _jobs: WeakKeyDictionary[Crawler, Job] = WeakKeyDictionary()
 
 def follows_seeds(crawler: Crawler) -> bool:
     """Whether this is the archive spider's crawl, and not another spider's that we take part in."""
-    return getattr(crawler.spidercls, "follows_seeds", False) and not _is_tried_out(crawler)
+    return getattr(crawler.spidercls, "follows_seeds", False) and not is_tried_out(crawler)
 
 
-def _is_tried_out(crawler: Crawler) -> bool:
+def is_tried_out(crawler: Crawler) -> bool:
     """Under `scrapy parse`, `fetch`, `check` or `shell`, which want one page and not a whole site.
 
-    The shell shows only by the settings that it changes. The others replace the spider's `start`.
+    All but the shell replace the spider's `start`.
     """
+    return is_shell(crawler) or crawler.spidercls.start.__module__.startswith("scrapy.commands.")
+
+
+def is_shell(crawler: Crawler) -> bool:
+    """It shows only by the settings that it changes."""
     priorities = map(crawler.settings.getpriority, ("DUPEFILTER_CLASS", "LOGSTATS_INTERVAL"))
-    is_shell = SETTINGS_PRIORITIES["command"] in priorities
-    return is_shell or crawler.spidercls.start.__module__.startswith("scrapy.commands.")
+    return SETTINGS_PRIORITIES["command"] in priorities
 
 
 def uses_frontier(crawler: Crawler) -> bool:
-    return follows_seeds(crawler) or "archivecrawl." in str(crawler.settings["SCHEDULER"])
+    return _asks_for_frontier(crawler) and not is_tried_out(crawler)
+
+
+def _asks_for_frontier(crawler: Crawler) -> bool:
+    is_named = "archivecrawl." in str(crawler.settings["SCHEDULER"])
+    return is_named or getattr(crawler.spidercls, "follows_seeds", False)
 
 
 def job_of(crawler: Crawler) -> Job:
@@ -57,7 +66,10 @@ def _load(crawler: Crawler) -> Job:
             given_last = (settings.getpriority(name) or 0) >= SETTINGS_PRIORITIES["cmdline"]
             (command_line if given_last else project)[own] = settings[name]
     job = settings.get("ARCHIVE_JOB")
-    if not job and not follows_seeds(crawler):
+    if _asks_for_frontier(crawler) and is_tried_out(crawler):
+        # A new run in the spider's own job would be the end of one that is waiting to resume.
+        job = "default"
+    elif not job and not follows_seeds(crawler):
         job = safe_name(crawler.spidercls.name)
     seeds_file = settings.get("ARCHIVE_SEEDS_FILE")
     return load_job(

@@ -13,4 +13,6 @@ def ledger_paths(folder: JobFolder) -> list[Path]:
 
 
 def read_only(path: Path) -> sqlite3.Connection:
-    return sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True, isolation_level=None)
+    uri = f"{path.absolute().as_uri()}?mode=ro"
+    # `scrapy shell` builds its components in one thread, and runs them in another.
+    return sqlite3.connect(uri, uri=True, isolation_level=None, check_same_thread=False)

@@ -129,3 +129,35 @@ class Three(scrapy.Spider):
 
     project.crawl("three", "-a", f"site={web.url()}")
     assert web.paths()[4:] == ["/a", "/b", "/c"]
+
+
+RULED = """
+from scrapy.linkextractors import LinkExtractor
+from scrapy.spiders import CrawlSpider, Rule
+
+class Ruled(CrawlSpider):
+    name = "ruled"
+    start_urls = [SITE]
+    rules = [Rule(LinkExtractor(), "seen")]
+
+    def seen(self, response):
+        record(response.meta["link_text"])
+"""
+
+
+def test_a_crawl_spiders_queue_outlasts_a_stop_and_a_scrapy_fetch(work, web):
+    settings = {"SCHEDULER": SCHEDULER, "ADDONS": {"archivecrawl.Addon": 100}}
+    project = Project(work, f"SITE = {web.url()!r}\n{RULED}", **settings)
+    web.default = page()
+    web["/"] = in_turn(page(*(f"/{n}" for n in range(9))), page())
+    project.crawl("ruled", "-sCLOSESPIDER_PAGECOUNT=2", "-sARCHIVE_POLITENESS_MIN_DELAY=0.5")
+    asked = len(web.hits)
+    assert asked < 10
+
+    project.run("fetch", "--spider", "ruled", web.url("/one"))
+    assert web.paths()[asked:] == ["/one"]
+    for command in (["add", "ruled", web.url()], ["resume", "ruled"]):
+        assert "a project's own spider" in work.run(*command, code=2).output
+
+    project.crawl("ruled")
+    assert project.recorded() == [["link"]] * 9
