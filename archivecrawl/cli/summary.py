@@ -20,6 +20,7 @@ def summary(folder: JobFolder, status: JobStatus) -> str:
         ("HTTP errors", _counts(tallies, range(400, 1000))),
         ("Left out", _counts(tallies, range(-9999, -4999))),
         ("Failed", _counts(tallies, range(-4999, 1))),
+        ("Not stored", tallies.not_in_warcs and f"{tallies.not_in_warcs:,}, which have no record"),
         ("Cut short", tallies.truncated and f"{tallies.truncated:,}, marked WARC-Truncated"),
         (
             "Duplicates",

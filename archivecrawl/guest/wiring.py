@@ -28,8 +28,8 @@ def install_guest(settings: Settings, job: Job) -> None:
         overlay(settings, layer.get("scrapy", {}), JOB_PRIORITY)
     _check(settings)
     ours = {
-        # Nearer to the handler than any of Scrapy's own.
-        "DOWNLOADER_MIDDLEWARES": {"archivecrawl.guest.recorder.Recorder": 950},
+        # Nearer to the handler than any other, which might retry or replace a response.
+        "DOWNLOADER_MIDDLEWARES": {"archivecrawl.guest.recorder.Recorder": 1_000_000},
         "ITEM_PIPELINES": {"archivecrawl.guest.writers.Writers": 0},
         "EXTENSIONS": orders(*postprocess.EXTENSIONS, *control.EXTENSIONS),
     }

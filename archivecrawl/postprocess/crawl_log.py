@@ -35,7 +35,7 @@ def log_line(capture: Capture, now: float) -> str:
         milliseconds = round((capture.ended - capture.started) * 1000)
         fetch = f"{log_time(capture.started, '%Y%m%d%H%M%S', '')}+{milliseconds}"
     words = [f"{entry.attempts}t"] if entry.attempts > 1 else []
-    words += [_word(word[:_MAX_WORD]) for word in capture.annotations]
+    words += [_word(str(word)[:_MAX_WORD]) for word in capture.annotations]
     if capture.status in REDIRECTS and not entry.hops.strip("R"):
         # The seeds report needs it, and a target that was seen before gets no line of its own.
         targets = [link.url for link in capture.links if link.hop is Hop.REDIRECT]

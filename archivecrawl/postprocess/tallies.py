@@ -41,6 +41,7 @@ class Tallier:
     def url_finished(self, capture: Capture) -> None:
         tallies, status = self._tallies, int(capture.status)
         tallies.done += 1
+        tallies.not_in_warcs += bool(capture.exchange and not capture.record)
         tallies.statuses[status] = tallies.statuses.get(status, 0) + 1
         self._counts["archive/finished_count"] += 1
         self._counts[f"archive/status_count/{status}"] += 1
@@ -57,7 +58,7 @@ class Tallier:
 
     def _keep_as_example(self, capture: Capture) -> None:
         if len(failures := self._tallies.failures) < _EXAMPLES:
-            detail = column(",".join(capture.annotations)) if capture.annotations else ""
+            detail = column(",".join(map(str, capture.annotations))) if capture.annotations else ""
             failures.append(Failure(int(capture.status), column(capture.url), detail))
 
     def _update_stats(self) -> None:

@@ -72,6 +72,8 @@ def _plugged_in(table: RuleTable, place: str, folder: JobFolder) -> Opinion:
         except Exception:
             logger.exception("The rule %s failed on %s", words, subject.url)
             return None
+        if isinstance(accepted, Decision):  # which, as a tuple, would always be true
+            accepted = accepted.accepted
         return None if accepted is None else Decision(bool(accepted), words)
 
     return opinion

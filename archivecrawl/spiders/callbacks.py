@@ -21,6 +21,9 @@ from archivecrawl.items.entry import CALLBACKS
 from archivecrawl.items.status import REDIRECTS
 from archivecrawl.urls import resolve_header
 
+#: Nothing else ends a loop of requests that have `dont_filter`.
+_MAX_REDIRECTS = 20
+
 
 async def on_response(spider: Spider, response: Response, capture: Capture) -> AsyncIterator[Any]:
     request, exchange = response.request, capture.original or capture.exchange
@@ -85,9 +88,11 @@ def _redirect(request: Request, capture: Capture, exchange: Exchange) -> Request
     """Carries the callbacks on. Headers and cookies stay behind: it may be another host."""
     location = exchange.header(b"location") if capture.status in REDIRECTS else b""
     url = resolve_header(location, capture.url) if location else None
-    if not url or not url.startswith(("http:", "https:")):
+    times = request.meta.get("redirect_times", 0) + 1
+    if not url or not url.startswith(("http:", "https:")) or times > _MAX_REDIRECTS:
         return None
-    again = request.replace(url=url, headers=None, cookies=None, dont_filter=False)
+    meta = request.meta | {"redirect_times": times}
+    again = request.replace(url=url, headers=None, cookies=None, meta=meta)
     if capture.status not in (307, 308):
         return again.replace(method="GET", body=b"")
     again.headers.setlist(b"Content-Type", request.headers.getlist(b"Content-Type"))

@@ -48,7 +48,8 @@ class Tallies(msgspec.Struct):
     bytes_received: int = 0
     bytes_written: int = 0
     truncated: int = 0
-    #: Responses that the WARC writer failed on.
+    #: Responses that have no record; and those of them that the WARC writer failed on.
+    not_in_warcs: int = 0
     unwritten: int = 0
     duplicates: int = 0
     bytes_saved: int = 0

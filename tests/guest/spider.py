@@ -69,3 +69,8 @@ class Canned:
             headers = {"Content-Type": "text/html", "Transfer-Encoding": "chunked"}
             return HtmlResponse(request.url, headers=headers, body=b'<a href="/next">made</a>')
         return None
+
+
+class Insistent:
+    def process_response(self, request, response):
+        return request.copy() if response.status == 403 else response

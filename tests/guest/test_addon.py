@@ -225,3 +225,19 @@ def test_why_leaves_the_decision_to_the_spider(work, project, web):
     job = project.path / "jobs" / "cases"
     assert "accepted: spider" in work.run("why", job, web.url("/new")).output
     assert "rejected: spider" in work.run("why", job, web.url("/other")).output
+
+
+@pytest.mark.parametrize("reactor", [True, False])
+def test_the_shell_can_fetch_again_after_a_while(work, web, project, reactor):
+    web.default = response("the same")
+    code = f"(__import__('time').sleep(1), fetch({web.url('/later')!r}))"
+    settings = (f"-s{ADDON}", f"-sTWISTED_REACTOR_ENABLED={reactor}", "-sROBOTSTXT_OBEY=0")
+    work.finish(project.spawn("shell", *settings, "-c", code, web.url()))
+    assert web.paths() == ["/", "/later"]
+
+
+def test_a_response_that_a_late_middleware_retries_is_archived(web, project):
+    web["/"] = in_turn(response("no", "403 Forbidden"), page())
+    late = 'DOWNLOADER_MIDDLEWARES={"shop.spiders.spider.Insistent": 2000}'
+    project.crawl({"home": {"url": web.url()}}, ADDON, late)
+    assert [record.status for record in project.archive.captures(web.url())] == [403, 200]

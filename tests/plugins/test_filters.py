@@ -130,3 +130,28 @@ def test_nothing_is_rejected_that_may_yet_be_accepted(tmp_path, rules, pending, 
     subject = Subject(capture.url, size=size)
 
     assert Filter(["fetch"], job.folder, pending).rejects(capture, subject) is rejected
+
+
+def test_a_rule_may_answer_with_a_decision_and_the_summary_counts_what_it_kept_out(work, web):
+    plugins = """
+from archivecrawl.rules import Decision, Rule
+
+class NoDrafts(Rule):
+    def decide(self, subject):
+        return Decision("draft" not in subject.url, "drafts")
+
+class Numbered:
+    def process_item(self, item):
+        item.annotations.append(7)
+        return item
+"""
+    work.write("own.py", plugins)
+    web["/"] = web["/draft"] = page("/draft")
+    toml = """filters.write = [{ use = "own.NoDrafts" }]
+        processors = [{ stage = "write", use = "own.Numbered" }]"""
+
+    result = work.crawl(web.url(), toml=toml)
+
+    assert not result.captures(web.url("/draft"))
+    assert "Not stored  1," in result.output
+    assert result.line(web.url()).annotations == "7"

@@ -23,6 +23,8 @@ class Titles(ArchiveSpider):
         if response.url == SITE:
             yield response.follow("/moved", self.detail, cb_kwargs={"n": 1}, meta={"m": (2,)})
             yield response.follow("/form", self.detail, method="POST", body="q", cb_kwargs={"n": 3})
+            for path in ("/login", "/loop"):
+                yield response.follow(path, self.detail, cb_kwargs={"n": 5}, dont_filter=True)
             yield response.follow("/busy", self.detail, errback=self.lost)
             yield response.follow("/private", self.detail, errback=self.lost)
 
@@ -50,6 +52,7 @@ def test_its_own_callbacks_items_and_requests_go_along_with_the_archiving(work, 
     web["/robots.txt"] = response("User-agent: *\nDisallow: /private", content_type="text/plain")
     web["/raises"] = page("/behind")
     web["/moved"] = redirect("/landing")
+    web["/login"], web["/loop"] = redirect("/robots.txt"), redirect("/loop")
     web["/landing"] = web["/form"] = page()
     web["/busy"] = response(status="503 Busy")
     result = project.crawl("titles", traceback=True)
@@ -64,7 +67,9 @@ def test_its_own_callbacks_items_and_requests_go_along_with_the_archiving(work, 
         [web.url("/form"), 3, None],
         [web.url("/landing"), 1, [2]],
         [web.url("/private"), "Refusal"],
+        [web.url("/robots.txt"), 5, None],
     ]
+    assert 20 < web.paths().count("/loop") < 30
     assert result.capture(web.url()).block == web.routes["/"]
     assert result.line(web.url("/raises")).annotations == "err=spider:ZeroDivisionError"
     assert result.line(web.url("/behind")).status == 404
