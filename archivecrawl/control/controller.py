@@ -26,7 +26,6 @@ from archivecrawl.state.status import (
     PAUSED_FOR_ROOM,
     JobStatus,
     State,
-    Tallies,
     status_file,
     write_status,
 )
@@ -45,9 +44,8 @@ class Controller:
         self._worker = Worker.of(crawler)
         self._meter = Meter(self._worker.tallies)
         self._disk = Disk(self._worker.job.folder.path)
-        self._earlier_successes = (
-            _successes(self._worker.tallies) if self._worker.tallies.done else -1
-        )
+        tallies = self._worker.tallies
+        self._earlier_successes = tallies.successes if tallies.done else -1
         self._pauses: set[str] = set()
         #: None until the spider has opened. If a component fails first, Scrapy just closes it.
         self._ticking: asyncio.Task[None] | None = None
@@ -56,7 +54,7 @@ class Controller:
             pid=os.getpid(),
             started=time.time(),
             max_connections=crawler.settings.getint("CONCURRENT_REQUESTS"),
-            tallies=self._worker.tallies,
+            tallies=tallies,
         )
         self._publish("running")
         crawler.signals.connect(self._opened, scrapy_signals.spider_opened)
@@ -112,7 +110,7 @@ class Controller:
             await self._go_back_to_last_checkpoint()
         elif worker.shared and reason == "finished":
             await self._adopt()
-        progressed = _successes(worker.tallies) > self._earlier_successes
+        progressed = worker.tallies.successes > self._earlier_successes
         end = outcome(
             reason,
             worker.failure or ("" if self._ticking else "The crawl could not start."),
@@ -191,7 +189,3 @@ class Controller:
         # If the disk is what fails, the writers say so, and the crawl must be able to wait it out.
         with suppress(OSError):
             write_status(status_file(self._worker.job.folder, self._worker.name), self.status)
-
-
-def _successes(tallies: Tallies) -> int:
-    return sum(count for status, count in tallies.statuses.items() if 200 <= status < 400)

@@ -55,11 +55,13 @@ class Network:
     def __init__(self) -> None:
         self._silent: set[str] = set()
         self._since = 0.0
+        #: A probe has failed too, so it is not just that each of them has a bad page.
+        self.is_confirmed = False
 
     def observe(self, host: Host, capture: Capture) -> None:
         if capture.is_answered:
             self._silent.clear()
-            self._since = 0
+            self._since, self.is_confirmed = 0, False
         elif capture.status in UNANSWERED and host.last_good and not self._since:
             self._silent.add(host.name)
             if len(self._silent) >= _SILENT_HOSTS:

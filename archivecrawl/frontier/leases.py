@@ -114,6 +114,7 @@ class Leases:
         for name in self.offer.lost:
             self.queues[name].lose()
         for host, notes in self.offer.leased:
+            host.due = max(host.due, host.closed_until)
             self.queues[host.name] = HostQueue(host, notes)
         for name, front in self.offer.fronts.items():
             self.queues[name].refill(front, keep[name].size if name in keep else FIRST_BATCH)
@@ -132,7 +133,8 @@ class Leases:
             resting = queue.host.due > now + _HORIZON
             had_turn = self.offer.crowded and (resting or queue.served >= _TURN)
             over_share = self.offer.workers > 1 and staying >= self.offer.share
-            if had_turn or over_share or (resting and queue.host.held):
+            # A held host that is being tried again stays, unless it has just refused once more.
+            if had_turn or over_share or (resting and queue.host.held and queue.host.streak):
                 queue.leave()
             staying += not queue.is_leaving
 

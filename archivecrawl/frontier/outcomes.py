@@ -40,21 +40,28 @@ class Outcomes:
         elif not capture.started:
             self._complete(capture, queue)
         elif self._is_network_away(capture, queue):
-            self._put_back(capture, queue)
-            wait = min(capture.config.retry.delay * 2 + 1, _OUTAGE_RETRY)
-            queue.host.due = max(queue.host.due, capture.ended + wait)
+            self._wait_for_network(capture, queue)
         else:
             self._count_attempt(capture, queue)
 
     def _is_network_away(self, capture: Capture, queue: HostQueue) -> bool:
-        patience = capture.config.retry.outage
-        was_away = self._network.is_away(capture.ended, patience)
         if not capture.is_lookup:
             self._network.observe(queue.host, capture)
-        is_away = self._network.is_away(capture.ended, patience)
-        if is_away and not was_away:
-            self._alert("Many hosts fell silent at once. Waiting for the network to return.")
+        is_away = self._network.is_away(capture.ended, capture.config.retry.outage)
         return is_away and capture.status in UNANSWERED
+
+    def _wait_for_network(self, capture: Capture, queue: HostQueue) -> None:
+        """Only a URL that the host did serve can show that the network is there."""
+        entry, host = capture.entry, queue.host
+        self._put_back(capture, queue)
+        wait = min(capture.config.retry.delay * 2 + 1, _OUTAGE_RETRY)
+        host.due = max(host.due, capture.ended + wait)
+        if not entry.is_prerequisite:
+            if host.last_good and not queue.prerequisites:
+                queue.prerequisites.append(entry.prerequisite(host.last_good, "probe"))
+        elif not self._network.is_confirmed:
+            self._network.is_confirmed = True
+            self._alert("Many hosts fell silent at once. Waiting for the network to return.")
 
     def _count_attempt(self, capture: Capture, queue: HostQueue) -> None:
         entry, is_probe = capture.entry, capture.entry is queue.probe
@@ -127,6 +134,7 @@ class Outcomes:
             host.false_alarms += 1
         host.streak, host.suspects = 0, []
         if capture.status in health.REFUSALS:
+            host.closed_until = capture.ended + politeness.retry_after(capture)
             self._leases.hold(queue, health.REFUSING, capture.ended + health.REFUSING_WAIT)
             self._alert(f"{host.name} has begun refusing us ({capture.status}). Its queue is kept.")
 

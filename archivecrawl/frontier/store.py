@@ -37,6 +37,8 @@ class Host(Struct, omit_defaults=True):
     crawl_delay: float = 0
     #: Why the crawl does not wait for this host; empty if it does.
     held: str = ""
+    #: The end of a refusing host's own Retry-After, which holds even when it is tried again early.
+    closed_until: float = 0
     #: A URL that it served, to ask for again when it seems to have stopped serving.
     last_good: str = ""
     #: The bad outcomes since the last good one, and the entries that had them.

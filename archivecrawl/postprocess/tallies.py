@@ -41,6 +41,7 @@ class Tallier:
     def url_finished(self, capture: Capture) -> None:
         tallies, status = self._tallies, int(capture.status)
         tallies.done += 1
+        tallies.successes += 200 <= status < 400 and not capture.entry.is_prerequisite
         tallies.not_in_warcs += bool(capture.exchange and not capture.record)
         tallies.statuses[status] = tallies.statuses.get(status, 0) + 1
         self._counts["archive/finished_count"] += 1

@@ -43,6 +43,8 @@ class Tallies(msgspec.Struct):
     failed: int = 0
     disregarded: int = 0
     statuses: dict[int, int] = {}
+    #: Those with a 2xx or a 3xx, apart from prerequisites.
+    successes: int = 0
     seeds_captured: int = 0
     seeds_failed: int = 0
     bytes_received: int = 0

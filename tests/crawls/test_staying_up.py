@@ -7,6 +7,7 @@ import resource
 import signal
 import subprocess
 import sys
+import time
 from collections import Counter
 
 import pytest
@@ -15,7 +16,7 @@ from archivecrawl.job.folder import JobFolder
 from archivecrawl.state.status import read_status
 from tests.support.crawling import wait_until
 from tests.support.needs import lacking
-from tests.support.web import page, response, slowly, stall
+from tests.support.web import in_turn, page, response, slowly, stall
 
 FORBIDDEN = response("no", "403 Forbidden")
 
@@ -64,10 +65,52 @@ def test_a_host_that_begins_refusing_keeps_its_queue_and_the_crawl_is_no_success
 
 def test_a_host_that_refuses_for_good_does_not_keep_the_job_in_one_run(work, web):
     web["/"] = page(embeds=[web.url(f"/{n}", "cdn.test") for n in range(30)])
-    web.default = lambda hit: FORBIDDEN if len(web.paths("cdn.test")) > 2 else page()
-    assert "The queue is kept" in work.crawl(web.url(), code=1).output
+    web.default = lambda hit: FORBIDDEN if web.paths("cdn.test").count("/1") else page()
+    web["/robots.txt"] = response("")
+    toml = "politeness.robots_validity = 2"
+    assert "The queue is kept" in work.crawl(web.url(), toml=toml, code=1).output
+    time.sleep(2)  # a robots.txt that is fetched again is no progress
     assert "Refused again" in work.crawl(code=1).output
     assert len(work.crawl().runs) == 2
+
+
+def test_a_refusing_hosts_retry_after_outlasts_a_resume(work, web):
+    def refuse(hit):
+        is_probe = hit.path == "/"
+        return response("", "429 Later", headers=["Retry-After: 4"] * is_probe)
+
+    web["/"] = in_turn(page(*(f"/{n}" for n in range(10))), refuse)
+    web.default = refuse
+    web["/robots.txt"] = response("")
+    work.crawl(web.url(), toml="retry.attempts = 1", code=1)
+    refused, web.default = len(web.hits), page()
+
+    work.crawl()
+
+    assert web.hits[refused].started - web.hits[refused - 1].ended >= 4
+
+
+def test_a_host_that_has_relented_is_waited_for_however_long_it_rests(work, web):
+    web["/"] = in_turn(page(*(f"/{n}" for n in range(30))), FORBIDDEN)
+    web["/robots.txt"], web.default = response(""), FORBIDDEN
+    work.crawl(web.url(), toml="politeness.robots_validity = 2", code=1)
+    time.sleep(2)
+    refused, web.default = len(web.hits), page()
+
+    crawl = work.start("-s", "politeness.min_delay=6")
+
+    wait_until(lambda: len(web.hits) > refused + 1 or crawl.poll() is not None)
+    assert len(web.hits) > refused + 1
+
+
+def test_a_bad_page_on_each_of_many_hosts_is_no_lost_network(work, web):
+    hosts = [f"h{n}.test" for n in range(6)]
+    web["/"], web["/drops"] = page("/drops"), lambda hit: hit.close()
+
+    result = work.crawl(*(web.url(host=host) for host in hosts))
+
+    assert {result.line(web.url("/drops", host)).status for host in hosts} == {-3}
+    assert "network" not in result.alerts()
 
 
 def test_forbidden_pages_are_just_archived_however_many(work, web):
