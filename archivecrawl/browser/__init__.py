@@ -2,6 +2,10 @@
 
 from archivecrawl.stages import Builtin
 
-DOWNLOADER_MIDDLEWARES = (Builtin("browser", "archivecrawl.browser.shortcuts.Shortcuts", 1),)
+DOWNLOADER_MIDDLEWARES = (
+    Builtin("browser", "archivecrawl.browser.shortcuts.Shortcuts", 1),
+    # Last, so that no other can keep it from hearing how the fetch ended.
+    Builtin("browser", "archivecrawl.browser.turns.Turns", 1_000_000),
+)
 # A pipeline, so that a page that waits for the browser takes up none of the crawl's connections.
 ITEM_PIPELINES = (Builtin("browser", "archivecrawl.browser.renderer.Renderer", 0),)

@@ -1,11 +1,15 @@
 """What a job's archive can answer."""
 
+from contextlib import suppress
+
 from archivecrawl.browser.asks import MAX_BODY, Ask
 from archivecrawl.errors import JobError
 from archivecrawl.items import Exchange, Truncation
 from archivecrawl.job.folder import JobFolder
+from archivecrawl.reading.blocks import read_start
 from archivecrawl.reading.captures import captures_of, read_capture
 from archivecrawl.reading.cdxj import REVISIT, IndexEntry
+from archivecrawl.reading.records import records_at
 from archivecrawl.urls import seen_key
 
 
@@ -21,9 +25,18 @@ def find(folder: JobFolder, ask: Ask, since: str = "") -> IndexEntry | None:
     key = seen_key(ask.url)
     for entry in reversed(captures_of(folder, ask.indexed_url)):
         is_same = entry.timestamp >= since and seen_key(entry.url) == key
-        if is_same and is_last_word(int(entry.status or 200), entry.truncated):
+        is_usable = is_same and is_last_word(int(entry.status or 200), entry.truncated)
+        if is_usable and (not ask.is_known_by_body or _body_sent(folder, entry) == ask.body):
             return entry
     return None
+
+
+def _body_sent(folder: JobFolder, entry: IndexEntry) -> bytes:
+    end = int(entry.offset) + int(entry.length)
+    with suppress(JobError), records_at(folder.warcs / entry.filename, end) as records:
+        if (record := next(records, None)) and record.type == "request":
+            return read_start(record, MAX_BODY).partition(b"\r\n\r\n")[2]
+    return b""
 
 
 def response(folder: JobFolder, ask: Ask, since: str = "") -> Exchange | None:

@@ -4,6 +4,7 @@ from base64 import b64decode, b64encode
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from functools import cached_property
+from hashlib import sha256
 from typing import Any, Self
 
 from archivecrawl.items import Exchange
@@ -71,7 +72,14 @@ class Ask:
 
     @cached_property
     def key(self) -> str:
-        return seen_key(self.indexed_url)
+        key = seen_key(self.indexed_url)
+        return f"{key} {sha256(self.body).hexdigest()}" if self.is_known_by_body else key
+
+    @property
+    def is_known_by_body(self) -> bool:
+        """An index takes many bodies for one. But the boundaries of a multipart one are random."""
+        is_multipart = self.headers.get("content-type", "").startswith("multipart/")
+        return bool(self.body) and not is_multipart
 
 
 #: Gives a request's response, or None for the browser to be told that it failed.

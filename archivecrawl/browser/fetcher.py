@@ -42,7 +42,7 @@ class Fetcher:
     def fetch(self, entry: Entry, ask: Ask, deadline: float) -> asyncio.Task[Capture]:
         """Equal requests share a task. It is never to be cancelled, and ends soon after `deadline`.
 
-        Its capture is `DEFERRED` if the time ran out, or the crawl stopped, before it was sent.
+        Its capture is `DEFERRED` if it was not sent: for want of time, or by a stop or a hold.
         """
         return self._shared(ask.key, lambda: self._fetch(entry, ask, deadline))
 
@@ -80,6 +80,8 @@ class Fetcher:
                     async with asyncio.timeout_at(deadline):
                         await turn.enter_async_context(host.turn())
             except (TimeoutError, Refusal):
+                return capture
+            if entry.host in self._hosts.held:
                 return capture
             capture.notes, capture.status = host.notes, Status.NOT_ATTEMPTED
             capture.config = _hurried(capture.config, ask, deadline - loop.time())

@@ -4,7 +4,7 @@ import asyncio
 import time
 from collections import OrderedDict
 from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, nullcontext
 from typing import Any
 
 from archivecrawl.frontier.politeness import retry_after
@@ -48,9 +48,20 @@ class Host:
             if self.delay or self._crawl_delay is None:
                 await stack.enter_async_context(self._alone)
             await self.rest(self.delay)
-            while (wait := self._closed_until - time.time()) > 0:
-                await asyncio.sleep(wait)
+            await self._reopening()
             yield
+
+    @asynccontextmanager
+    async def frontiers_turn(self, crawl_delay: float) -> AsyncIterator[None]:
+        """The frontier has seen to its own delays, but knows nothing of the browser's fetches."""
+        async with self._alone if crawl_delay else nullcontext():
+            await self.rest(crawl_delay)
+            await self._reopening()
+            yield
+
+    async def _reopening(self) -> None:
+        while (wait := self._closed_until - time.time()) > 0:
+            await asyncio.sleep(wait)
 
     async def rest(self, seconds: float) -> None:
         while (wait := self.last_ended + seconds - time.time()) > 0:
@@ -62,6 +73,8 @@ class Hosts:
 
     def __init__(self, config: BrowserConfig) -> None:
         self._config = config
+        #: By the operator.
+        self.held: set[str] = set()
         self._hosts: OrderedDict[str, Host] = OrderedDict()
 
     def __getitem__(self, name: str) -> Host:

@@ -7,6 +7,7 @@ from archivecrawl.browser.hosts import Hosts
 from archivecrawl.items import Capture, Entry
 from archivecrawl.job.crawler import job_of
 from archivecrawl.recent import RecentSet
+from archivecrawl.state.amendments import Amendment, Hold, Release
 from archivecrawl.urls import seen_key
 
 
@@ -23,6 +24,7 @@ class Memory:
         self.found = RecentSet(200_000)
         self._revisits = config.frontier.order.lower() not in ("breadth", "priority")
         crawler.signals.connect(self._processed, signals.capture_processed)
+        crawler.signals.connect(self._amended, signals.amended)
 
     def has_fetched(self, entry: Entry) -> bool:
         """Whether the browser has done an entry's work.
@@ -33,6 +35,13 @@ class Memory:
         if not is_part or entry.payload or self._revisits:
             return False
         return entry.key in self.fetched or entry.key in self.refused
+
+    def _amended(self, amendment: Amendment) -> None:
+        match amendment:
+            case Hold(host=host):
+                self.hosts.held.add(host)
+            case Release(host=host):
+                self.hosts.held.discard(host)
 
     def _processed(self, capture: Capture) -> None:
         if capture.started and not capture.requeued:

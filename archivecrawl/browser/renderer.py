@@ -38,8 +38,9 @@ class Renderer:
         self._script = operator_script(job)
         self._choice = Choice(job.config.browser)
         self._memory = Memory(crawler)
+        self.hosts = self._memory.hosts
         self._crawl = Crawl(crawler)
-        self._fetcher = Fetcher(crawler, self._crawl, self._memory.hosts)
+        self._fetcher = Fetcher(crawler, self._crawl, self.hosts)
         self._queueing = Queueing(crawler, self._crawl, self._choice)
         self._interruption = Interruption(crawler)
         # A patch completes what earlier runs captured. Any other run makes a picture of its own.
@@ -80,7 +81,7 @@ class Renderer:
         decision = scope_of(self._crawler).judge(Subject.of_entry(entry))
         if decision.rule.startswith("scope.exclude"):
             raise Refusal(Status.OUT_OF_SCOPE, decision.rule)
-        host = self._memory.hosts[entry.host]
+        host = self.hosts[entry.host]
         host.observe(render)
         since = (render.entry.history or {}).get("since", self._since)
         supply = Supply(self._worker, self._fetcher, self._memory, entry, since)
@@ -90,6 +91,9 @@ class Renderer:
             await supply.finish()
         finds = supply.finds + await self._follow(render, page, sight, supply.left_over)
         render.annotations += [f"fetched:{supply.fetched}", f"finds:{finds}"]
+        surplus = max(sight.requests - page.config.browser.max_requests, 0)
+        if dropped := surplus + supply.dropped:
+            render.annotations.append(f"dropped:{dropped}")
         render.learned |= self._choice.lesson(render.entry.context, render.notes, finds)
         if sight.screenshot:
             await self._crawl.write(_picture(page, sight.screenshot))

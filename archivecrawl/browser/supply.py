@@ -6,7 +6,7 @@ from archivecrawl.browser import archived
 from archivecrawl.browser.asks import Ask
 from archivecrawl.browser.fetcher import Fetcher, is_concluded
 from archivecrawl.browser.memory import Memory
-from archivecrawl.items import Capture, Entry, Exchange, Hop, Link
+from archivecrawl.items import Capture, Entry, Exchange, Hop, Link, Status
 from archivecrawl.state.worker import Worker
 from archivecrawl.urls import resolve, seen_key
 
@@ -23,6 +23,8 @@ class Supply:
         self.fetched = 0
         #: How many of those the extractors had missed.
         self.finds = 0
+        #: How many were never sent, and cannot be left to the frontier.
+        self.dropped = 0
         #: For the frontier to fetch: sound and video, and whatever failed or came too late.
         self.left_over: list[Link] = []
         self._worker = worker
@@ -71,6 +73,8 @@ class Supply:
             (self._memory.fetched if capture.exchange else self._memory.refused).add(ask.key)
         elif ask.method == "GET":
             self.left_over.append(link)
+        else:
+            self.dropped += capture.status == Status.DEFERRED
         self.fetched += capture.is_answered
         self.finds += not was_found and _has_substance(capture)
         return capture.original or capture.exchange

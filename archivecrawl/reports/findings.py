@@ -62,7 +62,7 @@ def _renders(report: Report) -> Iterator[Finding]:
     if report.rendered:
         yield Finding("note", "hosts", f"{counted(report.rendered, 'page')} opened in the browser.")
     if report.failed_renders:
-        text = f"{counted(report.failed_renders, 'page')} hung or crashed the browser."
+        text = f"{counted(report.failed_renders, 'page')} could not be rendered in full."
         yield Finding("doubtful", "problems", text)
 
 
@@ -95,11 +95,12 @@ def _problems(report: Report) -> Iterator[Finding]:
     totals = report.totals
     errors = sum(group.urls for group in report.problems if group.kind in ("error", "failure"))
     if errors:
-        share = errors / (errors + totals.ok)
+        # A patch asks for little else than what has failed before, so the pages there are count.
+        after = report.patch and report.patch.after
+        share = errors / (errors + max(totals.ok, after.pages if after else 0))
         level: Level = "bad" if share > _MOST else "doubtful" if share > _SOME else "note"
         text = f"{counted(errors, 'URL')} failed or gave an HTTP error ({share:.1%})."
-        # A patch asks for little else than what has failed before.
-        yield Finding("note" if report.patch else level, "problems", text)
+        yield Finding("note" if report.patch and not after else level, "problems", text)
     if totals.incomplete:
         text = f"{counted(totals.incomplete, 'URL')} cut short or not written."
         yield Finding("doubtful", "problems", text)

@@ -175,7 +175,7 @@ class Report(Struct, kw_only=True):
     missing_embeds: Sequence[Group] = []
     problems: Sequence[Group] = []
     kept_out: Sequence[Group] = []
-    #: Pages that were opened in the browser, and those of them that hung or crashed it.
+    #: Pages that were opened in the browser, and those that could not be rendered in full.
     rendered: int = 0
     failed_renders: int = 0
     #: Of a patch run: how many pages replay whole, before it and after.

@@ -124,6 +124,10 @@ class Tally:
             self.failed_renders += 1
             cause = Cause("render", f"not rendered: {cause.reason}")
             self.problems.add(_host(line.via), cause, Example(line.via, ""))
+        elif ",dropped:" in line.annotations:
+            self.failed_renders += 1
+            cause = Cause("render", "some of its requests were never sent")
+            self.problems.add(_host(line.via), cause, Example(line.via, ""))
 
     def _answered(self, line: CrawlLine, host: HostRow) -> None:
         size, name = line.size, line.mime

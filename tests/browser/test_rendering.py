@@ -9,6 +9,8 @@ from itertools import pairwise
 
 import pytest
 
+from archivecrawl.control.client import Client
+from archivecrawl.job.folder import JobFolder
 from tests.browser import site
 from tests.browser.site import hidden, scripted
 from tests.support.crawling import wait_until
@@ -202,3 +204,55 @@ def test_a_plain_crawl_imports_nothing_of_the_browser(work, web):
     assert "archivecrawl.wiring.browser" in output
     assert "playwright" not in output
     assert "archivecrawl.browser" not in output
+
+
+def test_posts_that_an_index_cannot_tell_apart_are_each_sent_once(work, web):
+    bodies = ['{"id":"aB"}', '{"id":"Ab"}', "[1,2]", "[3,4]"]
+    web["/"] = scripted(f"""(async () => {{
+        const headers = {{"Content-Type": "application/json"}};
+        for (const body of {json.dumps(bodies * 2)})
+            await fetch({hidden("/api")}, {{method: "POST", headers, body}});
+    }})()""")
+    web["/api"] = lambda hit: response(hit.body)
+
+    work.crawl(web.url(), toml="browser.pages = ['/$']")
+
+    assert [hit.body.decode() for hit in web.hits if hit.path == "/api"] == bodies
+
+
+def test_the_crawl_and_the_browser_keep_a_hosts_rests_together(work, web):
+    parts = [web.url(f"/part/{n}", "slow.test") for n in range(4)]
+    asked = ",".join(map(hidden, [*parts, web.url("/busy", "busy.test")]))
+    web["app.test", "/"] = scripted(f"for (const url of [{asked}]) fetch(url).catch(() => {{}})")
+    web["slow.test", "/robots.txt"] = response("User-agent: *\nCrawl-delay: 0.4")
+    web["slow.test", "/"] = page(*(f"/page/{n}" for n in range(15)))
+    web["/busy"] = in_turn(response("", "429 Later", headers=["Retry-After: 5"]), page())
+
+    work.crawl(web.url(host="app.test"), web.url(host="slow.test"), toml="browser.pages = ['app']")
+
+    slow = [hit for hit in web.hits if hit.host == "slow.test" and hit.path != "/robots.txt"]
+    assert sum(hit.path.startswith("/part/") for hit in slow) == len(parts)
+    assert min(after.started - before.ended for before, after in pairwise(slow)) >= 0.4
+    refused, again = (hit for hit in web.hits if hit.path == "/busy")
+    assert again.started - refused.ended >= 5
+
+
+def test_a_held_host_and_requests_past_the_limit(work, web):
+    def hold_first(hit):
+        job.hold(f"held.test:{web.port}")
+        return scripted(f"""(async () => {{
+            for (const url of [{asked}]) await fetch(url).catch(() => {{}});
+        }})()""")
+
+    asked = ",".join(map(hidden, [web.url("/x", "held.test"), "/a", "/b", "/c"]))
+    web["/"], job = hold_first, Client(JobFolder(work.job))
+    crawl = work.start(web.url(), toml="browser = {pages = ['/$'], max_requests = 3}")
+    wait_until(lambda: "/" in web.paths() and renders(work.archive))
+    assert not web.paths("held.test")
+    job.release(f"held.test:{web.port}")
+
+    result = work.finish(crawl)
+
+    assert "/x" in web.paths("held.test")
+    assert ",dropped:" in renders(result)[web.url()].annotations
+    assert "could not be rendered in full" in work.run("report", "job").output
