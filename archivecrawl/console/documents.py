@@ -7,6 +7,7 @@ from typing import Any
 
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
+from tomlkit.items import Array
 
 from archivecrawl.errors import JobError
 from archivecrawl.job.text import open_text
@@ -65,10 +66,25 @@ def with_values(text: str, values: Values) -> str:
             if value is None:
                 del table[_as_written(table, name)]
             else:
-                table[_as_written(table, name)] = value
+                _set(table, _as_written(table, name), value)
     except (TOMLKitError, TypeError, AttributeError) as error:
         raise JobError(f"job.toml has a mistake that must be put right first: {error}") from None
     return tomlkit.dumps(document)
+
+
+def _set(table: Any, key: str, value: Any) -> None:
+    """A list is changed item by item where it can be, since each may have a comment."""
+    written = table.get(key)
+    if isinstance(written, Array) and isinstance(value, list | tuple):
+        for index in reversed(range(len(written))):
+            if written[index] not in value:
+                del written[index]
+        for index, item in enumerate(value):
+            if item not in written:
+                written.insert(index, item)
+        if list(written) == list(value):
+            return
+    table[key] = value
 
 
 def _as_written(table: Mapping[str, Any], name: str) -> str:

@@ -1,5 +1,6 @@
 """Checks a table of settings against the model, and reads its values as people write them."""
 
+import re
 from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple, get_args, get_origin
 
@@ -14,6 +15,7 @@ from archivecrawl.job.keys import all_keys, bare_type, hints, is_section, reader
 Place = tuple[str | int, ...]
 
 _TYPE_NAMES = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
+_GROUPED = re.compile(r"\d{1,3}\.000")
 _BOOLEANS = {"yes": True, "on": True, "no": False, "off": False}
 
 
@@ -100,6 +102,8 @@ def _scalar(value: Any, hint: Any) -> Any:
         return value
     if kind is bool and isinstance(value, str):
         value = _BOOLEANS.get(value.lower(), value)
+    if kind is int and isinstance(value, str) and _GROUPED.fullmatch(value):
+        raise ValueError(f"{value!r} could be read in two ways. Write it without the point")
     try:
         plain = msgspec.convert(value, kind, strict=False)
     except msgspec.ValidationError:

@@ -4,6 +4,7 @@ import zipfile
 
 import pytest
 
+from archivecrawl.console.documents import with_values
 from tests.support.archive import Archive
 from tests.support.crawling import wait_until
 from tests.support.web import page, response
@@ -97,6 +98,18 @@ def test_seeds_are_edited_and_added_to(console):
     console.upload(path, "more.txt", b"b.test", shown | {"seeds": "# ours\r\na.test"})
     assert seeds.read_text() == "# ours\na.test\nhttp://b.test/\n"
 
+    table = {"seeds": "note,url\r\nby letter,a.test"}
+    console.upload(path, "more.txt", b"b.test", as_shown(console, path) | table)
+    assert seeds.read_text() == "# note,url\n# by letter,a.test\nhttp://a.test/\nhttp://b.test/\n"
+
+
+def test_a_list_keeps_the_comments_of_the_items_that_stay():
+    before = "exclude = [\n  'a', # a takedown\n  'b', # a trap\n  'c', # a calendar\n]\n"
+    after = with_values(before, {("exclude",): ["new", "a", "c", "d"]})
+    assert tomllib.loads(after) == {"exclude": ["new", "a", "c", "d"]}
+    assert all(line in after for line in ("'a', # a takedown", "'c', # a calendar"))
+    assert tomllib.loads(with_values(before, {("exclude",): ["c", "a"]}))["exclude"] == ["c", "a"]
+
 
 def test_a_profile_is_copied_and_edited(console):
     path = console.submit("/profiles/own-site/copy", {"name": "mine"}).headers["Location"]
@@ -122,6 +135,9 @@ def test_no_page_breaks_on_a_job_that_is_new_or_faulty(console, config):
 def test_a_test_crawl_is_small_and_leaves_the_job_untouched(console, web):
     web.default = page(*(f"/{number}" for number in range(100)))
     job = console.create("tried", web.url())
+    (job / "lists").mkdir()
+    (job / "lists/more.txt").write_text("more.test")
+    (job / "job.toml").write_text("scope.prefix_files = ['lists/more.txt']")
     assert "Rejected" in console.get("/jobs/tried/lookup?url=http://other.test/").text
     assert console.submit("/jobs/tried/test").headers["Location"] == "/jobs/tried-test"
     assert "limits.urls" in console.wait_for("tried-test", "finished")["reason"]

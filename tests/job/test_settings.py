@@ -61,6 +61,7 @@ def test_lists_on_a_command_line(load, value, expected):
         ("[scope]\nseeds = []", "line 2: scope.seeds: unknown key here. It belongs above the"),
         ("[scope]\nmax_hops = 'ten'", "line 2: scope.max_hops: expected a whole number, not 'ten'"),
         ("retry.attempts = 0", "line 1: retry.attempts: expected a whole number >= 1, not 0"),
+        ("limits.urls = '5.000'", "'5.000' could be read in two ways"),
         ("retry.delay = nan", "retry.delay: expected a number"),
         ("retry.delay = '2 fortnights'", "retry.delay: expected a time such as"),
         ("politeness.robots = 'obay'", 'Did you mean "obey"?'),

@@ -52,6 +52,7 @@ def save(visit: Visit) -> web.Response:
         return show(visit, str(error))
     lines = [visit.text("seeds").rstrip(), *uploaded]
     if list(read_seeds("\n".join(lines).split("\n"), "", lambda _: None)) != pasted + uploaded:
-        lines = pasted + uploaded  # plain lines cannot follow a table
+        # Plain lines cannot follow a table. Its other columns may be the operator's only notes.
+        lines = [f"# {row}" for row in lines[0].splitlines()] + pasted + uploaded
     write_text(path, "".join(f"{line}\n" for line in lines if line))
     return visit.go_to_job("seeds", f"Saved. The list has {len(pasted) + len(uploaded):,} in all.")
