@@ -1,9 +1,11 @@
+import compileall
+
 import hypothesis
 import pytest
 
 pytest.register_assert_rewrite("tests.support")
 
-from tests.support.crawling import Workplace  # noqa: E402
+from tests.support.crawling import ROOT, Workplace  # noqa: E402
 from tests.support.web import Web  # noqa: E402
 
 hypothesis.settings.register_profile(
@@ -14,6 +16,12 @@ hypothesis.settings.register_profile(
     suppress_health_check=[hypothesis.HealthCheck.too_slow],
 )
 hypothesis.settings.load_profile("seeded")
+
+
+def pytest_sessionstart(session):
+    # Where PYTHONDONTWRITEBYTECODE is set, each of hundreds of crawls would compile the package.
+    if not hasattr(session.config, "workerinput"):
+        compileall.compile_dir(ROOT / "archivecrawl", quiet=2)
 
 
 @pytest.fixture
