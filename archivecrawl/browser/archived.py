@@ -7,9 +7,8 @@ from archivecrawl.errors import JobError
 from archivecrawl.items import Exchange, Truncation
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.reading.blocks import read_start
-from archivecrawl.reading.captures import captures_of, read_capture
+from archivecrawl.reading.captures import captures_of, companion_of, read_capture
 from archivecrawl.reading.cdxj import REVISIT, IndexEntry
-from archivecrawl.reading.records import records_at
 from archivecrawl.urls import seen_key
 
 
@@ -32,9 +31,8 @@ def find(folder: JobFolder, ask: Ask, since: str = "") -> IndexEntry | None:
 
 
 def _body_sent(folder: JobFolder, entry: IndexEntry) -> bytes:
-    end = int(entry.offset) + int(entry.length)
-    with suppress(JobError), records_at(folder.warcs / entry.filename, end) as records:
-        if (record := next(records, None)) and record.type == "request":
+    with suppress(JobError), companion_of(folder, entry, "request") as record:
+        if record:
             return read_start(record, MAX_BODY).partition(b"\r\n\r\n")[2]
     return b""
 

@@ -138,11 +138,11 @@ def _status(job: Client) -> JobStatus:
 
 def _operators_files(folder: JobFolder) -> Iterator[Path]:
     """Those at the top, and those further down that the settings name."""
-    paths = [path for path in folder.path.iterdir() if path.suffix != ".wacz"]
+    paths = {path for path in folder.path.iterdir() if path.suffix != ".wacz"}
     with suppress(JobError):
         config = load_job(folder.path).config
         names = (*config.scope.prefix_files, config.fetch.cookie_file, config.browser.script)
-        paths += [folder.path / name for name in names if ".." not in Path(name).parts]
+        paths |= {folder.path / name for name in names if ".." not in Path(name).parts}
     inside = folder.path.resolve()
     for path in paths:
         is_own = path.is_relative_to(folder.path) and path.resolve().is_relative_to(inside)

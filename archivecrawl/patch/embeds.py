@@ -8,8 +8,8 @@ from archivecrawl.browser.asks import Ask
 from archivecrawl.items import Entry, Hop, Link
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.reading.blocks import read_start
+from archivecrawl.reading.captures import companion_of
 from archivecrawl.reading.cdxj import IndexEntry
-from archivecrawl.reading.records import records_at
 
 _MAX_METADATA = 64_000_000
 #: Frames may hold frames without end.
@@ -47,9 +47,5 @@ class Embeds:
         return [Link(url, Hop(hop), where) for _, url, hop, where in outlinks if hop in _FOLLOWED]
 
     def _metadata(self, entry: IndexEntry) -> str:
-        warc, end = self._folder.warcs / entry.filename, int(entry.offset) + int(entry.length)
-        with records_at(warc, end) as records:
-            record = next((record for record in records if record.type != "request"), None)
-            if record is None or record.type != "metadata":
-                return ""
-            return read_start(record, _MAX_METADATA).decode(errors="replace")
+        with companion_of(self._folder, entry, "metadata") as record:
+            return read_start(record, _MAX_METADATA).decode(errors="replace") if record else ""

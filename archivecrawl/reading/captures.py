@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -69,13 +69,19 @@ def resolved(revisit: Exchange, original: Exchange) -> Exchange:
 
 
 def metadata_of(folder: JobFolder, entry: IndexEntry) -> dict[str, str]:
-    """Such as `title` and `hopsFromSeed`. It follows the capture's record, and its request."""
-    warc, end = _warc_of(folder, entry), int(entry.offset) + int(entry.length)
-    with records_at(warc, end) as records:
-        for record in records:
-            if record.type != "request":
-                return read_metadata(record) if record.type == "metadata" else {}
-    return {}
+    """Such as `title` and `hopsFromSeed`."""
+    with companion_of(folder, entry, "metadata") as record:
+        return read_metadata(record) if record else {}
+
+
+@contextmanager
+def companion_of(folder: JobFolder, entry: IndexEntry, kind: str) -> Iterator[Record | None]:
+    """A capture's "request" or "metadata" record. Those that it has follow it, in that order."""
+    with records_at(_warc_of(folder, entry), int(entry.offset) + int(entry.length)) as records:
+        record = next(records, None)
+        if record and record.type == "request" and kind != "request":
+            record = next(records, None)
+        yield record if record and record.type == kind else None
 
 
 def _warc_of(folder: JobFolder, entry: IndexEntry) -> Path:

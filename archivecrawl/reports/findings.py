@@ -95,7 +95,7 @@ def _problems(report: Report) -> Iterator[Finding]:
     totals = report.totals
     errors = sum(group.urls for group in report.problems if group.kind in ("error", "failure"))
     if errors:
-        # A patch asks for little else than what has failed before, so the pages there are count.
+        # A patch asks for little but what failed before, so its errors are set against all pages.
         after = report.patch and report.patch.after
         share = errors / (errors + max(totals.ok, after.pages if after else 0))
         level: Level = "bad" if share > _MOST else "doubtful" if share > _SOME else "note"

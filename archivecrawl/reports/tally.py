@@ -121,13 +121,13 @@ class Tally:
         """It is no URL of the site's: its page has a line of its own."""
         self.rendered += line.status not in DISREGARDED
         if (cause := cause_of(line)) and cause.kind in _PROBLEMS:
-            self.failed_renders += 1
-            cause = Cause("render", f"not rendered: {cause.reason}")
-            self.problems.add(_host(line.via), cause, Example(line.via, ""))
+            reason = f"not rendered: {cause.reason}"
         elif ",dropped:" in line.annotations:
-            self.failed_renders += 1
-            cause = Cause("render", "some of its requests were never sent")
-            self.problems.add(_host(line.via), cause, Example(line.via, ""))
+            reason = "some of its requests were never sent"
+        else:
+            return
+        self.failed_renders += 1
+        self.problems.add(_host(line.via), Cause("render", reason), Example(line.via, ""))
 
     def _answered(self, line: CrawlLine, host: HostRow) -> None:
         size, name = line.size, line.mime
