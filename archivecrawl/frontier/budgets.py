@@ -6,6 +6,7 @@ from enum import Enum, auto
 
 from archivecrawl.frontier.store import SEED_OUTCOMES, WHOLE_RUN, Host
 from archivecrawl.items import Capture, Entry
+from archivecrawl.items.status import is_captured
 from archivecrawl.job.config.frontier import BudgetsConfig
 from archivecrawl.job.job import Job
 
@@ -95,7 +96,7 @@ class Budgets:
         if limits.urls_per_seed or limits.bytes_per_seed:
             charges[seed] = amount
         if capture.entry.is_seed and not capture.requeued:
-            charges[SEED_OUTCOMES] = (int(capture.is_answered), int(not capture.is_answered))
+            charges[SEED_OUTCOMES] = (1, 0) if is_captured(capture.status) else (0, 1)
         for name, charge in charges.items():
             spend(self._by_seed, name, charge)
             spend(unsaved, name, charge)

@@ -5,9 +5,8 @@ After a streak of bad outcomes a host is probed: asked again for a URL that it d
 
 from archivecrawl.frontier.store import Host
 from archivecrawl.items import Capture, Entry
-from archivecrawl.items.status import UNANSWERED
+from archivecrawl.items.status import REFUSALS, UNANSWERED
 
-REFUSALS = frozenset({403, 429, 502, 503, 504})
 #: The reason that a host is held for, and how long until it is tried again if the crawl lasts.
 REFUSING = "refusing"
 REFUSING_WAIT = 3600

@@ -11,7 +11,7 @@ from archivecrawl.frontier.leases import Leases
 from archivecrawl.frontier.order import Order
 from archivecrawl.items import Capture, Hop, Status
 from archivecrawl.items.notes import DEAD_UNTIL
-from archivecrawl.items.status import REDIRECTS, UNANSWERED
+from archivecrawl.items.status import REDIRECTS, REFUSALS, UNANSWERED
 
 logger = logging.getLogger(__name__)
 
@@ -127,13 +127,13 @@ class Outcomes:
         if capture.status in UNANSWERED:
             self._leases.note(queue, {DEAD_UNTIL: capture.ended + health.DEAD_WAIT})
             self._alert(f"{host.name} has stopped answering. Its queue fails untried.")
-        elif capture.status in health.REFUSALS or capture.entry.attempts > 1:
+        elif capture.status in REFUSALS or capture.entry.attempts > 1:
             # The host was at fault, so what it refused deserves another chance.
             self._leases.changes.requeued += [replace(e, attempts=0, due=0) for e in host.suspects]
         else:
             host.false_alarms += 1
         host.streak, host.suspects = 0, []
-        if capture.status in health.REFUSALS:
+        if capture.status in REFUSALS:
             host.closed_until = capture.ended + politeness.retry_after(capture)
             self._leases.hold(queue, health.REFUSING, capture.ended + health.REFUSING_WAIT)
             self._alert(f"{host.name} has begun refusing us ({capture.status}). Its queue is kept.")

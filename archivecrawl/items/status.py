@@ -62,6 +62,14 @@ DISREGARDED = frozenset(
 
 REDIRECTS = frozenset({301, 302, 303, 307, 308})
 
+#: What a block or a rate limit answers with, in place of the site.
+REFUSALS = frozenset({403, 429, 502, 503, 504})
+
+
+def is_captured(status: int) -> bool:
+    """Whether the site itself answered, if only to say that it has no such page."""
+    return status > 0 and status not in REFUSALS
+
 
 def meaning(status: int) -> str:
     return Status(status).meaning if status in list(Status) else f"status {status}"

@@ -7,7 +7,7 @@ from scrapy.crawler import Crawler
 
 from archivecrawl import signals
 from archivecrawl.items import Capture
-from archivecrawl.items.status import DISREGARDED
+from archivecrawl.items.status import DISREGARDED, is_captured
 from archivecrawl.state.logs import column
 from archivecrawl.state.status import Failure
 from archivecrawl.state.worker import Worker
@@ -47,8 +47,8 @@ class Tallier:
         self._counts["archive/finished_count"] += 1
         self._counts[f"archive/status_count/{status}"] += 1
         if capture.entry.is_seed:
-            tallies.seeds_captured += capture.is_answered
-            tallies.seeds_failed += not capture.is_answered
+            tallies.seeds_captured += is_captured(status)
+            tallies.seeds_failed += not is_captured(status)
             if not 0 < status < 400:
                 self._keep_as_example(capture)
         if not capture.is_answered:

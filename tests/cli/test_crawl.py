@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.archive import Archive
 from tests.support.needs import free_port
-from tests.support.web import page, slowly
+from tests.support.web import page, response, slowly
 
 
 def test_the_demo_archives_its_own_site(work):
@@ -78,6 +78,12 @@ def test_it_fails_only_if_no_seed_could_be_captured(work, web):
     closed = f"http://127.0.0.1:{free_port()}/"
     assert "No seed could be captured" in work.crawl(closed, code=1).output
     assert closed in work.crawl(closed, web.url()).output
+
+
+def test_a_seed_that_is_refused_is_not_captured_but_a_missing_one_is(work, web):
+    web["/"] = response("No robots here", "403 Forbidden")
+    assert "No seed could be captured" in work.crawl(web.url(), code=1).output
+    work.crawl(web.url(), web.url("/gone"))
 
 
 def test_scrapy_crawl_has_the_same_exit_codes(work):
