@@ -1,6 +1,7 @@
 """What a response is, when its Content-Type may be missing or wrong."""
 
 import re
+from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
 from enum import Enum, auto
 
 from archivecrawl.items import Entry
@@ -74,7 +75,9 @@ _CSS = re.compile(rb"@(?:import|charset|font-face|media)\b|\{\s*[\w-]+\s*:")
 
 def sniff(head: bytes, mime: str, entry: Entry) -> Format:
     """An unmistakable start counts for most, then the declared type, then how it was linked."""
-    head = head.removeprefix(b"\xef\xbb\xbf").lstrip()
+    if head.startswith((BOM_UTF16_LE, BOM_UTF16_BE)):
+        head = head.decode("utf-16", "replace").encode()
+    head = head.removeprefix(BOM_UTF8).lstrip()
     if head.startswith(_BINARY) or entry.context == "js/sourcemap":
         return Format.OTHER
     if entry.is_prerequisite or target(entry.url) == "/robots.txt":
@@ -126,8 +129,7 @@ def _without_markup(head: bytes, entry: Entry) -> Format | None:
 
 
 def _text_type(head: bytes) -> str:
-    is_utf16 = head.startswith((b"\xff\xfe", b"\xfe\xff"))
-    return "text/html" if b"<" in head and (is_utf16 or b"\0" not in head) else ""
+    return "text/html" if b"<" in head and b"\0" not in head else ""
 
 
 def _is_named_sitemap(entry: Entry) -> bool:

@@ -116,6 +116,7 @@ MISLABELLED = [
     (b"\x89PNG\r\n<img src=a>", "text/html", {}, ""),
     (b"\0\0\0 ftyp<img src=a>", "", {}, ""),
     (SITEMAP, "text/html", {}, IN_SITEMAP),
+    (SITEMAP.encode("utf-16"), "text/xml", {}, IN_SITEMAP),
     (f"<br />\n<b>Warning</b>: no such key{SITEMAP}", "text/html", {"hops": "PM"}, IN_SITEMAP),
     (gzip.compress(SITEMAP.encode()), "application/gzip", {"hops": "PM"}, IN_SITEMAP),
     (gzip.compress(b"<svg><image href='a'/>"), "", {"url": f"{PAGE}.svgz"}, "E:a"),
