@@ -23,8 +23,8 @@ class Gaps:
     #: What the extractors found, and the keys of what the browser asked for.
     embeds: list[Entry]
     requests: set[str] = field(default_factory=set)
-    #: It hung the browser or crashed it, so it cannot be vouched for.
-    is_broken: bool = False
+    #: Why it cannot be vouched for, even if nothing is known to be missing.
+    doubt: str = ""
 
     @property
     def missing(self) -> set[str]:
@@ -68,7 +68,7 @@ class Survey:
         gaps = Gaps(page, await asyncio.to_thread(list, embeds.missing(page)))
         if self._pool:
             await self._replay(self._pool, gaps)
-        if gaps.missing or gaps.is_broken:
+        if gaps.missing or gaps.doubt:
             self.gaps[page.url] = gaps
         else:
             self.gaps.pop(page.url, None)
@@ -88,12 +88,14 @@ class Survey:
             return exchange
 
         url = gaps.page.url
+        config = self._job.config_for(url)
         try:
             async with pool.browser() as browser:
-                tab = Tab(self._job.config_for(url), answer, self._script)
-                sight = await tab.visit(browser, url)
+                sight = await Tab(config, answer, self._script).visit(browser, url)
         except (Hung, Crashed):
-            gaps.is_broken = True
+            gaps.doubt = "hangs or crashes the browser"
         else:
+            if sight.requests > config.browser.max_requests:
+                gaps.doubt = "asks for more than browser.max_requests"
             for departure in set(sight.departures):
                 await answer(Ask(departure))

@@ -36,6 +36,17 @@ def test_a_plain_crawl_and_a_patch_replay_a_scripted_site(work, web):
     site.assert_replays(work.job, web)
 
 
+def test_a_page_that_asks_for_more_than_is_looked_at_is_not_called_whole(work, web):
+    program("chromium")
+    web["/"] = page(text="<script>for (const n of [1, 2]) fetch('/api/' + n)</script>")
+    work.crawl(web.url("/", "site.test"))
+
+    output = work.run("patch", "job", "--dry-run", "-s", "browser.max_requests=1").output
+
+    assert "replay whole: 0 of 1" in output
+    assert "asks for more than browser.max_requests" in output
+
+
 def test_without_a_browser_failures_and_embeds_are_fetched(work, web):
     web["/"] = page("/down", "/dead", "/styled", embeds=["/late.png"])
     web["/down"] = in_turn(BROKEN, stall, page("/", "/beyond"))
