@@ -34,8 +34,12 @@ def cause_of(line: CrawlLine) -> Cause | None:
     status, words = line.status, line.annotations
     if status >= 400:
         return Cause("error", f"{status} {meaning(status)}".strip())
+    if status > 0 and ("Trunc" in words or "unwritten:" in words):
+        return _damage(words)
+    if status == HTTPStatus.NOT_MODIFIED and "duplicate:server-not-modified" not in words:
+        return Cause("incomplete", "304 Not Modified, with no earlier capture to stand for")
     if status > 0:
-        return _damage(words) if "Trunc" in words or "unwritten:" in words else None
+        return None
     # The count of attempts, as in `4t`, would split one cause into several.
     details = [unquote(word) for word in words.split(",") if word and not word[:-1].isdigit()]
     detail = ", ".join(details)[:_MAX_REASON]

@@ -76,12 +76,12 @@ class Tally:
                 self.seeds.finished(line, cause_of(line))
             self.timeline.add(line, is_error=False)
             return
-        cause = cause_of(line) if line.annotations or not 0 < status < 400 else None
+        cause = cause_of(line) if line.annotations or not 0 < status < 300 else None
         if line.seed and (not line.hops.strip("R") or url in self.seeds):
             self.seeds.finished(line, cause)
         if cause and cause.kind in _ERRORS and is_guess(line.hops):
             cause = None
-        host.ok += 200 <= status < 300 or status == 304
+        host.ok += 200 <= status < 300 or (status == 304 and not cause)
         self.timeline.add(line, is_error=cause is not None and cause.kind in _ERRORS)
         if cause:
             self._note(host, cause, line)

@@ -68,6 +68,18 @@ def test_seeds_are_followed_through_their_redirects(tmp_path):
     ]
 
 
+def test_a_304_counts_as_captured_only_if_it_confirms_a_capture(tmp_path):
+    seeds = ["http://unasked.test/", "http://asked.test/"]
+    crawl = [
+        line(seeds[0], 304, ""),
+        line(seeds[1], 304, "", words="duplicate:server-not-modified"),
+    ]
+    rows = build_report(make_run(tmp_path, crawl, seeds=seeds)).seeds
+    assert [(row.seed, row.outcome) for row in rows] == [
+        *zip(seeds, ["failed", "captured"], strict=True)
+    ]
+
+
 def test_an_embed_is_missing_unless_it_was_stored_whole(tmp_path):
     crawl = [
         HOME,
