@@ -15,13 +15,11 @@ from archivecrawl.errors import JobError
 _T = TypeVar("_T")
 
 _DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB")
+_RESTORE = "Restore the job's state folder from a backup, or move it away to start a new run."
 
 
-def damaged(path: Path, cause: object) -> JobError:
-    return JobError(
-        f"{path} is damaged ({cause}). The WARCs are unharmed. Restore the job's state folder from "
-        "a backup, or move it away to start a new run."
-    )
+def damaged(path: Path, cause: object, advice: str = _RESTORE) -> JobError:
+    return JobError(f"{path} is damaged ({cause}). The WARCs are unharmed. {advice}")
 
 
 def as_json(value: Any) -> str:
@@ -35,8 +33,9 @@ class Database:
     it up. So rows go in as one JSON array, through `json_each`, and come out as one.
     """
 
-    def __init__(self, path: Path, schema: str) -> None:
+    def __init__(self, path: Path, schema: str, *, if_damaged: str = _RESTORE) -> None:
         self.path = path
+        self._if_damaged = if_damaged
         self._thread = ThreadPoolExecutor(1, thread_name_prefix=path.name)
         with self._explained():
             self._connection = sqlite3.connect(
@@ -81,5 +80,5 @@ class Database:
         except sqlite3.DatabaseError as error:
             is_malformed = getattr(error, "sqlite_errorname", "").startswith(_DAMAGE)
             if is_malformed or str(error).startswith("no such "):
-                raise damaged(self.path, error) from None
+                raise damaged(self.path, error, self._if_damaged) from None
             raise

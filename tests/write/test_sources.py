@@ -52,6 +52,19 @@ def test_every_kind_of_source_gives_originals(work, web):
     assert "dedup.sources: 'nowhere.cdx' is not in jobs/job" in missing.output
 
 
+def test_a_damaged_import_can_be_deleted_as_the_message_says(work, web):
+    work.write("jobs/job/old.cdx", CDX)
+    imported = work.job / "state/imported.db"
+    work.write(imported, "no database" * 100)
+
+    refused = work.crawl(web.url(), toml=f'{DEDUP}\ndedup.sources = ["old.cdx"]', code=2)
+
+    assert "imported.db is damaged" in refused.output
+    assert "Delete it" in refused.output
+    imported.unlink()
+    assert work.crawl().line(web.url()).status == 404
+
+
 @pytest.mark.parametrize(
     "content",
     [

@@ -95,7 +95,9 @@ class Imports:
         """Gives up once the crawl is not wanted any more. The files that were finished stay."""
         if not files:
             return
-        with closing(Database(self._path, _SCHEMA)) as database, suppress(_Stopped):
+        advice = "Delete it: the next crawl imports dedup.sources again."
+        database = Database(self._path, _SCHEMA, if_damaged=advice)
+        with closing(database), suppress(_Stopped):
             for path in files:
                 problems: list[str] = []
                 found = _until_stopped(originals_in(path, problems.append), is_wanted)
