@@ -25,7 +25,7 @@ from archivecrawl.job.folder import JobFolder
 from archivecrawl.job.seeds import read_seeds
 from archivecrawl.state import amendments
 from archivecrawl.state.amendments import Amendment, Amendments
-from archivecrawl.state.runs import Run, latest_run
+from archivecrawl.state.runs import Run, all_runs, latest_run
 from archivecrawl.state.status import PAUSED_BY_OPERATOR, JobStatus, read_status
 
 #: The states of a crawl that is there to be steered.
@@ -72,6 +72,8 @@ class Client:
             error = self._last_error(status)
             if error and status.reason not in error:
                 status.reason += f"\nIts last error: {error}"
+        elif status.state == "new" and (runs := all_runs(self.folder)):
+            status.reason = f"Nothing in state/ says how its runs went. See {runs[-1].path}."
         status.urls_per_second = status.bytes_per_second = status.connections = status.memory = 0
         return status
 

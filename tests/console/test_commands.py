@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import signal
 import sys
 
@@ -66,6 +67,12 @@ def test_a_finished_run_is_reopened_only_if_it_has_more_to_fetch(work, web):
     wait_until(lambda: job.status().state == "finished")
     assert (web.paths().count("/"), web.paths().count("/late")) == (1, 1)
     assert "job  finished" in work.run("status").output
+
+
+def test_a_job_without_its_state_is_not_said_to_be_uncrawled(work, web):
+    run = work.crawl(web.url()).runs[0]
+    shutil.rmtree(work.job / "state")
+    assert run.name in work.run("status", "job").output
 
 
 def test_a_run_is_reopened_without_the_limit_of_its_command_line(work, web):
