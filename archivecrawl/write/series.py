@@ -23,6 +23,7 @@ class Series:
         self._current: WarcFile | None = None
         self._waiting: deque[Draft] = deque()
         self._writing: asyncio.Task[None] | None = None
+        self._is_closed = False
 
     def add(self, draft: Draft) -> None:
         self._waiting.append(draft)
@@ -31,6 +32,7 @@ class Series:
     async def close(self) -> None:
         if self._writing:
             await self._writing
+        self._is_closed = True
         self._retire()
 
     async def _write_waiting(self) -> None:
@@ -65,7 +67,8 @@ class Series:
         else:
             captures = [draft.capture for draft in batch]
             self._signals.send_catch_log(signals.captures_written, captures=captures)
-            if self._room <= 0:
+            # A spider may yet download as it closes, to log out, and nothing closes us again.
+            if self._room <= 0 or self._is_closed:
                 self._retire()
         for draft in batch:
             draft.settle()

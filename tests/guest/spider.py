@@ -1,12 +1,15 @@
 """A user's spider that tells all it can see of each request in cases.json."""
 
+import asyncio
 import json
+from contextlib import suppress
 from hashlib import sha1
 from pathlib import Path
 
 from scrapy import Request, Spider, signals
 from scrapy.exceptions import StopDownload
 from scrapy.http import HtmlResponse
+from twisted.internet.defer import AlreadyCalledError
 
 
 class CasesSpider(Spider):
@@ -69,6 +72,21 @@ class Canned:
             headers = {"Content-Type": "text/html", "Transfer-Encoding": "chunked"}
             return HtmlResponse(request.url, headers=headers, body=b'<a href="/next">made</a>')
         return None
+
+
+class LogsOut:
+    """An extension that downloads once the pipelines have closed."""
+
+    @classmethod
+    def from_crawler(cls, crawler):
+        extension = cls()
+        crawler.signals.connect(extension.log_out, signals.spider_closed)
+        return extension
+
+    async def log_out(self, spider):
+        await asyncio.sleep(0.2)
+        with suppress(AlreadyCalledError):  # Scrapy's own, after the download
+            await spider.crawler.engine.download_async(Request(spider.settings["LOGOUT_URL"]))
 
 
 class Insistent:

@@ -241,3 +241,16 @@ def test_a_response_that_a_late_middleware_retries_is_archived(web, project):
     late = 'DOWNLOADER_MIDDLEWARES={"shop.spiders.spider.Insistent": 2000}'
     project.crawl({"home": {"url": web.url()}}, ADDON, late)
     assert [record.status for record in project.archive.captures(web.url())] == [403, 200]
+
+
+@pytest.mark.parametrize("dedup", [False, True])
+def test_a_download_while_the_spider_closes_is_archived(web, project, dedup):
+    web["/"], web["/logout"] = page(text="hello"), page(text="goodbye")
+    settings = [
+        'EXTENSIONS={"shop.spiders.spider.LogsOut": 0}',
+        f"LOGOUT_URL={web.url('/logout')}",
+        f"ARCHIVE_DEDUP_ENABLED={dedup}",
+    ]
+    project.crawl({"home": {"url": web.url()}}, ADDON, *settings)
+    project.archive.assert_whole()
+    assert [record.status for record in project.archive.captures(web.url("/logout"))] == [200]
