@@ -1,4 +1,5 @@
 import re
+import sys
 
 import click
 import pytest
@@ -7,6 +8,7 @@ from scrapy.utils.misc import load_object
 from archivecrawl.cli import main
 from archivecrawl.job.keys import all_keys
 from archivecrawl.job.layers import OTHER_SETTINGS, layer_from_toml
+from tests.support.archive import Archive
 from tests.support.crawling import ROOT
 from tests.support.web import page
 
@@ -102,3 +104,17 @@ def test_the_examples_of_an_order_and_a_frontier_work(work, web):
         web.hits.clear()
         work.crawl(web.url(), toml=toml)
         assert [path for path in web.paths() if path.startswith("/a")] == expected
+
+
+def test_the_example_of_a_script_archives_two_jobs_in_one_process(work, web):
+    web.default = lambda hit: page("/a", text=hit.host)
+    script = blocks(ROOT / "docs/existing-projects.md", "python")[-1]
+    script = re.sub(r"https://(\w+)\.example\.is/", lambda m: web.url(host=f"{m[1]}.test"), script)
+
+    work.finish(work.spawn(sys.executable, work.write("script.py", script)))
+
+    for name in ("museum", "gallery"):
+        archive = Archive(work.path / "jobs" / name)
+        archive.assert_whole()
+        pages = [record.url for record in archive.captures() if record.url.endswith("/a")]
+        assert pages == [web.url("/a", f"{name}.test")]
