@@ -1,6 +1,7 @@
 import gzip
 import json
 import re
+import shutil
 
 import pytest
 from click.testing import CliRunner
@@ -74,6 +75,13 @@ def test_why_after_a_crawl(work, web, run):
     assert skipped["verdict"] == {"accepted": False, "rule": "scope.exclude:skipped"}
     assert skipped["verdict_now"]["accepted"]
     assert [line["url"] for line in skipped["chain"]] == [web.url()]
+
+
+def test_why_needs_no_state(work, web, run):
+    web["/"] = web["/a"] = page("/a")
+    work.crawl(web.url())
+    shutil.rmtree(work.job / "state")
+    assert "200 text/html" in run("why", "job", web.url("/a"))
 
 
 @pytest.mark.parametrize("profile", ["default", "iceland"])

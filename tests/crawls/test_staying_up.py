@@ -9,6 +9,7 @@ import subprocess
 import sys
 import time
 from collections import Counter
+from contextlib import suppress
 
 import pytest
 
@@ -190,6 +191,30 @@ def test_a_disk_without_room_pauses_the_crawl_until_there_is(
     result = work.finish(crawl)
     assert "Low on disk space" in result.output
     assert_stored_once(result, urls)
+
+
+def test_a_disk_that_is_full_from_the_start_gets_a_message(work, web, resize_disk):
+    web["/"] = page()
+    work.write("jobs/job/job.toml", "")
+    with suppress(OSError):
+        work.write("jobs/job/ballast", bytes(6_000_000))
+
+    assert "No space left" in work.crawl(web.url(), code=2).output
+
+    resize_disk("2g")
+    assert_stored_once(work.crawl(web.url()), {web.url()})
+
+
+def test_a_crawl_that_waits_for_room_can_be_stopped_and_resumed(work, web, resize_disk):
+    urls = incompressible_site(web)
+    crawl = work.start(web.url(), "-s", "limits.min_free_space=0")
+    wait_until(lambda: read_status(JobFolder(work.job)).state == "paused")
+
+    crawl.send_signal(signal.SIGINT)
+    assert "the disk is full" in work.finish(crawl, code=1).output
+
+    resize_disk("2g")
+    assert_stored_once(work.crawl(), urls)
 
 
 def test_a_write_error_fails_the_crawl_and_loses_nothing(work, web):

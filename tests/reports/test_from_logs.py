@@ -18,6 +18,7 @@ from archivecrawl.reports.progress import Sample
 from archivecrawl.reports.saved import saved_report
 from archivecrawl.state.amendments import Add, Amendments
 from archivecrawl.state.logs import column, parse_crawl_line
+from archivecrawl.state.patches import Account, Wholeness, write_account
 from tests.reports.logs import SEED, START, line, make_run, rejection
 
 HOME = line(SEED, hops="")
@@ -121,6 +122,14 @@ def test_an_embed_is_missing_unless_it_was_stored_whole(tmp_path):
 )
 def test_verdict(tmp_path, more, verdict):
     assert build_report(make_run(tmp_path, [HOME, *pages(40), *more])).verdict == verdict
+
+
+@pytest.mark.parametrize(("pages_in_all", "verdict"), [(500, "good"), (2, "bad")])
+def test_a_patchs_errors_are_set_against_all_pages(tmp_path, pages_in_all, verdict):
+    run = make_run(tmp_path, pages(3, status=403))
+    whole = Wholeness(pages_in_all, pages_in_all)
+    write_account(run, Account("20270101000000", with_browser=False, before=whole, after=whole))
+    assert build_report(run).verdict == verdict
 
 
 def test_a_run_is_compared_with_the_last_that_finished(tmp_path):
