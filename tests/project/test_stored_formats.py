@@ -22,12 +22,13 @@ from tests.support.web import Web, page, response, stall
 
 FOLDERS = Path(__file__).with_name("stored")
 SITE = "http://site.test"
+ROBOTS = f"{SITE}/robots.txt"
 PATHS = [f"/{n}" for n in range(12)]
 
 
 def serve(web):
     """Plays a proxy, so that the URLs in the folder depend on no port. Returns the settings."""
-    web[f"{SITE}/robots.txt"] = response("User-agent: *\nDisallow: /closed")
+    web[ROBOTS] = response("User-agent: *\nDisallow: /closed")
     web[f"{SITE}/"] = page(*PATHS, "/closed")
     for n, path in enumerate(PATHS):
         web[SITE + path] = page("/", text=f"one of three texts: {n % 3}")
@@ -42,10 +43,13 @@ def test_the_current_format_has_its_folder():
 def test_a_job_that_was_killed_resumes(work, web, stored):
     shutil.copytree(stored, work.job)
     assert "failed" in work.run("status", "job", code=None).output.lower()
+    settings = serve(web)
+    # A folder over a day old asks for robots.txt again. With no answer, the stored copy must do.
+    web[ROBOTS] = response("", status=500)
 
-    result = work.crawl(*serve(web))
+    result = work.crawl(*settings, "-s", "retry.delay=0.1")
 
-    assert web.paths() == [SITE + path for path in PATHS[6:]]
+    assert [url for url in web.paths() if url != ROBOTS] == [SITE + path for path in PATHS[6:]]
     assert len(result.runs) == 1
     assert result.line(f"{SITE}/closed").status == -9998
     types = Counter(result.capture(SITE + path).type for path in PATHS)
