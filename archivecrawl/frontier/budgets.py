@@ -95,7 +95,7 @@ class Budgets:
         # Seeds can be millions, so they are counted only while they have a budget.
         if limits.urls_per_seed or limits.bytes_per_seed:
             charges[seed] = amount
-        if capture.entry.is_seed and not capture.requeued:
+        if capture.settles_seed and not capture.requeued:
             charges[SEED_OUTCOMES] = (1, 0) if is_captured(capture.status) else (0, 1)
         for name, charge in charges.items():
             spend(self._by_seed, name, charge)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from archivecrawl.items.entry import Entry, Hop, Link
 from archivecrawl.items.exchange import Exchange, RecordLocation
-from archivecrawl.items.status import Status
+from archivecrawl.items.status import REDIRECTS, Status
 from archivecrawl.job.secrets import hide_passwords
 
 if TYPE_CHECKING:
@@ -127,6 +127,11 @@ class Capture:
     @property
     def is_answered(self) -> bool:
         return self.status > 0
+
+    @property
+    def settles_seed(self) -> bool:
+        """Whether it is the last word on a seed: its own answer, or the end of its redirects."""
+        return not self.entry.hops.strip(Hop.REDIRECT) and self.status not in REDIRECTS
 
     def outlinks(self) -> list[Entry]:
         """The accepted links, as entries for a frontier."""

@@ -46,7 +46,7 @@ class Tallier:
         tallies.statuses[status] = tallies.statuses.get(status, 0) + 1
         self._counts["archive/finished_count"] += 1
         self._counts[f"archive/status_count/{status}"] += 1
-        if capture.entry.is_seed:
+        if capture.settles_seed:
             tallies.seeds_captured += is_captured(status)
             tallies.seeds_failed += not is_captured(status)
             if not 0 < status < 400:
@@ -54,7 +54,7 @@ class Tallier:
         if not capture.is_answered:
             tallies.disregarded += status in DISREGARDED
             tallies.failed += status not in DISREGARDED
-            if not (capture.entry.is_seed or status in DISREGARDED):
+            if not (capture.settles_seed or status in DISREGARDED):
                 self._keep_as_example(capture)
 
     def _keep_as_example(self, capture: Capture) -> None:

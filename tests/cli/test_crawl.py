@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.archive import Archive
 from tests.support.needs import free_port
-from tests.support.web import page, response, slowly
+from tests.support.web import page, redirect, response, slowly
 
 
 def test_the_demo_archives_its_own_site(work):
@@ -84,6 +84,15 @@ def test_a_seed_that_is_refused_is_not_captured_but_a_missing_one_is(work, web):
     web["/"] = response("No robots here", "403 Forbidden")
     assert "No seed could be captured" in work.crawl(web.url(), code=1).output
     work.crawl(web.url(), web.url("/gone"))
+
+
+def test_a_seed_is_judged_by_the_end_of_its_redirects(work, web):
+    web["/"], web["/moved"] = redirect("/moved"), redirect("/home")
+    web["/home"] = response("No robots here", "403 Forbidden")
+    assert f"{web.url('/home')}: status 403" in work.crawl(web.url(), code=1).output
+
+    web["/home"] = page()
+    assert "went wrong" not in work.crawl(web.url()).output
 
 
 def test_scrapy_crawl_has_the_same_exit_codes(work):
