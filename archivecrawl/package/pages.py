@@ -42,7 +42,8 @@ class PageList:
             return None
         metadata = metadata_of(self._folder, entry)
         if original := metadata.get("originalFile"):
-            self.outside += original not in self._warcs
+            # One that was in storage at the time was known by its index.
+            self.outside += original.replace(".cdxj", ".warc.gz") not in self._warcs
         if not is_success or not metadata:
             return None
         # Where a redirect leads is what the redirect itself would have been.

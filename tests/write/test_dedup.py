@@ -265,6 +265,46 @@ def test_a_sound_copy_is_never_dropped_for_a_damaged_original(work, web, sources
     assert not last.alerts()
 
 
+def test_an_index_does_not_vouch_for_a_warc_that_is_here_and_cut_short(work, web):
+    web["/"], web["/a"] = page("/a"), text("a")
+    first = work.crawl(web.url(), toml=f"{DEDUP}\ndedup.sources = ['indexes']")
+    os.truncate(first.warcs[0], first.capture(web.url("/a")).offset)
+
+    second = work.crawl()
+
+    assert second.line(web.url("/a")).annotations == "-"
+    assert second.line(web.url()).annotations == "duplicate:digest"
+    assert "stored anew" in second.alerts()
+
+
+def test_a_warc_that_is_cut_short_while_the_crawl_runs_gives_no_originals(work, web):
+    cut = threading.Event()
+    web["/"], web["/a"], web["/copy"] = page("/a", "/wait", "/copy"), text("same"), text("same")
+    web["/wait"] = lambda hit: cut.wait(30) and text("waited")
+    crawl = work.start(web.url(), toml=f"{DEDUP}\nwarc.max_size = 1")
+
+    def finished_warcs_with_the_original():
+        warcs = work.job.glob("warcs/*.gz")
+        return [warc for warc in warcs if b"\nsame" in gzip.decompress(warc.read_bytes())]
+
+    os.truncate(*wait_until(finished_warcs_with_the_original), 0)
+    cut.set()
+
+    assert work.finish(crawl).line(web.url("/copy")).annotations == "-"
+
+
+def test_a_package_has_the_originals_that_came_back_from_storage(work, web):
+    web["/"] = page()
+    (warc,) = work.crawl(web.url(), toml=f"{DEDUP}\ndedup.sources = ['indexes']").warcs
+    stored = warc.rename(work.path / warc.name)
+    assert work.crawl().line(web.url()).annotations == "duplicate:digest"
+    stored.rename(warc)
+
+    code, output = run("package", work.job, "-o", work.path / "a.wacz")
+
+    assert (code, "not in the package" in output) == (0, False)
+
+
 def test_a_package_says_that_earlier_warcs_have_gone_to_storage(work, web):
     web["/"], web["/a"] = page("/a"), tagged("<p>a")
     work.crawl(web.url(), toml=DEDUP)

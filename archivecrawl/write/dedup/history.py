@@ -4,7 +4,6 @@ Rows are committed with their records, so a crash takes both away or neither.
 """
 
 import logging
-import math
 import sqlite3
 from collections.abc import Iterator
 from pathlib import Path
@@ -62,13 +61,13 @@ class History:
         self.warcs = folder.warcs.absolute()
         self._folder = folder
         self._ledgers: dict[Path, sqlite3.Connection] = {}
-        self._sizes: dict[str, float] = {}
+        self._is_here: dict[str, bool] = {}
         self._keys = KeyFilter()
         self.refresh()
 
     def refresh(self) -> None:
         """Notices workers that have joined, what they have committed, and WARCs that have gone."""
-        self._sizes.clear()
+        self._is_here.clear()
         for path in ledger_paths(self._folder):
             if path not in self._ledgers and (ledger := _open(path)):
                 self._ledgers[path] = ledger
@@ -89,22 +88,16 @@ class History:
         return max(map(_read_visit, self._select(_VISITS, url)), default=None)
 
     def has(self, original: Original) -> bool:
-        if original.file not in self._sizes:
-            self._sizes[original.file] = self._size_of(original.file)
-        return (original.offset or 0) < self._sizes[original.file]
+        """Whether its WARC is here. One that is cut short counts, to be found damaged."""
+        if (warc := original.file) not in self._is_here:
+            # In this order, a file that is being renamed is seen under one name or the other.
+            names = (warc + OPEN, warc)
+            self._is_here[warc] = any((self.warcs / name).exists() for name in names)
+        return self._is_here[warc]
 
     def close(self) -> None:
         while self._ledgers:
             self._ledgers.popitem()[1].close()
-
-    def _size_of(self, warc: str) -> float:
-        # In this order, a file that is being renamed is seen under one name or the other.
-        if (self.warcs / (warc + OPEN)).exists():
-            return math.inf
-        try:
-            return (self.warcs / warc).stat().st_size
-        except OSError:
-            return 0
 
     def _select(self, statement: str, *values: str) -> list[str]:
         found = []

@@ -33,7 +33,10 @@ class Trust:
 
     async def check(self, original: Original, size: int, url: str) -> bool:
         """One that is known only from an index is taken on trust, as is one of this crawl's."""
-        if original.date >= self._since or original.offset is None or _key(original) in self._sound:
+        if original.offset is None:
+            return True
+        is_vouched_for = original.date >= self._since or _key(original) in self._sound
+        if is_vouched_for and not _ends_by(self._warcs / original.file, original.offset):
             return True
         try:
             if size > LARGE:
@@ -57,6 +60,13 @@ class Trust:
                     return
                 break
         raise JobError(f"{path}, offset {offset}: the record that was here is gone")
+
+
+def _ends_by(warc: Path, offset: int) -> bool:
+    try:
+        return warc.stat().st_size <= offset
+    except OSError:
+        return False  # it is still open, under another name
 
 
 def _key(original: Original) -> str:
