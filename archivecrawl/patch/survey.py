@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from archivecrawl.browser import archived
 from archivecrawl.browser.asks import Ask
 from archivecrawl.browser.installed import operator_script
+from archivecrawl.errors import JobError
 from archivecrawl.items import Entry, Exchange
 from archivecrawl.job.job import Job
 from archivecrawl.patch.embeds import Embeds
@@ -35,6 +36,8 @@ class Survey:
     def __init__(self, job: Job, pool: "Pool | None") -> None:
         #: By URL, the pages that are not whole.
         self.gaps: dict[str, Gaps] = {}
+        #: By URL, the pages whose records are damaged or gone, and how.
+        self.unreadable: dict[str, str] = {}
         self._whole: set[str] = set()
         self._job = job
         self._pool = pool
@@ -65,7 +68,12 @@ class Survey:
             await asyncio.wait(workers)
 
     async def _examine(self, page: Entry, embeds: Embeds) -> None:
-        gaps = Gaps(page, await asyncio.to_thread(list, embeds.missing(page)))
+        try:
+            gaps = Gaps(page, await asyncio.to_thread(list, embeds.missing(page)))
+        except JobError as error:
+            self.unreadable[page.url] = str(error)
+            self.gaps[page.url] = Gaps(page, [], doubt=f"cannot be examined: {error}")
+            return
         if self._pool:
             await self._replay(self._pool, gaps)
         if gaps.missing or gaps.doubt:

@@ -96,3 +96,17 @@ def test_only_a_finished_crawl_is_patched(work, web):
 
     assert "not finished" in result.output
     assert len(result.runs) == 1
+
+
+def test_a_patch_of_warcs_that_have_gone_to_storage_does_not_hold_up_the_job(work, web):
+    web["/"] = page()
+    (warc,) = work.crawl(web.url()).warcs
+    warc.unlink()
+
+    output = work.run("patch", "job", "--no-browser").output
+
+    assert "0 of 1" in output
+    assert "could not be examined: 1" in output
+    assert warc.name in output
+    work.crawl()
+    assert web.paths().count("/") == 2
