@@ -69,6 +69,7 @@ class Controller:
     async def _opened(self) -> None:
         logger.info("Archiving into %s, run %s", self._worker.job.folder.path, self._worker.run.id)
         self._check_disk()
+        self._check_time()
         self._ticking = asyncio.create_task(self._tick())
         if self._worker.name == MAIN:
             await self._adopt()
@@ -90,9 +91,12 @@ class Controller:
                     self._worker.stop("shutdown")
                 self._check_disk()
             self._measure(self._frontier_status())
-            if 0 < self._worker.job.config.limits.seconds <= self._worker.tallies.seconds:
-                self._stop_every_worker("limits.seconds")
+            self._check_time()
             self._publish("paused" if self._pauses else "running", " ".join(sorted(self._pauses)))
+
+    def _check_time(self) -> None:
+        if 0 < self._worker.job.config.limits.seconds <= self._worker.tallies.seconds:
+            self._stop_every_worker("limits.seconds")
 
     def _stop_every_worker(self, reason: str) -> None:
         if not self._worker.stopping:

@@ -36,6 +36,17 @@ def seeds_to_run(job: Job, complain: Complain) -> Iterable[str]:
     raise JobError(f"Nothing to crawl: give a seed URL, or put some in {job.folder.seeds_file}.")
 
 
+def removed_seeds(job: Job, run: Run) -> list[str]:
+    """The lines that a run keeps though the job, which names others, has lost them."""
+    if run.is_patch or run.is_shared:
+        return []  # their seeds come from elsewhere too
+    try:
+        named = set(job.seeds(lambda problem: None))
+    except JobError:
+        return []
+    return [line for line in run.seeds() if line not in named] if any(seed_urls(named)) else []
+
+
 def create_job(job: Job) -> None:
     """Gives a new job a job.toml, so that its name alone is enough to crawl it again."""
     given = {key: value for key, value in job.command_line.items() if key in ("profile", "seeds")}

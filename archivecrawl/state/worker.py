@@ -18,8 +18,8 @@ from archivecrawl.job.crawler import follows_seeds, job_of, uses_frontier
 from archivecrawl.state import seat
 from archivecrawl.state.amendments import Amendment, Amendments, Change, Command
 from archivecrawl.state.checkpoints import Checkpoints
-from archivecrawl.state.launch import seeds_to_run
-from archivecrawl.state.layout import worker_directory
+from archivecrawl.state.launch import removed_seeds, seeds_to_run
+from archivecrawl.state.layout import MAIN, worker_directory
 from archivecrawl.state.ledger import Ledger, SyncFailed
 from archivecrawl.state.log_file import LogFile
 from archivecrawl.state.runs import Run
@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
-_BAD_SEEDS_SHOWN = 100
+_SEED_LINES_SHOWN = 100
 _REDIS_ALERT_EVERY = 60
 
 _workers: WeakKeyDictionary[Crawler, "Worker"] = WeakKeyDictionary()
@@ -75,7 +75,8 @@ class Worker:
         self.ledger.cut_back_logs()
 
         self.checkpoints = Checkpoints(self.ledger, self.write_failed)
-        self._saved_tallies = self.recall("tallies") or b"{}"
+        saved = self.recall("tallies")
+        self._is_resumed, self._saved_tallies = bool(saved), saved or b"{}"
         self.tallies = msgspec.json.decode(self._saved_tallies, type=Tallies)
         self.checkpoints.before_commit.append(self._save_tallies)
         self._amendments = Amendments(self.run)
@@ -181,14 +182,21 @@ class Worker:
         self._is_open = True
         self._announce(self._earlier_amendments)
         self.follow_amendments()
-        if self._bad_seeds:
-            shown = "\n".join(self._bad_seeds[:_BAD_SEEDS_SHOWN])
-            self.alert(f"Lines left out of the seeds: {len(self._bad_seeds)}\n{shown}")
+        self._alert_to_seeds("Lines left out of the seeds", self._bad_seeds)
+        if self._is_resumed and self.name == MAIN:
+            self._alert_to_seeds(
+                "Seed lines that the job no longer has, and that hold until a new run (--new)",
+                removed_seeds(self.job, self.run),
+            )
         # Right after the scheduler's step, for another worker may have widened the scope for the
         # very URLs that it brought. With Redis that step does it, once the others have been told.
         if not self.shared or self.job.config.frontier.use:
             self.checkpoints.after_commit.insert(1, self._follow_amendments)
         self.checkpoints.start()
+
+    def _alert_to_seeds(self, heading: str, lines: list[str]) -> None:
+        if lines:
+            self.alert("\n".join([f"{heading}: {len(lines)}", *lines[:_SEED_LINES_SHOWN]]))
 
     async def _follow_amendments(self) -> None:
         self.follow_amendments()

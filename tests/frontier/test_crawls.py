@@ -106,6 +106,29 @@ def test_limits_on_bytes_and_time(work, web):
     assert "Reached limits.seconds" in result.output
 
 
+def test_a_run_whose_time_is_up_fetches_no_more_when_reopened(work, web):
+    web["/"] = stall
+    work.crawl(web.url(), toml="limits.seconds = 1\nfetch.timeout = 600")
+    web["/"] = page()
+    web.hits.clear()
+    assert "Reached limits.seconds" in work.crawl("--resume").output
+    assert not web.hits
+
+
+@pytest.mark.parametrize("workers", ["1", "2"])
+def test_a_resume_says_that_seeds_which_were_removed_still_hold(work, web, workers):
+    web["/"] = page()
+    kept, removed = web.url(host="a.test"), web.url(host="b.test")
+    work.crawl(kept, removed)
+    assert "no longer" not in work.crawl("--resume", "--workers", workers).output
+
+    output = work.crawl(kept, "--resume", "--workers", workers).output
+
+    assert output.count("no longer") == 1
+    assert f"(--new): 1 {removed}" in " ".join(output.split())
+    assert "no longer" not in work.crawl(kept).output
+
+
 def test_budgets_by_host_seed_and_override(work, web):
     web["/"] = page(*(f"/{folder}/{n}" for folder in ("calendar", "x") for n in range(10)))
     web["/s1/"] = web["/s2/"] = page(*map(str, range(10)))
