@@ -13,7 +13,7 @@ from archivecrawl.job.folder import JobFolder
 from archivecrawl.reading.blocks import read_exchange, read_metadata
 from archivecrawl.reading.cdxj import REVISIT, IndexEntry, lines_starting, timestamp_of
 from archivecrawl.reading.ledgers import ledger_paths, read_only
-from archivecrawl.reading.records import OPEN, Record, records_at
+from archivecrawl.reading.records import OPEN, Record, is_present, records_at
 from archivecrawl.urls import index_key
 
 _OPEN_LINES = "SELECT line FROM index_lines WHERE warc = ? AND line > ? AND line < ?"
@@ -88,10 +88,6 @@ def _warc_of(folder: JobFolder, entry: IndexEntry) -> Path:
     return folder.warcs / Path(entry.filename).name
 
 
-def _is_present(warc: Path) -> bool:
-    return warc.with_name(warc.name + OPEN).exists() or warc.exists()
-
-
 def _original_of(folder: JobFolder, revisit: Record) -> IndexEntry | None:
     url = revisit.uri("WARC-Refers-To-Target-URI") or revisit.url
     when = timestamp_of(revisit["WARC-Refers-To-Date"])
@@ -99,7 +95,7 @@ def _original_of(folder: JobFolder, revisit: Record) -> IndexEntry | None:
         entry
         for entry in captures_of(folder, url)
         if entry.mime != REVISIT and entry.digest == revisit["WARC-Payload-Digest"]
-        if _is_present(_warc_of(folder, entry))
+        if is_present(_warc_of(folder, entry))
     ]
     return max(candidates, key=lambda e: (e.url == url, e.timestamp == when), default=None)
 

@@ -160,3 +160,8 @@ def _find(file: BinaryIO, mark: bytes, offset: int) -> int | None:
         if len(data) <= len(mark):
             return None
         offset += len(data) - len(mark)
+
+
+def is_present(warc: Path) -> bool:
+    # In this order, a file that is being renamed is seen under one name or the other.
+    return warc.with_name(warc.name + OPEN).exists() or warc.exists()

@@ -8,7 +8,7 @@ from pathlib import Path
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.reading.cdxj import IndexEntry, index_path
 from archivecrawl.reading.manifest import read_manifest, sha256_of
-from archivecrawl.reading.records import OPEN
+from archivecrawl.reading.records import OPEN, is_present
 from archivecrawl.state.layout import lock_file
 from archivecrawl.state.lock import is_locked
 from archivecrawl.state.logs import log_time, parse_crawl_line
@@ -42,7 +42,7 @@ def check_job(folder: JobFolder, others: Sequence[Path], verification: Verificat
         _check_open(path, verification, running=running)
     indexed = {f"{path.stem}.warc.gz" for path in folder.indexes.glob("*.cdxj")}
     for name in sorted((indexed | manifest.keys()) - moved.keys()):
-        if not any((folder.warcs / (name + ending)).exists() for ending in (OPEN, "")):
+        if not is_present(folder.warcs / name):
             verification.problem(folder.warcs / name, "the file is missing")
     for run in all_runs(folder):
         for path in run.log_files("crawl"):

@@ -12,7 +12,7 @@ import msgspec
 
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.reading.ledgers import ledger_paths, read_only
-from archivecrawl.reading.records import OPEN
+from archivecrawl.reading.records import is_present
 from archivecrawl.write.dedup.key_filter import KeyFilter
 from archivecrawl.write.dedup.original import Original
 
@@ -90,9 +90,7 @@ class History:
     def has(self, original: Original) -> bool:
         """Whether its WARC is here. One that is cut short counts, to be found damaged."""
         if (warc := original.file) not in self._is_here:
-            # In this order, a file that is being renamed is seen under one name or the other.
-            names = (warc + OPEN, warc)
-            self._is_here[warc] = any((self.warcs / name).exists() for name in names)
+            self._is_here[warc] = is_present(self.warcs / warc)
         return self._is_here[warc]
 
     def close(self) -> None:
