@@ -16,12 +16,12 @@ _HTML = ("text/html", "application/xhtml+xml")
 
 
 class PageList:
-    def __init__(self, folder: JobFolder, warcs: Container[str]) -> None:
+    def __init__(self, folder: JobFolder, files: Container[str]) -> None:
         self.count = 0
-        #: Revisits whose payload is in none of the `warcs`.
+        #: Revisits whose payload is in none of the `files`.
         self.outside = 0
         self._folder = folder
-        self._warcs = warcs
+        self._files = files
 
     def lines(self, entries: Iterable[IndexEntry]) -> Iterator[bytes]:
         """The seeds, and then the other pages."""
@@ -42,8 +42,7 @@ class PageList:
             return None
         metadata = metadata_of(self._folder, entry)
         if original := metadata.get("originalFile"):
-            # One that was in storage at the time was known by its index.
-            self.outside += original.replace(".cdxj", ".warc.gz") not in self._warcs
+            self.outside += original not in self._files
         if not is_success or not metadata:
             return None
         # Where a redirect leads is what the redirect itself would have been.

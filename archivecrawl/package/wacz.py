@@ -41,7 +41,8 @@ def write_wacz(folder: JobFolder, path: Path) -> Package:
     indexes = [index_path(folder, warc.name) for warc in warcs]
     if missing := [index for index in indexes if not index.exists()]:
         raise JobError(f"{missing[0]} is missing. `archivecrawl recover` writes it again.")
-    pages = PageList(folder, {warc.name for warc in warcs})
+    # A revisit names an index if its original was in storage at the time.
+    pages = PageList(folder, {file.name for file in (*warcs, *indexes)})
     try:
         with replacing(path) as file, ZipFile(file, "w") as archive:
             _fill(_Contents(archive), folder, warcs, indexes, pages)
