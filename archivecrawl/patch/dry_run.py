@@ -46,7 +46,7 @@ def dry_run(job: Job, latest: Run, *, with_browser: bool) -> str:
     ]
     worst = sorted(survey.gaps.values(), key=lambda gaps: (-len(gaps.missing), gaps.page.url))
     for gaps in worst[:_SHOWN]:
-        lack = gaps.doubt
+        lack = f"cannot be examined: {gaps.damage}" if gaps.damage else gaps.doubt
         if gaps.missing:
             lack = f"lacks {len(gaps.missing):,}, such as {column(min(gaps.missing)):.200}"
         lines.append(f"  {gaps.page.url} {lack}")

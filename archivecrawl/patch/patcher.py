@@ -111,7 +111,7 @@ class Patcher:
             account.rounds += 1
         account.after = survey.wholeness
         write_account(run, account)
-        if causes := list(survey.unreadable.values()):
+        if causes := [gaps.damage for gaps in survey.gaps.values() if gaps.damage]:
             self._worker.alert(f"Pages that could not be examined: {len(causes):,}. {causes[0]}")
 
     async def _until_fetched(self) -> None:

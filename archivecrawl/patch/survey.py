@@ -26,6 +26,8 @@ class Gaps:
     requests: set[str] = field(default_factory=set)
     #: Why it cannot be vouched for, even if nothing is known to be missing.
     doubt: str = ""
+    #: Why it cannot be examined at all: a record is damaged or gone.
+    damage: str = ""
 
     @property
     def missing(self) -> set[str]:
@@ -36,8 +38,6 @@ class Survey:
     def __init__(self, job: Job, pool: "Pool | None") -> None:
         #: By URL, the pages that are not whole.
         self.gaps: dict[str, Gaps] = {}
-        #: By URL, the pages whose records are damaged or gone, and how.
-        self.unreadable: dict[str, str] = {}
         self._whole: set[str] = set()
         self._job = job
         self._pool = pool
@@ -71,8 +71,7 @@ class Survey:
         try:
             gaps = Gaps(page, await asyncio.to_thread(list, embeds.missing(page)))
         except JobError as error:
-            self.unreadable[page.url] = str(error)
-            self.gaps[page.url] = Gaps(page, [], doubt=f"cannot be examined: {error}")
+            self.gaps[page.url] = Gaps(page, [], damage=str(error))
             return
         if self._pool:
             await self._replay(self._pool, gaps)
