@@ -11,6 +11,7 @@ from archivecrawl.frontier.queues import frontier_file
 from archivecrawl.frontier.revisit import RevisitOrder
 from archivecrawl.frontier.sqlite import SqliteStore
 from archivecrawl.frontier.store import Store
+from archivecrawl.frontier.waits import Waits
 from archivecrawl.job.job import Job
 from archivecrawl.job.plugins import load_class
 from archivecrawl.state.worker import Worker
@@ -28,7 +29,8 @@ def build_frontier(crawler: Crawler) -> Frontier:
     if job.config.frontier.use:
         frontier: Frontier = build_from_crawler(frontier_class(job), crawler)
         return frontier
-    return PoliteFrontier(job, _store(worker, crawler), order_class(job)(job.config), worker.alert)
+    store, order = _store(worker, crawler), order_class(job)(job.config)
+    return PoliteFrontier(job, store, order, worker.alert, waits=Waits(worker))
 
 
 def _store(worker: Worker, crawler: Crawler) -> Store:

@@ -16,6 +16,7 @@ from archivecrawl.frontier.order import Order
 from archivecrawl.frontier.outcomes import Outcomes
 from archivecrawl.frontier.protocol import Frontier, FrontierStatus
 from archivecrawl.frontier.store import BY_OPERATOR, NEVER, Store
+from archivecrawl.frontier.waits import Waits
 from archivecrawl.frontier.workbench import ADDRESS, Server, Workbench
 from archivecrawl.items import Capture, Entry, Hop
 from archivecrawl.items.notes import noted_addresses
@@ -38,11 +39,13 @@ class PoliteFrontier(Frontier):
         order: Order,
         alert: Callable[[str], None] = logger.warning,
         clock: Callable[[], float] = time.time,
+        waits: Waits | None = None,
     ) -> None:
         self._job = job
         self._store = store
         self._order = order
         self._clock = clock
+        self._waits = waits
         self._leases = Leases(store)
         self._workbench = Workbench(self._server_name)
         self._outcomes = Outcomes(self._leases, order, alert, clock)
@@ -189,6 +192,11 @@ class PoliteFrontier(Frontier):
         if host.crawl_delay and queue.in_flight:
             return None
         config = self._job.config_for(head.url)
+        if self._waits and (owed := self._waits.owed(host.name, config.politeness)) > now:
+            host.due = owed
+            self._leases.touch(queue)
+            self._workbench.place(queue)
+            return None
         allowance = self._budgets.allow(head, config.limits, host, queue.in_flight)
         if allowance is Allowance.UNDECIDED:
             return None
@@ -219,6 +227,8 @@ class PoliteFrontier(Frontier):
             server.in_flight -= 1
             if capture.started and not capture.is_lookup:
                 _rest(capture, queue, server)
+                if self._waits:
+                    self._waits.keep(capture)
             self._workbench.place_server(server)
 
     def _add_links(self, capture: Capture) -> None:

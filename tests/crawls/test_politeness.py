@@ -3,6 +3,8 @@
 from email.utils import formatdate
 from itertools import pairwise
 
+import pytest
+
 from tests.support.crawling import wait_until
 from tests.support.needs import free_port
 from tests.support.web import in_turn, page, response, slowly, stall
@@ -67,6 +69,36 @@ def test_retry_after_holds_the_whole_host_up_to_its_cap(work, web):
         hits = [hit for hit in web.hits if hit.host == host]
         assert gaps(hits)[web.paths(host).index("/a")] >= wait
         assert result.line(web.url("/a", host)).status == 200
+
+
+@pytest.mark.parametrize("workers", ["1", "2"])
+def test_a_new_run_keeps_to_the_waits_that_hosts_asked_of_the_last(work, web, workers):
+    text = response("No links, and no favicon", content_type="text/plain")
+    web["slow.test", "/robots.txt"] = in_turn(
+        response("User-agent: *\nCrawl-delay: 4"), response("")
+    )
+    web["busy.test", "/"] = in_turn(response("", "503 Later", headers=["Retry-After: 8"]), text)
+    web["/"] = text
+    waits = {"slow.test": 4, "busy.test": 8}
+    work.crawl(*(web.url(host=h) for h in waits), "--workers", workers, toml="retry.attempts = 1")
+
+    work.crawl()
+
+    for host, wait in waits.items():
+        assert web.paths(host) == ["/robots.txt", "/"] * 2
+        assert gaps([hit for hit in web.hits if hit.host == host])[1] >= wait
+
+
+def test_a_long_wait_from_an_earlier_run_is_announced_and_keeps_to_the_cap(work, web):
+    web["/"] = in_turn(response("", "429 Later", headers=["Retry-After: 3000"]), page())
+    work.crawl(web.url(), toml="retry.attempts = 1", code=1)
+    asked = len(web.hits)
+
+    waited = work.crawl("-s", "limits.seconds=1")
+
+    assert len(web.hits) == asked
+    assert "asked an earlier crawl to wait, and 49 min" in waited.alerts()
+    assert work.crawl("-s", "politeness.max_retry_after=0").line(web.url()).status == 200
 
 
 def test_failures_are_retried_with_growing_waits_and_every_response_is_archived(work, web):
