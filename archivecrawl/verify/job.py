@@ -28,7 +28,8 @@ def check_job(folder: JobFolder, others: Sequence[Path], verification: Verificat
     # A WARC is indexed, then renamed, then entered in the manifest: so they are listed backwards.
     manifest = read_manifest(folder)
     paths = sorted(folder.warcs.glob("*.warc.gz*"))
-    gone = manifest.keys() - {path.name.removesuffix(OPEN) for path in paths}
+    known = manifest.keys() | {f"{path.stem}.warc.gz" for path in folder.indexes.glob("*.cdxj")}
+    gone = known - {path.name.removesuffix(OPEN) for path in paths}
     moved = {path.name: path for path in others if path.name in gone}
     finished = [*(path for path in paths if path.suffix == ".gz"), *moved.values()]
     for path in finished:
@@ -37,11 +38,11 @@ def check_job(folder: JobFolder, others: Sequence[Path], verification: Verificat
         if path.name in manifest and sha256_of(path) != manifest[path.name]:
             verification.problem(path, "its SHA-256 is not the one in the manifest")
         elif path.name not in manifest and not running:
-            verification.problem(path, f"it is not in the manifest. {_RECOVER} adds it")
+            advice = "" if path.name in moved else f". {_RECOVER} adds it"
+            verification.problem(path, f"it is not in the manifest{advice}")
     for path in (path for path in paths if path.suffix == OPEN):
         _check_open(path, verification, running=running)
-    indexed = {f"{path.stem}.warc.gz" for path in folder.indexes.glob("*.cdxj")}
-    for name in sorted((indexed | manifest.keys()) - moved.keys()):
+    for name in sorted(known - moved.keys()):
         if not is_present(folder.warcs / name):
             verification.problem(folder.warcs / name, "the file is missing")
     for run in all_runs(folder):

@@ -155,6 +155,16 @@ def test_warcs_moved_to_storage_are_checked_as_the_job_s_own(job, tmp_path):
     assert f"{moved}: its SHA-256 is not" in run("verify", job.path, storage)[1]
 
 
+def test_a_moved_warc_is_known_by_its_index_when_the_manifest_has_gone_too(job, tmp_path):
+    moved = job.warcs[0].rename(tmp_path / job.warcs[0].name)
+    (job.path / "manifest-sha256.txt").unlink()
+    code, output = run("verify", job.path, moved)
+    assert code == 1
+    assert f"{moved}: it is not in the manifest" in output
+    assert "no record" not in output
+    assert "missing" not in output
+
+
 def test_what_is_no_job_or_warc_is_refused(tmp_path):
     for command in ("verify", "package", "recover"):
         code, output = run(command, tmp_path / "nothing")
