@@ -200,6 +200,8 @@ class Client:
         return status
 
     def _require_own_spider(self, advice: str) -> None:
+        if not self.run.path.exists():
+            raise WrongState(f"{self.run.path} is gone. Crawl the job to begin again.")
         if not (self.run.is_shared or any(self.run.seeds())):
             raise WrongState(f"{self.folder.name} is crawled by a project's own spider. {advice}")
 

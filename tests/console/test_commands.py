@@ -131,3 +131,9 @@ def test_a_file_in_the_current_folder_does_not_stand_in_for_a_module(work, web, 
     assert job.start().state != "failed"
     wait_until(lambda: not job.launcher.is_alive())
     assert "/" in web.paths()
+
+
+def test_seeds_cannot_be_added_to_a_run_whose_folder_is_gone(work, web):
+    web["/"] = page()
+    shutil.rmtree(work.crawl(web.url()).path / "runs")
+    assert "is gone" in work.run("add", "job", web.url("/more"), code=2).output
