@@ -4,6 +4,7 @@ from archivecrawl.stages import Builtin
 
 DOWNLOADER_MIDDLEWARES = (
     Builtin("headers", "archivecrawl.fetch.headers.HeadersMiddleware", 510),
+    Builtin("logout", "archivecrawl.fetch.logout.LogoutMiddleware", 515),
     Builtin("login", "archivecrawl.fetch.login.LoginMiddleware", 520),
     Builtin("auth", "archivecrawl.fetch.auth.AuthMiddleware", 530),
     Builtin("cookies", "archivecrawl.fetch.cookies.CookiesMiddleware", 700),

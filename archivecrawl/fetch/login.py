@@ -1,90 +1,47 @@
-"""Form login as a chain of prerequisites: the form, its submission, and their redirects.
+"""Logs in before a site's first URL, and again when the site sends a URL to its form.
 
-How far a login has come is kept in memory only. A resumed crawl logs in again, as its session may
-have lapsed meanwhile.
+A login is a chain of prerequisites. How far it has come is kept in memory only: a resumed crawl
+logs in again, as its session may have lapsed meanwhile.
 """
 
-from dataclasses import dataclass
+import time
+from dataclasses import dataclass, field
 from typing import Self
-from urllib.parse import urlencode
 
 from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
+from scrapy.http import Response
 
 from archivecrawl import signals
 from archivecrawl.fetch.auth import is_within
-from archivecrawl.fetch.forms import Submission, fill_in
+from archivecrawl.fetch.login_attempt import LoginAttempt, site_of
 from archivecrawl.fetch.request import LOGIN_BODY
 from archivecrawl.items import Capture, Refusal, Status, capture_of
-from archivecrawl.items.status import REDIRECTS
 from archivecrawl.job.config.fetch import Login
 from archivecrawl.job.crawler import job_of
-from archivecrawl.job.secrets import expand
 from archivecrawl.state.worker import Worker
-from archivecrawl.urls import origin, resolve_header
+from archivecrawl.urls import origin
 
 _PURPOSE = "login"
-_MAX_STEPS = 12
-_MAX_PAGE = 2_000_000
+_SENT_AFTER = "_archive_login_attempt"
+#: Some pages are closed to any session. After one, the session is not doubted for this long.
+_TRUST = 600
 
 
 @dataclass
-class _Progress:
-    login: Login
-    #: What to fetch next, and to post there; no URL once it is over.
-    url: str
-    body: bytes | None = None
-    #: Where the form was, which sites check against forgery.
-    page: str = ""
-    submitted: bool = False
-    steps: int = 0
-    #: A word for the log.
-    failure: str = ""
-
-    @property
-    def site(self) -> str:
-        return _site(self.login)
-
-    def advance(self, capture: Capture) -> str:
-        """Takes the outcome of a step. Returns anything that the operator should be told."""
-        exchange, posted = capture.exchange, self.body
-        self.url, self.body, self.steps = "", None, self.steps + 1
-        self.submitted |= posted is not None
-        if self.submitted and posted is None and not 0 < capture.status < 400:
-            # The session may be good, whatever is wrong with the page that it leads to.
-            return f"may have failed: it leads to {capture.url}, which gave {capture.status:d}"
-        if exchange is None or (self.submitted and capture.status >= 400):
-            return self._fail(str(int(capture.status)), f"{capture.url} gave {capture.status:d}")
-        location = exchange.header(b"location") if capture.status in REDIRECTS else b""
-        if location and (url := resolve_header(location, capture.url)):
-            if self.steps >= _MAX_STEPS or not url.startswith(("http:", "https:")):
-                return self._fail("redirects", "its redirects lead nowhere")
-            return self._go(url, posted if capture.status in (307, 308) else None)
-        fields = {name: expand(value) for name, value in self.login.fields.items()}
-        form = fill_in(exchange.content(_MAX_PAGE), capture.url, fields, exchange.charset)
-        if not self.submitted:
-            self.page = capture.url if form else self.login.url
-            return self._go(*(form or Submission(self.login.url, urlencode(fields).encode())))
-        return "may have failed: the answer has the same form in it" if form else ""
-
-    def _go(self, url: str, body: bytes | None) -> str:
-        own = origin(self.login.url), origin(self.site)
-        secured = [place.replace("http:", "https:", 1) for place in own]
-        if body is not None and origin(url) not in (*own, *secured):
-            return self._fail("otherSite", f"the password would go to {origin(url)}")
-        self.url, self.body = url, body
-        return ""
-
-    def _fail(self, word: str, cause: str) -> str:
-        self.failure = word
-        return f"failed: {cause}"
+class _Session:
+    attempt: LoginAttempt
+    #: The URLs that were put back for a new login. None is put back twice.
+    repeating: set[str] = field(default_factory=set)
+    trusted_until: float = 0
 
 
 class LoginMiddleware:
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler
-        self._logins: dict[str, _Progress] = {}
+        self._worker = Worker.of(crawler)
+        self._sessions: dict[str, _Session] = {}
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
@@ -94,43 +51,76 @@ class LoginMiddleware:
         return cls(crawler)
 
     def process_request(self, request: Request) -> None:
-        capture = capture_of(request)
-        if capture is None or not (self._logins or capture.config.fetch.logins):
+        if (capture := capture_of(request)) is None:
             return
         if not capture.entry.is_prerequisite:
-            self._require_login(capture)
-        elif (progress := self._step_of(capture)) and progress.body is not None:
-            request.method, request.meta[LOGIN_BODY] = "POST", progress.body
+            request.meta[_SENT_AFTER] = self._require_login(capture)
+        elif (attempt := self._attempt_of(capture)) and attempt.body is not None:
+            request.method, request.meta[LOGIN_BODY] = "POST", attempt.body
             request.headers[b"Content-Type"] = b"application/x-www-form-urlencoded"
-            request.headers[b"Origin"] = origin(progress.page)
-            request.headers[b"Referer"] = progress.page
+            request.headers[b"Origin"] = origin(attempt.page)
+            request.headers[b"Referer"] = attempt.page
 
-    def _require_login(self, capture: Capture) -> None:
-        logins = [
-            each for each in capture.config.fetch.logins if is_within(capture.url, _site(each))
-        ]
+    def process_response(self, request: Request, response: Response) -> Response:
+        attempt: LoginAttempt | None = request.meta.pop(_SENT_AFTER, None)
+        if attempt and (capture := capture_of(request)) and self._has_lapsed(attempt, capture):
+            session = self._sessions[site_of(attempt.login)]
+            if session.attempt is attempt:
+                session.attempt = attempt.renewal()
+            session.repeating.add(capture.url)
+            capture.put_back()
+            self._require_login(capture)
+            raise capture.defer()
+        return response
+
+    def _require_login(self, capture: Capture) -> LoginAttempt | None:
+        """Returns the login that the URL needs, if any, once that is over."""
+        logins = [e for e in capture.config.fetch.logins if is_within(capture.url, site_of(e))]
         if not logins:
-            return
-        login = max(logins, key=lambda each: len(_site(each)))
-        if not self._logins:
+            return None
+        login = max(logins, key=lambda each: len(site_of(each)))
+        if not self._sessions:
             self._crawler.signals.connect(self._finished, signals.url_finished)
-        progress = self._logins.setdefault(_site(login), _Progress(login, login.url))
-        if progress.failure:
-            raise Refusal(Status.OTHER_PREREQUISITE_FAILED, f"login:{progress.failure}")
-        if progress.url:
-            raise capture.defer(capture.entry.prerequisite(progress.url, _PURPOSE))
+        if site_of(login) not in self._sessions:
+            has_worked = bool(self._worker.recall(_fact(login)))
+            self._sessions[site_of(login)] = _Session(LoginAttempt(login, has_worked=has_worked))
+        attempt = self._sessions[site_of(login)].attempt
+        if attempt.failure:
+            raise Refusal(Status.OTHER_PREREQUISITE_FAILED, f"login:{attempt.failure}")
+        if attempt.url:
+            raise capture.defer(capture.entry.prerequisite(attempt.url, _PURPOSE))
+        return attempt
 
-    def _step_of(self, capture: Capture) -> _Progress | None:
+    def _has_lapsed(self, attempt: LoginAttempt, capture: Capture) -> bool:
+        """Whether a new login may get what this response withholds."""
+        session = self._sessions[site_of(attempt.login)]
+        is_repeat = capture.url in session.repeating
+        session.repeating.discard(capture.url)
+        # Too many refusals, and a site locks the account.
+        if attempt.is_refused or not attempt.is_demanded_by(capture):
+            return False
+        if not is_repeat:
+            return time.monotonic() >= session.trusted_until
+        if not session.trusted_until:
+            self._worker.alert(f"{capture.url} leads to the login form, even after a new login.")
+        session.trusted_until = time.monotonic() + _TRUST
+        return False
+
+    def _attempt_of(self, capture: Capture) -> LoginAttempt | None:
         if capture.entry.is_prerequisite and capture.entry.context == _PURPOSE:
-            for progress in self._logins.values():
-                if progress.url == capture.url and is_within(capture.via, progress.site):
-                    return progress
+            for site, session in self._sessions.items():
+                if session.attempt.url == capture.url and is_within(capture.via, site):
+                    return session.attempt
         return None
 
     def _finished(self, capture: Capture) -> None:
-        if (progress := self._step_of(capture)) and (news := progress.advance(capture)):
-            Worker.of(self._crawler).alert(f"The login at {progress.login.url} {news}.")
+        if (attempt := self._attempt_of(capture)) is None:
+            return
+        if trouble := attempt.advance(capture):
+            self._worker.alert(f"The login at {attempt.login.url} {trouble}.")
+        if attempt.has_worked:
+            self._worker.remember(_fact(attempt.login), b"1")
 
 
-def _site(login: Login) -> str:
-    return login.site or f"{origin(login.url)}/"
+def _fact(login: Login) -> str:
+    return f"logged-in {login.url}"

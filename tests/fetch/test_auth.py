@@ -1,7 +1,6 @@
 import hashlib
 import re
 from base64 import b64encode
-from urllib.parse import parse_qsl
 
 import pytest
 from hypothesis import given
@@ -13,14 +12,10 @@ from archivecrawl.fetch.auth import is_within
 from archivecrawl.fetch.challenges import best_challenge
 from archivecrawl.fetch.check import check_fetch
 from archivecrawl.job.job import load_job
-from tests.support.web import in_turn, page, redirect, response
+from tests.support.web import in_turn, page, response
 
 PASSWORD = "lundi & kría"
 BASIC = "Basic " + b64encode(f"owl:{PASSWORD}".encode()).decode()
-FORM = """<form action="/search"><input name="q"></form>
-<form action="/session" method="post"><input type="hidden" name="token" value="t0k">
-<input name="name"><input type="password" name="pw"><button name="go" value="1">In</button></form>
-"""
 
 
 def unauthorized(*challenges):
@@ -112,73 +107,6 @@ def test_each_url_answers_its_own_challenge_and_a_stale_nonce_is_renewed(work, w
 
     assert {result.line(web.url(path)).status for path in (*paths, "/slow")} == {200}
     assert (result.line(web.url("/never")).status, web.paths().count("/never")) == (401, 4)
-
-
-def test_form_login(work, web):
-    def session(hit):
-        form = {"token": "t0k", "go": "1", "name": "owl", "pw": PASSWORD}
-        if dict(parse_qsl(hit.body.decode())) != form or hit.headers.get("cookie") != "pre=1":
-            return response("no", "403 Forbidden")
-        return redirect("/welcome", "303 See Other", ["Set-Cookie: pre=; Max-Age=0"])
-
-    web["/login"] = response(FORM, headers=["Set-Cookie: pre=1"])
-    web["thief.test", "/login"] = response(FORM.replace("/session", web.url("/x", "other.test")))
-    web["/session"] = session
-    web["/welcome"] = response("hello", headers=["Set-Cookie: in=1"])
-    web["/"] = lambda hit: page("/a") if hit.headers.get("cookie") == "in=1" else redirect("/login")
-    web["/a"] = page()
-    work.env["PASSWORD"] = PASSWORD
-    passwords = {"club.test": "${PASSWORD}", "wrong.test": "n0t-it", "thief.test": "${PASSWORD}"}
-    toml = "".join(
-        f'[[fetch.logins]]\nurl = "{web.url("/login", host)}"\n'
-        f'fields = {{ name = "owl", pw = "{password}" }}\n'
-        for host, password in passwords.items()
-    )
-    club, wrong, thief = (web.url(host=host) for host in passwords)
-
-    result = work.crawl(club, wrong, thief, toml=toml)
-
-    assert web.paths("club.test")[:5] == ["/robots.txt", "/login", "/session", "/welcome", "/"]
-    assert result.capture(f"{club}a").status == 200
-    assert result.line(f"{club}session").hops == "P"
-    assert (result.line(wrong).status, result.line(wrong).annotations) == (-62, "login:403")
-    assert result.line(thief).annotations == "login:otherSite"
-    assert not web.paths("other.test")
-    assert result.alerts().count("failed") == 2
-    kept = [path for path in result.path.rglob("*") if path.is_file() and path.suffix != ".gz"]
-    assert not [path for path in kept if b"lundi" in path.read_bytes()]
-    assert "n0t-it" not in (result.runs[-1] / "settings.toml").read_text()
-
-
-def test_a_login_on_an_old_site_of_its_own(work, web):
-    home, form = web.url("/", "www.club.test"), web.url("/form", "id.club.test")
-    web["/login"] = redirect("/form")
-    web["/form"] = response(FORM, content_type="text/html; charset=ISO-8859-1")
-    web["/session"] = redirect(f"{home}back")
-    web["/back"] = redirect("/", headers=["Set-Cookie: in=1"])
-    web["/"] = lambda hit: page() if hit.headers.get("cookie") == "in=1" else redirect("/login")
-    toml = f"""[[fetch.logins]]
-        url = "{web.url("/login", "id.club.test")}"
-        site = "{home}"
-        fields = {{ name = "þór", pw = "x" }}"""
-
-    result = work.crawl(home, toml=toml)
-
-    (post,) = [hit for hit in web.hits if hit.method == "POST"]
-    assert (post.body, post.headers["referer"]) == (b"token=t0k&go=1&name=%FE%F3r&pw=x", form)
-    assert [line.status for line in result.log() if line.hops == "-"] == [200]
-
-
-def test_a_login_counts_though_the_page_that_it_leads_to_is_broken(work, web):
-    web["/login"] = response(FORM)
-    web["/session"] = redirect("/gone", headers=["Set-Cookie: in=1"])
-    web["/"] = lambda hit: page() if hit.headers.get("cookie") == "in=1" else unauthorized()
-    toml = f'[[fetch.logins]]\nurl = "{web.url("/login")}"\nfields = {{ name = "owl", pw = "x" }}'
-
-    result = work.crawl(web.url(), toml=toml)
-
-    assert result.line(web.url()).status == 200
-    assert "/gone, which gave 404" in result.alerts()
 
 
 def test_a_missing_secret_stops_the_job_before_it_starts(work, web):

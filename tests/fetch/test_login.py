@@ -1,0 +1,210 @@
+from urllib.parse import parse_qsl
+
+import pytest
+
+from archivecrawl.fetch.logout import is_logout
+from tests.support.web import page, redirect, response
+
+PASSWORD = "lundi & kría"
+FORBIDDEN = response("no", "403 Forbidden")
+FORM = """<form action="/search"><input name="q"></form>
+<form action="/session" method="post"><input type="hidden" name="token" value="t0k">
+<input name="name"><input type="password" name="pw"><button name="go" value="1">In</button></form>
+"""
+
+
+class Club:
+    """A site whose sessions are good for so many pages, and whose form is for strangers only."""
+
+    def __init__(self, web, paths, pages_per_session=1000):
+        self.logins = self.pages_left = 0
+        self.is_admitting = True
+        self._pages_per_session = pages_per_session
+        self.toml = f'[[fetch.logins]]\nurl = "{web.url("/login")}"\n'
+        self.toml += 'fields = { name = "owl", pw = "x" }'
+        web["/login"], web["/session"], web["/welcome"] = self._form, self._session, page()
+        web["/logout?key=1"] = self._logout
+        web["/"] = self._for_members(page(*paths))
+        web.routes |= {path: self._for_members(page()) for path in paths if path not in web.routes}
+
+    def _is_member(self, hit):
+        return hit.headers.get("cookie") == f"in={self.logins}" and self.pages_left > 0
+
+    def _form(self, hit):
+        if hit.method == "POST":
+            return FORBIDDEN
+        return redirect("/welcome") if self._is_member(hit) else response(FORM)
+
+    def _session(self, hit):
+        if not self.is_admitting:
+            return FORBIDDEN
+        self.logins, self.pages_left = self.logins + 1, self._pages_per_session
+        return redirect("/welcome", headers=[f"Set-Cookie: in={self.logins}"])
+
+    def _logout(self, hit):
+        self.pages_left = 0
+        return page()
+
+    def _for_members(self, answer):
+        def check(hit):
+            if not self._is_member(hit):
+                return redirect(f"/login?next={hit.path}")
+            self.pages_left -= 1
+            return answer
+
+        return check
+
+
+def test_form_login(work, web):
+    def session(hit):
+        form = {"token": "t0k", "go": "1", "name": "owl", "pw": PASSWORD}
+        if dict(parse_qsl(hit.body.decode())) != form or hit.headers.get("cookie") != "pre=1":
+            return FORBIDDEN
+        return redirect("/welcome", "303 See Other", ["Set-Cookie: pre=; Max-Age=0"])
+
+    web["/login"] = response(FORM, headers=["Set-Cookie: pre=1"])
+    web["thief.test", "/login"] = response(FORM.replace("/session", web.url("/x", "other.test")))
+    web["/session"] = session
+    web["/welcome"] = response("hello", headers=["Set-Cookie: in=1"])
+    web["/"] = lambda hit: page("/a") if hit.headers.get("cookie") == "in=1" else redirect("/login")
+    web["/a"] = page()
+    work.env["PASSWORD"] = PASSWORD
+    passwords = {"club.test": "${PASSWORD}", "wrong.test": "n0t-it", "thief.test": "${PASSWORD}"}
+    toml = "".join(
+        f'[[fetch.logins]]\nurl = "{web.url("/login", host)}"\n'
+        f'fields = {{ name = "owl", pw = "{password}" }}\n'
+        for host, password in passwords.items()
+    )
+    club, wrong, thief = (web.url(host=host) for host in passwords)
+
+    result = work.crawl(club, wrong, thief, toml=toml)
+
+    assert web.paths("club.test")[:5] == ["/robots.txt", "/login", "/session", "/welcome", "/"]
+    assert result.capture(f"{club}a").status == 200
+    assert result.line(f"{club}session").hops == "P"
+    assert (result.line(wrong).status, result.line(wrong).annotations) == (-62, "login:403")
+    assert result.line(thief).annotations == "login:otherSite"
+    assert not web.paths("other.test")
+    assert result.alerts().count("failed") == 2
+    kept = [path for path in result.path.rglob("*") if path.is_file() and path.suffix != ".gz"]
+    assert not [path for path in kept if b"lundi" in path.read_bytes()]
+    assert "n0t-it" not in (result.runs[-1] / "settings.toml").read_text()
+
+
+def test_a_login_on_an_old_site_of_its_own(work, web):
+    home, form = web.url("/", "www.club.test"), web.url("/form", "id.club.test")
+    web["/login"] = redirect("/form")
+    web["/form"] = response(FORM, content_type="text/html; charset=ISO-8859-1")
+    web["/session"] = redirect(f"{home}back")
+    web["/back"] = redirect("/", headers=["Set-Cookie: in=1"])
+    web["/"] = lambda hit: page() if hit.headers.get("cookie") == "in=1" else redirect("/login")
+    toml = f"""[[fetch.logins]]
+        url = "{web.url("/login", "id.club.test")}"
+        site = "{home}"
+        fields = {{ name = "þór", pw = "x" }}"""
+
+    result = work.crawl(home, toml=toml)
+
+    (post,) = [hit for hit in web.hits if hit.method == "POST"]
+    assert (post.body, post.headers["referer"]) == (b"token=t0k&go=1&name=%FE%F3r&pw=x", form)
+    assert [line.status for line in result.log() if line.hops == "-"] == [200]
+
+
+def test_a_login_counts_though_the_page_that_it_leads_to_is_broken(work, web):
+    web["/login"] = response(FORM)
+    web["/session"] = redirect("/gone", headers=["Set-Cookie: in=1"])
+    web["/"] = lambda hit: page() if hit.headers.get("cookie") == "in=1" else FORBIDDEN
+    toml = f'[[fetch.logins]]\nurl = "{web.url("/login")}"\nfields = {{ name = "owl", pw = "x" }}'
+
+    result = work.crawl(web.url(), toml=toml)
+
+    assert result.line(web.url()).status == 200
+    assert "/gone, which gave 404" in result.alerts()
+
+
+PATHS = [f"/{n}" for n in range(9)]
+
+
+def statuses(result, web, paths=PATHS):
+    return {result.capture(web.url(path)).status for path in paths}
+
+
+def test_a_resumed_crawl_that_is_still_logged_in_goes_on(work, web):
+    club = Club(web, PATHS)
+    work.crawl(web.url(), "-s", "limits.urls=3", toml=club.toml)
+
+    result = work.crawl("--resume", "-s", "limits.urls=0")
+
+    assert {result.line(web.url(path)).status for path in PATHS} == {200}
+    assert [hit.path for hit in web.hits if hit.method == "POST"] == ["/session"]
+
+
+def test_a_crawl_does_not_log_itself_out(work, web):
+    club = Club(web, ["/logout?key=1", *PATHS])
+
+    result = work.crawl(web.url(), toml=club.toml)
+
+    line = result.line(web.url("/logout?key=1"))
+    assert (line.status, line.annotations) == (-5001, "logout")
+    assert (statuses(result, web), club.logins) == ({200}, 1)
+
+
+def test_a_logout_is_spared_with_a_cookie_file_unless_it_is_a_seed(work, web):
+    web["/"] = page("/logout")
+    work.write("jobs/job/cookies.txt", "club.test\tFALSE\t/\tFALSE\t0\tin\t1\n")
+    toml = '[[overrides]]\nmatch = ["club.test"]\nfetch.cookie_file = "cookies.txt"'
+    seeds = web.url("/", "club.test"), web.url("/signout", "club.test"), web.url("/", "open.test")
+
+    work.crawl(*seeds, toml=toml)
+
+    assert {"/logout", "/signout"} & set(web.paths("club.test")) == {"/signout"}
+    assert "/logout" in web.paths("open.test")
+
+
+LOGOUTS = """/wp-login.php?action=logout&_wpnonce=1 /wiki/Special:UserLogout /users/sign_out
+/Account/LogOff /accounts/logout/ /login/logout.php?sesskey=1 /my-account/customer-logout/
+/index.php?task=user.logout /?logout=1 /j_spring_security_logout /logout.action;jsessionid=1"""
+OTHERS = """/how-to-log-out /design-outline /catalog-offers/ /blogout /icons/logout.png
+/logout/icon.png /login?loggedout=true /logout-explained"""
+
+
+@pytest.mark.parametrize("path", LOGOUTS.split() + OTHERS.split())
+def test_a_logout_is_known_by_its_url(path):
+    assert is_logout(f"http://logout{path}") == (path in LOGOUTS.split())
+
+
+@pytest.mark.parametrize("connections", [1, 3])
+def test_a_session_that_lapses_is_renewed(work, web, connections):
+    club = Club(web, PATHS, pages_per_session=4)
+
+    result = work.crawl(web.url(), "-s", f"politeness.connections={connections}", toml=club.toml)
+
+    assert (statuses(result, web), club.logins) == ({200}, 3)
+
+
+def test_pages_that_no_login_opens_cost_one_attempt_in_all(work, web):
+    closed = [f"/admin/{n}" for n in range(5)]
+    web.routes |= dict.fromkeys(closed, redirect("/login"))
+    club = Club(web, [*closed, *PATHS])
+    web["/login"] = response(FORM)
+
+    result = work.crawl(web.url(), toml=club.toml)
+
+    assert (statuses(result, web, closed), statuses(result, web)) == ({302}, {200})
+    assert club.logins == 2
+    assert "/admin/0 leads to the login" in result.alerts()
+
+
+def test_a_login_that_is_refused_the_second_time_is_not_tried_a_third(work, web):
+    def turn_away(hit):
+        club.is_admitting, club.pages_left = False, 0
+        return page()
+
+    web["/end"], web["/public"] = turn_away, page()
+    club = Club(web, ["/end", *PATHS, "/public"])
+
+    result = work.crawl(web.url(), toml=club.toml)
+
+    assert web.paths().count("/session") == 2
+    assert (statuses(result, web), statuses(result, web, ["/public"])) == ({302}, {200})
+    assert "/session gave 403" in result.alerts()
