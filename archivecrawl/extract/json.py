@@ -1,6 +1,7 @@
 """Links in JSON: those of web manifests and import maps, and guesses in any other."""
 
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 import msgspec
@@ -14,6 +15,7 @@ from archivecrawl.items import Hop
 
 #: No manifest or import map is longer, and parsed JSON takes many times the room of its text.
 _MAX_PARSED = 1_000_000
+_NEIGHBOURS = 10_000
 
 
 class JsonExtractor:
@@ -21,7 +23,7 @@ class JsonExtractor:
         if document.format is Format.JSON:
             if '"icons"' in document.text or '"start_url"' in document.text:
                 document.add_all(_manifest_references(_parse(document.text)))
-            document.add_all(json_references(document.text))
+            document.add_all(_without_bare_twins(json_references(document.text)))
 
 
 def json_references(text: str) -> Iterator[Reference]:
@@ -42,6 +44,20 @@ def import_map_references(text: str) -> Iterator[Reference]:
         for address in _table(mapping).values():
             if isinstance(address, str) and not address.endswith("/"):
                 yield address, Hop.EMBED, "js/import"
+
+
+def _without_bare_twins(references: Iterator[Reference]) -> Iterator[Reference]:
+    """An API may give a file's name beside its whole URL, and the name then leads nowhere."""
+    while batch := list(islice(references, _NEIGHBOURS)):
+        whole = {_name(reference) for reference, _, _ in batch if "://" in reference}
+        for reference, hop, context in batch:
+            is_bare = "://" not in reference and not reference.startswith(("/", "."))
+            if not (is_bare and _name(reference) in whole):
+                yield reference, hop, context
+
+
+def _name(reference: str) -> str:
+    return reference.rpartition("/")[2]
 
 
 def _manifest_references(manifest: dict[str, Any]) -> Iterator[Reference]:

@@ -71,6 +71,10 @@ JSON = [
     ('{"html":"\\u003cimg src=\\"/a\\"\\u003e"}', "X:/a"),
     ("[\"<a href='unknown/base.html'><a href='http://x.test/'>\"]", "L:http://x.test/"),
     ('{"name":"x.y","type":"image/png","@id":"https://x.test/a","/key.png":1}', ""),
+    (
+        '{"file":"12/a.png","small":"a.png","next":"b.png","source":"https://x.test/up/12/a.png"}',
+        "X:b.png X:https://x.test/up/12/a.png",
+    ),
     ("[" * 5000 + '"/a.png", "icons"', "X:/a.png"),
     (
         '{"start_url":"/","icons":[{"src":"i"},7],"screenshots":[{"src":"s.png"}],'
