@@ -3,7 +3,7 @@
 from archivecrawl.stages import Builtin
 
 DOWNLOADER_MIDDLEWARES = (
-    Builtin("browser", "archivecrawl.browser.shortcuts.Shortcuts", 1),
+    Builtin("browser", "archivecrawl.browser.shortcuts.Shortcuts", 2),
     # Last, so that no other can keep it from hearing how the fetch ended.
     Builtin("browser", "archivecrawl.browser.turns.Turns", 1_000_000),
 )

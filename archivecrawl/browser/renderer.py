@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any, Self
 
@@ -57,6 +58,10 @@ class Renderer:
         if capture.entry.is_render:
             return not self._choice.still_holds(capture.entry.context, capture.notes)
         return self._memory.has_fetched(capture.entry)
+
+    def has_refused(self, keys: Iterable[str]) -> bool:
+        """Whether the crawl's rules have turned all of these requests away."""
+        return all(key in self._memory.refused for key in keys)
 
     async def process_item(self, item: Any) -> Any:
         if isinstance(item, Capture) and item.entry.is_render and not item.needless:

@@ -14,9 +14,10 @@ _FAILURES_SHOWN = 10
 
 def summary(folder: JobFolder, status: JobStatus) -> str:
     tallies, run = status.tallies, Run(folder, status.run)
-    captured = tallies.done - tallies.failed - tallies.disregarded
+    captured = tallies.done - tallies.failed - tallies.disregarded - tallies.rendered
     rows = [
         ("Captured", f"{counted(captured, 'URL')}, {size(tallies.bytes_received)}"),
+        ("Rendered", tallies.rendered and counted(tallies.rendered, "page")),
         ("HTTP errors", _counts(tallies, range(400, 1000))),
         ("Left out", _counts(tallies, range(-9999, -4999))),
         ("Failed", _counts(tallies, range(-4999, 1))),

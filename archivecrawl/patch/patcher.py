@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
 from scrapy import Request
@@ -21,7 +22,7 @@ from archivecrawl.state.patches import crawl_and_patches, read_account, write_ac
 from archivecrawl.state.worker import Worker
 
 if TYPE_CHECKING:
-    from archivecrawl.browser.pool import Pool
+    from archivecrawl.browser.renderer import Renderer
 
 logger = logging.getLogger(__name__)
 
@@ -56,8 +57,12 @@ class Patcher:
             raise Refusal(Status.NOT_ATTEMPTED)
 
     def _is_needless(self, entry: Entry) -> bool:
-        if entry.is_prerequisite or entry.is_render:
+        if entry.is_prerequisite:
             return False
+        if entry.is_render:
+            # Every page of a site may ask for the same counter, which robots.txt forbids.
+            gaps = self._survey.gaps.get(entry.via)
+            return bool(gaps and self._renderer and self._renderer.has_refused(gaps.requests))
         is_link = entry.hops.endswith(("L", "M", "S", "X")) and entry.context != "patch"
         if is_link and not self._account.follows_links:
             return True
@@ -87,7 +92,7 @@ class Patcher:
 
     async def _patch(self) -> None:
         run, account = self._worker.run, self._account
-        runs, survey = crawl_and_patches(run), Survey(self._worker.job, self._pool())
+        runs, survey = crawl_and_patches(run), self._survey
         scheduler: Any = self._crawler.engine.scheduler
         tried: set[str] = set()
         while True:
@@ -119,14 +124,19 @@ class Patcher:
         await self._idle.wait()
         await self._worker.checkpoints.now()
 
-    def _pool(self) -> "Pool | None":
+    @cached_property
+    def _survey(self) -> Survey:
+        return Survey(self._worker.job, self._renderer.pool if self._renderer else None)
+
+    @cached_property
+    def _renderer(self) -> "Renderer | None":
         if not self._account.with_browser:
             return None
         from archivecrawl.browser.renderer import Renderer  # Playwright may not be installed
 
         renderer = self._crawler.get_item_pipeline(Renderer)
         assert renderer
-        return renderer.pool
+        return renderer
 
 
 def _marked(failure: Entry) -> Entry:

@@ -39,6 +39,8 @@ class Survey:
         #: By URL, the pages that are not whole.
         self.gaps: dict[str, Gaps] = {}
         self._whole: set[str] = set()
+        #: By key, what those pages lack.
+        self._lacking: dict[str, Ask] = {}
         self._job = job
         self._pool = pool
         self._script = operator_script(job) if pool else ""
@@ -49,9 +51,10 @@ class Survey:
         return Wholeness(len(self._whole) + len(self.gaps), len(self._whole), len(missing))
 
     async def examine(self, pages: Iterable[Entry], each: Callable[[], None] | None = None) -> None:
-        """Passes over those that it has found whole before."""
+        """Passes over those that were whole, and those that have got nothing that they lacked."""
         embeds = Embeds(self._job.folder)
-        waiting = (page for page in pages if page.url not in self._whole)
+        settled = self._whole | await asyncio.to_thread(self._unchanged)
+        waiting = (page for page in pages if page.url not in settled)
 
         async def work() -> None:
             for page in waiting:
@@ -67,12 +70,19 @@ class Survey:
                 worker.cancel()
             await asyncio.wait(workers)
 
+    def _unchanged(self) -> set[str]:
+        folder, asks = self._job.folder, self._lacking.items()
+        self._lacking = {key: ask for key, ask in asks if not archived.find(folder, ask)}
+        lacking = self._lacking.keys()
+        return {url for url, gaps in self.gaps.items() if gaps.missing and gaps.missing <= lacking}
+
     async def _examine(self, page: Entry, embeds: Embeds) -> None:
         try:
             gaps = Gaps(page, await asyncio.to_thread(list, embeds.missing(page)))
         except JobError as error:
             self.gaps[page.url] = Gaps(page, [], damage=str(error))
             return
+        self._lacking |= {embed.key: Ask(embed.url) for embed in gaps.embeds}
         if self._pool:
             await self._replay(self._pool, gaps)
         if gaps.missing or gaps.doubt:
@@ -87,12 +97,13 @@ class Survey:
         async def answer(ask: Ask) -> Exchange | None:
             if ask.kind == "Media":
                 # Nobody is watching, so it is enough that it is there.
-                is_there = await asyncio.to_thread(archived.find, self._job.folder, ask)
-                gaps.requests.update([] if is_there else [ask.key])
-                return None
-            exchange = await asyncio.to_thread(archived.response, self._job.folder, ask)
-            gaps.requests.update([] if exchange else [ask.key])
-            return exchange
+                if await asyncio.to_thread(archived.find, self._job.folder, ask):
+                    return None
+            elif exchange := await asyncio.to_thread(archived.response, self._job.folder, ask):
+                return exchange
+            gaps.requests.add(ask.key)
+            self._lacking[ask.key] = ask
+            return None
 
         url = gaps.page.url
         config = self._job.config_for(url)

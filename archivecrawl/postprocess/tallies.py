@@ -42,6 +42,7 @@ class Tallier:
         tallies, status = self._tallies, int(capture.status)
         tallies.done += 1
         tallies.successes += 200 <= status < 400 and not capture.entry.is_prerequisite
+        tallies.rendered += status > 0 and capture.entry.is_render
         tallies.not_in_warcs += bool(capture.exchange and not capture.record)
         tallies.statuses[status] = tallies.statuses.get(status, 0) + 1
         self._counts["archive/finished_count"] += 1

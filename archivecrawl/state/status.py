@@ -45,6 +45,8 @@ class Tallies(msgspec.Struct):
     statuses: dict[int, int] = {}
     #: Those with a 2xx or a 3xx, apart from prerequisites.
     successes: int = 0
+    #: Those that were a page's showing in the browser, and so no capture.
+    rendered: int = 0
     seeds_captured: int = 0
     seeds_failed: int = 0
     bytes_received: int = 0

@@ -7,7 +7,7 @@ from archivecrawl.state.patches import read_account
 from archivecrawl.state.runs import Run, latest_run
 from archivecrawl.wiring.settings import JOB_PRIORITY, orders, overlay
 
-_PATCHER = {"archivecrawl.patch.patcher.Patcher": 2}
+_PATCHER = {"archivecrawl.patch.patcher.Patcher": 1}
 
 
 def install_browser(settings: Settings, job: Job) -> None:

@@ -110,3 +110,26 @@ def test_a_patch_of_warcs_that_have_gone_to_storage_does_not_hold_up_the_job(wor
     assert warc.name in output
     work.crawl()
     assert web.paths().count("/") == 2
+
+
+def test_what_every_page_is_forbidden_costs_one_render_and_no_second_look(work, web):
+    program("chromium")
+    ask = "<script>fetch('/count' + 'er'); {}</script>"
+    web["/robots.txt"] = response("User-agent: *\nDisallow: /counter", content_type="text/plain")
+    web["/"] = page("/a", "/b", "/more", text=ask.format(""))
+    web["/b"] = page(text=ask.format(""))
+    web["/more"] = page(text=ask.format("fetch('/da' + 'ta')"))
+    web["/data"] = response("[1, 2]", content_type="application/json")
+    # A script that draws a number asks for something new whenever its page is opened.
+    web["/a"] = page(text=ask.format("fetch('/counter' + Math.random())"))
+    work.crawl(web.url("/", "site.test"))
+
+    result = work.run("patch", "job")
+
+    rendered = [line.url.rpartition("/")[2] for line in result.log() if "render:" in line.url]
+    assert web.paths().count("/data") == 1
+    assert sorted(rendered) in (["a", "more"], ["", "a", "more"], ["a", "b", "more"])
+    assert "Captured    3 URLs" in result.output  # with DNS and robots.txt
+    assert f"Rendered    {len(rendered)} pages" in result.output
+    assert "still lack 2 requests" in result.output
+    assert "/counter" in (result.runs[-1] / "reports/report.html").read_text()

@@ -19,6 +19,7 @@ def command(job: str, dry_run: bool, no_browser: bool, pairs: tuple[str, ...]) -
     from archivecrawl.job.folder import JobFolder
     from archivecrawl.job.job import load_job
     from archivecrawl.patch import launch
+    from archivecrawl.reports.words import counted
     from archivecrawl.state.patches import read_account
 
     latest = launch.last_run(JobFolder.named(job))
@@ -42,3 +43,6 @@ def command(job: str, dry_run: bool, no_browser: bool, pairs: tuple[str, ...]) -
     finally:
         if (account := read_account(run)) and account.after:
             click.echo(f"Pages that replay whole: {account.before} before, {account.after} after")
+            if missing := account.after.missing:
+                lack = counted(missing, "request")
+                click.echo(f"The others still lack {lack}. The report gives the causes.")
