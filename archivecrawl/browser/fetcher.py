@@ -15,6 +15,7 @@ from archivecrawl.browser.archived import is_last_word
 from archivecrawl.browser.asks import Ask
 from archivecrawl.browser.crawl import Crawl
 from archivecrawl.browser.hosts import Hosts
+from archivecrawl.frontier.waits import Waits
 from archivecrawl.interruption import Interruption
 from archivecrawl.items import CAPTURE, Capture, Entry, Refusal, Status
 from archivecrawl.items.status import DISREGARDED
@@ -34,6 +35,7 @@ class Fetcher:
     def __init__(self, crawler: Crawler, crawl: Crawl, hosts: Hosts) -> None:
         self._crawler = crawler
         self._job = Worker.of(crawler).job
+        self._waits = Waits(Worker.of(crawler))
         self._crawl = crawl
         self._hosts = hosts
         self._interruption = Interruption(crawler)
@@ -74,6 +76,7 @@ class Fetcher:
         host, loop = self._hosts[entry.host], asyncio.get_running_loop()
         capture = Capture(entry, self._job.config_for(entry.url))
         capture.status = Status.DEFERRED
+        host.close_until(self._waits.until(entry.host, capture.config.politeness))
         async with AsyncExitStack() as turn:
             try:
                 with self._interruption:
@@ -87,6 +90,8 @@ class Fetcher:
             capture.config = _hurried(capture.config, ask, deadline - loop.time())
             await self._download(capture, ask)
             host.observe(capture)
+            if capture.started and not capture.is_lookup:
+                self._waits.keep(capture)
         return capture
 
     async def _download(self, capture: Capture, ask: Ask) -> None:

@@ -39,7 +39,10 @@ class Host:
         if capture.status in (429, 503):
             least = capture.config.retry.delay if capture.status == 429 else 0
             wait = max(retry_after(capture), least)
-            self._closed_until = max(self._closed_until, capture.ended + wait)
+            self.close_until(capture.ended + wait)
+
+    def close_until(self, when: float) -> None:
+        self._closed_until = max(self._closed_until, when)
 
     @asynccontextmanager
     async def turn(self) -> AsyncIterator[None]:

@@ -59,11 +59,16 @@ class Waits:
         if any(wait):
             self._worker.ledger.stage(_ADD, (capture.entry.host, capture.ended, *wait))
 
+    def until(self, host: str, rules: PolitenessConfig) -> float:
+        """When a wait from before this process ends; 0 if there is none."""
+        return max((wait.until(rules) for wait in self._earlier.get(host, ())), default=0)
+
     def owed(self, host: str, rules: PolitenessConfig) -> float:
-        """When a wait from before this process ends; 0 if there is none, or it has been told."""
+        """The same, but told only once, and with an alert if it is long."""
         if host not in self._earlier:
             return 0
-        until = max(wait.until(rules) for wait in self._earlier.pop(host))
+        until = self.until(host, rules)
+        del self._earlier[host]
         if (left := until - time.time()) > _NOTICEABLE:
             self._worker.alert(
                 f"{host} asked an earlier crawl to wait, and {duration(left)} of that is left. "

@@ -237,6 +237,18 @@ def test_the_crawl_and_the_browser_keep_a_hosts_rests_together(work, web):
     assert again.started - refused.ended >= 5
 
 
+def test_a_wait_that_the_browser_was_asked_for_outlasts_the_run(work, web):
+    busy = hidden(web.url("/busy", "busy.test"))
+    web["/"] = scripted(f"fetch({busy}, {{method: 'POST', mode: 'no-cors'}})")
+    web["/busy"] = in_turn(response("", "429 Later", headers=["Retry-After: 9"]), page())
+    work.crawl(web.url(host="app.test"), toml="browser.pages = ['app']")
+
+    work.crawl()
+
+    refused, again = (hit for hit in web.hits if hit.path == "/busy")
+    assert again.started - refused.ended >= 9
+
+
 def test_a_held_host_and_requests_past_the_limit(work, web):
     def hold_first(hit):
         job.hold(f"held.test:{web.port}")
