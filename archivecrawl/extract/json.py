@@ -16,6 +16,7 @@ from archivecrawl.items import Hop
 #: No manifest or import map is longer, and parsed JSON takes many times the room of its text.
 _MAX_PARSED = 1_000_000
 _NEIGHBOURS = 10_000
+_MAX_ENDING = 4
 
 
 class JsonExtractor:
@@ -49,15 +50,14 @@ def import_map_references(text: str) -> Iterator[Reference]:
 def _without_bare_twins(references: Iterator[Reference]) -> Iterator[Reference]:
     """An API may give a file's name beside its whole URL, and the name then leads nowhere."""
     while batch := list(islice(references, _NEIGHBOURS)):
-        whole = {_name(reference) for reference, _, _ in batch if "://" in reference}
-        for reference, hop, context in batch:
-            is_bare = "://" not in reference and not reference.startswith(("/", "."))
-            if not (is_bare and _name(reference) in whole):
-                yield reference, hop, context
+        endings = {ending for url, _, _ in batch if "://" in url for ending in _endings(url)}
+        yield from (each for each in batch if each[0] not in endings)
 
 
-def _name(reference: str) -> str:
-    return reference.rpartition("/")[2]
+def _endings(url: str) -> list[str]:
+    """None for a page, as every site has an `index.html`."""
+    segments = [] if url.endswith((".html", ".htm")) else url.split("/")[3:][-_MAX_ENDING:]
+    return ["/".join(segments[start:]) for start in range(len(segments))]
 
 
 def _manifest_references(manifest: dict[str, Any]) -> Iterator[Reference]:

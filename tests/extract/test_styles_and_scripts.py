@@ -75,6 +75,10 @@ JSON = [
         '{"file":"12/a.png","small":"a.png","next":"b.png","source":"https://x.test/up/12/a.png"}',
         "X:b.png X:https://x.test/up/12/a.png",
     ),
+    (
+        '["small/a.png", "http://x.test/big/a.png", "index.html", "http://x.test/index.html"]',
+        "X:small/a.png X:http://x.test/big/a.png X:index.html X:http://x.test/index.html",
+    ),
     ("[" * 5000 + '"/a.png", "icons"', "X:/a.png"),
     (
         '{"start_url":"/","icons":[{"src":"i"},7],"screenshots":[{"src":"s.png"}],'
