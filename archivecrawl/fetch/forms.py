@@ -29,14 +29,14 @@ class Submission(NamedTuple):
 def fill_in(
     page: bytes, url: str, fields: Mapping[str, str], charset: str = ""
 ) -> Submission | None:
-    """The page's form that best fits `fields`, with its hidden tokens; None if none has any."""
+    """The page's form that best fits `fields`, with its hidden tokens; None if none does."""
     encoding = detect_encoding(page, charset or None, url=url)
     reader = _Reader()
     # Python's parser fails on an unknown `<![`, which for a browser is a comment, as `<?` is.
     text = decode(page, encoding).replace("<![", "<?")
     # It would also read `&region=` in an attribute as `®ion=`.
     reader.feed(_BARE_AMPERSAND.sub("&amp;", text))
-    forms = [form for form in reader.finish() if form.fit(fields)[0]]
+    forms = [form for form in reader.finish() if form.is_for(fields)]
     if not forms:
         return None
     form = max(forms, key=lambda each: each.fit(fields))
@@ -70,6 +70,12 @@ class _Control:
 class _Form:
     attributes: dict[str, str]
     controls: list[_Control] = field(default_factory=list)
+
+    def is_for(self, fields: Mapping[str, str]) -> bool:
+        """A newsletter's form may have one of them, and must not get the password."""
+        shared, blanks = self.fit(fields)
+        has_password = any(c.kind == "password" and c.name in fields for c in self.controls)
+        return 0 < shared == len(fields) or (has_password and (shared > 1 or not blanks))
 
     def fit(self, fields: Mapping[str, str]) -> tuple[int, int]:
         """A form for signing up has a login's fields too, but leaves others blank."""

@@ -18,6 +18,7 @@ from archivecrawl.fetch.auth import is_within
 from archivecrawl.fetch.login_attempt import LoginAttempt, site_of
 from archivecrawl.fetch.request import LOGIN_BODY
 from archivecrawl.items import Capture, Refusal, Status, capture_of
+from archivecrawl.items.status import TO_LOGIN
 from archivecrawl.job.config.fetch import Login
 from archivecrawl.job.crawler import job_of
 from archivecrawl.state.worker import Worker
@@ -25,8 +26,8 @@ from archivecrawl.urls import origin
 
 _PURPOSE = "login"
 _SENT_AFTER = "_archive_login_attempt"
-#: Some pages are closed to any session. After one, the session is not doubted for this long.
-_TRUST = 600
+#: Some pages are closed to any session. They may cost this many logins, and then one a minute.
+_IN_VAIN, _IN_VAIN_EVERY = 10, 60
 
 
 @dataclass
@@ -34,7 +35,14 @@ class _Session:
     attempt: LoginAttempt
     #: The URLs that were put back for a new login. None is put back twice.
     repeating: set[str] = field(default_factory=set)
-    trusted_until: float = 0
+    #: When the logins that were in vain will have been paid off.
+    in_debt_until: float = 0
+    has_alerted: bool = False
+
+    def may_log_in(self) -> bool:
+        # Too many refusals, and a site locks the account.
+        debt = self.in_debt_until - time.monotonic()
+        return not self.attempt.is_refused and debt <= (_IN_VAIN - 1) * _IN_VAIN_EVERY
 
 
 class LoginMiddleware:
@@ -82,8 +90,8 @@ class LoginMiddleware:
         if not self._sessions:
             self._crawler.signals.connect(self._finished, signals.url_finished)
         if site_of(login) not in self._sessions:
-            has_worked = bool(self._worker.recall(_fact(login)))
-            self._sessions[site_of(login)] = _Session(LoginAttempt(login, has_worked=has_worked))
+            first = LoginAttempt(login, has_had_form=bool(self._worker.recall(_fact(login))))
+            self._sessions[site_of(login)] = _Session(first)
         attempt = self._sessions[site_of(login)].attempt
         if attempt.failure:
             raise Refusal(Status.OTHER_PREREQUISITE_FAILED, f"login:{attempt.failure}")
@@ -96,14 +104,20 @@ class LoginMiddleware:
         session = self._sessions[site_of(attempt.login)]
         is_repeat = capture.url in session.repeating
         session.repeating.discard(capture.url)
-        # Too many refusals, and a site locks the account.
-        if attempt.is_refused or not attempt.is_demanded_by(capture):
+        if not attempt.is_demanded_by(capture):
             return False
-        if not is_repeat:
-            return time.monotonic() >= session.trusted_until
-        if not session.trusted_until:
-            self._worker.alert(f"{capture.url} leads to the login form, even after a new login.")
-        session.trusted_until = time.monotonic() + _TRUST
+        if is_repeat:
+            session.in_debt_until = max(session.in_debt_until, time.monotonic()) + _IN_VAIN_EVERY
+            return False
+        if session.may_log_in():
+            return True
+        capture.annotations.append(TO_LOGIN)
+        if not session.has_alerted:
+            session.has_alerted = True
+            self._worker.alert(
+                f"{capture.url} leads to the login form, and new logins have been in vain. "
+                "The report lists such URLs, and `archivecrawl patch` tries them again."
+            )
         return False
 
     def _attempt_of(self, capture: Capture) -> LoginAttempt | None:
@@ -118,9 +132,9 @@ class LoginMiddleware:
             return
         if trouble := attempt.advance(capture):
             self._worker.alert(f"The login at {attempt.login.url} {trouble}.")
-        if attempt.has_worked:
+        if attempt.has_had_form:
             self._worker.remember(_fact(attempt.login), b"1")
 
 
 def _fact(login: Login) -> str:
-    return f"logged-in {login.url}"
+    return f"login-form {login.url}"

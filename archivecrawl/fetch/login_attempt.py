@@ -1,8 +1,9 @@
 """The steps of one form login: the form, its submission, and their redirects."""
 
-from urllib.parse import urlencode
+import re
+from urllib.parse import parse_qsl, urlencode, urlsplit
 
-from archivecrawl.fetch.forms import Submission, fill_in
+from archivecrawl.fetch.forms import fill_in
 from archivecrawl.items import Capture
 from archivecrawl.items.status import REDIRECTS
 from archivecrawl.job.config.fetch import Login
@@ -11,14 +12,15 @@ from archivecrawl.urls import origin, resolve_header
 
 _MAX_STEPS = 12
 _MAX_PAGE = 2_000_000
+_LOGIN_WORD = re.compile(r"log[-_]?[io]n|sign[-_]?[io]n|authorize|saml|\b(?:auth|sso)\b", re.I)
 
 
 class LoginAttempt:
-    def __init__(self, login: Login, *, has_worked: bool, is_vital: bool = True) -> None:
+    def __init__(self, login: Login, *, has_had_form: bool, is_vital: bool = True) -> None:
         """It is not vital if the session may be good without it."""
         self.login = login
-        #: Its form has let this run in, now or before.
-        self.has_worked = has_worked
+        #: The site has shown this run its form, now or before.
+        self.has_had_form = has_had_form
         #: What to fetch next, and to post there; no URL once it is over.
         self.url = login.url
         self.body: bytes | None = None
@@ -26,28 +28,34 @@ class LoginAttempt:
         self.page = login.url
         #: A word for the log, if the site's URLs are to fail.
         self.failure = ""
-        #: The form was filled in, and did not plainly let us in.
+        #: The form was filled in, and the site said no.
         self.is_refused = False
         self._is_vital = is_vital
         self._has_form = self._has_posted = False
         self._steps = 0
-
-    def advance(self, capture: Capture) -> str:
-        """Takes the outcome of a step. Returns anything that the operator should be told."""
-        trouble = self._take(capture)
-        self.is_refused = bool(trouble) and self._has_form
-        self.has_worked |= self._has_form and not (self.url or self.failure)
-        return trouble
+        #: The URLs that lead to the form.
+        self._ways_in = {login.url}
 
     def renewal(self) -> "LoginAttempt":
-        return LoginAttempt(self.login, has_worked=self.has_worked, is_vital=False)
+        attempt = LoginAttempt(self.login, has_had_form=self.has_had_form, is_vital=False)
+        attempt._ways_in = {self.login.url, self.page}
+        attempt.page = self.page
+        return attempt
+
+    def is_way_in(self, url: str) -> bool:
+        if any(_is_same_place(url, way) for way in self._ways_in):
+            return True
+        # A host that is only for signing on has several doors.
+        is_sign_on_host = origin(url) == origin(self.login.url) != origin(site_of(self.login))
+        return is_sign_on_host and bool(_LOGIN_WORD.search(urlsplit(url).path))
 
     def is_demanded_by(self, capture: Capture) -> bool:
         """Whether a response redirects to the form."""
-        url = _location(capture) + "?"
-        return any(url.startswith((f"{to}?", f"{to}&")) for to in (self.login.url, self.page))
+        url = _location(capture)
+        return url.startswith("http") and self.is_way_in(url) and not self.is_way_in(capture.url)
 
-    def _take(self, capture: Capture) -> str:
+    def advance(self, capture: Capture) -> str:
+        """Takes the outcome of a step. Returns anything that the operator should be told."""
         exchange, posted = capture.exchange, self.body
         self.url, self.body, self._steps = "", None, self._steps + 1
         self._has_posted |= posted is not None
@@ -63,13 +71,18 @@ class LoginAttempt:
         fields = {name: expand(value) for name, value in self.login.fields.items()}
         form = fill_in(exchange.content(_MAX_PAGE), capture.url, fields, exchange.charset)
         if self._has_posted:
+            self.is_refused = bool(form)
             return "may have failed: the answer has the same form in it" if form else ""
         if form:
-            self.page, self._has_form = capture.url, True
-        elif self.has_worked and capture.status < 300:
-            # Many sites keep the form from those who are logged in, and refuse a post without it.
+            self.page, self._has_form, self.has_had_form = capture.url, True, True
+            self._ways_in.add(self.page)
+            return self._go(*form)
+        # Many sites keep the form from those who are logged in, and refuse a post without it.
+        was_redirected = self._steps > 1
+        if self.has_had_form and (was_redirected or capture.status < 300):
             return ""
-        return self._go(*(form or Submission(self.login.url, urlencode(fields).encode())))
+        self._is_vital &= not was_redirected
+        return self._go(self.login.url, urlencode(fields).encode())
 
     def _go(self, url: str, body: bytes | None) -> str:
         own = origin(self.login.url), origin(site_of(self.login))
@@ -80,14 +93,27 @@ class LoginAttempt:
         return ""
 
     def _fail(self, word: str, cause: str) -> str:
+        self.is_refused = self._has_form and word.startswith("4")
         if not self._is_vital:
-            return f"could not be repeated: {cause}"
+            return f"failed, but an earlier session may still hold: {cause}"
         self.failure = word
         return f"failed: {cause}"
 
 
 def site_of(login: Login) -> str:
     return login.site or f"{origin(login.url)}/"
+
+
+def _is_same_place(url: str, way_in: str) -> bool:
+    """Its query says where to go afterwards, but on some sites also what the page is."""
+    ours, theirs = urlsplit(way_in), urlsplit(url)
+    naming = {pair for pair in parse_qsl(ours.query) if _names_login(pair[1])}
+    is_same_path = ours.path.rstrip("/") == theirs.path.rstrip("/")
+    return ours.netloc == theirs.netloc and is_same_path and naming <= set(parse_qsl(theirs.query))
+
+
+def _names_login(value: str) -> bool:
+    return "/" not in value and bool(_LOGIN_WORD.search(value))
 
 
 def _location(capture: Capture) -> str:

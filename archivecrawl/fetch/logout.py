@@ -14,7 +14,7 @@ from archivecrawl.urls import target
 
 #: The last segment of a path, or a parameter's name or value; but not a word in an article's slug.
 _LOGOUT = re.compile(
-    r"[/?&=:;._](?:(?:user|customer|do)-?)?(?:log|sign)[-_]?(?:out|off)"
+    r"[/?&=:;.](?:(?:user|customer|do|j_spring_security)[-_]?)?(?:log|sign)[-_]?(?:out|off)"
     r"(?:\.(?:php|aspx?|jsp|do|action|cgi|cfm|html?))?/?(?:[?&=;]|$)",
     re.IGNORECASE,
 )

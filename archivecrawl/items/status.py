@@ -61,6 +61,8 @@ DISREGARDED = frozenset(
 )
 
 REDIRECTS = frozenset({301, 302, 303, 307, 308})
+#: The annotation of a redirect that a new login might have prevented.
+TO_LOGIN = "toLogin"
 
 #: What a block or a rate limit answers with, in place of the site.
 REFUSALS = frozenset({403, 429, 502, 503, 504})

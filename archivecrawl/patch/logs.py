@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from archivecrawl.browser.choice import is_page
 from archivecrawl.items import Entry
-from archivecrawl.items.status import DISREGARDED, Status
+from archivecrawl.items.status import DISREGARDED, TO_LOGIN, Status
 from archivecrawl.job.seed_line import SCHEMES
 from archivecrawl.reports.causes import is_embed, is_guess
 from archivecrawl.state.logs import CrawlLine, crawl_lines
@@ -13,7 +13,7 @@ from archivecrawl.state.runs import Run
 from archivecrawl.urls import authority, seen_key
 
 _GONE = (404, 410)
-_MISHAPS = ("timeTrunc", "disconnectTrunc")
+_MISHAPS = ("timeTrunc", "disconnectTrunc", TO_LOGIN)
 _OTHER_METHODS = {"POST", "HEAD", "OPTIONS"}
 
 

@@ -63,8 +63,9 @@ class Patcher:
             # Every page of a site may ask for the same counter, which robots.txt forbids.
             gaps = self._survey.gaps.get(entry.via)
             return bool(gaps and self._renderer and self._renderer.has_refused(gaps.requests))
-        is_link = entry.hops.endswith(("L", "M", "S", "X")) and entry.context != "patch"
-        if is_link and not self._account.follows_links:
+        if entry.context == "patch":
+            return False
+        if entry.hops.endswith(("L", "M", "S", "X")) and not self._account.follows_links:
             return True
         held = archived.find(self._worker.job.folder, Ask(entry.url), self._account.of)
         return bool(held and not deserves_retry(int(held.status or 200), entry.hops))

@@ -5,7 +5,7 @@ from http import HTTPStatus
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from archivecrawl.items.status import DISREGARDED, Status
+from archivecrawl.items.status import DISREGARDED, TO_LOGIN, Status
 from archivecrawl.state.logs import CrawlLine
 
 _MAX_REASON = 200
@@ -13,6 +13,7 @@ _DAMAGE = {
     "lenTrunc": "cut short at the size limit",
     "timeTrunc": "cut short at the time limit",
     "disconnectTrunc": "cut short by the server",
+    TO_LOGIN: "sent to the login form",
 }
 
 
@@ -34,7 +35,7 @@ def cause_of(line: CrawlLine) -> Cause | None:
     status, words = line.status, line.annotations
     if status >= 400:
         return Cause("error", f"{status} {meaning(status)}".strip())
-    if status > 0 and ("Trunc" in words or "unwritten:" in words):
+    if status > 0 and ("Trunc" in words or "unwritten:" in words or TO_LOGIN in words):
         return _damage(words)
     if status == HTTPStatus.NOT_MODIFIED and "duplicate:server-not-modified" not in words:
         return Cause("incomplete", "304 Not Modified, with no earlier capture to stand for")

@@ -41,6 +41,14 @@ def test_the_fields_may_name_the_button_to_press():
     assert fill_in(html.encode(), SITE, FIELDS | {"go": "1"}).body.decode() == f"{SENT}&go=1"
 
 
-@pytest.mark.parametrize("page", [b"", b"<form><input name=q></form>", BOTH.encode()])
-def test_a_page_without_the_form(page):
-    assert fill_in(page, SITE, FIELDS) is None
+NEWSLETTER, PROFILE = "<form><input name=u>", "<form><input name=n><input type=password name=p>"
+
+
+@pytest.mark.parametrize("html", ["", "<form><input name=q></form>", BOTH, NEWSLETTER, PROFILE])
+def test_a_page_without_the_form(html):
+    assert fill_in(html.encode(), SITE, FIELDS) is None
+
+
+def test_the_fields_may_add_to_a_form_that_has_the_password_and_nothing_else_to_fill_in():
+    html = f"<form>{BOTH}"
+    assert fill_in(html.encode(), SITE, FIELDS | {"js": "1"}).body.decode() == f"{SENT}&js=1"

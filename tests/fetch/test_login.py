@@ -2,8 +2,10 @@ from urllib.parse import parse_qsl
 
 import pytest
 
+from archivecrawl.fetch.login_attempt import LoginAttempt
 from archivecrawl.fetch.logout import is_logout
-from tests.support.web import page, redirect, response
+from archivecrawl.job.config.fetch import Login
+from tests.support.web import NOT_FOUND, page, redirect, response
 
 PASSWORD = "lundi & kría"
 FORBIDDEN = response("no", "403 Forbidden")
@@ -165,7 +167,7 @@ LOGOUTS = """/wp-login.php?action=logout&_wpnonce=1 /wiki/Special:UserLogout /us
 /Account/LogOff /accounts/logout/ /login/logout.php?sesskey=1 /my-account/customer-logout/
 /index.php?task=user.logout /?logout=1 /j_spring_security_logout /logout.action;jsessionid=1"""
 OTHERS = """/how-to-log-out /design-outline /catalog-offers/ /blogout /icons/logout.png
-/logout/icon.png /login?loggedout=true /logout-explained"""
+/wiki/How_to_log_out /budget_signoff /logout/icon.png /login?loggedout=true /logout-explained"""
 
 
 @pytest.mark.parametrize("path", LOGOUTS.split() + OTHERS.split())
@@ -182,17 +184,72 @@ def test_a_session_that_lapses_is_renewed(work, web, connections):
     assert (statuses(result, web), club.logins) == ({200}, 3)
 
 
-def test_pages_that_no_login_opens_cost_one_attempt_in_all(work, web):
-    closed = [f"/admin/{n}" for n in range(5)]
+def test_a_page_that_no_login_opens_does_not_hide_a_later_lapse(work, web):
+    web["/staff"] = web["/login/"] = redirect("/login")
+    club = Club(web, ["/staff", "/login/", *PATHS], pages_per_session=4)
+
+    result = work.crawl(web.url(), toml=club.toml)
+
+    assert statuses(result, web) == {200}
+    assert (web.paths().count("/staff"), web.paths().count("/login/")) == (2, 1)
+    assert not result.alerts()
+
+
+def test_logins_in_vain_are_few_and_a_patch_fetches_what_that_cost(work, web):
+    closed = [f"/admin/{n}" for n in range(14)]
     web.routes |= dict.fromkeys(closed, redirect("/login"))
-    club = Club(web, [*closed, *PATHS])
+    web["/end"] = lambda hit: setattr(club, "pages_left", 0) or page()
+    club = Club(web, [*closed, "/end", *PATHS])
     web["/login"] = response(FORM)
 
     result = work.crawl(web.url(), toml=club.toml)
 
-    assert (statuses(result, web, closed), statuses(result, web)) == ({302}, {200})
-    assert club.logins == 2
-    assert "/admin/0 leads to the login" in result.alerts()
+    assert club.logins == 1 + 10
+    assert statuses(result, web) == {302}
+    assert "toLogin" in result.line(web.url("/0")).annotations
+    assert "/admin/10 leads to the login form" in result.alerts()
+    assert "sent to the login form" in (result.runs[-1] / "reports/report.html").read_text()
+
+    patched = work.run("patch", "job", "--no-browser")
+
+    assert {patched.line(web.url(path)).status for path in PATHS} == {200}
+
+
+@pytest.mark.parametrize(
+    ("url", "location", "is_demand"),
+    [
+        ("a.test/login/?next=/", "a.test/login?next=/b", True),
+        ("a.test/login", "a.test/login-help", False),
+        ("a.test/login", "b.test/login", False),
+        ("a.test/i.php?title=Special:UserLogin", "a.test/i.php?to=A&title=Special:UserLogin", True),
+        ("a.test/i.php?title=Special:UserLogin", "a.test/i.php?title=Birds", False),
+        ("id.test/form", "id.test/oauth/authorize?state=1", True),
+        ("id.test/form", "id.test/authors/", False),
+    ],
+)
+def test_a_redirect_to_the_form_is_known_by_its_target(url, location, is_demand):
+    attempt = LoginAttempt(Login(f"http://{url}", {}, "http://a.test/"), has_had_form=False)
+    assert attempt.is_way_in(f"http://{location}") == is_demand
+
+
+def test_a_broken_landing_page_hinders_neither_a_new_login_nor_a_resume(work, web):
+    club = Club(web, PATHS, pages_per_session=4)
+    web["/welcome"] = NOT_FOUND
+    work.crawl(web.url(), "-s", "limits.urls=4", toml=club.toml)
+
+    result = work.crawl("--resume", "-s", "limits.urls=0")
+
+    assert statuses(result, web) == {200}
+
+
+def test_a_login_is_only_a_fallback_for_a_session_from_a_cookie_file(work, web):
+    club = Club(web, PATHS)
+    club.pages_left = 4
+    work.write("jobs/job/cookies.txt", "127.0.0.1\tFALSE\t/\tFALSE\t0\tin\t0\n")
+
+    result = work.crawl(web.url(), "-s", "fetch.cookie_file=cookies.txt", toml=club.toml)
+
+    assert (statuses(result, web), club.logins) == ({200}, 1)
 
 
 def test_a_login_that_is_refused_the_second_time_is_not_tried_a_third(work, web):
