@@ -21,6 +21,7 @@ from archivecrawl.items import Capture, Refusal, Status, capture_of
 from archivecrawl.items.status import TO_LOGIN
 from archivecrawl.job.config.fetch import Login
 from archivecrawl.job.crawler import job_of
+from archivecrawl.recent import RecentSet
 from archivecrawl.state.worker import Worker
 from archivecrawl.urls import origin
 
@@ -37,7 +38,6 @@ class _Session:
     repeating: set[str] = field(default_factory=set)
     #: When the logins that were in vain will have been paid off.
     in_debt_until: float = 0
-    has_alerted: bool = False
 
     def may_log_in(self) -> bool:
         # Too many refusals, and a site locks the account.
@@ -50,6 +50,7 @@ class LoginMiddleware:
         self._crawler = crawler
         self._worker = Worker.of(crawler)
         self._sessions: dict[str, _Session] = {}
+        self._reported = RecentSet(1000)
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
@@ -112,8 +113,7 @@ class LoginMiddleware:
         if session.may_log_in():
             return True
         capture.annotations.append(TO_LOGIN)
-        if not session.has_alerted:
-            session.has_alerted = True
+        if self._reported.add(attempt.login.url):
             self._worker.alert(
                 f"{capture.url} leads to the login form, and new logins have been in vain. "
                 "The report lists such URLs, and `archivecrawl patch` tries them again."
@@ -131,7 +131,9 @@ class LoginMiddleware:
         if (attempt := self._attempt_of(capture)) is None:
             return
         if trouble := attempt.advance(capture):
-            self._worker.alert(f"The login at {attempt.login.url} {trouble}.")
+            alert = f"The login at {attempt.login.url} {trouble}."
+            if self._reported.add(alert):
+                self._worker.alert(alert)
         if attempt.has_had_form:
             self._worker.remember(_fact(attempt.login), b"1")
 

@@ -240,6 +240,7 @@ def test_a_broken_landing_page_hinders_neither_a_new_login_nor_a_resume(work, we
     result = work.crawl("--resume", "-s", "limits.urls=0")
 
     assert statuses(result, web) == {200}
+    assert result.output.count("which gave 404") == 1
 
 
 def test_a_login_is_only_a_fallback_for_a_session_from_a_cookie_file(work, web):
