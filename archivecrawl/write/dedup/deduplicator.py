@@ -87,7 +87,8 @@ class Deduplicator:
                 break
         if self._shared:
             with _best_effort():
-                return await self._shared.find(capture.digest)
+                found = await self._shared.find(capture.digest)
+                return [original for original in found if not self._own.has_lost(original)]
         return ()
 
     def revisit_for(

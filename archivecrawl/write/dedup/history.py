@@ -93,6 +93,11 @@ class History:
             self._is_here[warc] = is_present(self.warcs / warc)
         return self._is_here[warc]
 
+    def has_lost(self, original: Original) -> bool:
+        """Whether one of this folder's workers wrote it, into a WARC that is here no more."""
+        endings = tuple(f"-{path.parent.name}.warc.gz" for path in self._ledgers)
+        return original.file.endswith(endings) and not self.has(original)
+
     def close(self) -> None:
         while self._ledgers:
             self._ledgers.popitem()[1].close()
