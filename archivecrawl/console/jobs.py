@@ -80,7 +80,9 @@ class Jobs:
         """Crawls a little in a copy, so that the job's own archive and history stay as they are."""
         seeds = list(seeds_to_run(load_job(job.folder.path), lambda _: None))
         limits: Values = {("limits", "urls"): TEST_URLS, ("limits", "seconds"): TEST_SECONDS}
-        config = with_values(read_text(job.folder.config_file), limits)
+        # In Redis it would meet the run of the last test, whose files are deleted.
+        alone: Values = {("frontier", "redis"): "", ("frontier", "shared"): False}
+        config = with_values(read_text(job.folder.config_file), {**limits, **alone})
         name = re.sub(r"[^\w.-]+", "-", job.folder.name[:60]).lstrip("_.-") + "-test"
         if is_test(JobFolder(self.directory / name)):
             self.delete(self.named(name))

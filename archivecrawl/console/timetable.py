@@ -14,6 +14,7 @@ from archivecrawl.control.launcher import WrongState
 from archivecrawl.errors import JobError
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.state.files import replacing
+from archivecrawl.state.runs import latest_run
 from archivecrawl.state.status import JobStatus
 
 logger = logging.getLogger(__name__)
@@ -61,9 +62,7 @@ class Timetable:
         for job, _ in jobs:
             try:
                 if (schedule := schedule_of(job.folder)) and schedule.next <= now:
-                    if job not in busy:
-                        job.enqueue()
-                    set_schedule(job.folder, schedule.after(now))
+                    _fall_due(job, schedule.after(now), is_busy=job in busy)
                 if job in starting:
                     job.launch()
             except WrongState:
@@ -72,6 +71,17 @@ class Timetable:
                 logger.error("%s could not be started: %s", job.folder.name, error)
                 with suppress(OSError):
                     job.launcher.record_failure(str(error))
+
+
+def _fall_due(job: Client, then: Schedule, *, is_busy: bool) -> None:
+    """A patch is no crawl: the start waits for one that runs, and ends one that was stopped."""
+    if (run := latest_run(job.folder)) and run.is_patch:
+        if is_busy:
+            return
+        run.finish()
+    if not is_busy:
+        job.enqueue()
+    set_schedule(job.folder, then)
 
 
 def schedule_of(folder: JobFolder) -> Schedule | None:

@@ -137,7 +137,9 @@ def test_a_test_crawl_is_small_and_leaves_the_job_untouched(console, web):
     job = console.create("tried", web.url())
     (job / "lists").mkdir()
     (job / "lists/more.txt").write_text("more.test")
-    (job / "job.toml").write_text("scope.prefix_files = ['lists/more.txt']")
+    (job / "job.toml").write_text(
+        "scope.prefix_files = ['lists/more.txt']\nfrontier.redis = 'redis://127.0.0.1:1'"
+    )
     assert "Rejected" in console.get("/jobs/tried/lookup?url=http://other.test/").text
     assert console.submit("/jobs/tried/test").headers["Location"] == "/jobs/tried-test"
     assert "limits.urls" in console.wait_for("tried-test", "finished")["reason"]

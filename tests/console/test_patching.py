@@ -1,5 +1,6 @@
 from tests.console.support import Console
-from tests.support.web import in_turn, page, response
+from tests.support.crawling import wait_until
+from tests.support.web import in_turn, page, response, stall
 
 
 def test_the_patch_button_repairs_a_crawl_and_the_figures_are_shown(work, web):
@@ -19,3 +20,20 @@ def test_the_patch_button_repairs_a_crawl_and_the_figures_are_shown(work, web):
     assert work.archive.line(web.url("/late.png")).status == 200
     assert console.get("/jobs/job").css("#replay dd b::text").getall() == ["0%", "100%"]
     assert "0 of 1 (0%) before the patch, 1 of 1 (100%)" in console.get("/jobs/job/reports").text
+
+
+def test_a_scheduled_crawl_waits_for_a_patch_and_is_not_used_up_by_it(work, web):
+    web["/"] = page(embeds=["/late.png"])
+    web["/late.png"] = in_turn(response("", "500 Oops"), stall, page())
+    work.env["PATH"] = str(work.path)
+    console = Console(work)
+    console.create("job", web.url())
+    console.post("/api/jobs/job/start")
+    console.wait_for("job", "finished")
+    console.post("/api/jobs/job/patch")
+    wait_until(lambda: web.paths().count("/late.png") == 2)
+
+    console.submit("/jobs/job/schedule", {"every": 1, "unit": "weeks", "first": "2001-01-01T03:00"})
+    console.post("/api/jobs/job/stop")
+
+    wait_until(lambda: web.paths().count("/") == 2, 20)
