@@ -43,6 +43,7 @@ def supervise(settings: dict[str, Any], count: int) -> None:
         assignments = [
             {
                 "name": name,
+                "launched": time.time(),
                 "fellows": [other for other in names if other != name],
                 "bad_seeds": bad_seeds if name == MAIN else [],
             }
@@ -140,7 +141,10 @@ class _Fleet:
                 click.echo(
                     f"Warning: a worker was killed by signal {-code}. Restarting it.", err=True
                 )
-                self._processes[index] = self._start(self._settings[index])
+                settings = self._settings[index]
+                if settings.get("ARCHIVE_RUN") == "new":
+                    settings = settings | {"ARCHIVE_RUN": "resume"}
+                self._processes[index] = self._start(settings)
             elif code not in (None, FINISHED):
                 self._stopping = True
         return any(process.returncode is None for process in self._processes)

@@ -21,7 +21,7 @@ from archivecrawl.state.lock import Lock, in_turn, is_locked
 from archivecrawl.state.runs import Run
 from archivecrawl.state.seat import worker_lock
 from archivecrawl.state.status import Tallies, status_file, worker_status, write_status
-from archivecrawl.state.worker import Worker, fact_name
+from archivecrawl.state.worker import Worker
 from archivecrawl.write.recovery import recover_worker
 from archivecrawl.write.sealing import report_losses
 
@@ -36,8 +36,8 @@ async def adopt_absent_workers(worker: Worker) -> None:
         ):
             closed = await recover_worker(folder, ledger, accept_losses=worker.accepts_losses)
             if frontier_file(run).exists():
-                await _hand_in(run, name, ledger.get(fact_name(run, "frontier")))
-            _correct_status(run, name, ledger.get(fact_name(run, "tallies")))
+                await _hand_in(run, name, ledger.get(run.fact_name("frontier")))
+            _correct_status(run, name, ledger.get(run.fact_name("tallies")))
             report_losses(closed, worker)
 
 

@@ -116,7 +116,9 @@ class Client:
         status = read_status(self.folder)
         if status.run:
             self._require_own_spider("Start it with `scrapy crawl`.")
-        if status.run and self.run.is_finished and self.has_more(status):
+        # Other machines may have finished a shared run, and a plain start would begin the next.
+        is_open_to_resume = status.run and (self.run.is_finished or self.run.is_shared)
+        if is_open_to_resume and self.has_more(status):
             self._launch(["--resume", *arguments_of(self.run)])
         elif status.state != "finished":
             self.launch()

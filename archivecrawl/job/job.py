@@ -26,6 +26,8 @@ class Job:
     own: Layer = field(default_factory=dict)
     command_line: Layer = field(default_factory=dict)
     seeds_file: Path | None = None
+    #: The settings, besides seeds, that only the command line of the run to be resumed gave.
+    recalled: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         self.settings = merge(self.profile, self.project, self.own, self.command_line)
@@ -62,12 +64,16 @@ def load_job(
     """
     below, above = layer_from_settings(project or {}), layer_from_settings(command_line or {})
     folder = JobFolder.named(job or _name_after_seeds(merge(below, above), seeds_file))
+    recalled = []
     if command_line is not None:
         wanted = {**(project or {}), **command_line}.get("ARCHIVE_RUN", "")
-        above = merge(layer_from_settings(resumed_settings(folder, wanted)), above)
+        earlier = resumed_settings(folder, wanted)
+        recalled = sorted(earlier.keys() - command_line.keys() - {"ARCHIVE_SEEDS"})
+        above = merge(layer_from_settings(earlier), above)
     own = layer_from_file(folder.config_file) if folder.config_file.exists() else {}
     profile = merge(below, own, above).get("profile", "default")
-    return Job(folder, load_profile(profile, folder.profiles), below, own, above, seeds_file)
+    layers = load_profile(profile, folder.profiles), below, own, above
+    return Job(folder, *layers, seeds_file, recalled)
 
 
 def _name_after_seeds(layer: Layer, seeds_file: Path | None) -> str:

@@ -78,10 +78,18 @@ class Run:
         """Whether it repairs an earlier run. Its seeds then only mark out the scope."""
         return self.patch_file.exists()
 
+    def fact_name(self, name: str) -> str:
+        """What a ledger calls a value that is kept for this run."""
+        return f"{self.id}/{name}"
+
     def finish(self) -> None:
         with in_turn(launch_lock_file(self.folder)):
-            if not self.is_finished:
-                _write_latest(self.folder, _Latest(self.id, finished=True, shared=self.is_shared))
+            self.mark_finished()
+
+    def mark_finished(self) -> None:
+        """For one who holds the launch lock."""
+        if not self.is_finished:
+            _write_latest(self.folder, _Latest(self.id, finished=True, shared=self.is_shared))
 
 
 def all_runs(folder: JobFolder) -> list[Run]:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from archivecrawl.errors import JobError
 from archivecrawl.job.folder import JobFolder, safe_name
 from archivecrawl.job.job import Job
+from archivecrawl.state import meeting
 from archivecrawl.state.amendments import Add, Amendments
 from archivecrawl.state.launch import create_job, record_settings
 from archivecrawl.state.layout import (
@@ -38,6 +39,8 @@ class Seat:
     run: Run
     #: Closing this gives the seat up.
     locks: ExitStack
+    #: The run was begun in another folder, and nobody was at work on it.
+    is_inherited: bool = False
 
 
 def launch(job: Job, wanted: str, seeds: Iterable[str]) -> tuple[Lock, Run]:
@@ -91,13 +94,17 @@ def sit_with_others(job: Job, wanted: str, seeds: Iterable[str], shared: "Shared
     with ExitStack() as locks, in_turn(launch_lock_file(folder)):
         locks.enter_context(Lock(lock_file(folder), f"The job {folder.path}", shared=True))
         check_format(folder)
-        latest = latest_run(folder)
-        unfinished = latest.id if latest and not latest.is_finished else ""
-        if latest and unfinished and not latest.is_shared and wanted != "new":
-            raise JobError(f"{folder.path} has an unfinished run outside Redis. Use --new.")
-        name = _free_name(folder)
+        absent = _absent_from_this_machine(folder)
+        theirs = shared.standing(absent)
+        if latest := latest_run(folder):
+            wanted = meeting.terms(job, wanted, latest, theirs, shared)
+        is_inherited = not wanted and theirs.is_idle and not Run(folder, theirs.run).path.exists()
+        if is_inherited:
+            meeting.refuse_namesake(job, seeds := list(seeds), theirs, shared)
+        # An earlier worker's name, to recover its files; or one that nobody has.
+        name = absent[0] if absent else f"{_machine()}-{secrets.token_hex(3)}"
         locks.enter_context(worker_lock(folder, name))
-        shared.meet(name, wanted, new_run_id(folder), unfinished)
+        shared.meet(name, wanted, new_run_id(folder), absent)
         run = Run(folder, shared.run_id)
         begin_run(run, seeds, shared=True)
         pooled, fresh = shared.pool_seeds(run.seeds())
@@ -105,7 +112,7 @@ def sit_with_others(job: Job, wanted: str, seeds: Iterable[str], shared: "Shared
         if fresh:
             Amendments(run).append(Add(fresh))
         record_settings(job, run)
-        return Seat(name, run, locks.pop_all())
+        return Seat(name, run, locks.pop_all(), is_inherited)
 
 
 def worker_lock(folder: JobFolder, name: str) -> Lock:
@@ -119,11 +126,11 @@ def _make_folder(job: Job) -> None:
     job.folder.state.mkdir(exist_ok=True)
 
 
-def _free_name(folder: JobFolder) -> str:
-    """That of an earlier worker of this machine, to recover its files; or one that nobody has."""
-    machine = safe_name(socket.gethostname().partition(".")[0])[:30]
-    for directory in worker_directories(folder):
-        name = directory.name
-        if name.rpartition("-")[0] == machine and not is_locked(worker_lock_file(folder, name)):
-            return name
-    return f"{machine}-{secrets.token_hex(3)}"
+def _absent_from_this_machine(folder: JobFolder) -> list[str]:
+    names = (directory.name for directory in worker_directories(folder))
+    own = (name for name in names if name.rpartition("-")[0] == _machine())
+    return [name for name in own if not is_locked(worker_lock_file(folder, name))]
+
+
+def _machine() -> str:
+    return safe_name(socket.gethostname().partition(".")[0])[:30]

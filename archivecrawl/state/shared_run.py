@@ -1,13 +1,14 @@
 """A run that workers share through Redis: how they meet, and how they bear with its absence."""
 
 import asyncio
+import json
 import re
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import lru_cache
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from redis import Redis, exceptions
 from redis.backoff import NoBackoff
@@ -33,18 +34,24 @@ _PARAMETERS = {
 #: What a Redis answers while it cannot serve, but soon may.
 _PASSING = ("BUSY", "MISCONF", "OOM", "READONLY", "MASTERDOWN")
 
-# Returns the run to crawl, the one that it replaces, and whether others are already at work on it.
-_MEET = """
-local job, wanted, proposed, unfinished, worker, lease = unpack(ARGV)
+# Counts the others at work on the job's run. Those named `absent` are dead, whatever their leases.
+_LOOK = """
+local job, absent = ARGV[1], cjson.decode(ARGV[2])
 local now = tonumber(redis.call('TIME')[1])
 local id, finished = unpack(redis.call('HMGET', KEYS[1], 'id', 'finished'))
 local others = 0
 if id then
   local workers = job .. ':' .. id .. ':workers'
   for _, other in ipairs(redis.call('ZRANGEBYSCORE', workers, now, '+inf')) do
-    others = others + (other == worker and 0 or 1)
+    others = others + (absent[other] and 0 or 1)
   end
-elseif wanted == 'resume' or (wanted == '' and unfinished ~= '') then
+end
+"""
+_STANDING = _LOOK + "return { id or '', finished or '1', others }"
+# Returns the run to crawl, the one that it replaces, and whether others are already at work on it.
+_MEET = f"""{_LOOK}
+local wanted, proposed, worker, lease = unpack(ARGV, 3)
+if not id and wanted == 'resume' then
   return redis.error_reply('GONE')
 end
 local replaced = ''
@@ -54,11 +61,21 @@ if not id or (others == 0 and (wanted == 'new' or (wanted == '' and finished == 
 end
 redis.call('HSET', KEYS[1], 'id', id, 'finished', 0)
 redis.call('ZADD', job .. ':' .. id .. ':workers', now + lease, worker)
-return { id, replaced, others }
+return {{ id, replaced, others }}
 """
 _FINISH = """
 if redis.call('HGET', KEYS[1], 'id') == ARGV[1] then redis.call('HSET', KEYS[1], 'finished', 1) end
 """
+
+
+class Standing(NamedTuple):
+    """The run that Redis has under a job's name."""
+
+    #: Empty if there is none.
+    run: str
+    is_finished: bool
+    #: It is unfinished, and nobody is at work on it.
+    is_idle: bool
 
 
 class SharedRun:
@@ -86,11 +103,26 @@ class SharedRun:
     def key(self, name: str) -> str:
         return f"{self._job}:{self.run_id}:{name}"
 
-    def meet(self, worker: str, wanted: str, proposed: str, unfinished: str) -> None:
-        """Joins the run that is under way, or begins one. `unfinished` is this folder's own."""
+    def standing(self, absent: list[str]) -> Standing:
+        with self._explained():
+            run, finished, others = self._run(_STANDING, self._job, _as_set(absent))
+        return Standing(run, finished == "1", finished != "1" and not others)
+
+    def seeds_of(self, run: str) -> set[str]:
+        with self._explained():
+            return set(self._client.sscan_iter(f"{self._job}:{run}:seeds", count=_BATCH))
+
+    def checkpoints_of(self, run: str, worker: str) -> int:
+        """How many of a worker's have reached Redis."""
+        with self._explained():
+            count: Any = self._client.hget(f"{self._job}:{run}:applied", worker)
+        return int(count or 0)
+
+    def meet(self, worker: str, wanted: str, proposed: str, absent: list[str]) -> None:
+        """Joins the run that is under way, or begins one."""
         with self._explained():
             self.run_id, replaced, others = self._run(
-                _MEET, self._job, wanted, proposed, unfinished, worker, self._lease
+                _MEET, self._job, _as_set(absent), wanted, proposed, worker, self._lease
             )
             self.joined = bool(others)
             if replaced:
@@ -130,6 +162,13 @@ class SharedRun:
         """Ends a worker's leases now, in case it has not given its hosts back."""
         await self.call(lambda client: client.zadd(self.key("workers"), {worker: 0}))
 
+    def gone(self) -> JobError:
+        return JobError(
+            f"{self._name} does not have this run of {self._job}: it has lost its data, another "
+            "run has replaced it, or the job had another name. The WARCs are unharmed. Restore "
+            "Redis's data or the name, or begin again with --new."
+        )
+
     def _run(self, source: str, *arguments: Any) -> Any:
         return self._script(source)(keys=[f"{self._job}:run", self.key("")], args=arguments)
 
@@ -146,11 +185,7 @@ class SharedRun:
 
     def _explanation(self, error: exceptions.RedisError) -> str:
         if "GONE" in str(error):
-            return (
-                f"{self._name} does not have this run of {self._job}: it has lost its data, "
-                "or another run has replaced it. The WARCs are unharmed. Restore Redis's data, or "
-                "begin again with --new."
-            )
+            return str(self.gone())
         if "REPLACED" in str(error):
             return "Another process has taken this worker's name. Was its job folder copied?"
         return f"Cannot use {self._name}: {error}"
@@ -162,6 +197,10 @@ def _may_pass(error: exceptions.RedisError) -> bool:
     away = exceptions.ConnectionError | exceptions.TimeoutError
     full = exceptions.OutOfMemoryError | exceptions.ReadOnlyError
     return isinstance(error, away | full) or str(error).startswith(_PASSING)
+
+
+def _as_set(names: list[str]) -> str:
+    return json.dumps(dict.fromkeys(names, True))
 
 
 def _batches(items: Iterable[str]) -> Iterator[list[str]]:

@@ -22,7 +22,6 @@ from archivecrawl.state.launch import removed_seeds, seeds_to_run
 from archivecrawl.state.layout import MAIN, worker_directory
 from archivecrawl.state.ledger import Ledger, SyncFailed
 from archivecrawl.state.log_file import LogFile
-from archivecrawl.state.runs import Run
 from archivecrawl.state.seat import Seat
 from archivecrawl.state.status import Tallies
 
@@ -35,11 +34,6 @@ _SEED_LINES_SHOWN = 100
 _REDIS_ALERT_EVERY = 60
 
 _workers: WeakKeyDictionary[Crawler, "Worker"] = WeakKeyDictionary()
-
-
-def fact_name(run: Run, name: str) -> str:
-    """What a ledger calls a value that is kept for one run."""
-    return f"{run.id}/{name}"
 
 
 class Worker:
@@ -66,6 +60,8 @@ class Worker:
         self._closing: asyncio.Task[None] | None = None
         self._bad_seeds: list[str] = []
         self._is_open = False
+        #: Older commands were meant for another crawl.
+        self._launched = math.inf
         self._redis_trouble_at = -math.inf
 
         self._seat = self._take_seat(crawler)
@@ -81,7 +77,9 @@ class Worker:
         self.checkpoints.before_commit.append(self._save_tallies)
         self._amendments = Amendments(self.run)
         self._earlier_amendments = [
-            made for made in self._amendments.read_new() if not isinstance(made, Command)
+            made
+            for made in self._amendments.read_new()
+            if not isinstance(made, Command) or made.at.timestamp() > self._launched
         ]
         crawler.signals.connect(self._opened, scrapy_signals.spider_opened)
         crawler.signals.connect(self._stopped, scrapy_signals.engine_stopped)
@@ -94,6 +92,7 @@ class Worker:
             return seat.sit_as_guest(job)
         if assignment := crawler.settings.getdict(seat.ASSIGNMENT):
             self.fellows, self._bad_seeds = assignment["fellows"], assignment["bad_seeds"]
+            self._launched = assignment["launched"]
             return seat.sit_as_assigned(job, assignment["name"])
         seeds = seeds_to_run(job, self._bad_seeds.append) if follows_seeds(crawler) else ()
         if not job.config.frontier.uses_redis:
@@ -114,15 +113,22 @@ class Worker:
 
     def remember(self, name: str, value: bytes) -> None:
         """Keeps a value for this run, from the next checkpoint on."""
-        self.ledger.put(fact_name(self.run, name), value)
+        self.ledger.put(self.run.fact_name(name), value)
 
     def recall(self, name: str) -> bytes | None:
-        return self.ledger.get(fact_name(self.run, name))
+        return self.ledger.get(self.run.fact_name(name))
 
     def amend(self, amendment: Amendment) -> None:
         """Changes the run, at once and for good."""
         self._amendments.append(amendment)
         self.follow_amendments()
+
+    def catch_up(self, command: Command) -> None:
+        """Obeys one that the others had before this process began."""
+        if self._is_open:
+            self._announce([command])
+        else:
+            self._earlier_amendments.append(command)
 
     def follow_amendments(self) -> None:
         """Announces those that have been appended, once the components are there to hear."""
@@ -183,6 +189,11 @@ class Worker:
         self._announce(self._earlier_amendments)
         self.follow_amendments()
         self._alert_to_seeds("Lines left out of the seeds", self._bad_seeds)
+        if self._seat.is_inherited:
+            self.alert(
+                f"Carrying on with run {self.run.id}, which was begun in another folder. If that "
+                "folder's WARCs are gone, stop and begin again with --new."
+            )
         if self._is_resumed and self.name == MAIN:
             self._alert_to_seeds(
                 "Seed lines that the job no longer has, and that hold until a new run (--new)",

@@ -3,20 +3,17 @@
 import json
 import os
 import signal
-import sys
 import threading
 import time
 from collections import Counter
 from itertools import pairwise, product
-
-import pytest
 
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.state.amendments import Amendments, Exclude, Pause, Resume, Stop
 from archivecrawl.state.runs import latest_run
 from archivecrawl.state.status import read_status, worker_status
 from tests.support.archive import Archive
-from tests.support.crawling import TEST_PROFILE, wait_until
+from tests.support.crawling import wait_until
 from tests.support.needs import free_port
 from tests.support.redis import RedisServer
 from tests.support.web import NOT_FOUND, page, slowly
@@ -102,6 +99,21 @@ def test_local_workers_outlive_every_kind_of_death_and_store_each_url_once(work,
     assert shortest_gap(web) >= DELAY
 
 
+def test_a_local_worker_that_is_restarted_keeps_to_a_pause(work, web):
+    seeds, _ = grow_web(web, 2000)
+    folder = JobFolder(work.job)
+    work.start(*seeds, "--workers", 2, toml=f"politeness.min_delay = {DELAY}")
+    wait_until(lambda: read_status(folder).workers == 2)
+    Amendments(latest_run(folder)).append(Pause())
+    wait_until(lambda: (s := read_status(folder)).state == "paused" and not s.connections)
+    asked, killed = len(web.hits), worker_status(folder, "w2").pid
+
+    os.kill(killed, signal.SIGKILL)
+
+    wait_until(lambda: (s := worker_status(folder, "w2")).pid != killed and s.state == "paused", 15)
+    assert len(web.hits) == asked
+
+
 def test_local_workers_share_a_limit_and_stop_when_their_supervisor_is_killed(work, web):
     seeds, _ = grow_web(web, 400)
     assert "Reached" in work.crawl(*seeds, "--workers", 2, "-s", "limits.urls=200").output
@@ -111,24 +123,6 @@ def test_local_workers_share_a_limit_and_stop_when_their_supervisor_is_killed(wo
     wait_until(lambda: read_status(JobFolder(work.job)).workers)
     crawl.kill()
     wait_until(lambda: read_status(JobFolder(work.job)).state == "stopped")
-
-
-@pytest.fixture
-def redis(tmp_path):
-    with RedisServer(tmp_path / "redis", "--appendonly", "yes") as server:
-        yield server
-
-
-@pytest.fixture
-def start_worker(work, redis):
-    """Starts a worker as if on a machine of its own: in its own copy of the job's folder."""
-
-    def start(machine, *arguments):
-        work.write(f"{machine}/profiles/default.toml", TEST_PROFILE)
-        command = (sys.executable, "-m", "archivecrawl", "crawl", "--job", f"{machine}/job")
-        return work.spawn(*command, "-s", f"frontier.redis={redis.url}", *arguments)
-
-    return start
 
 
 def test_redis_workers_lose_nothing_to_a_kill_a_freeze_and_a_restart(

@@ -26,7 +26,7 @@ def make_store(job, worker):
     if not job.config.frontier.redis:
         return SqliteStore(job.folder.path / "frontier.db", worker)
     shared = SharedRun(job, Settings())
-    shared.meet(worker, "", "20300101000000", "")
+    shared.meet(worker, "", "20300101000000", [])
     return RedisStore(shared, worker, job.config.frontier.lease)
 
 

@@ -9,7 +9,7 @@ from scrapy.settings import BaseSettings
 from scrapy_redis import defaults
 
 from archivecrawl.job.seeds import read_seeds
-from archivecrawl.state.amendments import Add, Amendments, Command, Stop
+from archivecrawl.state.amendments import Add, Amendment, Amendments, Command, Pause, Resume
 from archivecrawl.state.shared_run import SharedRun
 from archivecrawl.state.worker import Worker
 
@@ -32,6 +32,8 @@ class Relay:
         self._journal = Amendments(worker.run)
         # Commands from before this process began were not meant for it.
         self._unpublished = [a for a in self._journal.read_new() if not isinstance(a, Command)]
+        #: Those that this process has published, and so is following already.
+        self._own_pauses: list[Amendment] = []
         self._received = 0
         self._is_joining = True
 
@@ -39,6 +41,7 @@ class Relay:
         """Leaves nothing in the journal unpublished, not even what is appended meanwhile."""
         self._unpublished += self._journal.read_new()
         while self._unpublished:
+            self._own_pauses += [each for each in self._unpublished if isinstance(each, Pause)]
             lines = [msgspec.json.encode(amendment) for amendment in self._unpublished]
             await self._shared.run_script(_PUBLISH, *lines)
             self._unpublished = self._journal.read_new()
@@ -47,12 +50,13 @@ class Relay:
         """Returns whether there was anything, in which case the crawl is not over yet."""
         lines, fed = await self._shared.call(self._look)
         self._received += len(lines)
-        for amendment in Amendments.parse(lines):
-            # One who joins a paused crawl waits too, but one who resumes a stopped crawl goes on.
-            is_stale = isinstance(amendment, Stop if self._shared.joined else Command)
-            if not (self._is_joining and is_stale):
-                self._journal.append_once(amendment)
-        self._is_joining = False
+        amendments = Amendments.parse(lines)
+        if self._is_joining:
+            self._is_joining = False
+            self._catch_up(amendments)
+            amendments = [each for each in amendments if not isinstance(each, Command)]
+        for amendment in amendments:
+            self._journal.append_once(amendment)
         if fed:
             # Taken off the feed only once they are safe. Two workers may both add them: no harm.
             seeds = list(read_seeds(map(_fed_url, fed), self._feed.key, self._worker.alert))
@@ -63,6 +67,16 @@ class Relay:
         await self.publish()
         self._worker.follow_amendments()
         return bool(lines or fed)
+
+    def _catch_up(self, amendments: list[Amendment]) -> None:
+        """One who joins a paused crawl waits too, but one who resumes a stopped crawl goes on."""
+        last = [each for each in amendments if isinstance(each, Pause | Resume)][-1:]
+        if not (last and isinstance(last[0], Pause)) or last[0] in self._own_pauses:
+            return
+        if self._shared.joined:
+            self._worker.catch_up(last[0])
+        else:
+            self._journal.append(Resume())
 
     def _look(self, client: Redis) -> tuple[list[str], list[str]]:
         with client.pipeline(transaction=False) as pipeline:
