@@ -10,7 +10,8 @@ from scrapy.http import Response
 from archivecrawl.interruption import Interruption
 from archivecrawl.items import CAPTURE, Capture, Exchange, Refusal, Spool, Status, capture_of
 from archivecrawl.items.notes import is_address, noted_addresses
-from archivecrawl.resolver import Resolution, Resolver, Unresolved
+from archivecrawl.recent import RecentSet
+from archivecrawl.resolver import Resolution, Resolver, Unresolved, overridden_address
 from archivecrawl.urls import hostname
 
 #: An answer holds this long, or for its TTL if that is longer; a failure for less.
@@ -21,6 +22,9 @@ _FAILURE_VALIDITY = 600
 class DnsMiddleware:
     """Gives a capture the addresses that it may connect to, or defers it until they are known."""
 
+    def __init__(self) -> None:
+        self._checked = RecentSet()
+
     def process_request(self, request: Request) -> None:
         capture = capture_of(request)
         if capture is None or capture.url.startswith("dns:"):
@@ -30,11 +34,19 @@ class DnsMiddleware:
             if request.meta.get("proxy", capture.config.fetch.proxy):
                 return  # the proxy resolves names, and there may be no DNS here
             note = capture.notes.get(f"dns:{name}")
-            if note is None or note["expires"] < time.time():
+            if note is None or note["expires"] < time.time() or self._is_overruled(name, capture):
                 raise capture.defer(capture.entry.prerequisite(f"dns:{name}", "dns"))
         capture.addresses = noted_addresses(capture.notes, name)
         if not capture.addresses:
             raise Refusal(Status.DNS_PREREQUISITE_FAILED)
+
+    def _is_overruled(self, name: str, capture: Capture) -> bool:
+        """`fetch.resolve` may have been changed for a resume, so each name is checked once."""
+        config = capture.config.fetch
+        if not (config.resolve and self._checked.add(name)):
+            return False
+        address = overridden_address(name, config)
+        return bool(address) and noted_addresses(capture.notes, name) != [address]
 
 
 class DnsHandler(BaseDownloadHandler):

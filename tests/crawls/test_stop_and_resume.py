@@ -159,3 +159,14 @@ def test_a_file_that_the_ledger_does_not_know_is_left_alone(work, web):
     stranger = work.write("jobs/job/warcs/other.warc.gz.open", b"half a record")
     work.crawl(web.url())
     assert stranger.read_bytes() == b"half a record"
+
+
+def test_a_corrected_address_holds_from_the_resume_on(work, web):
+    web["/"] = page("/a")
+    work.crawl(web.url(host="moved.test"), "-slimits.urls=1")
+    toml = "retry.attempts = 1\nfetch.resolve = { 'moved.test' = '127.0.0.77' }"
+
+    result = work.crawl("--resume", toml=toml, code=None)
+
+    assert "/a" not in web.paths()
+    assert result.line(web.url("/a", "moved.test")).status == -2
