@@ -2,7 +2,9 @@
 
 import math
 import time
+import tomllib
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import chain
 
 from archivecrawl.frontier.queues import host_queues, queue_totals, queued_entries
@@ -43,7 +45,7 @@ def build_report(run: Run, seconds: float = math.inf) -> Report:
             status = _as_it_ended(saved) if _met_in_redis(run) else _earlier_status(run)
     report = _measure(run, status, deadline)
     report.made = made
-    if not report.patch and (previous := _previous_report(run, deadline)):
+    if _is_comparable(run) and (previous := _previous_report(run, deadline)):
         report.previous_run, report.shrunk = previous.run, shrinkage(previous, report)
     report.verdict, report.findings = judge(report)
     return report
@@ -120,9 +122,18 @@ def _seeds(run: Run) -> Iterator[str]:
     return seed_urls(chain(run.seeds(), *added))
 
 
+def _is_comparable(run: Run) -> bool:
+    """A patch takes a part of a site, and a continuous crawl takes its pages again and again."""
+    with suppress(OSError, ValueError, KeyError):
+        settings = tomllib.loads((run.path / "settings.toml").read_text(encoding="utf-8"))
+        if settings["frontier"]["order"].lower() == "revisit":
+            return False
+    return not run.is_patch
+
+
 def _previous_report(run: Run, deadline: Deadline) -> Report | None:
     """Of the last run that finished, since one that did not is no measure of the site."""
-    crawls = (other for other in all_runs(run.folder) if not other.is_patch)
+    crawls = (other for other in all_runs(run.folder) if _is_comparable(other))
     earlier = [other for other in crawls if other.id < run.id][-_RUNS_BACK:]
     for other in reversed(earlier):
         if (report := saved_report(other)) and report.state == "finished":

@@ -109,7 +109,7 @@ def _problems(report: Report) -> Iterator[Finding]:
 def _kept_out(report: Report) -> Iterator[Finding]:
     totals = report.totals
     if totals.over_budget:
-        text = f"Budgets kept out {counted(totals.over_budget, 'URL')}."
+        text = f"Budgets held back {counted(totals.over_budget, 'URL')}."
         yield Finding("doubtful", "kept-out", text)
     if totals.traps:
         yield Finding(

@@ -1,5 +1,6 @@
 """What became of each seed."""
 
+import re
 from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
@@ -13,6 +14,7 @@ from archivecrawl.urls.keys import seen_key
 
 _ORDER = ("failed", "not tried", "redirected", "captured")
 _LOCATION = "location:"
+_LATER_VISIT = re.compile(r"(?:^|,)(?!1v)\d+vis\b")
 
 
 class _Stop(Struct, gc=False, array_like=True):
@@ -37,11 +39,13 @@ class Seeds:
 
     def finished(self, line: CrawlLine, cause: Cause | None) -> None:
         """Takes the line of a seed, or of a URL reached from one by redirects alone."""
+        is_revisit = _LATER_VISIT.search(line.annotations)
         if not line.hops:
             self._add(line.url)
-        elif not line.hops.strip("R"):
+        elif not (line.hops.strip("R") or is_revisit):
             self._stop(line.via).redirect = line.url
         stop = self._stop(line.url)
+        stop.redirect = "" if is_revisit else stop.redirect
         stop.status, stop.fault = line.status, cause.reason if cause else ""
         for word in line.annotations.split(","):
             if word.startswith(_LOCATION) and not stop.redirect:

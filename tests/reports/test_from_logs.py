@@ -69,6 +69,16 @@ def test_seeds_are_followed_through_their_redirects(tmp_path):
     ]
 
 
+def test_a_revisited_seed_is_judged_by_its_last_visit(tmp_path):
+    crawl = [
+        line(SEED, 302, "", words=f"1vis,location:{SEED}closed"),
+        line("closed", 200, "R", words="1vis"),
+        line(SEED, 200, "", words="2vis"),
+        line("closed", 404, "R", words="12vis"),
+    ]
+    assert [row.outcome for row in build_report(make_run(tmp_path, crawl)).seeds] == ["captured"]
+
+
 def test_a_304_counts_as_captured_only_if_it_confirms_a_capture(tmp_path):
     seeds = ["http://unasked.test/", "http://asked.test/"]
     crawl = [
@@ -142,6 +152,13 @@ def test_a_run_is_compared_with_the_last_that_finished(tmp_path):
         ("host", "b.test", "urls", 5, 0),
         ("host", "c.test", "bytes", 500, 50),
     ]
+
+
+def test_a_run_is_not_compared_with_one_that_went_round_and_round(tmp_path):
+    earlier = make_run(tmp_path, [HOME, *pages(20)] * 5)
+    (earlier.path / "settings.toml").write_text('[frontier]\norder = "revisit"')
+    write_reports(earlier)
+    assert not build_report(make_run(tmp_path, [HOME, *pages(20)], name="20270117080000")).shrunk
 
 
 def test_not_modified_is_no_loss(tmp_path):
