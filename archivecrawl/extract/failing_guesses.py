@@ -34,5 +34,7 @@ class FailingGuessesMiddleware:
 
 
 def _guess(request: Request) -> Capture | None:
+    """One that is being revisited was counted at its first visit."""
     capture = capture_of(request)
-    return capture if capture and capture.hops.endswith(Hop.SPECULATIVE) else None
+    is_guess = capture and capture.hops.endswith(Hop.SPECULATIVE) and not capture.entry.history
+    return capture if is_guess else None

@@ -7,6 +7,9 @@ from archivecrawl.urls import UrlPattern
 # What a page needs in order to replay should be captured while it still matches the page.
 _URGENT_HOPS = ("", Hop.EMBED, Hop.REDIRECT)
 
+#: In a URL's history: it has redirected, and a redirect back to it brings its next visit forward.
+MAY_BOUNCE = "may_bounce"
+
 
 class Order:
     """Breadth first, with seeds, embeds and redirects ahead. The base of every other policy."""
@@ -38,13 +41,17 @@ class PriorityOrder(Order):
         self._rules = [(UrlPattern(rule.pattern), rule) for rule in config.frontier.priorities]
 
     def priority(self, entry: Entry) -> int:
-        priority = super().priority(entry)
-        for pattern, rule in self._rules:
-            by_hop = not rule.hop or (entry.hops and entry.hops[-1] in rule.hop)
-            if by_hop and pattern.search(entry.url):
-                priority += rule.priority
+        priority = super().priority(entry) + self._by_rules(entry)
         if entry.sitemap_priority is not None:
             # The protocol's default is 0.5, which should neither help nor harm.
             share = min(max(entry.sitemap_priority, 0), 1) - 0.5
             priority += round(share * self.config.frontier.sitemap_weight)
+        return priority
+
+    def _by_rules(self, entry: Entry) -> int:
+        priority = 0
+        for pattern, rule in self._rules:
+            by_hop = not rule.hop or (entry.hops and entry.hops[-1] in rule.hop)
+            if by_hop and pattern.search(entry.url):
+                priority += rule.priority
         return priority

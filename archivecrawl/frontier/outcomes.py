@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from archivecrawl.frontier import health, politeness
 from archivecrawl.frontier.host_queue import HostQueue
 from archivecrawl.frontier.leases import Leases
-from archivecrawl.frontier.order import Order
+from archivecrawl.frontier.order import MAY_BOUNCE, Order
 from archivecrawl.items import Capture, Hop, Status
 from archivecrawl.items.notes import DEAD_UNTIL
 from archivecrawl.items.status import REDIRECTS, REFUSALS, UNANSWERED
@@ -108,6 +108,11 @@ class Outcomes:
             queue.detours = queue.detours if capture.prerequisite else 0
             wait = None if entry.is_render else self._revisit(capture)
         if wait is not None:
+            if (entry.history or {}).get(MAY_BOUNCE):
+                changes.done.append((entry.key, entry.host, True))
+            else:
+                # It gives up its place, so as to come back behind those that are waiting.
+                changes.dismissed.append((entry.key, entry.host, entry.hops))
             changes.requeued.append(replace(entry, attempts=0, due=self._clock() + wait))
         elif _may_come_again(capture):
             changes.dismissed.append((entry.key, entry.host, entry.hops))

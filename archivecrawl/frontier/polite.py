@@ -15,6 +15,7 @@ from archivecrawl.frontier.leases import Leases
 from archivecrawl.frontier.order import Order
 from archivecrawl.frontier.outcomes import Outcomes
 from archivecrawl.frontier.protocol import Frontier, FrontierStatus
+from archivecrawl.frontier.revisit import RevisitOrder
 from archivecrawl.frontier.store import BY_OPERATOR, NEVER, Store
 from archivecrawl.frontier.waits import Waits
 from archivecrawl.frontier.workbench import ADDRESS, Server, Workbench
@@ -55,6 +56,9 @@ class PoliteFrontier(Frontier):
         #: By the entry's identity: those in flight that still hold one of a server's connections.
         self._connected: dict[int, Server] = {}
         self._on_hold: set[str] = set()
+        #: The holds that a crawl outlasts. One that has no end has time for a host to relent.
+        is_endless = isinstance(order, RevisitOrder)
+        self._waits_out = (BY_OPERATOR, REFUSING) if is_endless else (BY_OPERATOR,)
         # Most links have been seen a moment ago, and need not trouble the store.
         self._recent = RecentSet(RECENT_URLS)
         self._starved = False
@@ -106,7 +110,7 @@ class PoliteFrontier(Frontier):
         offer, queues = self._leases.offer, self._leases.queues.values()
         has_work = (
             offer.pending
-            or BY_OPERATOR in offer.held.values()
+            or any(why in self._waits_out for why in offer.held.values())
             or any(not queue.is_idle for queue in queues)
         )
         at_limit = has_work and self._budgets.run_allows(0) is Allowance.EXHAUSTED

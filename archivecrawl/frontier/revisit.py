@@ -1,39 +1,61 @@
 """Adaptive revisiting, after Heritrix 1: a URL that changes is fetched more often."""
 
+import math
 import re
+from collections.abc import Mapping
 from hashlib import sha1
+from typing import Any
 
-from archivecrawl.frontier.order import PriorityOrder
-from archivecrawl.items import Capture, Exchange, Status
+from archivecrawl.frontier.order import MAY_BOUNCE, PriorityOrder
+from archivecrawl.frontier.store import MAX_BOUNCES
+from archivecrawl.items import Capture, Entry, Exchange, Status
 from archivecrawl.job.config.frontier import RevisitConfig
 
 #: Larger payloads are compared as they are, whatever `revisit.ignore` says.
 _MAX_COMPARED = 8_000_000
 _NOT_TEXT = ("audio/", "font/", "image/", "video/")
+_TEMPORARY_REDIRECTS = (302, 303, 307)
 
 
 class RevisitOrder(PriorityOrder):
+    """A host may have more due than it can serve, so only the operator's rules rank a revisit."""
+
+    def priority(self, entry: Entry) -> int:
+        return max(super().priority(entry), self._by_rules(entry))
+
     def revisit(self, capture: Capture) -> float | None:
         if capture.status == Status.OUT_OF_SCOPE:
             return None
-        rules, history = capture.config.revisit, dict(capture.entry.history or {})
-        exchange = capture.exchange
+        entry, exchange = capture.entry, capture.exchange
+        rules, history = capture.config.revisit, entry.history or {}
+        if entry.payload is None:
+            entry.priority = self._by_rules(entry)
         if exchange is None or capture.status == 429 or capture.status >= 500:
             # A failure says nothing of how often the page changes.
             return _within(history.get("interval", rules.min), rules)
-        version = history.get("version") if capture.status == 304 else _version(exchange, rules)
+        cached = history.get("cached", history.get("version"))
+        version = cached if capture.status == 304 else _version(exchange, rules)
         changed = not history or version != history["version"]
         interval = next_interval(history.get("interval"), changed, capture.mime, rules)
         visits, versions = history.get("visits", 0) + 1, history.get("versions", 0) + changed
-        capture.entry.history = {
-            "interval": interval,
-            "version": version,
-            "visits": visits,
-            "versions": versions,
-        }
+        entry.history = {"version": version, "visits": visits, "versions": versions}
+        if capture.status not in (200, 304) and cached:
+            entry.history["cached"] = cached
+        if capture.status in _TEMPORARY_REDIRECTS:
+            entry.history |= _bouncing(history, capture.ended, rules)
+            # A loop is given up, but not for long: all of a site may be behind it.
+            interval = interval if entry.history[MAY_BOUNCE] else rules.min
+        entry.history["interval"] = interval
         capture.annotations += [] if changed else ["unchanged"]
         capture.annotations += [f"wt:{round(interval, 1)}s", f"{visits}vis", f"{versions}ver"]
         return interval
+
+
+def _bouncing(history: Mapping[str, Any], now: float, rules: RevisitConfig) -> dict[str, Any]:
+    """Counts the redirects that have come sooner after one another than visits may."""
+    is_early = now - history.get("redirected", -math.inf) < rules.min
+    bounces = history["bounces"] + 1 if is_early else 0
+    return {"redirected": now, "bounces": bounces, MAY_BOUNCE: bounces < MAX_BOUNCES}
 
 
 def next_interval(interval: float | None, changed: bool, mime: str, rules: RevisitConfig) -> float:

@@ -54,6 +54,7 @@ class Scheduler(BaseScheduler):
         self._alarm_time = 0.0
         crawler.signals.connect(self._processed, signals.capture_processed)
         crawler.signals.connect(self._amended, signals.amended)
+        crawler.signals.connect(self._check_order, scrapy_signals.spider_opened)
         crawler.signals.connect(self._idle, scrapy_signals.spider_idle)
         if not self._is_guest:
             crawler.signals.connect(self._answered, signals.capture_answered)
@@ -117,6 +118,15 @@ class Scheduler(BaseScheduler):
         self._worker.checkpoints.before_commit.append(self._checkpoint)
         self._worker.checkpoints.after_commit.append(self._acknowledge)
         self._seeding = asyncio.create_task(self._queue_seeds())
+
+    def _check_order(self) -> None:
+        order = self._worker.job.config.frontier.order.lower()
+        if (earlier := (self._worker.recall("order") or b"").decode()) not in ("", order):
+            self._worker.alert(
+                f"frontier.order was {earlier} for this run. URLs that are done stay done, and "
+                "those that are queued keep their place and time. For a clean change, use --new."
+            )
+        self._worker.remember("order", order.encode())
 
     async def _close(self, reason: str) -> None:
         self._cancel_alarm()

@@ -50,6 +50,11 @@ _DEQUEUE = f"UPDATE entries SET due = NULL WHERE {_DISMISSED}"
 _FORGET = f"DELETE FROM entries WHERE {_DISMISSED}"
 _BOUNCE = f"""{_REQUEUE}, bounces = bounces + 1
 WHERE due IS NULL AND redirected AND bounces < {MAX_BOUNCES}"""
+_ROUSE = f"""
+UPDATE entries SET due = 0, redirected = 0
+WHERE key IN (SELECT json_extract(value, '$[0]') FROM json_each(?))
+AND redirected AND due > 0 AND due < {NEVER}
+"""
 _ADD_HOSTS = "INSERT OR IGNORE INTO hosts (name, due) SELECT value, ?2 FROM json_each(?1)"
 _SAVE_HOSTS = """
 UPDATE hosts SET
@@ -187,12 +192,14 @@ class SqliteStore:
         db.execute("UPDATE workers SET applied = ? WHERE name = ?", (changes.number, self._worker))
         hosts = list(dict.fromkeys(entry.host for entry in changes.added))
         db.execute(_ADD_HOSTS, (as_json(hosts), time.time()))
+        redirects = [entry for entry in changes.added if entry.hops.endswith(Hop.REDIRECT)]
         for statement, rows in (
             (_DONE, changes.done),
             (_DEQUEUE, changes.dismissed),
             (_FORGET, changes.dismissed),
             (_REQUEUE, changes.requeued),
-            (_BOUNCE, [entry for entry in changes.added if entry.hops.endswith(Hop.REDIRECT)]),
+            (_ROUSE, redirects),
+            (_BOUNCE, redirects),
             (_ADD, changes.added),
             (_SAVE_HOSTS, changes.hosts),
             (_SAVE_NOTES, [(host, name, as_json(value)) for host, name, value in changes.notes]),

@@ -60,7 +60,8 @@ class Changes(Struct, omit_defaults=True):
     #: Key, host and hops of guesses that were not fetched, and of URLs that fell out of scope. They
     #: are forgotten, unless an entry with other hops has taken their place.
     dismissed: list[tuple[str, str, str]] = []
-    #: Replace the entry of the same key, whether it is queued or done.
+    #: Replace the entry of the same key, whether it is queued or done. One that is done as a
+    #: redirect and then requeued to wait is woken by a redirect to it.
     requeued: list[Entry] = []
     #: Queued unless seen; or if they come by a redirect and had themselves redirected. A real link
     #: takes the place of a guess that is still queued.

@@ -211,6 +211,46 @@ def test_a_redirect_back_to_a_url_that_redirected_is_followed_three_times(drive)
     assert driver.drain(loop) == ["http://a.test/a", "http://a.test/b"] * 4
 
 
+revisiting = kinds(*((store, "revisit") for store in STORES))
+
+
+@revisiting
+def test_a_redirect_back_is_followed_though_the_url_waits_for_its_next_visit(drive):
+    def loop(entry):
+        other = "http://a.test/" + {"a": "b", "b": "a"}[entry.url[-1]]
+        return {"status": 302, "links": [(other, Hop.REDIRECT)]}
+
+    driver = drive()
+    driver.seed("http://a.test/a")
+    assert driver.drain(loop) == ["http://a.test/a", "http://a.test/b"] * 4
+
+
+@revisiting
+def test_revisits_that_are_always_due_keep_no_url_from_its_first_visit(drive):
+    embeds = [(f"http://a.test/{n}.png", Hop.EMBED) for n in range(30)]
+    links = [(f"http://a.test/{n}", Hop.LINK, "", n / 30) for n in range(30)]
+    driver, fetched = drive("revisit = { initial = 0.001, min = 0.001, max = 0.001 }"), set()
+    driver.seed("http://a.test/")
+    for _ in range(200):
+        entry = driver.take()
+        driver.finish(entry, links=[*embeds, *links] if entry.is_seed else ())
+        fetched.add(entry.url)
+        driver.sync()
+    assert len(fetched) == 61
+
+
+@revisiting
+def test_a_continuous_crawl_is_not_over_while_its_host_refuses(drive):
+    driver = drive("retry.attempts = 1")
+    driver.seed("http://a.test/")
+    driver.finish(driver.take(), links=[f"http://a.test/{n}" for n in range(20)])
+
+    driver.drain(lambda entry: {"status": 503})
+
+    status = driver.frontier.status()
+    assert (status.refusing, status.pending) == (("a.test",), True)
+
+
 @every_store
 def test_a_guess_that_is_not_fetched_hides_no_real_link(drive):
     def guess(name):

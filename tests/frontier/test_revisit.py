@@ -49,6 +49,10 @@ def test_a_failure_postpones_and_changes_nothing(tmp_path):
     assert hours(tmp_path, -2, b"a", 503, -4, b"a") == [1, 12, 12, 12, 18]
 
 
+def test_a_304_stands_for_the_last_200_and_not_for_an_error_since(tmp_path):
+    assert hours(tmp_path, b"a", 404, 304, 304) == [12, 8, pytest.approx(16 / 3), 8]
+
+
 def test_compression_alone_is_no_change(tmp_path):
     copies = [gzip.compress(b"same", mtime=when) for when in (1, 2)]
     assert hours(tmp_path, *copies, encoding=b"gzip") == [12, 18]
@@ -89,3 +93,27 @@ overrides = [{ match = "127.0.0.1", revisit.initial = 0.4 }]
     clock = [line for line in result.log() if line.url == web.url("/clock")]
     assert [line.digest for line in clock] == [digest(b"<time>%d</time>" % n) for n in (1, 2)]
     assert clock[1].annotations == "unchanged,wt:40.0s,2vis,1ver"
+
+
+def test_a_wrong_guess_counts_once_however_often_it_is_revisited(work, web):
+    def script(hit):
+        is_later = web.paths().count("/gone.json") > 4
+        return page(text=f"<script>x = '/{'new' if is_later else 'gone'}.json'</script>")
+
+    web["/"] = script
+    toml = """frontier.order = "revisit"
+        revisit = { initial = 0.1, min = 0.1, max = 0.1 }
+        extract.max_failed_guesses = 2"""
+
+    work.start(web.url(), toml=toml)
+
+    assert wait_until(lambda: "/new.json" in web.paths(), 20)
+
+
+def test_a_resume_in_another_order_says_what_that_leaves_as_it_was(work, web):
+    web["/"] = page("/a", "/b")
+    work.crawl(web.url(), "-slimits.urls=1")
+
+    result = work.crawl("--resume", "-slimits.urls=2", "-sfrontier.order=revisit")
+
+    assert "frontier.order was breadth" in result.alerts()

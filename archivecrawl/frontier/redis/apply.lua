@@ -76,7 +76,9 @@ end
 for _, row in ipairs(given.requeued) do
   if is_mine(row[2]) then
     insert(row, remove(row[1]))
-    mark(row[1], row[6] == 'X' and GUESSED or QUEUED, 0)
+    if number('seen', row[1]) % 4 ~= REDIRECTED then
+      mark(row[1], row[6] == 'X' and GUESSED or QUEUED, 0)
+    end
   end
 end
 for _, row in ipairs(given.added) do
@@ -88,6 +90,11 @@ for _, row in ipairs(given.added) do
   elseif seen % 4 == GUESSED and hop ~= 'X' then
     insert(row, remove(id))
     mark(id, QUEUED, 0)
+  elseif seen % 4 == REDIRECTED and hop == 'R' and stored(id) then
+    if (tonumber(call('ZSCORE', prefix .. 'later', id)) or NEVER) < NEVER then
+      wake({ id })
+      mark(id, QUEUED, 0)
+    end
   elseif seen % 4 == REDIRECTED and hop == 'R' and seen / 4 < given.max_bounces then
     insert(row)
     mark(id, QUEUED, 1)
