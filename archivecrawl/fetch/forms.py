@@ -74,8 +74,9 @@ class _Form:
     def is_for(self, fields: Mapping[str, str]) -> bool:
         """A newsletter's form may have one of them, and must not get the password."""
         shared, blanks = self.fit(fields)
-        has_password = any(c.kind == "password" and c.name in fields for c in self.controls)
-        return 0 < shared == len(fields) or (has_password and (shared > 1 or not blanks))
+        has_password = any(each.kind == "password" for each in self.controls)
+        is_near = has_password and (shared > 1 or not blanks)
+        return shared > 0 and (shared == len(fields) or is_near)
 
     def fit(self, fields: Mapping[str, str]) -> tuple[int, int]:
         """A form for signing up has a login's fields too, but leaves others blank."""

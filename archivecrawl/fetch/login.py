@@ -108,7 +108,8 @@ class LoginMiddleware:
         if not attempt.is_demanded_by(capture):
             return False
         if is_repeat:
-            session.in_debt_until = max(session.in_debt_until, time.monotonic()) + _IN_VAIN_EVERY
+            cost = _IN_VAIN_EVERY if attempt.has_posted else 0
+            session.in_debt_until = max(session.in_debt_until, time.monotonic()) + cost
             return False
         if session.may_log_in():
             return True

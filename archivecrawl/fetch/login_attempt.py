@@ -30,8 +30,9 @@ class LoginAttempt:
         self.failure = ""
         #: The form was filled in, and the site said no.
         self.is_refused = False
+        self.has_posted = False
         self._is_vital = is_vital
-        self._has_form = self._has_posted = False
+        self._has_form = False
         self._steps = 0
         #: The URLs that lead to the form.
         self._ways_in = {login.url}
@@ -58,11 +59,11 @@ class LoginAttempt:
         """Takes the outcome of a step. Returns anything that the operator should be told."""
         exchange, posted = capture.exchange, self.body
         self.url, self.body, self._steps = "", None, self._steps + 1
-        self._has_posted |= posted is not None
-        if self._has_posted and posted is None and not 0 < capture.status < 400:
+        self.has_posted |= posted is not None
+        if self.has_posted and posted is None and not 0 < capture.status < 400:
             # The session may be good, whatever is wrong with the page that it leads to.
             return f"may have failed: it leads to {capture.url}, which gave {capture.status:d}"
-        if exchange is None or (self._has_posted and capture.status >= 400):
+        if exchange is None or (self.has_posted and capture.status >= 400):
             return self._fail(str(int(capture.status)), f"{capture.url} gave {capture.status:d}")
         if url := _location(capture):
             if self._steps >= _MAX_STEPS or not url.startswith(("http:", "https:")):
@@ -70,7 +71,7 @@ class LoginAttempt:
             return self._go(url, posted if capture.status in (307, 308) else None)
         fields = {name: expand(value) for name, value in self.login.fields.items()}
         form = fill_in(exchange.content(_MAX_PAGE), capture.url, fields, exchange.charset)
-        if self._has_posted:
+        if self.has_posted:
             self.is_refused = bool(form)
             return "may have failed: the answer has the same form in it" if form else ""
         if form:

@@ -49,6 +49,11 @@ def test_a_page_without_the_form(html):
     assert fill_in(html.encode(), SITE, FIELDS) is None
 
 
+def test_a_script_may_put_the_password_into_a_hidden_field():
+    html = "<form><input name=u><input type=password><input type=hidden name=p>"
+    assert fill_in(html.encode(), SITE, FIELDS | {"js": "1"}).body.decode() == f"{SENT}&js=1"
+
+
 def test_the_fields_may_add_to_a_form_that_has_the_password_and_nothing_else_to_fill_in():
     html = f"<form>{BOTH}"
     assert fill_in(html.encode(), SITE, FIELDS | {"js": "1"}).body.decode() == f"{SENT}&js=1"

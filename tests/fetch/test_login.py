@@ -195,6 +195,16 @@ def test_a_page_that_no_login_opens_does_not_hide_a_later_lapse(work, web):
     assert not result.alerts()
 
 
+def test_a_site_that_hides_its_form_from_members_shows_that_the_session_holds(work, web):
+    closed = [f"/admin/{n}" for n in range(14)]
+    web.routes |= dict.fromkeys(closed, redirect("/login"))
+    club = Club(web, [*closed, *PATHS])
+
+    result = work.crawl(web.url(), toml=club.toml)
+
+    assert (club.logins, result.alerts()) == (1, "")
+
+
 def test_logins_in_vain_are_few_and_a_patch_fetches_what_that_cost(work, web):
     closed = [f"/admin/{n}" for n in range(14)]
     web.routes |= dict.fromkeys(closed, redirect("/login"))
