@@ -8,8 +8,10 @@ from typing import Any
 
 from archivecrawl.frontier.order import MAY_BOUNCE, PriorityOrder
 from archivecrawl.frontier.store import MAX_BOUNCES
-from archivecrawl.items import Capture, Entry, Exchange, Status
+from archivecrawl.items import Capture, Entry, Exchange, Hop, Status
+from archivecrawl.items.status import REDIRECTS
 from archivecrawl.job.config.frontier import RevisitConfig
+from archivecrawl.urls import seen_key
 
 #: Larger payloads are compared as they are, whatever `revisit.ignore` says.
 _MAX_COMPARED = 8_000_000
@@ -41,7 +43,8 @@ class RevisitOrder(PriorityOrder):
         entry.history = {"version": version, "visits": visits, "versions": versions}
         if capture.status not in (200, 304) and cached:
             entry.history["cached"] = cached
-        if capture.status in _TEMPORARY_REDIRECTS:
+        if (alias := _alias(capture)) or capture.status in _TEMPORARY_REDIRECTS:
+            entry.url = alias or entry.url
             entry.history |= _bouncing(history, capture.ended, rules)
             # A loop is given up, but not for long: all of a site may be behind it.
             interval = interval if entry.history[MAY_BOUNCE] else rules.min
@@ -49,6 +52,13 @@ class RevisitOrder(PriorityOrder):
         capture.annotations += [] if changed else ["unchanged"]
         capture.annotations += [f"wt:{round(interval, 1)}s", f"{visits}vis", f"{versions}ver"]
         return interval
+
+
+def _alias(capture: Capture) -> str:
+    """Where it redirects, if to what counts as the same URL: with a session id, say."""
+    targets = (link.url for link in capture.accepted if link.hop is Hop.REDIRECT)
+    aliases = (url for url in targets if seen_key(url) == capture.entry.key)
+    return next(aliases, "") if capture.status in REDIRECTS else ""
 
 
 def _bouncing(history: Mapping[str, Any], now: float, rules: RevisitConfig) -> dict[str, Any]:

@@ -40,7 +40,7 @@ class Seeds:
     def finished(self, line: CrawlLine, cause: Cause | None) -> None:
         """Takes the line of a seed, or of a URL reached from one by redirects alone."""
         is_revisit = _LATER_VISIT.search(line.annotations)
-        if not line.hops:
+        if not (line.hops or is_revisit):
             self._add(line.url)
         elif not (line.hops.strip("R") or is_revisit):
             self._stop(line.via).redirect = line.url

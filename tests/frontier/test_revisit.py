@@ -9,7 +9,7 @@ from tests.benchmarks.revisit_simulation import simulate
 from tests.frontier.driver import make_job
 from tests.support.archive import digest
 from tests.support.crawling import wait_until
-from tests.support.web import page, response
+from tests.support.web import page, redirect, response
 
 
 def hours(tmp_path, *answers, toml="", mime=b"text/html", encoding=b""):
@@ -117,3 +117,11 @@ def test_a_resume_in_another_order_says_what_that_leaves_as_it_was(work, web):
     result = work.crawl("--resume", "-slimits.urls=2", "-sfrontier.order=revisit")
 
     assert "frontier.order was breadth" in result.alerts()
+
+
+def test_a_redirect_that_only_adds_a_session_id_is_followed(work, web):
+    web["/"], web["/;jsessionid=A1"] = redirect("/;jsessionid=A1"), page("/story")
+
+    work.start(web.url(), toml='frontier.order = "revisit"')
+
+    assert wait_until(lambda: "/story" in web.paths(), 20)
