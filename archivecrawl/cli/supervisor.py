@@ -14,9 +14,11 @@ from archivecrawl.cli.progress import Progress
 from archivecrawl.cli.summary import summary
 from archivecrawl.errors import JobError
 from archivecrawl.fetch.check import check_fetch
+from archivecrawl.job.folder import JobFolder
 from archivecrawl.job.job import Job, load_job
 from archivecrawl.state.launch import seeds_to_run
 from archivecrawl.state.layout import MAIN, local_workers
+from archivecrawl.state.runs import Run, latest_run
 from archivecrawl.state.seat import ASSIGNMENT, launch
 from archivecrawl.state.status import read_status
 
@@ -100,16 +102,19 @@ class _Fleet:
         self._descriptors = descriptors
         self._processes: list[subprocess.Popen[bytes]] = []
         self._restarts = 0
+        #: Once there is a later one, a worker that is restarted must not begin yet another.
+        self._earlier_run: Run | None = None
         self._stopping = False
 
     def run(self, job: Job) -> list[int]:
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, self._stop)
+        self._earlier_run = latest_run(job.folder)
         self._processes = [self._start(settings) for settings in self._settings]
         progress = Progress()
         progress.start(job.folder)
         try:
-            while self._tend():
+            while self._tend(job.folder):
                 time.sleep(0.02)
         finally:
             progress.stop()
@@ -129,7 +134,7 @@ class _Fleet:
         process.stdin.flush()
         return process
 
-    def _tend(self) -> bool:
+    def _tend(self, folder: JobFolder) -> bool:
         """Returns whether any worker is still running."""
         for index, process in enumerate(self._processes):
             code = process.poll()
@@ -142,7 +147,7 @@ class _Fleet:
                     f"Warning: a worker was killed by signal {-code}. Restarting it.", err=True
                 )
                 settings = self._settings[index]
-                if settings.get("ARCHIVE_RUN") == "new":
+                if settings.get("ARCHIVE_RUN") == "new" and latest_run(folder) != self._earlier_run:
                     settings = settings | {"ARCHIVE_RUN": "resume"}
                 self._processes[index] = self._start(settings)
             elif code not in (None, FINISHED):

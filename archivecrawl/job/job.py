@@ -17,6 +17,9 @@ from archivecrawl.job.resumed import resumed_settings
 from archivecrawl.job.seeds import Complain, read_seeds, read_seeds_file, seed_urls
 from archivecrawl.urls import hostname
 
+#: Settings that say which crawl this is, and so hold from one run to the next.
+_LASTING = {"ARCHIVE_SEEDS", "ARCHIVE_FRONTIER_REDIS", "ARCHIVE_FRONTIER_SHARED"}
+
 
 @dataclass
 class Job:
@@ -26,7 +29,7 @@ class Job:
     own: Layer = field(default_factory=dict)
     command_line: Layer = field(default_factory=dict)
     seeds_file: Path | None = None
-    #: The settings, besides seeds, that only the command line of the run to be resumed gave.
+    #: The one-off settings that only the command line of the run to be resumed gave.
     recalled: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
@@ -68,7 +71,7 @@ def load_job(
     if command_line is not None:
         wanted = {**(project or {}), **command_line}.get("ARCHIVE_RUN", "")
         earlier = resumed_settings(folder, wanted)
-        recalled = sorted(earlier.keys() - command_line.keys() - {"ARCHIVE_SEEDS"})
+        recalled = sorted(earlier.keys() - command_line.keys() - _LASTING)
         above = merge(layer_from_settings(earlier), above)
     own = layer_from_file(folder.config_file) if folder.config_file.exists() else {}
     profile = merge(below, own, above).get("profile", "default")

@@ -67,6 +67,14 @@ def record_settings(job: Job, run: Run) -> None:
         file.write(json.dumps(_as_settings(job.command_line), indent=1).encode())
 
 
+def forget_settings(run: Run, names: list[str]) -> None:
+    """Takes some out of the command line that is resumed with."""
+    path = run.path / COMMAND_LINE
+    kept = {name: v for name, v in json.loads(path.read_bytes()).items() if name not in names}
+    with replacing(path) as file:
+        file.write(json.dumps(kept, indent=1).encode())
+
+
 def _as_settings(layer: Layer) -> dict[str, str]:
     """A layer as `-s` options again, without those that hold a secret."""
     settings = {}

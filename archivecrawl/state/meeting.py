@@ -3,7 +3,7 @@
 Either may have moved on without the other, and the name may be another job's.
 """
 
-from collections.abc import Iterable
+import glob
 from contextlib import closing
 from typing import TYPE_CHECKING
 
@@ -11,9 +11,11 @@ import msgspec
 
 from archivecrawl.errors import JobError
 from archivecrawl.job.job import Job
-from archivecrawl.state.layout import worker_directories, worker_lock_file
+from archivecrawl.state.launch import forget_settings
+from archivecrawl.state.layout import worker_directories, worker_directory, worker_lock_file
 from archivecrawl.state.ledger import Ledger
 from archivecrawl.state.lock import is_locked
+from archivecrawl.state.patches import crawl_and_patches
 from archivecrawl.state.runs import Run
 
 if TYPE_CHECKING:
@@ -32,15 +34,16 @@ def terms(job: Job, wanted: str, latest: Run, theirs: "Standing", shared: "Share
             f"The latest run of {job.folder.path} is outside Redis. Unset frontier.redis to resume "
             "it, or use --new."
         )
-    if theirs.run < latest.id:
+    crawl = crawl_and_patches(latest)[0]
+    if theirs.run < crawl.id:
         if resumes:
             raise shared.gone()
         return "new"
-    if theirs.run == latest.id:
-        _refuse_copy(latest, shared)
-    is_over = theirs.run > latest.id or (theirs.is_finished and not wanted)
+    if theirs.run == crawl.id:
+        _refuse_copy(crawl, shared)
+    is_over = theirs.run > crawl.id or (theirs.is_finished and not wanted)
     if is_over and job.recalled:
-        latest.mark_finished()
+        forget_settings(crawl, job.recalled)
         raise JobError(
             f"Other workers have ended run {latest.id}, and the next would inherit its command "
             f"line: {', '.join(job.recalled)}. Start again, with those that you still want."
@@ -48,31 +51,36 @@ def terms(job: Job, wanted: str, latest: Run, theirs: "Standing", shared: "Share
     return wanted
 
 
-def refuse_namesake(
-    job: Job, seeds: Iterable[str], theirs: "Standing", shared: "SharedRun"
-) -> None:
-    """For a run that nobody is at work on, and that this folder has never seen."""
-    own = set(seeds)
-    if own and own != shared.seeds_of(theirs.run):
+def is_inherited(job: Job, theirs: "Standing", shared: "SharedRun") -> bool:
+    """Whether other folders began the run and left it. Refuses one that may be another job's."""
+    if not theirs.is_idle or Run(job.folder, theirs.run).path.exists():
+        return False
+    seeds, own = shared.seeds_of(theirs.run), set(job.seeds(lambda problem: None))
+    if seeds and own and own != seeds:
         raise JobError(
             f"Redis has an unfinished run of a job called {job.folder.name}, with other seeds. "
             "Use --resume to join it, --new to abandon it, or another name for this job."
         )
+    return bool(seeds)
 
 
 def _refuse_copy(run: Run, shared: "SharedRun") -> None:
-    """Its WARC would be closed short here, under the name of the whole one."""
-    for directory in worker_directories(run.folder):
-        name, path = directory.name, directory / "ledger.db"
-        if is_locked(worker_lock_file(run.folder, name)) or not path.exists():
+    """Its open WARC would be closed short here, under the name of the whole one."""
+    folder = run.folder
+    for name in (directory.name for directory in worker_directories(folder)):
+        is_open = any(folder.warcs.glob(f"*-{glob.escape(name)}.warc.gz.open"))
+        if not is_open or is_locked(worker_lock_file(folder, name)):
             continue
-        with closing(Ledger(path, run.folder.path)) as ledger:
-            changes = ledger.get(run.fact_name("frontier")) if ledger.unclosed_files() else None
-        own = (
-            msgspec.json.decode(changes.partition(b"\n")[0], type=_Checkpoint) if changes else None
-        )
-        if own and shared.checkpoints_of(run.id, name) > own.number:
+        if (count := shared.checkpoints_of(run.id, name)) and count > _checkpoints_of(run, name):
             raise JobError(
-                f"{run.folder.path} is a copy, made while {name} was crawling. To add a machine, "
-                "give it a folder with job.toml and its files, and without state, runs or warcs."
+                f"{folder.path} is a copy, made while {name} was crawling. To add a machine, give "
+                "it job.toml and its files alone. If this is a backup, and the folder that went on "
+                "is lost, run `archivecrawl recover` first."
             )
+
+
+def _checkpoints_of(run: Run, worker: str) -> int:
+    path = worker_directory(run.folder, worker) / "ledger.db"
+    with closing(Ledger(path, run.folder.path)) as ledger:
+        changes = ledger.get(run.fact_name("frontier")) or b"{}"
+    return msgspec.json.decode(changes.partition(b"\n")[0], type=_Checkpoint).number

@@ -84,12 +84,8 @@ class Run:
 
     def finish(self) -> None:
         with in_turn(launch_lock_file(self.folder)):
-            self.mark_finished()
-
-    def mark_finished(self) -> None:
-        """For one who holds the launch lock."""
-        if not self.is_finished:
-            _write_latest(self.folder, _Latest(self.id, finished=True, shared=self.is_shared))
+            if not self.is_finished:
+                _write_latest(self.folder, _Latest(self.id, finished=True, shared=self.is_shared))
 
 
 def all_runs(folder: JobFolder) -> list[Run]:

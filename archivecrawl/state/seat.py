@@ -98,9 +98,7 @@ def sit_with_others(job: Job, wanted: str, seeds: Iterable[str], shared: "Shared
         theirs = shared.standing(absent)
         if latest := latest_run(folder):
             wanted = meeting.terms(job, wanted, latest, theirs, shared)
-        is_inherited = not wanted and theirs.is_idle and not Run(folder, theirs.run).path.exists()
-        if is_inherited:
-            meeting.refuse_namesake(job, seeds := list(seeds), theirs, shared)
+        is_inherited = not wanted and meeting.is_inherited(job, theirs, shared)
         # An earlier worker's name, to recover its files; or one that nobody has.
         name = absent[0] if absent else f"{_machine()}-{secrets.token_hex(3)}"
         locks.enter_context(worker_lock(folder, name))

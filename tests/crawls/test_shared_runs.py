@@ -10,7 +10,7 @@ import pytest
 from archivecrawl.control.client import Client
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.state.layout import worker_directories
-from archivecrawl.state.runs import all_runs
+from archivecrawl.state.runs import all_runs, new_run_id
 from archivecrawl.state.status import read_status, worker_status
 from tests.support.archive import Archive
 from tests.support.crawling import TEST_PROFILE, wait_until
@@ -141,14 +141,47 @@ def test_a_seed_that_was_added_to_a_stopped_machine_is_fetched_by_its_resume(mac
     assert ("/added" in web.paths(), len(b.runs)) == (True, 1)
 
 
-def test_a_stopped_runs_command_line_does_not_pass_to_the_next_run(machines, web):
+def test_a_stopped_runs_command_line_does_not_pass_to_the_next_run(machines, work, web, redis):
     a, b = machines
-    b.crawl_a_little("-sscope.exclude=/39")
+    work.write(b.folder.config_file, f'seeds = ["{web.url()}"]')
+    b.crawl_a_little("-sscope.exclude=/39", f"-sfrontier.redis={redis.url}")
     a.crawl("-sscope.exclude=/39")
+    a.crawl_a_little()
 
-    assert "ARCHIVE_SCOPE_EXCLUDE" in b.crawl(code=2)
+    assert "ARCHIVE_SCOPE_EXCLUDE" in b.crawl("--resume", code=2)
+    b.crawl("--resume")
+
+    assert (web.paths().count("/39"), b.runs) == (1, a.runs)
+
+
+def test_a_patch_of_an_old_run_does_not_outrank_a_stopped_one(machines, work):
+    a, b = machines
     b.crawl()
-    assert web.paths().count("/39") == 1
+    a.crawl_a_little()
+    wait_until(lambda: new_run_id(b.folder) > a.runs[-1])
+    work.run("patch", b.folder.path, "--no-browser")
+
+    b.crawl()
+
+    assert (len(b.runs), b.runs[1]) == (3, a.runs[-1])
+
+
+def test_a_start_that_failed_on_its_seeds_does_not_block_the_next(machines):
+    a, _ = machines
+    assert "typo.txt" in a.crawl("--seeds", "typo.txt", code=2)
+    assert "another folder" not in a.crawl()
+
+
+def test_a_machine_without_seeds_follows_those_of_each_run(machines, work, web, redis):
+    a, b = machines
+    work.write(b.folder.config_file, f'frontier.redis = "{redis.url}"')
+    a.crawl_a_little()
+    b.crawl()
+    a.crawl_a_little("--new", web.url(), web.url("/1"))
+
+    b.crawl()
+
+    assert b.runs == a.runs
 
 
 def test_a_pause_from_before_a_stop_holds_nobody(machines, work, web):
@@ -193,6 +226,9 @@ def test_a_copy_of_a_folder_that_is_being_crawled_is_refused(machines, work, web
 
     assert "is a copy" in b.crawl(code=2)
     assert not list(b.folder.warcs.glob("*.warc.gz"))
+    # As it says to do, if this is a backup and the folder that went on is lost.
+    work.run("recover", b.folder.path)
+    b.crawl()
 
 
 def test_an_original_that_this_folder_has_lost_is_not_taken_from_redis(machines, web):
