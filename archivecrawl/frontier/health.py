@@ -28,9 +28,11 @@ def observe(host: Host, capture: Capture) -> Entry | None:
     """Counts an attempt. Returns a probe if one is called for."""
     entry = capture.entry
     if not is_bad(capture):
-        host.streak, host.suspects = 0, []
-        if host.held == REFUSING and not entry.is_prerequisite:
-            host.held = ""
+        # A page waits to be read, and so may be finished after a refusal that followed it.
+        if capture.started >= host.failed_at:
+            host.streak, host.suspects = 0, []
+            if host.held == REFUSING and not entry.is_prerequisite:
+                host.held = ""
         repeatable = entry.payload is None and capture.size < _SMALL
         # A block often spares robots.txt, so any other URL makes a better probe.
         if repeatable and not (entry.is_prerequisite and host.last_good):
@@ -38,7 +40,7 @@ def observe(host: Host, capture: Capture) -> Entry | None:
         return None
     if entry.is_prerequisite:
         return None
-    host.streak += 1
+    host.streak, host.failed_at = host.streak + 1, capture.started
     if all(suspect.key != entry.key for suspect in host.suspects):
         host.suspects.append(entry)
     patience = 2 ** min(host.false_alarms, _MAX_PATIENCE)

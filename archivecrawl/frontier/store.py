@@ -44,6 +44,8 @@ class Host(Struct, omit_defaults=True):
     #: The bad outcomes since the last good one, and the entries that had them.
     streak: int = 0
     suspects: list[Entry] = []
+    #: When the last of them began.
+    failed_at: float = 0
     #: How many times a streak turned out to be the fault of its URLs.
     false_alarms: int = 0
     #: URLs and bytes, by the path prefix whose budget they count towards.

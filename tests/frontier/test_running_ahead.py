@@ -4,7 +4,9 @@ import time
 
 import pytest
 
-from archivecrawl.items import Capture
+from archivecrawl.frontier import health
+from archivecrawl.frontier.store import Host
+from archivecrawl.items import Capture, Entry
 from tests.frontier.driver import Driver, make_job, polite_frontier
 
 
@@ -59,3 +61,15 @@ def test_it_waits_for_delays_budgets_and_anything_that_may_change_plans(tmp_path
     driver = driving(tmp_path, toml)
     answer(driver, driver.take(), **outcome)
     assert next_after_a_checkpoint(driver) is None
+
+
+def test_a_page_that_is_finished_late_does_not_acquit_a_refusal_that_came_after_it(tmp_path):
+    config, host = make_job(tmp_path).config, Host("a.test")
+    served, refused = (Capture(Entry.for_seed(f"http://a.test/{n}"), config) for n in range(2))
+    served.status, served.started = 200, 1
+    refused.status, refused.started = 403, 2
+
+    health.observe(host, refused)
+    health.observe(host, served)
+
+    assert (host.suspects, host.last_good) == ([refused.entry], served.url)
