@@ -361,3 +361,32 @@ def test_copies_that_are_compressed_at_the_same_time_are_stored_once(work, web, 
     assert sorted(kinds) == ["response", *["revisit"] * 7]
     assert_revisits_resolve(result)
     assert run("verify", work.job)[0] == 0
+
+
+EARLY, LATE = "Tue, 03 Mar 2026 10:00:00 GMT", "Tue, 03 Mar 2037 10:00:00 GMT"
+
+
+@pytest.mark.parametrize(
+    ("path", "first", "not_modified"),
+    [
+        ("/a", ['ETag: "1"'], ['ETag: "2"']),
+        ("/a", [f"Last-Modified: {LATE}"], [f"Last-Modified: {EARLY}"]),
+        ("/a", [f"Last-Modified: {LATE}", f"Date: {EARLY}"], []),
+        # A notice of maintenance is newer than the front page that is put back in its place.
+        ("/", [f"Last-Modified: {EARLY}"], []),
+    ],
+    ids=["other tag", "other date", "future", "front page"],
+)
+def test_a_304_is_not_relied_on_where_it_may_be_of_another_page(
+    work, web, path, first, not_modified
+):
+    def answer(hit):
+        is_conditional = {"if-none-match", "if-modified-since"} & {*hit.headers}
+        return response("", "304 Not Modified", headers=not_modified) if is_conditional else later
+
+    later = text("the real page")
+    web["/"] = response('<a href="/a">')
+    web[path] = in_turn(text("back soon", *first), answer)
+    work.crawl(web.url(), toml=DEDUP)
+
+    assert work.crawl().line(web.url(path)).status == 200

@@ -1,6 +1,7 @@
 """Conditional requests, for URLs whose archived response can stand in for a 304."""
 
 import asyncio
+from email.utils import parsedate
 from typing import NamedTuple, Self
 from weakref import WeakKeyDictionary
 
@@ -10,9 +11,10 @@ from scrapy.http import Headers, Response
 from scrapy.responsetypes import responsetypes
 
 from archivecrawl.errors import JobError
-from archivecrawl.items import Capture, Exchange, capture_of
+from archivecrawl.items import Capture, Exchange, Hop, capture_of
 from archivecrawl.items.spool import IN_MEMORY
 from archivecrawl.reading.captures import read_record, resolved
+from archivecrawl.recent import RecentSet
 from archivecrawl.state.runs import all_runs
 from archivecrawl.state.worker import Worker
 from archivecrawl.write.dedup.deduplicator import Deduplicator
@@ -35,6 +37,8 @@ class ConditionalMiddleware:
     def __init__(self, worker: Worker) -> None:
         self._dedup = Deduplicator.of(worker)
         self._asked: WeakKeyDictionary[Capture, _Earlier] = WeakKeyDictionary()
+        #: The URLs whose 304 was of another response than the archived one.
+        self._doubted = RecentSet()
         # A job's first run would look up every URL, and find none, unless it fetches them again.
         config = worker.job.config
         visits_once = config.frontier.order.lower() in ("breadth", "priority")
@@ -49,17 +53,22 @@ class ConditionalMiddleware:
         capture = capture_of(request)
         if capture is None or not (self._may_know_urls and _may_ask(capture, request)):
             return
-        earlier = self._earlier(capture.url)
+        earlier = None if capture.url in self._doubted else self._earlier(capture.url)
         if earlier and not any(name in request.headers for name in _NOT_FOR_US):
             headers = conditions(earlier.head)
-            request.headers.update(headers)
-            if headers:
+            # A date alone misses an older page that is put back, and all hangs on a seed's links.
+            if headers and (b"If-None-Match" in headers or capture.hops.strip(Hop.REDIRECT)):
+                request.headers.update(headers)
                 self._asked[capture] = earlier
 
     async def process_response(self, request: Request, response: Response) -> Response:
         capture = capture_of(request) if response.status == 304 else None
         if capture is None or not (earlier := self._asked.get(capture)):
             return response
+        if _contradicts(response.headers, earlier.head):
+            self._doubted.add(capture.url)
+            capture.put_back()
+            raise capture.defer()
         limit = capture.config.extract.max_size
         try:
             if earlier.size > LARGE:
@@ -128,7 +137,21 @@ def conditions(earlier: Exchange) -> dict[bytes, bytes]:
     modified = earlier.header(b"last-modified")
     # It may have changed again within that second (RFC 9110, section 8.8.2.2). Some servers make
     # the entity tag of the same time.
-    if modified and modified == earlier.header(b"date"):
+    date = earlier.header(b"date")
+    if modified and (modified == date or _is_after(modified, date)):
         return {}
     headers = {b"If-None-Match": earlier.header(b"etag"), b"If-Modified-Since": modified}
     return {name: value for name, value in headers.items() if value}
+
+
+def _is_after(one: bytes, other: bytes) -> bool:
+    first, second = (parsedate(each.decode("latin-1")) for each in (one, other))
+    return bool(first and second and first > second)
+
+
+def _contradicts(headers: Headers, earlier: Exchange) -> bool:
+    """The strongest validator that both have decides, as in a cache (RFC 9111, section 4.3.4)."""
+    for name in (b"etag", b"last-modified"):
+        if (theirs := headers.get(name)) and (ours := earlier.header(name)):
+            return theirs.removeprefix(b"W/") != ours.removeprefix(b"W/")
+    return False
