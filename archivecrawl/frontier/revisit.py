@@ -9,14 +9,13 @@ from typing import Any
 from archivecrawl.frontier.order import MAY_BOUNCE, PriorityOrder
 from archivecrawl.frontier.store import MAX_BOUNCES
 from archivecrawl.items import Capture, Entry, Exchange, Hop, Status
-from archivecrawl.items.status import REDIRECTS
+from archivecrawl.items.status import REDIRECTS, TEMPORARY_REDIRECTS
 from archivecrawl.job.config.frontier import RevisitConfig
 from archivecrawl.urls import seen_key
 
 #: Larger payloads are compared as they are, whatever `revisit.ignore` says.
 _MAX_COMPARED = 8_000_000
 _NOT_TEXT = ("audio/", "font/", "image/", "video/")
-_TEMPORARY_REDIRECTS = (302, 303, 307)
 
 
 class RevisitOrder(PriorityOrder):
@@ -43,7 +42,7 @@ class RevisitOrder(PriorityOrder):
         entry.history = {"version": version, "visits": visits, "versions": versions}
         if capture.status not in (200, 304) and cached:
             entry.history["cached"] = cached
-        if (alias := _alias(capture)) or capture.status in _TEMPORARY_REDIRECTS:
+        if (alias := _alias(capture)) or capture.status in TEMPORARY_REDIRECTS:
             entry.url = alias or entry.url
             entry.history |= _bouncing(history, capture.ended, rules)
             # A loop is given up, but not for long: all of a site may be behind it.

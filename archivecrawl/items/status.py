@@ -61,6 +61,7 @@ DISREGARDED = frozenset(
 )
 
 REDIRECTS = frozenset({301, 302, 303, 307, 308})
+TEMPORARY_REDIRECTS = frozenset({302, 303, 307})
 #: The annotation of a redirect that a new login might have prevented.
 TO_LOGIN = "toLogin"
 

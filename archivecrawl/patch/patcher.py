@@ -15,7 +15,8 @@ from archivecrawl.browser import archived
 from archivecrawl.browser.asks import Ask
 from archivecrawl.browser.choice import render_of
 from archivecrawl.errors import JobError
-from archivecrawl.items import Entry, Refusal, Status, capture_of
+from archivecrawl.items import Entry, Hop, Refusal, Status, capture_of
+from archivecrawl.items.status import TEMPORARY_REDIRECTS
 from archivecrawl.patch.logs import deserves_retry, read_logs
 from archivecrawl.patch.survey import Survey
 from archivecrawl.state.patches import crawl_and_patches, read_account, write_account
@@ -68,7 +69,9 @@ class Patcher:
         if entry.hops.endswith(("L", "M", "S", "X")) and not self._account.follows_links:
             return True
         held = archived.find(self._worker.job.folder, Ask(entry.url), self._account.of)
-        return bool(held and not deserves_retry(int(held.status or 200), entry.hops))
+        status = int(held.status or 200) if held else 0
+        is_bounce = status in TEMPORARY_REDIRECTS and entry.hops.endswith(Hop.REDIRECT)
+        return bool(held) and not (is_bounce or deserves_retry(status, entry.hops))
 
     def _opened(self) -> None:
         self._task = asyncio.create_task(self._run())

@@ -7,8 +7,8 @@ from scrapy.crawler import Crawler
 
 from archivecrawl import signals
 from archivecrawl.items import Capture, Hop
-from archivecrawl.items.status import REDIRECTS
-from archivecrawl.state.logs import column, log_time
+from archivecrawl.items.status import REDIRECTS, TEMPORARY_REDIRECTS
+from archivecrawl.state.logs import LOCATION, column, log_time
 from archivecrawl.state.worker import Worker
 
 _MAX_WORD = 500
@@ -36,10 +36,10 @@ def log_line(capture: Capture, now: float) -> str:
         fetch = f"{log_time(capture.started, '%Y%m%d%H%M%S', '')}+{milliseconds}"
     words = [f"{entry.attempts}t"] if entry.attempts > 1 else []
     words += [_word(str(word)[:_MAX_WORD]) for word in capture.annotations]
-    if capture.status in REDIRECTS and not entry.hops.strip("R"):
-        # The seeds report needs it, and a target that was seen before gets no line of its own.
+    if capture.status in (TEMPORARY_REDIRECTS if entry.hops.strip("R") else REDIRECTS):
+        # The reports need it, and a target that was seen before gets no line of its own.
         targets = [link.url for link in capture.links if link.hop is Hop.REDIRECT]
-        words += [f"location:{_word(url)}" for url in targets[:1]]
+        words += [LOCATION + _word(url) for url in targets[:1]]
     return (
         f"{log_time(now)} {int(capture.status):5} "
         f"{size:>10} {column(capture.url)} {entry.hops or '-'} "

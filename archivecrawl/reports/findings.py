@@ -94,15 +94,19 @@ def _embeds(report: Report) -> Iterator[Finding]:
 def _problems(report: Report) -> Iterator[Finding]:
     totals = report.totals
     errors = sum(group.urls for group in report.problems if group.kind in ("error", "failure"))
+    # A patch asks for little but what failed before, so its errors are set against all pages.
+    after = report.patch and report.patch.after
+    sound = max(totals.ok, after.pages if after else 0)
     if errors:
-        # A patch asks for little but what failed before, so its errors are set against all pages.
-        after = report.patch and report.patch.after
-        share = errors / (errors + max(totals.ok, after.pages if after else 0))
+        share = errors / (errors + sound)
         level: Level = "bad" if share > _MOST else "doubtful" if share > _SOME else "note"
         text = f"{counted(errors, 'URL')} failed or gave an HTTP error ({share:.1%})."
         yield Finding("note" if report.patch and not after else level, "problems", text)
+    if diverted := sum(group.urls for group in report.problems if group.kind == "diverted"):
+        text = f"{counted(diverted, 'URL')} redirected to a common page, as during maintenance."
+        yield Finding("doubtful" if diverted > _SOME * sound else "note", "problems", text)
     if totals.incomplete:
-        text = f"{counted(totals.incomplete, 'URL')} cut short or not written."
+        text = f"{counted(totals.incomplete, 'URL')} cut short, not written or sent to a login."
         yield Finding("doubtful", "problems", text)
 
 

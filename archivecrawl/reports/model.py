@@ -100,7 +100,8 @@ class Group(Struct, gc=False):
     """The URLs of one host that are not in the archive, or not whole, for one reason."""
 
     host: str
-    #: One of error, failure, incomplete, render, robots, scope, trap, budget, blocked and queued.
+    #: One of error, failure, incomplete, diverted, render, robots, scope, trap, budget, blocked
+    #: and queued.
     kind: str
     reason: str
     urls: int = 0

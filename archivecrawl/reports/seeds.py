@@ -13,7 +13,6 @@ from archivecrawl.state.logs import CrawlLine, ScopeLine, column
 from archivecrawl.urls.keys import seen_key
 
 _ORDER = ("failed", "not tried", "redirected", "captured")
-_LOCATION = "location:"
 _LATER_VISIT = re.compile(r"(?:^|,)(?!1v)\d+vis\b")
 
 
@@ -47,9 +46,7 @@ class Seeds:
         stop = self._stop(line.url)
         stop.redirect = "" if is_revisit else stop.redirect
         stop.status, stop.fault = line.status, cause.reason if cause else ""
-        for word in line.annotations.split(","):
-            if word.startswith(_LOCATION) and not stop.redirect:
-                stop.redirect = word[len(_LOCATION) :].replace("%2C", ",")
+        stop.redirect = stop.redirect or line.location
 
     def rejected(self, line: ScopeLine, cause: Cause) -> None:
         """Takes a seed's redirect that the scope kept out."""

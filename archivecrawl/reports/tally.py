@@ -9,6 +9,7 @@ from archivecrawl.items import Entry
 from archivecrawl.items.entry import RENDER
 from archivecrawl.items.status import DISREGARDED
 from archivecrawl.reports.causes import Cause, cause_of, cause_of_rejection, is_embed, is_guess
+from archivecrawl.reports.diversions import Diversions
 from archivecrawl.reports.groups import Groups
 from archivecrawl.reports.model import Counts, Example, HostRow, MimeRow, SourceRow
 from archivecrawl.reports.overflow import Shelf
@@ -47,6 +48,7 @@ class Tally:
         self.sources = Shelf(SourceRow)
         self.missing_embeds, self.problems, self.kept_out = Groups(), Groups(), Groups()
         self.timeline = Timeline()
+        self._diversions = Diversions()
         self.rendered = self.failed_renders = 0
         #: Missing so far. Another page may yet have one fetched, or its host may relent.
         self._embeds: dict[str, tuple[str, Cause, Example]] = {}
@@ -77,6 +79,7 @@ class Tally:
             self.timeline.add(line, is_error=False)
             return
         cause = cause_of(line) if line.annotations or not 0 < status < 300 else None
+        self._diversions.add(line)
         if line.seed and (not line.hops.strip("R") or url in self.seeds):
             self.seeds.finished(line, cause)
         if cause and cause.kind in _ERRORS and is_guess(line.hops):
@@ -108,6 +111,9 @@ class Tally:
         """Returns the totals."""
         for host, cause, example in self._embeds.values():
             self._count_missing(self._row(host), cause, example)
+        for line in self._diversions:
+            cause = Cause("diverted", f"sent for the time being to {line.location:.200}")
+            self.problems.add(_host(line.url), cause, Example(line.url, line.via))
         names = Counts.__struct_fields__
         sums = [0] * len(names)
         for counts in map(attrgetter(*names), self.hosts):

@@ -14,6 +14,8 @@ from archivecrawl.state.runs import Run
 
 _BREAKS_COLUMNS = re.compile(r"[^!-~]+")
 
+LOCATION = "location:"
+
 
 class CrawlLine(Struct, gc=False):
     """A finished URL. What the log shows as `-` is empty or zero here."""
@@ -32,6 +34,12 @@ class CrawlLine(Struct, gc=False):
     seed: str
     #: Separated by commas.
     annotations: str
+
+    @property
+    def location(self) -> str:
+        """Where a seed's redirect leads, or a temporary one; empty for any other."""
+        words = (word for word in self.annotations.split(",") if word.startswith(LOCATION))
+        return next(words, "").removeprefix(LOCATION).replace("%2C", ",")
 
 
 class ScopeLine(Struct, gc=False):

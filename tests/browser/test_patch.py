@@ -5,7 +5,7 @@ import sys
 from tests.browser import site
 from tests.support.crawling import wait_until
 from tests.support.needs import program
-from tests.support.web import NOT_FOUND, in_turn, page, response, stall
+from tests.support.web import NOT_FOUND, in_turn, page, redirect, response, stall
 
 BROKEN = response("broken", "500 Internal Server Error")
 
@@ -133,3 +133,36 @@ def test_what_every_page_is_forbidden_costs_one_render_and_no_second_look(work, 
     assert f"Rendered    {len(rendered)} pages" in result.output
     assert "still lack 2 requests" in result.output
     assert "/counter" in (result.runs[-1] / "reports/report.html").read_text()
+
+
+def test_a_patch_passes_a_cookie_check_to_reach_what_failed(work, web):
+    def checked(answer):
+        return lambda hit: answer if hit.headers.get("cookie") else redirect(f"/check{hit.path}")
+
+    web["/"], web["/a"] = checked(page("/a")), checked(in_turn(BROKEN, page()))
+    web.default = lambda hit: redirect(
+        hit.path[6:] or "/", "302 Found", ["Set-Cookie: ok=1; Path=/"]
+    )
+    web["/robots.txt"] = web["/favicon.ico"] = NOT_FOUND
+    work.crawl(web.url())
+
+    result = work.run("patch", "job", "--no-browser")
+
+    assert [line.status for line in result.log() if line.url == web.url("/a")] == [302, 200]
+
+
+def test_pages_that_were_all_sent_to_one_notice_are_reported_and_patched(work, web):
+    paths = [f"/{n}" for n in range(6)]
+    closed = redirect("/maintenance", "302 Found")
+    web["/"], web["/maintenance"] = page(*paths, "/latest"), page()
+    web["/latest"] = redirect("/", "302 Found")
+    web.routes |= {path: in_turn(closed, closed, page(text=path)) for path in paths}
+
+    crawled = report(work.crawl(web.url()).runs[-1])
+    work.run("patch", "job", "--no-browser")
+    result = work.run("patch", "job", "--no-browser")
+
+    assert crawled["verdict"] == "doubtful"
+    assert f"sent for the time being to {web.url('/maintenance')}" in str(crawled["problems"])
+    assert {result.line(web.url(path)).status for path in paths} == {200}
+    assert web.paths().count("/latest") == 1
