@@ -29,7 +29,7 @@ def observe(host: Host, capture: Capture) -> Entry | None:
     entry = capture.entry
     if not is_bad(capture):
         # A page waits to be read, and so may be finished after a refusal that followed it.
-        if capture.started >= host.failed_at:
+        if capture.ended >= host.failed_at:
             host.streak, host.suspects = 0, []
             if host.held == REFUSING and not entry.is_prerequisite:
                 host.held = ""

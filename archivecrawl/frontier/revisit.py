@@ -1,8 +1,6 @@
 """Adaptive revisiting, after Heritrix 1: a URL that changes is fetched more often."""
 
-import math
 import re
-from collections.abc import Mapping
 from hashlib import sha1
 from typing import Any
 
@@ -27,30 +25,53 @@ class RevisitOrder(PriorityOrder):
     def revisit(self, capture: Capture) -> float | None:
         if capture.status == Status.OUT_OF_SCOPE:
             return None
-        entry, exchange = capture.entry, capture.exchange
-        rules, history = capture.config.revisit, entry.history or {}
+        entry, exchange, rules = capture.entry, capture.exchange, capture.config.revisit
+        history = entry.history or {}
+        # These two held for this fetch alone.
+        entry.url = history.pop("url", entry.url)
+        history.pop(MAY_BOUNCE, None)
         if entry.payload is None:
             entry.priority = self._by_rules(entry)
         if exchange is None or capture.status == 429 or capture.status >= 500:
             # A failure says nothing of how often the page changes.
             return _within(history.get("interval", rules.min), rules)
-        cached = history.get("cached", history.get("version"))
-        version = cached if capture.status == 304 else _version(exchange, rules)
-        changed = not history or version != history["version"]
-        interval = next_interval(history.get("interval"), changed, capture.mime, rules)
-        visits, versions = history.get("visits", 0) + 1, history.get("versions", 0) + changed
-        entry.history = {"version": version, "visits": visits, "versions": versions}
-        if capture.status not in (200, 304) and cached:
-            entry.history["cached"] = cached
+
+        bounce = history.pop("bounce", None)
+        if bounce and capture.ended - bounce["at"] >= rules.min:
+            bounce = None
+        # A visit that bounces is one visit, and its last answer is what counts.
+        earlier = bounce["earlier"] if bounce else history
+        entry.history = now = _after_visit(earlier, capture, exchange)
         if (alias := _alias(capture)) or capture.status in TEMPORARY_REDIRECTS:
-            entry.url = alias or entry.url
-            entry.history |= _bouncing(history, capture.ended, rules)
-            # A loop is given up, but not for long: all of a site may be behind it.
-            interval = interval if entry.history[MAY_BOUNCE] else rules.min
-        entry.history["interval"] = interval
-        capture.annotations += [] if changed else ["unchanged"]
-        capture.annotations += [f"wt:{round(interval, 1)}s", f"{visits}vis", f"{versions}ver"]
+            count = bounce["count"] + 1 if bounce else 0
+            now["bounce"] = {"at": capture.ended, "count": count, "earlier": earlier}
+            now[MAY_BOUNCE] = count < MAX_BOUNCES
+            if not now[MAY_BOUNCE]:
+                # A loop is given up, but not for long: all of a site may be behind it.
+                now["interval"] = rules.min
+            elif alias:
+                now["url"], entry.url = entry.url, alias
+
+        interval: float = now["interval"]
+        capture.annotations += ["unchanged"] * (now["versions"] == earlier.get("versions"))
+        capture.annotations.append(f"wt:{round(interval, 1)}s")
+        capture.annotations += [f"{now['visits']}vis", f"{now['versions']}ver"]
         return interval
+
+
+def _after_visit(history: dict[str, Any], capture: Capture, exchange: Exchange) -> dict[str, Any]:
+    rules = capture.config.revisit
+    cached = history.get("cached", history.get("version"))
+    version = cached if capture.status == 304 else _version(exchange, rules)
+    changed = not history or version != history["version"]
+    after = {
+        "interval": next_interval(history.get("interval"), changed, capture.mime, rules),
+        "version": version,
+        "visits": history.get("visits", 0) + 1,
+        "versions": history.get("versions", 0) + changed,
+    }
+    # A later 304 will stand for the last 200.
+    return after | {"cached": cached} if cached and capture.status not in (200, 304) else after
 
 
 def _alias(capture: Capture) -> str:
@@ -58,13 +79,6 @@ def _alias(capture: Capture) -> str:
     targets = (link.url for link in capture.accepted if link.hop is Hop.REDIRECT)
     aliases = (url for url in targets if seen_key(url) == capture.entry.key)
     return next(aliases, "") if capture.status in REDIRECTS else ""
-
-
-def _bouncing(history: Mapping[str, Any], now: float, rules: RevisitConfig) -> dict[str, Any]:
-    """Counts the redirects that have come sooner after one another than visits may."""
-    is_early = now - history.get("redirected", -math.inf) < rules.min
-    bounces = history["bounces"] + 1 if is_early else 0
-    return {"redirected": now, "bounces": bounces, MAY_BOUNCE: bounces < MAX_BOUNCES}
 
 
 def next_interval(interval: float | None, changed: bool, mime: str, rules: RevisitConfig) -> float:

@@ -48,8 +48,13 @@ AND (key, json_extract(entry, '$[5]'))
 """
 _DEQUEUE = f"UPDATE entries SET due = NULL WHERE {_DISMISSED}"
 _FORGET = f"DELETE FROM entries WHERE {_DISMISSED}"
-_BOUNCE = f"""{_REQUEUE}, bounces = bounces + 1
+_BOUNCE = f"""{_REQUEUE}, bounces = bounces + 1, redirected = 0
 WHERE due IS NULL AND redirected AND bounces < {MAX_BOUNCES}"""
+# A new row is the last of its priority.
+_TO_THE_BACK = """
+REPLACE INTO entries (key, host, redirected) SELECT key, host, 1 FROM entries
+WHERE key IN (SELECT json_extract(value, '$[0]') FROM json_each(?)) AND redirected AND due IS NULL
+"""
 _ROUSE = f"""
 UPDATE entries SET due = 0, redirected = 0
 WHERE key IN (SELECT json_extract(value, '$[0]') FROM json_each(?))
@@ -197,6 +202,7 @@ class SqliteStore:
             (_DONE, changes.done),
             (_DEQUEUE, changes.dismissed),
             (_FORGET, changes.dismissed),
+            (_TO_THE_BACK, changes.requeued),
             (_REQUEUE, changes.requeued),
             (_ROUSE, redirects),
             (_BOUNCE, redirects),

@@ -41,9 +41,9 @@ class DnsMiddleware:
             raise Refusal(Status.DNS_PREREQUISITE_FAILED)
 
     def _is_overruled(self, name: str, capture: Capture) -> bool:
-        """`fetch.resolve` may have been changed for a resume, so each name is checked once."""
+        """`fetch.resolve` may have been changed for a resume, so each note is checked once."""
         config = capture.config.fetch
-        if not (config.resolve and self._checked.add(name)):
+        if not (config.resolve and self._checked.add(f"{capture.entry.host} {name}")):
             return False
         address = overridden_address(name, config)
         return bool(address) and noted_addresses(capture.notes, name) != [address]

@@ -39,11 +39,11 @@ class Seeds:
     def finished(self, line: CrawlLine, cause: Cause | None) -> None:
         """Takes the line of a seed, or of a URL reached from one by redirects alone."""
         is_revisit = _LATER_VISIT.search(line.annotations)
-        if not (line.hops or is_revisit):
-            self._add(line.url)
-        elif not (line.hops.strip("R") or is_revisit):
+        if line.hops and not (line.hops.strip("R") or is_revisit):
             self._stop(line.via).redirect = line.url
         stop = self._stop(line.url)
+        if not line.hops and stop.status is None:
+            self._add(line.url)
         stop.redirect = "" if is_revisit else stop.redirect
         stop.status, stop.fault = line.status, cause.reason if cause else ""
         stop.redirect = stop.redirect or line.location

@@ -226,14 +226,30 @@ def test_a_redirect_back_is_followed_though_the_url_waits_for_its_next_visit(dri
 
 
 @revisiting
-def test_revisits_that_are_always_due_keep_no_url_from_its_first_visit(drive):
+def test_a_url_that_has_redirected_and_now_fails_waits_for_its_next_visit(drive):
+    def answer(entry):
+        if entry.url != login:
+            return {"status": 302, "links": [(login, Hop.REDIRECT)]}
+        return {"status": 500 if entry.history else 302}
+
+    driver, login = drive(), "http://a.test/login"
+    fetched = []
+    for number in range(5):
+        driver.seed(f"http://a.test/{number}")
+        fetched += driver.drain(answer)
+    assert fetched.count(login) == 2
+
+
+@revisiting
+@pytest.mark.parametrize("status", [200, 302])
+def test_revisits_that_are_always_due_keep_no_url_from_its_first_visit(drive, status):
     embeds = [(f"http://a.test/{n}.png", Hop.EMBED) for n in range(30)]
     links = [(f"http://a.test/{n}", Hop.LINK, "", n / 30) for n in range(30)]
     driver, fetched = drive("revisit = { initial = 0.001, min = 0.001, max = 0.001 }"), set()
     driver.seed("http://a.test/")
     for _ in range(200):
         entry = driver.take()
-        driver.finish(entry, links=[*embeds, *links] if entry.is_seed else ())
+        driver.finish(entry, status, links=[*embeds, *links] if entry.is_seed else ())
         fetched.add(entry.url)
         driver.sync()
     assert len(fetched) == 61

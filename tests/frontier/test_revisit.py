@@ -4,7 +4,7 @@ import signal
 import pytest
 
 from archivecrawl.frontier.revisit import RevisitOrder
-from archivecrawl.items import Capture, Entry, Exchange, Spool
+from archivecrawl.items import Capture, Entry, Exchange, Hop, Link, Spool
 from tests.benchmarks.revisit_simulation import simulate
 from tests.frontier.driver import make_job
 from tests.support.archive import digest
@@ -51,6 +51,21 @@ def test_a_failure_postpones_and_changes_nothing(tmp_path):
 
 def test_a_304_stands_for_the_last_200_and_not_for_an_error_since(tmp_path):
     assert hours(tmp_path, b"a", 404, 304, 304) == [12, 8, pytest.approx(16 / 3), 8]
+
+
+def test_a_cookie_check_at_each_visit_is_no_change(tmp_path):
+    assert hours(tmp_path, 302, b"a", 302, b"a", 302, b"b")[1::2] == [12, 18, 12]
+
+
+def test_a_session_id_is_for_one_visit(tmp_path):
+    config, entry = make_job(tmp_path).config, Entry.for_seed("http://a.test/")
+    bounce, refusal = Capture(entry, config), Capture(entry, config)
+    bounce.receive(Exchange(302, Spool(), Spool()))
+    bounce.accepted = [Link("http://a.test/;jsessionid=A1", Hop.REDIRECT)]
+
+    urls = [RevisitOrder(config).revisit(each) and entry.url for each in (bounce, refusal)]
+
+    assert urls == ["http://a.test/;jsessionid=A1", "http://a.test/"]
 
 
 def test_compression_alone_is_no_change(tmp_path):

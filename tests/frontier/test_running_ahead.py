@@ -66,10 +66,13 @@ def test_it_waits_for_delays_budgets_and_anything_that_may_change_plans(tmp_path
 def test_a_page_that_is_finished_late_does_not_acquit_a_refusal_that_came_after_it(tmp_path):
     config, host = make_job(tmp_path).config, Host("a.test")
     served, refused = (Capture(Entry.for_seed(f"http://a.test/{n}"), config) for n in range(2))
-    served.status, served.started = 200, 1
-    refused.status, refused.started = 403, 2
+    served.status, served.started, served.ended = 200, 1, 2
+    refused.status, refused.started = 403, 3
 
     health.observe(host, refused)
     health.observe(host, served)
 
     assert (host.suspects, host.last_good) == ([refused.entry], served.url)
+    served.ended = 4
+    health.observe(host, served)
+    assert not host.suspects

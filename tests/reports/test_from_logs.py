@@ -73,6 +73,7 @@ def test_a_revisited_seed_is_judged_by_its_last_visit(tmp_path):
     crawl = [
         line(SEED, 302, "", words=f"1vis,location:{SEED}closed"),
         line("closed", 200, "R", words="1vis"),
+        line(f"{SEED};jsessionid=A1", 500, ""),
         line(SEED, 200, "", words="2vis"),
         line("closed", 404, "R", words="12vis"),
     ]
