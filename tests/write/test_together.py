@@ -40,6 +40,9 @@ def start(work, folder):
 def test_they_make_one_job_though_a_worker_was_killed_and_never_came_back(work, web):
     web["/"] = page(embeds=[f"/{n}" for n in range(60)])
     web.default = lambda hit: text(f"one of ten: {hit.path[-1]}")
+    # Workers that keep pace may each store those ten. These come again only seconds later.
+    for number, host in enumerate(HOSTS):
+        web[host, "/0"] = web[f"/5{number}"] = text(f"first on {host}")
     with RedisServer(work.path / "redis") as redis:
         folders = [machine(work, redis, web, name) for name in "abc"]
         *steady, killed = [start(work, folder) for folder in folders]
