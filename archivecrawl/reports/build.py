@@ -2,11 +2,11 @@
 
 import math
 import time
-import tomllib
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import chain
+from itertools import chain, islice
 
+from archivecrawl.errors import JobError
 from archivecrawl.frontier.queues import host_queues, queue_totals, queued_entries
 from archivecrawl.job.seeds import seed_urls
 from archivecrawl.reports.causes import meaning
@@ -124,19 +124,18 @@ def _seeds(run: Run) -> Iterator[str]:
 
 def _is_comparable(run: Run) -> bool:
     """A patch takes a part of a site, and a continuous crawl takes its pages again and again."""
-    with suppress(OSError, ValueError, KeyError):
-        settings = tomllib.loads((run.path / "settings.toml").read_text(encoding="utf-8"))
-        if settings["frontier"]["order"].lower() == "revisit":
+    with suppress(JobError, OSError, KeyError):
+        if run.settings()["frontier"]["order"].lower() == "revisit":
             return False
     return not run.is_patch
 
 
 def _previous_report(run: Run, deadline: Deadline) -> Report | None:
     """Of the last run that finished, since one that did not is no measure of the site."""
-    crawls = (other for other in all_runs(run.folder) if _is_comparable(other))
-    earlier = [other for other in crawls if other.id < run.id][-_RUNS_BACK:]
-    for other in reversed(earlier):
+    latest_first = (other for other in reversed(all_runs(run.folder)) if other.id < run.id)
+    earlier = list(islice(filter(_is_comparable, latest_first), _RUNS_BACK))
+    for other in earlier:
         if (report := saved_report(other)) and report.state == "finished":
             is_whole = report.log_bytes >= log_bytes(other)
             return report if is_whole else _measure(other, _as_it_ended(report), deadline)
-    return _measure(earlier[-1], JobStatus("stopped"), deadline) if earlier else None
+    return _measure(earlier[0], JobStatus("stopped"), deadline) if earlier else None

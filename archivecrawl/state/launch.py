@@ -61,7 +61,7 @@ def record_settings(job: Job, run: Run) -> None:
     config["overrides"] = job.settings.get("overrides", [])  # without the keys that they leave be
     # TOML has no null, which is how Scrapy switches a component off.
     table = json.loads(json.dumps(redact(config)), object_hook=_without_nulls)
-    with replacing(run.path / "settings.toml", durable=False) as file:
+    with replacing(run.settings_file, durable=False) as file:
         file.write(tomli_w.dumps(table).encode())
     with replacing(run.path / COMMAND_LINE, durable=False) as file:
         file.write(json.dumps(_as_settings(job.command_line), indent=1).encode())

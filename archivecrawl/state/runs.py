@@ -1,16 +1,19 @@
 """Runs: which one is the latest, and whether a crawl resumes it or begins another."""
 
 import shutil
+import tomllib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
 from archivecrawl.errors import JobError
 from archivecrawl.job.folder import JobFolder
+from archivecrawl.job.text import open_text
 from archivecrawl.state.database import damaged
 from archivecrawl.state.files import replacing
 from archivecrawl.state.layout import MAIN, launch_lock_file
@@ -56,6 +59,20 @@ class Run:
         lines = dict.fromkeys(chain(self.seeds(), seeds))
         with replacing(self.path / "seeds.txt") as file:
             file.writelines(f"{line}\n".encode() for line in lines)
+
+    @property
+    def settings_file(self) -> Path:
+        return self.path / "settings.toml"
+
+    def settings(self) -> dict[str, Any]:
+        """As run, in the tables of job.toml; none if they were not recorded."""
+        if not self.settings_file.exists():
+            return {}
+        with open_text(self.settings_file) as file:
+            try:
+                return tomllib.loads(file.read())
+            except tomllib.TOMLDecodeError as error:
+                raise JobError(f"{self.settings_file}: not valid TOML: {error}") from None
 
     @property
     def is_finished(self) -> bool:

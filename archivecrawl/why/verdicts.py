@@ -1,7 +1,6 @@
 """Puts a URL to a job's scope and filters, as a crawl would."""
 
 import asyncio
-import tomllib
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -10,7 +9,6 @@ from archivecrawl.errors import JobError
 from archivecrawl.items import Capture, Entry
 from archivecrawl.job.check import check
 from archivecrawl.job.job import Job
-from archivecrawl.job.text import open_text
 from archivecrawl.processors.filters import Filter, before_response
 from archivecrawl.rules import Subject
 from archivecrawl.scope.locator import Locator
@@ -40,16 +38,10 @@ def verdict_of(
 
 def as_run(job: Job, run: Run) -> Job:
     """The job with the scope and filters that a run had, from its command line too."""
-    path = run.path / "settings.toml"
-    if not path.exists():
+    if not (table := run.settings()):
         return job
-    with open_text(path) as file:
-        try:
-            table = tomllib.loads(file.read())
-        except tomllib.TOMLDecodeError as error:
-            raise JobError(f"{path}: not valid TOML: {error}") from None
     layer, problems = check({key: table[key] for key in table.keys() & {"scope", "filters"}})
     if problems:
-        raise JobError(f"{path}: {problems[0].key}: {problems[0].cause}")
+        raise JobError(f"{run.settings_file}: {problems[0].key}: {problems[0].cause}")
     others = {key: value for key, value in job.settings.items() if key not in layer}
     return replace(job, profile={}, project={}, own=others | layer, command_line={})

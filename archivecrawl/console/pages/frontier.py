@@ -1,6 +1,5 @@
 """The Frontier page: each host's queue, and changes to a run that is under way."""
 
-import tomllib
 from typing import Any
 
 from aiohttp import web
@@ -127,8 +126,6 @@ def _held(run: Run) -> set[str]:
 
 def _fields(run: Run) -> list[Field]:
     """Empty, each showing the value that holds now."""
-    path = run.path / "settings.toml"
-    as_run = tomllib.loads(path.read_text(encoding="utf-8")) if path.exists() else {}
     changes = (made.settings for made in Amendments(run).read_new() if isinstance(made, Change))
     keys = {key.name: key for key in form_keys()}
-    return fields_for((keys[name] for name in _STEERED), {}, merge(as_run, *changes))
+    return fields_for((keys[name] for name in _STEERED), {}, merge(run.settings(), *changes))
