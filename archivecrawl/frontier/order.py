@@ -41,7 +41,11 @@ class PriorityOrder(Order):
         self._rules = [(UrlPattern(rule.pattern), rule) for rule in config.frontier.priorities]
 
     def priority(self, entry: Entry) -> int:
-        priority = super().priority(entry) + self._by_rules(entry)
+        return self._by_rules(entry) + self._by_discovery(entry)
+
+    def _by_discovery(self, entry: Entry) -> int:
+        """What it gets for its hop, and from its sitemap."""
+        priority = super().priority(entry)
         if entry.sitemap_priority is not None:
             # The protocol's default is 0.5, which should neither help nor harm.
             share = min(max(entry.sitemap_priority, 0), 1) - 0.5

@@ -20,7 +20,7 @@ class RevisitOrder(PriorityOrder):
     """A host may have more due than it can serve, so only the operator's rules rank a revisit."""
 
     def priority(self, entry: Entry) -> int:
-        return max(super().priority(entry), self._by_rules(entry))
+        return self._by_rules(entry) + max(self._by_discovery(entry), 0)
 
     def revisit(self, capture: Capture) -> float | None:
         if capture.status == Status.OUT_OF_SCOPE:
