@@ -34,17 +34,14 @@ class LoginAttempt:
         self._is_vital = is_vital
         self._has_form = False
         self._steps = 0
-        #: The URLs that lead to the form.
-        self._ways_in = {login.url}
 
     def renewal(self) -> "LoginAttempt":
         attempt = LoginAttempt(self.login, has_had_form=self.has_had_form, is_vital=False)
-        attempt._ways_in = {self.login.url, self.page}
         attempt.page = self.page
         return attempt
 
     def is_way_in(self, url: str) -> bool:
-        if any(_is_same_place(url, way) for way in self._ways_in):
+        if any(_is_same_place(url, way) for way in (self.login.url, self.page)):
             return True
         # A host that is only for signing on has several doors.
         is_sign_on_host = origin(url) == origin(self.login.url) != origin(site_of(self.login))
@@ -76,7 +73,6 @@ class LoginAttempt:
             return "may have failed: the answer has the same form in it" if form else ""
         if form:
             self.page, self._has_form, self.has_had_form = capture.url, True, True
-            self._ways_in.add(self.page)
             return self._go(*form)
         # Many sites keep the form from those who are logged in, and refuse a post without it.
         was_redirected = self._steps > 1
