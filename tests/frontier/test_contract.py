@@ -3,6 +3,7 @@
 import random
 import time
 from collections import Counter
+from itertools import product
 
 import pytest
 
@@ -32,6 +33,7 @@ def kinds(*pairs):
 every_frontier = kinds(*OURS, ("outside", "stack"))
 ours = kinds(*OURS)
 every_store = kinds(*((store, "priority") for store in STORES))
+revisiting = kinds(*((store, "revisit") for store in STORES))
 
 
 @pytest.fixture(scope="module")
@@ -200,22 +202,8 @@ frontier.priorities = [{ pattern = "/news/", priority = 100 }, { hop = "X", prio
     assert names == ["1", "major", "image", "plain", "minor", "guess"]
 
 
-@every_store
+@kinds(*product(STORES, ["priority", "revisit"]))
 def test_a_redirect_back_to_a_url_that_redirected_is_followed_three_times(drive):
-    def loop(entry):
-        other = "http://a.test/" + {"a": "b", "b": "a"}[entry.url[-1]]
-        return {"status": 302, "links": [(other, Hop.REDIRECT)]}
-
-    driver = drive()
-    driver.seed("http://a.test/a")
-    assert driver.drain(loop) == ["http://a.test/a", "http://a.test/b"] * 4
-
-
-revisiting = kinds(*((store, "revisit") for store in STORES))
-
-
-@revisiting
-def test_a_redirect_back_is_followed_though_the_url_waits_for_its_next_visit(drive):
     def loop(entry):
         other = "http://a.test/" + {"a": "b", "b": "a"}[entry.url[-1]]
         return {"status": 302, "links": [(other, Hop.REDIRECT)]}
