@@ -56,8 +56,8 @@ class PoliteFrontier(Frontier):
         #: By the entry's identity: those in flight that still hold one of a server's connections.
         self._connected: dict[int, Server] = {}
         self._on_hold: set[str] = set()
-        #: The holds that a crawl outlasts. One that has no end has time for a host to relent.
         is_endless = isinstance(order, RevisitOrder)
+        #: The holds that a crawl outlasts. An endless crawl has time for a host to relent.
         self._waits_out = (BY_OPERATOR, REFUSING) if is_endless else (BY_OPERATOR,)
         # Most links have been seen a moment ago, and need not trouble the store.
         self._recent = RecentSet(RECENT_URLS)

@@ -59,8 +59,9 @@ class Changes(Struct, omit_defaults=True):
     number: int = 0
     #: Key, host, and whether it redirected.
     done: list[tuple[str, str, bool]] = []
-    #: Key, host and hops of guesses that were not fetched, and of URLs that fell out of scope. They
-    #: are forgotten, unless an entry with other hops has taken their place.
+    #: Key, host and hops of guesses that were not fetched, of URLs that fell out of scope, and of
+    #: those that are requeued at the back. They are forgotten, unless an entry with other hops has
+    #: taken their place.
     dismissed: list[tuple[str, str, str]] = []
     #: Replace the entry of the same key, whether it is queued or done. One that is done as a
     #: redirect and then requeued to wait is woken by a redirect to it.

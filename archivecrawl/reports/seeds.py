@@ -44,9 +44,9 @@ class Seeds:
         stop = self._stop(line.url)
         if not line.hops and stop.status is None:
             self._add(line.url)
-        stop.redirect = "" if is_revisit else stop.redirect
         stop.status, stop.fault = line.status, cause.reason if cause else ""
-        stop.redirect = stop.redirect or line.location
+        if is_revisit or not stop.redirect:
+            stop.redirect = line.location
 
     def rejected(self, line: ScopeLine, cause: Cause) -> None:
         """Takes a seed's redirect that the scope kept out."""

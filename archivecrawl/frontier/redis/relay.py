@@ -70,11 +70,11 @@ class Relay:
 
     def _catch_up(self, amendments: list[Amendment]) -> None:
         """One who joins a paused crawl waits too, but one who resumes a stopped crawl goes on."""
-        last = [each for each in amendments if isinstance(each, Pause | Resume)][-1:]
-        if not (last and isinstance(last[0], Pause)) or last[0] in self._own_pauses:
+        last = next((a for a in reversed(amendments) if isinstance(a, Pause | Resume)), None)
+        if not isinstance(last, Pause) or last in self._own_pauses:
             return
         if self._shared.joined:
-            self._worker.catch_up(last[0])
+            self._worker.catch_up(last)
         else:
             self._journal.append(Resume())
 
