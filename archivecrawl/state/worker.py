@@ -14,7 +14,7 @@ from scrapy.crawler import Crawler
 
 from archivecrawl import signals
 from archivecrawl.errors import JobError
-from archivecrawl.job.crawler import follows_seeds, job_of, uses_frontier
+from archivecrawl.job.crawler import follows_seeds, is_shell, job_of, uses_frontier
 from archivecrawl.state import seat
 from archivecrawl.state.amendments import Amendment, Amendments, Change, Command
 from archivecrawl.state.checkpoints import Checkpoints
@@ -146,6 +146,10 @@ class Worker:
         self._crawler.signals.send_catch_log(signals.alert, message=message)
 
     def write_failed(self, error: Exception) -> None:
+        if is_shell(self._crawler) and "cannot schedule new futures" in str(error):
+            # The shell exits without closing its spider. Its last records are salvaged later.
+            self.checkpoints.abandon()
+            return
         if isinstance(error, SyncFailed):
             self.checkpoints.abandon()
         answers = self._crawler.signals.send_catch_log(signals.write_failed, error=error)

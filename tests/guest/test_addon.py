@@ -8,6 +8,7 @@ import pytest
 
 from tests.crawls.test_staying_up import resize_disk  # noqa: F401
 from tests.guest.project import ADDON, Project
+from tests.support.archive import Archive
 from tests.support.crawling import wait_until
 from tests.support.needs import free_port
 from tests.support.proxy import act_as_proxy
@@ -234,6 +235,17 @@ def test_the_shell_can_fetch_again_after_a_while(work, web, project, reactor):
     settings = (f"-s{ADDON}", f"-sTWISTED_REACTOR_ENABLED={reactor}", "-sROBOTSTXT_OBEY=0")
     work.finish(project.spawn("shell", *settings, "-c", code, web.url()))
     assert web.paths() == ["/", "/later"]
+
+
+def test_the_shell_ends_quietly_though_a_checkpoint_falls_into_its_exit(work, web, project):
+    web.default = response("the same")
+    linger = "__import__('atexit').register(__import__('time').sleep, 1)"
+    settings = (f"-s{ADDON}", "-sTWISTED_REACTOR_ENABLED=False", "-sROBOTSTXT_OBEY=0")
+    shell = project.spawn("shell", *settings, "-c", f"({linger}, fetch({web.url()!r}))")
+    assert "checkpoint failed" not in work.finish(shell).output
+    (job,) = (warcs.parent for warcs in project.archive.path.parent.glob("*/warcs"))
+    work.run("recover", job)
+    assert Archive(job).capture(web.url()).status == 200
 
 
 def test_a_response_that_a_late_middleware_retries_is_archived(web, project):
