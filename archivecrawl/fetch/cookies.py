@@ -38,15 +38,13 @@ class CookiesMiddleware:
             return
         jar = self._select_jar(request)
         if (len(jar) or request.cookies) and not _has_operators_header(request):
-            self._stock.process_request(named := _with_a_name(request))
-            request.headers = named.headers
-            if request.cookies:
-                self._save(jar)
+            self._stock.process_request(request)
+            self._save(jar)
 
     def process_response(self, request: Request, response: Response) -> Response:
         if b"Set-Cookie" in response.headers:
             jar = self._select_jar(request)
-            self._stock.process_response(_with_a_name(request), response)
+            self._stock.process_response(request, response)
             self._save(jar)
         return response
 
@@ -58,6 +56,8 @@ class CookiesMiddleware:
         return jar
 
     def _save(self, jar: "Jar") -> None:
+        if not jar.is_changed:
+            return
         self._jars.save(jar)
         if not self._has_cookies:
             self._has_cookies = True
@@ -81,14 +81,6 @@ class CookiesMiddleware:
 def _cookie_file(request: Request) -> str:
     capture = capture_of(request)
     return capture.config.fetch.cookie_file if capture else ""
-
-
-def _with_a_name(request: Request) -> Request:
-    """Scrapy's jar never finds the cookies of an IPv6 address again. Each has a jar of its own."""
-    host = urlparse_cached(request).hostname or ""
-    if ":" not in host:
-        return request
-    return request.replace(url=request.url.replace(f"[{host}]", "ipv6.invalid", 1))
 
 
 def _has_operators_header(request: Request) -> bool:

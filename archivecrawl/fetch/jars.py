@@ -1,11 +1,13 @@
 """A cookie jar for each site: all of them in the ledger, and the recently used in memory."""
 
 import json
-from collections import OrderedDict, defaultdict
-from collections.abc import Sequence
+import re
+import time
+from collections import Counter, OrderedDict, defaultdict
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from hashlib import sha256
-from http.cookiejar import Cookie, DefaultCookiePolicy
+from http.cookiejar import Cookie
 
 from scrapy import Request
 from scrapy.http import Response
@@ -14,14 +16,16 @@ from scrapy.utils.httpobj import urlparse_cached
 from tldextract import TLDExtract
 
 from archivecrawl.fetch.cookie_file import read_cookie_file
-from archivecrawl.fetch.set_cookie import as_sent, tidy
+from archivecrawl.fetch.set_cookie import as_sent, cookie_host, parse_set_cookie
 from archivecrawl.items.notes import is_address
 from archivecrawl.state.worker import Worker
 
 _JARS_IN_MEMORY = 2000
 #: About what browsers keep.
 _COOKIES_PER_SITE = 180
-_COOKIE_SIZE = 4096
+_WORD = re.compile("[A-Za-z]+")
+
+_Key = tuple[str, str, str]
 
 _split = TLDExtract(suffix_list_urls=(), cache_dir=None, include_psl_private_domains=True)
 
@@ -38,33 +42,76 @@ def site_of(host: str) -> str:
 
 
 class Jar(CookieJar):
+    """One site's cookies, stored and sent by RFC 6265, for Scrapy's middleware to use."""
+
     def __init__(self, name: str, cookies: list[Cookie]) -> None:
-        # By default a cookie that names no domain would go to its host's subdomains too.
-        strictness = DefaultCookiePolicy.DomainStrictNonDomain
-        super().__init__(DefaultCookiePolicy(strict_ns_domain=strictness))
+        super().__init__()
         self.name = name
-        for cookie in cookies:
-            self.set_cookie(cookie)
+        self.is_changed = False
+        #: The cookies in the order of their creation.
+        self._by_key = {_key(cookie): cookie for cookie in cookies}
+        #: When each cookie was last set or sent, by a clock that counts those occasions.
+        self._used = {_key(c): int(c.get_nonstandard_attr("used", "0")) for c in cookies}
+        self._clock = max(self._used.values(), default=0)
+
+    def __iter__(self) -> Iterator[Cookie]:
+        return iter(self._by_key.values())
+
+    def __len__(self) -> int:
+        return len(self._by_key)
 
     def make_cookies(self, response: Response, request: Request) -> Sequence[Cookie]:
-        host = urlparse_cached(request).hostname or ""
-        lines = tidy(response.headers.getlist(b"Set-Cookie"), host)
-        return super().make_cookies(Response(response.url, headers={b"Set-Cookie": lines}), request)
+        host, path = _host_and_path(request)
+        now = int(time.time())
+        self._clock += 1
+        lines = response.headers.getlist(b"Set-Cookie")
+        return [cookie for line in lines if (cookie := parse_set_cookie(line, host, path, now))]
+
+    def set_cookie_if_ok(self, cookie: Cookie, request: Request) -> None:
+        self._by_key[_key(cookie)] = cookie
+        self._used[_key(cookie)] = self._clock
+        self.is_changed = True
 
     def add_cookie_header(self, request: Request) -> None:
-        super().add_cookie_header(request)
-        if header := request.headers.get(b"Cookie"):
-            request.headers[b"Cookie"] = as_sent(header)
+        host, path = _host_and_path(request)
+        host, now = cookie_host(host), int(time.time())
+        is_secure = urlparse_cached(request).scheme == "https"
+        cookies = [
+            cookie
+            for cookie in self
+            if _goes_to(cookie, host, path)
+            and (is_secure or not cookie.secure)
+            and not cookie.is_expired(now)
+        ]
+        if cookies:
+            self._mark_used(set(map(_key, cookies)))
+            cookies.sort(key=lambda cookie: -len(cookie.path))
+            pairs = (c.name if c.value is None else f"{c.name}={c.value}" for c in cookies)
+            request.headers[b"Cookie"] = as_sent("; ".join(pairs))
 
     def trim(self) -> None:
-        """Drops the cookies that are too large, and any past the most that a site may have."""
-        kept = 0
-        for cookie in list(self):
-            fits = len(cookie.name) + len(cookie.value or "") + len(cookie.path) <= _COOKIE_SIZE
-            if fits and kept < _COOKIES_PER_SITE:
-                kept += 1
-            else:
-                self.clear(cookie.domain, cookie.path, cookie.name)
+        """Drops expired cookies, and the least recently used past the most that a site may have.
+
+        Cookies that are sent together are equally recent. Of those, the oldest with the commonest
+        kind of name goes, so that `viewed_1`, `viewed_2` and so on never push out `session`.
+        """
+        now = int(time.time())
+        live = [cookie for cookie in self if not cookie.is_expired(now)]
+        if len(live) > _COOKIES_PER_SITE:
+            kinds = Counter(map(_kind, live))
+            live.sort(key=lambda cookie: (self._used[_key(cookie)], -kinds[_kind(cookie)]))
+        for key in self._by_key.keys() - map(_key, live[-_COOKIES_PER_SITE:]):
+            del self._by_key[key], self._used[key]
+
+    def encode(self) -> bytes:
+        return json.dumps([_fields(c, used=str(self._used[_key(c)])) for c in self]).encode()
+
+    def _mark_used(self, keys: set[_Key]) -> None:
+        """Sending the same cookies as last time changes nothing, so the jar needs no saving."""
+        if keys != {key for key, used in self._used.items() if used == self._clock}:
+            self._clock += 1
+            self._used.update(dict.fromkeys(keys, self._clock))
+            self.is_changed = True
 
 
 class Jars:
@@ -85,12 +132,14 @@ class Jars:
 
     def save(self, jar: Jar) -> None:
         jar.trim()
-        self._worker.remember(jar.name, _encode(list(jar)))
+        self._worker.remember(jar.name, jar.encode())
+        jar.is_changed = False
 
     def _load(self, site: str, label: object, file: str) -> Jar:
         given = self._given(file).get(site, []) if file else []
         # So a file with new cookies for the site wins over those that were saved.
-        name = f"cookies/{site}/{label}/{sha256(_encode(given)).hexdigest()[:16]}"
+        digest = sha256(json.dumps([_fields(cookie) for cookie in given]).encode()).hexdigest()
+        name = f"cookies/{site}/{label}/{digest[:16]}"
         saved = self._worker.recall(name)
         return Jar(name, [Cookie(**fields) for fields in json.loads(saved)] if saved else given)
 
@@ -103,7 +152,28 @@ class Jars:
         return self._files[file]
 
 
-def _encode(cookies: list[Cookie]) -> bytes:
-    return json.dumps(
-        [{k: v for k, v in vars(c).items() if k != "_rest"} | {"rest": {}} for c in cookies]
-    ).encode()
+def _key(cookie: Cookie) -> _Key:
+    return cookie.domain, cookie.path, cookie.name
+
+
+def _kind(cookie: Cookie) -> str:
+    """The first word of a cookie's name."""
+    word = _WORD.search(cookie.name)
+    return word[0] if word else ""
+
+
+def _host_and_path(request: Request) -> tuple[str, str]:
+    url = urlparse_cached(request)
+    return url.hostname or "", f"{url.path};{url.params}" if url.params else url.path or "/"
+
+
+def _goes_to(cookie: Cookie, host: str, path: str) -> bool:
+    is_shared = cookie.domain.startswith(".")
+    if not (f".{host}".endswith(cookie.domain) if is_shared else host == cookie.domain):
+        return False
+    return path == cookie.path or path.startswith(cookie.path.removesuffix("/") + "/")
+
+
+def _fields(cookie: Cookie, **rest: str) -> dict[str, object]:
+    """The arguments that make the cookie again."""
+    return {name: value for name, value in vars(cookie).items() if name != "_rest"} | {"rest": rest}

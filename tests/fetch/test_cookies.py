@@ -46,7 +46,7 @@ def test_cookies_outlast_a_resume_and_a_site_gets_only_so_many(work, web):
 
     work.crawl("--resume")
 
-    assert cookies(web, "127.0.0.1", "/a") == {f"c{n}=1" for n in range(180)}
+    assert cookies(web, "127.0.0.1", "/a") == {f"c{n}=1" for n in range(120, 300)}
 
 
 def test_odd_cookies_go_back_as_a_browser_sends_them(work, web):
