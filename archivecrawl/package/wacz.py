@@ -1,6 +1,7 @@
 """Writes WACZ 1.1.1, in one pass over each WARC and with none of them in memory."""
 
 import json
+import struct
 import time
 from collections.abc import Iterable, Iterator
 from hashlib import sha256
@@ -21,6 +22,7 @@ from archivecrawl.state.files import replacing
 
 _INDEX = "index.cdx.gz"
 _CHUNK = 1 << 20
+_EXTENDED_TIMESTAMP = 0x5455
 
 
 class Package(NamedTuple):
@@ -71,7 +73,11 @@ class _Contents:
 
     def add(self, path: str, chunks: Iterable[bytes], *, large: bool = True) -> str:
         """Returns its SHA-256."""
-        info = ZipInfo(path, time.gmtime()[:6])
+        now = int(time.time())
+        info = ZipInfo(path, time.gmtime(now)[:6])
+        # An extra field, here the time in UTC, makes ReplayWeb.page read the local header. If the
+        # central directory has none, it overlooks the ZIP64 field that only the local header has.
+        info.extra = struct.pack("<HHBI", _EXTENDED_TIMESTAMP, 5, 1, now)
         # Replay tools read WARCs and the index's blocks by their offsets in the ZIP.
         info.compress_type = ZIP_STORED if path.endswith(".gz") else ZIP_DEFLATED
         info.external_attr = 0o644 << 16
