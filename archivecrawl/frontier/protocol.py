@@ -19,6 +19,8 @@ class FrontierStatus(NamedTuple):
     #: `limits.urls` or `limits.bytes`, and how many seeds they have captured and failed to.
     at_limit: bool = False
     seed_outcomes: tuple[int, int] = (0, 0)
+    #: A sentence on the hosts that have asked for a long wait; empty if none has.
+    waiting: str = ""
 
 
 class Frontier(ABC):

@@ -37,7 +37,7 @@ class Host(Struct, omit_defaults=True):
     crawl_delay: float = 0
     #: Why the crawl does not wait for this host; empty if it does.
     held: str = ""
-    #: The end of a refusing host's own Retry-After, which holds even when it is tried again early.
+    #: The end of its own Retry-After, which holds even when it is tried again early.
     closed_until: float = 0
     #: A URL that it served, to ask for again when it seems to have stopped serving.
     last_good: str = ""
@@ -66,6 +66,8 @@ class Changes(Struct, omit_defaults=True):
     #: Replace the entry of the same key, whether it is queued or done. One that is done as a
     #: redirect and then requeued to wait is woken by a redirect to it.
     requeued: list[Entry] = []
+    #: The keys of URLs that redirected, and whose bounces are counted afresh.
+    reopened: list[str] = []
     #: Queued unless seen; or if they come by a redirect and had themselves redirected. A real link
     #: takes the place of a guess that is still queued.
     added: list[Entry] = []
