@@ -68,6 +68,9 @@ class FetchConfig(Section):
 
     timeout: Annotated[PositiveSeconds, "The longest wait for a connection or for a byte."] = 30
     max_time: Annotated[PositiveSeconds, "For one whole response. What came is kept."] = 1200
+    stream_time: Annotated[
+        PositiveSeconds, "How much is kept of a live stream, such as a radio's or a camera's."
+    ] = 10
     max_size: Annotated[Size, "For one body; 0 for no cap. What came is kept."] = 0
     accept_encoding: Annotated[Line, "The Accept-Encoding header."] = "identity"
     headers: Annotated[
