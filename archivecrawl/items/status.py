@@ -50,6 +50,10 @@ UNANSWERED = frozenset(
     {Status.DNS_FAILED, Status.CONNECT_FAILED, Status.CONNECTION_LOST, Status.TIMEOUT}
 )
 
+#: Answers that say "not now". They are retried, and a URL that ends with one has failed.
+TRY_LATER = frozenset({429, 502, 503, 504})
+RETRIED = UNANSWERED | TRY_LATER
+
 #: Left out on purpose, which is no failure.
 DISREGARDED = frozenset(
     {
@@ -66,12 +70,17 @@ TEMPORARY_REDIRECTS = frozenset({302, 303, 307})
 TO_LOGIN = "toLogin"
 
 #: What a block or a rate limit answers with, in place of the site.
-REFUSALS = frozenset({403, 429, 502, 503, 504})
+REFUSALS = TRY_LATER | {403}
 
 
 def is_captured(status: int) -> bool:
     """Whether the site itself answered, if only to say that it has no such page."""
     return status > 0 and status not in REFUSALS
+
+
+def is_failure(status: int) -> bool:
+    """Whether a URL that ended so was wanted, and got no answer or only "not now"."""
+    return status in TRY_LATER or (status <= 0 and status not in DISREGARDED)
 
 
 def meaning(status: int) -> str:

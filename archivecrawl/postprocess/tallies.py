@@ -7,7 +7,7 @@ from scrapy.crawler import Crawler
 
 from archivecrawl import signals
 from archivecrawl.items import Capture
-from archivecrawl.items.status import DISREGARDED, is_captured
+from archivecrawl.items.status import DISREGARDED, is_captured, is_failure
 from archivecrawl.state.logs import column
 from archivecrawl.state.status import Failure
 from archivecrawl.state.worker import Worker
@@ -34,7 +34,6 @@ class Tallier:
         if capture.exchange:
             size = len(capture.exchange.head) + capture.size
             self._tallies.bytes_received += size
-            self._tallies.truncated += bool(capture.exchange.truncated)
             self._counts["archive/response_count"] += 1
             self._counts["archive/response_bytes"] += size
 
@@ -43,6 +42,7 @@ class Tallier:
         tallies.done += 1
         tallies.successes += 200 <= status < 400 and not capture.entry.is_prerequisite
         tallies.rendered += status > 0 and capture.entry.is_render
+        tallies.truncated += bool(capture.exchange and capture.exchange.truncated)
         tallies.not_in_warcs += bool(capture.exchange and not capture.record)
         tallies.statuses[status] = tallies.statuses.get(status, 0) + 1
         self._counts["archive/finished_count"] += 1
@@ -52,10 +52,10 @@ class Tallier:
             tallies.seeds_failed += not is_captured(status)
             if not 0 < status < 400:
                 self._keep_as_example(capture)
-        if not capture.is_answered:
-            tallies.disregarded += status in DISREGARDED
-            tallies.failed += status not in DISREGARDED
-            if not (capture.settles_seed or status in DISREGARDED):
+        tallies.disregarded += status in DISREGARDED
+        if is_failure(status):
+            tallies.failed += 1
+            if not capture.settles_seed:
                 self._keep_as_example(capture)
 
     def _keep_as_example(self, capture: Capture) -> None:
