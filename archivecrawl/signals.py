@@ -28,3 +28,6 @@ write_failed = object()
 
 #: () The crawl is stopping: transfers in flight should be given up.
 stopping = object()
+
+#: () Nothing more will be fetched. Receivers are awaited, and what they write is still committed.
+closing = object()

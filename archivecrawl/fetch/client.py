@@ -7,8 +7,10 @@ from typing import NamedTuple
 
 from archivecrawl.fetch.connection import Connection, Limits, Transfer, Watch
 from archivecrawl.fetch.connector import Connector
+from archivecrawl.fetch.load import Load
 from archivecrawl.fetch.pool import ConnectionPool
 from archivecrawl.fetch.route import Route
+from archivecrawl.fetch.streams import Stream
 from archivecrawl.items import Exchange, Truncation
 from archivecrawl.wire.head import HTTP_09
 from archivecrawl.wire.parser import ResponseParser
@@ -32,13 +34,18 @@ class Reply(NamedTuple):
     def oddities(self) -> list[str]:
         """Words for the log."""
         framing = self.parser.framing
+        if self.exchange and self.exchange.is_sample:
+            return ["liveStream"]
         if framing.oddity or framing.surplus:
             return [framing.oddity or f"surplus:{framing.surplus}"]
         return []
 
 
 class Client:
-    def __init__(self, connector: Connector, spool: Path | None = None) -> None:
+    def __init__(
+        self, connector: Connector, spool: Path | None = None, load: Load | None = None
+    ) -> None:
+        self._load = load or Load()
         self._connector = connector
         self._spool = spool
         self._pool = ConnectionPool()
@@ -56,10 +63,11 @@ class Client:
         started = time.monotonic()
         idle = self._pool.take_idle(route, addresses)
         while True:
-            connection = idle or await self._connector.connect(route, addresses, limits.timeout)
-            parser = ResponseParser(method, limits.max_size, self._spool)
-            transfer = Transfer(parser, limits, watch, started)
-            cut_by = await connection.send(message, transfer)
+            with self._load.fetching() as progress:
+                connection = idle or await self._connector.connect(route, addresses, limits.timeout)
+                parser = ResponseParser(method, limits.max_size, self._spool)
+                progress.transfer = transfer = Transfer(parser, limits, watch, started)
+                cut_by = await connection.send(message, transfer)
             # A connection that sat idle may have been closed meanwhile, perhaps with a 408, or hold
             # the tail of its last response. That is no fault of this request's, so it goes again on
             # a new one, unless doing it twice could matter (RFC 9112, section 9.3.1).
@@ -73,6 +81,9 @@ class Client:
         if exchange:
             # A proxy's address says nothing of where the content came from.
             exchange.request, exchange.address = message, "" if route.proxy else connection.address
+            if exchange.truncated:
+                exchange.is_sample = transfer.is_sample or transfer.stream() is Stream.DECLARED
+                exchange.stalled = transfer.stalled
         latency = (transfer.head_time or time.monotonic()) - started
         return Reply(exchange, cut_by, parser, connection, latency, transfer.end_time)
 

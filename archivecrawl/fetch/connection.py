@@ -1,10 +1,12 @@
 """One connection to a server, and one transfer at a time over it."""
 
 import asyncio
+import math
 import ssl
 import time
 from typing import NamedTuple, Protocol, cast
 
+from archivecrawl.fetch.streams import SNIFFED, Stream, stream_of
 from archivecrawl.items import Truncation
 from archivecrawl.wire.framing import Framing
 from archivecrawl.wire.head import Head
@@ -19,6 +21,8 @@ class Limits(NamedTuple):
     timeout: float
     max_time: float
     max_size: int = 0
+    #: How long a live stream is read for; 0 to treat it as any other response.
+    stream_time: float = 0
 
 
 class Watch(Protocol):
@@ -41,7 +45,12 @@ class Transfer:
     ) -> None:
         """`started` is when, by the monotonic clock, the time in all began to run."""
         self.parser = parser
+        self.limits = limits
         self.head_time = 0.0
+        #: Bytes, the head's included.
+        self.received = 0
+        #: Reading ended because the server fell silent, or because it is a stream's sample.
+        self.stalled = self.is_sample = False
         #: By the wall clock. Whoever waits for the end may learn of it only after other work.
         self.end_time = 0.0
         self._timeout = limits.timeout
@@ -52,10 +61,14 @@ class Transfer:
         self._last_heard = self._loop.time()
         left = limits.max_time - (time.monotonic() - started if started else 0)
         self._deadline = self._last_heard + left
-        self._timer = self._loop.call_later(min(limits.timeout, left), self._check_time)
+        #: When to look whether it is a stream. Most responses are over by then, and cost nothing.
+        self._next_look = self._last_heard + (limits.stream_time or math.inf)
+        wait = min(limits.timeout, left, limits.stream_time or left)
+        self._timer = self._loop.call_later(wait, self._check_time)
 
     def receive(self, data: bytes) -> None:
         self._last_heard = self._loop.time()
+        self.received += len(data)
         parser = self.parser
         try:
             payload = parser.feed(data)
@@ -75,8 +88,19 @@ class Transfer:
         self.parser.feed_end()
         self._end(Truncation.DISCONNECT if error else None)
 
+    def time_out(self) -> None:
+        """Ends it as if the server had fallen silent."""
+        self.stalled = True
+        self._end(Truncation.TIME)
+
     def close(self) -> None:
         self._timer.cancel()
+
+    def stream(self) -> Stream | None:
+        parser = self.parser
+        if not (parser.head and self.limits.stream_time):
+            return None
+        return stream_of(parser.head, parser.framing, parser.payload.read(SNIFFED))
 
     def _goes_on(self, head: Head, payload: bytes) -> bool:
         watch = self._watch
@@ -99,16 +123,32 @@ class Transfer:
 
     def _check_time(self) -> None:
         # One timer that looks at the clock is cheaper than a new one for every packet.
-        left = min(self._last_heard + self._timeout, self._deadline) - self._loop.time()
+        now = self._loop.time()
+        if now >= self._next_look and not self.ended.done():
+            self._end_if_sampled(now)
+        left = min(self._last_heard + self._timeout, self._deadline) - now
         if left > 0.001:
-            self._timer = self._loop.call_later(left, self._check_time)
+            self._timer = self._loop.call_later(min(left, self._next_look - now), self._check_time)
         else:
             # Bytes may have been waiting while something else held the event loop up.
             self._timer = self._loop.call_later(0.01, self._time_out, self._last_heard)
 
+    def _end_if_sampled(self, now: float) -> None:
+        self._next_look = now + self.limits.stream_time
+        if stream := self.stream():
+            seconds = time.monotonic() - self.head_time
+            left = stream.patience * self.limits.stream_time - seconds
+            if left > 0:
+                self._next_look = now + left
+            elif stream.is_live(self.received, seconds):
+                self.is_sample = True
+                self._end(Truncation.TIME)
+
     def _time_out(self, last_heard: float) -> None:
-        if self._last_heard == last_heard or self._loop.time() >= self._deadline:
+        if self._loop.time() >= self._deadline:
             self._end(Truncation.TIME)
+        elif self._last_heard == last_heard:
+            self.time_out()
         else:
             self._check_time()
 

@@ -1,5 +1,6 @@
 """Scrapy's downloader without its queues, which the frontier has made needless."""
 
+import logging
 from collections import deque
 from functools import cached_property
 
@@ -9,11 +10,16 @@ from scrapy.crawler import Crawler
 from scrapy.http import Response
 from scrapy.utils.defer import deferred_from_coro
 from twisted.internet.defer import Deferred
+from twisted.python.failure import Failure
 
 from archivecrawl.fetch import hooks
+from archivecrawl.fetch.load import Load, file_budget
+from archivecrawl.fetch.partial import PartialDownloads
 from archivecrawl.items import capture_of
 from archivecrawl.receivers import CaptureSignal, has_receivers
 from archivecrawl.signals import capture_answered
+
+logger = logging.getLogger(__name__)
 
 _SIGNALS = (
     signals.request_reached_downloader,
@@ -31,6 +37,13 @@ class Downloader(downloader.Downloader):
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         self._answered = CaptureSignal(crawler, capture_answered)
+        self._partial = PartialDownloads(crawler)
+        self._load = Load.of(crawler)
+        if self.total_concurrency == file_budget().fetches:
+            logger.warning(
+                "The limit on open files allows only %d connections. `ulimit -n` raises it.",
+                self.total_concurrency,
+            )
         methods = self.middleware.methods
         for name, join in (
             ("process_request", hooks.one_process_request),
@@ -49,8 +62,18 @@ class Downloader(downloader.Downloader):
         download = self.middleware.download_async(self.handlers.download_request_async, request)
         return deferred_from_coro(download).addBoth(self._leave, request)
 
-    def _leave(self, result: Response | Request, request: Request) -> Response | Request:
+    def needs_backout(self) -> bool:
+        return self._load.is_full(len(self.active), self.total_concurrency)
+
+    def _leave(
+        self, result: Response | Request | Failure, request: Request
+    ) -> Response | Request | Failure:
         self.active.discard(request)
-        if isinstance(result, Response) and (capture := capture_of(request)):
+        if (capture := capture_of(request)) is None:
+            return result
+        if isinstance(result, Response):
+            result = self._partial.after_response(capture, request, result)
             self._answered.send([capture])
+        elif isinstance(result, Failure):
+            return self._partial.after_failure(capture, result.value) or result
         return result

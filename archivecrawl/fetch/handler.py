@@ -10,9 +10,10 @@ from scrapy.crawler import Crawler
 from scrapy.http import Response
 from scrapy.responsetypes import responsetypes
 
-from archivecrawl.fetch.client import Client
+from archivecrawl.fetch.client import Client, Reply
 from archivecrawl.fetch.connection import Limits
 from archivecrawl.fetch.connector import ConnectFailed, Connector
+from archivecrawl.fetch.load import Load
 from archivecrawl.fetch.request import LOGIN_BODY, proxy_for, serialize
 from archivecrawl.fetch.route import Proxy, Route, endpoint_of
 from archivecrawl.fetch.watch import SignalWatch, is_watched
@@ -32,7 +33,7 @@ class HttpHandler(BaseDownloadHandler):
         super().__init__(crawler)
         self._worker = Worker.of(crawler)
         self._connector = Connector()
-        self._client = Client(self._connector, self._worker.directory)
+        self._client = Client(self._connector, self._worker.directory, Load.of(crawler))
         self._interruption = Interruption(crawler)
 
     async def download_request(self, request: Request) -> Response:
@@ -82,7 +83,7 @@ class HttpHandler(BaseDownloadHandler):
                 serialize(request, url, route.forwarder),
                 route,
                 capture.addresses,
-                Limits(config.timeout, config.max_time, config.max_size),
+                Limits(config.timeout, config.max_time, config.max_size, config.stream_time),
                 SignalWatch(self.crawler, request) if is_watched(self.crawler) else None,
             )
         except HeadTooLong:
@@ -98,7 +99,19 @@ class HttpHandler(BaseDownloadHandler):
         reply.exchange.has_secret_body = request.meta.pop(LOGIN_BODY, None) is not None
         request.meta["download_latency"] = reply.latency
         capture.annotations += reply.oddities
+        if reply.exchange.status == 206 and _lacks_the_rest(request, reply):
+            reply.exchange.truncated = Truncation.UNSPECIFIED
+            capture.annotations.append("partialContent")
         return reply.exchange
+
+
+def _lacks_the_rest(request: Request, reply: Reply) -> bool:
+    """Whether a 206 that came to its end is only part of what a GET without a Range asked for."""
+    head, exchange = reply.parser.head, reply.exchange
+    assert head
+    assert exchange
+    wants_all = request.method == "GET" and b"Range" not in request.headers
+    return wants_all and not (exchange.truncated or head.is_whole_range(exchange.payload.size))
 
 
 def _proxy(request: Request, capture: Capture) -> Proxy | None:

@@ -5,14 +5,15 @@ import time
 from collections.abc import Sequence
 
 from archivecrawl.fetch.connection import Connection
+from archivecrawl.fetch.load import file_budget
 from archivecrawl.fetch.route import Route
 
-_MAX_IDLE = 400
 _IDLE_SECONDS = 20
 
 
 class ConnectionPool:
     def __init__(self) -> None:
+        self._most = file_budget().idle_connections
         self._idle: dict[Route, list[Connection]] = {}
         # The oldest first, so that one timer serves them all.
         self._expiries: dict[Connection, tuple[Route, float]] = {}
@@ -31,7 +32,7 @@ class ConnectionPool:
     def keep(self, route: Route, connection: Connection) -> None:
         if not connection.is_open:
             return
-        if len(self._expiries) >= _MAX_IDLE:
+        if len(self._expiries) >= self._most:
             self._expire(next(iter(self._expiries)))
         self._idle.setdefault(route, []).append(connection)
         self._expiries[connection] = route, time.monotonic() + _IDLE_SECONDS

@@ -23,8 +23,8 @@ class Truncation(StrEnum):
 
     @property
     def annotation(self) -> str:
-        """Its word in crawl.log."""
-        return "lenTrunc" if self is Truncation.LENGTH else f"{self}Trunc"
+        """Its word in crawl.log: cut at the size limit, at a time limit, or by the server."""
+        return {"length": "lenTrunc", "time": "timeTrunc"}.get(self, "disconnectTrunc")
 
 
 class RecordLocation(NamedTuple):
@@ -51,6 +51,10 @@ class Exchange:
     interim: bytes = b""
     address: str = ""
     truncated: Truncation | None = None
+    #: It was cut short because the server fell silent, and not for taking too long in all.
+    stalled: bool = False
+    #: It is the start of a live stream, which has no whole.
+    is_sample: bool = False
     record_type: str = "response"
     #: The type of the record's block. Outside HTTP that is the payload's own.
     block_type: str = "application/http; msgtype=response"

@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 _STATUS_LINE = re.compile(rb"(\S*)[ \t]+([1-9]\d\d)(?!\d)")
+_CONTENT_RANGE = re.compile(rb"bytes[ =]*0+-\d+ */ *(\d{1,19})", re.IGNORECASE)
 
 
 class Head(NamedTuple):
@@ -21,6 +22,11 @@ class Head(NamedTuple):
     @property
     def is_interim(self) -> bool:
         return self.status < 200 and self.status != 101
+
+    def is_whole_range(self, size: int) -> bool:
+        """Whether a 206 with a payload of this size holds all of its resource."""
+        found = _CONTENT_RANGE.match(self.headers.get(b"content-range", [b""])[-1])
+        return found is not None and size >= int(found[1])
 
     @property
     def keeps_alive(self) -> bool:

@@ -3,6 +3,7 @@
 from scrapy.settings import SETTINGS_PRIORITIES, Settings
 
 from archivecrawl import control, extract, fetch, postprocess, prefetch, scope, spiders, write
+from archivecrawl.fetch.load import file_budget
 from archivecrawl.job.job import Job
 from archivecrawl.job.layers import Layer, merge
 from archivecrawl.wiring.browser import install_browser
@@ -34,6 +35,7 @@ def install_crawler(settings: Settings, job: Job) -> None:
     for layer in (job.project, job.own, job.command_line):
         overlay(settings, layer.get("scrapy", {}), JOB_PRIORITY)
     _move_delay_to_frontier(settings, job)
+    _fit_connections_to_open_files(settings)
     check_classes(settings, job)
     scope.check(job)
     check_sources(job)
@@ -75,6 +77,13 @@ def _install_stages(settings: Settings, job: Job) -> None:
     overlay(settings, ours, SETTINGS_PRIORITIES["addon"])
     # Politeness is the frontier's. A second queue behind it would only hold other hosts up.
     overlay(settings, {"CONCURRENT_REQUESTS_PER_DOMAIN": connections}, JOB_PRIORITY)
+
+
+def _fit_connections_to_open_files(settings: Settings) -> None:
+    """To Scrapy, 0 means no limit."""
+    most = file_budget().fetches
+    if not 0 < settings.getint("CONCURRENT_REQUESTS") <= most:
+        settings.set("CONCURRENT_REQUESTS", most, priority="cmdline")
 
 
 def _move_delay_to_frontier(settings: Settings, job: Job) -> None:
