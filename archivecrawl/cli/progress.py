@@ -25,6 +25,12 @@ def progress_line(status: JobStatus) -> str:
     return "  ·  ".join(parts)
 
 
+def _with_reason(status: JobStatus) -> str:
+    """A running crawl's reason says what it is waiting for."""
+    line = progress_line(status)
+    return f"{line}\n{status.reason}" if status.reason and status.state == "running" else line
+
+
 class Progress:
     def __init__(self) -> None:
         self._over = Event()
@@ -43,11 +49,12 @@ class Progress:
 
     def _redraw(self, folder: JobFolder) -> None:
         from rich.console import Console
+        from rich.text import Text
 
         with Console(stderr=True, highlight=False).status("Starting") as display:
             while not self._over.wait(_REDRAW):
-                display.update(progress_line(read_status(folder)))
+                display.update(Text(_with_reason(read_status(folder))))
 
     def _log(self, folder: JobFolder) -> None:
         while not self._over.wait(_LOG_EVERY):
-            print(progress_line(read_status(folder)), file=sys.stderr)
+            print(_with_reason(read_status(folder)), file=sys.stderr)

@@ -50,6 +50,18 @@ def observe(host: Host, capture: Capture) -> Entry | None:
     return None
 
 
+def given_up(capture: Capture) -> str:
+    """The alert for a URL that was told "not now" until its attempts ran out."""
+    if capture.status == 429:
+        advice = "It limits our rate: raise politeness.min_delay for it or ask its owner, and then"
+    else:
+        advice = "It is down or overloaded, or keeps crawlers out. Once it answers,"
+    return (
+        f"{capture.entry.host} answered {capture.status} to the last attempt at {capture.url}, "
+        f"which has failed, as others may. {advice} run `archivecrawl patch` to fetch them."
+    )
+
+
 class Network:
     """The network is away while many hosts that had been answering are silent, and none answers."""
 

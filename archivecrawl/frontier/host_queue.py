@@ -14,6 +14,7 @@ class HostQueue:
         "_batch",
         "_entries",
         "_more",
+        "awaits_redirect",
         "detours",
         "host",
         "in_flight",
@@ -42,6 +43,8 @@ class HostQueue:
         self.out: set[str] = set()
         #: URLs handed out since this worker leased the host.
         self.served = 0
+        #: Nothing is handed out until the store has put a redirect's target at the front.
+        self.awaits_redirect = False
         #: Whether it is on the workbench.
         self.placed = False
         #: It is to be given back; or has been taken back already.
@@ -53,7 +56,7 @@ class HostQueue:
 
     def head(self) -> Entry | None:
         """The entry to hand out next, if one can be once politeness allows."""
-        if self.is_lost or self.host.due >= NEVER:
+        if self.is_lost or self.awaits_redirect or self.host.due >= NEVER:
             return None
         if self.prerequisites:
             return None if self.in_flight else self.prerequisites[-1]

@@ -139,7 +139,6 @@ class Outcomes:
             host.false_alarms += 1
         host.streak, host.suspects = 0, []
         if capture.status in REFUSALS:
-            host.closed_until = capture.ended + politeness.retry_after(capture)
             self._leases.hold(queue, health.REFUSING, capture.ended + health.REFUSING_WAIT)
             self._alert(f"{host.name} has begun refusing us ({capture.status}). Its queue is kept.")
 

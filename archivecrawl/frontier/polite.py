@@ -8,6 +8,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from archivecrawl.frontier import politeness
+from archivecrawl.frontier.bounces import Bounces
 from archivecrawl.frontier.budgets import Allowance, Budgets
 from archivecrawl.frontier.health import REFUSING
 from archivecrawl.frontier.host_queue import HostQueue
@@ -22,6 +23,7 @@ from archivecrawl.frontier.workbench import ADDRESS, Server, Workbench
 from archivecrawl.items import Capture, Entry, Hop
 from archivecrawl.items.notes import noted_addresses
 from archivecrawl.items.spool import IN_MEMORY
+from archivecrawl.items.status import TEMPORARY_REDIRECTS
 from archivecrawl.job.job import Job
 from archivecrawl.recent import RECENT_URLS, RecentSet
 from archivecrawl.urls import authority, hostname
@@ -50,6 +52,10 @@ class PoliteFrontier(Frontier):
         self._leases = Leases(store)
         self._workbench = Workbench(self._server_name)
         self._outcomes = Outcomes(self._leases, order, alert, clock)
+        self.bounces = Bounces(self.add, self._reopen)
+        #: The queues that await a redirect: one found since the last checkpoint, or before it.
+        self._awaiting: list[HostQueue] = []
+        self._awaited: list[HostQueue] = []
         self._budgets = Budgets(job)
         self._budgets_as_stored = ""
         self._in_flight = 0
@@ -100,7 +106,11 @@ class PoliteFrontier(Frontier):
         self._disconnect(capture, queue)
         self._outcomes.settle(capture, queue)
         self._budgets.came_back(capture, queue.host, self._leases.changes.spent)
-        self._add_links(capture)
+        is_bounce = not capture.requeued and self.bounces.observe(capture)
+        self._add_links(capture, is_bounce=is_bounce)
+        if is_bounce:
+            queue.awaits_redirect = self._starved = True
+            self._awaiting.append(queue)
         self._leases.touch(queue)
         self._workbench.place(queue)
         self._starved = self._starved or not queue.has_entries
@@ -120,6 +130,7 @@ class PoliteFrontier(Frontier):
             refusing=tuple(host for host, why in offer.held.items() if why == REFUSING),
             at_limit=at_limit,
             seed_outcomes=self._budgets.seed_outcomes,
+            waiting=self._waits.describe() if self._waits else "",
         )
 
     def notes(self, host: str) -> Mapping[str, Any]:
@@ -149,6 +160,8 @@ class PoliteFrontier(Frontier):
 
     def checkpoint(self) -> bytes:
         self._starved = False
+        self._awaited += self._awaiting
+        self._awaiting.clear()
         return self._leases.checkpoint()
 
     async def acknowledge(self, changes: bytes) -> None:
@@ -165,6 +178,9 @@ class PoliteFrontier(Frontier):
             self._recent.clear()
         self._budgets.learn(offer.spent, self._leases.changes.spent, offer.workers)
         self._workbench.grant(claims, offer.granted, alone=offer.workers == 1)
+        while self._awaited:
+            queue = self._awaited.pop()
+            queue.awaits_redirect = queue in self._awaiting
         for queue in self._leases.queues.values():
             self._workbench.place(queue)
 
@@ -235,7 +251,10 @@ class PoliteFrontier(Frontier):
                     self._waits.keep(capture)
             self._workbench.place_server(server)
 
-    def _add_links(self, capture: Capture) -> None:
+    def _reopen(self, keys: Iterable[str]) -> None:
+        self._leases.changes.reopened += keys
+
+    def _add_links(self, capture: Capture, *, is_bounce: bool) -> None:
         unknown = self._recent.unknown([link.url for link in capture.accepted])
         # Only the store knows whether a redirect to a URL already seen is a bounce.
         redirect = Hop.REDIRECT
@@ -244,7 +263,9 @@ class PoliteFrontier(Frontier):
             # A guess is remembered apart, so that it hides no real link.
             name = f"?{link.url}" if link.hop is Hop.SPECULATIVE else link.url
             if self._recent.add(name) or link.hop is redirect:
-                self.add([capture.follow(link)])
+                self.add([entry := capture.follow(link)])
+                if is_bounce and link.hop is redirect:
+                    entry.priority = max(entry.priority, capture.entry.priority) + 1
 
 
 def _changes_no_plans(capture: Capture) -> bool:
@@ -252,7 +273,8 @@ def _changes_no_plans(capture: Capture) -> bool:
     limits = capture.config.limits
     counts_bytes = limits.bytes or limits.bytes_per_host or limits.bytes_per_seed
     is_plain = 200 <= capture.status < 400 and not capture.entry.is_prerequisite
-    return is_plain and not (capture.learned or counts_bytes)
+    may_bounce = capture.status in TEMPORARY_REDIRECTS
+    return is_plain and not (capture.learned or counts_bytes or may_bounce)
 
 
 def _rest(capture: Capture, queue: HostQueue, server: Server) -> None:
@@ -261,4 +283,6 @@ def _rest(capture: Capture, queue: HostQueue, server: Server) -> None:
     server.due = max(server.due, capture.ended + delay)
     host.crawl_delay = capture.crawl_delay
     host.delay = max(delay, host.crawl_delay)
-    host.due = max(host.due, capture.ended + max(host.delay, politeness.retry_after(capture)))
+    if asked := politeness.retry_after(capture):
+        host.closed_until = max(host.closed_until, capture.ended + asked)
+    host.due = max(host.due, capture.ended + host.delay, host.closed_until)

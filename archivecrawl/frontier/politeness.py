@@ -3,10 +3,9 @@
 from email.utils import mktime_tz, parsedate_tz
 
 from archivecrawl.items import Capture, Status
-from archivecrawl.items.status import UNANSWERED
+from archivecrawl.items.status import RETRIED
 from archivecrawl.job.config.frontier import RetryConfig
 
-_RETRIED = UNANSWERED | {429, 502, 503, 504}
 #: These speak of the whole host. After the others only the URL waits, and its host goes on.
 _HOST_WAITS = frozenset({Status.DNS_FAILED, Status.CONNECT_FAILED, 429})
 
@@ -14,6 +13,9 @@ _HOST_WAITS = frozenset({Status.DNS_FAILED, Status.CONNECT_FAILED, 429})
 def delay_after(capture: Capture) -> float:
     """Heritrix's delay: a multiple of the fetch's duration, within bounds."""
     rules = capture.config.politeness
+    if capture.exchange and capture.exchange.is_sample:
+        # We chose how long a stream's sample took, so that says nothing of the server's load.
+        return rules.min_delay
     scaled = (capture.ended - capture.started) * rules.delay_factor
     return max(rules.min_delay, min(scaled, rules.max_delay))
 
@@ -37,7 +39,7 @@ def retry_after(capture: Capture) -> float:
 def is_worth_retrying(capture: Capture) -> bool:
     # Any 5xx for robots.txt closes its whole host, so each deserves another try.
     server_error = capture.entry.is_prerequisite and 500 <= capture.status < 600
-    return capture.status in _RETRIED or server_error
+    return capture.status in RETRIED or server_error
 
 
 def holds_up_host(capture: Capture) -> bool:

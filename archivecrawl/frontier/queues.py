@@ -126,6 +126,8 @@ def _view(host: Host, queued: int, ready: int, over_budget: int, soonest: float)
         reason = HELD_FOR[host.held]
     elif over_budget == queued:
         reason = "over budget"
+    elif host.closed_until > now:
+        reason = "Retry-After"
     elif not ready:
         reason = "waiting to retry or revisit"
     elif host.due <= now:

@@ -18,14 +18,17 @@ from twisted.internet.defer import Deferred
 
 from archivecrawl import signals
 from archivecrawl.errors import JobError
+from archivecrawl.frontier import health
 from archivecrawl.frontier.factory import build_frontier
 from archivecrawl.frontier.guest import GuestRequests
 from archivecrawl.frontier.limits import RunLimits
 from archivecrawl.frontier.polite import PoliteFrontier
 from archivecrawl.frontier.requests import Requests
-from archivecrawl.items import Capture, Entry
+from archivecrawl.items import Capture, Entry, Hop
+from archivecrawl.items.status import TRY_LATER
 from archivecrawl.job.crawler import follows_seeds, is_tried_out
 from archivecrawl.job.seeds import seed_urls
+from archivecrawl.recent import RecentSet
 from archivecrawl.state.amendments import Add, Amendment, Hold, Release
 from archivecrawl.state.worker import Worker
 
@@ -45,6 +48,7 @@ class Scheduler(BaseScheduler):
         self._requests = GuestRequests(crawler) if self._is_guest else Requests(crawler)
         self._in_flight: dict[Capture, Request] = {}
         self._free_slots: list[int] = []
+        self._given_up = RecentSet()
         self._changes = b""
         self._seeding: asyncio.Task[None] | None = None
         # The engine asks an idle scheduler again only every five seconds, or when it is given a
@@ -114,6 +118,8 @@ class Scheduler(BaseScheduler):
 
     async def _open(self) -> None:
         await self.frontier.open()
+        if isinstance(self.frontier, PoliteFrontier):
+            self.frontier.bounces.load(self._worker.recall("bounces"))
         await self.frontier.acknowledge(self._worker.recall("frontier") or b"")
         self._worker.checkpoints.before_commit.append(self._checkpoint)
         self._worker.checkpoints.after_commit.append(self._acknowledge)
@@ -134,6 +140,9 @@ class Scheduler(BaseScheduler):
             self._reclaim()
         if self._seeding:
             await self._seeding
+            await self._crawler.signals.send_catch_log_async(signals.closing)
+            if isinstance(self.frontier, PoliteFrontier) and len(self):
+                self._worker.remember("bounces", self.frontier.bounces.dump())
             if not await self._worker.checkpoints.now():
                 # Its steps would be tried again, on a frontier that is closed.
                 self._worker.checkpoints.abandon()
@@ -199,6 +208,15 @@ class Scheduler(BaseScheduler):
         if capture.entry.payload and not capture.requeued:
             self._requests.payloads.forget(capture.entry)
         self._limits.charge(capture)
+        # Another project's spider does its own retrying, so no attempt is known to be its last.
+        if capture.status in TRY_LATER and not (capture.requeued or self._is_guest):
+            self._alert_given_up(capture)
+
+    def _alert_given_up(self, capture: Capture) -> None:
+        """Once for each host. Nothing is lost with a URL that was only guessed."""
+        is_guess = capture.hops.endswith((Hop.SPECULATIVE, Hop.INFERRED))
+        if not is_guess and self._given_up.add(capture.entry.host):
+            self._worker.alert(health.given_up(capture))
 
     def _amended(self, amendment: Amendment) -> None:
         match amendment, self.frontier:

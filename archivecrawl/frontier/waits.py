@@ -4,6 +4,8 @@ import sqlite3
 import time
 from collections.abc import Iterator
 from contextlib import closing, suppress
+from heapq import nlargest
+from operator import itemgetter
 from typing import NamedTuple
 
 from archivecrawl.figures import duration
@@ -12,10 +14,15 @@ from archivecrawl.items import Capture
 from archivecrawl.job.config.frontier import PolitenessConfig
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.reading.ledgers import ledger_paths, read_only
+from archivecrawl.recent import RecentSet
 from archivecrawl.state.worker import Worker
 
-#: A longer wait would look like a crawl that hangs.
+#: A longer wait would look like a crawl that hangs, so the status names it; and a still longer one
+#: is worth an alert.
+_SHOWN = 10
 _NOTICEABLE = 60
+_HOSTS_NAMED = 3
+_DESCRIBE_EVERY = 0.4
 
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS waits (
@@ -45,19 +52,56 @@ class _Wait(NamedTuple):
         crawl_delay = min(self.crawl_delay, rules.max_crawl_delay) if rules.robots == "obey" else 0
         return self.since + max(crawl_delay, min(self.retry_after, rules.max_retry_after))
 
+    @property
+    def cause(self) -> str:
+        return "Retry-After" if self.retry_after > self.crawl_delay else "Crawl-delay"
+
 
 class Waits:
     def __init__(self, worker: Worker) -> None:
         self._worker = worker
         worker.ledger.database.define(_SCHEMA)
         self._earlier: dict[str, list[_Wait]] = {}
-        for host, *wait in _unexpired(worker.job.folder):
-            self._earlier.setdefault(host, []).append(_Wait(*wait))
+        #: The long waits, by host: when each ends, and its cause.
+        self._long: dict[str, tuple[float, str]] = {}
+        self._described, self._description = 0.0, ""
+        self._alerted = RecentSet()
+        for host, *values in _unexpired(worker.job.folder):
+            self._earlier.setdefault(host, []).append(wait := _Wait(*values))
+            self._show(host, wait, worker.job.config_for(f"http://{host}/").politeness)
 
     def keep(self, capture: Capture) -> None:
-        wait = capture.crawl_delay, politeness.retry_after(capture)
-        if any(wait):
-            self._worker.ledger.stage(_ADD, (capture.entry.host, capture.ended, *wait))
+        """Notes the wait that follows a fetch, if its host asked for one."""
+        retry_after = politeness.retry_after(capture)
+        if not (capture.crawl_delay or retry_after):
+            return
+        host, wait = capture.entry.host, _Wait(capture.ended, capture.crawl_delay, retry_after)
+        self._worker.ledger.stage(_ADD, (host, *wait))
+        self._show(host, wait, capture.config.politeness)
+        seconds = max(wait.crawl_delay, retry_after)
+        if seconds >= _NOTICEABLE and self._alerted.add(f"{host} {wait.cause}"):
+            self._worker.alert(_announcement(capture, wait))
+
+    def describe(self) -> str:
+        """The long waits that are not over, for the crawl's status."""
+        # The engine asks for the status whenever it is idle, and there may be thousands of waits.
+        if abs((now := time.time()) - self._described) > _DESCRIBE_EVERY:
+            self._described, self._description = now, self._describe(now)
+        return self._description
+
+    def _describe(self, now: float) -> str:
+        self._long = {host: wait for host, wait in self._long.items() if wait[0] > now}
+        named = [
+            f"{host} ({cause}, {duration(until - now)} left)"
+            for host, (until, cause) in nlargest(_HOSTS_NAMED, self._long.items(), itemgetter(1))
+        ]
+        others = len(self._long) - len(named)
+        rest = f" and {others:,} more" if others else ""
+        return f"Waiting for {', '.join(named)}{rest}." if named else ""
+
+    def _show(self, host: str, wait: _Wait, rules: PolitenessConfig) -> None:
+        if (until := wait.until(rules)) - wait.since > _SHOWN:
+            self._long[host] = max(self._long.get(host, (0, "")), (until, wait.cause))
 
     def until(self, host: str, rules: PolitenessConfig) -> float:
         """When a wait from before this process ends; 0 if there is none."""
@@ -75,6 +119,20 @@ class Waits:
                 "politeness.max_retry_after and max_crawl_delay set the longest waits."
             )
         return until
+
+
+def _announcement(capture: Capture, wait: _Wait) -> str:
+    host = capture.entry.host
+    if wait.retry_after > wait.crawl_delay:
+        return (
+            f"{host} asks by Retry-After for a pause, in its {capture.status} for {capture.url}. "
+            f"It is left alone for {duration(wait.retry_after)}, even if the crawl is stopped and "
+            "resumed. politeness.max_retry_after sets the longest such wait."
+        )
+    return (
+        f"{host} asks by Crawl-delay for a slow pace, and gets one request every "
+        f"{duration(wait.crawl_delay)}. politeness.max_crawl_delay sets the longest such wait."
+    )
 
 
 def _unexpired(folder: JobFolder) -> Iterator[tuple[str, float, float, float]]:

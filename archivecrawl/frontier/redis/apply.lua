@@ -81,6 +81,12 @@ for _, row in ipairs(given.requeued) do
     end
   end
 end
+for _, id in ipairs(given.reopened) do
+  local seen = tonumber(call('HGET', prefix .. 'seen', id))
+  if seen then
+    call('HSET', prefix .. 'seen', id, seen % 4)
+  end
+end
 for _, row in ipairs(given.added) do
   local id, hop = row[1], row[6]
   local seen = tonumber(call('HGET', prefix .. 'seen', id))

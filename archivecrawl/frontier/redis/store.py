@@ -51,6 +51,7 @@ class RedisStore:
             "done": [(_id(key), host, redirected) for key, host, redirected in changes.done],
             "dismissed": [(_id(key), host, hops) for key, host, hops in changes.dismissed],
             "requeued": [self._row(entry) for entry in changes.requeued],
+            "reopened": [_id(key) for key in changes.reopened],
             "added": [self._row(entry) for entry in changes.added],
             "hosts": [
                 (host.name, self._theirs(host.due), host.delay, host.held, as_json(host))

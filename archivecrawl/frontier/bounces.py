@@ -1,0 +1,179 @@
+"""Gets many pages through one URL that they all redirect to, such as a consent page or a sign-on.
+
+The store fetches a URL that redirected a few more times when a redirect leads to it, which ends any
+loop. That is not enough for a wall that every page must pass. Its few turns are soon used up, and
+of the pages that reach it while it is queued, it leads back to one alone. So this remembers which
+pages each wall turned away. When one of them gets through, the wall has been shown to work: it gets
+new turns, and the other pages are queued again.
+"""
+
+from collections.abc import Callable, Iterable
+from itertools import islice
+
+import msgspec
+from msgspec import Struct
+
+from archivecrawl.frontier.store import MAX_BOUNCES
+from archivecrawl.items import Capture, Entry, Hop, Link
+from archivecrawl.items.status import REDIRECTS, TEMPORARY_REDIRECTS
+from archivecrawl.recent import RecentSet
+from archivecrawl.urls import seen_key
+
+#: How many redirects are remembered. The oldest is forgotten first.
+_REMEMBERED = 20_000
+_LONGEST_CHAIN = 20
+#: How many pages try a wall that set a cookie, before any has got through.
+_TRIALS = 3
+
+
+class _Redirect(Struct):
+    #: The key of the URL that it leads to.
+    target: str
+    #: What queues the page again, as if the target had redirected back to it.
+    way_back: Entry
+    #: How often the page has given it. Being queued again from here puts that back to one.
+    count: int = 0
+
+
+class _Wall(Struct):
+    """The target of a redirect, which may yet prove to be a wall."""
+
+    #: The keys of the pages that it has turned away and that are not queued again, oldest first.
+    waiting: dict[str, None] = {}
+    #: How many remembered redirects lead to it.
+    sources: int = 0
+    sets_cookie: bool = False
+    has_let_through: bool = False
+    #: Redirects to it since it was first seen to redirect.
+    attempts: int = 0
+
+
+_State = tuple[dict[str, _Redirect], dict[str, _Wall]]
+
+
+class Bounces:
+    def __init__(
+        self, add: Callable[[Iterable[Entry]], None], reopen: Callable[[Iterable[str]], None]
+    ) -> None:
+        """`add` queues entries, and `reopen` has the store count some URLs' bounces afresh."""
+        self._add = add
+        self._reopen = reopen
+        #: By key: the URLs whose latest answer was a redirect, and the targets of those.
+        self._redirects: dict[str, _Redirect] = {}
+        self._walls: dict[str, _Wall] = {}
+        self._cookies = RecentSet()
+
+    def dump(self) -> bytes:
+        return msgspec.json.encode((self._redirects, self._walls))
+
+    def load(self, dumped: bytes | None) -> None:
+        if dumped:
+            self._redirects, self._walls = msgspec.json.decode(dumped, type=_State)
+
+    def observe(self, capture: Capture) -> bool:
+        """Takes a finished URL. True if its redirect is to be followed before its host goes on.
+
+        A wall may let through only the page that came last, as it would for a browser.
+        """
+        key, redirects = capture.entry.key, capture.status in REDIRECTS
+        if not (redirects or key in self._redirects or key in self._walls):
+            return False
+        if capture.entry.is_prerequisite or not capture.is_answered:
+            return False
+        links = (link for link in capture.accepted if link.hop is Hop.REDIRECT)
+        link = next(links, None) if redirects else None
+        if wall := self._walls.get(key):
+            self._wall_answered(wall, capture, link)
+        if link:
+            return self._turned_away(capture, link)
+        if key in self._redirects:
+            if capture.status < 400 and not redirects:
+                self._got_through(key)
+            self._forget(key)
+        return False
+
+    def _turned_away(self, capture: Capture, link: Link) -> bool:
+        key, target = capture.entry.key, seen_key(link.url)
+        earlier = self._redirects.get(key)
+        is_new = earlier is None or earlier.target != target
+        onward = self._redirects.get(target)
+        is_way_back = is_new and onward is not None and onward.target == key
+        if is_new:
+            way_back = capture.follow(link).follow(Link(capture.url, Hop.REDIRECT, link.context))
+            self._remember(key, _Redirect(target, way_back))
+        redirect, wall = self._redirects[key], self._walls[target]
+        redirect.count += 1
+        is_page = capture.entry.payload is None and capture.status in TEMPORARY_REDIRECTS
+        if is_page and not is_way_back and redirect.count <= MAX_BOUNCES:
+            wall.waiting[key] = None
+        elif wall.has_let_through:
+            # This page loops, and the next in line must not wait for it to get through.
+            wall.waiting.pop(key, None)
+            self._retry(wall, 1)
+        if target not in self._redirects:
+            return False
+        wall.attempts += 1
+        is_promising = wall.has_let_through or (wall.sets_cookie and wall.attempts <= _TRIALS**2)
+        if is_promising and redirect.count <= 2:
+            self._reopen(self._chain(key))
+        return is_promising or wall.attempts <= MAX_BOUNCES
+
+    def _wall_answered(self, wall: _Wall, capture: Capture, link: Link | None) -> None:
+        """A new cookie may be all that the pages lacked, even if nothing leads back to them."""
+        headers = capture.exchange.headers.get(b"set-cookie", ()) if capture.exchange else ()
+        names = [f"{capture.entry.host} {value.partition(b'=')[0]!r}" for value in headers]
+        is_new = any([self._cookies.add(name) for name in names])  # noqa: C419
+        leads_back = link is not None and seen_key(link.url) in wall.waiting
+        if link:
+            wall.waiting.pop(seen_key(link.url), None)
+        # A seed that redirects to its site's front page, which starts a session, is no wall.
+        is_landing = wall.sources == 1 and not capture.hops.strip(Hop.REDIRECT)
+        if is_new and not (wall.sets_cookie or is_landing or (leads_back and wall.sources == 1)):
+            self._retry(wall, _TRIALS)
+        wall.sets_cookie = wall.sets_cookie or bool(names)
+
+    def _got_through(self, key: str) -> None:
+        wall = self._walls[self._redirects[key].target]
+        wall.waiting.pop(key, None)
+        # At first every page gets another chance. After that, two for each that gets through keeps
+        # the line moving, and costs little if the wall takes one page at a time.
+        self._retry(wall, 2 if wall.has_let_through else len(wall.waiting))
+        wall.has_let_through = True
+
+    def _retry(self, wall: _Wall, count: int) -> None:
+        keys = list(islice(wall.waiting, count))
+        self._reopen(keys)
+        for key in keys:
+            del wall.waiting[key]
+            self._redirects[key].count = 1
+        self._add([msgspec.structs.replace(self._redirects[key].way_back) for key in keys])
+
+    def _chain(self, key: str) -> list[str]:
+        """The URLs that a page's redirect goes through, short of the page they lead back to."""
+        chain: list[str] = []
+        step = self._redirects[key].target
+        while step != key and step not in chain and len(chain) < _LONGEST_CHAIN:
+            redirect = self._redirects.get(step)
+            if redirect is None or redirect.target in chain:
+                break
+            chain.append(step)
+            step = redirect.target
+        return chain
+
+    def _remember(self, key: str, redirect: _Redirect) -> None:
+        self._forget(key)
+        if len(self._redirects) >= _REMEMBERED:
+            self._forget(next(iter(self._redirects)))
+        self._redirects[key] = redirect
+        self._walls.setdefault(redirect.target, _Wall()).sources += 1
+
+    def _forget(self, key: str) -> None:
+        if redirect := self._redirects.pop(key, None):
+            wall = self._walls[redirect.target]
+            wall.waiting.pop(key, None)
+            wall.sources -= 1
+            # What is known of a real wall is kept for as long as its own redirect is.
+            if not (wall.sources or (wall.has_let_through and redirect.target in self._redirects)):
+                del self._walls[redirect.target]
+            if (own := self._walls.get(key)) and not own.sources:
+                del self._walls[key]
