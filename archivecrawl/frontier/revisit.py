@@ -1,6 +1,6 @@
 """Adaptive revisiting, after Heritrix 1: a URL that changes is fetched more often."""
 
-import re
+from functools import cache
 from hashlib import sha1
 from typing import Any
 
@@ -10,6 +10,7 @@ from archivecrawl.items import Capture, Entry, Exchange, Hop, Status
 from archivecrawl.items.status import REDIRECTS, TEMPORARY_REDIRECTS
 from archivecrawl.job.config.frontier import RevisitConfig
 from archivecrawl.urls import seen_key
+from archivecrawl.urls.patterns import GIVEN_UP, BoundedPattern
 
 #: Larger payloads are compared as they are, whatever `revisit.ignore` says.
 _MAX_COMPARED = 8_000_000
@@ -62,7 +63,7 @@ class RevisitOrder(PriorityOrder):
 def _after_visit(history: dict[str, Any], capture: Capture, exchange: Exchange) -> dict[str, Any]:
     rules = capture.config.revisit
     cached = history.get("cached", history.get("version"))
-    version = cached if capture.status == 304 else _version(exchange, rules)
+    version = cached if capture.status == 304 else _version(capture, exchange)
     changed = not history or version != history["version"]
     after = {
         "interval": next_interval(history.get("interval"), changed, capture.mime, rules),
@@ -93,16 +94,24 @@ def _within(interval: float, rules: RevisitConfig) -> float:
     return max(rules.min, min(interval, rules.max))
 
 
-def _version(exchange: Exchange, rules: RevisitConfig) -> str:
+def _version(capture: Capture, exchange: Exchange) -> str:
     """What stays the same for as long as the page does. It is used for nothing else."""
-    digest = exchange.payload.digest
+    rules, digest = capture.config.revisit, exchange.payload.digest
     is_text = not exchange.mime.startswith(_NOT_TEXT) and exchange.payload.size <= _MAX_COMPARED
     # gzip carries a timestamp, so a compressed page is compared by what is inside.
     if is_text and (rules.ignore or exchange.header(b"content-encoding")):
         content = exchange.content(_MAX_COMPARED + 1)
         if len(content) <= _MAX_COMPARED:
             text = content.decode(errors="surrogateescape")
-            for pattern in rules.ignore:
-                text = re.sub(pattern, " ", text)
+            try:
+                for pattern in rules.ignore:
+                    text = _ignored(pattern).sub(" ", text, capture.url)
+            except TimeoutError:
+                capture.annotations.append(f"ignore:{GIVEN_UP}")
             digest = sha1(text.encode(errors="surrogateescape"), usedforsecurity=False).hexdigest()
     return f"{exchange.status} {exchange.header(b'location').decode('latin-1')} {digest}"
+
+
+@cache
+def _ignored(pattern: str) -> BoundedPattern:
+    return BoundedPattern(pattern, "Such pages are compared with nothing more left out.")

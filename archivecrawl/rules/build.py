@@ -12,6 +12,7 @@ from archivecrawl.rules.kinds import KINDS, Finder, Kind
 from archivecrawl.rules.sequence import Decision, Opinion, Rule, RuleSequence
 from archivecrawl.rules.subject import Subject
 from archivecrawl.urls import UrlPattern
+from archivecrawl.urls.patterns import GIVEN_UP
 
 logger = logging.getLogger(__name__)
 
@@ -31,12 +32,16 @@ def _built_in(table: RuleTable, place: str) -> Opinion:
     fact, (test, find) = kind.fact, _test(table, kind)
     label = f"{place}:{name}"
     failed = Decision(accepted, f"{label}:not:{test}") if inverted else None
+    # A pattern that is given up lets nothing in: a rule that rejects applies, and no other does.
+    given_up = None if accepted else Decision(False, f"{label}:{test}:{GIVEN_UP}")
 
     def opinion(subject: Subject) -> Decision | None:
         if (known := fact(subject)) is None:
             return None
         if (found := find(known)) is None:
             return failed
+        if found is GIVEN_UP:
+            return given_up
         return None if inverted else Decision(accepted, f"{label}:{found}" if found else label)
 
     return opinion
@@ -45,8 +50,14 @@ def _built_in(table: RuleTable, place: str) -> Opinion:
 def _test(table: RuleTable, kind: Kind) -> tuple[str, Finder]:
     """The test in words, and as a function."""
     if pattern := table.pattern:
-        search, text = UrlPattern(pattern).search, kind.text
-        return pattern, lambda fact: pattern if search(text(fact)) else None
+        consequence = "This rule is passed over" if table.accept else "This rule rejects"
+        search = UrlPattern(pattern, if_given_up=True, consequence=f"{consequence} there.").search
+
+        def find(fact: object) -> str | None:
+            found = search(kind.text(fact))
+            return GIVEN_UP if found is GIVEN_UP else pattern if found else None
+
+        return pattern, find
     if table.above >= 0 or table.below >= 0:
         low, high = table.above, table.below if table.below >= 0 else math.inf
         words = "".join(f"{sign}{n}" for sign, n in ((">", low), ("<", table.below)) if n >= 0)

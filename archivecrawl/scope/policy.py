@@ -19,6 +19,7 @@ from archivecrawl.scope.traps import url_trap
 from archivecrawl.state.amendments import Add, Amendment, Exclude
 from archivecrawl.urls import UrlPattern, hostname, site_prefixes
 from archivecrawl.urls.addresses import AddressRanges
+from archivecrawl.urls.patterns import GIVEN_UP
 from archivecrawl.urls.surt import reads_as_site
 
 logger = logging.getLogger(__name__)
@@ -46,7 +47,7 @@ class Scope:
         self.admitted = RecentSet(RECENT_URLS)
         self._rules = build_rules(config.rules, "scope.rules", job.folder)
         self._ranges = AddressRanges(config.ip_ranges) if config.ip_ranges else None
-        self._excluded = [UrlPattern(pattern) for pattern in config.exclude]
+        self._excluded = [UrlPattern(pattern, if_given_up=True) for pattern in config.exclude]
         self._excluded_later: list[UrlPattern] = []
         self._included = [UrlPattern(text) for text in config.include if not reads_as_site(text)]
         self._too_far = Decision(False, f"scope.max_hops:{config.max_hops}")
@@ -61,8 +62,8 @@ class Scope:
         """Whether a link belongs to the crawl, and by which rule."""
         url = subject.url
         for pattern in self._excluded:
-            if pattern.search(url):
-                return Decision(False, f"scope.exclude:{pattern.pattern}")
+            if found := pattern.search(url):
+                return _excluded_by(pattern, found)
         if prefix := self.territory.barring(url):
             return Decision(False, f"prefix:-{prefix}")
         if "ip" in self._rules.kinds:
@@ -81,8 +82,8 @@ class Scope:
         if not subject.url.startswith(SCHEMES):
             return Decision(False, "scheme")
         for pattern in self._excluded_later:
-            if pattern.search(subject.url):
-                return Decision(False, f"scope.exclude:{pattern.pattern}")
+            if found := pattern.search(subject.url):
+                return _excluded_by(pattern, found)
         if not subject.hops:
             return Decision(True, "seed")
         if not self.config.use:
@@ -102,7 +103,7 @@ class Scope:
                 if any(line.startswith("-") for line in lines):
                     self.admitted.clear()
             case Exclude(pattern=pattern):
-                self._excluded_later.append(UrlPattern(pattern))
+                self._excluded_later.append(UrlPattern(pattern, if_given_up=True))
                 self.admitted.clear()
 
     def is_lasting(self, rejection: Decision) -> bool:
@@ -170,6 +171,11 @@ class Scope:
     def _addresses_of(self, url: str) -> Sequence[str] | None:
         name = hostname(url)
         return [name] if is_address(name) else self.addresses.get(name)
+
+
+def _excluded_by(pattern: UrlPattern, found: object) -> Decision:
+    doubt = f":{GIVEN_UP}" if found is GIVEN_UP else ""
+    return Decision(False, f"scope.exclude:{pattern.pattern}{doubt}")
 
 
 def build_scope(job: Job, seeds: Iterable[str] = ()) -> Scope:
