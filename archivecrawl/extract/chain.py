@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from typing import Self
 
 from scrapy.crawler import Crawler
@@ -11,14 +11,14 @@ from scrapy.utils.misc import build_from_crawler, load_object
 
 from archivecrawl.extract.batches import Batches
 from archivecrawl.extract.document import Document, Extractor
+from archivecrawl.extract.readers import LARGE, Readers, Reading
 from archivecrawl.extract.sniff import Format
-from archivecrawl.items import Capture
+from archivecrawl.interruption import Interruption
+from archivecrawl.items import Capture, Refusal
 
 logger = logging.getLogger(__name__)
 
-#: A larger document is read in a thread, so that fetching goes on meanwhile. So are these, which
-#: can take long however small they are.
-_LARGE = 1_000_000
+#: These can take long however small they are, so they are read as large documents are.
 _SLOW = (Format.PDF, Format.DASH)
 #: Seconds to wait for a batch to gather. Longer ones are cheaper, but hold a host up until its
 #: response is finished, and `delay_factor` multiplies what other responses wait for the event loop.
@@ -26,26 +26,33 @@ _PATIENCE, _SHORT_PATIENCE = 0.04, 0.005
 
 
 class ExtractorChain:
-    def __init__(self, extractors: list[Extractor]) -> None:
+    def __init__(
+        self, extractors: list[Extractor], interruption: Interruption | None = None
+    ) -> None:
         self._extractors = extractors
-        # Just one, so that just one large document is in memory.
-        self._thread = ThreadPoolExecutor(1, "extract")
-        self._batches = Batches(self._run)
+        self._readers = Readers(self._run, interruption or nullcontext())
+        self._batches = Batches(self._readers.start)
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
         paths = build_component_list(crawler.settings.getdict("ARCHIVE_EXTRACTORS"))
-        return cls([build_from_crawler(load_object(path), crawler) for path in paths])
+        extractors = [build_from_crawler(load_object(path), crawler) for path in paths]
+        return cls(extractors, Interruption(crawler))
 
     async def extract(self, capture: Capture, *, is_last: bool = True) -> None:
         """`is_last` says that no other response is on its way, to make a batch with."""
         if not (document := _document(capture)):
             return
-        size = document.size_up_to(_LARGE)
-        if size > _LARGE or document.format in _SLOW:
-            await asyncio.wrap_future(self._thread.submit(self._run, [document]))
+        size = document.size_up_to(LARGE)
+        if size > LARGE or document.format in _SLOW:
+            self._readers.start_large(document)
         else:
-            await self._batches.join(document, size, 0 if is_last else _patience(capture))
+            patience = 0 if is_last else _patience(capture)
+            await self._batches.join(Reading(document, size), size, patience)
+        try:
+            await self._readers.finished(document)
+        except Refusal:
+            capture.put_back()
 
     def extract_now(self, capture: Capture) -> None:
         if document := _document(capture):

@@ -41,7 +41,9 @@ _ASSIGNED = re.compile(r"""(?<![\w$@-])([\w$@-]++)["']?\s*[:=]$""")
 # A URL in the markup, style or code that a string holds.
 _INNER = re.compile(
     r"""\b(src|srcset|href|poster)=["']([^"'<>()\n]++)(?=["'])"""
-    r"""|(?:\b(src|href|poster)=|\b(url)\(["']?|["'])([^\s"'<>()]++)(?=["')>\s])""",
+    r"""|(?:\b(src|href|poster)=|\b(url)\(["']?|["'])([^\s"'<>()]++)(?=["')>\s])"""
+    # A value with no end is passed over, or each attribute's name in it would start a new search.
+    r"""|\b(?:src|href|poster)=(?:[^\s"'<>()u]++|u(?!rl\())*+""",
     re.IGNORECASE,
 )
 #: How webpack writes the address of an image or a font.
@@ -122,7 +124,7 @@ def _inner_urls(string: str) -> Iterator[tuple[str, str]]:
         attribute, quoted, other_attribute, function, bare = inner.groups("")
         if attribute.lower() == "srcset":
             yield from (("srcset", url) for url in srcset_urls(quoted))
-        else:
+        elif quoted or bare:
             introduction = attribute or other_attribute or function
             yield introduction.lower(), bare or _as_a_url(quoted.strip())
 
