@@ -37,7 +37,7 @@ def crawl(given: dict[str, Any]) -> None:
     whole = read_status(folder)
     # The status file may be stale, as on a full disk, and other workers may go on.
     status = replace(own, tallies=whole.tallies) if whole.updated >= own.updated else own
-    if status.state in ("running", "paused"):
+    if status.state in ("running", "paused", "stalled"):
         # A second signal ended it before it could close.
         status = replace(status, state="stopped", reason="")
     click.echo(summary(folder, status))

@@ -2,4 +2,7 @@
 
 from archivecrawl.stages import Builtin
 
-EXTENSIONS = (Builtin("controller", "archivecrawl.control.controller.Controller", 20),)
+EXTENSIONS = (
+    Builtin("controller", "archivecrawl.control.controller.Controller", 20),
+    Builtin("watchdog", "archivecrawl.control.watchdog.Watchdog", 21),
+)

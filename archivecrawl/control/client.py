@@ -29,7 +29,7 @@ from archivecrawl.state.runs import Run, all_runs, latest_run
 from archivecrawl.state.status import PAUSED_BY_OPERATOR, JobStatus, read_status
 
 #: The states of a crawl that is there to be steered.
-LIVE = ("running", "paused")
+LIVE = ("running", "paused", "stalled")
 #: The tables of job.toml that a run can change as it goes.
 CHANGEABLE = ("politeness", "retry", "limits")
 

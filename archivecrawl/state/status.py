@@ -1,19 +1,25 @@
 """The status file: what a crawl says of itself, for the command line and the console to read."""
 
 import math
+import time
 from collections import Counter
+from contextlib import suppress
 from copy import copy
 from pathlib import Path
 from typing import Literal
 
 import msgspec
 
+from archivecrawl.figures import duration
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.state.files import replacing
 from archivecrawl.state.layout import MAIN, worker_directories, worker_directory, worker_lock_file
 from archivecrawl.state.lock import is_locked
 
-State = Literal["new", "pending", "running", "paused", "stopped", "finished", "failed"]
+State = Literal["new", "pending", "running", "paused", "stalled", "stopped", "finished", "failed"]
+
+#: A crawl touches its status file at least once a second. After this many without, it is stalled.
+STALLED_AFTER = 5
 
 #: The reasons for a pause. Both may hold at once.
 PAUSED_BY_OPERATOR = "Paused by the operator."
@@ -73,6 +79,8 @@ class JobStatus(msgspec.Struct):
     pid: int = 0
     started: float = 0
     updated: float = 0
+    #: How long its event loop has been stuck, if its state is "stalled".
+    stalled_seconds: float = 0
     #: How many processes are at work.
     workers: int = 0
     queued: int = 0
@@ -114,7 +122,8 @@ def read_status(folder: JobFolder) -> JobStatus:
     since = math.inf if statuses[-1].state == "finished" else statuses[-1].started
     failed = [s for s in statuses if s.state == "failed" and s.updated >= since]
     running = [status for status in at_work if status.state == "running"]
-    whole = copy((running or at_work or failed or statuses)[-1])
+    stalled = [status for status in reversed(at_work) if status.state == "stalled"]
+    whole = copy((stalled or running or at_work or failed or statuses)[-1])
     whole.queued, whole.updated = statuses[-1].queued, statuses[-1].updated
     whole.tallies = _total([status.tallies for status in statuses])
     for name in _SUMMED:
@@ -135,9 +144,22 @@ def worker_status(folder: JobFolder, worker: str) -> JobStatus | None:
     if status.state in ("running", "paused"):
         if alive or is_locked(lock):
             status.workers = 1
+            _check_heartbeat(status, status_file(folder, worker))
         else:
             status.state, status.reason = "failed", "The crawl's process ended without a word."
     return status
+
+
+def _check_heartbeat(status: JobStatus, path: Path) -> None:
+    with suppress(FileNotFoundError):
+        if (silence := time.time() - path.stat().st_mtime) > STALLED_AFTER:
+            status.state, status.stalled_seconds = "stalled", round(silence, 1)
+            status.reason = (
+                f"Stalled for {duration(silence)}: process {status.pid} is not responding. A "
+                "plug-in or the disk may be blocking it. If it does not go on, end it with "
+                f"`kill -9 {status.pid}`. What was archived is safe."
+            )
+            status.urls_per_second = status.bytes_per_second = 0
 
 
 def _total(parts: list[Tallies]) -> Tallies:

@@ -10,4 +10,7 @@ def command(job: str) -> None:
     from archivecrawl.control.client import Client
 
     client = Client.named(job)
-    click.echo(f"{client.folder.name}: {client.stop().state}")
+    status = client.stop()
+    click.echo(f"{client.folder.name}: {status.state}")
+    if status.state == "stalled":
+        raise click.ClickException(status.reason)

@@ -1,0 +1,68 @@
+"""A crawl whose event loop is stuck says so, and resumes after a kill."""
+
+import json
+import os
+import signal
+
+from archivecrawl.control.client import Client
+from archivecrawl.job.folder import JobFolder
+from tests.support.crawling import wait_until
+from tests.support.web import page
+
+# `sum` holds the interpreter's lock and looks for no signal, so no Python code can run meanwhile.
+PLUGIN = """
+import os
+from pathlib import Path
+
+
+class Blocks:
+    def process_item(self, item):
+        if item.url.endswith("/stuck") and not Path("blocked").exists():
+            Path("blocked").write_text(str(os.getpid()))
+            sum(range(10**15))
+        return item
+"""
+JOB = """
+[[processors]]
+stage = "write"
+use = "blocking.Blocks"
+"""
+
+
+def test_a_stuck_crawl_shows_as_stalled_beside_a_worker_that_is_not(work, web):
+    work.write("blocking.py", PLUGIN)
+    web["/"], web["/stuck"] = page("/stuck"), page()
+    crawl = work.start(web.url(), "--workers", "2", toml=JOB)
+    wait_until((work.path / "blocked").exists)
+    client = Client(JobFolder(work.job))
+    try:
+        wait_until(lambda: client.status().state == "stalled", 15)
+        said = json.loads(work.run("status", "job", "--json").output)
+        assert (said["state"], said["workers"]) == ("stalled", 2)
+        assert said["stalled_seconds"] >= 5
+        assert f"kill -9 {said['pid']}" in work.run("status", "job").output
+    finally:
+        os.kill(int((work.path / "blocked").read_text()), signal.SIGKILL)
+    assert said["pid"] == int((work.path / "blocked").read_text())
+    work.finish(crawl)
+    assert [line.status for line in work.archive.log() if line.url.endswith("/stuck")] == [200]
+
+
+def test_an_extractor_that_blocks_its_thread_does_not_keep_a_crawl_from_stopping(work, web):
+    plugin = """
+import pathlib, time
+
+class Blocks:
+    def extract(self, document):
+        if document.url.endswith("/stuck"):
+            pathlib.Path("blocked").touch()
+            time.sleep(3600)
+"""
+    work.write("blocking.py", plugin)
+    web["/stuck"] = page(text="a" * 1_100_000)
+    crawl = work.start(web.url("/stuck"), toml=JOB.replace("write", "extract"))
+    wait_until((work.path / "blocked").exists)
+    crawl.terminate()
+    work.finish(crawl, seconds=30)
+    assert Client(JobFolder(work.job)).status().state == "stopped"
+    assert web.url("/stuck") not in [line.url for line in work.archive.log()]
