@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from hashlib import sha1
+from hashlib import sha1, sha256
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO
@@ -38,7 +38,7 @@ class Spool:
     Without a `directory` to spill into, it stays in memory.
     """
 
-    __slots__ = ("_directory", "_file", "_label", "_pieces", "_sha1", "size")
+    __slots__ = ("_directory", "_file", "_label", "_pieces", "_sha1", "_sha256", "size")
 
     def __init__(self, data: bytes = b"", directory: Path | None = None) -> None:
         self.size = 0
@@ -47,6 +47,7 @@ class Spool:
         self._label = ""
         self._pieces: list[bytes] = []
         self._sha1 = sha1(usedforsecurity=False)
+        self._sha256 = ""
         if data:
             self.write(data)
 
@@ -56,7 +57,7 @@ class Spool:
 
     def write(self, data: bytes) -> None:
         self._sha1.update(data)
-        self._label = ""
+        self._label = self._sha256 = ""
         self.size += len(data)
         self._pieces.append(data)
         if self.size > IN_MEMORY and self._directory:
@@ -74,6 +75,15 @@ class Spool:
     def digest(self) -> str:
         self._label = self._label or sha1_label(self._sha1.digest())
         return self._label
+
+    def sha256(self) -> str:
+        """In hexadecimal. The first call reads all of the bytes."""
+        if not self._sha256:
+            digest = sha256()
+            for chunk in self.chunks():
+                digest.update(chunk)
+            self._sha256 = digest.hexdigest()
+        return self._sha256
 
     def read(self, limit: int | None = None) -> bytes:
         """The bytes from the start: all of them, or at most `limit`."""

@@ -3,10 +3,12 @@
 Responses are read by the rules that they were fetched by, so that payloads and digests agree.
 """
 
-from collections.abc import Iterator
+import hashlib
+from collections.abc import Iterable, Iterator
 from itertools import chain
 
 from archivecrawl.items import Exchange, Spool, Truncation
+from archivecrawl.reading.digests import algorithm_of, label_of, normalized
 from archivecrawl.reading.records import Record
 from archivecrawl.wire.framing import framing_of
 from archivecrawl.wire.head import HTTP_09, Head, parse_head
@@ -65,6 +67,38 @@ def read_exchange(record: Record, limit: int) -> Exchange:
         record_type=record.type,
         block_type=record["Content-Type"],
     )
+
+
+class PayloadDigests:
+    """Reads a record's block through, for the digests of its payload.
+
+    By the standard a payload has no chunk framing. wget, Heritrix and warcio leave the framing in,
+    so the digest that the record declares is taken both ways.
+    """
+
+    def __init__(self, record: Record, algorithms: Iterable[str] = ()) -> None:
+        label = record["WARC-Payload-Digest"]
+        declared = algorithm_of(label)
+        # Indexers give a record that declares no digest the SHA-1 of its body as stored.
+        algorithm = declared or "sha1"
+        self.head, body = split_message(record)
+        framing = framing_of(self.head, "GET")
+        hashes = {n: hashlib.new(n, usedforsecurity=False) for n in {algorithm, *algorithms}}
+        framed = hashes[algorithm].copy() if is_chunked(self.head.headers) else None
+        for chunk in body:
+            payload = framing.feed(chunk)
+            for each in hashes.values():
+                each.update(payload)
+            if framed:
+                framed.update(chunk)
+        #: Whether the body is as long as its HTTP head or its chunks say.
+        self.is_whole = framing.may_end
+        #: By algorithm: the digest of the payload without chunk framing.
+        self.raw = {name: each.digest() for name, each in hashes.items()}
+        #: In our own spelling, by the record's algorithm: with any framing, and without.
+        self.as_stored = label_of(algorithm, (framed or hashes[algorithm]).digest())
+        self.unframed = label_of(algorithm, self.raw[algorithm])
+        self.is_wrong = bool(declared) and normalized(label) not in (self.as_stored, self.unframed)
 
 
 def is_chunked(headers: dict[bytes, list[bytes]]) -> bool:

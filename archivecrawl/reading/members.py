@@ -1,5 +1,6 @@
-"""A WARC file as a run of gzip members, or as plain bytes if it is not compressed."""
+"""A WARC or ARC file as a run of gzip members, or as plain bytes if it is not compressed."""
 
+import re
 import zlib
 from typing import Any, BinaryIO
 
@@ -31,6 +32,7 @@ class Members:
         self._buffer = b""
         self._taken = 0
         self._member_start = offset
+        self._has_read_from_member = False
 
     def position(self) -> int:
         """Where in the file the next byte comes from: inside a member, where that starts."""
@@ -45,8 +47,13 @@ class Members:
             self._input = self._input or self._file.read(_INPUT)
             if not self._input:
                 return False
-            self._inflater = zlib.decompressobj(_GZIP)
+            self._inflater, self._has_read_from_member = zlib.decompressobj(_GZIP), False
         return self.has_more()
+
+    @property
+    def is_inside_member(self) -> bool:
+        """Whether some of a gzip member has been read, and some has not."""
+        return self.compressed and self._has_read_from_member and self.has_more()
 
     def has_more(self) -> bool:
         if self._taken == len(self._buffer):
@@ -58,7 +65,24 @@ class Members:
         self.has_more()
         data = self._buffer[self._taken : self._taken + limit]
         self._taken += len(data)
+        self._has_read_from_member = True
         return data
+
+    def is_at(self, mark: bytes) -> bool:
+        """Whether `mark` comes next. Nothing is taken."""
+        while len(self._buffer) - self._taken < len(mark) and (piece := self._next_piece()):
+            self._buffer, self._taken = self._buffer[self._taken :] + piece, 0
+        return self._buffer.startswith(mark, self._taken)
+
+    def skip(self, run: re.Pattern[bytes], limit: int) -> bytes:
+        """Passes over up to `limit` bytes that match `run`, and returns them."""
+        skipped = b""
+        while self.has_more():
+            found = run.match(self._buffer, self._taken, self._taken + limit - len(skipped))
+            if not found:
+                break
+            skipped += self.read(len(found[0]))
+        return skipped
 
     def read_through(self, end: bytes, limit: int) -> bytes:
         """Up to and including `end`; or without it, if it does not come within `limit` bytes."""

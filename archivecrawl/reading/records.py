@@ -1,6 +1,7 @@
-"""Reads WARC records strictly, from any tool's files.
+"""Reads the records of any tool's WARC and ARC files, and says where a file is damaged.
 
-warcio passes over a record that is cut short, and cannot go on after damage.
+warcio parses each record's header. Its iterator is not used, because that passes over a record that
+is cut short, ignores gzip's checksum, and cannot go on after damage.
 """
 
 import re
@@ -8,6 +9,10 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO, NamedTuple, TypeVar
+
+from warcio.recordloader import ARCHeadersParser
+from warcio.statusandheaders import StatusAndHeadersParser, StatusAndHeadersParserException
+from warcio.timeutils import timestamp_to_iso_date
 
 from archivecrawl.errors import JobError
 from archivecrawl.items import Spool
@@ -17,16 +22,30 @@ _T = TypeVar("_T")
 
 #: Ends the name of a WARC that is still being written.
 OPEN = ".open"
+#: How the names of WARC and ARC files end, and those of their indexes.
+ARCHIVE_SUFFIXES = (".warc", ".warc.gz", ".arc", ".arc.gz")
+INDEX_SUFFIXES = (".cdx", ".cdxj", ".cdx.gz", ".cdxj.gz")
 #: The records that an index lists.
 CAPTURE_TYPES = ("response", "revisit", "resource")
 EMPTY_DIGEST = Spool().digest
 
 _VERSION = b"WARC/"
-_BLANK_LINE = b"\r\n\r\n"
-_FOLD = re.compile(r"\r\n[ \t]+")
+_ARC_START = b"filedesc://"
+_WARC_END = b"\r\n\r\n"
+_LINE_BREAKS = re.compile(rb"[\r\n]+")
+_MAX_LINE_BREAKS = 1024
+_ARC_DATE = re.compile(r"[0-9]{12,17}")
+#: What may be the start of a record, in a compressed file and in a plain one.
+_MEMBER = re.compile(re.escape(GZIP_MAGIC))
+_HEADER = re.compile(rb"WARC/[01]\.|(?<=\n)[a-z]{3,8}:\S{1,2000} [0-9.]{7,15} [0-9]{14} ")
+_MAX_START = 4096
+_CUT_START = re.compile(rb"(W|WA|WAR|WARC|[a-z]{1,8})\Z|[a-z]{3,8}:")
 _LENGTH = re.compile(r"[0-9]{1,19}")
 _MAX_HEADER = 1 << 22
 _CHUNK = 1 << 20
+
+_WARC_PARSER = StatusAndHeadersParser([_VERSION.decode()])
+_ARC_PARSER = ARCHeadersParser()
 
 
 class Damage(NamedTuple):
@@ -35,14 +54,23 @@ class Damage(NamedTuple):
 
 
 class Record:
-    """A record's header, and the means to read its block once."""
+    """A record's header, and the means to read its block once.
+
+    An ARC record is given the fields that it would have in a WARC, but for an ID and digests.
+    """
 
     def __init__(self, members: Members) -> None:
         self.offset = members.position()
-        #: In the file. Known once the block is read, and zero if it shares a gzip member.
+        #: In the file. Known once the block is read, and zero if its gzip member goes on.
         self.length = 0
+        #: Its gzip member holds other records too, so that it cannot be read by its offset.
+        self.shares_member = members.is_inside_member
+        #: Other line breaks than the standard's two follow its block. Replay tools accept that.
+        self.has_odd_end = False
         self._members = members
-        self._fields = _read_header(members)
+        lines = _HeaderLines(members)
+        self.is_arc = not lines.first.startswith(_VERSION)
+        self._fields = _arc_fields(lines) if self.is_arc else _warc_fields(lines)
         if not _LENGTH.fullmatch(self["Content-Length"]):
             raise Unreadable("the record has no valid Content-Length")
         self.block = self._read_block(int(self["Content-Length"]))
@@ -74,25 +102,71 @@ class Record:
                 raise Torn
             left -= len(chunk)
             yield chunk
-        end = members.read_through(_BLANK_LINE, len(_BLANK_LINE))
-        if end != _BLANK_LINE:
-            if _BLANK_LINE.startswith(end) and not members.compressed:
-                raise Torn
-            raise Unreadable("the block does not end where its Content-Length says")
+        self._read_end()
         self.length = members.position() - self.offset
+        self.shares_member |= members.is_inside_member
+
+    def _read_end(self) -> None:
+        members = self._members
+        end = members.skip(_LINE_BREAKS, _MAX_LINE_BREAKS)
+        if end == _WARC_END:
+            return
+        self.has_odd_end = not self.is_arc
+        if not members.has_more():
+            if not (members.compressed or self.is_arc) and _WARC_END.startswith(end):
+                raise Torn
+            return
+        # The first record of an ARC file may count its last line break as its own.
+        is_arc_end = self.is_arc and bool(end or self.type == "warcinfo")
+        if not (is_arc_end or members.is_at(_VERSION)):
+            raise Unreadable("the block does not end where its Content-Length says")
 
 
-def _read_header(members: Members) -> dict[str, str]:
-    header = members.read_through(_BLANK_LINE, _MAX_HEADER)
-    if not _VERSION.startswith(header[: len(_VERSION)]):
+class _HeaderLines:
+    """The stream that warcio reads a header from. It refuses one that is cut short or endless."""
+
+    def __init__(self, members: Members) -> None:
+        self._members = members
+        self._left = _MAX_HEADER
+        self.first = members.read_through(b"\n", self._left)
+
+    def readline(self) -> bytes:
+        line = self._members.read_through(b"\n", self._left) if self._left else b""
+        self._left -= len(line)
+        if not line.endswith(b"\n"):
+            raise self.no_end()
+        return line
+
+    def no_end(self) -> Unreadable:
+        is_torn = not (self._members.compressed or self._members.has_more())
+        return Torn() if is_torn else Unreadable("the record's header has no end")
+
+
+def _warc_fields(lines: _HeaderLines) -> dict[str, str]:
+    header = _WARC_PARSER.parse(lines, lines.first)
+    return {name.lower(): value for name, value in header.headers}
+
+
+def _arc_fields(lines: _HeaderLines) -> dict[str, str]:
+    if not lines.first.endswith(b"\n") and _CUT_START.match(lines.first):
+        raise lines.no_end()
+    try:
+        header = _ARC_PARSER.parse(lines, lines.first)
+    except StatusAndHeadersParserException:
+        raise Unreadable("no WARC record starts here") from None
+    url, address, date, mime, length = (value for _, value in header.headers)
+    if not (_ARC_DATE.fullmatch(date) and _LENGTH.fullmatch(length)):
         raise Unreadable("no WARC record starts here")
-    if not header.endswith(_BLANK_LINE):
-        if members.compressed or members.has_more():
-            raise Unreadable("the record's header has no end")
-        raise Torn
-    lines = _FOLD.sub(" ", header.decode(errors="replace")).split("\r\n")[1:-2]
-    parts = (line.partition(":") for line in lines)
-    return {name.lower(): value.strip() for name, _, value in parts}
+    is_http = url.lower().startswith(("http:", "https:"))
+    return {
+        "warc-type": "warcinfo" if lines.first.startswith(_ARC_START) else "response",
+        "warc-target-uri": url,
+        "warc-ip-address": address,
+        "warc-date": timestamp_to_iso_date(date[:14]),
+        "content-type": "application/http; msgtype=response" if is_http else mime,
+        # warcio reads the first two lines of the first record's block with its header.
+        "content-length": str(max(int(length) - header.total_len, 0)),
+    }
 
 
 def scan(
@@ -120,7 +194,7 @@ def scan(
                     if isinstance(error, Torn):
                         return
                 is_lost = True
-                resume = _find(file, GZIP_MAGIC if compressed else b"WARC/1.", offset + 1)
+                resume = _find(file, _MEMBER if compressed else _HEADER, offset + 1)
 
 
 @contextmanager
@@ -147,19 +221,20 @@ def _records(members: Members) -> Iterator[Record]:
 
 
 def _is_compressed(path: Path, file: BinaryIO) -> bool:
-    start = file.read(len(_VERSION))
-    return start.startswith(GZIP_MAGIC) or (".gz" in path.suffixes and start != _VERSION)
+    start = file.read(len(_ARC_START))
+    is_plain = start.startswith((_VERSION, _ARC_START))
+    return start.startswith(GZIP_MAGIC) or (".gz" in path.suffixes and not is_plain)
 
 
-def _find(file: BinaryIO, mark: bytes, offset: int) -> int | None:
+def _find(file: BinaryIO, mark: re.Pattern[bytes], offset: int) -> int | None:
     while True:
         file.seek(offset)
         data = file.read(1 << 16)
-        if (found := data.find(mark)) >= 0:
-            return offset + found
-        if len(data) <= len(mark):
+        if found := mark.search(data):
+            return offset + found.start()
+        if len(data) <= _MAX_START:
             return None
-        offset += len(data) - len(mark)
+        offset += len(data) - _MAX_START
 
 
 def is_present(warc: Path) -> bool:

@@ -1,4 +1,4 @@
-"""Checks WARC files, whichever tool wrote them."""
+"""Checks WARC and ARC files, whichever tool wrote them."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -8,6 +8,11 @@ from archivecrawl.reading.members import Torn
 from archivecrawl.reading.records import CAPTURE_TYPES, Damage, Record, scan
 from archivecrawl.verify.catalog import Catalog
 from archivecrawl.verify.records import RecordCheck
+
+_SHARED_MEMBER = (
+    "several records are compressed as one, which replay tools cannot read. "
+    "`warcio recompress` mends that"
+)
 
 
 class Verification:
@@ -36,8 +41,12 @@ class Verification:
         if growing:
             self._growing.add(str(path))
         before = self.records + self.problems
+        is_seekable = True
         for item in scan(path, _inspect):
             if not isinstance(item, Damage):
+                if is_seekable and item[0].shares_member:
+                    is_seekable = False
+                    self.problem(f"{path}, offset {item[0].offset}", _SHARED_MEMBER)
                 self._check_record(path, item[0], *item[1])
             elif not (growing and item.cause == str(Torn())):
                 self.problem(f"{path}, offset {item.offset}", item.cause)
@@ -53,12 +62,18 @@ class Verification:
             # Other tools give a 304's revisit no digest, or that of its empty body.
             is_bound = revisit["profile"].endswith("digest") or revisit["to_id"]
             if digests:
-                if is_bound and revisit["digest"] and not digests & {revisit["digest"], ""}:
-                    self.problem(place, f"the original of {revisit['url']} has another digest")
+                if is_bound and revisit["digests"]:
+                    self._compare_digests(place, revisit["url"], revisit["digests"], digests)
             elif revisit["to_file"] and revisit["to_file"] not in names:
                 self.note("Revisits of originals in other archives or folders, not checked")
             elif revisit["file"] not in self._growing:
                 self.problem(place, f"the original of {revisit['url']} is in none of these WARCs")
+
+    def _compare_digests(self, place: str, url: str, digest: str, originals: set[str]) -> None:
+        if digest.partition(":")[0] not in {each.partition(":")[0] for each in originals}:
+            self.note("Revisits whose digest is of another kind than the original's, not compared")
+        elif digest not in originals:
+            self.problem(place, f"the original of {url} has another digest")
 
     def _check_record(self, path: Path, record: Record, check: RecordCheck, outside: str) -> None:
         self.records += 1
@@ -66,8 +81,10 @@ class Verification:
             self.problem(f"{path}, offset {record.offset}", fault)
         if check.has_unknown_digest:
             self.note("Records with a digest of an unknown kind, which was not checked")
+        if record.has_odd_end:
+            self.note("Records that do not end in two line breaks, which replay tools accept")
         if record.type in CAPTURE_TYPES:
-            self.catalog.add(path, record)
+            self.catalog.add(path, record, check.payload_digests)
         elif outside:
             self.catalog.note_outside(record["WARC-Concurrent-To"], outside)
 

@@ -30,3 +30,14 @@ def late_capture(url):
     fields = {"Block_Digest": digest(block), "Payload_Digest": digest(url.encode())}
     plain = record("response", block, Target_URI=url, compress=bytes, **fields)
     return gzip.compress(plain.replace(b"WARC/1.0", b"WARC/1.1"))
+
+
+def arc(*captures, compress=bytes):
+    """An ARC file of version 1. Each capture is a URL and a block."""
+    legend = b"1 0 Test\nURL IP-address Archive-date Content-type Archive-length\n"
+    return b"".join(
+        compress(
+            f"{url} 192.0.2.1 20060301100004 text/plain {len(block)}\n".encode() + block + b"\n"
+        )
+        for url, block in [("filedesc://old.arc", legend), *captures]
+    )

@@ -11,15 +11,16 @@ _SHOWN = 200
 @click.command("verify")
 @click.argument("targets", nargs=-1, required=True, metavar="JOB_OR_WARC...")
 def command(targets: tuple[str, ...]) -> None:
-    """Check jobs, WARC files or folders of them for damage.
+    """Check jobs, WARC or ARC files, or folders of them for damage.
 
-    The WARCs may be any tool's. The exit code is 1 if anything is wrong.
+    The files may be any tool's. The exit code is 1 if anything is wrong.
     """
     from contextlib import closing
 
     from archivecrawl.errors import JobError
     from archivecrawl.job.folder import JobFolder
     from archivecrawl.postprocess.alerts import printable
+    from archivecrawl.reading.records import ARCHIVE_SUFFIXES, INDEX_SUFFIXES
     from archivecrawl.verify.job import check_job
     from archivecrawl.verify.warcs import Verification
 
@@ -32,14 +33,16 @@ def command(targets: tuple[str, ...]) -> None:
         path, folder = Path(target), JobFolder.named(target)
         if path.is_file() and path.suffix.lower() == ".wacz":
             raise JobError(f"{target} is a ZIP file. Unzip it, and verify its archive folder.")
+        if path.is_file() and path.name.lower().endswith(INDEX_SUFFIXES):
+            raise JobError(f"{target} is an index. Verify the WARC or ARC files that it lists.")
         if path.is_file():
             warcs.append(path)
         elif folder.exists():
             jobs.append(folder)
-        elif found := sorted([*path.rglob("*.warc"), *path.rglob("*.warc.gz")]):
-            warcs += found
+        elif found := [p for p in path.rglob("*") if p.name.lower().endswith(ARCHIVE_SUFFIXES)]:
+            warcs += sorted(found)
         else:
-            raise JobError(f"{target} is not a job, a WARC file or a folder that has any.")
+            raise JobError(f"{target} is not a job, a WARC or ARC file, or a folder that has any.")
     verification = Verification(report)
     with closing(verification.catalog):
         try:

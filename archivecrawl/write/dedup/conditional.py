@@ -5,6 +5,7 @@ from email.utils import parsedate
 from typing import NamedTuple, Self
 from weakref import WeakKeyDictionary
 
+from msgspec.structs import replace
 from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import Headers, Response
@@ -14,6 +15,7 @@ from archivecrawl.errors import JobError
 from archivecrawl.items import Capture, Exchange, Hop, capture_of
 from archivecrawl.items.spool import IN_MEMORY
 from archivecrawl.reading.captures import read_record, resolved
+from archivecrawl.reading.digests import algorithm_of, digest_of, normalized
 from archivecrawl.recent import RecentSet
 from archivecrawl.state.runs import all_runs
 from archivecrawl.state.worker import Worker
@@ -96,6 +98,8 @@ class ConditionalMiddleware:
             return None
         (record, head), (original_record, first) = own, holder
         original = original_in(original_record, first.status, first.headers, visit.original_file)
+        # An original from an ARC file has no digest but its revisit's.
+        original = replace(original, digest=original.digest or record["WARC-Payload-Digest"])
         is_right = record.url == url and record["WARC-Payload-Digest"] == original.digest
         # A 304 replays with the head of the record that holds the payload, whatever its URL.
         is_alike = first.header(b"content-type") == head.header(b"content-type")
@@ -106,9 +110,16 @@ class ConditionalMiddleware:
     def _read_back(self, original: Original, limit: int) -> Exchange:
         path = self._dedup.path_of(original.file)
         _, whole = read_record(path, original.offset or 0, limit)
-        if not whole.truncated and original.digest not in (whole.payload.digest, whole.body.digest):
+        if not whole.truncated and not _has_digest(whole, original.digest):
             raise JobError(f"{path}, offset {original.offset}: the payload digest is wrong")
         return whole
+
+
+def _has_digest(exchange: Exchange, label: str) -> bool:
+    spools = (exchange.payload, exchange.body)
+    if any(spool.digest == label for spool in spools) or not (algorithm := algorithm_of(label)):
+        return True
+    return any(digest_of(algorithm, spool.chunks()) == normalized(label) for spool in spools)
 
 
 def _as_if_sent(not_modified: Response, original: Exchange) -> Response:

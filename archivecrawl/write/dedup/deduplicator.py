@@ -1,7 +1,8 @@
 """A worker's view of every original that it may name."""
 
+import asyncio
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
@@ -11,6 +12,7 @@ from msgspec.structs import replace
 
 from archivecrawl.items import Capture, Exchange, RecordLocation
 from archivecrawl.reading.blocks import is_chunked
+from archivecrawl.reading.digests import digest_of
 from archivecrawl.state.worker import Worker
 from archivecrawl.write.dedup.history import (
     ADD_ORIGINALS,
@@ -32,11 +34,13 @@ from archivecrawl.write.dedup.original import (
     is_get,
 )
 from archivecrawl.write.dedup.redis import RedisOriginals
-from archivecrawl.write.dedup.trust import Trust
+from archivecrawl.write.dedup.trust import LARGE, Trust
 
 logger = logging.getLogger(__name__)
 
 _ANNOTATIONS = {IDENTICAL: "duplicate:digest", NOT_MODIFIED: "duplicate:server-not-modified"}
+#: Labels the digest of a payload whose SHA-1 is also another payload's.
+_SHA256 = "sha256:"
 
 _deduplicators: WeakKeyDictionary[Worker, "Deduplicator"] = WeakKeyDictionary()
 
@@ -79,27 +83,39 @@ class Deduplicator:
         self._imports.close()
 
     async def prepare(self, capture: Capture, exchange: Exchange) -> Sequence[Original]:
-        """All that may wait, before the writing does. Returns other machines' originals."""
+        """All that may wait, before the writing does. Returns the original to name, if any."""
         if not (capture.config.dedup.enabled and can_be_revisit(exchange)):
             return ()
-        for original in self._usable(self._originals(capture.digest), exchange):
-            if await self.trust.check(original, exchange.body.size, capture.url):
-                break
-        if self._shared:
-            with _best_effort():
-                found = await self._shared.find(capture.digest)
-                return [original for original in found if not self._own.has_lost(original)]
-        return ()
+        size, url = exchange.body.size, capture.url
+        if size > LARGE:
+            digests = await asyncio.to_thread(self._digests, exchange)
+        else:
+            digests = self._digests(exchange)
+        own = [await self.trust.with_sha256(o, size, url) for o in self._own_originals(exchange)]
+        others = [await self.trust.with_sha256(o, size, url) for o in self._sources(digests)]
+        elsewhere = await self._on_other_machines(exchange)
+        _note_collision(capture, exchange, chain(own, others, elsewhere))
+        for original in self._usable(chain(filter(self._own.has, own), others), capture, exchange):
+            if await self.trust.check(original, size, url):
+                if not original.sha256:
+                    # An index cannot tell two such payloads apart, so it stands for one of them.
+                    self.trust.note_sha256(original, exchange.payload.sha256())
+                return [original]
+        return list(self._usable(elsewhere, capture, exchange))
 
     def revisit_for(
-        self, capture: Capture, exchange: Exchange, others: Sequence[Original]
+        self, capture: Capture, exchange: Exchange, prepared: Sequence[Original]
     ) -> Revisit | None:
         """How to store a capture, unless it is to be stored whole."""
         if capture.original and (original := self.confirmed.get(capture)):
             return Revisit(NOT_MODIFIED, original, self._is_outside(original))
-        if capture.config.dedup.enabled and can_be_revisit(exchange):
-            for original in self._usable(chain(self._originals(capture.digest), others), exchange):
-                return Revisit(IDENTICAL, original, self._is_outside(original))
+        if not (capture.config.dedup.enabled and can_be_revisit(exchange)):
+            return None
+        # Originals may have been written since the capture was prepared.
+        own = [] if prepared else [o for o in self._own_originals(exchange) if o.sha256]
+        _note_collision(capture, exchange, own)
+        for original in prepared or self._usable(filter(self._own.has, own), capture, exchange):
+            return Revisit(IDENTICAL, original.as_recorded(), self._is_outside(original))
         return None
 
     def written(
@@ -116,6 +132,11 @@ class Deduplicator:
             capture.annotations.append(_ANNOTATIONS[revisit.profile])
             self._worker.tallies.duplicates += 1
             self._worker.tallies.bytes_saved += _size_of(capture, exchange)
+        elif capture.digest.startswith(_SHA256):
+            self._worker.alert(
+                f"{capture.url} has the same SHA-1 as a different payload in the archive. "
+                "Both are stored, this one with a SHA-256 as its payload digest."
+            )
         if not (capture.config.dedup.enabled and can_be_revisit(exchange) and is_get(exchange)):
             return
         original = revisit.original if revisit else self._add(capture, exchange, date, place)
@@ -137,17 +158,45 @@ class Deduplicator:
     def path_of(self, file: str) -> Path:
         return self._own.warcs / file
 
-    def _usable(self, originals: Iterator[Original], exchange: Exchange) -> Iterator[Original]:
-        return (o for o in originals if o.fits(exchange) and not self.trust.is_damaged(o))
+    def _digests(self, exchange: Exchange) -> list[str]:
+        """Those that a source may know a payload by. Its SHA-256 is at hand afterwards."""
+        exchange.payload.sha256()
+        digests = _sha1s(exchange)
+        for algorithm in self._imports.algorithms - {"sha1"}:
+            spools = dict.fromkeys((exchange.payload, exchange.body))
+            digests += [digest_of(algorithm, spool.chunks()) for spool in spools]
+        return digests
 
-    def _originals(self, digest: str) -> Iterator[Original]:
-        yield from self._fresh.get(digest, ())
-        yield from self._committing.get(digest, ())
-        yield from self._own.originals(digest)
-        for job in self._other_jobs:
-            for original in job.originals(digest):
-                yield replace(original, file=str(job.warcs / original.file))
-        yield from self._imports.originals(digest)
+    def _usable(
+        self, originals: Iterable[Original], capture: Capture, exchange: Exchange
+    ) -> Iterator[Original]:
+        for original in originals:
+            is_sound = not self.trust.is_damaged(original)
+            if is_sound and _has_payload(original, capture, exchange) and original.fits(exchange):
+                yield original
+
+    def _own_originals(self, exchange: Exchange) -> list[Original]:
+        """Those whose WARCs are gone too, as they still show that a SHA-1 is taken."""
+        found: list[Original] = []
+        for digest in _sha1s(exchange):
+            found += self._fresh.get(digest, ())
+            found += self._committing.get(digest, ())
+            found += self._own.originals(digest)
+        return found
+
+    def _sources(self, digests: list[str]) -> Iterator[Original]:
+        for digest in digests:
+            for job in self._other_jobs:
+                for original in filter(job.has, job.originals(digest)):
+                    yield replace(original, file=str(job.warcs / original.file))
+            yield from self._imports.originals(digest)
+
+    async def _on_other_machines(self, exchange: Exchange) -> list[Original]:
+        if self._shared:
+            with _best_effort():
+                found = await self._shared.find(exchange.payload.digest)
+                return [original for original in found if not self._own.has_lost(original)]
+        return []
 
     def _is_outside(self, original: Original) -> bool:
         return "/" in original.file or not self._own.has(original)
@@ -156,7 +205,7 @@ class Deduplicator:
         self, capture: Capture, exchange: Exchange, date: str, place: RecordLocation
     ) -> Original:
         original = Original(
-            capture.digest,
+            exchange.payload.digest,
             exchange.status,
             is_chunked(exchange.headers),
             encoding_of(exchange.headers),
@@ -165,6 +214,8 @@ class Deduplicator:
             capture.record_id,
             place.filename,
             place.offset,
+            exchange.payload.sha256(),
+            "" if capture.digest == exchange.payload.digest else capture.digest,
         )
         self._fresh.setdefault(original.digest, []).append(original)
         self._worker.ledger.stage(ADD_ORIGINALS, (key_of(original.digest), original))
@@ -182,6 +233,33 @@ class Deduplicator:
         if self._shared and durable:
             with _best_effort():
                 await self._shared.add(list(chain.from_iterable(durable.values())))
+
+
+def _sha1s(exchange: Exchange) -> list[str]:
+    """Of the payload, and with its chunk framing, which some tools count as payload."""
+    payload, body = exchange.payload, exchange.body
+    return [payload.digest] if payload is body else [payload.digest, body.digest]
+
+
+def _note_collision(capture: Capture, exchange: Exchange, originals: Iterable[Original]) -> None:
+    """Gives a capture its SHA-256 as its digest, if its SHA-1 is that of another payload.
+
+    Replay tools look payloads up and cache them by their digests, and would show the other one.
+    """
+    sha1, sha256 = exchange.payload.digest, exchange.payload.sha256()
+    for original in originals:
+        if original.digest == sha1 and original.sha256 not in ("", sha256):
+            capture.digest = _SHA256 + sha256
+
+
+def _has_payload(original: Original, capture: Capture, exchange: Exchange) -> bool:
+    """Whether an original that was found by a digest can be taken to hold the same bytes."""
+    if original.sha256:
+        return original.sha256 == exchange.payload.sha256()
+    if original.digest.startswith("md5:"):
+        # Anyone can make two payloads with one MD5, so another site's are not relied on.
+        return original.url == capture.url
+    return not (original.digest.startswith("sha1:") and capture.digest.startswith(_SHA256))
 
 
 def _size_of(capture: Capture, exchange: Exchange) -> int:

@@ -77,11 +77,11 @@ class History:
         return not any(self._select("SELECT 1 FROM originals LIMIT 1"))
 
     def originals(self, digest: str) -> Iterator[Original]:
-        """Each worker's latest first."""
+        """Each worker's latest first, whether or not their WARCs are still here."""
         if not self._keys.may_have(key := key_of(digest)):
             return
         for original in map(read_original, self._select(_ORIGINALS, key)):
-            if original.digest == digest and self.has(original):
+            if original.digest == digest:
                 yield original
 
     def visit(self, url: str) -> Visit | None:

@@ -11,10 +11,11 @@ from archivecrawl.errors import JobError
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.job.job import Job
 from archivecrawl.reading.ledgers import read_only
+from archivecrawl.reading.records import ARCHIVE_SUFFIXES, INDEX_SUFFIXES
 from archivecrawl.state.database import Database, as_json
 from archivecrawl.write.dedup.history import History, key_of, read_original
 from archivecrawl.write.dedup.original import Original
-from archivecrawl.write.dedup.sources import INDEXES, WARCS, originals_in
+from archivecrawl.write.dedup.sources import originals_in
 
 logger = logging.getLogger(__name__)
 
@@ -23,8 +24,12 @@ _SLOW = 50_000_000
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS sources (id INTEGER PRIMARY KEY, path TEXT UNIQUE, stamp TEXT);
 CREATE TABLE IF NOT EXISTS originals (key TEXT, source INTEGER, form TEXT, original TEXT,
-    UNIQUE (key, source, form))
+    UNIQUE (key, source, form));
+CREATE TABLE IF NOT EXISTS algorithms (source INTEGER, name TEXT)
 """
+#: Part of each file's stamp. Raising it has every file imported again.
+_VERSION = 2
+_SUFFIXES = ARCHIVE_SUFFIXES + INDEX_SUFFIXES
 _ADD = "INSERT OR IGNORE INTO originals VALUES (?, ?, ?, ?)"
 _FIND = "SELECT source, original FROM originals WHERE key = ?"
 
@@ -55,10 +60,10 @@ def find_sources(folder: JobFolder, names: Iterable[str]) -> tuple[list[History]
             files += sorted(JobFolder(path).warcs.glob("*.warc.gz"))
             continue
         listed = sorted(path.rglob("*")) if path.is_dir() else [path]
-        if not (found := [p for p in listed if p.name.lower().endswith(WARCS + INDEXES)]):
+        if not (found := [p for p in listed if p.name.lower().endswith(_SUFFIXES)]):
             raise JobError(
                 f"dedup.sources: {path} is no job, and no file or folder of files whose names end "
-                f"in {', '.join(WARCS + INDEXES)}"
+                f"in {', '.join(_SUFFIXES)}"
             )
         files += found
     return jobs, files
@@ -90,6 +95,8 @@ class Imports:
         self._complain = complain
         self._reader: sqlite3.Connection | None = None
         self._files: dict[int, Path] = {}
+        #: Those of the digests that the originals are looked up by.
+        self.algorithms: set[str] = set()
 
     async def load(self, files: list[Path], is_wanted: Callable[[], bool]) -> None:
         """Gives up once the crawl is not wanted any more. The files that were finished stay."""
@@ -107,6 +114,8 @@ class Imports:
                 if problems and path.parent != self._own_indexes:
                     self._complain(f"dedup.sources: {problems[0]}")
         self._reader = read_only(self._path)
+        rows = self._reader.execute("SELECT source, name FROM algorithms")
+        self.algorithms = {name for source, name in rows if source in self._files}
 
     def originals(self, digest: str) -> Iterator[Original]:
         rows = self._reader.execute(_FIND, (key_of(digest),)).fetchall() if self._reader else []
@@ -133,7 +142,7 @@ def _load(
 ) -> int:
     """Returns the file's number."""
     stat = path.stat()
-    stamp = f"{stat.st_size} {stat.st_mtime_ns}"
+    stamp = f"{stat.st_size} {stat.st_mtime_ns} {_VERSION}"
     known = db.execute("SELECT id, stamp FROM sources WHERE path = ?", (str(path),)).fetchone()
     if known and known[1] == stamp:
         return int(known[0])
@@ -144,12 +153,17 @@ def _load(
     )
     if known:
         db.execute("DELETE FROM originals WHERE source = ?", known[:1])
+        db.execute("DELETE FROM algorithms WHERE source = ?", known[:1])
     insert = "INSERT OR REPLACE INTO sources (path, stamp) VALUES (?, ?)"
     source = db.execute(insert, (str(path), stamp)).lastrowid or 0
-    rows = (
-        (key_of(o.digest), source, f"{o.status} {o.chunked:d} {o.encoding}", as_json(o))
-        for o in found
-    )
-    if not db.executemany(_ADD, rows).rowcount:
-        complain(f"{path} has no whole response with a SHA-1 payload digest")
+    algorithms = set()
+
+    def row(o: Original) -> tuple[str, int, str, str]:
+        algorithms.add(o.digest.partition(":")[0])
+        form = f"{o.status} {o.chunked:d} {o.encoding} {o.sha256[:8]}"
+        return key_of(o.digest), source, form, as_json(o)
+
+    if not db.executemany(_ADD, map(row, found)).rowcount:
+        complain(f"{path} has no whole response to a GET, or lists none with its status and digest")
+    db.executemany("INSERT INTO algorithms VALUES (?, ?)", [(source, a) for a in algorithms])
     return source

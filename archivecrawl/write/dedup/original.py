@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from archivecrawl.items import Exchange
 from archivecrawl.reading.blocks import is_chunked
@@ -19,6 +20,7 @@ _LIKE_A_CHUNK = re.compile(rb"\s*[+-]?(0[xX])?[0-9a-fA-F_]+\s*[;\n]")
 class Original(Struct, array_like=True, frozen=True, gc=False):
     """A response record that revisits can name. Stored as an array: new fields go last."""
 
+    #: What it is looked up by: its payload's SHA-1 or, from an index, any digest in our spelling.
     digest: str
     status: int
     chunked: bool
@@ -29,8 +31,17 @@ class Original(Struct, array_like=True, frozen=True, gc=False):
     record_id: str
     #: The name of one of the job's WARCs, or the path of a WARC or an index elsewhere.
     file: str
-    #: None if `file` is an index.
+    #: None if its record cannot be read back, as when `file` is an index.
     offset: int | None
+    #: Of its payload, in hexadecimal, since different payloads can be made to share a SHA-1.
+    #: Empty until its record has been read, unless that was done when it was written or imported.
+    sha256: str = ""
+    #: The digest that its record or index line gives, where that is not `digest`.
+    label: str = ""
+
+    def as_recorded(self) -> "Original":
+        """With the digest that its revisits must carry: replay tools compare digests as text."""
+        return replace(self, digest=self.label) if self.label else self
 
     def fits(self, exchange: Exchange) -> bool:
         """Whether a response with the same digest would replay rightly as its revisit.

@@ -1,4 +1,4 @@
-"""The originals in CDX, CDXJ and WARC files, read as a stream."""
+"""The originals in CDX, CDXJ, WARC and ARC files, read as a stream."""
 
 import gzip
 import re
@@ -6,27 +6,27 @@ import zlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from archivecrawl.errors import JobError
-from archivecrawl.reading.blocks import split_message
+from archivecrawl.items import sha1_label
+from archivecrawl.reading.blocks import PayloadDigests
 from archivecrawl.reading.cdxj import REVISIT, IndexEntry
-from archivecrawl.reading.records import EMPTY_DIGEST, Damage, Record, scan
-from archivecrawl.wire.framing import framing_of
+from archivecrawl.reading.digests import algorithm_of, normalized
+from archivecrawl.reading.records import ARCHIVE_SUFFIXES, EMPTY_DIGEST, Damage, Record, scan
 from archivecrawl.write.dedup.original import Original, original_in
 
-WARCS = (".warc", ".warc.gz")
-INDEXES = (".cdx", ".cdxj", ".cdx.gz", ".cdxj.gz")
-
-_SHA1 = re.compile("sha1:[A-Z2-7]{32}")
+_WORD = re.compile("[!-~]+")
 _TIMESTAMP = re.compile(r"(\d{4})(\d\d)(\d\d)(\d\d)(\d\d)(\d\d)\d*")
 #: With no legend, a line starts as a CDX server's does: key, time, URL, type, status, digest.
 _USUAL_LEGEND = list("Nbamsk")
 
 
 def originals_in(path: Path, complain: Callable[[str], None]) -> Iterator[Original]:
-    is_warc = path.name.lower().endswith(WARCS)
+    is_warc = path.name.lower().endswith(ARCHIVE_SUFFIXES)
     try:
         for original in _in_warc(path, complain) if is_warc else _in_index(path):
-            if _SHA1.fullmatch(original.digest) and original.digest != EMPTY_DIGEST:
+            if original.digest != EMPTY_DIGEST:
                 yield original
     except UnicodeDecodeError:
         raise JobError(f"{path}: this is not UTF-8 text. Save it again as UTF-8.") from None
@@ -43,32 +43,43 @@ def _in_warc(path: Path, complain: Callable[[str], None]) -> Iterator[Original]:
             complain(f"{path}, offset {item.offset}: {item.cause}. That part gives no originals.")
             continue
         record, found = item
-        if found is True:
+        if isinstance(found, str):
+            complain(f"{path}, offset {record.offset}: {found}. That record is no original.")
+        elif found is True:
             not_a_get = record["WARC-Record-ID"]
             if held and held.record_id == record["WARC-Concurrent-To"]:
                 held = None
         elif found and record["WARC-Concurrent-To"] != not_a_get:
             if held:
                 yield held
-            held = found
+            held = replace(found, offset=None) if record.shares_member else found
     if held:
         yield held
 
 
-def _inspect(record: Record, path: Path) -> Original | bool:
-    """The original that a response is; or whether this is a request other than a GET."""
+def _inspect(record: Record, path: Path) -> Original | str | bool:
+    """A response's original, or what is wrong with it; or whether this is a request but no GET.
+
+    The payload is hashed here, so the record's own digest may be of any kind, or missing.
+    """
     if record.type == "request":
         return not next(record.block, b"").startswith(b"GET ")
-    if record.type != "response" or record["WARC-Truncated"]:
+    is_partial = record["WARC-Truncated"] or record["WARC-Segment-Number"]
+    if record.type != "response" or is_partial or not record.is_http:
         return False
-    head, body = split_message(record)
-    framing = framing_of(head, "GET")
-    for chunk in body:
-        framing.feed(chunk)
+    payload = PayloadDigests(record, ["sha1", "sha256"])
+    if payload.is_wrong:
+        return "the payload does not match its WARC-Payload-Digest"
+    original = original_in(record, payload.head.status, payload.head.headers, str(path))
+    digest, label = sha1_label(payload.raw["sha1"]), original.digest or payload.as_stored
+    # These go into the header of a revisit, and the label into a column of the crawl log too.
+    can_be_named = all(_WORD.fullmatch(each) for each in (label, original.date))
+    can_be_named = can_be_named and bool(original.url) and original.record_id.isprintable()
     # wget stores a body that was cut short without marking it.
-    if not head.raw or not framing.may_end:
+    if not (payload.head.raw and payload.is_whole and can_be_named):
         return False
-    return original_in(record, head.status, head.headers, str(path))
+    label = "" if label == digest else label
+    return replace(original, digest=digest, sha256=payload.raw["sha256"].hex(), label=label)
 
 
 def _in_index(path: Path) -> Iterator[Original]:
@@ -85,7 +96,8 @@ def _in_index(path: Path) -> Iterator[Original]:
             try:
                 is_cdxj = len(words) > 2 and words[2].startswith("{")
                 entry = IndexEntry.parse(line) if is_cdxj else _cdx_entry(legend, words)
-                if original := _as_original(entry, path):
+                # pywb's indexes may show a POST only in its key.
+                if (original := _as_original(entry, path)) and "__wb_method=" not in words[0]:
                     yield original
             except ValueError as error:
                 raise JobError(f"{path}, line {number}: not CDX or CDXJ ({error})") from None
@@ -95,9 +107,8 @@ def _cdx_entry(legend: list[str], words: list[str]) -> IndexEntry:
     fields = dict(zip(legend, words, strict=False))
     if missing := [letter for letter in "abmsk" if letter not in fields]:
         raise ValueError(f"the field {missing[0]!r} is missing")
-    method = "POST" if "__wb_method=" in fields.get("N", "") else ""
     url, mime, status, digest, timestamp = (fields[letter] for letter in "amskb")
-    return IndexEntry(url.strip("<>"), mime, status, digest, method=method, timestamp=timestamp)
+    return IndexEntry(url.strip("<>"), mime, status, digest, timestamp=timestamp)
 
 
 def _as_original(entry: IndexEntry, path: Path) -> Original | None:
@@ -105,9 +116,10 @@ def _as_original(entry: IndexEntry, path: Path) -> Original | None:
         raise ValueError(f"{entry.timestamp[:30]!r} is no timestamp")
     is_whole_get = entry.mime != REVISIT and not entry.truncated and entry.method in ("", "GET")
     is_http = entry.url.startswith("http") and entry.url.isprintable() and entry.status.isdecimal()
-    if not is_whole_get or not is_http:
+    if not (is_whole_get and is_http and (digest := normalized(entry.digest))):
         return None
-    digest = f"sha1:{entry.digest.upper().removeprefix('SHA1:')}"
+    label = entry.digest if ":" in entry.digest else f"{algorithm_of(digest)}:{entry.digest}"
     date = "{}-{}-{}T{}:{}:{}Z".format(*when.groups())
     status = int(entry.status)
-    return Original(digest, status, entry.chunked, None, entry.url, date, "", str(path), None)
+    original = Original(digest, status, entry.chunked, None, entry.url, date, "", str(path), None)
+    return original if label == digest else replace(original, label=label)
