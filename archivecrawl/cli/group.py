@@ -4,6 +4,7 @@
 """
 
 import pkgutil
+import sqlite3
 from importlib import import_module
 from typing import Any
 
@@ -29,7 +30,13 @@ class _Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            try:
+                return super().invoke(ctx)
+            except sqlite3.Error:
+                from archivecrawl.state.database import require_sqlite
+
+                require_sqlite()  # an old SQLite is the likely cause, and has a better message
+                raise
         except BrokenPipeError:
             raise
         except (JobError, OSError) as error:

@@ -4,6 +4,7 @@ import sqlite3
 from pathlib import Path
 
 from archivecrawl.job.folder import JobFolder
+from archivecrawl.state.database import connect
 from archivecrawl.state.layout import worker_directories
 
 
@@ -13,6 +14,4 @@ def ledger_paths(folder: JobFolder) -> list[Path]:
 
 
 def read_only(path: Path) -> sqlite3.Connection:
-    uri = f"{path.absolute().as_uri()}?mode=ro"
-    # `scrapy shell` builds its components in one thread, and runs them in another.
-    return sqlite3.connect(uri, uri=True, isolation_level=None, check_same_thread=False)
+    return connect(path, "ro")

@@ -52,7 +52,8 @@ class Shelf(Generic[T]):
     def _put_away(self) -> sqlite3.Connection:
         self._db = self._db or _scratch(self, "shelf (key TEXT UNIQUE, value)")
         self._db.executemany(
-            "INSERT INTO shelf VALUES (?, ?) ON CONFLICT DO UPDATE SET value = excluded.value",
+            "INSERT INTO shelf VALUES (?, ?) "
+            "ON CONFLICT (key) DO UPDATE SET value = excluded.value",
             ((key, _encode(value)) for key, value in self._held.items()),
         )
         self._held.clear()

@@ -4,7 +4,7 @@ import fcntl
 import os
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Self
 
@@ -18,6 +18,8 @@ _PATIENCE_WITH_ORPHANS = 15
 
 class Lock:
     def __init__(self, path: Path, what: str, *, shared: bool = False) -> None:
+        #: What is held for as long as the lock is.
+        self.on_release = ExitStack()
         self._file = path.open("a+")
         started = time.monotonic()
         while not _try_lock(self.fileno(), fcntl.LOCK_SH if shared else fcntl.LOCK_EX):
@@ -44,6 +46,7 @@ class Lock:
 
     def release(self) -> None:
         self._file.close()
+        self.on_release.close()
 
 
 @contextmanager
@@ -56,7 +59,8 @@ def in_turn(path: Path) -> Iterator[None]:
 
 def is_locked(path: Path) -> bool:
     try:
-        with path.open() as file:
+        # NFS grants an exclusive lock only on a file that is open for writing.
+        with path.open("r+" if os.access(path, os.W_OK) else "r") as file:
             if _try_lock(file.fileno(), fcntl.LOCK_EX):
                 return False
             time.sleep(0.002)  # it may only be someone else who is asking
