@@ -32,9 +32,10 @@ class Addon:
         if follows_seeds(self._crawler):
             check_fetch(job)
             install_crawler(settings, job)
+            Worker.of(self._crawler)
         else:
+            # Its run is opened by the extensions, since a later add-on may yet set the scheduler.
             install_guest(settings, job)
-        Worker.of(self._crawler)
 
 
 def _without_traceback(record: logging.LogRecord) -> bool:

@@ -13,7 +13,7 @@ from scrapy.crawler import Crawler
 
 from archivecrawl import signals
 from archivecrawl.control.adoption import adopt_absent_workers
-from archivecrawl.control.disk import Disk, is_disk_full
+from archivecrawl.control.disk import Disk, Disks, is_disk_full
 from archivecrawl.control.meter import Meter, memory
 from archivecrawl.control.outcome import outcome
 from archivecrawl.errors import JobError
@@ -43,7 +43,12 @@ class Controller:
         self._crawler = crawler
         self._worker = Worker.of(crawler)
         self._meter = Meter(self._worker.tallies)
-        self._disk = Disk(self._worker.job.folder.path)
+        folder, run, own = self._worker.job.folder, self._worker.run, self._worker.directory
+        parts = folder.warcs, folder.indexes, folder.runs, folder.state, run.path, run.state, own
+        # Only a large body's spool file, in the worker's directory, fails without a name.
+        self._disks = Disks([folder.path, *parts], unnamed=own)
+        #: The disk that the crawl is waiting for.
+        self._low: Disk | None = None
         tallies = self._worker.tallies
         self._earlier_successes = tallies.successes if tallies.done else -1
         self._pauses: set[str] = set()
@@ -110,7 +115,8 @@ class Controller:
         worker, frontier = self._worker, self._frontier_status()
         self._measure(frontier)
         if not await worker.checkpoints.now():
-            worker.fail(f"Cannot write to {worker.job.folder.path}: the disk is full.")
+            full = self._low.folder if self._low else worker.job.folder.path
+            worker.fail(f"Cannot write to {full}: the disk is full.")
             await self._go_back_to_last_checkpoint()
         elif worker.shared and reason == "finished":
             await self._adopt()
@@ -151,20 +157,19 @@ class Controller:
     def _write_failed(self, error: Exception) -> bool:
         if not is_disk_full(error):
             return False
-        self._disk.write_failed()
+        self._disks.write_failed(error)
         self._check_disk()
         return True
 
     def _check_disk(self) -> None:
-        low = not self._disk.has_room(self._worker.job.config.limits.min_free_space)
-        if low != (PAUSED_FOR_ROOM in self._pauses):
-            self._set_pause(PAUSED_FOR_ROOM, paused=low)
-            room = f"{self._disk.free // 10**6} MB free for {self._worker.job.folder.path}"
-            self._worker.alert(
-                f"Low on disk space: {room}. {PAUSED_FOR_ROOM}"
-                if low
-                else f"Going on, with {room}."
-            )
+        earlier = self._low
+        self._low = low = self._disks.lacking_room(self._worker.job.config.limits.min_free_space)
+        if low and not (earlier and earlier.device == low.device):
+            self._set_pause(PAUSED_FOR_ROOM, paused=True)
+            self._worker.alert(f"Low on disk space: {low}. {PAUSED_FOR_ROOM}")
+        elif earlier and not low:
+            self._set_pause(PAUSED_FOR_ROOM, paused=False)
+            self._worker.alert(f"Going on, with {self._disks.now(earlier)}.")
 
     def _set_pause(self, reason: str, *, paused: bool) -> None:
         self._pauses = self._pauses | {reason} if paused else self._pauses - {reason}

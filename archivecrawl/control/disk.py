@@ -1,37 +1,99 @@
-"""Knows when the job's disk has too little room to crawl on."""
+"""Knows when one of the job's disks has too little room to crawl on, and which."""
 
 import errno
+import math
 import shutil
 import time
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
-#: After a failed write, the least room to go on with; and how soon, as a quota does not show.
+#: After a failed write, the least room to go on with, and the seconds that must pass first.
 _LEAST_ROOM = 2_000_000
 _COOL_OFF = 3
+#: The longest wait before a write is tried again on a disk that has gained no room.
+_LONGEST_WAIT = 3600
+#: A write that fails this many seconds after the crawl went on is a new trouble, not the old one.
+_AFRESH_AFTER = 600
 
 
 def is_disk_full(error: BaseException | None) -> bool:
     by_system = getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT)
-    return by_system or getattr(error, "sqlite_errorname", "") == "SQLITE_FULL"
+    by_sqlite = getattr(error, "sqlite_errorname", "") in ("SQLITE_FULL", "SQLITE_IOERR_SHMSIZE")
+    return by_system or by_sqlite
 
 
-class Disk:
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        self._needed = 0
-        self._not_before = 0.0
+class Disk(NamedTuple):
+    #: The outermost of the job's folders that is on it.
+    folder: Path
+    device: int
+    size: int
+    free: int
 
-    @property
-    def free(self) -> int:
-        return shutil.disk_usage(self._path).free
+    def __str__(self) -> str:
+        return f"{self.free // 10**6} MB free for {self.folder}"
 
-    def write_failed(self) -> None:
-        # What failed was cut off again. Unless more is free than that left, it would fail again.
-        self._needed = self._needed or self.free + _LEAST_ROOM
-        self._not_before = time.monotonic() + _COOL_OFF
 
-    def has_room(self, min_free_space: int) -> bool:
-        if time.monotonic() < self._not_before or self.free < max(min_free_space, self._needed):
-            return False
-        self._needed = 0
-        return True
+class Disks:
+    """The disks that a job writes to. Any of its folders may be a mount point or a link."""
+
+    def __init__(self, folders: Sequence[Path], unnamed: Path) -> None:
+        """The job's folder is first. An error that names no file is taken to concern `unnamed`."""
+        self._folders = folders
+        self._unnamed = unnamed
+        #: The disks on which a write has failed, by device, each with the room that it then had.
+        self._failed: dict[int, int] = {}
+        self._not_before = self._retry_at = 0.0
+        self._went_on = -math.inf
+        self._wait = 0
+
+    def write_failed(self, error: Exception) -> None:
+        now = time.monotonic()
+        if not self._failed:
+            is_again = now < self._went_on + _AFRESH_AFTER
+            self._wait = min(self._wait * 2, _LONGEST_WAIT) if is_again else _COOL_OFF
+            self._retry_at = now + self._wait
+        self._not_before = now + _COOL_OFF
+        path = Path(getattr(error, "filename", None) or self._unnamed).absolute()
+        disk = next(_measured([path, *path.parents]))
+        self._failed.setdefault(disk.device, disk.free)
+
+    def lacking_room(self, min_free_space: int) -> Disk | None:
+        """The disk that the crawl must wait for, if there is one."""
+        for number, disk in enumerate(_measured(self._folders)):
+            # A small disk for logs or indexes could never have the minimum.
+            is_small = number > 0 and disk.size <= min_free_space
+            least = disk.size // 10 if is_small else min_free_space
+            if disk.free < least or (disk.device in self._failed and not self._may_retry(disk)):
+                return disk
+        if self._failed:
+            self._failed.clear()
+            self._went_on = time.monotonic()
+        return None
+
+    def now(self, disk: Disk) -> Disk:
+        """The same disk, measured again."""
+        return next(_measured([disk.folder]), disk)
+
+    def _may_retry(self, disk: Disk) -> bool:
+        """What failed was cut off again, and may well fail again unless more room has come.
+
+        But room that came just before it was measured does not show, nor does a raised quota. So
+        it is also tried at growing intervals, which spare the site from sending it over and over.
+        """
+        now = time.monotonic()
+        has_gained = disk.free >= self._failed[disk.device] + min(_LEAST_ROOM, disk.size // 10)
+        is_due = now >= self._retry_at and disk.free >= min(_LEAST_ROOM, disk.size // 2)
+        return now >= self._not_before and (has_gained or is_due)
+
+
+def _measured(folders: Sequence[Path]) -> Iterator[Disk]:
+    """Each disk once. Folders that do not exist are passed over."""
+    seen = set()
+    for folder in folders:
+        with suppress(OSError):
+            if (device := folder.stat().st_dev) not in seen:
+                seen.add(device)
+                usage = shutil.disk_usage(folder)
+                yield Disk(folder, device, usage.total, usage.free)

@@ -163,7 +163,10 @@ class SqliteStore:
         await self._database.transact(partial(self._apply, changes))
 
     async def exchange(self, ask: Ask) -> Offer:
-        return await self._database.transact(partial(self._exchange, ask))
+        offer, version = await self._database.transact(partial(self._exchange, ask))
+        # Only once it is committed, since an exchange that meets a full disk is made again.
+        self._seeds_version = version or self._seeds_version
+        return offer
 
     async def close(self) -> None:
         gone = "UPDATE workers SET heard = 0 WHERE name = ?"
@@ -215,7 +218,7 @@ class SqliteStore:
             for part in _parts(rows):
                 db.execute(statement, (as_json(part),))
 
-    def _exchange(self, ask: Ask, db: sqlite3.Connection) -> Offer:
+    def _exchange(self, ask: Ask, db: sqlite3.Connection) -> tuple[Offer, int | None]:
         db.execute(_WAKE, (ask.now,))
         db.execute(_FREE, (self._worker, as_json(list(ask.keep))))
         workers = self._count_workers(ask.now, db)
@@ -227,8 +230,7 @@ class SqliteStore:
         db.execute(_CLAIM, (self._worker, as_json(ask.claims)))
         db.execute(_LEASE, (self._worker, as_json(leased)))
         spent, version = db.execute(_SPENT, (self._seeds_version,)).fetchone()
-        self._seeds_version = version or self._seeds_version
-        return Offer(
+        offer = Offer(
             leased=self._decode(
                 _value(db, _HOSTS, as_json(leased)), list[tuple[Host, dict[str, Any]]]
             ),
@@ -242,6 +244,7 @@ class SqliteStore:
             share=share,
             granted=_names(db, "SELECT address AS name FROM claims WHERE worker = ?", self._worker),
         )
+        return offer, version
 
     def _count_workers(self, now: float, db: sqlite3.Connection) -> int:
         # Only once a second, so that most exchanges of an idle crawl write nothing.

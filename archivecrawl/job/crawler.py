@@ -6,6 +6,7 @@ from weakref import WeakKeyDictionary
 
 from scrapy.crawler import Crawler
 from scrapy.settings import SETTINGS_PRIORITIES
+from scrapy.utils.misc import load_object
 
 from archivecrawl.job.config import JobConfig
 from archivecrawl.job.folder import safe_name
@@ -39,8 +40,15 @@ def uses_frontier(crawler: Crawler) -> bool:
 
 
 def _asks_for_frontier(crawler: Crawler) -> bool:
-    is_named = "archivecrawl." in str(crawler.settings["SCHEDULER"])
-    return is_named or getattr(crawler.spidercls, "follows_seeds", False)
+    """Whether the spider is the archive spider, or the scheduler ours, or either a subclass."""
+    if getattr(crawler.spidercls, "follows_seeds", False):
+        return True
+    try:
+        scheduler = load_object(crawler.settings["SCHEDULER"])
+    except (ImportError, NameError, TypeError, ValueError):
+        return False  # Scrapy reports it
+    # Not `issubclass`, by which any scheduler is a subclass of any other.
+    return load_object("archivecrawl.frontier.Scheduler") in getattr(scheduler, "__mro__", ())
 
 
 def job_of(crawler: Crawler) -> Job:
@@ -67,7 +75,7 @@ def _load(crawler: Crawler) -> Job:
             (command_line if given_last else project)[own] = settings[name]
     job = settings.get("ARCHIVE_JOB")
     if _asks_for_frontier(crawler) and is_tried_out(crawler):
-        # A new run in the spider's own job would be the end of one that is waiting to resume.
+        # One page is no run of the spider's own job, which may be running at this moment.
         job = "default"
     elif not job and not follows_seeds(crawler):
         job = safe_name(crawler.spidercls.name)

@@ -8,10 +8,21 @@ from pathlib import Path
 from typing import BinaryIO
 
 
+@contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """Puts the file's name into an error that lacks one, so that it shows which disk is full."""
+    try:
+        yield
+    except OSError as error:
+        error.filename = error.filename or str(path)
+        raise
+
+
 def sync_directory(path: Path) -> None:
     descriptor = os.open(path, os.O_RDONLY)
     try:
-        os.fsync(descriptor)
+        with naming(path):
+            os.fsync(descriptor)
     finally:
         os.close(descriptor)
 
@@ -21,7 +32,7 @@ def replacing(path: Path, *, durable: bool = True) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` once it is written whole."""
     draft = path.with_name(f".{path.name}.draft")
     try:
-        with draft.open("wb") as file:
+        with naming(path), draft.open("wb") as file:
             yield file
             if durable:
                 file.flush()
@@ -45,7 +56,8 @@ class AppendFile:
     def extending(self) -> Iterator[None]:
         """What is written inside counts if all of it succeeds, and is cut off again if not."""
         try:
-            yield
+            with naming(self.path):
+                yield
         except BaseException:
             self.end = self.length
             self._file.truncate(self.length)
@@ -64,6 +76,9 @@ class AppendFile:
         self._file.seek(0)
         with replacing(self.path) as copy:
             shutil.copyfileobj(self._file, copy)
+
+    def fileno(self) -> int:
+        return self._file.fileno()
 
     def sync(self) -> None:
         os.fsync(self._file.fileno())

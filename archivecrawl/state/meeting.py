@@ -38,6 +38,12 @@ def terms(job: Job, wanted: str, latest: Run, theirs: "Standing", shared: "Share
     if theirs.run < crawl.id:
         if resumes:
             raise shared.gone()
+        if theirs.is_idle and not (wanted or Run(job.folder, theirs.run).path.exists()):
+            raise JobError(
+                f"Redis has an unfinished run of a job called {job.folder.name}, which this folder "
+                "never took part in. Finish it from the folder that began it, use --new to abandon "
+                "it, or use another name for this job."
+            )
         return "new"
     if theirs.run == crawl.id:
         _refuse_copy(crawl, shared)

@@ -49,8 +49,10 @@ def write_account(run: Run, account: Account) -> None:
         file.write(msgspec.json.encode(account))
 
 
-def crawl_and_patches(latest: Run) -> list[Run]:
-    """The last run that is no patch, and the patches since, up to `latest`."""
-    runs = [*(run for run in all_runs(latest.folder) if run.id < latest.id), latest]
-    first = max((n for n, run in enumerate(runs) if not run.is_patch), default=0)
-    return runs[first:]
+def crawl_and_patches(run: Run) -> list[Run]:
+    """A crawl and all of its patches. Given a patch, the list ends with that one."""
+    account = read_account(run)
+    crawl = Run(run.folder, account.of) if account else run
+    later = (other for other in all_runs(run.folder) if other.id > crawl.id)
+    patches = [other for other in later if (its := read_account(other)) and its.of == crawl.id]
+    return [crawl, *(patch for patch in patches if not account or patch.id <= run.id)]

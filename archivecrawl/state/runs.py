@@ -1,4 +1,8 @@
-"""Runs: which one is the latest, and whether a crawl resumes it or begins another."""
+"""Runs: which one is the latest, and whether a crawl resumes it or begins another.
+
+The latest run is the one that a crawl would resume. A patch is the latest only until it finishes,
+and a run that merely records another project's spider never displaces one that has a queue.
+"""
 
 import shutil
 import tomllib
@@ -10,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from archivecrawl.errors import JobError
 from archivecrawl.job.folder import JobFolder
@@ -20,10 +25,14 @@ from archivecrawl.state.layout import MAIN, launch_lock_file
 from archivecrawl.state.lock import in_turn
 
 
-class _Latest(msgspec.Struct):
+class _Latest(msgspec.Struct, omit_defaults=True):
     run: str
     finished: bool
     shared: bool = False
+    #: It finished with URLs queued, as at a limit.
+    left_queue: bool = False
+    #: For a patch: the crawl that is the latest again once the patch has finished.
+    patched: "_Latest | None" = None
 
 
 @dataclass(frozen=True)
@@ -38,7 +47,7 @@ class Run:
 
     @property
     def state(self) -> Path:
-        """What only this run needs. It is removed when the next one begins."""
+        """What only this run needs. It is removed when the job's next crawl begins."""
         return self.folder.state / "runs" / self.id
 
     def log_file(self, name: str, worker: str = MAIN) -> Path:
@@ -87,6 +96,17 @@ class Run:
         return bool(latest and latest.run == self.id and latest.shared)
 
     @property
+    def has_queue(self) -> bool:
+        """Whether it is the latest run, and a crawl that resumed it might have URLs to fetch."""
+        latest = _read_latest(self.folder)
+        if not latest or latest.run != self.id:
+            return False
+        if latest.finished:
+            return latest.left_queue
+        has_plug_in = bool(self.settings().get("frontier", {}).get("use"))
+        return latest.shared or has_plug_in or any(self.state.glob("*")) or any(self.seeds())
+
+    @property
     def patch_file(self) -> Path:
         return self.path / "patch.json"
 
@@ -99,10 +119,12 @@ class Run:
         """What a ledger calls a value that is kept for this run."""
         return f"{self.id}/{name}"
 
-    def finish(self) -> None:
+    def finish(self, *, left_queue: bool = False) -> None:
         with in_turn(launch_lock_file(self.folder)):
-            if not self.is_finished:
-                _write_latest(self.folder, _Latest(self.id, finished=True, shared=self.is_shared))
+            latest = _read_latest(self.folder)
+            if latest and latest.run == self.id and not latest.finished:
+                finished = replace(latest, finished=True, left_queue=left_queue)
+                _write_latest(self.folder, latest.patched or finished)
 
 
 def all_runs(folder: JobFolder) -> list[Run]:
@@ -132,7 +154,24 @@ def open_run(folder: JobFolder, wanted: str, seeds: Iterable[str]) -> Run:
 
 
 def begin_run(run: Run, seeds: Iterable[str], *, shared: bool = False) -> None:
-    """Makes a run, new or not, the latest and unfinished."""
+    """Makes a run, new or not, the latest and unfinished.
+
+    Only a new crawl that replaces another deletes queues: neither a resume nor a patch does.
+    """
+    before = _read_latest(run.folder)
+    make_run(run, seeds)
+    latest = _Latest(run.id, finished=False, shared=shared)
+    if before and run.is_patch:
+        latest.patched = before.patched if before.run == run.id else before
+    _write_latest(run.folder, latest)
+    if before and before.run != run.id and not run.is_patch:
+        for other in run.state.parent.glob("*/"):
+            if other != run.state:
+                shutil.rmtree(other)
+
+
+def make_run(run: Run, seeds: Iterable[str]) -> None:
+    """Gives a run its folders and seeds, and leaves the latest run as it is."""
     is_new = not run.path.exists()
     run.path.mkdir(parents=True, exist_ok=True)
     try:
@@ -142,10 +181,6 @@ def begin_run(run: Run, seeds: Iterable[str], *, shared: bool = False) -> None:
             shutil.rmtree(run.path)
         raise
     run.state.mkdir(parents=True, exist_ok=True)
-    _write_latest(run.folder, _Latest(run.id, finished=False, shared=shared))
-    for other in run.state.parent.iterdir():
-        if other != run.state:
-            shutil.rmtree(other)
 
 
 def _write_latest(folder: JobFolder, latest: _Latest) -> None:

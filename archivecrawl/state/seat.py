@@ -1,17 +1,18 @@
 """How a process comes to work on a job: alone, or beside others in one way or another."""
 
+import logging
 import secrets
-import socket
 from collections.abc import Iterable
 from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from archivecrawl.errors import JobError
-from archivecrawl.job.folder import JobFolder, safe_name
+from archivecrawl.job.folder import JobFolder
 from archivecrawl.job.job import Job
 from archivecrawl.state import meeting
 from archivecrawl.state.amendments import Add, Amendments
+from archivecrawl.state.database import require_sqlite
 from archivecrawl.state.launch import create_job, record_settings
 from archivecrawl.state.layout import (
     MAIN,
@@ -24,10 +25,14 @@ from archivecrawl.state.layout import (
     worker_lock_file,
 )
 from archivecrawl.state.lock import Lock, in_turn, is_locked
-from archivecrawl.state.runs import Run, begin_run, latest_run, new_run_id, open_run
+from archivecrawl.state.machine import claim_for_this_machine, machine_name
+from archivecrawl.state.runs import Run, begin_run, latest_run, make_run, new_run_id, open_run
+from archivecrawl.state.status import status_file, worker_status
 
 if TYPE_CHECKING:
     from archivecrawl.state.shared_run import SharedRun
+
+logger = logging.getLogger(__name__)
 
 #: The setting in which `--workers` tells each process its name, and its fellows'.
 ASSIGNMENT = "ARCHIVECRAWL_ASSIGNMENT"
@@ -43,15 +48,28 @@ class Seat:
     is_inherited: bool = False
 
 
+def take_job(folder: JobFolder, *, shared: bool = False) -> Lock:
+    """Locks a job, once it is sure that this machine, release and SQLite can use its state."""
+    require_sqlite()
+    folder.state.mkdir(exist_ok=True)
+    with ExitStack() as undo:
+        claim = undo.enter_context(claim_for_this_machine(folder.state))
+        lock = undo.enter_context(Lock(lock_file(folder), f"The job {folder.path}", shared=shared))
+        lock.on_release.enter_context(claim)
+        check_format(folder)
+        undo.pop_all()
+    return lock
+
+
 def launch(job: Job, wanted: str, seeds: Iterable[str]) -> tuple[Lock, Run]:
     """Takes the whole job, for this process and any that it starts, and opens a run."""
     if wanted == "resume" and not latest_run(job.folder):
         raise JobError(f"{job.folder.path} has no run to resume.")
     _make_folder(job)
     with ExitStack() as undo:
-        lock = undo.enter_context(Lock(lock_file(job.folder), f"The job {job.folder.path}"))
-        check_format(job.folder)
+        lock = undo.enter_context(take_job(job.folder))
         run = open_run(job.folder, wanted, seeds)
+        _forget_later_statuses(run)
         record_settings(job, run)
         undo.pop_all()
     return lock, run
@@ -78,12 +96,21 @@ def sit_as_guest(job: Job) -> Seat:
     folder = job.folder
     _make_folder(job)
     with ExitStack() as locks, in_turn(launch_lock_file(folder)):
-        locks.enter_context(Lock(lock_file(folder), f"The job {folder.path}", shared=True))
-        check_format(folder)
+        locks.enter_context(take_job(folder, shared=True))
         names = local_workers(len(worker_directories(folder)) + 1)
         name = next(name for name in names if not is_locked(worker_lock_file(folder, name)))
         locks.enter_context(worker_lock(folder, name))
-        run = open_run(folder, "new", ())
+        run = Run(folder, new_run_id(folder))
+        if (latest := latest_run(folder)) and latest.has_queue:
+            make_run(run, ())
+            logger.warning(
+                "Run %s of %s has URLs queued, which are kept. This crawl does not resume it, "
+                "since its SCHEDULER is not archivecrawl's or a subclass.",
+                latest.id,
+                folder.path,
+            )
+        else:
+            begin_run(run, ())
         record_settings(job, run)
         return Seat(name, run, locks.pop_all())
 
@@ -92,19 +119,19 @@ def sit_with_others(job: Job, wanted: str, seeds: Iterable[str], shared: "Shared
     folder = job.folder
     _make_folder(job)
     with ExitStack() as locks, in_turn(launch_lock_file(folder)):
-        locks.enter_context(Lock(lock_file(folder), f"The job {folder.path}", shared=True))
-        check_format(folder)
+        locks.enter_context(take_job(folder, shared=True))
         absent = _absent_from_this_machine(folder)
         theirs = shared.standing(absent)
         if latest := latest_run(folder):
             wanted = meeting.terms(job, wanted, latest, theirs, shared)
         is_inherited = not wanted and meeting.is_inherited(job, theirs, shared)
         # An earlier worker's name, to recover its files; or one that nobody has.
-        name = absent[0] if absent else f"{_machine()}-{secrets.token_hex(3)}"
+        name = absent[0] if absent else f"{machine_name()}-{secrets.token_hex(3)}"
         locks.enter_context(worker_lock(folder, name))
         shared.meet(name, wanted, new_run_id(folder), absent)
         run = Run(folder, shared.run_id)
         begin_run(run, seeds, shared=True)
+        _forget_later_statuses(run)
         pooled, fresh = shared.pool_seeds(run.seeds())
         run.add_seeds(pooled)
         if fresh:
@@ -118,7 +145,16 @@ def worker_lock(folder: JobFolder, name: str) -> Lock:
     return Lock(worker_lock_file(folder, name), f"The worker {name} of {folder.path}")
 
 
+def _forget_later_statuses(run: Run) -> None:
+    """A job's status is its newest run's, and a patch is newer than the crawl that is resumed."""
+    for directory in worker_directories(run.folder):
+        status = worker_status(run.folder, directory.name)
+        if status and status.run > run.id and not status.workers:
+            status_file(run.folder, directory.name).unlink()
+
+
 def _make_folder(job: Job) -> None:
+    require_sqlite()
     if not job.folder.exists():
         create_job(job)
     job.folder.state.mkdir(exist_ok=True)
@@ -126,9 +162,5 @@ def _make_folder(job: Job) -> None:
 
 def _absent_from_this_machine(folder: JobFolder) -> list[str]:
     names = (directory.name for directory in worker_directories(folder))
-    own = (name for name in names if name.rpartition("-")[0] == _machine())
+    own = (name for name in names if name.rpartition("-")[0] == machine_name())
     return [name for name in own if not is_locked(worker_lock_file(folder, name))]
-
-
-def _machine() -> str:
-    return safe_name(socket.gethostname().partition(".")[0])[:30]

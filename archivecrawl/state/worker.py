@@ -20,7 +20,7 @@ from archivecrawl.state.amendments import Amendment, Amendments, Change, Command
 from archivecrawl.state.checkpoints import Checkpoints
 from archivecrawl.state.launch import removed_seeds, seeds_to_run
 from archivecrawl.state.layout import MAIN, worker_directory
-from archivecrawl.state.ledger import Ledger, SyncFailed
+from archivecrawl.state.ledger import Ledger, SyncFailed, behind
 from archivecrawl.state.log_file import LogFile
 from archivecrawl.state.seat import Seat
 from archivecrawl.state.status import Tallies
@@ -69,6 +69,7 @@ class Worker:
         self.directory = worker_directory(self.job.folder, self.name)
         self.ledger = Ledger(self.directory / "ledger.db", self.job.folder.path)
         self.ledger.cut_back_logs()
+        self.ledger.count_commits_in(self.run.path)
 
         self.checkpoints = Checkpoints(self.ledger, self.write_failed)
         saved = self.recall("tallies")
@@ -139,7 +140,8 @@ class Worker:
         """The next crawl of the job will begin a new run."""
         if self.shared:
             await self.shared.finish()
-        self.run.finish()
+        frontier = getattr(self._crawler.engine.scheduler, "frontier", None)
+        self.run.finish(left_queue=bool(frontier and frontier.status().queued))
 
     def alert(self, message: str) -> None:
         logger.warning("%s", message)
@@ -193,6 +195,8 @@ class Worker:
         self._announce(self._earlier_amendments)
         self.follow_amendments()
         self._alert_to_seeds("Lines left out of the seeds", self._bad_seeds)
+        if self.ledger.was_behind:
+            self.alert(f"{behind(self.ledger)} `archivecrawl recover` closes any WARC left open.")
         if self._seat.is_inherited:
             self.alert(
                 f"Carrying on with run {self.run.id}, which was begun in another folder. If that "

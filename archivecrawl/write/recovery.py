@@ -1,6 +1,5 @@
 """Closes what a crash left open in a job, without crawling."""
 
-import shutil
 import sqlite3
 from collections.abc import Iterable
 from contextlib import closing
@@ -14,14 +13,21 @@ from archivecrawl.reading.cdxj import index_path
 from archivecrawl.reading.ledgers import ledger_paths
 from archivecrawl.reading.manifest import read_manifest
 from archivecrawl.reading.records import OPEN, Damage
-from archivecrawl.state.files import replacing
-from archivecrawl.state.layout import MAIN, check_format, lock_file
-from archivecrawl.state.ledger import Ledger
-from archivecrawl.state.lock import Lock
+from archivecrawl.state.layout import MAIN
+from archivecrawl.state.ledger import Ledger, behind
+from archivecrawl.state.seat import take_job
 from archivecrawl.write.index import Indexes
 from archivecrawl.write.manifest import add_to_manifest
 from archivecrawl.write.salvage import Salvage
-from archivecrawl.write.sealing import LOSS_ADVICE, Closed, Sealer, cut, losses, refuse_namesake
+from archivecrawl.write.sealing import (
+    LOSS_ADVICE,
+    Closed,
+    Sealer,
+    cut,
+    losses,
+    remove_if_twin,
+    save_tail,
+)
 
 
 @dataclass
@@ -55,11 +61,10 @@ class Recovery:
 async def recover(folder: JobFolder) -> Recovery:
     recovery = Recovery()
     try:
-        folder.state.mkdir(exist_ok=True)
-        with Lock(lock_file(folder), f"The job {folder.path}"):
-            check_format(folder)
-            for path in folder.warcs.glob(f"*{OPEN}"):
-                refuse_namesake(path)
+        with take_job(folder):
+            for path in sorted(folder.warcs.glob(f"*{OPEN}")):
+                if remove_if_twin(path):
+                    recovery.done.append(f"Removed {path}, all of which is in the finished file.")
             for path in ledger_paths(folder):
                 await _by_ledger(folder, path, recovery)
             await _without_ledger(folder, recovery)
@@ -73,8 +78,7 @@ async def recover_worker(
 ) -> list[Closed]:
     """Closes the files of one absent worker, whose lock or whose job's the caller holds."""
     ledger.cut_back_logs()
-    worker = ledger.database.path.parent.name
-    sealer = Sealer(folder, ledger, Indexes(ledger, folder), worker)
+    sealer = Sealer(folder, ledger, Indexes(ledger, folder), ledger.worker)
     return await sealer.seal_leftovers(accept_losses=accept_losses)
 
 
@@ -83,6 +87,8 @@ async def _by_ledger(folder: JobFolder, path: Path, recovery: Recovery) -> None:
         with closing(Ledger(path, folder.path)) as ledger:
             for closed in await recover_worker(folder, ledger):
                 recovery.note(closed)
+            if ledger.was_behind:
+                recovery.done.append(behind(ledger))
     except JobError as error:
         recovery.problems.append(str(error))
 
@@ -126,12 +132,6 @@ async def _salvage(folder: JobFolder, path: Path, indexes: Indexes, recovery: Re
     await indexes.add_now(path.stem, salvage.index_lines())
     if size and not salvage.end:
         raise JobError(f"{path} has no whole record, and is left as it is.")
-    if size > salvage.end:
-        # Nothing says that these bytes are of no use, so they are moved and not destroyed.
-        tail = folder.path / "torn" / f"{path.stem}.{salvage.end}"
-        tail.parent.mkdir(exist_ok=True)
-        with path.open("rb") as file, replacing(tail) as copy:
-            file.seek(salvage.end)
-            shutil.copyfileobj(file, copy)
+    if tail := save_tail(folder, path, salvage.end):
         recovery.done.append(f"Saved the end of {path.name}, which is no whole record, as {tail}.")
     return Closed(path, cut(path, salvage.end), salvage.captures, tuple(salvage.gaps))

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import shutil
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ from archivecrawl.errors import JobError
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.reading.cdxj import index_path
 from archivecrawl.reading.records import OPEN, Damage
-from archivecrawl.state.files import sync_directory
+from archivecrawl.state.files import replacing, sync_directory
 from archivecrawl.state.ledger import Ledger
 from archivecrawl.state.worker import Worker
 from archivecrawl.write.index import Indexes
@@ -17,7 +18,7 @@ from archivecrawl.write.manifest import add_to_manifest
 from archivecrawl.write.salvage import Salvage
 
 LOSS_ADVICE = "Put it back; or crawl with --new to fetch them again, or --resume to do without."
-_SCHEMA = "CREATE TABLE IF NOT EXISTS salvaged_warcs (name TEXT PRIMARY KEY)"
+_BLOCK = 1 << 20
 
 
 class Closed(NamedTuple):
@@ -38,11 +39,6 @@ class Sealer:
         self._ledger = ledger
         self._indexes = indexes
         self._worker = worker
-        ledger.database.define(_SCHEMA)
-
-    def keep_uncommitted(self, path: Path) -> None:
-        """Notes, before a file is begun, that what a crash leaves in it is not fetched again."""
-        self._ledger.database.query("INSERT OR IGNORE INTO salvaged_warcs VALUES (?)", path.name)
 
     async def seal(self, path: Path, sha256: str = "") -> None:
         """All that is in the file must be committed."""
@@ -50,11 +46,11 @@ class Sealer:
         if path.exists() and not path.stat().st_size:
             path.unlink()
         elif path.exists():
-            refuse_namesake(path)
+            _refuse_namesake(path)
             await self._indexes.write(finished.name)
             path.rename(finished)
-            sync_directory(path.parent)
         if finished.exists():
+            sync_directory(path.parent)
             await asyncio.to_thread(
                 add_to_manifest, self._folder, finished.name, sha256, self._worker
             )
@@ -70,25 +66,29 @@ class Sealer:
         for path, length in self._ledger.unclosed_files().items():
             if path.suffix != OPEN:
                 continue
+            await asyncio.to_thread(remove_if_twin, path)
+            # One that was finished, and then moved away, had been given its index first.
+            is_finished = (
+                path.with_suffix("").exists() or index_path(self._folder, path.stem).exists()
+            )
             if path.exists():
                 closed.append(await self._trim(path, length))
-            elif length and not index_path(self._folder, path.stem).exists():
-                # One that was finished, and then moved away, had been given its index first.
+            elif length and not is_finished:
                 closed.append(Closed(path, 0, is_lost=True))
                 if not accept_losses:
                     continue
             await self.seal(path)
-        self._ledger.database.query("DELETE FROM salvaged_warcs")
         return closed
 
     async def _trim(self, path: Path, committed: int) -> Closed:
-        is_salvaged = "SELECT 1 FROM salvaged_warcs WHERE name = ?"
-        if not self._ledger.database.query(is_salvaged, path.name):
+        if not self._ledger.keeps_uncommitted(path):
             return Closed(path, cut(path, committed))
         salvage = Salvage(path, committed)
         # On disk before they are indexed, or a power cut could leave lines without records.
         cut(path, path.stat().st_size)
         await self._indexes.add_now(path.stem, salvage.index_lines())
+        if self._ledger.was_behind:
+            save_tail(self._folder, path, salvage.end)
         return Closed(path, cut(path, salvage.end), salvage.captures, tuple(salvage.gaps))
 
 
@@ -108,9 +108,37 @@ def report_losses(closed: list[Closed], worker: Worker) -> None:
         worker.alert(lost)
 
 
-def refuse_namesake(path: Path) -> None:
+def remove_if_twin(path: Path) -> bool:
+    """Removes an open WARC if the finished one of its name has every byte of it.
+
+    A backup or another copy of the job, laid over the folder, leaves such a pair.
+    """
+    finished = path.with_suffix("")
+    if not (path.exists() and finished.exists()):
+        return False
+    with path.open("rb") as copy, finished.open("rb") as whole:
+        while block := copy.read(_BLOCK):
+            if block != whole.read(len(block)):
+                _refuse_namesake(path)
+    path.unlink()
+    return True
+
+
+def save_tail(folder: JobFolder, path: Path, start: int) -> Path | None:
+    """Copies the end of a WARC to `torn/` before it is cut, as no ledger accounts for it."""
+    if path.stat().st_size <= start:
+        return None
+    tail = folder.path / "torn" / f"{path.stem}.{start}"
+    tail.parent.mkdir(exist_ok=True)
+    with path.open("rb") as file, replacing(tail) as copy:
+        file.seek(start)
+        shutil.copyfileobj(file, copy)
+    return tail
+
+
+def _refuse_namesake(path: Path) -> None:
     if (finished := path.with_suffix("")).exists():
-        raise JobError(f"Both {path} and {finished.name} exist. Move one of them away.")
+        raise JobError(f"Both {path} and {finished.name} exist, and differ. Move one of them away.")
 
 
 def cut(path: Path, length: int) -> int:

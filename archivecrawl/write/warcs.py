@@ -38,7 +38,8 @@ class Warcs:
         self._worker.job.folder.warcs.mkdir(exist_ok=True)
         path = self._unused_path()
         if not uses_frontier(self._crawler):
-            self._sealer.keep_uncommitted(path)
+            # Nothing would fetch again what a crash leaves in it.
+            self._worker.ledger.keep_uncommitted(path)
         return WarcFile(self._worker.ledger.open_file(path), new_record_id())
 
     def warcinfo(self, warc: WarcFile) -> bytes:
@@ -62,7 +63,9 @@ class Warcs:
     async def _seal_full(self) -> None:
         ledger = self._worker.ledger
         for warc in [warc for warc in self._full if ledger.is_committed(warc.file)]:
-            if not warc.file.path.exists():
+            # A seal that met a full disk after the rename is being tried again.
+            is_renamed = warc.file.path.with_suffix("").exists()
+            if not (warc.file.path.exists() or is_renamed):
                 await asyncio.to_thread(warc.file.restore)
                 self._worker.alert(f"{warc.file.path} was taken away while open, and is put back.")
             await self._sealer.seal(warc.file.path, warc.sha256.hexdigest())
