@@ -2,6 +2,11 @@
 
 from archivecrawl.stages import Builtin
 
+#: These judge the links that the others found, so they stand last. No filter passes them over.
+SAFEGUARDS = (
+    Builtin("actions", "archivecrawl.extract.actions.ActionExtractor", 990),
+    Builtin("private-links", "archivecrawl.prefetch.private.PrivateLinkExtractor", 995),
+)
 EXTRACTORS = (
     Builtin("http", "archivecrawl.extract.http.HttpExtractor", 100),
     Builtin("sitemap-lines", "archivecrawl.extract.sitemap.SitemapLineExtractor", 200),
@@ -15,4 +20,5 @@ EXTRACTORS = (
     Builtin("hls", "archivecrawl.extract.hls.HlsExtractor", 700),
     Builtin("dash", "archivecrawl.extract.dash.DashExtractor", 750),
     Builtin("pdf", "archivecrawl.extract.pdf.PdfExtractor", 800),
+    *SAFEGUARDS,
 )

@@ -2,13 +2,18 @@
 
 from archivecrawl.stages import Builtin
 
+#: These judge a request as it will be sent, so they stand last. No filter passes them over.
+SAFEGUARDS = (
+    Builtin("secrets", "archivecrawl.fetch.secrets.SecretsMiddleware", 990),
+    Builtin("actions", "archivecrawl.fetch.actions.ActionsMiddleware", 995),
+)
 DOWNLOADER_MIDDLEWARES = (
     Builtin("headers", "archivecrawl.fetch.headers.HeadersMiddleware", 510),
-    Builtin("logout", "archivecrawl.fetch.logout.LogoutMiddleware", 515),
     Builtin("login", "archivecrawl.fetch.login.LoginMiddleware", 520),
     Builtin("auth", "archivecrawl.fetch.auth.AuthMiddleware", 530),
     Builtin("cookies", "archivecrawl.fetch.cookies.CookiesMiddleware", 700),
     Builtin("reconstruct", "archivecrawl.fetch.reconstruct.ReconstructMiddleware", 950),
+    *SAFEGUARDS,
 )
 DOWNLOAD_HANDLERS = {
     "http": "archivecrawl.fetch.handler.HttpHandler",

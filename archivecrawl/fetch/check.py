@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 from archivecrawl.errors import JobError
 from archivecrawl.fetch.route import proxy_at
+from archivecrawl.fetch.tls import verifying_context
 from archivecrawl.job.config.fetch import FetchConfig
 from archivecrawl.job.job import Job
-from archivecrawl.job.secrets import expand, expand_url, is_secret, unset_variables
+from archivecrawl.job.secrets import expand, expand_url, secret_headers, unset_variables
 
 
 def check_fetch(job: Job) -> None:
@@ -20,8 +21,7 @@ def check_fetch(job: Job) -> None:
     problems += [
         f"fetch.headers: {name} looks secret, and would go to every host. Move it to "
         "an [[overrides]] table that matches its site."
-        for name, value in job.config.fetch.headers.items()
-        if is_secret(name, value)
+        for name in secret_headers(job.config.fetch.headers)
     ]
     if problems:
         raise JobError("\n".join(f"{job.folder.config_file}: {problem}" for problem in problems))
@@ -47,6 +47,10 @@ def _problems(config: FetchConfig, job: Job) -> Iterator[str]:
             proxy_at(expand_url(config.proxy))
         except ValueError as error:
             yield f"proxy: {error}."
+        if "@" in config.proxy and "://" not in config.proxy:
+            yield "proxy: it has a password, so say how that travels: http:// (in clear) or https://."
+    if config.ca_file:
+        verifying_context(job.folder.path / config.ca_file)
     if config.cookie_file:
         from archivecrawl.fetch.cookie_file import read_cookie_file
 

@@ -4,20 +4,22 @@ import asyncio
 import errno
 import socket
 import ssl
-import warnings
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Awaitable, Callable, Sequence
+from functools import cached_property, partial
+from pathlib import Path
 
 from aiohappyeyeballs import AddrInfoType, start_connection
 
 from archivecrawl.fetch.connection import Connection, Limits, Transfer
 from archivecrawl.fetch.request import join_head
 from archivecrawl.fetch.route import Endpoint, Proxy, Route
+from archivecrawl.fetch.tls import certificates_in, lenient_context, verifying_context
 from archivecrawl.wire.parser import HeadTooLong, ResponseParser
 
 #: How long one address is given before the next is tried alongside it (RFC 8305).
 _HEAD_START = 0.25
-_OP_LEGACY_SERVER_CONNECT = 0x4
+#: Starts the cause of a failure to verify a server that was to get a secret.
+UNVERIFIED = "unverified"
 
 
 class TunnelRefused(OSError):
@@ -26,6 +28,13 @@ class TunnelRefused(OSError):
     def __init__(self, status: int) -> None:
         super().__init__(f"proxy:{status}")
         self.status = status
+
+
+class Unverified(OSError):
+    """The server could not prove who it is, and a secret was to go there."""
+
+    def __init__(self, cause: str) -> None:
+        super().__init__(f"{UNVERIFIED}:{cause}")
 
 
 class ConnectFailed(Exception):
@@ -37,12 +46,7 @@ class Connector:
         """Goes to the proxy or else to one of `addresses`; only without either is a name used."""
         try:
             async with asyncio.timeout(timeout):
-                if route.proxy is None:
-                    return await self._open(route.endpoint, addresses, route.local)
-                connection = await self._open(route.proxy.endpoint, (), route.local)
-                if route.endpoint.tls:
-                    await self._tunnel(connection, route.endpoint, route.proxy, timeout)
-                return connection
+                return await self._secured(partial(self._reach, route, addresses, timeout), route)
         except (OSError, UnicodeError) as error:
             raise ConnectFailed(cause_of(error)) from error
 
@@ -52,16 +56,8 @@ class Connector:
 
     @cached_property
     def tls(self) -> ssl.SSLContext:
-        """Takes any certificate and protocol: a neglected site is the one most worth keeping."""
-        context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-        context.check_hostname = False
-        context.verify_mode = ssl.CERT_NONE
-        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-            context.minimum_version = ssl.TLSVersion.MINIMUM_SUPPORTED
-        context.set_ciphers("ALL:!aNULL:@SECLEVEL=0")
-        context.options |= _OP_LEGACY_SERVER_CONNECT
-        context.set_alpn_protocols(["http/1.1"])
-        return context
+        """For a connection that needs no trust."""
+        return lenient_context()
 
     async def open_socket(
         self, endpoint: Endpoint, addresses: Sequence[str], local: tuple[str, int] | None = None
@@ -73,8 +69,54 @@ class Connector:
             happy_eyeballs_delay=_HEAD_START,
         )
 
+    async def _reach(
+        self, route: Route, addresses: Sequence[str], timeout: float, tls: ssl.SSLContext
+    ) -> Connection:
+        if (proxy := route.proxy) is None:
+            return await self._open(route.endpoint, addresses, route.local, tls)
+        open_proxy = partial(self._open, proxy.endpoint, (), route.local)
+        connection = await self._secured(open_proxy, route, to_proxy=True)
+        if route.endpoint.tls:
+            await self._tunnel(connection, route.endpoint, proxy, timeout, tls)
+        return connection
+
+    async def _secured(
+        self,
+        connect: Callable[[ssl.SSLContext], Awaitable[Connection]],
+        route: Route,
+        *,
+        to_proxy: bool = False,
+    ) -> Connection:
+        """Connects with a verified certificate if a secret is to go there, and else with any."""
+        trust = route.trust
+        if trust is None or not (trust.proxy if to_proxy else trust.server):
+            return await connect(self.tls)
+        try:
+            return await connect(verifying_context(trust.ca_file))
+        except ssl.SSLError as error:
+            return await self._pinned(connect, trust.ca_file, error)
+
+    async def _pinned(
+        self,
+        connect: Callable[[ssl.SSLContext], Awaitable[Connection]],
+        ca_file: Path | None,
+        error: ssl.SSLError,
+    ) -> Connection:
+        """A server's own certificate in `ca_file` is trusted, whatever its date and its name."""
+        if ca_file:
+            connection = await connect(self.tls)
+            shown = connection.tls and connection.tls.getpeercert(binary_form=True)
+            if shown in certificates_in(ca_file):
+                return connection
+            connection.close()
+        raise Unverified(getattr(error, "verify_message", error.reason))
+
     async def _open(
-        self, endpoint: Endpoint, addresses: Sequence[str], local: tuple[str, int] | None
+        self,
+        endpoint: Endpoint,
+        addresses: Sequence[str],
+        local: tuple[str, int] | None,
+        tls: ssl.SSLContext,
     ) -> Connection:
         sock = await self.open_socket(endpoint, addresses, local)
         try:
@@ -82,7 +124,7 @@ class Connector:
             await asyncio.get_running_loop().create_connection(
                 lambda: connection,
                 sock=sock,
-                ssl=self.tls if endpoint.tls else None,
+                ssl=tls if endpoint.tls else None,
                 server_hostname=endpoint.name.rstrip(".") if endpoint.tls else None,
             )
         except BaseException:
@@ -91,7 +133,12 @@ class Connector:
         return connection
 
     async def _tunnel(
-        self, connection: Connection, endpoint: Endpoint, proxy: Proxy, timeout: float
+        self,
+        connection: Connection,
+        endpoint: Endpoint,
+        proxy: Proxy,
+        timeout: float,
+        tls: ssl.SSLContext,
     ) -> None:
         host = f"[{endpoint.name}]" if ":" in endpoint.name else endpoint.name
         place = f"{host}:{endpoint.port}".encode()
@@ -104,7 +151,7 @@ class Connector:
             if not (parser.head and 200 <= parser.head.status < 300 and connection.is_open):
                 raise TunnelRefused(parser.head.status if parser.head and parser.head.raw else 0)
             transport = await asyncio.get_running_loop().start_tls(
-                connection.transport, connection, self.tls, server_hostname=host.strip("[].")
+                connection.transport, connection, tls, server_hostname=host.strip("[].")
             )
             assert transport
             connection.connection_made(transport)
@@ -118,7 +165,7 @@ class Connector:
 def cause_of(error: Exception) -> str:
     if isinstance(error, ssl.SSLError):
         return f"tls:{error.reason}"
-    if isinstance(error, TunnelRefused):
+    if isinstance(error, TunnelRefused | Unverified):
         return str(error)
     return errno.errorcode.get(getattr(error, "errno", 0), type(error).__name__)
 

@@ -1,4 +1,4 @@
-"""Fills in a login form as a person would.
+"""Fills in a login form, and finds the way to log out again, as a person would.
 
 Forms are read from the tags and not from a tree. In a browser a form runs to its end tag, even
 where careless nesting has closed the element long before.
@@ -14,6 +14,7 @@ from urllib.parse import urlencode
 from frostwork.encoding import codec_name, decode, detect_encoding
 
 from archivecrawl.urls import resolve
+from archivecrawl.urls.actions import is_logout
 
 _BARE_AMPERSAND = re.compile(r"&(?!#|\w++;)")
 _SUBMITS = ("submit", "image")
@@ -23,31 +24,42 @@ _NEVER_SENT = ("button", "reset", "file")
 
 class Submission(NamedTuple):
     url: str
-    body: bytes
+    #: None for a GET.
+    body: bytes | None
 
 
 def fill_in(
     page: bytes, url: str, fields: Mapping[str, str], charset: str = ""
 ) -> Submission | None:
     """The page's form that best fits `fields`, with its hidden tokens; None if none does."""
-    encoding = detect_encoding(page, charset or None, url=url)
-    reader = _Reader()
-    # Python's parser fails on an unknown `<![`, which for a browser is a comment, as `<?` is.
-    text = decode(page, encoding).replace("<![", "<?")
-    # It would also read `&region=` in an attribute as `®ion=`.
-    reader.feed(_BARE_AMPERSAND.sub("&amp;", text))
-    forms = [form for form in reader.finish() if form.is_for(fields)]
+    reader = _Reader(page, url, charset)
+    forms = [form for form in reader.forms if form.is_for(fields)]
     if not forms:
         return None
     form = max(forms, key=lambda each: each.fit(fields))
-    button = form.button(fields)
-    pairs = [pair for each in form.controls for pair in each.pairs(is_pressed=each is button)]
-    pairs = [*(pair for pair in pairs if pair[0] not in fields), *fields.items()]
-    action = button.attributes.get("formaction") if button else None
-    action = action or form.attributes.get("action")
-    target = resolve(action, resolve(reader.base or "", url) or url) if action else None
-    body = urlencode(pairs, encoding=form.codec(encoding), errors="xmlcharrefreplace")
-    return Submission(target or url, body.encode())
+    return reader.submit(form, form.button(fields), fields)
+
+
+def logouts(page: bytes, url: str, charset: str = "") -> Iterator[Submission]:
+    """What a browser would send for each of the page's forms and links that log out."""
+    reader = _Reader(page, url, charset)
+    for form in reader.forms:
+        if any(each.kind == "password" for each in form.controls):
+            continue  # the login form, as shown by the page that says goodbye
+        buttons: list[_Control | None] = [each for each in form.controls if each.kind in _SUBMITS]
+        for button in buttons or [None]:
+            target, body = reader.submit(form, button, {})
+            as_query = f"{target.partition('?')[0]}?{(body or b'').decode()}"
+            if is_logout(target) or is_logout(as_query):
+                is_post = form.attributes.get("method", "").lower() == "post"
+                yield Submission(target, body) if is_post else Submission(as_query, None)
+    for anchor in reader.anchors:
+        if (link := reader.resolve(anchor["href"])) and is_logout(link):
+            method = anchor.get("data-turbo-method") or anchor.get("data-method", "get")
+            # Rails and its like have a script post such a link, with the token in the page's head.
+            token = {reader.meta.get("csrf-param", "_token"): reader.meta.get("csrf-token", "")}
+            body = urlencode({"_method": method.lower()} | token).encode()
+            yield Submission(link, None if method.lower() == "get" else body)
 
 
 @dataclass(eq=False)
@@ -100,10 +112,16 @@ class _Form:
 
 
 class _Reader(HTMLParser):
-    def __init__(self) -> None:
+    """A page's forms, anchors and named `meta` elements."""
+
+    def __init__(self, page: bytes, url: str, charset: str) -> None:
         super().__init__()
-        self.base: str | None = None
-        self._forms: list[_Form] = []
+        self.anchors: list[dict[str, str]] = []
+        self.meta: dict[str, str] = {}
+        self._url = url
+        self._encoding = detect_encoding(page, charset or None, url=url)
+        self._base: str | None = None
+        self.forms: list[_Form] = []
         self._open: _Form | None = None
         #: The latest, to which text and options belong.
         self._control: _Control | None = None
@@ -111,22 +129,38 @@ class _Reader(HTMLParser):
         self._takes_text = False
         #: Those that name their form, which may come later.
         self._apart: list[_Control] = []
-
-    def finish(self) -> list[_Form]:
-        by_id = {form.attributes.get("id"): form for form in reversed(self._forms)}
+        # Python's parser fails on an unknown `<![`, which for a browser is a comment, as `<?` is.
+        text = decode(page, self._encoding).replace("<![", "<?")
+        # It would also read `&region=` in an attribute as `®ion=`.
+        self.feed(_BARE_AMPERSAND.sub("&amp;", text))
+        by_id = {form.attributes.get("id"): form for form in reversed(self.forms)}
         for control in self._apart:
             if form := by_id.get(control.attributes["form"]):
                 form.controls.append(control)
-        return self._forms
+
+    def resolve(self, reference: str) -> str | None:
+        return resolve(reference, resolve(self._base or "", self._url) or self._url)
+
+    def submit(self, form: _Form, button: _Control | None, fields: Mapping[str, str]) -> Submission:
+        pairs = [pair for each in form.controls for pair in each.pairs(is_pressed=each is button)]
+        pairs = [*(pair for pair in pairs if pair[0] not in fields), *fields.items()]
+        action = button.attributes.get("formaction") if button else None
+        action = action or form.attributes.get("action")
+        body = urlencode(pairs, encoding=form.codec(self._encoding), errors="xmlcharrefreplace")
+        return Submission((action and self.resolve(action)) or self._url, body.encode())
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
         attributes = {name: value or "" for name, value in reversed(attrs)}
         self._takes_text = tag == "textarea"
-        if tag == "base" and self.base is None:
-            self.base = attributes.get("href")
+        if tag == "base" and self._base is None:
+            self._base = attributes.get("href")
+        elif tag == "a" and "href" in attributes:
+            self.anchors.append(attributes)
+        elif tag == "meta" and "name" in attributes:
+            self.meta[attributes["name"]] = attributes.get("content", "")
         elif tag == "form" and self._open is None:
             self._open = _Form(attributes)
-            self._forms.append(self._open)
+            self.forms.append(self._open)
         elif tag in ("input", "button", "select", "textarea"):
             self._add_control(tag, attributes)
         elif tag == "option" and self._control and self._control.kind == "select":

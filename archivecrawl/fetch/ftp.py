@@ -14,7 +14,7 @@ from archivecrawl.fetch.ftp_listing import listed_names
 from archivecrawl.fetch.ftp_session import Broken, Declined, FtpSession
 from archivecrawl.fetch.handler import HttpHandler
 from archivecrawl.fetch.media_types import media_type
-from archivecrawl.fetch.route import Proxy, endpoint_of
+from archivecrawl.fetch.route import Route
 from archivecrawl.fetch.watch import SignalWatch, is_watched
 from archivecrawl.items import Capture, Exchange, Hop, Link, Refusal, Spool, Status, Truncation
 from archivecrawl.urls import target
@@ -34,9 +34,9 @@ class FtpHandler(HttpHandler):
 
     lazy = True
 
-    async def _fetch(self, request: Request, capture: Capture, proxy: Proxy | None) -> Exchange:
-        if proxy:
-            return await super()._fetch(request, capture, proxy)
+    async def _fetch(self, request: Request, capture: Capture, route: Route) -> Exchange:
+        if route.proxy:
+            return await super()._fetch(request, capture, route)
         config = capture.config.fetch
         login = credential_for(capture.url, config) or _ANONYMOUS
         # A path starts from the directory that the login leads to (RFC 1738).
@@ -46,7 +46,7 @@ class FtpHandler(HttpHandler):
         deadline = asyncio.get_running_loop().time() + config.max_time
         with closing(FtpSession(self._connector, config.timeout, deadline)) as session:
             try:
-                await session.open(endpoint_of(capture.url), capture.addresses)
+                await session.open(route.endpoint, capture.addresses)
             except OSError as error:
                 raise ConnectFailed(cause_of(error)) from error
             try:

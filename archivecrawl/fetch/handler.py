@@ -14,13 +14,12 @@ from archivecrawl.fetch.client import Client, Reply
 from archivecrawl.fetch.connection import Limits
 from archivecrawl.fetch.connector import ConnectFailed, Connector
 from archivecrawl.fetch.load import Load
-from archivecrawl.fetch.request import LOGIN_BODY, proxy_for, serialize
-from archivecrawl.fetch.route import Proxy, Route, endpoint_of
+from archivecrawl.fetch.request import LOGIN_BODY, route_for, serialize
+from archivecrawl.fetch.route import Route
 from archivecrawl.fetch.watch import SignalWatch, is_watched
 from archivecrawl.interruption import Interruption
 from archivecrawl.items import Capture, Entry, Exchange, Refusal, Status, Truncation, capture_of
 from archivecrawl.items.spool import IN_MEMORY
-from archivecrawl.job.secrets import expand_url
 from archivecrawl.state.worker import Worker
 from archivecrawl.wire.parser import HeadTooLong
 
@@ -41,13 +40,13 @@ class HttpHandler(BaseDownloadHandler):
         capture = given or Capture(
             Entry.for_seed(request.url), self._worker.job.config_for(request.url)
         )
-        proxy = _proxy(request, capture)
-        if given and not (proxy or capture.addresses):
+        route = route_for(request, capture, self._worker.job.folder.path)
+        if given and not (route.proxy or capture.addresses):
             raise Refusal(Status.DNS_PREREQUISITE_FAILED, "noAddress")
         capture.started, capture.ended = time.time(), 0
         try:
             with self._interruption:
-                exchange = await self._fetch(request, capture, proxy)
+                exchange = await self._fetch(request, capture, route)
         except ConnectFailed as error:
             raise Refusal(Status.CONNECT_FAILED, f"err={error}") from None
         except OSError as error:  # only the spool can raise this
@@ -74,9 +73,8 @@ class HttpHandler(BaseDownloadHandler):
     async def close(self) -> None:
         self._client.close()
 
-    async def _fetch(self, request: Request, capture: Capture, proxy: Proxy | None) -> Exchange:
+    async def _fetch(self, request: Request, capture: Capture, route: Route) -> Exchange:
         url, config = request.url.partition("#")[0], capture.config.fetch
-        route = Route(endpoint_of(url), proxy)
         try:
             reply = await self._client.send(
                 request.method,
@@ -112,11 +110,3 @@ def _lacks_the_rest(request: Request, reply: Reply) -> bool:
     assert exchange
     wants_all = request.method == "GET" and b"Range" not in request.headers
     return wants_all and not (exchange.truncated or head.is_whole_range(exchange.payload.size))
-
-
-def _proxy(request: Request, capture: Capture) -> Proxy | None:
-    if "proxy" in request.meta:
-        url = request.meta["proxy"]
-    elif url := capture.config.fetch.proxy:
-        url = expand_url(url)
-    return proxy_for(request, url) if url else None

@@ -4,20 +4,24 @@ A login is a chain of prerequisites. How far it has come is kept in memory only:
 logs in again, as its session may have lapsed meanwhile.
 """
 
+import asyncio
 import time
 from dataclasses import dataclass, field
 from typing import Self
 
 from scrapy import Request
+from scrapy import signals as scrapy_signals
 from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 from scrapy.http import Response
 
 from archivecrawl import signals
 from archivecrawl.fetch.auth import is_within
-from archivecrawl.fetch.login_attempt import LoginAttempt, site_of
+from archivecrawl.fetch.login_attempt import LoginAttempt
+from archivecrawl.fetch.logout import Logout
 from archivecrawl.fetch.request import LOGIN_BODY
 from archivecrawl.items import Capture, Refusal, Status, capture_of
+from archivecrawl.items.entry import LOGIN
 from archivecrawl.items.status import TO_LOGIN
 from archivecrawl.job.config.fetch import Login
 from archivecrawl.job.crawler import job_of
@@ -25,7 +29,6 @@ from archivecrawl.recent import RecentSet
 from archivecrawl.state.worker import Worker
 from archivecrawl.urls import origin
 
-_PURPOSE = "login"
 _SENT_AFTER = "_archive_login_attempt"
 #: Some pages are closed to any session. They may cost this many logins, and then one a minute.
 _IN_VAIN, _IN_VAIN_EVERY = 10, 60
@@ -34,6 +37,7 @@ _IN_VAIN, _IN_VAIN_EVERY = 10, 60
 @dataclass
 class _Session:
     attempt: LoginAttempt
+    logout: Logout
     #: The URLs that were put back for a new login. None is put back twice.
     repeating: set[str] = field(default_factory=set)
     #: When the logins that were in vain will have been paid off.
@@ -73,9 +77,10 @@ class LoginMiddleware:
     def process_response(self, request: Request, response: Response) -> Response:
         attempt: LoginAttempt | None = request.meta.pop(_SENT_AFTER, None)
         if attempt and (capture := capture_of(request)) and self._has_lapsed(attempt, capture):
-            session = self._sessions[site_of(attempt.login)]
+            session = self._sessions[attempt.login.prefix]
             if session.attempt is attempt:
                 session.attempt = attempt.renewal()
+                session.logout.forget()
             session.repeating.add(capture.url)
             capture.put_back()
             self._require_login(capture)
@@ -84,25 +89,26 @@ class LoginMiddleware:
 
     def _require_login(self, capture: Capture) -> LoginAttempt | None:
         """Returns the login that the URL needs, if any, once that is over."""
-        logins = [e for e in capture.config.fetch.logins if is_within(capture.url, site_of(e))]
+        logins = [e for e in capture.config.fetch.logins if is_within(capture.url, e.prefix)]
         if not logins:
             return None
-        login = max(logins, key=lambda each: len(site_of(each)))
+        login = max(logins, key=lambda each: len(each.prefix))
         if not self._sessions:
             self._crawler.signals.connect(self._finished, signals.url_finished)
-        if site_of(login) not in self._sessions:
+            self._crawler.signals.connect(self._log_out, scrapy_signals.spider_closed)
+        if login.prefix not in self._sessions:
             first = LoginAttempt(login, has_had_form=bool(self._worker.recall(_fact(login))))
-            self._sessions[site_of(login)] = _Session(first)
-        attempt = self._sessions[site_of(login)].attempt
+            self._sessions[login.prefix] = _Session(first, Logout(self._crawler, login))
+        attempt = self._sessions[login.prefix].attempt
         if attempt.failure:
             raise Refusal(Status.OTHER_PREREQUISITE_FAILED, f"login:{attempt.failure}")
         if attempt.url:
-            raise capture.defer(capture.entry.prerequisite(attempt.url, _PURPOSE))
+            raise capture.defer(capture.entry.prerequisite(attempt.url, LOGIN))
         return attempt
 
     def _has_lapsed(self, attempt: LoginAttempt, capture: Capture) -> bool:
         """Whether a new login may get what this response withholds."""
-        session = self._sessions[site_of(attempt.login)]
+        session = self._sessions[attempt.login.prefix]
         is_repeat = capture.url in session.repeating
         session.repeating.discard(capture.url)
         if not attempt.is_demanded_by(capture):
@@ -122,13 +128,17 @@ class LoginMiddleware:
         return False
 
     def _attempt_of(self, capture: Capture) -> LoginAttempt | None:
-        if capture.entry.is_prerequisite and capture.entry.context == _PURPOSE:
+        if (entry := capture.entry).is_login_step:
             for site, session in self._sessions.items():
-                if session.attempt.url == capture.url and is_within(capture.via, site):
+                if session.attempt.url == entry.url and is_within(entry.via, site):
                     return session.attempt
         return None
 
     def _finished(self, capture: Capture) -> None:
+        for site, session in self._sessions.items():
+            is_open = not session.attempt.url or session.attempt.has_posted
+            if is_open and (is_within(capture.entry.url, site) or self._attempt_of(capture)):
+                session.logout.look_at(capture)
         if (attempt := self._attempt_of(capture)) is None:
             return
         if trouble := attempt.advance(capture):
@@ -137,6 +147,17 @@ class LoginMiddleware:
                 self._worker.alert(alert)
         if attempt.has_had_form:
             self._worker.remember(_fact(attempt.login), b"1")
+
+    async def _log_out(self) -> None:
+        """A session that came from the operator's cookie file is theirs, and is left open."""
+        await asyncio.gather(
+            *(
+                session.logout.run()
+                for session in self._sessions.values()
+                if (session.attempt.has_had_form or session.attempt.has_posted)
+                and not session.attempt.failure
+            )
+        )
 
 
 def _fact(login: Login) -> str:

@@ -9,6 +9,7 @@ from archivecrawl.items.status import REDIRECTS
 from archivecrawl.job.config.fetch import Login
 from archivecrawl.job.secrets import expand
 from archivecrawl.urls import origin, resolve_header
+from archivecrawl.urls.actions import is_dashboard
 
 _MAX_STEPS = 12
 _MAX_PAGE = 2_000_000
@@ -44,13 +45,15 @@ class LoginAttempt:
         if any(_is_same_place(url, way) for way in (self.login.url, self.page)):
             return True
         # A host that is only for signing on has several doors.
-        is_sign_on_host = origin(url) == origin(self.login.url) != origin(site_of(self.login))
+        is_sign_on_host = origin(url) == origin(self.login.url) != origin(self.login.prefix)
         return is_sign_on_host and bool(_LOGIN_WORD.search(urlsplit(url).path))
 
     def is_demanded_by(self, capture: Capture) -> bool:
         """Whether a response redirects to the form."""
-        url = _location(capture)
-        return url.startswith("http") and self.is_way_in(url) and not self.is_way_in(capture.url)
+        url = location_of(capture)
+        return (
+            url.startswith("http") and self.is_way_in(url) and not self.is_way_in(capture.entry.url)
+        )
 
     def advance(self, capture: Capture) -> str:
         """Takes the outcome of a step. Returns anything that the operator should be told."""
@@ -59,20 +62,26 @@ class LoginAttempt:
         self.has_posted |= posted is not None
         if self.has_posted and posted is None and not 0 < capture.status < 400:
             # The session may be good, whatever is wrong with the page that it leads to.
-            return f"may have failed: it leads to {capture.url}, which gave {capture.status:d}"
+            return (
+                f"may have failed: it leads to {capture.entry.url}, which gave {capture.status:d}"
+            )
         if exchange is None or (self.has_posted and capture.status >= 400):
-            return self._fail(str(int(capture.status)), f"{capture.url} gave {capture.status:d}")
-        if url := _location(capture):
+            return self._fail(
+                str(int(capture.status)), f"{capture.entry.url} gave {capture.status:d}"
+            )
+        if url := location_of(capture):
+            if self.has_posted and is_dashboard(url):
+                return ""
             if self._steps >= _MAX_STEPS or not url.startswith(("http:", "https:")):
                 return self._fail("redirects", "its redirects lead nowhere")
             return self._go(url, posted if capture.status in (307, 308) else None)
         fields = {name: expand(value) for name, value in self.login.fields.items()}
-        form = fill_in(exchange.content(_MAX_PAGE), capture.url, fields, exchange.charset)
+        form = fill_in(exchange.content(_MAX_PAGE), capture.entry.url, fields, exchange.charset)
         if self.has_posted:
             self.is_refused = bool(form)
             return "may have failed: the answer has the same form in it" if form else ""
         if form:
-            self.page, self._has_form, self.has_had_form = capture.url, True, True
+            self.page, self._has_form, self.has_had_form = capture.entry.url, True, True
             return self._go(*form)
         # Many sites keep the form from those who are logged in, and refuse a post without it.
         was_redirected = self._steps > 1
@@ -82,7 +91,7 @@ class LoginAttempt:
         return self._go(self.login.url, urlencode(fields).encode())
 
     def _go(self, url: str, body: bytes | None) -> str:
-        own = origin(self.login.url), origin(site_of(self.login))
+        own = origin(self.login.url), origin(self.login.prefix)
         secured = [place.replace("http:", "https:", 1) for place in own]
         if body is not None and origin(url) not in (*own, *secured):
             return self._fail("otherSite", f"the password would go to {origin(url)}")
@@ -97,10 +106,6 @@ class LoginAttempt:
         return f"failed: {cause}"
 
 
-def site_of(login: Login) -> str:
-    return login.site or f"{origin(login.url)}/"
-
-
 def _is_same_place(url: str, way_in: str) -> bool:
     """Its query says where to go afterwards, but on some sites also what the page is."""
     ours, theirs = urlsplit(way_in), urlsplit(url)
@@ -113,8 +118,9 @@ def _names_login(value: str) -> bool:
     return "/" not in value and bool(_LOGIN_WORD.search(value))
 
 
-def _location(capture: Capture) -> str:
+def location_of(capture: Capture) -> str:
+    """Where a redirect leads; empty if it is none."""
     if capture.exchange is None or capture.status not in REDIRECTS:
         return ""
     location = capture.exchange.header(b"location")
-    return (resolve_header(location, capture.url) or "") if location else ""
+    return (resolve_header(location, capture.entry.url) or "") if location else ""

@@ -1,10 +1,13 @@
 """A Scrapy request as it goes on the wire."""
 
 import re
+from pathlib import Path
 
 from scrapy import Request
 
-from archivecrawl.fetch.route import Proxy, proxy_at
+from archivecrawl.fetch.route import Proxy, Route, Trust, endpoint_of, proxy_at
+from archivecrawl.items import Capture
+from archivecrawl.job.secrets import expand_url
 from archivecrawl.urls import authority, origin, target
 
 #: The meta key of a login form's fields. A middleware cannot change a request's own body.
@@ -20,6 +23,19 @@ def proxy_for(request: Request, url: str) -> Proxy:
     proxy = proxy_at(url)
     authorization = request.headers.get(b"Proxy-Authorization")
     return Proxy(proxy.endpoint, authorization) if authorization else proxy
+
+
+def route_for(request: Request, capture: Capture, job_folder: Path) -> Route:
+    """The archive spider's way to a capture's server."""
+    config = capture.config.fetch
+    url = request.meta["proxy"] if "proxy" in request.meta else expand_url(config.proxy)
+    endpoint, proxy = endpoint_of(capture.url), proxy_for(request, url) if url else None
+    to_server = endpoint.tls and capture.sends_secret
+    to_proxy = bool(proxy and proxy.endpoint.tls and proxy.authorization)
+    if not (to_server or to_proxy):
+        return Route(endpoint, proxy)
+    ca_file = job_folder / config.ca_file if config.ca_file else None
+    return Route(endpoint, proxy, trust=Trust(to_server, to_proxy, ca_file))
 
 
 def request_target(url: str) -> bytes:

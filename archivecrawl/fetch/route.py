@@ -2,6 +2,7 @@
 
 from base64 import b64encode
 from functools import lru_cache
+from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote_to_bytes, urlsplit
 
@@ -22,12 +23,22 @@ class Proxy(NamedTuple):
     authorization: bytes = b""
 
 
+class Trust(NamedTuple):
+    """Whose certificates must be verified, as a secret goes to them."""
+
+    server: bool
+    proxy: bool
+    #: Has certificates to trust besides the system's.
+    ca_file: Path | None
+
+
 class Route(NamedTuple):
     """Requests share a connection only if their routes are equal."""
 
     endpoint: Endpoint
     proxy: Proxy | None = None
     local: tuple[str, int] | None = None
+    trust: Trust | None = None
 
     @property
     def forwarder(self) -> Proxy | None:

@@ -260,8 +260,9 @@ class PoliteFrontier(Frontier):
         redirect = Hop.REDIRECT
         links = [link for link in capture.accepted if link.url in unknown or link.hop is redirect]
         for link in links:
-            # A guess is remembered apart, so that it hides no real link.
-            name = f"?{link.url}" if link.hop is Hop.SPECULATIVE else link.url
+            # A guess or a provisional link is remembered apart, so that it hides no real link.
+            is_apart = link.hop is Hop.SPECULATIVE or link.is_provisional
+            name = f"?{link.url}" if is_apart else link.url
             if self._recent.add(name) or link.hop is redirect:
                 self.add([entry := capture.follow(link)])
                 if is_bounce and link.hop is redirect:

@@ -62,6 +62,7 @@ class Capture:
         self, entry: Entry, config: JobConfig, notes: Mapping[str, Any] | None = None
     ) -> None:
         self.url, self.hops, self.via = entry.url, entry.hops, entry.via
+        self.seed = entry.seed
         self.annotations = []
         self.entry = entry
         #: The URL as Scrapy needs it: it takes none without two slashes, as `dns:` ones are.
@@ -80,6 +81,8 @@ class Capture:
         #: The only addresses that the fetch may connect to.
         self.addresses: list[str] = []
         self.crawl_delay = 0.0
+        #: Its request holds a password, a key or a session, so a TLS certificate must be verified.
+        self.sends_secret = False
 
         #: When the network was first used and when it was left; zero if it never was.
         self.started = 0.0

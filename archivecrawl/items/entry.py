@@ -13,6 +13,11 @@ CALLBACKS = "archive_callbacks"
 #: Before a page's URL, it makes the URL of the task to open that page in a browser.
 RENDER = "render:"
 
+#: Ends the context of a link that its page marks as an action, and of one with the page's token.
+MARKED, WITH_TOKEN = "[action]", "[token]"
+#: The purpose of the prerequisites that make up a form login.
+LOGIN = "login"
+
 _HOPS_SPELLED_OUT = 50
 
 
@@ -36,6 +41,9 @@ class Link(Struct, frozen=True, gc=False):
     hop: Hop
     context: str = ""
     sitemap_priority: float | None = None
+    #: It will be refused for how or where it was found. So it is queued under a key of its own, and
+    #: does not make its URL count as seen, as another link may rightly lead there.
+    is_provisional: bool = False
 
 
 class Entry(Struct, array_like=True, omit_defaults=True):
@@ -63,6 +71,8 @@ class Entry(Struct, array_like=True, omit_defaults=True):
     history: dict[str, Any] | None = None
     #: The page that loads it, when `via` is a script or a redirect.
     page: str = ""
+    #: The page that led here came from a private address, so this URL may lead to one too.
+    from_private: bool = False
 
     @classmethod
     def for_seed(cls, url: str) -> Self:
@@ -76,6 +86,9 @@ class Entry(Struct, array_like=True, omit_defaults=True):
         url, hops = link.url, self.hops_to(link)
         entry = Entry(seen_key(url), authority(url), 0, 0, url, hops, self.url, self.seed)
         entry.context, entry.sitemap_priority = link.context, link.sitemap_priority
+        entry.from_private = self.from_private
+        if link.is_provisional:
+            entry.key = f"provisional:{entry.key}"
         if link.hop is Hop.REDIRECT:
             entry.page = self.loaded_by
         return entry
@@ -83,7 +96,9 @@ class Entry(Struct, array_like=True, omit_defaults=True):
     def prerequisite(self, url: str, purpose: str, *, key: str = "") -> "Entry":
         """The entry for something that must be fetched before this one."""
         hops = _extend(self.hops, Hop.PREREQUISITE)
-        return Entry(key, self.host, 0, 0, url, hops, self.url, self.seed, purpose)
+        entry = Entry(key, self.host, 0, 0, url, hops, self.url, self.seed, purpose)
+        entry.from_private = self.from_private
+        return entry
 
     @property
     def loaded_by(self) -> str:
@@ -97,6 +112,10 @@ class Entry(Struct, array_like=True, omit_defaults=True):
     @property
     def is_prerequisite(self) -> bool:
         return self.hops.endswith("P")
+
+    @property
+    def is_login_step(self) -> bool:
+        return self.context == LOGIN and self.is_prerequisite
 
     @property
     def is_render(self) -> bool:

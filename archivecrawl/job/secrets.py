@@ -2,6 +2,8 @@
 
 import os
 import re
+from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 from urllib.parse import quote
 
@@ -9,6 +11,16 @@ HIDDEN = "***"
 
 _SECRET_NAME = re.compile(
     r"pass(word|$)|secret|token|(api|access).?key|authorization|^cookie$", re.I
+)
+_SECRET_HEADER = re.compile(
+    r"pass(word|$)|secret|token|(api|access).?key|(?<!websocket)(?<!idempotency)[-_]key$"
+    r"|authorization|\bauth\b|session|\bjwt\b",
+    re.I,
+)
+_PASSWORD_FIELD = re.compile(
+    r"pass(?:w|phrase|code|$)|pwd|(?:^|[\W_])(?:pw|pin)\b|lykilor|secret"
+    r"|api.?key|(?:access|auth|refresh|private).?(?:token|key)",
+    re.I,
 )
 _URL_PASSWORD = re.compile(r"(://[^/@:\s]*:)[^/\s]*@")
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
@@ -30,8 +42,28 @@ def unset_variables(text: str) -> list[str]:
     return [name for name in dict.fromkeys(_VARIABLE.findall(text)) if not os.environ.get(name)]
 
 
-def is_secret(name: str, value: str) -> bool:
-    return bool(_SECRET_NAME.search(name) or _VARIABLE.search(value))
+@lru_cache(maxsize=1024)
+def is_secret_header(name: bytes) -> bool:
+    """Whether a header is named as one that holds a password or a key. `Cookie` is not."""
+    return bool(_SECRET_HEADER.search(name.decode("latin-1")))
+
+
+def is_password_field(name: str) -> bool:
+    """Whether a form's field or a query's parameter is named as a password or a key is."""
+    return bool(_PASSWORD_FIELD.search(name))
+
+
+def secret_headers(headers: Mapping[str, str]) -> list[str]:
+    """The names of those in `fetch.headers` that are secret by their name, or use a variable."""
+    return [
+        name
+        for name, value in headers.items()
+        if is_secret_header(name.encode()) or name.lower() == "cookie" or has_variable(value)
+    ]
+
+
+def has_variable(text: str) -> bool:
+    return bool(_VARIABLE.search(text))
 
 
 def hide_passwords(text: str) -> str:
@@ -51,4 +83,6 @@ def redact(value: Any) -> Any:
 def _redact_key(name: str, value: Any) -> Any:
     if name == "fields" and isinstance(value, dict):  # a login form's, which have any names
         return dict.fromkeys(value, HIDDEN)
+    if name == "headers" and isinstance(value, dict):
+        return value | dict.fromkeys(secret_headers({k: str(v) for k, v in value.items()}), HIDDEN)
     return HIDDEN if value and _SECRET_NAME.search(name) else redact(value)

@@ -43,8 +43,8 @@ def log_line(capture: Capture, now: float) -> str:
     return (
         f"{log_time(now)} {int(capture.status):5} "
         f"{size:>10} {column(capture.url)} {entry.hops or '-'} "
-        f"{column(entry.via)} {column(capture.mime[:_MAX_WORD] or 'no-type')} #{capture.slot:03} "
-        f"{fetch} {capture.digest or '-'} {column(entry.seed)} {','.join(words) or '-'}"
+        f"{column(capture.via)} {column(capture.mime[:_MAX_WORD] or 'no-type')} #{capture.slot:03} "
+        f"{fetch} {capture.digest or '-'} {column(capture.seed)} {','.join(words) or '-'}"
     )
 
 

@@ -24,3 +24,13 @@ def target(url: str) -> str:
     """The path and the query: what goes on the request line."""
     parts = url.split("/", 3)
     return "/" + parts[3] if len(parts) > 3 else "/"
+
+
+def userinfo(url: str) -> str:
+    """The user's name and any password that are written before the host."""
+    parts = url.split("/", 3) if "@" in url else ()
+    return parts[2].rpartition("@")[0] if len(parts) > 2 else ""
+
+
+def without_userinfo(url: str) -> str:
+    return url.replace(f"//{written}@", "//", 1) if (written := userinfo(url)) else url

@@ -13,6 +13,7 @@ from archivecrawl.state.layout import lock_file
 from archivecrawl.state.lock import is_locked
 from archivecrawl.state.logs import log_time, parse_crawl_line
 from archivecrawl.state.runs import all_runs
+from archivecrawl.urls.parts import without_userinfo
 from archivecrawl.verify.warcs import Verification
 
 _RECOVER = "`archivecrawl recover`"
@@ -115,7 +116,9 @@ def _check_log(path: Path, until: str, verification: Verification) -> None:
                 verification.problem(place, "this is not a line of a crawl log")
             elif line.status > 0 and line.digest and "unwritten:" not in line.annotations:
                 started = line.fetch.partition("+")[0]
-                rows = list(catalog.select("logged_as = ? AND time = ?", line.url, started))
+                # A record names a URL without its user and password, unless secrets are kept.
+                names = line.url, without_userinfo(line.url)
+                rows = list(catalog.select("logged_as IN (?, ?) AND time = ?", *names, started))
                 alike = [row for row in rows if row["digest"] in (line.digest, "")]
                 if not alike:
                     lack = "a record with another digest" if rows else "no record"

@@ -39,6 +39,8 @@ _MACHINERY = (
     *scope.SPIDER_MIDDLEWARES,
     *scope.DOWNLOADER_MIDDLEWARES,
     *prefetch.DOWNLOADER_MIDDLEWARES,
+    *fetch.SAFEGUARDS,
+    *extract.SAFEGUARDS,
     *postprocess.ITEM_PIPELINES,
     *postprocess.EXTENSIONS,
     *control.EXTENSIONS,

@@ -10,13 +10,14 @@ from collections.abc import Sequence
 
 from warcio.recordloader import ArcWarcRecord
 
-from archivecrawl.items import Capture, Exchange, RecordLocation
+from archivecrawl.items import Capture, RecordLocation
 from archivecrawl.state.logs import log_time
 from archivecrawl.state.worker import Worker
 from archivecrawl.write.compression import Compressor, gzip_fields
 from archivecrawl.write.dedup import Deduplicator, Original
 from archivecrawl.write.dedup.original import Revisit
 from archivecrawl.write.index import index_line
+from archivecrawl.write.masking import Masked, stored_url
 from archivecrawl.write.records import capture_records, new_record_id
 from archivecrawl.write.warc_file import WarcFile
 from archivecrawl.write.warcs import Warcs
@@ -33,9 +34,10 @@ _LINK_SIZE = 100
 class Draft:
     """A capture on its way into a WARC."""
 
-    def __init__(self, capture: Capture, exchange: Exchange, others: Sequence[Original]) -> None:
+    def __init__(self, capture: Capture, masked: Masked, others: Sequence[Original]) -> None:
         self.capture = capture
-        self.exchange = exchange
+        self.masked = masked
+        self.exchange = exchange = masked.exchange
         #: The originals that workers on other machines have of its payload.
         self.others = others
         heads = _HEADERS_SIZE + len(exchange.request) + len(exchange.head)
@@ -52,10 +54,10 @@ class Draft:
 
     def records(self, warc: WarcFile) -> list[ArcWarcRecord]:
         capture = self.capture
-        return capture_records(capture, self.exchange, self.revisit, self.date, warc.warcinfo_id)
+        return capture_records(capture, self.masked, self.revisit, self.date, warc.warcinfo_id)
 
     def index_line(self, place: RecordLocation) -> str:
-        url, digest = self.capture.url, self.capture.digest
+        url, digest = stored_url(self.capture, self.capture.url), self.capture.digest
         return index_line(url, self.date, digest, self.exchange, place, revisit=bool(self.revisit))
 
     def stream(self, warc: WarcFile, lead: bytes, level: int) -> RecordLocation:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from archivecrawl.items import Capture, Exchange, Hop, Link
 from archivecrawl.write.dedup.original import NOT_MODIFIED, Revisit
+from archivecrawl.write.masking import stored_url
 
 #: Outlinks are made into text this many at a time.
 LINKS_AT_ONCE = 5000
@@ -32,8 +33,8 @@ def _fields(capture: Capture, exchange: Exchange, revisit: Revisit | None) -> It
     if capture.entry.is_seed:
         yield "seed: \r\n"
     else:
-        yield f"via: {capture.via}\r\nhopsFromSeed: {capture.hops}\r\n"
-    yield f"sourceTag: {capture.entry.seed}\r\n"
+        yield f"via: {stored_url(capture, capture.via)}\r\nhopsFromSeed: {capture.hops}\r\n"
+    yield f"sourceTag: {stored_url(capture, capture.seed)}\r\n"
     yield f"fetchTimeMs: {round((capture.ended - capture.started) * 1000)}\r\n"
     if capture.title:
         yield f"title: {_one_line(capture.title)}\r\n"

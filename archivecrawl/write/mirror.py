@@ -12,9 +12,10 @@ from scrapy.crawler import Crawler
 
 from archivecrawl.items import Capture, Exchange
 from archivecrawl.items.spool import IN_MEMORY
-from archivecrawl.job.crawler import job_of
 from archivecrawl.state.files import replacing
+from archivecrawl.state.worker import Worker
 from archivecrawl.urls import authority, target
+from archivecrawl.write.masking import Masker
 
 #: What would leave the folder, hide a file or trouble some file system; and our own "@" and "%".
 _UNSAFE = re.compile(r'[\x00-\x1f\x7f-\x9f/\\:*?"<>|@%]|^\.|[. ]$')
@@ -25,15 +26,18 @@ _MAX_DECODED = 256_000_000
 
 
 class MirrorWriter:
-    def __init__(self, directory: Path) -> None:
+    def __init__(self, directory: Path, masker: Masker) -> None:
+        self._masker = masker
         self._directory = directory
 
     @classmethod
     def from_crawler(cls, crawler: Crawler, directory: str = "mirror") -> Self:
-        return cls(job_of(crawler).folder.path / Path(directory).expanduser())
+        worker = Worker.of(crawler)
+        return cls(worker.job.folder.path / Path(directory).expanduser(), Masker(worker))
 
     async def process_item(self, item: Any) -> Any:
         if isinstance(item, Capture) and (exchange := _whole_file(item)):
+            exchange, _ = await self._masker.mask(item, exchange)
             path = self._directory / mirror_path(item.url, item.mime)
             if exchange.payload.size > IN_MEMORY:
                 await asyncio.to_thread(_save, exchange, path)

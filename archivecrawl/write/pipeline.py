@@ -5,10 +5,11 @@ from typing import Any, Self
 
 from scrapy.crawler import Crawler
 
-from archivecrawl.items import Capture, Exchange
+from archivecrawl.items import Capture
 from archivecrawl.state.worker import Worker
 from archivecrawl.write.batch import Draft
 from archivecrawl.write.dedup import Deduplicator, Original
+from archivecrawl.write.masking import Masked, Masker
 from archivecrawl.write.records import payload_digest
 from archivecrawl.write.series import Series
 from archivecrawl.write.warcs import Warcs
@@ -23,6 +24,7 @@ class WarcPipeline:
         self._worker = Worker.of(crawler)
         self._warcs = Warcs(crawler)
         self._dedup = Deduplicator.of(self._worker)
+        self._masker = Masker(self._worker)
         self._ordinary, self._huge = Series(crawler, self._warcs), Series(crawler, self._warcs)
         self._drafts: dict[Capture, Draft] = {}
 
@@ -43,22 +45,21 @@ class WarcPipeline:
     async def process_item(self, item: Any) -> Any:
         if isinstance(item, Capture) and (exchange := item.exchange) and not item.processed:
             try:
-                item.digest = payload_digest(item, exchange)
-                others = await self._dedup.prepare(item, exchange)
+                masked = await self._masker.mask(item, exchange)
+                item.digest = payload_digest(item, masked.exchange)
+                others = await self._dedup.prepare(item, masked.exchange)
                 if not item.processed:
-                    await self._write(item, exchange, others)
+                    await self._write(item, masked, others)
             except Exception:
                 self._worker.tallies.unwritten += 1
                 raise
         return item
 
-    async def _write(
-        self, capture: Capture, exchange: Exchange, others: Sequence[Original]
-    ) -> None:
+    async def _write(self, capture: Capture, masked: Masked, others: Sequence[Original]) -> None:
         # It comes twice if a spider middleware raises after passing it on.
         if not (draft := self._drafts.get(capture)):
-            self._drafts[capture] = draft = Draft(capture, exchange, others)
-            (self._huge if exchange.payload.size > _HUGE else self._ordinary).add(draft)
+            self._drafts[capture] = draft = Draft(capture, masked, others)
+            (self._huge if draft.exchange.payload.size > _HUGE else self._ordinary).add(draft)
         try:
             await draft.done
         finally:

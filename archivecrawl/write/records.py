@@ -15,6 +15,7 @@ from warcio.recordloader import ArcWarcRecord
 from archivecrawl.items import Capture, Exchange, sha1_label
 from archivecrawl.state.logs import column, log_time
 from archivecrawl.write.dedup.original import NOT_MODIFIED, Revisit
+from archivecrawl.write.masking import Masked, stored_url
 from archivecrawl.write.metadata import LINKS_AT_ONCE, further_outlinks, metadata_block
 
 _FIELDS = "application/warc-fields"
@@ -43,26 +44,33 @@ def payload_digest(capture: Capture, exchange: Exchange) -> str:
 
 
 def capture_records(
-    capture: Capture, exchange: Exchange, revisit: Revisit | None, date: str, warcinfo_id: str
+    capture: Capture, masked: Masked, revisit: Revisit | None, date: str, warcinfo_id: str
 ) -> list[ArcWarcRecord]:
     """The response or the revisit first; then the request and the metadata, which name it."""
+    exchange, mark = masked.exchange, dict.fromkeys(masked.records, "WARC-Masked: true\r\n")
     common = (
         f"WARC-Date: {date}\r\n"
-        f"WARC-Target-URI: {_uri(capture.url)}\r\n"
+        f"WARC-Target-URI: {_uri(stored_url(capture, capture.url))}\r\n"
         f"WARC-Warcinfo-ID: {warcinfo_id}\r\n"
     )
     if exchange.reconstructed:
         common += "WARC-Reconstructed: true\r\n"
     own = f"{common}WARC-IP-Address: {exchange.address}\r\n" if exchange.address else common
-    records = [
-        _revisit(capture, exchange, revisit, own) if revisit else _response(capture, exchange, own)
-    ]
+    header = own + mark.get("response", "")
+    if revisit:
+        records = [_revisit(capture, exchange, revisit, header)]
+    else:
+        records = [_response(capture, exchange, header)]
     companion = f"WARC-Concurrent-To: {capture.record_id}\r\n"
     if exchange.request:
-        kind = "application/http; msgtype=request"
-        records.append(_record("request", new_record_id(), own + companion, kind, exchange.request))
+        header, kind = (
+            own + companion + mark.get("request", ""),
+            "application/http; msgtype=request",
+        )
+        records.append(_record("request", new_record_id(), header, kind, exchange.request))
     if not capture.is_lookup:
-        header, block = common + companion, metadata_block(capture, exchange, revisit)
+        header = common + companion + mark.get("metadata", "")
+        block = metadata_block(capture, exchange, revisit)
         rest = partial(further_outlinks, capture) if len(capture.links) > LINKS_AT_ONCE else None
         records.append(_record("metadata", new_record_id(), header, _FIELDS, block, rest))
     return records
@@ -83,7 +91,7 @@ def _revisit(capture: Capture, exchange: Exchange, revisit: Revisit, header: str
     header += (
         f"WARC-Profile: {_PROFILES}{revisit.profile}\r\n"
         f"WARC-Payload-Digest: {original.digest}\r\n"
-        f"WARC-Refers-To-Target-URI: {_uri(original.url)}\r\n"
+        f"WARC-Refers-To-Target-URI: {_uri(stored_url(capture, original.url))}\r\n"
         f"WARC-Refers-To-Date: {original.date}\r\n"
     )
     if original.record_id:

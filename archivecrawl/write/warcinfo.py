@@ -22,6 +22,7 @@ def warcinfo_fields(job: Job, user_agent: str) -> Fields:
         ("operator", f"{operator.name} {operator.contact}"),
         ("description", operator.description),
         ("robots", job.config.politeness.robots),
+        ("secrets", "kept" if job.config.warc.keep_secrets else "masked"),
         ("http-header-user-agent", user_agent),
     ]
     return [(name, " ".join(value.split())) for name, value in fields]

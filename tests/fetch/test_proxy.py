@@ -22,8 +22,9 @@ def test_names_that_only_the_proxy_knows(work, make_web, tmp_path, proxy_speaks_
     urls = [plain.url(host="plain.invalid"), secure.url(host="secure.invalid"), direct.url()]
     work.env["PROXY_PASSWORD"] = PASSWORD
     exception = f'[[overrides]]\nmatch = ["{direct.url()}"]\nfetch = {{ proxy = "" }}'
+    trusted = "-s", f"fetch.ca_file={tmp_path / 'server.pem'}"
 
-    result = work.crawl(*urls, toml=through(proxy) + exception)
+    result = work.crawl(*urls, *trusted, toml=through(proxy) + exception)
 
     for url, web in zip(urls, (plain, secure, direct), strict=True):
         assert result.capture(url).block == web.routes["/"]

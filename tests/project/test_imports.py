@@ -14,6 +14,7 @@ LAYERS = [
     "control spiders browser reports package verify demo",
     "frontier scope prefetch fetch extract write postprocess processors",
     "reading rules resolver interruption",
+    "secrets",
     "wire",
     "state items",
     "job",

@@ -4,7 +4,8 @@ from archivecrawl.prefetch.private import is_private_seed
 from archivecrawl.urls.addresses import is_private
 from tests.scope.jobs import job_from
 from tests.support.nameserver import nameserver
-from tests.support.web import page, redirect
+from tests.support.proxy import act_as_proxy
+from tests.support.web import page, redirect, slowly
 
 PRIVATE = """
 127.0.0.1 10.1.2.3 172.16.0.1 192.168.0.1 169.254.1.1 100.64.0.1 0.0.0.0 224.0.0.1 255.255.255.255
@@ -65,3 +66,25 @@ def test_no_redirect_embed_or_robots_txt_leads_inward(work, web, make_web):
     paths = {line.url.rpartition("/")[2] for line in refused}
     assert paths == {*"01234", "redirected", "robots"}
     assert all(line.annotations.startswith("fetch.private_addresses:") for line in refused)
+
+
+def test_only_what_came_from_a_private_address_leads_to_one(work, web, make_web):
+    """Behind a proxy a host has no address, and so stands in for the public web."""
+    inner, proxy = make_web(), act_as_proxy(make_web())
+    web["/"] = page("/go", embeds=[inner.url("/embedded"), inner.url("/both")])
+    web["/go"] = redirect(inner.url("/redirected"))
+    web["/back"] = redirect(inner.url("/by-way-of-public"))
+    # The public page's link is queued first.
+    inner["/start/"] = slowly(page("next", embeds=[inner.url("/frame", "named.example")]), 0.5)
+    inner["/start/next"] = page(embeds=["/both", web.url("/back", "public.example")])
+    inner["/frame"] = page(embeds=[inner.url("/deeper", "other.example")])
+    names = dict.fromkeys(("named.example", "other.example"), ("127.0.0.1",))
+    with nameserver(names) as (server, _):
+        toml = f"""fetch.nameservers = ["{server}"]
+        overrides = [{{ match = "public.example", fetch = {{ proxy = "{proxy.url()}" }} }}]"""
+        result = work.crawl(web.url(host="public.example"), inner.url("/start/"), toml=toml)
+
+    fetched = set(inner.paths()) - {"/robots.txt", "/favicon.ico"}
+    assert fetched == {"/start/", "/start/next", "/both", "/frame", "/deeper"}
+    for path in ("/embedded", "/redirected", "/by-way-of-public"):
+        assert result.line(inner.url(path)).annotations == "fetch.private_addresses:127.0.0.1"

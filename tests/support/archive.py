@@ -127,6 +127,14 @@ class Archive:
     def alerts(self, run=-1):
         return "".join(path.read_text() for path in self.runs[run].glob("alerts*.log"))
 
+    def holding(self, *secrets):
+        """The WARCs, indexes, logs and reports that have any of these in them."""
+        files = [*self.path.glob("indexes/*"), *self.path.glob("runs/*/*.log")]
+        files += [path for path in self.path.glob("runs/*/reports/**/*") if path.is_file()]
+        texts = [(path.name, path.read_bytes()) for path in files]
+        texts += [(f"{r.type} {r.url}", str(r.headers).encode() + r.block) for r in self.records()]
+        return [(s, name) for s in secrets for name, text in texts if s.encode() in text]
+
     def assert_whole(self):
         """Nothing is left open, and each WARC has a sorted index that finds all of its captures."""
         assert sorted(self.path.glob("warcs/*")) == self.warcs

@@ -1,4 +1,4 @@
-"""TLS servers that no browser would trust."""
+"""Certificates for TLS servers: one that no browser would trust, and a private authority's."""
 
 import ssl
 import warnings
@@ -6,7 +6,7 @@ from datetime import datetime
 
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import rsa
+from cryptography.hazmat.primitives.asymmetric import ec, rsa
 from cryptography.x509.oid import NameOID
 
 
@@ -23,6 +23,31 @@ def bad_certificate(directory):
         + certificate.public_bytes(pem)
     )
     return path
+
+
+def good_context(directory, *names):
+    """A server's context with a valid certificate for the names, from the authority in `ca.pem`."""
+    key, pem = ec.generate_private_key(ec.SECP256R1()), serialization.Encoding.PEM
+    issuer, own = (x509.Name.from_rfc4514_string(f"CN={name}") for name in ("Test CA", names[0]))
+
+    def sign(subject, extension):
+        dates = datetime(2001, 1, 1), datetime(2101, 1, 1)
+        builder = x509.CertificateBuilder(issuer, subject, key.public_key(), 1, *dates)
+        identifier = x509.SubjectKeyIdentifier.from_public_key(key.public_key())
+        authority = x509.AuthorityKeyIdentifier.from_issuer_subject_key_identifier(identifier)
+        builder = builder.add_extension(identifier, False).add_extension(authority, False)
+        usage = x509.KeyUsage(True, *[False] * 4, subject == issuer, *[False] * 3)
+        builder = builder.add_extension(usage, True).add_extension(extension, True)
+        return builder.sign(key, hashes.SHA256()).public_bytes(pem)
+
+    (directory / "ca.pem").write_bytes(sign(issuer, x509.BasicConstraints(True, None)))
+    (directory / "good.pem").write_bytes(
+        key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
+        + sign(own, x509.SubjectAlternativeName(map(x509.DNSName, names)))
+    )
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(directory / "good.pem")
+    return context
 
 
 def server_context(directory, version=None):

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import field
 
-from archivecrawl.job.config.values import Line, PositiveSeconds, Section, Size
+from archivecrawl.job.config.values import Line, Pattern, PositiveSeconds, Section, Size
 from archivecrawl.urls import origin, resolve, target
 
 
@@ -61,6 +61,14 @@ class Login(Section):
     site: Annotated[
         str, site_url, "URLs that start with this one need the login. If empty, the form's host."
     ] = ""
+    logout: Annotated[
+        str, site_url, "Asked for when the crawl ends. If empty, the site's own link or form."
+    ] = ""
+
+    @property
+    def prefix(self) -> str:
+        """What the URLs that need this login start with."""
+        return self.site or f"{origin(self.url)}/"
 
 
 class FetchConfig(Section):
@@ -89,13 +97,21 @@ class FetchConfig(Section):
     cookie_file: Annotated[
         Line, "Cookies to begin with, in Netscape's format. A path from the job's folder."
     ] = ""
-    request_records: Annotated[
-        bool, "Whether requests are archived. They hold any passwords and cookies that were sent."
-    ] = True
+    allow_actions: Annotated[
+        tuple[Pattern, ...],
+        "Patterns for URLs to fetch on a site that the crawl is logged in to, though they look as "
+        "if they would change something there.",
+    ] = ()
+    ca_file: Annotated[
+        Line,
+        "Certificates to trust with secrets, besides the system's: a private authority's or a "
+        "site's own, in PEM format. A path from the job's folder.",
+    ] = ""
+    request_records: Annotated[bool, "Whether requests are archived."] = True
     private_addresses: Annotated[
         Literal["auto", "allow", "deny"],
-        "Whether loopback and private networks may be reached. `auto`: only if a seed is written "
-        "as such an address, as `localhost`, or with a name that `resolve` sends there.",
+        "Whether loopback and private networks may be reached. `auto`: only by a seed that is "
+        "written as such an address, and from pages that came from one.",
     ] = "auto"
     resolve: Annotated[
         dict[str, Annotated[str, address]],

@@ -29,3 +29,6 @@ class WarcConfig(Section):
         Literal["standard", "warcio"],
         "A chunked payload's digest leaves the framing out (`standard`), or in (`warcio`).",
     ] = "standard"
+    keep_secrets: Annotated[
+        bool, "Whether passwords, keys and logged-in sites' cookies are stored, and not masked."
+    ] = False

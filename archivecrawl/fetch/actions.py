@@ -1,0 +1,63 @@
+"""Keeps a crawl that is logged in from changing the site, by leaving what looks like an action."""
+
+from functools import lru_cache
+from typing import Self
+
+from scrapy import Request
+from scrapy.crawler import Crawler
+
+from archivecrawl.items import Entry, Hop, Refusal, Status, capture_of
+from archivecrawl.items.entry import MARKED, WITH_TOKEN
+from archivecrawl.secrets.tracker import Secrets
+from archivecrawl.state.worker import Worker
+from archivecrawl.urls import UrlPattern
+from archivecrawl.urls.actions import has_acting_verb, has_token, is_dashboard, is_logout
+
+_SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
+
+_pattern = lru_cache(maxsize=1024)(UrlPattern)
+
+
+class ActionsMiddleware:
+    """Every request passes here, the browser's and a patch's too."""
+
+    def __init__(self, secrets: Secrets) -> None:
+        self._sites = secrets.sites
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(Secrets.of(Worker.of(crawler)))
+
+    def process_request(self, request: Request) -> None:
+        capture = capture_of(request) if self._sites else None
+        if capture is None or capture.url not in self._sites:
+            return
+        entry = capture.entry
+        # The operator asked for a seed, and so did a spider for a form that it submits.
+        is_meant = entry.payload is not None and (request.method != "GET" or request.dont_filter)
+        if entry.is_seed or entry.is_prerequisite or is_meant:
+            return
+        patterns = capture.config.fetch.allow_actions
+        reason = _reason_to_leave(entry, request.method)
+        if reason and not any(_pattern(each).search(entry.url) for each in patterns):
+            raise Refusal(Status.BLOCKED_BY_SETTING, reason)
+
+
+def _reason_to_leave(entry: Entry, method: str) -> str:
+    """Its word in crawl.log; empty if the URL only reads."""
+    url, context = entry.url, entry.context
+    if is_logout(url):
+        return "logout"
+    if has_token(url, is_embed=entry.hops.rstrip(Hop.REDIRECT).endswith(Hop.EMBED)):
+        return "action:token"
+    if context.endswith(WITH_TOKEN):
+        return "action:token"
+    if has_acting_verb(url):
+        return "action:verb"
+    if is_dashboard(url) and not is_dashboard(entry.seed):
+        return "action:admin"
+    if method not in _SAFE_METHODS or context.endswith(("/@action", "/@formaction")):
+        return "action:form"
+    if context.endswith(MARKED):
+        return "action:marked"
+    return "action:guess" if entry.hops.endswith(Hop.SPECULATIVE) else ""
