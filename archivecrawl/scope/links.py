@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator
 from typing import Any, Self
 
+from msgspec.structs import replace
 from scrapy import signals as scrapy_signals
 from scrapy.crawler import Crawler
 from scrapy.http import Response
@@ -11,21 +12,26 @@ from scrapy.http import Response
 from archivecrawl import signals
 from archivecrawl.interruption import Interruption
 from archivecrawl.items import Capture, Hop, Link, Refusal, Rejection
+from archivecrawl.items.status import REDIRECTS
 from archivecrawl.job.seed_line import SCHEMES
 from archivecrawl.rules import Decision, Subject
-from archivecrawl.scope.landing import is_same_site, landed_elsewhere, moved_along
+from archivecrawl.scope import landing
 from archivecrawl.scope.locator import Locator
 from archivecrawl.scope.log import ScopeLog
 from archivecrawl.scope.policy import UNLOCATED
 from archivecrawl.scope.shared import scope_of
 from archivecrawl.scope.traps import SAME_PAGE, SamePages
 from archivecrawl.state.amendments import Add, Amendment
+from archivecrawl.state.logs import LOCATION
 from archivecrawl.state.worker import Worker
 
 _REJECTIONS_KEPT = 50_000
 _PROBLEMS_SHOWN = 100
 #: Fetching goes on after each so many links of one page.
 _AT_ONCE = 2000
+#: Ends the context of a seed's redirects, from the first temporary one on. The frontier stores a
+#: context with its URL, so the next hop knows it in any worker, and after a resume.
+_TEMPORARY = " temporary"
 
 
 class LinkScope:
@@ -49,10 +55,12 @@ class LinkScope:
     ) -> AsyncIterator[Any]:
         async for output in result:
             if isinstance(output, Capture):
-                if not output.hops.strip("R"):
+                if is_of_seed := not output.hops.strip("R"):
                     self._follow_seed(output)
                 if output.links and (undecided := await self._judge_links(output)):
                     await self._judge_by_address(output, undecided)
+                if is_of_seed:
+                    self._mark_temporary(output)
             yield output
 
     async def _judge_links(self, capture: Capture) -> list[Link]:
@@ -110,26 +118,58 @@ class LinkScope:
             self._judge(capture, link)
 
     def _follow_seed(self, capture: Capture) -> None:
-        """Widens the scope for a seed that redirects."""
-        seed, territory = capture.entry.seed, self._scope.territory
+        """Widens the scope for a seed that has moved, and tells the operator of any surprise."""
+        seed, url, territory = capture.entry.seed, capture.url, self._scope.territory
         # At once, so that the new host's robots.txt and sitemaps find the scope in place.
-        for link in capture.links:
-            is_redirect = link.hop is Hop.REDIRECT and link.url.startswith(SCHEMES)
-            if is_redirect and is_same_site(seed, link.url):
-                self._widen(moved_along(seed, link.url, territory))
+        redirects = [link for link in capture.links if _is_redirect(link)]
+        for link in redirects:
+            self._move_along(seed, link.url, is_temporary=_is_temporary(capture, link))
         # Elsewhere, only the end of the redirects counts: they may pass through any front page.
-        url = capture.url
-        if not (capture.hops and 200 <= capture.status < 300) or territory.covering(url):
+        if not capture.hops or capture.status in REDIRECTS or territory.covering(url):
             return
-        if is_same_site(seed, url):
-            # Another worker saw the redirect, and its amendment is still on the way.
-            self._widen(moved_along(seed, url, territory))
+        is_temporary = capture.entry.context.endswith(_TEMPORARY)
+        # Another worker may have seen the redirect, and its amendment be still on the way.
+        self._move_along(seed, url, is_temporary=is_temporary)
+        if is_temporary and landing.is_above(seed, url, territory):
+            if self._is_diversion(seed, url):
+                self._worker.alert(landing.diverted_notice(seed, url))
+        elif 200 <= capture.status < 300 and not landing.is_same_site(seed, url):
+            self._widen(landing.landed_elsewhere(seed, url, territory))
+            self._worker.alert(landing.elsewhere_notice(seed, url))
+
+    def _move_along(self, seed: str, url: str, *, is_temporary: bool) -> None:
+        territory = self._scope.territory
+        if landing.stays_at_home(seed, url, territory):
+            self._widen(landing.moved_along(seed, url, territory))
+        elif is_temporary and landing.is_above(seed, url, territory):
             return
-        self._widen(landed_elsewhere(seed, url, territory))
-        self._worker.alert(
-            f"The seed {seed} redirects to another site: {url}. The scope was not widened beyond "
-            "that URL. To crawl more of the site, add it as a seed."
-        )
+        elif landing.is_same_site(seed, url):
+            lines = landing.moved_along(seed, url, territory)
+            self._widen(lines)
+            if lines:
+                self._worker.alert(landing.moved_notice(seed, url))
+
+    def _mark_temporary(self, capture: Capture) -> None:
+        """Marks a seed's temporary redirect for the next hop, and a diversion for the reports."""
+        for place, link in enumerate(capture.accepted):
+            if not (_is_redirect(link) and _is_temporary(capture, link)):
+                continue
+            capture.accepted[place] = replace(link, context=link.context + _TEMPORARY)
+            is_refresh = capture.status not in REDIRECTS
+            # A page with links to follow is a page of the site, though it refreshes to another.
+            if is_refresh and any(each.hop is Hop.LINK for each in capture.accepted):
+                continue
+            if self._is_diversion(capture.entry.seed, link.url):
+                capture.annotations.append(landing.DIVERTED)
+                capture.annotations += [LOCATION + link.url] if is_refresh else []
+
+    def _is_diversion(self, seed: str, url: str) -> bool:
+        """Whether the URL is above the seed, and not in the scope for another reason."""
+        territory = self._scope.territory
+        if not landing.is_above(seed, url, territory) or territory.covering(url):
+            return False
+        decision = self._scope.judge(Subject(url, Hop.LINK.value, seed, seed))
+        return not decision.accepted or decision.rule == "scope.one_page_beyond"
 
     def _widen(self, lines: list[str]) -> None:
         if not lines:
@@ -149,3 +189,15 @@ class LinkScope:
     def _amended(self, amendment: Amendment) -> None:
         if isinstance(amendment, Add):
             self._rejected.clear()
+
+
+def _is_redirect(link: Link) -> bool:
+    return link.hop is Hop.REDIRECT and link.url.startswith(SCHEMES)
+
+
+def _is_temporary(capture: Capture, redirect: Link) -> bool:
+    """Whether this redirect of a seed's, or one before it, says nothing of where the site lives."""
+    if capture.entry.context.endswith(_TEMPORARY):
+        return True
+    is_permanent = capture.status in landing.PERMANENT_REDIRECTS and redirect.context == "Location:"
+    return not (is_permanent or landing.is_respelling(capture.url, redirect.url))

@@ -1,5 +1,7 @@
 """The scope as a downloader middleware: like Scrapy's offsite, for any spider's requests."""
 
+import logging
+from itertools import pairwise
 from typing import Self
 
 from scrapy import Request
@@ -13,11 +15,13 @@ from archivecrawl.items.status import REDIRECTS
 from archivecrawl.job.crawler import follows_seeds
 from archivecrawl.job.seed_line import SCHEMES
 from archivecrawl.rules import Decision, Subject
-from archivecrawl.scope.landing import is_same_site, landed_elsewhere, moved_along
+from archivecrawl.scope import landing
 from archivecrawl.scope.locator import Locator
 from archivecrawl.scope.policy import UNLOCATED
 from archivecrawl.scope.shared import scope_of
 from archivecrawl.urls import hostname, resolve
+
+logger = logging.getLogger(__name__)
 
 #: Hop paths spell out no more than this.
 _LONGEST_PATH = 50
@@ -81,12 +85,22 @@ class RequestScope:
         territory, url = self._scope.territory, _resolved(request.url)
         if not url.startswith(SCHEMES):
             return
-        if not (earlier := request.meta.get("redirect_urls")):
+        if not (earlier := [_resolved(each) for each in request.meta.get("redirect_urls", ())]):
             territory.add([url])
-        elif is_same_site(seed := _resolved(earlier[0]), url):
-            territory.add(moved_along(seed, url, territory))
-        else:
-            territory.add(landed_elsewhere(seed, url, territory))
+        elif landing.stays_at_home(seed := earlier[0], url, territory):
+            territory.add(landing.moved_along(seed, url, territory))
+        elif territory.covering(url):
+            return
+        elif landing.is_above(seed, url, territory) and _is_temporary(
+            [*earlier, url], request.meta.get("redirect_reasons", ())
+        ):
+            logger.warning("%s", landing.diverted_notice(seed, url))
+        elif not landing.is_same_site(seed, url):
+            territory.add(landing.landed_elsewhere(seed, url, territory))
+            logger.warning("%s", landing.elsewhere_notice(seed, url))
+        elif lines := landing.moved_along(seed, url, territory):
+            territory.add(lines)
+            logger.warning("%s", landing.moved_notice(seed, url))
 
     def _enforce(self, decision: Decision) -> None:
         if not decision.accepted:
@@ -98,6 +112,14 @@ class RequestScope:
 def _is_start(request: Request) -> bool:
     """A callback may copy all of a start request's meta, but then there is a depth too."""
     return bool(request.meta.get("is_start_request")) and not request.meta.get("depth")
+
+
+def _is_temporary(urls: list[str], reasons: list[int | str]) -> bool:
+    """Whether any of a start request's redirects says nothing of where the site lives."""
+    return any(
+        reason not in landing.PERMANENT_REDIRECTS and not landing.is_respelling(*step)
+        for step, reason in zip(pairwise(urls), reasons, strict=False)
+    )
 
 
 def _is_exempt(request: Request) -> bool:
