@@ -3,7 +3,7 @@
 import re
 import shutil
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from uuid import uuid4
@@ -12,6 +12,7 @@ from archivecrawl.console.documents import Values, read_text, with_values, write
 from archivecrawl.control.client import LIVE, Client, job_folders
 from archivecrawl.control.launcher import WrongState
 from archivecrawl.errors import JobError
+from archivecrawl.job.copy import copy_operators_files
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.job.job import load_job
 from archivecrawl.job.new import new_job
@@ -67,10 +68,7 @@ class Jobs:
     def copy(self, original: JobFolder, name: str, seeds: list[str], config: str) -> Client:
         """Has the operator's files and nothing that was crawled. Seeds replace the original's."""
         with self._drafting(name) as draft:
-            for path in _operators_files(original):
-                target = draft.path / path.relative_to(original.path)
-                target.parent.mkdir(parents=True, exist_ok=True)
-                shutil.copy(path, target)
+            copy_operators_files(original, draft)
             write_text(draft.config_file, with_values(config, {("seeds",): None} if seeds else {}))
             if seeds:
                 write_text(draft.seeds_file, "".join(f"{seed}\n" for seed in seeds))
@@ -136,17 +134,3 @@ def _status(job: Client) -> JobStatus:
         return job.status()
     except (JobError, OSError) as error:
         return JobStatus(state="failed", reason=str(error))
-
-
-def _operators_files(folder: JobFolder) -> Iterator[Path]:
-    """Those at the top, and those further down that the settings name."""
-    paths = {path for path in folder.path.iterdir() if path.suffix != ".wacz"}
-    with suppress(JobError):
-        config = load_job(folder.path).config
-        names = (*config.scope.prefix_files, config.fetch.cookie_file, config.browser.script)
-        paths |= {folder.path / name for name in names if ".." not in Path(name).parts}
-    inside = folder.path.resolve()
-    for path in paths:
-        is_own = path.is_relative_to(folder.path) and path.resolve().is_relative_to(inside)
-        if is_own and path.is_file() and not path.is_symlink():
-            yield path
