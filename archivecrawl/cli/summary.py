@@ -1,10 +1,18 @@
-"""Says where a job's archive is, and what failed."""
+"""Says where a job's archive is, what failed, and the verdict of its report."""
 
 import shlex
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
 
 from archivecrawl.figures import duration, size
 from archivecrawl.items.status import meaning
 from archivecrawl.job.folder import JobFolder
+from archivecrawl.reports.build import report_as_ended
+from archivecrawl.reports.findings import headline
+from archivecrawl.reports.model import Report
+from archivecrawl.reports.saved import reports_folder
+from archivecrawl.reports.terminal import finding_lines
 from archivecrawl.reports.words import counted
 from archivecrawl.state.runs import Run
 from archivecrawl.state.status import JobStatus, Tallies
@@ -15,12 +23,17 @@ _FAILURES_SHOWN = 10
 def summary(folder: JobFolder, status: JobStatus) -> str:
     tallies, run = status.tallies, Run(folder, status.run)
     captured = tallies.done - tallies.failed - tallies.disregarded - tallies.rendered
+    report, statuses = None, Counter(tallies.statuses)
+    with suppress(OSError):
+        report = report_as_ended(run, _FAILURES_SHOWN + 1)
+    if report:
+        statuses -= Counter({row.status: row.superseded for row in report.statuses})
     rows = [
         ("Captured", f"{counted(captured, 'URL')}, {size(tallies.bytes_received)}"),
         ("Rendered", tallies.rendered and counted(tallies.rendered, "page")),
-        ("HTTP errors", _counts(tallies, range(400, 1000))),
-        ("Left out", _counts(tallies, range(-9999, -4999))),
-        ("Failed", _counts(tallies, range(-4999, 1))),
+        ("HTTP errors", _counts(statuses, range(400, 1000))),
+        ("Left out", _counts(statuses, range(-9999, -4999))),
+        ("Failed", _counts(statuses, range(-4999, 1))),
         ("Not stored", tallies.not_in_warcs and f"{tallies.not_in_warcs:,}, which have no record"),
         ("Cut short", tallies.truncated and f"{tallies.truncated:,}, marked WARC-Truncated"),
         (
@@ -31,24 +44,47 @@ def summary(folder: JobFolder, status: JobStatus) -> str:
         ("Alerts", tallies.alert_count and f"{tallies.alert_count:,}, in {run.log_file('alerts')}"),
         ("Archive", f"{folder.warcs} ({size(tallies.bytes_written)} written)"),
         ("Log", ", ".join(map(str, run.log_files("crawl")))),
+        ("Report", report and reports_folder(run) / "report.html"),
     ]
     lines = [
         f"{status.state.capitalize()} after {duration(tallies.seconds)}. {status.reason}".strip()
     ]
     lines += [f"  {label:<12}{value}" for label, value in rows if value]
-    if tallies.failures:
+    if failures := list(dict(_reported(report) if report else _tallied(tallies)).items()):
         lines.append("What went wrong:")
-        for failure in tallies.failures[:_FAILURES_SHOWN]:
-            detail = f" ({failure.detail})" if failure.detail else ""
-            lines.append(f"  {failure.url}: {meaning(failure.status)}{detail}")
-        if tallies.failed > _FAILURES_SHOWN:
-            lines.append("  and more, which have a negative status in the log")
+        lines += [f"  {url}: {reason}" for url, reason in failures[:_FAILURES_SHOWN]]
+        failed = sum(n for code, n in statuses.items() if -5000 < code <= 0)
+        if max(failed, len(failures)) > len(failures[:_FAILURES_SHOWN]):
+            lines.append("  and more, which are in the log")
+    if report:
+        lines.append(f"{headline(report)}.")
+        lines += finding_lines(report, [each for each in report.findings if each.level != "good"])
     if status.queued and status.state != "running":
         flag = " --resume" if status.state == "finished" else ""
         lines.append(f"To carry on: archivecrawl crawl --job {shlex.quote(str(folder.path))}{flag}")
     return "\n".join(lines)
 
 
-def _counts(tallies: Tallies, statuses: range) -> str:
-    counts = sorted(((n, s) for s, n in tallies.statuses.items() if s in statuses), reverse=True)
+def _reported(report: Report) -> Iterator[tuple[str, str]]:
+    """The seeds and the unanswered URLs that are still wrong, each with its reason."""
+    for seed in report.seeds:
+        if seed.outcome == "failed":
+            yield (
+                seed.final_url,
+                f"status {seed.reason}" if seed.final_status >= 400 else seed.reason,
+            )
+    for group in report.problems:
+        if group.kind == "failure":
+            yield from ((example.url, group.reason) for example in group.examples)
+
+
+def _tallied(tallies: Tallies) -> Iterator[tuple[str, str]]:
+    """The same for a run that has no report, as far as its status tells."""
+    for failure in tallies.failures:
+        detail = f" ({failure.detail})" if failure.detail else ""
+        yield failure.url, f"{meaning(failure.status)}{detail}"
+
+
+def _counts(urls: Counter[int], statuses: range) -> str:
+    counts = sorted(((n, s) for s, n in urls.items() if s in statuses), reverse=True)
     return "; ".join(f"{n:,} {meaning(s)}" if s <= 0 else f"{n:,} with {s}" for n, s in counts)

@@ -2,9 +2,11 @@
 
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import chain, islice
+from itertools import chain, islice, takewhile
+
+from msgspec.structs import replace
 
 from archivecrawl.errors import JobError
 from archivecrawl.frontier.queues import host_queues, queue_totals, queued_entries
@@ -12,7 +14,10 @@ from archivecrawl.job.seeds import seed_urls
 from archivecrawl.reports.causes import meaning
 from archivecrawl.reports.deadline import Deadline
 from archivecrawl.reports.findings import judge
+from archivecrawl.reports.lines import lines_in_order
+from archivecrawl.reports.losses import losses
 from archivecrawl.reports.model import Report, StatusRow
+from archivecrawl.reports.originals import Originals
 from archivecrawl.reports.overflow import listed
 from archivecrawl.reports.progress import progress_rows, read_samples, sample
 from archivecrawl.reports.saved import saved_report
@@ -21,13 +26,18 @@ from archivecrawl.reports.shrinkage import shrinkage
 from archivecrawl.reports.tally import Tally
 from archivecrawl.state.amendments import Add, Amendments
 from archivecrawl.state.layout import worker_directories
-from archivecrawl.state.logs import crawl_lines, log_time, scope_lines
-from archivecrawl.state.patches import read_account
+from archivecrawl.state.logs import log_time, scope_lines
+from archivecrawl.state.patches import crawl_and_patches, read_account
 from archivecrawl.state.runs import Run, all_runs
 from archivecrawl.state.status import JobStatus, read_status, worker_status
 
 #: How many runs back to look for a finished one to compare with.
 _RUNS_BACK = 10
+#: The parts of a report that tell what its own run did, even if it is judged with others.
+_TRAFFIC = (
+    *("totals", "hosts", "mimetypes", "statuses", "sources", "rendered", "seconds"),
+    *("progress", "timeline", "timeline_step"),
+)
 
 
 def build_report(run: Run, seconds: float = math.inf) -> Report:
@@ -43,24 +53,52 @@ def build_report(run: Run, seconds: float = math.inf) -> Report:
             return saved
         else:
             status = _as_it_ended(saved) if _met_in_redis(run) else _earlier_status(run)
-    report = _measure(run, status, deadline)
+    runs = crawl_and_patches(run)
+    if status.run == run.id and not run.is_patch:
+        runs = _with_patches(run)  # it may have been resumed after a patch
+    previous = _previous_run(runs[0])
+    before = _with_patches(previous) if previous else []
+    originals = Originals([*before, *runs], deadline)
+    report = _measure(run, runs, status, originals, deadline)
+    if runs[0] != run:
+        _add_leftovers(report, runs[0])
+    if previous:
+        earlier = _earlier_report(before, originals, deadline)
+        report.previous_run, report.shrunk = previous.id, shrinkage(earlier, report)
+        if report.state == "finished":
+            unmet = "not reached" if report.totals.remaining else "no longer linked"
+            report.lost = losses(before, runs, originals, deadline, unmet)
+            lost_bytes = sum(row.bytes for row in report.lost)
+            report.lost_share = lost_bytes / max(earlier.totals.held_bytes, lost_bytes, 1)
     report.made = made
-    if _is_comparable(run) and (previous := _previous_report(run, deadline)):
-        report.previous_run, report.shrunk = previous.run, shrinkage(previous, report)
     report.verdict, report.findings = judge(report)
+    if runs != [run]:
+        own = _measure(run, [run], status, originals, deadline)
+        report = replace(report, **{name: getattr(own, name) for name in _TRAFFIC})
     return report
+
+
+def report_as_ended(run: Run, most_rows: int) -> Report | None:
+    """The saved report, with the first rows of its tables, if it was made after the run ended."""
+    report = saved_report(run, most_rows)
+    is_current = report and report.state not in ("running", "paused")
+    return report if report and is_current and report.log_bytes == log_bytes(run) else None
 
 
 def log_bytes(run: Run) -> int:
     return sum(path.stat().st_size for path in run.log_files("crawl") + run.log_files("scope"))
 
 
-def _measure(run: Run, status: JobStatus, deadline: Deadline) -> Report:
+def _measure(
+    run: Run, runs: Sequence[Run], status: JobStatus, originals: Originals, deadline: Deadline
+) -> Report:
+    """Counts the logs of `runs`, and the queues and progress of `run`, which is one of them."""
     size = log_bytes(run)
-    tally = Tally(Seeds(() if run.is_patch else deadline.watch(_seeds(run))))
-    for rejection in deadline.watch(scope_lines(run)):
+    seeds = chain.from_iterable(_seeds(each) for each in runs if not each.is_patch)
+    tally = Tally(Seeds(deadline.watch(seeds)), originals)
+    for rejection in deadline.watch(chain.from_iterable(map(scope_lines, runs))):
         tally.rejected(rejection)
-    for line in deadline.watch(crawl_lines(run)):
+    for line in deadline.watch(lines_in_order(runs)):
         tally.finished(line)
     for queue in deadline.watch(host_queues(run)):
         tally.queue(queue)
@@ -85,11 +123,16 @@ def _measure(run: Run, status: JobStatus, deadline: Deadline) -> Report:
         seeds=tally.seeds.close(tally.sources),
         hosts=listed(hosts, lambda row: (-row.urls, row.host)),
         mimetypes=sorted(tally.mimetypes.values(), key=lambda row: (-row.urls, row.mime)),
-        statuses=[StatusRow(code, meaning(code), n) for code, n in tally.statuses.most_common()],
+        statuses=[
+            StatusRow(code, meaning(code), n, tally.superseded[code])
+            for code, n in tally.statuses.most_common()
+        ],
         sources=listed(tally.sources, lambda row: (row.seed, -row.urls, row.host)),
         missing_embeds=tally.missing_embeds.rows(),
         problems=tally.problems.rows(),
         kept_out=tally.kept_out.rows(),
+        left_alone=sorted(tally.left_alone.values(), key=lambda row: (-row.urls, row.reason)),
+        unverified=sorted(tally.unverified),
         rendered=tally.rendered,
         failed_renders=tally.failed_renders,
         patch=read_account(run),
@@ -97,6 +140,16 @@ def _measure(run: Run, status: JobStatus, deadline: Deadline) -> Report:
         timeline=intervals,
         timeline_step=step,
     )
+
+
+def _add_leftovers(report: Report, crawl: Run) -> None:
+    """A patch does not fetch what a limit or a budget left in the queues of its crawl."""
+    if (saved := saved_report(crawl)) and saved.totals.remaining:
+        report.totals.remaining += saved.totals.remaining
+        report.totals.over_budget += saved.totals.over_budget
+        report.reason = report.reason or saved.reason
+        held_back = (group for group in saved.kept_out if group.kind == "budget")
+        report.kept_out = listed(chain(report.kept_out, held_back), lambda group: (-group.urls,))
 
 
 def _earlier_status(run: Run) -> JobStatus:
@@ -130,12 +183,29 @@ def _is_comparable(run: Run) -> bool:
     return not run.is_patch
 
 
-def _previous_report(run: Run, deadline: Deadline) -> Report | None:
-    """Of the last run that finished, since one that did not is no measure of the site."""
+def _with_patches(crawl: Run) -> list[Run]:
+    later = (run for run in all_runs(crawl.folder) if run.id > crawl.id)
+    return [crawl, *takewhile(lambda run: run.is_patch, later)]
+
+
+def _previous_run(run: Run) -> Run | None:
+    """The last run that finished, since one that did not is no measure of the site."""
+    if not _is_comparable(run):
+        return None
     latest_first = (other for other in reversed(all_runs(run.folder)) if other.id < run.id)
     earlier = list(islice(filter(_is_comparable, latest_first), _RUNS_BACK))
     for other in earlier:
-        if (report := saved_report(other)) and report.state == "finished":
-            is_whole = report.log_bytes >= log_bytes(other)
-            return report if is_whole else _measure(other, _as_it_ended(report), deadline)
-    return _measure(earlier[0], JobStatus("stopped"), deadline) if earlier else None
+        if (report := saved_report(other, most_rows=0)) and report.state == "finished":
+            return other
+    return earlier[0] if earlier else None
+
+
+def _earlier_report(runs: list[Run], originals: Originals, deadline: Deadline) -> Report:
+    """Of a crawl with its patches. The saved one serves if the logs could add nothing to it."""
+    crawl, saved = runs[0], saved_report(runs[0])
+    if saved and saved.state == "finished":
+        lacks_sizes = saved.totals.not_modified_urls and not saved.totals.confirmed_bytes
+        size = log_bytes(crawl)
+        if saved.log_bytes > size or (saved.log_bytes == size and not (runs[1:] or lacks_sizes)):
+            return saved
+    return _measure(crawl, runs, JobStatus("stopped"), originals, deadline)

@@ -1,5 +1,6 @@
 """Why a URL is not in the archive, or not whole, in words."""
 
+import re
 from functools import cache, lru_cache
 from http import HTTPStatus
 from typing import NamedTuple
@@ -8,7 +9,13 @@ from urllib.parse import unquote
 from archivecrawl.items.status import DISREGARDED, TO_LOGIN, Status
 from archivecrawl.state.logs import CrawlLine
 
+#: The annotation of a 304 that confirms an earlier capture.
+NOT_MODIFIED = "duplicate:server-not-modified"
+
 _MAX_REASON = 200
+#: Why a logged-in crawl left a URL alone.
+_ACTION = re.compile(r"(?:^|,)(?:action:([a-z]+)|(logout))(?:,|$)")
+_UNVERIFIED = re.compile(r"(?:^|,)err=unverified:([^,]*)")
 _DAMAGE = {
     "lenTrunc": "cut short at the size limit",
     "timeTrunc": "cut short at the time limit",
@@ -18,7 +25,7 @@ _DAMAGE = {
 
 
 class Cause(NamedTuple):
-    #: As in `Group`.
+    #: As in `Group`; or `action`, with the reason of a `LeftAlone`.
     kind: str
     reason: str
 
@@ -37,15 +44,28 @@ def cause_of(line: CrawlLine) -> Cause | None:
         return Cause("error", f"{status} {meaning(status)}".strip())
     if status > 0 and ("Trunc" in words or "unwritten:" in words or TO_LOGIN in words):
         return _damage(words)
-    if status == HTTPStatus.NOT_MODIFIED and "duplicate:server-not-modified" not in words:
+    if status == HTTPStatus.NOT_MODIFIED and NOT_MODIFIED not in words:
         return Cause("incomplete", "304 Not Modified, with no earlier capture to stand for")
     if status > 0:
         return None
+    if status == Status.BLOCKED_BY_SETTING and (action := _ACTION.search(words)):
+        return Cause("action", action[1] or action[2])
+    if fault := certificate_fault(line):
+        reason = f"secret withheld, as the certificate could not be verified ({fault})"
+        return Cause("failure", f"{reason}; see fetch.ca_file")
     # The count of attempts, as in `4t`, would split one cause into several.
     details = [unquote(word) for word in words.split(",") if word and not word[:-1].isdigit()]
     detail = ", ".join(details)[:_MAX_REASON]
     reason = meaning(status) or f"status {status}"
     return Cause(_kind(status, detail), f"{reason} ({detail})" if detail else reason)
+
+
+def certificate_fault(line: CrawlLine) -> str:
+    """What was wrong with the certificate, if that kept a request with a secret from being sent."""
+    if line.status != Status.OTHER_PREREQUISITE_FAILED:
+        return ""
+    found = _UNVERIFIED.search(line.annotations)
+    return unquote(found[1])[:_MAX_REASON] if found else ""
 
 
 @lru_cache

@@ -35,7 +35,7 @@ def outcomes(report: Report) -> Html:
     """What came of every URL that was queued."""
 
     def between(low: int, high: int) -> int:
-        return sum(row.urls for row in report.statuses if low <= row.status < high)
+        return sum(r.urls - r.superseded for r in report.statuses if low <= r.status < high)
 
     unchanged = between(304, 305)
     return shares(

@@ -7,7 +7,7 @@ from archivecrawl.reports.causes import Cause
 from archivecrawl.reports.model import Example, Group
 from archivecrawl.reports.overflow import Shelf, listed
 
-_EXAMPLES = 3
+EXAMPLES = 3
 _REASONS_PER_HOST = 30
 _OTHERS = "other reasons"
 
@@ -24,7 +24,7 @@ class Groups:
             else:
                 group = groups.setdefault(cause.kind, Group(host, cause.kind, _OTHERS))
         group.urls += 1
-        if len(group.examples) < _EXAMPLES:
+        if len(group.examples) < EXAMPLES:
             group.examples.append(example)
 
     def rows(self) -> Sequence[Group]:

@@ -23,6 +23,7 @@ class Counts(Struct, kw_only=True, gc=False):
     #: Answered with 2xx or "not modified". Prerequisites do not count.
     ok: int = 0
     #: Answered with 4xx or 5xx. Prerequisites and the crawler's own guesses do not count.
+    #: Here and below, down to `left_alone`, only a URL's last attempt counts.
     http_errors: int = 0
     failed: int = 0
     #: Queued, and then left out on purpose.
@@ -35,15 +36,24 @@ class Counts(Struct, kw_only=True, gc=False):
     out_of_scope: int = 0
     traps: int = 0
     over_budget: int = 0
+    #: Not fetched by a logged-in crawl, since that might have changed the site.
+    left_alone: int = 0
     remaining: int = 0
     duplicate_urls: int = 0
     duplicate_bytes: int = 0
     not_modified_urls: int = 0
     not_modified_bytes: int = 0
+    #: The size of the earlier captures that "not modified" confirmed.
+    confirmed_bytes: int = 0
 
     @property
     def processed(self) -> int:
         return self.urls + self.failed + self.disregarded
+
+    @property
+    def held_bytes(self) -> int:
+        """As if every "not modified" had been sent whole."""
+        return self.bytes + self.confirmed_bytes
 
     @property
     def novel_urls(self) -> int:
@@ -61,7 +71,7 @@ class HostRow(Counts, gc=False):
 
 class SeedRow(Struct, gc=False):
     seed: str
-    outcome: Literal["failed", "not tried", "redirected", "captured"]
+    outcome: Literal["failed", "not tried", "diverted", "redirected", "captured"]
     status: int = 0
     redirect: str = ""
     #: Where its redirects end, and the status there: 0 if that is not known.
@@ -83,6 +93,8 @@ class StatusRow(Struct, gc=False):
     status: int
     meaning: str
     urls: int
+    #: Those of them that went wrong, and whose URL has a later line in the log.
+    superseded: int = 0
 
 
 class SourceRow(Struct, gc=False):
@@ -106,6 +118,28 @@ class Group(Struct, gc=False):
     reason: str
     urls: int = 0
     examples: list[Example] = []
+
+
+class LeftAlone(Struct, gc=False):
+    """The URLs that a logged-in crawl did not fetch, for one reason."""
+
+    #: One of token, verb, marked, form, guess, admin and logout.
+    reason: str
+    meaning: str
+    urls: int = 0
+    examples: list[Example] = []
+
+
+class LostRow(Struct, gc=False):
+    """A URL that the previous run captured, and this one did not."""
+
+    url: str
+    mime: str
+    bytes: int
+    #: What became of it in this run.
+    reason: str
+    #: Where the previous run found it.
+    via: str
 
 
 class ProgressRow(Struct, gc=False):
@@ -154,6 +188,8 @@ class Finding(Struct, gc=False):
 
 
 class Report(Struct, kw_only=True):
+    """Of a patch, the traffic is its own; the verdict and what it rests on are the whole job's."""
+
     format: int = FORMAT
     job: str
     run: str
@@ -176,14 +212,20 @@ class Report(Struct, kw_only=True):
     missing_embeds: Sequence[Group] = []
     problems: Sequence[Group] = []
     kept_out: Sequence[Group] = []
+    left_alone: list[LeftAlone] = []
+    #: The hosts from which a secret was withheld, as their certificates could not be verified.
+    unverified: list[str] = []
     #: Pages that were opened in the browser, and those that could not be rendered in full.
     rendered: int = 0
     failed_renders: int = 0
     #: Of a patch run: how many pages replay whole, before it and after.
     patch: Account | None = None
-    #: The run that `shrunk` compares with, if there is one.
+    #: The run that `shrunk` and `lost` compare with, if there is one.
     previous_run: str = ""
     shrunk: Sequence[Shrinkage] = []
+    lost: Sequence[LostRow] = []
+    #: The share of the previous run's bytes that those made up.
+    lost_share: float = 0
     progress: list[ProgressRow] = []
     #: For charts: a hundred intervals at most, each `timeline_step` seconds long.
     timeline: list[Interval] = []

@@ -28,11 +28,13 @@ def page(report: Report) -> Html:
         _figures(report),
         sections.replay(report),
         _charts(report),
-        Html() if report.patch else sections.seeds(report),
+        sections.seeds(report),
         sections.embeds(report),
         sections.problems(report),
         sections.kept_out(report),
+        sections.left_alone(report),
         sections.shrunk(report),
+        sections.lost(report),
         sections.hosts(report),
     )
     when = f"Run of {began(report.run)} · {report.state}"
@@ -64,7 +66,8 @@ def _figures(report: Report) -> Html:
         "Received": size(totals.bytes),
         "Already archived": number(totals.urls - totals.novel_urls),
         "Hosts": number(report.hosts_visited),
-        **(whole if report.patch else {"Seeds captured": f"{reached:,} / {len(report.seeds):,}"}),
+        "Seeds captured": f"{reached:,} / {len(report.seeds):,}",
+        **whole,
         "Crawling time": duration(report.seconds),
     }
     tiles = (tag("div", tag("dt", name), tag("dd", value)) for name, value in figures.items())

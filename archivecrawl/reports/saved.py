@@ -1,8 +1,9 @@
 """report.json. It has a line for each row, so that neither writing nor reading holds it whole."""
 
 import re
+from collections import deque
 from collections.abc import Iterator, Sequence
-from itertools import takewhile
+from itertools import islice, takewhile
 from pathlib import Path
 
 import msgspec
@@ -21,6 +22,7 @@ _LONG_TABLES = {
     "problems": model.Group,
     "kept_out": model.Group,
     "shrunk": model.Shrinkage,
+    "lost": model.LostRow,
 }
 _TABLE_BEGINS = re.compile(rb' "(%s)": \[\n' % "|".join(_LONG_TABLES).encode())
 
@@ -41,12 +43,15 @@ def json_pieces(report: Report) -> Iterator[bytes]:
     yield b"\n}\n"
 
 
-def saved_report(run: Run) -> Report | None:
-    """What was last written to the run's reports, if this version can read it."""
+def saved_report(run: Run, most_rows: int | None = None) -> Report | None:
+    """What was last written to the run's reports, if this version can read it.
+
+    With `most_rows`, the rest of each long table may be left out.
+    """
     try:
         with (reports_folder(run) / "report.json").open("rb") as file:
             try:
-                report = _read_by_line(file)
+                report = _read_by_line(file, most_rows)
             except msgspec.DecodeError:  # something else may have laid it out anew
                 file.seek(0)
                 report = msgspec.json.decode(file.read(), type=Report)
@@ -55,13 +60,14 @@ def saved_report(run: Run) -> Report | None:
     return report if report.format == FORMAT else None
 
 
-def _read_by_line(lines: Iterator[bytes]) -> Report:
+def _read_by_line(lines: Iterator[bytes], most_rows: int | None) -> Report:
     rest, tables = [], {}
     for line in lines:
         if begins := _TABLE_BEGINS.fullmatch(line):
             decode = msgspec.json.Decoder(_LONG_TABLES[name := begins[1].decode()]).decode
             rows = takewhile(lambda row: row.startswith(b"  "), lines)
-            tables[name] = listed(decode(row.rstrip(b",\n")) for row in rows)
+            tables[name] = listed(decode(row.rstrip(b",\n")) for row in islice(rows, most_rows))
+            deque(rows, maxlen=0)  # skips the rest
         else:
             rest.append(line)
     return msgspec.structs.replace(msgspec.json.decode(b"".join(rest), type=Report), **tables)

@@ -11,16 +11,31 @@ from msgspec import Struct
 from archivecrawl.figures import size
 from archivecrawl.reports.charts import number
 from archivecrawl.reports.markup import Html, join, tag
-from archivecrawl.reports.model import Example, Group, HostRow, Report, SeedRow, Shrinkage
+from archivecrawl.reports.model import (
+    Example,
+    Group,
+    HostRow,
+    LeftAlone,
+    LostRow,
+    Report,
+    SeedRow,
+    Shrinkage,
+)
 from archivecrawl.reports.overflow import Shelf, listed
-from archivecrawl.reports.words import began, counted
+from archivecrawl.reports.words import ALLOW_ACTIONS, began, counted, percent
 from archivecrawl.state.patches import Wholeness
 
 Row = TypeVar("Row")
 
 _ROWS = 50
 _URL_LENGTH = 200
-_SEED_LEVELS = {"failed": "bad", "not tried": "doubtful", "redirected": "", "captured": "good"}
+_SEED_LEVELS = {
+    "failed": "bad",
+    "not tried": "doubtful",
+    "diverted": "doubtful",
+    "redirected": "",
+    "captured": "good",
+}
 _KEEPERS = {
     "robots": "robots.txt",
     "scope": "Scope",
@@ -54,6 +69,7 @@ def replay(report: Report) -> Html:
         "opened in a browser" if patch.with_browser else "checked for its embeds, with no browser,"
     )
     lead = f"This patches the run of {began(patch.of)}. Each page was {how} from the archive alone."
+    lead += " The verdict and the tables down to Hosts cover that run and its patches together."
     moments = {"Before": patch.before, "After": patch.after}
     rows = [(when, measured) for when, measured in moments.items() if measured]
     table = _table(["", "#Pages", "#Whole", "#Share", "#Missing requests"], rows, cells, "")
@@ -102,6 +118,32 @@ def kept_out(report: Report) -> Html:
     return _section("kept-out", "Kept out", lead, table or "Nothing.")
 
 
+def left_alone(report: Report) -> Html:
+    if not report.left_alone:
+        return Html()
+
+    def cells(row: LeftAlone) -> list[object]:
+        # Not links: a click in a browser that is logged in would do what the crawl did not.
+        urls = (tag("div", _shortened(example.url), class_="url") for example in row.examples)
+        return [join([tag("b", row.reason), tag("div", row.meaning)]), join(urls), row.urls]
+
+    lead = f"The crawl was logged in, and these might have changed the site. {ALLOW_ACTIONS}"
+    table = _table(["Why", "Examples", "#URLs"], report.left_alone, cells, "left-alone")
+    return _section("left-alone", "Left alone", lead, table)
+
+
+def lost(report: Report) -> Html:
+    if not report.lost:
+        return Html()
+
+    def cells(row: LostRow) -> list[object]:
+        return [_example(Example(row.url, row.via)), row.reason, row.mime, size(row.bytes)]
+
+    lead = f"Captured by the run of {began(report.previous_run)}, and not now. The largest first."
+    table = _table(["URL", "Now", "Type", "#Size"], report.lost, cells, "lost")
+    return _section("lost", "Lost", lead, table)
+
+
 def shrunk(report: Report) -> Html:
     if not report.previous_run:
         return Html()
@@ -110,7 +152,8 @@ def shrunk(report: Report) -> Html:
         figure = size if row.measure == "bytes" else partial(counted, noun="URL")
         what = {"run": "Whole run", "mime": "Type"}.get(row.of, row.of.capitalize())
         name = tag("span", row.name, class_="url")
-        return [what, name, figure(row.before), figure(row.now), f"{row.now / row.before - 1:.0%}"]
+        change = f"-{percent(1 - row.now / row.before)}"
+        return [what, name, figure(row.before), figure(row.now), change]
 
     lead = f"By more than a tenth, since the run of {began(report.previous_run)}."
     if report.state != "finished":
@@ -148,8 +191,12 @@ def _example(example: Example) -> Html:
     return tag("div", _link(example.url), via, class_="example")
 
 
+def _shortened(url: str) -> str:
+    return url if len(url) <= _URL_LENGTH else f"{url[:_URL_LENGTH]}…"
+
+
 def _link(url: str) -> Html:
-    text = url if len(url) <= _URL_LENGTH else f"{url[:_URL_LENGTH]}…"
+    text = _shortened(url)
     if not url.startswith(("http://", "https://")):
         return tag("span", text, class_="url")
     return tag("a", text, href=url, class_="url")

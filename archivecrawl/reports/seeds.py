@@ -9,10 +9,11 @@ from archivecrawl.items.status import REDIRECTS, Status
 from archivecrawl.reports.causes import Cause
 from archivecrawl.reports.model import SeedRow, SourceRow
 from archivecrawl.reports.overflow import Shelf, listed
+from archivecrawl.scope.landing import DIVERTED
 from archivecrawl.state.logs import CrawlLine, ScopeLine, column
 from archivecrawl.urls.keys import seen_key
 
-_ORDER = ("failed", "not tried", "redirected", "captured")
+_ORDER = ("failed", "not tried", "diverted", "redirected", "captured")
 _LATER_VISIT = re.compile(r"(?:^|,)(?!1v)\d+vis\b")
 
 
@@ -23,6 +24,8 @@ class _Stop(Struct, gc=False, array_like=True):
     status: int | None = None
     fault: str = ""
     redirect: str = ""
+    #: Its redirect is temporary, and leads out of the scope.
+    diverts: bool = False
 
 
 class Seeds:
@@ -44,9 +47,11 @@ class Seeds:
         stop = self._stop(line.url)
         if not line.hops and stop.status is None:
             self._add(line.url)
+        # A seed's second line with no hops is a new visit, as a patch makes, and not a bounce.
+        if is_revisit or not stop.redirect or (not line.hops and stop.status is not None):
+            stop.redirect, stop.diverts = line.location, False
+        stop.diverts |= DIVERTED in line.annotations.split(",")
         stop.status, stop.fault = line.status, cause.reason if cause else ""
-        if is_revisit or not stop.redirect:
-            stop.redirect = line.location
 
     def rejected(self, line: ScopeLine, cause: Cause) -> None:
         """Takes a seed's redirect that the scope kept out."""
@@ -74,13 +79,15 @@ class Seeds:
         if stop.status is None:
             return row
         row.status, row.redirect, row.final_url = stop.status, stop.redirect, row.seed
-        passed = set()
+        passed, is_diverted = set(), False
         while stop.redirect and (key := seen_key(row.final_url)) not in passed:
             passed.add(key)
-            row.final_url = stop.redirect
+            row.final_url, is_diverted = stop.redirect, stop.diverts
             stop = self._stop(row.final_url)
         row.final_status, row.reason = stop.status or 0, stop.fault
         if not stop.fault and row.final_status in REDIRECTS:
             row.reason = "redirects in a loop" if stop.redirect else "redirects to nowhere"
         row.outcome = "failed" if row.reason else "redirected" if row.redirect else "captured"
+        if is_diverted and not row.reason:
+            row.outcome = "diverted"
         return row

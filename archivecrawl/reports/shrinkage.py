@@ -39,16 +39,20 @@ def _comparisons(before: Report, now: Report) -> Iterator[Shrinkage]:
         if host.ok:
             yield _compared("host", host.host, host, hosts.get(host.host) or Counts())
 
-    if not now.totals.not_modified_urls:
-        types = {row.mime: row.urls for row in now.mimetypes}
-        for row in before.mimetypes:
+    types = {row.mime: row.urls for row in now.mimetypes}
+    for row in before.mimetypes:
+        # A response without a type is mostly a redirect or a 304, and has no content to lose.
+        if row.mime != "no-type":
             yield Shrinkage("mime", row.mime, "urls", row.urls, types.get(row.mime, 0))
 
 
 def _compared(of: Literal["run", "host"], name: str, before: Counts, now: Counts) -> Shrinkage:
+    """By URLs if those shrank, or else by bytes. The run goes by whichever has fallen further."""
     by_urls = Shrinkage(of, name, "urls", before.ok, now.ok)
-    # Where there are fewer URLs, fewer bytes are no news. And "not modified" comes without the
-    # size, or the type, that the whole answer would have had.
-    if _has_shrunk(by_urls) or now.not_modified_urls:
+    by_bytes = Shrinkage(of, name, "bytes", before.held_bytes, now.held_bytes)
+    if now.not_modified_urls and not now.confirmed_bytes:  # no log gives the originals' sizes
         return by_urls
-    return Shrinkage(of, name, "bytes", before.bytes, now.bytes)
+    if of == "host" and _has_shrunk(by_urls):
+        return by_urls
+    bytes_fell_further = by_bytes.now * by_urls.before < by_urls.now * by_bytes.before
+    return by_bytes if bytes_fell_further else by_urls

@@ -28,6 +28,8 @@ def csv_reports(report: Report) -> dict[str, Iterator[bytes]]:
         "sources.csv": _table(model.SourceRow, report.sources),
         "progress.csv": _table(model.ProgressRow, report.progress),
         "shrunk.csv": _table(model.Shrinkage, report.shrunk),
+        "lost.csv": _table(model.LostRow, report.lost),
+        "left-alone.csv": _left_alone(report.left_alone),
         "missing-embeds.csv": _groups(report.missing_embeds),
         "problems.csv": _groups(report.problems),
         "kept-out.csv": _groups(report.kept_out),
@@ -43,6 +45,11 @@ def _groups(groups: Iterable[Group]) -> Iterator[bytes]:
         (g.host, g.kind, g.reason, g.urls, g.examples[0].url, g.examples[0].via) for g in groups
     )
     return _csv(("host", "kind", "reason", "urls", "example", "via"), rows)
+
+
+def _left_alone(reasons: Iterable[model.LeftAlone]) -> Iterator[bytes]:
+    rows = ((r.reason, r.meaning, r.urls, r.examples[0].url, r.examples[0].via) for r in reasons)
+    return _csv(("reason", "meaning", "urls", "example", "via"), rows)
 
 
 def _csv(header: Sequence[str], rows: Iterable[Iterable[object]]) -> Iterator[bytes]:

@@ -3,25 +3,35 @@
 from collections import Counter
 from operator import add, attrgetter
 
+from msgspec import Struct
+
 from archivecrawl.frontier.queues import QueueView
 from archivecrawl.frontier.store import NEVER
 from archivecrawl.items import Entry
 from archivecrawl.items.entry import RENDER
 from archivecrawl.items.status import DISREGARDED
-from archivecrawl.reports.causes import Cause, cause_of, cause_of_rejection, is_embed, is_guess
+from archivecrawl.reports.causes import (
+    NOT_MODIFIED,
+    Cause,
+    cause_of,
+    cause_of_rejection,
+    certificate_fault,
+    is_embed,
+    is_guess,
+)
 from archivecrawl.reports.diversions import Diversions
-from archivecrawl.reports.groups import Groups
-from archivecrawl.reports.model import Counts, Example, HostRow, MimeRow, SourceRow
+from archivecrawl.reports.groups import EXAMPLES, Groups
+from archivecrawl.reports.model import Counts, Example, HostRow, LeftAlone, MimeRow, SourceRow
+from archivecrawl.reports.originals import Originals
 from archivecrawl.reports.overflow import Shelf
 from archivecrawl.reports.seeds import Seeds
 from archivecrawl.reports.timeline import Timeline
+from archivecrawl.reports.words import ACTIONS
 from archivecrawl.state.logs import CrawlLine, ScopeLine, column
 from archivecrawl.urls.parts import authority
 
 #: Servers can make up any number of types.
 _MIME_TYPES = 1000
-#: Past this many, an embed counts as missing each time that it is logged so.
-_EMBEDS_WATCHED = 50_000
 
 _OVER_BUDGET = Cause("budget", "over budget")
 _QUEUED = Cause("queued", "still queued")
@@ -34,28 +44,47 @@ _COUNTS = {
     "robots": "robots",
     "scope": "out_of_scope",
     "trap": "traps",
+    "action": "left_alone",
 }
+_OTHER_METHODS = ("POST", "HEAD", "OPTIONS")
+
+
+class _Trouble(Struct, gc=False, array_like=True):
+    """What is wrong with a URL so far. It counts at the end, unless a later line mends it."""
+
+    example: Example
+    #: None once it is mended.
+    cause: Cause | None
+    is_embed: bool
+    #: Of its line in crawl.log; None if it was only kept out or queued.
+    status: int | None = None
 
 
 class Tally:
     """Takes the rejected links, then the finished URLs, then the queues; and is then closed."""
 
-    def __init__(self, seeds: Seeds) -> None:
+    def __init__(self, seeds: Seeds, originals: Originals) -> None:
+        self._originals = originals
         self.seeds = seeds
         self.hosts = Shelf(HostRow)
         self.mimetypes: dict[str, MimeRow] = {}
         self.statuses: Counter[int] = Counter()
+        self.superseded: Counter[int] = Counter()
+        self.left_alone: dict[str, LeftAlone] = {}
+        #: By host, the latest URL whose secret was withheld, until that URL is answered.
+        self.unverified: dict[str, str] = {}
         self.sources = Shelf(SourceRow)
         self.missing_embeds, self.problems, self.kept_out = Groups(), Groups(), Groups()
         self.timeline = Timeline()
         self._diversions = Diversions()
         self.rendered = self.failed_renders = 0
-        #: Missing so far. Another page may yet have one fetched, or its host may relent.
-        self._embeds: dict[str, tuple[str, Cause, Example]] = {}
+        self._troubles = Shelf(_Trouble)
 
     def rejected(self, line: ScopeLine) -> None:
-        cause = cause_of_rejection(line.rule)
-        self._note(self._row(_host(line.url)), cause, line)
+        cause, example = cause_of_rejection(line.rule), Example(line.url, line.via)
+        self._count(self._row(_host(line.url)), cause, example)
+        if is_embed(line.hops):
+            self._troubles.put(line.url, _Trouble(example, cause, is_embed=True))
         if line.hops and not line.hops.strip("R"):
             self.seeds.rejected(line, cause)
 
@@ -72,6 +101,10 @@ class Tally:
             host.disregarded += 1
         else:
             host.failed += 1
+            if certificate_fault(line):
+                self.unverified[host.host] = url
+        if status > 0 and self.unverified.get(host.host) == url:
+            del self.unverified[host.host]
         # A prerequisite that fails shows in the lines of the URLs that needed it.
         if line.hops.endswith("P"):
             if url in self.seeds:  # a robots.txt, fetched before its turn as a seed
@@ -79,17 +112,20 @@ class Tally:
             self.timeline.add(line, is_error=False)
             return
         cause = cause_of(line) if line.annotations or not 0 < status < 300 else None
+        if cause and cause.kind == "action":
+            # Apart from its URL's other lines: a form's target may be linked to as a page as well.
+            trouble = _Trouble(Example(url, line.via), cause, False, status)
+            self._troubles.put(f"{url} action", trouble)
+            self.timeline.add(line, is_error=False)
+            return
         self._diversions.add(line)
         if line.seed and (not line.hops.strip("R") or url in self.seeds):
             self.seeds.finished(line, cause)
-        if cause and cause.kind in _ERRORS and is_guess(line.hops):
-            cause = None
+        is_error = cause is not None and cause.kind in _ERRORS
+        self.timeline.add(line, is_error=is_error and not is_guess(line.hops))
         host.ok += 200 <= status < 300 or (status == 304 and not cause)
-        self.timeline.add(line, is_error=cause is not None and cause.kind in _ERRORS)
-        if cause:
-            self._note(host, cause, line)
-        else:
-            self._embeds.pop(url, None)
+        if not (is_error and is_guess(line.hops)):
+            self._settle(line, cause)
 
     def queue(self, queue: QueueView) -> None:
         host = self._row(column(queue.host))
@@ -105,12 +141,22 @@ class Tally:
             if cause is _OVER_BUDGET:
                 self.kept_out.add(host.host, cause, example)
             if is_missing:
-                self._miss(host, cause, example)
+                trouble = self._troubles.get(example.url)
+                if trouble and trouble.cause:
+                    trouble.is_embed = True
+                else:
+                    self._troubles.put(example.url, _Trouble(example, cause, is_embed=True))
 
     def close(self) -> Counts:
         """Returns the totals."""
-        for host, cause, example in self._embeds.values():
-            self._count_missing(self._row(host), cause, example)
+        for trouble in self._troubles:
+            if cause := trouble.cause:
+                host = self._row(_host(trouble.example.url))
+                if trouble.status is not None:
+                    self._count(host, cause, trouble.example)
+                if trouble.is_embed:
+                    host.missing_embeds += 1
+                    self.missing_embeds.add(host.host, cause, trouble.example)
         for line in self._diversions:
             cause = Cause("diverted", f"sent for the time being to {line.location:.200}")
             self.problems.add(_host(line.url), cause, Example(line.url, line.via))
@@ -126,21 +172,24 @@ class Tally:
     def _render_finished(self, line: CrawlLine) -> None:
         """It is no URL of the site's: its page has a line of its own."""
         self.rendered += line.status not in DISREGARDED
+        reason = ""
         if (cause := cause_of(line)) and cause.kind in _PROBLEMS:
             reason = f"not rendered: {cause.reason}"
         elif ",dropped:" in line.annotations:
             reason = "some of its requests were never sent"
-        else:
-            return
-        self.failed_renders += 1
-        self.problems.add(_host(line.via), Cause("render", reason), Example(line.via, ""))
+        if reason or self._troubles.get(line.url):
+            cause = Cause("render", reason) if reason else None
+            self._troubles.put(line.url, _Trouble(Example(line.via, ""), cause, False, line.status))
 
     def _answered(self, line: CrawlLine, host: HostRow) -> None:
         size, name = line.size, line.mime
         host.urls += 1
         host.bytes += size
         if "duplicate:" in line.annotations:
-            if "duplicate:server-not-modified" in line.annotations:
+            if NOT_MODIFIED in line.annotations:
+                original = self._originals.of(line)
+                name = original.mime
+                host.confirmed_bytes += original.size
                 host.not_modified_urls += 1
                 host.not_modified_bytes += size
             else:
@@ -158,24 +207,35 @@ class Tally:
             else:
                 self.sources.put(key, SourceRow(line.seed, host.host, 1))
 
-    def _note(self, host: HostRow, cause: Cause, line: CrawlLine | ScopeLine) -> None:
-        example = Example(line.url, line.via)
+    def _settle(self, line: CrawlLine, cause: Cause | None) -> None:
+        """Puts a line's outcome in the place of any earlier one of its URL."""
+        key, was_embed = line.url, False
+        if line.annotations:
+            key += "".join(f" {m}" for m in _OTHER_METHODS if m in line.annotations.split(","))
+        if (earlier := self._troubles.get(key)) and earlier.cause:
+            was_failure, was_embed = earlier.cause.kind == "failure", earlier.is_embed
+            earlier.cause = None
+            if earlier.status is not None:
+                self.superseded[earlier.status] += 1
+                self._row(_host(line.url)).failed -= was_failure and earlier.status <= 0
+        if cause:
+            example = Example(line.url, line.via)
+            embed = was_embed or is_embed(line.hops)
+            self._troubles.put(key, _Trouble(example, cause, embed, line.status))
+
+    def _count(self, host: HostRow, cause: Cause, example: Example) -> None:
         if count := _COUNTS.get(cause.kind):
             setattr(host, count, getattr(host, count) + 1)
-        groups = self.problems if cause.kind in _PROBLEMS else self.kept_out
-        groups.add(host.host, cause, example)
-        if is_embed(line.hops) or line.url in self._embeds:
-            self._miss(host, cause, example)
-
-    def _miss(self, host: HostRow, cause: Cause, example: Example) -> None:
-        if len(self._embeds) < _EMBEDS_WATCHED or example.url in self._embeds:
-            self._embeds[example.url] = host.host, cause, example
+        if cause.kind == "action":
+            new = LeftAlone(cause.reason, ACTIONS.get(cause.reason, ""))
+            row = self.left_alone.setdefault(cause.reason, new)
+            row.urls += 1
+            row.examples += [example] if row.urls <= EXAMPLES else []
+        elif cause.kind in (*_PROBLEMS, "render"):
+            self.failed_renders += cause.kind == "render"
+            self.problems.add(host.host, cause, example)
         else:
-            self._count_missing(host, cause, example)
-
-    def _count_missing(self, host: HostRow, cause: Cause, example: Example) -> None:
-        host.missing_embeds += 1
-        self.missing_embeds.add(host.host, cause, example)
+            self.kept_out.add(host.host, cause, example)
 
 
 def _host(url: str) -> str:

@@ -1,5 +1,23 @@
 """Phrases that the report's page shares with the console and the terminal."""
 
+#: What each reason for leaving a URL alone says of the URL.
+ACTIONS = {
+    "token": "carries an anti-forgery token",
+    "verb": "names an action, such as delete",
+    "marked": "is marked as an action",
+    "form": "is the target of a form",
+    "guess": "was only guessed",
+    "admin": "is in the site's administration area",
+    "logout": "would log out",
+}
+ALLOW_ACTIONS = "To fetch some of them, add patterns to the list fetch.allow_actions."
+TRUST_CERTIFICATE = "To trust it, name a PEM file with it, or its authority's, in fetch.ca_file."
+
+
+def percent(share: float) -> str:
+    """Never rounded up to 100%, which means all."""
+    return f"{min(share, 0.999):.1%}" if 0.99 < share < 1 or share < 0.01 else f"{share:.0%}"
+
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"

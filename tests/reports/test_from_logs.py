@@ -123,11 +123,11 @@ def test_an_embed_is_missing_unless_it_was_stored_whole(tmp_path):
         ([line("robots.txt", 404, "P"), line("favicon.ico", 404, "I")] * 9, "good"),
         ([line("http://made.up.test/", -6, "LX")] * 9, "good"),
         ([line("dead", 404)], "good"),
-        ([line("dead", 404)] * 5, "doubtful"),
-        ([line("dead", 503)] * 50, "bad"),
+        ([line(f"dead{n}", 404) for n in range(5)], "doubtful"),
+        ([line(f"dead{n}", 503) for n in range(50)], "bad"),
         ([line("a.png", 404, "E")], "doubtful"),
         ([line("film", words="timeTrunc")], "doubtful"),
-        ([line("private", -9998)] * 50, "doubtful"),
+        ([line(f"private{n}", -9998) for n in range(50)], "doubtful"),
         ([line(SEED, 403, "")], "bad"),
     ],
 )
@@ -137,6 +137,7 @@ def test_verdict(tmp_path, more, verdict):
 
 @pytest.mark.parametrize(("pages_in_all", "verdict"), [(500, "good"), (2, "bad")])
 def test_a_patchs_errors_are_set_against_all_pages(tmp_path, pages_in_all, verdict):
+    make_run(tmp_path, [HOME, *pages(pages_in_all - 1, "b.test")], name="20270101000000")
     run = make_run(tmp_path, pages(3, status=403))
     whole = Wholeness(pages_in_all, pages_in_all)
     write_account(run, Account("20270101000000", with_browser=False, before=whole, after=whole))
@@ -204,7 +205,7 @@ def test_progress_adds_workers_up_and_skips_the_time_between_crawls(tmp_path):
 
 
 def test_memory_does_not_grow_with_urls(tmp_path, monkeypatch):
-    monkeypatch.setattr("archivecrawl.reports.tally._EMBEDS_WATCHED", 100)
+    monkeypatch.setattr("archivecrawl.reports.overflow._IN_MEMORY", 100)
 
     def peak(count):
         crawl = (line(f"{n}", -2, "E", words=f"err={n}") for n in range(count))
@@ -251,7 +252,6 @@ def test_reports_are_the_same_when_their_rows_do_not_fit_in_memory(tmp_path, mon
 
 
 def test_memory_does_not_grow_with_seeds_and_hosts(tmp_path, monkeypatch):
-    monkeypatch.setattr("archivecrawl.reports.tally._EMBEDS_WATCHED", 50)
     monkeypatch.setattr("archivecrawl.reports.overflow._IN_MEMORY", 50)
     monkeypatch.setattr("archivecrawl.reports.tables._ROWS_AT_ONCE", 50)
 

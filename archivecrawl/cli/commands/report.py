@@ -10,8 +10,6 @@ from archivecrawl.errors import JobError
 if TYPE_CHECKING:
     from archivecrawl.state.runs import Run
 
-_MARKS = {"good": "ok", "note": "note", "doubtful": "check", "bad": "BAD"}
-
 
 @click.command("report")
 @click.argument("job")
@@ -27,6 +25,7 @@ def command(job: str, name: str | None, as_json: bool) -> None:
     from archivecrawl.reports.build import build_report
     from archivecrawl.reports.files import write_reports
     from archivecrawl.reports.saved import json_pieces, reports_folder
+    from archivecrawl.reports.terminal import finding_lines
 
     try:
         run = _find_run(job, name)
@@ -37,8 +36,7 @@ def command(job: str, name: str | None, as_json: bool) -> None:
         sys.stdout.buffer.writelines(json_pieces(report))
         return
     click.echo(f"Run {report.run} of {report.job}: {report.state}")
-    for finding in report.findings:
-        click.echo(f"  {_MARKS[finding.level]:<7}{finding.text}")
+    click.echo("\n".join(finding_lines(report, report.findings)))
     click.echo(f"Report: {reports_folder(run) / 'report.html'}")
 
 

@@ -6,12 +6,16 @@ from datetime import UTC, datetime
 from aiohttp import web
 
 from archivecrawl.console.jobs import ACTIONS, TEST_SECONDS, TEST_URLS, is_test
+from archivecrawl.console.pages.reports import VIEWS
 from archivecrawl.console.rendering import job_path
 from archivecrawl.console.timetable import UNITS, Schedule, schedule_of, set_schedule
 from archivecrawl.console.visit import Routes, Visit
+from archivecrawl.control.client import LIVE
 from archivecrawl.errors import JobError
+from archivecrawl.reports.build import report_as_ended
+from archivecrawl.reports.findings import headline
 from archivecrawl.state.patches import read_account
-from archivecrawl.state.runs import all_runs
+from archivecrawl.state.runs import Run, all_runs
 
 routes = Routes()
 
@@ -23,9 +27,15 @@ _LONGEST_INTERVAL = 999
 def show(visit: Visit) -> web.Response:
     job = visit.job
     runs, schedule = all_runs(job.folder)[::-1], schedule_of(job.folder)
+    status = job.status()
+    has_ended = status.run and status.state not in (*LIVE, "pending")
+    report = report_as_ended(Run(job.folder, status.run), most_rows=0) if has_ended else None
     return visit.page(
         "job/overview.html",
-        charts=visit.desk.rates.charts(job, job.status()),
+        charts=visit.desk.rates.charts(job, status),
+        report=report,
+        headline=report and headline(report),
+        views=VIEWS,
         runs=runs if visit.text("runs") == "all" else runs[:_RUNS_SHOWN],
         run_count=len(runs),
         patch=read_account(runs[0]) if runs else None,

@@ -40,7 +40,7 @@ _STATUS = Column("Status", "status", "status")
 _GROUPS = (_HOST, Column("Why", "reason"), _URLS, Column("Examples", "examples", "examples"))
 
 #: By the topics that findings name.
-_VIEWS = {
+VIEWS = {
     "seeds": _View(
         "Seeds",
         "seeds",
@@ -73,6 +73,16 @@ _VIEWS = {
     "embeds": _View("Missing embeds", "missing_embeds", _GROUPS),
     "problems": _View("Errors", "problems", _GROUPS),
     "kept-out": _View("Kept out", "kept_out", _GROUPS),
+    "left-alone": _View(
+        "Left alone",
+        "left_alone",
+        (Column("Why", "reason"), Column("Each URL", "meaning"), *_GROUPS[2:]),
+    ),
+    "lost": _View(
+        "Lost",
+        "lost",
+        (Column("URL", "url", "url"), Column("Now", "reason"), Column("Type", "mime"), _SIZE),
+    ),
     "shrunk": _View(
         "What shrank",
         "shrunk",
@@ -94,13 +104,13 @@ def show(visit: Visit) -> web.Response:
     status = visit.job.status()
     since = time.time() - _FRESH if status.state in LIVE else status.updated
     report = write_reports(run, unless_since=since)
-    view = _VIEWS.get(visit.text("view"))
+    view = VIEWS.get(visit.text("view"))
     return visit.page(
         "job/reports.html",
         report=report,
         headline=headline(report),
         runs=all_runs(run.folder)[::-1],
-        views=_VIEWS,
+        views=VIEWS,
         view=visit.text("view") if view else "",
         table=view and table_of(visit, view.columns, getattr(report, view.rows)),
         charts={} if view else _charts(report),
