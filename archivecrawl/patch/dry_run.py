@@ -31,7 +31,7 @@ def dry_run(job: Job, latest: Run, *, with_browser: bool) -> str:
         try:
             with Progress(console=console, transient=True, disable=not sys.stderr.isatty()) as bar:
                 task = bar.add_task("Examining pages", total=len(logged.pages))
-                await survey.examine(logged.pages, lambda: bar.advance(task))
+                await survey.examine(logged, lambda: bar.advance(task))
         finally:
             if pool:
                 await pool.close()

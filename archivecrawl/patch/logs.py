@@ -7,34 +7,42 @@ from archivecrawl.browser.choice import is_page
 from archivecrawl.items import Entry
 from archivecrawl.items.status import DISREGARDED, TEMPORARY_REDIRECTS, TO_LOGIN, Status
 from archivecrawl.job.seed_line import SCHEMES
-from archivecrawl.reports.causes import is_embed, is_guess
+from archivecrawl.reports.causes import cause_of, is_embed, is_guess
 from archivecrawl.reports.diversions import Diversions
-from archivecrawl.state.logs import CrawlLine, crawl_lines
+from archivecrawl.reports.lines import lines_in_order
+from archivecrawl.scope.landing import DIVERTED
+from archivecrawl.state.logs import CrawlLine
 from archivecrawl.state.runs import Run
 from archivecrawl.urls import authority, seen_key
 
 _GONE = (404, 410)
-_MISHAPS = ("timeTrunc", "disconnectTrunc", TO_LOGIN)
+_MISHAPS = ("timeTrunc", "disconnectTrunc", TO_LOGIN, DIVERTED)
 _OTHER_METHODS = {"POST", "HEAD", "OPTIONS"}
 
 
 class Logged(NamedTuple):
     pages: list[Entry]
     failures: list[Entry]
+    #: The keys of the embeds and the browser's requests that a logged-in crawl left alone.
+    left_alone: set[str]
 
 
 def deserves_retry(status: int, hops: str) -> bool:
-    """A page that was not found is a dead link. An embed is missed enough to ask again."""
+    """A page that was not found is a dead link. An embed or a seed is asked for again."""
     if status in DISREGARDED or status == Status.UNFETCHABLE or is_guess(hops):
         return False
-    return not 0 < status < 400 and (status not in _GONE or is_embed(hops))
+    return not 0 < status < 400 and (status not in _GONE or is_embed(hops) or not hops.strip("R"))
 
 
 def read_logs(runs: Iterable[Run]) -> Logged:
     pages: dict[str, Entry] = {}
     failures: dict[str, Entry] = {}
+    left_alone: set[str] = set()
     diversions = Diversions()
-    for line in (line for run in runs for line in crawl_lines(run)):
+    for line in lines_in_order(runs):
+        if line.status < 0 and (cause := cause_of(line)) and cause.kind == "action":
+            left_alone.update([seen_key(line.url)] if is_embed(line.hops) else [])
+            continue
         words = line.annotations.split(",")
         is_plain = line.url.startswith(SCHEMES) and _OTHER_METHODS.isdisjoint(words)
         if line.hops.endswith("P") or not is_plain:
@@ -49,7 +57,7 @@ def read_logs(runs: Iterable[Run]) -> Logged:
         if is_page(line.status, line.mime, line.hops) and "unwritten:" not in line.annotations:
             pages[line.url] = _entry(line)
     failures |= {line.url: _entry(line) for line in diversions}
-    return Logged(list(pages.values()), list(failures.values()))
+    return Logged(list(pages.values()), list(failures.values()), left_alone)
 
 
 def _entry(line: CrawlLine) -> Entry:

@@ -102,7 +102,7 @@ class Patcher:
         while True:
             await self._until_fetched()
             logged = await asyncio.to_thread(read_logs, runs)
-            await survey.examine(logged.pages)
+            await survey.examine(logged)
             if account.before:
                 account.after = survey.wholeness
             account.before = account.before or survey.wholeness

@@ -1,7 +1,7 @@
 """Finds what pages lack, from the archive alone."""
 
 import asyncio
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -12,7 +12,9 @@ from archivecrawl.errors import JobError
 from archivecrawl.items import Entry, Exchange
 from archivecrawl.job.job import Job
 from archivecrawl.patch.embeds import Embeds
+from archivecrawl.patch.logs import Logged
 from archivecrawl.state.patches import Wholeness
+from archivecrawl.urls import seen_key
 
 if TYPE_CHECKING:
     from archivecrawl.browser.pool import Pool
@@ -41,6 +43,7 @@ class Survey:
         self._whole: set[str] = set()
         #: By key, what those pages lack.
         self._lacking: dict[str, Ask] = {}
+        self._left_alone: set[str] = set()
         self._job = job
         self._pool = pool
         self._script = operator_script(job) if pool else ""
@@ -50,11 +53,12 @@ class Survey:
         missing = {key for gaps in self.gaps.values() for key in gaps.missing}
         return Wholeness(len(self._whole) + len(self.gaps), len(self._whole), len(missing))
 
-    async def examine(self, pages: Iterable[Entry], each: Callable[[], None] | None = None) -> None:
+    async def examine(self, logged: Logged, each: Callable[[], None] | None = None) -> None:
         """Passes over those that were whole, and those that have got nothing that they lacked."""
         embeds = Embeds(self._job.folder)
+        self._left_alone = logged.left_alone
         settled = self._whole | await asyncio.to_thread(self._unchanged)
-        waiting = (page for page in pages if page.url not in settled)
+        waiting = (page for page in logged.pages if page.url not in settled)
 
         async def work() -> None:
             for page in waiting:
@@ -72,13 +76,18 @@ class Survey:
 
     def _unchanged(self) -> set[str]:
         folder, asks = self._job.folder, self._lacking.items()
-        self._lacking = {key: ask for key, ask in asks if not archived.find(folder, ask)}
+        wanted = ((key, ask) for key, ask in asks if not self._is_left_alone(ask.url))
+        self._lacking = {key: ask for key, ask in wanted if not archived.find(folder, ask)}
         lacking = self._lacking.keys()
         return {url for url, gaps in self.gaps.items() if gaps.missing and gaps.missing <= lacking}
 
+    def _is_left_alone(self, url: str) -> bool:
+        return seen_key(url) in self._left_alone
+
     async def _examine(self, page: Entry, embeds: Embeds) -> None:
         try:
-            gaps = Gaps(page, await asyncio.to_thread(list, embeds.missing(page)))
+            missing = (each for each in embeds.missing(page) if not self._is_left_alone(each.url))
+            gaps = Gaps(page, await asyncio.to_thread(list, missing))
         except JobError as error:
             self.gaps[page.url] = Gaps(page, [], damage=str(error))
             return
@@ -101,8 +110,9 @@ class Survey:
                     return None
             elif exchange := await asyncio.to_thread(archived.response, self._job.folder, ask):
                 return exchange
-            gaps.requests.add(ask.key)
-            self._lacking[ask.key] = ask
+            if not self._is_left_alone(ask.url):
+                gaps.requests.add(ask.key)
+                self._lacking[ask.key] = ask
             return None
 
         url = gaps.page.url
