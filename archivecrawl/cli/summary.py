@@ -2,11 +2,11 @@
 
 import shlex
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 from archivecrawl.figures import duration, size
-from archivecrawl.items.status import meaning
+from archivecrawl.items.status import DISREGARDED, TRY_LATER, is_failure, meaning
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.reports.build import report_as_ended
 from archivecrawl.reports.findings import headline
@@ -31,9 +31,9 @@ def summary(folder: JobFolder, status: JobStatus) -> str:
     rows = [
         ("Captured", f"{counted(captured, 'URL')}, {size(tallies.bytes_received)}"),
         ("Rendered", tallies.rendered and counted(tallies.rendered, "page")),
-        ("HTTP errors", _counts(statuses, range(400, 1000))),
-        ("Left out", _counts(statuses, range(-9999, -4999))),
-        ("Failed", _counts(statuses, range(-4999, 1))),
+        ("HTTP errors", _counts(statuses, lambda code: code >= 400 and not is_failure(code))),
+        ("Left out", _counts(statuses, lambda code: code in DISREGARDED)),
+        ("Failed", _counts(statuses, is_failure)),
         ("Not stored", tallies.not_in_warcs and f"{tallies.not_in_warcs:,}, which have no record"),
         ("Cut short", tallies.truncated and f"{tallies.truncated:,}, marked WARC-Truncated"),
         (
@@ -53,7 +53,7 @@ def summary(folder: JobFolder, status: JobStatus) -> str:
     if failures := list(dict(_reported(report) if report else _tallied(tallies)).items()):
         lines.append("What went wrong:")
         lines += [f"  {url}: {reason}" for url, reason in failures[:_FAILURES_SHOWN]]
-        failed = sum(n for code, n in statuses.items() if -5000 < code <= 0)
+        failed = sum(n for code, n in statuses.items() if is_failure(code))
         if max(failed, len(failures)) > len(failures[:_FAILURES_SHOWN]):
             lines.append("  and more, which are in the log")
     if report:
@@ -66,7 +66,7 @@ def summary(folder: JobFolder, status: JobStatus) -> str:
 
 
 def _reported(report: Report) -> Iterator[tuple[str, str]]:
-    """The seeds and the unanswered URLs that are still wrong, each with its reason."""
+    """The seeds and the other URLs that have failed and were not mended, each with its reason."""
     for seed in report.seeds:
         if seed.outcome == "failed":
             yield (
@@ -74,7 +74,7 @@ def _reported(report: Report) -> Iterator[tuple[str, str]]:
                 f"status {seed.reason}" if seed.final_status >= 400 else seed.reason,
             )
     for group in report.problems:
-        if group.kind == "failure":
+        if group.kind == "failure" or group.reason.startswith(tuple(map(str, TRY_LATER))):
             yield from ((example.url, group.reason) for example in group.examples)
 
 
@@ -85,6 +85,6 @@ def _tallied(tallies: Tallies) -> Iterator[tuple[str, str]]:
         yield failure.url, f"{meaning(failure.status)}{detail}"
 
 
-def _counts(urls: Counter[int], statuses: range) -> str:
-    counts = sorted(((n, s) for s, n in urls.items() if s in statuses), reverse=True)
+def _counts(urls: Counter[int], is_counted: Callable[[int], bool]) -> str:
+    counts = sorted(((n, s) for s, n in urls.items() if is_counted(s)), reverse=True)
     return "; ".join(f"{n:,} {meaning(s)}" if s <= 0 else f"{n:,} with {s}" for n, s in counts)
