@@ -95,9 +95,12 @@ class Controller:
                 if is_crawl and not self._crawler.crawling:
                     self._worker.stop("shutdown")
                 self._check_disk()
-            self._measure(self._frontier_status())
+            self._measure(frontier := self._frontier_status())
             self._check_time()
-            self._publish("paused" if self._pauses else "running", " ".join(sorted(self._pauses)))
+            if self._pauses:
+                self._publish("paused", " ".join(sorted(self._pauses)))
+            else:
+                self._publish("running", frontier.waiting)
 
     def _check_time(self) -> None:
         if 0 < self._worker.job.config.limits.seconds <= self._worker.tallies.seconds:

@@ -8,11 +8,12 @@ new turns, and the other pages are queued again.
 """
 
 from collections.abc import Callable, Iterable
-from itertools import islice
+from itertools import islice, pairwise
 
 import msgspec
 from msgspec import Struct
 
+from archivecrawl.frontier.order import BOUNCE
 from archivecrawl.frontier.store import MAX_BOUNCES
 from archivecrawl.items import Capture, Entry, Hop, Link
 from archivecrawl.items.status import REDIRECTS, TEMPORARY_REDIRECTS
@@ -33,6 +34,10 @@ class _Redirect(Struct):
     way_back: Entry
     #: How often the page has given it. Being queued again from here puts that back to one.
     count: int = 0
+    #: It has been given new turns since it was last handed out.
+    is_reopened: bool = False
+    #: If it is a wall, the URL whose redirect gave it those.
+    referrer: str = ""
 
 
 class _Wall(Struct):
@@ -47,6 +52,11 @@ class _Wall(Struct):
     #: Redirects to it since it was first seen to redirect.
     attempts: int = 0
 
+    @property
+    def is_promising(self) -> bool:
+        """Whether it has let a page through, or sets a cookie and is still on trial."""
+        return self.has_let_through or (self.sets_cookie and self.attempts <= _TRIALS**2)
+
 
 _State = tuple[dict[str, _Redirect], dict[str, _Wall]]
 
@@ -57,7 +67,7 @@ class Bounces:
     ) -> None:
         """`add` queues entries, and `reopen` has the store count some URLs' bounces afresh."""
         self._add = add
-        self._reopen = reopen
+        self._reopen_in_store = reopen
         #: By key: the URLs whose latest answer was a redirect, and the targets of those.
         self._redirects: dict[str, _Redirect] = {}
         self._walls: dict[str, _Wall] = {}
@@ -69,6 +79,18 @@ class Bounces:
     def load(self, dumped: bytes | None) -> None:
         if dumped:
             self._redirects, self._walls = msgspec.json.decode(dumped, type=_State)
+
+    def handed_out(self, entry: Entry) -> None:
+        """Brings a revisited entry up to date with the turns that it has been given.
+
+        The store only brings such an entry forward, with the count and the Referer that it had.
+        """
+        redirect = self._redirects.get(entry.key)
+        if redirect and redirect.is_reopened:
+            redirect.is_reopened = False
+            if bounce := (entry.history or {}).get(BOUNCE):
+                bounce["count"] = 0
+                entry.via = redirect.referrer or entry.via
 
     def observe(self, capture: Capture) -> bool:
         """Takes a finished URL. True if its redirect is to be followed before its host goes on.
@@ -106,17 +128,18 @@ class Bounces:
         is_page = capture.entry.payload is None and capture.status in TEMPORARY_REDIRECTS
         if is_page and not is_way_back and redirect.count <= MAX_BOUNCES:
             wall.waiting[key] = None
-        elif wall.has_let_through:
+        elif wall.has_let_through or (wall.is_promising and redirect.count > MAX_BOUNCES):
             # This page loops, and the next in line must not wait for it to get through.
             wall.waiting.pop(key, None)
             self._retry(wall, 1)
         if target not in self._redirects:
             return False
         wall.attempts += 1
-        is_promising = wall.has_let_through or (wall.sets_cookie and wall.attempts <= _TRIALS**2)
-        if is_promising and redirect.count <= 2:
-            self._reopen(self._chain(key))
-        return is_promising or wall.attempts <= MAX_BOUNCES
+        if wall.is_promising and redirect.count <= 2:
+            self._reopen(chain := self._chain(key))
+            for source, step in pairwise([key, *chain]):
+                self._redirects[step].referrer = self._redirects[source].way_back.url
+        return wall.is_promising or wall.attempts <= MAX_BOUNCES
 
     def _wall_answered(self, wall: _Wall, capture: Capture, link: Link | None) -> None:
         """A new cookie may be all that the pages lacked, even if nothing leads back to them."""
@@ -147,6 +170,11 @@ class Bounces:
             del wall.waiting[key]
             self._redirects[key].count = 1
         self._add([msgspec.structs.replace(self._redirects[key].way_back) for key in keys])
+
+    def _reopen(self, keys: list[str]) -> None:
+        self._reopen_in_store(keys)
+        for key in keys:
+            self._redirects[key].is_reopened = True
 
     def _chain(self, key: str) -> list[str]:
         """The URLs that a page's redirect goes through, short of the page they lead back to."""

@@ -9,6 +9,8 @@ _URGENT_HOPS = ("", Hop.EMBED, Hop.REDIRECT)
 
 #: In a URL's history: it has redirected, and a redirect back to it brings its next visit forward.
 MAY_BOUNCE = "may_bounce"
+#: In a URL's history: when and how often it has redirected in this visit, and what came before.
+BOUNCE = "bounce"
 
 
 class Order:

@@ -4,7 +4,7 @@ from functools import cache
 from hashlib import sha1
 from typing import Any
 
-from archivecrawl.frontier.order import MAY_BOUNCE, PriorityOrder
+from archivecrawl.frontier.order import BOUNCE, MAY_BOUNCE, PriorityOrder
 from archivecrawl.frontier.store import MAX_BOUNCES
 from archivecrawl.items import Capture, Entry, Exchange, Hop, Status
 from archivecrawl.items.status import REDIRECTS, TEMPORARY_REDIRECTS
@@ -37,7 +37,7 @@ class RevisitOrder(PriorityOrder):
             # A failure says nothing of how often the page changes.
             return _within(history.get("interval", rules.min), rules)
 
-        bounce = history.pop("bounce", None)
+        bounce = history.pop(BOUNCE, None)
         if bounce and capture.ended - bounce["at"] >= rules.min:
             bounce = None
         # A visit that bounces is one visit, and its last answer is what counts.
@@ -45,7 +45,7 @@ class RevisitOrder(PriorityOrder):
         entry.history = now = _after_visit(earlier, capture, exchange)
         if (alias := _alias(capture)) or capture.status in TEMPORARY_REDIRECTS:
             count = bounce["count"] + 1 if bounce else 0
-            now["bounce"] = {"at": capture.ended, "count": count, "earlier": earlier}
+            now[BOUNCE] = {"at": capture.ended, "count": count, "earlier": earlier}
             now[MAY_BOUNCE] = count < MAX_BOUNCES
             if not now[MAY_BOUNCE]:
                 # A loop is given up, but not for long: all of a site may be behind it.

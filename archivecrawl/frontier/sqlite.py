@@ -50,16 +50,15 @@ _DEQUEUE = f"UPDATE entries SET due = NULL WHERE {_DISMISSED}"
 _FORGET = f"DELETE FROM entries WHERE {_DISMISSED}"
 _BOUNCE = f"""{_REQUEUE}, bounces = bounces + 1, redirected = 0
 WHERE due IS NULL AND redirected AND bounces < {MAX_BOUNCES}"""
+_REOPEN = "UPDATE entries SET bounces = 0 WHERE key IN (SELECT value FROM json_each(?))"
 # A new row is the last of its priority.
 _TO_THE_BACK = """
 REPLACE INTO entries (key, host, redirected) SELECT key, host, 1 FROM entries
 WHERE key IN (SELECT json_extract(value, '$[0]') FROM json_each(?)) AND redirected AND due IS NULL
 """
-_ROUSE = f"""
-UPDATE entries SET due = 0, redirected = 0
-WHERE key IN (SELECT json_extract(value, '$[0]') FROM json_each(?))
-AND redirected AND due > 0 AND due < {NEVER}
-"""
+_ROUSE = f"""{_QUEUE}
+UPDATE SET due = 0, redirected = 0, priority = max(priority, excluded.priority)
+WHERE redirected AND due > 0 AND due < {NEVER}"""
 _ADD_HOSTS = "INSERT OR IGNORE INTO hosts (name, due) SELECT value, ?2 FROM json_each(?1)"
 _SAVE_HOSTS = """
 UPDATE hosts SET
@@ -207,6 +206,7 @@ class SqliteStore:
             (_FORGET, changes.dismissed),
             (_TO_THE_BACK, changes.requeued),
             (_REQUEUE, changes.requeued),
+            (_REOPEN, changes.reopened),
             (_ROUSE, redirects),
             (_BOUNCE, redirects),
             (_ADD, changes.added),

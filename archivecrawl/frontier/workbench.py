@@ -37,8 +37,13 @@ class Server:
 
 
 class Workbench:
-    def __init__(self, server_name: Callable[[HostQueue, Entry], str]) -> None:
+    def __init__(
+        self, server_name: Callable[[HostQueue, Entry], str], min_delay: Callable[[Entry], float]
+    ) -> None:
         self._server_name = server_name
+        self._min_delay = min_delay
+        #: The latest time at which another process, earlier or running, may have used an address.
+        self._shared_at = 0.0
         self._servers: dict[str, Server] = {}
         self._resting: list[tuple[float, int, HostQueue | Server]] = []
         self._ready: list[tuple[float, int, Server]] = []
@@ -79,6 +84,8 @@ class Workbench:
     def claims(self, now: float, *, alone: bool) -> list[str]:
         """The addresses to claim. One that has had its turn is left out, once, when it is quiet."""
         self._forget_idle_servers(now)
+        if not (alone and self._shared_at):
+            self._shared_at = now
         claims = []
         for name, server in self._servers.items():
             if not name.startswith(ADDRESS):
@@ -95,8 +102,17 @@ class Workbench:
         ours = set(granted)
         for name in claims:
             server = self._servers[name]
+            was_ours = server.is_ours
             server.is_ours = name in ours and (alone or server.served < _TURN)
+            if server.is_ours and not was_ours:
+                self._rest_after_others(server)
             self.place_server(server)
+
+    def _rest_after_others(self, server: Server) -> None:
+        """Starts an address's delay afresh, since the store keeps only the delays of hosts."""
+        heads = filter(None, (queue.head() for queue in server.line))
+        delay = max(map(self._min_delay, heads), default=0)
+        server.due = max(server.due, self._shared_at + delay)
 
     def _forget_idle_servers(self, now: float) -> None:
         self._servers = {

@@ -125,6 +125,9 @@ def read_status(folder: JobFolder) -> JobStatus:
     stalled = [status for status in reversed(at_work) if status.state == "stalled"]
     whole = copy((stalled or running or at_work or failed or statuses)[-1])
     whole.queued, whole.updated = statuses[-1].queued, statuses[-1].updated
+    if whole.state == "running":
+        # Each worker names only the waits of its own hosts.
+        whole.reason = " ".join(sorted({status.reason for status in running} - {""}))
     whole.tallies = _total([status.tallies for status in statuses])
     for name in _SUMMED:
         setattr(whole, name, sum(getattr(status, name) for status in at_work or [whole]))

@@ -59,7 +59,7 @@ def test_with_no_file_to_spare_the_slowest_drip_makes_way(work, web):
 
 def test_a_low_limit_on_open_files_means_fewer_connections(work, web):
     web["/"] = page()
-    seeds = [web.url(host=f"h{n}.test") for n in range(300)]
+    seeds = [web.url(host=f"h{n}.test") for n in range(500)]
 
     result = work.finish(crawl_with_few_files(work, 256, seeds))
 

@@ -98,7 +98,8 @@ for _, row in ipairs(given.added) do
     mark(id, QUEUED, 0)
   elseif seen % 4 == REDIRECTED and hop == 'R' and stored(id) then
     if (tonumber(call('ZSCORE', prefix .. 'later', id)) or NEVER) < NEVER then
-      wake({ id })
+      local _, priority, host, entry = stored(id)
+      insert({ id, host, math.max(tonumber(priority), row[3]), 0, entry }, remove(id))
       mark(id, QUEUED, 0)
     end
   elseif seen % 4 == REDIRECTED and hop == 'R' and seen / 4 < given.max_bounces then
