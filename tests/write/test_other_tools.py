@@ -46,7 +46,9 @@ def test_originals_are_found_whatever_their_format_and_digest(work, web):
         index += cdx_line(name, labels[name])
     labels["bare"] = SPELLINGS["hex"](b"bare")
     index += cdx_line("bare", labels["bare"].removeprefix("sha1:"))
-    labels |= {name: digest(name.encode()) for name in ("no-digest", "arc", "arc-gz")}
+    labels |= {name: digest(name.encode()) for name in ("no-digest", "arc", "arc-gz", "no-status")}
+    fields = f'{{"url": "http://example.is/", "digest": "{labels["no-status"]}"}}'
+    index += f"is,example)/ 20260301100004 {fields}\n"
     work.write("old/a.warc.gz", warc + record("response", text("no-digest")))
     work.write("old/a.arc", arc(("http://example.is/a b", text("arc"))))
     work.write("old/b.ARC.gz", arc(("http://example.is/", text("arc-gz")), compress=gzip.compress))
@@ -68,7 +70,7 @@ def test_originals_are_found_whatever_their_format_and_digest(work, web):
     assert {name: revisits.get(web.url(f"/{name}")) for name in labels} == labels
     code, output = run("verify", work.job, work.path / "old")
     assert code == 0, output
-    assert "other archives or folders, not checked: 7" in output
+    assert "other archives or folders, not checked: 8" in output
 
 
 def test_a_record_that_belies_its_digest_is_no_original(tmp_path):

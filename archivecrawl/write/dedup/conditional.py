@@ -14,11 +14,20 @@ from scrapy.responsetypes import responsetypes
 from archivecrawl.errors import JobError
 from archivecrawl.items import Capture, Exchange, Hop, capture_of
 from archivecrawl.items.spool import IN_MEMORY
+from archivecrawl.job.secrets import hide_passwords
 from archivecrawl.reading.captures import read_record, resolved
 from archivecrawl.reading.digests import algorithm_of, digest_of, normalized
 from archivecrawl.recent import RecentSet
 from archivecrawl.state.runs import all_runs
 from archivecrawl.state.worker import Worker
+from archivecrawl.write.dedup.audit import (
+    FILES,
+    PAGES,
+    UNMET_CONDITIONS,
+    Audit,
+    has_changed,
+    kind_of,
+)
 from archivecrawl.write.dedup.deduplicator import Deduplicator
 from archivecrawl.write.dedup.original import Original, original_in
 from archivecrawl.write.dedup.trust import LARGE
@@ -36,8 +45,12 @@ class _Earlier(NamedTuple):
 class ConditionalMiddleware:
     """After a 304, `capture.original` is the archived response, for extractors and writers."""
 
-    def __init__(self, worker: Worker) -> None:
+    def __init__(self, crawler: Crawler) -> None:
+        worker = Worker.of(crawler)
         self._dedup = Deduplicator.of(worker)
+        self._audit = Audit(crawler, self._dedup.history)
+        #: The captures that are fetched whole, to show whether their hosts' 304s are true.
+        self._checks: WeakKeyDictionary[Capture, _Earlier] = WeakKeyDictionary()
         self._asked: WeakKeyDictionary[Capture, _Earlier] = WeakKeyDictionary()
         #: The URLs whose 304 was of another response than the archived one.
         self._doubted = RecentSet()
@@ -49,23 +62,36 @@ class ConditionalMiddleware:
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(Worker.of(crawler))
+        return cls(crawler)
 
     def process_request(self, request: Request) -> None:
         capture = capture_of(request)
         if capture is None or not (self._may_know_urls and _may_ask(capture, request)):
             return
         earlier = None if capture.url in self._doubted else self._earlier(capture.url)
-        if earlier and not any(name in request.headers for name in _NOT_FOR_US):
-            headers = conditions(earlier.head)
-            # A date alone misses an older page that is put back, and all hangs on a seed's links.
-            if headers and (b"If-None-Match" in headers or capture.hops.strip(Hop.REDIRECT)):
-                request.headers.update(headers)
-                self._asked[capture] = earlier
+        if not earlier or any(name in request.headers for name in _NOT_FOR_US):
+            return
+        headers, host, kind = conditions(earlier.head), capture.entry.host, kind_of(earlier.head)
+        # A date alone misses an older page that is put back, and all hangs on a seed's links.
+        is_enough = b"If-None-Match" in headers or (headers and capture.hops.strip(Hop.REDIRECT))
+        if not is_enough or self._audit.distrusts(host, kind):
+            return
+        if not self._audit.is_due(host, kind, earlier.size):
+            request.headers.update(headers)
+            self._asked[capture] = earlier
+            return
+        self._checks[capture] = earlier
+        # The browser's requests have no slot, and no queue to go back to after a false 304.
+        if capture.slot:
+            request.headers.update({name: UNMET_CONDITIONS[name] for name in headers})
 
     async def process_response(self, request: Request, response: Response) -> Response:
-        capture = capture_of(request) if response.status == 304 else None
-        if capture is None or not (earlier := self._asked.get(capture)):
+        capture = capture_of(request)
+        if capture and (checked := self._checks.pop(capture, None)):
+            await self._conclude_check(capture, checked)
+        if capture is None or response.status != 304:
+            return response
+        if not (earlier := self._asked.get(capture)):
             return response
         if _contradicts(response.headers, earlier.head):
             self._doubted.add(capture.url)
@@ -84,7 +110,33 @@ class ConditionalMiddleware:
         capture.original = resolved(earlier.head, whole)
         capture.mime, capture.digest = capture.original.mime, earlier.original.digest
         self._dedup.confirmed[capture] = earlier.original
+        self._audit.note_unchanged(capture.entry, kind_of(earlier.head))
         return _as_if_sent(response, capture.original)
+
+    async def _conclude_check(self, capture: Capture, earlier: _Earlier) -> None:
+        host, kind, url = capture.entry.host, kind_of(earlier.head), hide_passwords(capture.url)
+        if capture.status == 304 and capture.slot:
+            evidence = f"it did so for {url} when asked about a version that never existed"
+            await self._audit.distrust(host, (PAGES, FILES), evidence)
+            capture.put_back()
+            raise capture.defer()
+        if capture.status != 200 or not (fetched := capture.exchange):
+            return
+        is_comparable = not fetched.truncated and _would_be_confirmed(earlier.head, fetched)
+        if is_comparable and await asyncio.to_thread(self._has_changed, earlier, fetched):
+            evidence = f"{url} has changed, and its ETag or date does not show that"
+            await self._audit.distrust(host, (kind,), evidence)
+        self._audit.note_checked(host, kind)
+
+    def _has_changed(self, earlier: _Earlier, fetched: Exchange) -> bool:
+        if _has_digest(fetched, earlier.original.digest):
+            return False
+        try:
+            archived = resolved(earlier.head, self._read_back(earlier.original, LARGE))
+        except JobError:
+            # A damaged record says nothing of the host, and this capture takes its place.
+            return False
+        return has_changed(archived, fetched)
 
     def _earlier(self, url: str) -> _Earlier | None:
         if not (visit := self._dedup.last_visit(url)):
@@ -158,6 +210,15 @@ def conditions(earlier: Exchange) -> dict[bytes, bytes]:
 def _is_after(one: bytes, other: bytes) -> bool:
     first, second = (parsedate(each.decode("latin-1")) for each in (one, other))
     return bool(first and second and first > second)
+
+
+def _would_be_confirmed(earlier: Exchange, fetched: Exchange) -> bool:
+    """Whether a server that goes by its own validators would have answered 304."""
+    ours, theirs = earlier.header(b"etag"), fetched.header(b"etag")
+    if ours and theirs:
+        return ours.removeprefix(b"W/") == theirs.removeprefix(b"W/")
+    ours, theirs = earlier.header(b"last-modified"), fetched.header(b"last-modified")
+    return bool(ours) and (ours == theirs or _is_after(ours, theirs))
 
 
 def _contradicts(headers: Headers, earlier: Exchange) -> bool:

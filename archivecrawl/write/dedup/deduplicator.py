@@ -59,13 +59,14 @@ class Deduplicator:
         self._worker = worker
         self._is_open = False
         worker.ledger.database.define(SCHEMA)
-        self._own = History(worker.job.folder)
+        #: The job's own.
+        self.history = History(worker.job.folder)
         self._other_jobs: list[History] = []
         self._imports = Imports(worker.job.folder, lambda message: worker.alert(message))
         # By digest: the originals since the last cut, and those of the commit under way.
         self._fresh: dict[str, list[Original]] = {}
         self._committing: dict[str, list[Original]] = {}
-        self.trust = Trust(self._own.warcs, lambda message: worker.alert(message))
+        self.trust = Trust(self.history.warcs, lambda message: worker.alert(message))
 
     async def open(self, is_wanted: Callable[[], bool]) -> None:
         job = self._worker.job
@@ -78,7 +79,7 @@ class Deduplicator:
 
     def close(self) -> None:
         self._is_open = False
-        for source in (self._own, *self._other_jobs):
+        for source in (self.history, *self._other_jobs):
             source.close()
         self._imports.close()
 
@@ -95,7 +96,9 @@ class Deduplicator:
         others = [await self.trust.with_sha256(o, size, url) for o in self._sources(digests)]
         elsewhere = await self._on_other_machines(exchange)
         _note_collision(capture, exchange, chain(own, others, elsewhere))
-        for original in self._usable(chain(filter(self._own.has, own), others), capture, exchange):
+        for original in self._usable(
+            chain(filter(self.history.has, own), others), capture, exchange
+        ):
             if await self.trust.check(original, size, url):
                 if not original.sha256:
                     # An index cannot tell two such payloads apart, so it stands for one of them.
@@ -114,7 +117,7 @@ class Deduplicator:
         # Originals may have been written since the capture was prepared.
         own = [] if prepared else [o for o in self._own_originals(exchange) if o.sha256]
         _note_collision(capture, exchange, own)
-        for original in prepared or self._usable(filter(self._own.has, own), capture, exchange):
+        for original in prepared or self._usable(filter(self.history.has, own), capture, exchange):
             return Revisit(IDENTICAL, original.as_recorded(), self._is_outside(original))
         return None
 
@@ -147,7 +150,7 @@ class Deduplicator:
 
     def last_visit(self, url: str) -> Visit | None:
         """Its files are named as an original's is."""
-        if visit := self._own.visit(url):
+        if visit := self.history.visit(url):
             return visit
         for job in self._other_jobs:
             if visit := job.visit(url):
@@ -156,7 +159,7 @@ class Deduplicator:
         return None
 
     def path_of(self, file: str) -> Path:
-        return self._own.warcs / file
+        return self.history.warcs / file
 
     def _digests(self, exchange: Exchange) -> list[str]:
         """Those that a source may know a payload by. Its SHA-256 is at hand afterwards."""
@@ -181,7 +184,7 @@ class Deduplicator:
         for digest in _sha1s(exchange):
             found += self._fresh.get(digest, ())
             found += self._committing.get(digest, ())
-            found += self._own.originals(digest)
+            found += self.history.originals(digest)
         return found
 
     def _sources(self, digests: list[str]) -> Iterator[Original]:
@@ -195,11 +198,11 @@ class Deduplicator:
         if self._shared:
             with _best_effort():
                 found = await self._shared.find(exchange.payload.digest)
-                return [original for original in found if not self._own.has_lost(original)]
+                return [original for original in found if not self.history.has_lost(original)]
         return []
 
     def _is_outside(self, original: Original) -> bool:
-        return "/" in original.file or not self._own.has(original)
+        return "/" in original.file or not self.history.has(original)
 
     def _add(
         self, capture: Capture, exchange: Exchange, date: str, place: RecordLocation
@@ -228,7 +231,7 @@ class Deduplicator:
 
     async def _committed(self) -> None:
         durable, self._committing = self._committing, {}
-        for job in (self._own, *self._other_jobs) if self._is_open else ():
+        for job in (self.history, *self._other_jobs) if self._is_open else ():
             job.refresh()
         if self._shared and durable:
             with _best_effort():

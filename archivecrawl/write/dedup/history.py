@@ -10,6 +10,7 @@ from pathlib import Path
 
 import msgspec
 
+from archivecrawl.items import Entry
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.reading.ledgers import ledger_paths, read_only
 from archivecrawl.reading.records import is_present
@@ -22,7 +23,10 @@ logger = logging.getLogger(__name__)
 SCHEMA = """
 CREATE TABLE IF NOT EXISTS originals (key TEXT, original TEXT);
 CREATE INDEX IF NOT EXISTS originals_by_key ON originals (key);
-CREATE TABLE IF NOT EXISTS visits (url TEXT PRIMARY KEY, visit TEXT) WITHOUT ROWID
+CREATE TABLE IF NOT EXISTS visits (url TEXT PRIMARY KEY, visit TEXT) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS unchanged (host TEXT, kind TEXT, url TEXT, run TEXT, entry TEXT,
+    PRIMARY KEY (host, kind, url)) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS distrusted (host TEXT, kind TEXT, PRIMARY KEY (host, kind)) WITHOUT ROWID
 """
 ADD_ORIGINALS = """
 INSERT INTO originals
@@ -32,6 +36,21 @@ ADD_VISITS = """
 INSERT OR REPLACE INTO visits
 SELECT json_extract(value, '$[0]'), json_extract(value, '$[1]') FROM json_each(?)
 """
+ADD_UNCHANGED = """
+INSERT OR REPLACE INTO unchanged
+SELECT json_extract(value, '$[0]'), json_extract(value, '$[1]'), json_extract(value, '$[2]'),
+    json_extract(value, '$[3]'), json_extract(value, '$[4]') FROM json_each(?)
+"""
+ADD_DISTRUSTED = """
+INSERT OR IGNORE INTO distrusted
+SELECT json_extract(value, '$[0]'), json_extract(value, '$[1]') FROM json_each(?)
+"""
+_AT_ONCE = 2000
+_UNCHANGED = f"""
+SELECT entry FROM unchanged WHERE host = ? AND kind = ? AND run = ? AND url > ?
+ORDER BY url LIMIT {_AT_ONCE}
+"""
+_DISTRUSTED = "SELECT 1 FROM distrusted WHERE host = ? AND kind = ?"
 _ORIGINALS = "SELECT original FROM originals WHERE key = ? ORDER BY rowid DESC"
 _VISITS = "SELECT visit FROM visits WHERE url = ?"
 
@@ -47,6 +66,7 @@ class Visit(msgspec.Struct, array_like=True, order=True, gc=False):
 
 
 read_original = msgspec.json.Decoder(Original).decode
+_read_entry = msgspec.json.Decoder(Entry).decode
 _read_visit = msgspec.json.Decoder(Visit).decode
 
 
@@ -86,6 +106,18 @@ class History:
 
     def visit(self, url: str) -> Visit | None:
         return max(map(_read_visit, self._select(_VISITS, url)), default=None)
+
+    def distrusts(self, host: str, kind: str) -> bool:
+        """Whether a host's 304s were found to be false, in any run."""
+        return bool(self._select(_DISTRUSTED, host, kind))
+
+    def unchanged(self, host: str, kind: str, run: str) -> Iterator[list[Entry]]:
+        """The entries whose 304s were believed in a run, some at a time."""
+        after = ""
+        while rows := self._select(_UNCHANGED, host, kind, run, after):
+            entries = sorted(map(_read_entry, rows), key=lambda entry: entry.url)[:_AT_ONCE]
+            after = entries[-1].url
+            yield entries
 
     def has(self, original: Original) -> bool:
         """Whether its WARC is here. One that is cut short counts, to be found damaged."""

@@ -115,11 +115,14 @@ def _as_original(entry: IndexEntry, path: Path) -> Original | None:
     if not (when := _TIMESTAMP.fullmatch(entry.timestamp)):
         raise ValueError(f"{entry.timestamp[:30]!r} is no timestamp")
     is_whole_get = entry.mime != REVISIT and not entry.truncated and entry.method in ("", "GET")
-    is_http = entry.url.startswith("http") and entry.url.isprintable() and entry.status.isdecimal()
+    # pywb's shortest form of CDXJ has no status. Only a 200 is taken to be a copy of such a line.
+    status = entry.status or "200"
+    is_http = entry.url.startswith("http") and entry.url.isprintable() and status.isdecimal()
     if not (is_whole_get and is_http and (digest := normalized(entry.digest))):
         return None
     label = entry.digest if ":" in entry.digest else f"{algorithm_of(digest)}:{entry.digest}"
     date = "{}-{}-{}T{}:{}:{}Z".format(*when.groups())
-    status = int(entry.status)
-    original = Original(digest, status, entry.chunked, None, entry.url, date, "", str(path), None)
+    original = Original(
+        digest, int(status), entry.chunked, None, entry.url, date, "", str(path), None
+    )
     return original if label == digest else replace(original, label=label)

@@ -1,0 +1,125 @@
+"""Finds the hosts that answer 304 for what has changed, by fetching a few of their URLs whole."""
+
+import asyncio
+import random
+import re
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any
+
+from msgspec.structs import replace
+from scrapy.crawler import Crawler
+
+from archivecrawl.items import Entry, Exchange
+from archivecrawl.state.worker import Worker
+from archivecrawl.write.dedup.history import ADD_DISTRUSTED, ADD_UNCHANGED, History
+from archivecrawl.write.dedup.trust import LARGE
+
+#: The two kinds of URL that are judged apart, as a site's program and its file server often differ.
+PAGES, FILES = "pages", "files"
+#: Conditions that no archived response meets, so that a 304 to them is false.
+UNMET_CONDITIONS = {
+    b"If-None-Match": b'"archivecrawl-check"',
+    b"If-Modified-Since": b"Fri, 02 Jan 1970 00:00:00 GMT",
+}
+
+#: A host's first URLs are checked, and then one in so many.
+_FIRST = {PAGES: 3, FILES: 1}
+_EVERY = 25
+_REMEMBERED = 100_000
+_COMPARED = 1_000_000
+_PAGE_TYPES = re.compile(r"html|json|[/+](?:rss|atom)|/xml")
+_MARKUP = re.compile(
+    rb"<(?:(script|style)\b.*?(?:</\1|\Z)[^>]*+>?|!--.*?(?:-->|\Z)|[^>]*+>?)", re.I | re.S
+)
+_LINK = re.compile(rb"""(?:href|src)=["']?+([^"'\s>#]*+)""", re.I)
+
+
+class Audit:
+    """Says which URLs to check, and keeps the verdicts for the job's later runs."""
+
+    def __init__(self, crawler: Crawler, history: History) -> None:
+        self._crawler = crawler
+        self._worker = Worker.of(crawler)
+        self._history = history
+        # By host and kind: the checks that were answered, and the URLs that were asked for.
+        self._checked: Counter[tuple[str, str]] = Counter()
+        self._asked: Counter[tuple[str, str]] = Counter()
+        #: Makes each run check other URLs.
+        self._phase = random.randrange(_EVERY)
+        #: This worker's own verdicts, which the ledger has only after the next commit.
+        self._distrusted: set[tuple[str, str]] = set()
+        # That order comes back to each URL by itself, and would do so twice for a second entry.
+        self._comes_back = self._worker.job.config.frontier.order.lower() == "revisit"
+
+    def distrusts(self, host: str, kind: str) -> bool:
+        return (host, kind) in self._distrusted or self._history.distrusts(host, kind)
+
+    def is_due(self, host: str, kind: str, size: int) -> bool:
+        """Whether to check a host's next URL. A large one is checked only if no other has been."""
+        if len(self._asked) >= _REMEMBERED:
+            self._asked.clear()
+            self._checked.clear()
+        self._asked[host, kind] += 1
+        checked = self._checked[host, kind]
+        if size > LARGE:
+            return not checked
+        return checked < _FIRST[kind] or self._asked[host, kind] % _EVERY == self._phase
+
+    def note_checked(self, host: str, kind: str) -> None:
+        self._checked[host, kind] += 1
+
+    def note_unchanged(self, entry: Entry, kind: str) -> None:
+        """Keeps a URL whose 304 was believed, to be fetched again if its host is found out."""
+        if self._comes_back:
+            return
+        if (entry.host, kind) in self._distrusted:
+            self._fetch_again([entry])
+        else:
+            row = (entry.host, kind, entry.url, self._worker.run.id, entry)
+            self._worker.ledger.stage(ADD_UNCHANGED, row)
+
+    async def distrust(self, host: str, kinds: Iterable[str], evidence: str) -> None:
+        if not (new := [kind for kind in kinds if (host, kind) not in self._distrusted]):
+            return
+        self._worker.alert(
+            f"{host} answers 304 for what may have changed: {evidence}. Its {' and '.join(new)} "
+            "are fetched whole from now on, as are those that it called unchanged in this run."
+        )
+        for kind in new:
+            self._distrusted.add((host, kind))
+            self._worker.ledger.stage(ADD_DISTRUSTED, (host, kind))
+        await self._worker.checkpoints.now()
+        for kind in new:
+            for entries in self._history.unchanged(host, kind, self._worker.run.id):
+                self._fetch_again(entries)
+                await asyncio.sleep(0)
+
+    def _fetch_again(self, entries: list[Entry]) -> None:
+        """Each gets a key of its own, because the frontier has seen its URL."""
+        scheduler: Any = self._crawler.engine.scheduler
+        scheduler.frontier.add(
+            replace(entry, key=f"whole:{entry.url}", priority=0, due=0, attempts=0)
+            for entry in entries
+        )
+
+
+def kind_of(response: Exchange) -> str:
+    return PAGES if _PAGE_TYPES.search(response.mime) else FILES
+
+
+def has_changed(archived: Exchange, fetched: Exchange) -> bool:
+    """Whether two responses with different payloads differ in more than their compression.
+
+    Of HTML only the text and the links count, since nonces and tokens differ with every request.
+    """
+    responses = (archived, fetched)
+    if "html" in fetched.mime:
+        return _text_and_links(archived) != _text_and_links(fetched)
+    is_compressed = any(each.header(b"content-encoding") for each in responses)
+    return not is_compressed or archived.content(_COMPARED) != fetched.content(_COMPARED)
+
+
+def _text_and_links(page: Exchange) -> tuple[list[bytes], list[bytes]]:
+    html = page.content(_COMPARED)
+    return _MARKUP.sub(b" ", html).split(), _LINK.findall(html)
