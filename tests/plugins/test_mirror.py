@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from archivecrawl.write.mirror import mirror_path
 from tests.support.web import page, response
+from tests.write.sites import checked_first, tagged
 
 PIECES = ["/", "/", "a", ".", "..", "%2e", "%2F", "%5C", "%00", "%ff", "%C3%BE" * 90, "@", "?", " "]
 URLS = st.lists(st.sampled_from(PIECES), max_size=30).map(lambda p: "http://a.test/" + "".join(p))
@@ -57,15 +58,15 @@ use = "archivecrawl.write.mirror.MirrorWriter"
 
 def test_an_unchanged_page_is_filtered_and_mirrored_as_when_it_was_sent(work, web):
     body = "<a href=/next></a>"
-    sent, same = (response(body, headers=['ETag: "1"']), b"HTTP/1.1 304 Not Modified\r\n\r\n")
-    web["/"] = lambda hit: same if "if-none-match" in hit.headers else sent
+    web["/"] = tagged(body)
+    seeds = [*checked_first(web), web.url()]
     toml = """
 dedup.enabled = true
 filters.extract = [{ reject = "status", values = [200], invert = true }]
 """
-    work.crawl(web.url(), toml=toml)
+    work.crawl(*seeds, toml=toml)
     mirror = 'processors = [{ stage = "write", use = "archivecrawl.write.mirror.MirrorWriter" }]'
-    result = work.crawl(web.url(), toml=toml + mirror)
+    result = work.crawl(*seeds, toml=toml + mirror)
 
     assert (result.line(web.url()).status, result.line(web.url("/next")).status) == (304, 404)
-    assert [path.read_text() for path in work.job.glob("mirror/*/*")] == [body]
+    assert [path.read_text() for path in work.job.glob("mirror/*/index.html")] == [body]

@@ -28,6 +28,13 @@ def tagged(body, content_type="text/html"):
     return answer
 
 
+def checked_first(web, host="127.0.0.1"):
+    """Seeds that use up the full fetches with which a recrawl checks a host's 304s."""
+    kinds = {f"/checked-{n}": "text/html" for n in range(3)} | {"/checked": "text/plain"}
+    web.routes |= {path: tagged(path, kind) for path, kind in kinds.items()}
+    return [web.url(path, host) for path in kinds]
+
+
 def assert_revisits_resolve(archive):
     originals = {r.headers["WARC-Record-ID"]: r.headers for r in archive.records("response")}
     for revisit in archive.records("revisit"):

@@ -16,7 +16,7 @@ from tests.support.pywb import pywb
 from tests.support.redis import RedisServer
 from tests.support.web import Web, in_turn, page, response, then_close
 from tests.write.commands import run
-from tests.write.sites import DEDUP, assert_revisits_resolve, chunked, tagged, text
+from tests.write.sites import DEDUP, assert_revisits_resolve, checked_first, chunked, tagged, text
 
 ZIPPED = gzip.compress(b"zipped " * 50)
 LIKE_A_CHUNK = b"3\r\nabc\r\n0\r\n\r\n"
@@ -80,7 +80,7 @@ def twice(tmp_path_factory):
     )
     web["/just-changed"] = text("now", f"Last-Modified: {moment}", f"Date: {moment}")
     try:
-        work.crawl(web.url(), toml=TOML)
+        work.crawl(*checked_first(web), web.url(), toml=TOML)
         web.hits.clear()
         (work.path / "sizes.txt").unlink()
         yield work, web, work.crawl()
@@ -163,6 +163,7 @@ def test_a_request_is_conditional_only_where_a_304_can_be_trusted(twice):
     asked = {
         hit.path for hit in web.hits if {"if-none-match", "if-modified-since"} & {*hit.headers}
     }
+    asked = {path for path in asked if not path.startswith("/checked")}
     assert asked == {"/", "/deep/", "/logo.png", "/dated", "/changes", "/copy"}
 
 
@@ -227,7 +228,7 @@ def test_an_original_that_is_gone_or_damaged_is_stored_anew(work, web):
     body = random.Random(0).randbytes(100_000).hex()
     web["/"] = tagged(f'<a href="/copy">{body}')
     web["/copy"] = text("copy")
-    work.crawl(web.url(), toml=DEDUP).warcs[0].unlink()
+    work.crawl(*checked_first(web), web.url(), toml=DEDUP).warcs[0].unlink()
 
     second = work.crawl()
     assert second.capture(web.url("/copy")).type == "response"
@@ -247,7 +248,8 @@ def test_a_sound_copy_is_never_dropped_for_a_damaged_original(work, web, sources
     web["/"] = page("/plain", "/tagged", "/large", "/sound")
     web.routes |= {"/plain": text(body), "/tagged": tagged(f"<p>{body}"), "/sound": text("sound")}
     web["/large"] = text(body * 1500)
-    first = work.crawl(web.url(), toml=f"{DEDUP}\ndedup.sources = {sources}")
+    seeds = [*checked_first(web), web.url()]
+    first = work.crawl(*seeds, toml=f"{DEDUP}\ndedup.sources = {sources}")
     urls, data = [*map(web.url, ("/plain", "/tagged", "/large"))], bytearray()
     data += first.warcs[0].read_bytes()
     for record in map(first.capture, urls):
@@ -387,6 +389,6 @@ def test_a_304_is_not_relied_on_where_it_may_be_of_another_page(
     later = text("the real page")
     web["/"] = response('<a href="/a">')
     web[path] = in_turn(text("back soon", *first), answer)
-    work.crawl(web.url(), toml=DEDUP)
+    work.crawl(*checked_first(web), web.url(), toml=DEDUP)
 
     assert work.crawl().line(web.url(path)).status == 200

@@ -9,7 +9,7 @@ from archivecrawl.write.dedup.sources import originals_in
 from tests.support.archive import digest
 from tests.support.needs import program
 from tests.support.web import page, then_close
-from tests.write.sites import DEDUP, tagged, text
+from tests.write.sites import DEDUP, checked_first, tagged, text
 from tests.write.warcs import record
 
 SHA1 = digest(b"payload")
@@ -24,7 +24,8 @@ def test_every_kind_of_source_gives_originals(work, web):
     web["/cut"] = then_close(text("cut short" + "x" * 50)[:-50])
     web["/whole"] = text("cut short")
     web["/"] = page(*paths, "/whole")
-    work.run("crawl", web.url("/job"), "--job", "other", "-s", "dedup.enabled=true")
+    checked = checked_first(web)
+    work.run("crawl", *checked, web.url("/job"), "--job", "other", "-s", "dedup.enabled=true")
     work.run("crawl", web.url("/plain-job"), "--job", "plain")
     wget = [program("wget"), "-q", "--no-proxy", "--tries=1", "-O", "/dev/null"]
     subprocess.run([*wget, "--warc-file=w", web.url("/wget"), web.url("/cut")], cwd=work.path)
@@ -33,10 +34,10 @@ def test_every_kind_of_source_gives_originals(work, web):
     work.write("jobs/job/old/a.cdxj.gz", gzip.compress(line.encode()))
     sources = json.dumps(["other", "plain", "w.warc.gz", "x.cdx", "old"])
 
-    result = work.crawl(web.url(), toml=f"{DEDUP}\ndedup.sources = {sources}")
+    result = work.crawl(*checked, web.url(), toml=f"{DEDUP}\ndedup.sources = {sources}")
 
     revisits = {r.url: r.headers for r in result.records("revisit")}
-    assert revisits.keys() & {*map(web.url, web.routes)} == {web.url(path) for path in paths[:-1]}
+    assert revisits.keys() & {*map(web.url, web.routes)} == {*map(web.url, paths[:-1]), *checked}
     assert revisits[web.url("/wget")]["WARC-Refers-To-Target-URI"] == web.url("/wget")
     assert revisits[web.url("/cdxj")]["WARC-Refers-To-Date"] == "2026-03-01T10:00:04Z"
     assert (result.line(web.url("/job")).status, result.line(web.url("/behind")).status) == (

@@ -13,7 +13,7 @@ from tests.fetch.oddities import ODDITIES
 from tests.support.crawling import Workplace
 from tests.support.web import Web, page, response, then_close
 from tests.write.commands import run
-from tests.write.sites import DEDUP
+from tests.write.sites import DEDUP, checked_first
 
 EVERY_RECORD = {"WARC-Type", "WARC-Record-ID", "WARC-Date", "Content-Length"}
 OF_A_URL = {"WARC-Target-URI", "WARC-Warcinfo-ID"}
@@ -43,7 +43,8 @@ def job(tmp_path_factory):
     )
     web.routes |= {f"/{name}": then_close(odd.interim + odd.sent) for name, odd in ODDITIES.items()}
     try:
-        work.crawl(web.url(host="site.test"), toml=f'{DEDUP}\noperator.description = "Fuglar á ís"')
+        seeds = [*checked_first(web, "site.test"), web.url(host="site.test")]
+        work.crawl(*seeds, toml=f'{DEDUP}\noperator.description = "Fuglar á ís"')
         yield work.crawl()
     finally:
         work.close()

@@ -23,9 +23,10 @@ UNMET_CONDITIONS = {
     b"If-Modified-Since": b"Fri, 02 Jan 1970 00:00:00 GMT",
 }
 
-#: A host's first URLs are checked, and then one in so many.
+#: A host's first URLs are checked, and after the tenth one in so many.
 _FIRST = {PAGES: 3, FILES: 1}
-_EVERY = 25
+_SAMPLED_AFTER = 10
+_EVERY = 20
 _REMEMBERED = 100_000
 _COMPARED = 1_000_000
 _PAGE_TYPES = re.compile(r"html|json|[/+](?:rss|atom)|/xml")
@@ -61,10 +62,10 @@ class Audit:
             self._asked.clear()
             self._checked.clear()
         self._asked[host, kind] += 1
-        checked = self._checked[host, kind]
+        asked, checked = self._asked[host, kind], self._checked[host, kind]
         if size > LARGE:
             return not checked
-        return checked < _FIRST[kind] or self._asked[host, kind] % _EVERY == self._phase
+        return checked < _FIRST[kind] or (asked > _SAMPLED_AFTER and asked % _EVERY == self._phase)
 
     def note_checked(self, host: str, kind: str) -> None:
         self._checked[host, kind] += 1

@@ -122,7 +122,8 @@ class ConditionalMiddleware:
             raise capture.defer()
         if capture.status != 200 or not (fetched := capture.exchange):
             return
-        is_comparable = not fetched.truncated and _would_be_confirmed(earlier.head, fetched)
+        may_differ = not fetched.truncated and fetched.payload.digest != earlier.original.digest
+        is_comparable = may_differ and _would_be_confirmed(earlier.head, fetched)
         if is_comparable and await asyncio.to_thread(self._has_changed, earlier, fetched):
             evidence = f"{url} has changed, and its ETag or date does not show that"
             await self._audit.distrust(host, (kind,), evidence)
