@@ -8,7 +8,8 @@ from typing import Any
 import msgspec
 
 from archivecrawl.job.folder import JobFolder
-from archivecrawl.reading.captures import metadata_of, read_capture
+from archivecrawl.package.payloads import Payloads
+from archivecrawl.reading.captures import metadata_of, read_record, warc_of
 from archivecrawl.reading.cdxj import REVISIT, IndexEntry
 
 _HEADER = {"format": "json-pages-1.0", "id": "pages", "title": "All Pages"}
@@ -16,12 +17,13 @@ _HTML = ("text/html", "application/xhtml+xml")
 
 
 class PageList:
-    def __init__(self, folder: JobFolder, files: Container[str]) -> None:
+    def __init__(self, folder: JobFolder, files: Container[str], payloads: Payloads) -> None:
         self.count = 0
         #: Revisits whose payload is in none of the `files`.
         self.outside = 0
         self._folder = folder
         self._files = files
+        self._payloads = payloads
 
     def lines(self, entries: Iterable[IndexEntry]) -> Iterator[bytes]:
         """The seeds, and then the other pages."""
@@ -61,7 +63,10 @@ class PageList:
     def _is_html(self, entry: IndexEntry) -> bool:
         if entry.mime != REVISIT:
             return entry.mime in _HTML
-        return read_capture(self._folder, entry, 0).exchange.mime in _HTML
+        _, revisit = read_record(warc_of(self._folder, entry), int(entry.offset), 0)
+        if revisit.head and revisit.status != 304:
+            return revisit.mime in _HTML
+        return any(self._payloads.was_served_as(entry.digest, mime) for mime in _HTML)
 
 
 def _line(value: dict[str, Any]) -> bytes:

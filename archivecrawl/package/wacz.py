@@ -4,18 +4,24 @@ import json
 import struct
 import time
 from collections.abc import Iterable, Iterator
+from contextlib import closing
 from hashlib import sha256
 from pathlib import Path
 from typing import Any, NamedTuple
 from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile, ZipInfo
+
+from msgspec.structs import replace
 
 from archivecrawl import __version__
 from archivecrawl.errors import JobError
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.package.index import BlockIndex
 from archivecrawl.package.pages import PageList
+from archivecrawl.package.payloads import Payloads
+from archivecrawl.reading.attempts import superseded
 from archivecrawl.reading.blocks import read_metadata
-from archivecrawl.reading.cdxj import IndexEntry, index_path
+from archivecrawl.reading.captures import read_record, warc_of
+from archivecrawl.reading.cdxj import IndexEntry, index_path, read_lines
 from archivecrawl.reading.manifest import read_manifest
 from archivecrawl.reading.records import OPEN, records_at
 from archivecrawl.state.files import replacing
@@ -43,11 +49,9 @@ def write_wacz(folder: JobFolder, path: Path) -> Package:
     indexes = [index_path(folder, warc.name) for warc in warcs]
     if missing := [index for index in indexes if not index.exists()]:
         raise JobError(f"{missing[0]} is missing. `archivecrawl recover` writes it again.")
-    # A revisit names an index if its original was in storage at the time.
-    pages = PageList(folder, {file.name for file in (*warcs, *indexes)})
     try:
         with replacing(path) as file, ZipFile(file, "w") as archive:
-            _fill(_Contents(archive), folder, warcs, indexes, pages)
+            pages = _fill(_Contents(archive), folder, warcs, indexes)
     except OSError as error:
         raise JobError(f"Cannot pack {folder.path} into {path}: {error.strerror}") from None
     warnings = []
@@ -92,8 +96,8 @@ class _Contents:
 
 
 def _fill(
-    contents: _Contents, folder: JobFolder, warcs: list[Path], indexes: list[Path], pages: PageList
-) -> None:
+    contents: _Contents, folder: JobFolder, warcs: list[Path], indexes: list[Path]
+) -> PageList:
     manifest = read_manifest(folder)
     for warc in warcs:
         digest = contents.add(f"archive/{warc.name}", _chunks(warc))
@@ -102,10 +106,7 @@ def _fill(
                 f"{warc} does not match the manifest. "
                 "`archivecrawl verify` says where it is damaged."
             )
-    contents.add("pages/pages.jsonl", pages.lines(_entries(indexes)))
-    index = BlockIndex(_INDEX)
-    contents.add(f"indexes/{_INDEX}", index.blocks(_lines(indexes)))
-    contents.add("indexes/index.idx", index.summary, large=False)
+    pages = _add_pages_and_index(contents, folder, warcs, indexes)
     now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
     package = {
         "profile": "data-package",
@@ -121,6 +122,38 @@ def _fill(
     digest = contents.add("datapackage.json", [text.encode()], large=False)
     text = json.dumps({"path": "datapackage.json", "hash": f"sha256:{digest}"}, indent=2)
     contents.add("datapackage-digest.json", [text.encode()], large=False)
+    return pages
+
+
+def _add_pages_and_index(
+    contents: _Contents, folder: JobFolder, warcs: list[Path], indexes: list[Path]
+) -> PageList:
+    # The job's indexes lack the marks while it runs, and if an earlier version wrote them.
+    left_out = {(entry.filename, entry.offset) for entry in superseded(folder, indexes)}
+
+    def entries() -> Iterator[IndexEntry]:
+        listed = (entry for entry in _entries(indexes) if not entry.superseded)
+        return (entry for entry in listed if (entry.filename, entry.offset) not in left_out)
+
+    with closing(Payloads(entries())) as payloads:
+        # A revisit names an index if its original was in storage at the time.
+        pages = PageList(folder, {file.name for file in (*warcs, *indexes)}, payloads)
+        contents.add("pages/pages.jsonl", pages.lines(entries()))
+        index = BlockIndex(_INDEX)
+        timed = (_timed(folder, e) if payloads.is_ambiguous_original(e) else e for e in entries())
+        contents.add(f"indexes/{_INDEX}", index.blocks(timed))
+    contents.add("indexes/index.idx", index.summary, large=False)
+    return pages
+
+
+def _timed(folder: JobFolder, entry: IndexEntry) -> IndexEntry:
+    """The entry with its time to the millisecond.
+
+    For a revisit's original, ReplayWeb.page takes the URL's first capture that is no earlier than
+    `WARC-Refers-To-Date`. With whole seconds in the index, that would be the next version.
+    """
+    record, _ = read_record(warc_of(folder, entry), int(entry.offset), 0)
+    return replace(entry, timestamp="".join(filter(str.isdigit, record["WARC-Date"]))[:17])
 
 
 def _description(warc: Path) -> str:
@@ -138,15 +171,9 @@ def _chunks(path: Path) -> Iterator[bytes]:
             yield chunk
 
 
-def _lines(paths: list[Path]) -> Iterator[bytes]:
-    for path in paths:
-        with path.open("rb") as file:
-            yield from file
-
-
 def _entries(paths: list[Path]) -> Iterator[IndexEntry]:
     for path in paths:
-        for number, line in enumerate(_lines([path]), start=1):
+        for number, line in enumerate(read_lines([path]), start=1):
             try:
                 yield IndexEntry.parse(line)
             except ValueError:

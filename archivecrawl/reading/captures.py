@@ -11,7 +11,7 @@ from archivecrawl.errors import JobError
 from archivecrawl.items import Exchange
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.reading.blocks import read_exchange, read_metadata
-from archivecrawl.reading.cdxj import REVISIT, IndexEntry, lines_starting, timestamp_of
+from archivecrawl.reading.cdxj import REVISIT, SUPERSEDED, IndexEntry, lines_starting, timestamp_of
 from archivecrawl.reading.ledgers import ledger_paths, read_only
 from archivecrawl.reading.records import OPEN, Record, is_present, records_at
 from archivecrawl.urls import index_key
@@ -34,8 +34,9 @@ def captures_of(folder: JobFolder, url: str) -> list[IndexEntry]:
     # Sealing moves lines from a ledger to a file, so in this order none can be missed.
     lines = set(_open_lines(folder, prefix))
     for path in folder.indexes.glob("*.cdxj"):
-        found = lines_starting(path, prefix.encode())
-        lines.update(line.decode(errors="replace").rstrip() for line in found)
+        for start in (prefix, SUPERSEDED + prefix):
+            found = lines_starting(path, start.encode())
+            lines.update(line.decode(errors="replace").rstrip() for line in found)
     try:
         entries = [IndexEntry.parse(line) for line in lines]
         return sorted(entries, key=lambda e: (e.timestamp, e.filename, int(e.offset)))
@@ -45,10 +46,10 @@ def captures_of(folder: JobFolder, url: str) -> list[IndexEntry]:
 
 def read_capture(folder: JobFolder, entry: IndexEntry, limit: int) -> StoredCapture:
     """Reads at most `limit` bytes of the body."""
-    record, exchange = read_record(_warc_of(folder, entry), int(entry.offset), limit)
+    record, exchange = read_record(warc_of(folder, entry), int(entry.offset), limit)
     original = _original_of(folder, record) if record.type == "revisit" else None
     if original:
-        _, whole = read_record(_warc_of(folder, original), int(original.offset), limit)
+        _, whole = read_record(warc_of(folder, original), int(original.offset), limit)
         exchange = resolved(exchange, whole)
     return StoredCapture(record, exchange, original)
 
@@ -77,14 +78,14 @@ def metadata_of(folder: JobFolder, entry: IndexEntry) -> dict[str, str]:
 @contextmanager
 def companion_of(folder: JobFolder, entry: IndexEntry, kind: str) -> Iterator[Record | None]:
     """A capture's "request" or "metadata" record. Those that it has follow it, in that order."""
-    with records_at(_warc_of(folder, entry), int(entry.offset) + int(entry.length)) as records:
+    with records_at(warc_of(folder, entry), int(entry.offset) + int(entry.length)) as records:
         record = next(records, None)
         if record and record.type == "request" and kind != "request":
             record = next(records, None)
         yield record if record and record.type == kind else None
 
 
-def _warc_of(folder: JobFolder, entry: IndexEntry) -> Path:
+def warc_of(folder: JobFolder, entry: IndexEntry) -> Path:
     return folder.warcs / Path(entry.filename).name
 
 
@@ -95,7 +96,7 @@ def _original_of(folder: JobFolder, revisit: Record) -> IndexEntry | None:
         entry
         for entry in captures_of(folder, url)
         if entry.mime != REVISIT and entry.digest == revisit["WARC-Payload-Digest"]
-        if is_present(_warc_of(folder, entry))
+        if is_present(warc_of(folder, entry))
     ]
     return max(candidates, key=lambda e: (e.url == url, e.timestamp == when), default=None)
 

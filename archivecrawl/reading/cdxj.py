@@ -2,7 +2,9 @@
 
 import os
 import re
-from collections.abc import Iterator
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import closing
 from pathlib import Path
 from typing import BinaryIO, Self
 
@@ -14,6 +16,8 @@ from archivecrawl.urls import index_key
 
 #: What an index gives as the media type of a revisit.
 REVISIT = "warc/revisit"
+#: Before the key of a capture that a better attempt replaces, so that replay tools pass it over.
+SUPERSEDED = "superseded:"
 
 _read_fields = msgspec.json.Decoder(dict).decode
 _NOT_DIGIT = re.compile("[^0-9]")
@@ -35,6 +39,8 @@ class IndexEntry(msgspec.Struct, omit_defaults=True, rename="camel", gc=False):
     #: Ours alone, so that an index is enough to tell what can be an original.
     truncated: str = ""
     chunked: bool = False
+    #: Its key then starts with `SUPERSEDED`.
+    superseded: bool = False
     #: Fourteen digits or more. In a line it comes before the JSON.
     timestamp: str = ""
 
@@ -54,7 +60,7 @@ class IndexEntry(msgspec.Struct, omit_defaults=True, rename="camel", gc=False):
     def line(self) -> str:
         key = index_key(with_method(self.url, self.method, self.request_body))
         details = msgspec.json.encode(msgspec.structs.replace(self, timestamp=""))
-        return f"{key} {self.timestamp} {details.decode()}"
+        return f"{SUPERSEDED * self.superseded}{key} {self.timestamp} {details.decode()}"
 
 
 def timestamp_of(warc_date: str) -> str:
@@ -63,6 +69,24 @@ def timestamp_of(warc_date: str) -> str:
 
 def index_path(folder: JobFolder, warc: str) -> Path:
     return folder.indexes / f"{warc.removesuffix('.warc.gz')}.cdxj"
+
+
+def key_of(line: bytes) -> bytes:
+    return line.partition(b" ")[0]
+
+
+def read_lines(paths: Iterable[Path]) -> Iterator[bytes]:
+    for path in paths:
+        with path.open("rb") as file:
+            yield from file
+
+
+def sorted_lines(lines: Iterable[bytes]) -> Iterator[bytes]:
+    """Sorts on disk, in a nameless database."""
+    with closing(sqlite3.connect("")) as db:
+        db.execute("CREATE TABLE lines (line BLOB)")
+        db.executemany("INSERT INTO lines VALUES (?)", zip(lines))
+        yield from (line for (line,) in db.execute("SELECT line FROM lines ORDER BY line"))
 
 
 def lines_starting(path: Path, prefix: bytes) -> Iterator[bytes]:

@@ -125,7 +125,7 @@ def _is(one: str, other: str) -> bool:
 def _line_of(run: Run, url: str) -> CrawlLine | None:
     """Its last line, leaving aside its fetches as a probe or for a robots.txt, if it has others."""
     logged = column(url)
-    lines = crawl_lines(run, seen_key(logged).partition("?")[0].partition("%")[0])
+    lines = crawl_lines(run, logged.partition("?")[0])
     last = deque((line for line in lines if _is(line.url, logged)), maxlen=_LONGEST_CHAIN)
     return max(last, key=lambda line: (not line.hops.endswith("P"), line.time), default=None)
 

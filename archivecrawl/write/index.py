@@ -1,17 +1,29 @@
 """CDXJ indexes. The lines of an open WARC wait in the ledger, which keeps them sorted."""
 
 import sqlite3
+from collections import defaultdict
 from collections.abc import Iterable
 from functools import partial
 from itertools import repeat
 
+from msgspec.structs import replace
+
 from archivecrawl.items import Exchange, RecordLocation
 from archivecrawl.job.folder import JobFolder
+from archivecrawl.reading.attempts import superseded
 from archivecrawl.reading.blocks import is_chunked
-from archivecrawl.reading.cdxj import REVISIT, IndexEntry, index_path, timestamp_of
+from archivecrawl.reading.cdxj import (
+    REVISIT,
+    IndexEntry,
+    index_path,
+    read_lines,
+    sorted_lines,
+    timestamp_of,
+)
 from archivecrawl.reading.methods import method_and_query
 from archivecrawl.state.files import replacing
 from archivecrawl.state.ledger import Ledger
+from archivecrawl.state.lock import in_turn
 
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS index_lines (warc TEXT, line TEXT, PRIMARY KEY (warc, line))
@@ -45,9 +57,27 @@ def index_line(
         "" if exchange.has_secret_body else query,
         exchange.truncated or "",
         not revisit and is_chunked(exchange.headers),
-        timestamp_of(date),
+        timestamp=timestamp_of(date),
     )
     return entry.line()
+
+
+def mark_superseded(folder: JobFolder, since: str = "") -> None:
+    """Rewrites the indexes that list superseded captures as any other, from the run `since` on.
+
+    It comes after sealing, since a URL's attempts may be in several WARCs.
+    """
+    changes: dict[str, dict[bytes, bytes]] = defaultdict(dict)
+    # Workers that share the folder end at about the same time.
+    with in_turn(folder.state / "indexes.lock"):
+        for entry in superseded(folder, sorted(folder.indexes.glob("*.cdxj")), since):
+            if not entry.superseded:
+                old, new = entry.line(), replace(entry, superseded=True).line()
+                changes[entry.filename][f"{old}\n".encode()] = f"{new}\n".encode()
+        for warc, marked in changes.items():
+            path = index_path(folder, warc)
+            with replacing(path) as file:
+                file.writelines(sorted_lines(marked.get(x, x) for x in read_lines([path])))
 
 
 class Indexes:

@@ -85,7 +85,7 @@ def random_web(chance, hosts=4, pages=25):
 def test_each_url_is_handed_out_once(drive):
     web = random_web(random.Random(1))
     driver = drive()
-    driver.seed("http://h0.test/0", "http://h0.test/0?PHPSESSID=1")
+    driver.seed("http://h0.test/0", "http://h0.test/0#top")
     assert driver.frontier.status().queued == 1
     assert sorted(driver.drain(lambda entry: {"links": web[entry.url]})) == sorted(web)
 

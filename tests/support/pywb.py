@@ -7,6 +7,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
+from urllib.request import urlopen
 
 from tests.support.crawling import wait_until
 from tests.support.needs import free_port, is_listening
@@ -27,9 +28,23 @@ class Replay(NamedTuple):
             response = connection.getresponse()
             return response.status, response.read()
 
+    def follow(self, original, timestamp):
+        """The body at the end of a URL's redirects, each looked up for this time."""
+        with urlopen(self.url(original, timestamp, "mp_"), timeout=60) as response:
+            return response.read().decode()
+
 
 def _path(original, timestamp, modifier):
     return f"/job/{timestamp}{modifier}/{original}"
+
+
+def unpacked(wacz):
+    """Has pywb import a WACZ, and gives a folder like a job's for `pywb`."""
+    manager, collection = tool("pywb") / "wb-manager", wacz.parent / "collections" / wacz.stem
+    for arguments in (["init", wacz.stem], ["add", "--unpack-wacz", wacz.stem, wacz]):
+        subprocess.run([manager, *arguments], cwd=wacz.parent, check=True, capture_output=True)
+    (collection / "archive").rename(collection / "warcs")
+    return collection
 
 
 @contextmanager

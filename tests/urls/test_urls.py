@@ -1,3 +1,6 @@
+import random
+from collections import defaultdict
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -5,16 +8,15 @@ from surt import surt
 
 from archivecrawl.items import Entry, Hop, Link, hop_count
 from archivecrawl.urls import PrefixSet, hostname, index_key, resolve, scope_surt, seen_key
+from archivecrawl.urls.keys import without_session
 
 ID = "0123456789abcdef0123456789ABCDEF"
 
 
 @pytest.mark.parametrize(
-    ("path", "key"),
+    ("path", "plain"),
     [
         ("/Path?B=1&a=2", "/Path?B=1&a=2"),
-        ("/a#part", "/a"),
-        ("/a?", "/a"),
         (f"/a;jsessionid={ID}.node1?x=1", "/a?x=1"),
         (f"/a?x=1&PHPSESSID={ID[:26]}&y=2", "/a?x=1&y=2"),
         (f"/a?sid={ID}", "/a"),
@@ -24,11 +26,26 @@ ID = "0123456789abcdef0123456789ABCDEF"
         (f"/a?PHPSESSID={ID};topic=5", "/a?topic=5"),
         (f"/a?sid={ID}0", f"/a?sid={ID}0"),
         (f"/(S({ID[:24]}))/a.aspx", "/a.aspx"),
-        ("/%c3%a9", "/%C3%A9"),
     ],
 )
-def test_seen_key(path, key):
-    assert seen_key(f"http://a.test{path}") == f"http://a.test{key}"
+def test_without_session(path, plain):
+    assert without_session(f"http://a.test{path}") == f"http://a.test{plain}"
+
+
+def test_urls_share_a_seen_key_only_if_they_share_an_index_key():
+    chance, index_keys, urls = random.Random(3), defaultdict(set), set()
+    names = ["jsessionid", "PHPSESSID", "sid", "ASPSESSIONIDabcdefgh", "CFID", "CFTOKEN", "a"]
+    values = ["", "1", ID, ID[::-1], ID[:26], ID[6:], "a" * 24, "b" * 24]
+    paths = ["a", "a/", "%c3%a9", "%C3%A9", "a;jsessionid=1", f"a;jsessionid={ID}"]
+    paths += [f"(S({id_}))/a{end}" for id_ in values[-2:] for end in ("", ".aspx")]
+    for _ in range(5000):
+        fields = [f"{chance.choice(names)}={chance.choice(values)}" for _ in range(3)]
+        query = chance.choice(["&", "&", "&&", ";"]).join(fields[: chance.randrange(4)])
+        url = f"http://a.test/{chance.choice(paths)}{query and '?'}{query}"
+        urls.add(url)
+        index_keys[seen_key(url + chance.choice(["", "#top"]))].add(surt(url))
+    assert [key for key, found in index_keys.items() if len(found) > 1] == []
+    assert len(index_keys) < len(urls)
 
 
 @pytest.mark.parametrize(

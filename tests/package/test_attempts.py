@@ -1,0 +1,45 @@
+"""Which of a URL's captures the indexes offer for replay."""
+
+import pytest
+
+from archivecrawl.job.folder import JobFolder
+from archivecrawl.reading.captures import captures_of
+from archivecrawl.reading.cdxj import IndexEntry
+from archivecrawl.write.index import mark_superseded
+
+URL = "http://a.test/"
+REVISITING = '[frontier]\norder = "revisit"\n[revisit]\nmin = 600'
+
+
+@pytest.mark.parametrize(
+    ("settings", "captures", "offered"),
+    [
+        ("", "302 200", "200"),
+        ("", "302 404", "404"),
+        ("", "302 302 301", "301"),
+        ("", "503 500", "500"),
+        ("", "200 503 200", "200 200"),
+        ("", "200:9 200:5 503", "200:9"),
+        ("", "200:9 200", "200"),
+        (REVISITING, "302 200 302 302 503 200", "200 302 200"),
+    ],
+)
+def test_the_best_attempt_of_each_visit(tmp_path, settings, captures, offered):
+    """The captures are five minutes apart, each in its own WARC. A part has its length."""
+    folder = JobFolder(tmp_path)
+    for path in (folder.state, folder.indexes, folder.runs / "20260101000000"):
+        path.mkdir(parents=True)
+    (folder.runs / "20260101000000/settings.toml").write_text(settings)
+    for number, capture in enumerate(captures.split()):
+        (status, _, length), time = capture.partition(":"), f"2026010100{number * 5:02}00"
+        name = f"job-{time}000-{number:05}"
+        entry = IndexEntry(URL, "", status, "", length or "1", "0", f"{name}.warc.gz")
+        entry.truncated, entry.timestamp = length and "disconnect", time
+        (folder.indexes / f"{name}.cdxj").write_text(entry.line() + "\n")
+
+    mark_superseded(folder)
+
+    entries = captures_of(folder, URL)
+    assert len(entries) == len(captures.split())
+    kept = [e.status + (e.truncated and f":{e.length}") for e in entries if not e.superseded]
+    assert " ".join(kept) == offered

@@ -1,0 +1,22 @@
+"""Session ids in links: fetched as written, but never without end."""
+
+import secrets
+from collections import Counter
+
+from archivecrawl.urls.keys import without_session
+from tests.support.web import page
+
+FORMS = [
+    *("/java;jsessionid={}", "/php?PHPSESSID={:.26}", "/forum?t=1&sid={}"),
+    *("/cold?CFID={0:.6}&CFTOKEN={0:.8}", "/(S({:.24}))/mvc/"),
+]
+
+
+def test_a_new_session_id_in_every_link_is_no_trap(work, web):
+    web.default = lambda hit: page(*(form.format(secrets.token_hex(16)) for form in FORMS))
+
+    work.crawl(web.url(), "-slimits.urls=100")
+
+    fetches = Counter(map(without_session, web.paths()))
+    assert {"/java", "/php", "/forum?t=1", "/cold", "/mvc/"} <= fetches.keys()
+    assert fetches.total() < 20
