@@ -8,7 +8,6 @@ size, where none waits behind a much larger one.
 import asyncio
 import logging
 import sys
-import time
 from bisect import bisect_left
 from collections.abc import Callable
 from concurrent.futures import Future, wait
@@ -18,6 +17,7 @@ from threading import Thread
 from typing import NamedTuple
 
 from archivecrawl.extract.document import Document
+from archivecrawl.time_slice import time_left
 
 logger = logging.getLogger(__name__)
 
@@ -27,8 +27,6 @@ _SMALL = 32_000
 LARGE = 1_000_000
 #: The largest document of each thread but the last.
 _CLASSES = (_SMALL, 250_000, LARGE)
-#: Seconds that the event loop gives to one batch before it leaves the rest to the threads.
-_HOLD = 0.04
 #: The loop gives up the interpreter's lock at each system call. At Python's usual interval, a busy
 #: thread would then keep it for 5 ms each time.
 _SWITCH_INTERVAL = 0.0002
@@ -51,10 +49,9 @@ class Readers:
 
     def start(self, batch: list[Reading]) -> None:
         """Reads as much of a batch as there is time for, and leaves the rest to the threads."""
-        deadline = time.monotonic() + _HOLD
         was_idle = not self._unfinished
         rest = sorted(batch, key=lambda reading: -reading.size)
-        while rest and rest[-1].size <= _SMALL and time.monotonic() < deadline:
+        while rest and rest[-1].size <= _SMALL and time_left() > 0:
             group, room = [], _SMALL
             while rest and (room := room - rest[-1].size) >= 0:
                 group.append(rest.pop().document)
@@ -62,7 +59,7 @@ class Readers:
         futures = [self._submit(reading) for reading in reversed(rest)]
         if futures and was_idle:
             # Waiting keeps the batch together, and is cheaper than taking turns with the thread.
-            wait(futures, deadline - time.monotonic())
+            wait(futures, time_left())
 
     def start_large(self, document: Document) -> None:
         self._submit(Reading(document, LARGE + 1))

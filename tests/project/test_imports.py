@@ -18,7 +18,7 @@ LAYERS = [
     "wire",
     "state items",
     "job",
-    "urls errors figures recent receivers signals stages",
+    "urls errors figures recent receivers signals stages time_slice",
 ]
 DEPTH = {package: depth for depth, layer in enumerate(LAYERS) for package in layer.split()}
 
