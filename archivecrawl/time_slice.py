@@ -7,7 +7,7 @@ import asyncio
 import time
 
 #: Seconds that long jobs get together, before the event loop attends to the network again.
-_SLICE = 0.05
+_SLICE = 0.1
 #: Seconds that a job runs without asking, so that an ordinary one never waits for the long ones.
 _SHORT = 0.002
 

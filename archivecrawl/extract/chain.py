@@ -43,7 +43,7 @@ class ExtractorChain:
         """`is_last` says that no other response is on its way, to make a batch with."""
         if not (document := _document(capture)):
             return
-        size = document.size_up_to(LARGE)
+        size = document.size_up_to(LARGE) + len(document.exchange.head)
         if size > LARGE or document.format in _SLOW:
             self._readers.start_large(document)
         else:

@@ -11,10 +11,13 @@ from html.entities import html5
 from itertools import islice
 
 _MAX_ATTRIBUTES = 1000
+#: A repeat for the pieces of one token. Other threads wait while a match is made, so a token of
+#: more pieces than any real one ends there, and the rest is read as markup.
+PIECES = "{0,1000000}+"
 
 _NAME = r"[^\s/>][^\s/>=]*+"
 #: The rest of a tag, up to its `>`.
-ATTRIBUTES = rf"""(?:[\s/]++|{_NAME}(?:\s*+=\s*+(?:"[^"]*+"?|'[^']*+'?|[^\s>]*+))?+)*+"""
+ATTRIBUTES = rf"""(?:[\s/]++|{_NAME}(?:\s*+=\s*+(?:"[^"]*+"?|'[^']*+'?|[^\s>]*+))?+){PIECES}"""
 _ATTRIBUTE = re.compile(rf"""({_NAME})(?:\s*+=\s*+(?:"([^"]*+)"?|'([^']*+)'?|(\S*+)))?""", re.ASCII)
 
 #: Elements whose content is not markup. That of `noscript`, `iframe` and the like is read as such.
@@ -23,7 +26,7 @@ _INERT_NAMES = (
     "class|id|title|role|rel|target|name|accesskey|aria-[a-z]++"
     "|width|v?align|colspan|rowspan|summary"
 )
-_INERT = rf'(?:\s++(?:{_INERT_NAMES})="[^"]*+")*+'
+_INERT = rf'(?:\s++(?:{_INERT_NAMES})="[^"]*+"){{0,100}}+'
 # After a `<`: most of a page's tags, with the commonest first. Here and for anchors, a form that is
 # spelled out before a general one, or a look ahead that gives up early, is there only for speed.
 _WITHOUT_URL = rf"""
@@ -44,9 +47,9 @@ TOKEN = re.compile(
             (?P<href>[^"\#&{{<?]*+(?:\?[^"\#&{{<]*+(?:&(?:amp|\#\d++);[^"\#&{{<]*+)*+|))
             (?:"|\#[^"]*+")(?:>|{_INERT}\s*+>)
       | (?P<start>(?P<name>(?i:{_RAW}))(?=[\s/>]){ATTRIBUTES})>
-            (?P<raw>(?<=/>)|(?:[^<]++|<(?!/(?i:(?P=name))[\s/>]))*+)
+            (?P<raw>(?<=/>)|(?:[^<]++|<(?!/(?i:(?P=name))[\s/>])){PIECES})
       | (?P<tag>[a-zA-Z][^\s/>]*+{ATTRIBUTES})(?:>|(?P<unfinished>))
-      | !--(?:-?>|(?P<comment>.*?)(?:--!?>|\Z))
+      | !--(?:-?>|(?P<comment>(?:[^-]++|-(?!-!?>)){PIECES})(?:--!?>)?)
       | [!?][^>]*+
     )?
     """,

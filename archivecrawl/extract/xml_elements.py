@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from frostwork.encoding import decode
 
 from archivecrawl.extract.document import Document
-from archivecrawl.extract.html_tokens import ATTRIBUTES, parse_tag, unescape_value
+from archivecrawl.extract.html_tokens import ATTRIBUTES, PIECES, parse_tag, unescape_value
 from archivecrawl.urls import MAX_URL_LENGTH, resolve
 
 _MAX_DEPTH = 100
@@ -21,8 +21,8 @@ _TOKEN = re.compile(
     rf"""
       (?P<text>[^<]++)
     | </(?P<end>[^\s<>]*+)[^<>]*+>?
-    | <!\[CDATA\[(?P<data>.*?)(?:\]\]>|\Z)
-    | <!--.*?(?:-->|\Z)
+    | <!\[CDATA\[(?P<data>(?:[^\]]++|\](?!\]>)){PIECES})(?:\]\]>)?
+    | <!--(?:[^-]++|-(?!->)){PIECES}(?:-->)?
     | <![^<>]*+>?
     | <(?P<start>[^\s/<>]++{ATTRIBUTES})(?:>|(?P<unfinished>))
     """.encode(),

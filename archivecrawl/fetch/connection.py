@@ -14,6 +14,9 @@ from archivecrawl.wire.parser import ResponseParser
 
 #: A server that sent more than it declared, or that is to close, is given this long for any more.
 _LINGER = 0.25
+#: After a read that took this many seconds to parse, as one of tiny chunks can, the next waits for
+#: the event loop's next turn.
+_SLOW_READ = 0.04
 
 
 class Limits(NamedTuple):
@@ -166,10 +169,18 @@ class Connection(asyncio.Protocol):
 
     def data_received(self, data: bytes) -> None:
         if self._transfer and not self._transfer.ended.done():
+            slow_after = time.monotonic() + _SLOW_READ
             self._transfer.receive(data)
+            if time.monotonic() > slow_after and not self._transfer.ended.done():
+                self.transport.pause_reading()
+                asyncio.get_running_loop().call_soon(self._read_on)
         else:
             # Nobody asked for this, so nothing that follows can be trusted to be an answer.
             self.close()
+
+    def _read_on(self) -> None:
+        if self.is_open and not self.transport.is_closing():
+            self.transport.resume_reading()
 
     def connection_lost(self, exc: Exception | None) -> None:
         self.is_open = False

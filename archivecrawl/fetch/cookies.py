@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from archivecrawl.fetch.jars import Jar, Jars
 
 _HAS_COOKIES = "has-cookies"
+#: Of a response's cookies, only the last so many are read. They would push the others out of a jar.
+_MOST_COOKIES = 1000
 
 
 class CookiesMiddleware:
@@ -44,7 +46,8 @@ class CookiesMiddleware:
     def process_response(self, request: Request, response: Response) -> Response:
         if b"Set-Cookie" in response.headers:
             jar = self._select_jar(request)
-            self._stock.process_response(request, response)
+            latest = {"Set-Cookie": response.headers.getlist("Set-Cookie")[-_MOST_COOKIES:]}
+            self._stock.process_response(request, Response(response.url, headers=latest))
             self._save(jar)
         return response
 

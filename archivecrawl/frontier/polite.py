@@ -2,7 +2,8 @@
 
 import logging
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 from msgspec.structs import replace
@@ -26,6 +27,7 @@ from archivecrawl.items.spool import IN_MEMORY
 from archivecrawl.items.status import TEMPORARY_REDIRECTS
 from archivecrawl.job.job import Job
 from archivecrawl.recent import RECENT_URLS, RecentSet
+from archivecrawl.time_slice import Pace
 from archivecrawl.urls import authority, hostname
 
 logger = logging.getLogger(__name__)
@@ -67,6 +69,8 @@ class PoliteFrontier(Frontier):
         self._waits_out = (BY_OPERATOR, REFUSING) if is_endless else (BY_OPERATOR,)
         # Most links have been seen a moment ago, and need not trouble the store.
         self._recent = RecentSet(RECENT_URLS)
+        #: The links of finished captures that there has not yet been time to queue, in order.
+        self._backlog: deque[Iterator[None]] = deque()
         self._starved = False
         self._hungry = False
 
@@ -107,7 +111,9 @@ class PoliteFrontier(Frontier):
         self._outcomes.settle(capture, queue)
         self._budgets.came_back(capture, queue.host, self._leases.changes.spent)
         is_bounce = not capture.requeued and self.bounces.observe(capture)
-        self._add_links(capture, is_bounce=is_bounce)
+        self._backlog.append(self._add_links(capture, is_bounce=is_bounce))
+        if len(self._backlog) == 1:
+            self._work_off_backlog(Pace())
         if is_bounce:
             queue.awaits_redirect = self._starved = True
             self._awaiting.append(queue)
@@ -158,7 +164,15 @@ class PoliteFrontier(Frontier):
     async def open(self) -> None:
         await self._leases.open(self._clock())
 
+    async def catch_up(self) -> None:
+        pace = Pace()
+        while self._backlog:
+            await pace.wait()
+            self._work_off_backlog(pace)
+
     def checkpoint(self) -> bytes:
+        while self._backlog:
+            self._work_off_backlog(Pace())
         self._starved = False
         self._awaited += self._awaiting
         self._awaiting.clear()
@@ -254,7 +268,15 @@ class PoliteFrontier(Frontier):
     def _reopen(self, keys: Iterable[str]) -> None:
         self._leases.changes.reopened += keys
 
-    def _add_links(self, capture: Capture, *, is_bounce: bool) -> None:
+    def _work_off_backlog(self, pace: Pace) -> None:
+        while self._backlog:
+            for _ in self._backlog[0]:
+                if pace.is_due():
+                    return
+            self._backlog.popleft()
+
+    def _add_links(self, capture: Capture, *, is_bounce: bool) -> Iterator[None]:
+        """Queues a capture's links, one at each step."""
         unknown = self._recent.unknown([link.url for link in capture.accepted])
         # Only the store knows whether a redirect to a URL already seen is a bounce.
         redirect = Hop.REDIRECT
@@ -267,6 +289,7 @@ class PoliteFrontier(Frontier):
                 self.add([entry := capture.follow(link)])
                 if is_bounce and link.hop is redirect:
                     entry.priority = max(entry.priority, capture.entry.priority) + 1
+            yield
 
 
 def _changes_no_plans(capture: Capture) -> bool:

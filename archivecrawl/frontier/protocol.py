@@ -72,6 +72,9 @@ class Frontier(ABC):
     async def open(self) -> None:  # noqa: B027
         pass
 
+    async def catch_up(self) -> None:  # noqa: B027
+        """Does, just before a checkpoint, any work of `finished` that was too long for one step."""
+
     def checkpoint(self) -> bytes:
         """All that has changed since the last call, for the ledger to commit with the WARCs."""
         return b""

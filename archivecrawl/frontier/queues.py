@@ -99,7 +99,9 @@ def queued_entries(run: Run) -> Iterator[Entry]:
     decoder = msgspec.json.Decoder(Entry)
     rows = _rows(run, "SELECT entry FROM entries WHERE due IS NOT NULL")
     exclusions = [
-        UrlPattern(a.pattern) for a in Amendments(run).read_new() if isinstance(a, Exclude)
+        UrlPattern(a.pattern, if_given_up=True)
+        for a in Amendments(run).read_new()
+        if isinstance(a, Exclude)
     ]
     for entry in chain((decoder.decode(row[0]) for row in rows), _snapshot(run).entries):
         if not any(pattern.search(entry.url) for pattern in exclusions):

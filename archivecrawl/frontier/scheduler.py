@@ -121,6 +121,7 @@ class Scheduler(BaseScheduler):
         if isinstance(self.frontier, PoliteFrontier):
             self.frontier.bounces.load(self._worker.recall("bounces"))
         await self.frontier.acknowledge(self._worker.recall("frontier") or b"")
+        self._worker.checkpoints.before_cut.append(self.frontier.catch_up)
         self._worker.checkpoints.before_commit.append(self._checkpoint)
         self._worker.checkpoints.after_commit.append(self._acknowledge)
         self._seeding = asyncio.create_task(self._queue_seeds())
@@ -146,6 +147,7 @@ class Scheduler(BaseScheduler):
             if not await self._worker.checkpoints.now():
                 # Its steps would be tried again, on a frontier that is closed.
                 self._worker.checkpoints.abandon()
+            self._worker.checkpoints.before_cut.remove(self.frontier.catch_up)
             self._worker.checkpoints.before_commit.remove(self._checkpoint)
             self._worker.checkpoints.after_commit.remove(self._acknowledge)
         await self._worker.checkpoints.stop()

@@ -23,6 +23,8 @@ class Checkpoints:
     """
 
     def __init__(self, ledger: Ledger, on_error: Callable[[Exception], None]) -> None:
+        #: Awaited first, for work that the cut needs and that would hold the event loop up.
+        self.before_cut: list[Step] = []
         #: Called at the instant of the cut, to put into the ledger what belongs to it.
         self.before_commit: list[Callable[[], None]] = []
         #: Called once the cut is durable. One that fails is called again before the next cut.
@@ -60,6 +62,8 @@ class Checkpoints:
                 return False
             try:
                 await self._take_steps()
+                for step in self.before_cut:
+                    await step()
                 for prepare in self.before_commit:
                     prepare()
                 self._steps.extend([self._ledger.prepare(), *self.after_commit])

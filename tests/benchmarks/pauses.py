@@ -64,6 +64,8 @@ def cases():
         "A bomb of one script string": Case(packed('"' + "\\n" * 8_000_000, "text/javascript")),
         "A bomb of one tag": Case(packed("<a" + " b" * 8_000_000)),
         "A bomb of one XML comment": Case(packed("<rss><!--" + "-" * 64_000_000, "text/xml")),
+        "A bomb of one script element": Case(packed("<script>" + "<" * 16_000_000)),
+        "A bomb of one style": Case(packed("/*" + "*" * 16_000_000, "text/css")),
         "1 MB of Link headers": Case(
             response("", headers=[f"Link: </{n}>" for n in range(60_000)])
         ),

@@ -38,7 +38,8 @@ def test_a_small_page_is_read_while_a_larger_one_of_its_batch_is_still_being_rea
     assert waits == [True]
 
 
-def test_the_loop_turns_while_a_batch_of_many_slow_pages_is_read():
+@pytest.mark.parametrize("one_by_one", [False, True])
+def test_the_loop_turns_while_many_slow_pages_are_read(one_by_one):
     turns, seen = [0], []
 
     class Slow:
@@ -49,7 +50,7 @@ def test_the_loop_turns_while_a_batch_of_many_slow_pages_is_read():
     async def read_all():
         chain = ExtractorChain([Slow()])
         pages = [received("a" * 20_000) for _ in range(20)]
-        reading = asyncio.gather(*(chain.extract(page, is_last=False) for page in pages))
+        reading = asyncio.gather(*(chain.extract(page, is_last=one_by_one) for page in pages))
         while not reading.done():
             await asyncio.sleep(0.001)
             turns[0] += 1

@@ -7,6 +7,7 @@ import pytest
 from archivecrawl.frontier.leases import Leases
 from archivecrawl.frontier.sqlite import SqliteStore
 from archivecrawl.items import Entry
+from tests.frontier.driver import Driver, make_job, polite_frontier
 
 
 @pytest.mark.parametrize("crashes", [False, True])
@@ -27,3 +28,25 @@ def test_many_links_reach_the_store(tmp_path, crashes):
         return leases.offer.queued
 
     assert asyncio.run(queued()) == len(urls)
+
+
+@pytest.mark.parametrize("catches_up", [False, True])
+def test_a_page_of_many_links_is_queued_in_steps_and_whole_by_the_checkpoint(tmp_path, catches_up):
+    job = make_job(tmp_path)
+    driver = Driver(polite_frontier(job), job)
+    driver.seed("http://heron.test/")
+    links = [f"http://heron.test/{n}?a=b" for n in range(30_000)]
+    page = driver.finish(driver.take(), links=links)
+    follow, followed = type(page).follow, []
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(type(page), "follow", lambda *given: followed.append(1) or follow(*given))
+        if catches_up:
+            asyncio.run(driver.frontier.catch_up())
+            assert followed
+        driver.sync()
+
+    assert followed, "they were all queued in one step"
+    assert driver.frontier.status().queued == len(links)
+    assert driver.take().url == links[0]
+    driver.close()
