@@ -10,6 +10,7 @@ from scrapy import Request, Spider
 from scrapy.crawler import Crawler
 from scrapy.exceptions import IgnoreRequest
 from scrapy.http import Response
+from scrapy.settings import SETTINGS_PRIORITIES, Settings
 from scrapy.utils.misc import load_object
 from twisted.python.failure import Failure
 
@@ -19,6 +20,7 @@ from archivecrawl.items import CAPTURE, Capture, Refusal, Status
 from archivecrawl.items.entry import CALLBACKS
 from archivecrawl.job.crawler import follows_seeds
 from archivecrawl.spiders import callbacks
+from archivecrawl.spiders.sources import SourcePipeline
 
 logger = logging.getLogger(__name__)
 
@@ -39,6 +41,8 @@ class ArchiveSpider(Spider):
             return spider
         if cls is ArchiveSpider:
             _refuse_near_misses(kwargs)
+        else:
+            _archive_downloads(crawler.settings)
         addon = load_object("archivecrawl.Addon")
         crawler.settings.setdefault_in_component_priority_dict("ADDONS", addon, 100)
         for argument, setting in _ARGUMENTS.items():
@@ -94,6 +98,14 @@ class ArchiveSpider(Spider):
         if CALLBACKS in request.meta:
             return callbacks.on_failure(failure, request, capture)
         return [capture]
+
+
+def _archive_downloads(settings: Settings) -> None:
+    """Only a subclass has callbacks and items to download for, so only it pays for this."""
+    # Above the add-on's downloader, and below a project's own.
+    priority = SETTINGS_PRIORITIES["addon"] + 1
+    settings.set("DOWNLOADER", "archivecrawl.spiders.downloads.Downloader", priority)
+    settings.setdefault_in_component_priority_dict("ITEM_PIPELINES", SourcePipeline, -1_000_000)
 
 
 def _refuse_near_misses(arguments: Iterable[str]) -> None:

@@ -19,6 +19,7 @@ from archivecrawl.frontier.politeness import is_worth_retrying
 from archivecrawl.items import CAPTURE, Capture, Exchange, Status
 from archivecrawl.items.entry import CALLBACKS
 from archivecrawl.items.status import REDIRECTS
+from archivecrawl.spiders.sources import note_item, work_on
 from archivecrawl.urls import resolve_header
 
 #: Nothing else ends a loop of requests that have `dont_filter`.
@@ -30,15 +31,13 @@ async def on_response(spider: Spider, response: Response, capture: Capture) -> A
     if request is None or exchange is None or not _is_last_attempt(capture):
         return
     callback, errback = request.meta.get(CALLBACKS, (None, None))
-    result = None
-    if _is_wanted(spider, request.meta, exchange.status):
-        result = (callback or spider.parse)(
-            _decoded(response, capture, exchange), **request.cb_kwargs
-        )
-    elif CALLBACKS in request.meta and (redirect := _redirect(request, capture, exchange)):
-        result = redirect
+    result, limit = None, capture.config.extract.max_size
+    if is_wanted(spider, request.meta, exchange.status):
+        result = (callback or spider.parse)(decoded(response, exchange, limit), **request.cb_kwargs)
+    elif CALLBACKS in request.meta and (again := redirect(request, capture, exchange)):
+        result = again
     elif errback:
-        error = HttpError(_decoded(response, capture, exchange), "Ignoring non-200 response")
+        error = HttpError(decoded(response, exchange, limit), "Ignoring non-200 response")
         failure: Any = Failure(error)  # type: ignore[no-untyped-call]
         failure.request = request
         result = errback(failure)
@@ -62,18 +61,18 @@ def _is_last_attempt(capture: Capture) -> bool:
     return not (capture.started and has_attempts_left and is_worth_retrying(capture))
 
 
-def _is_wanted(spider: Spider, meta: dict[str, Any], status: int) -> bool:
+def is_wanted(spider: Spider | None, meta: dict[str, Any], status: int) -> bool:
     listed = getattr(spider, "handle_httpstatus_list", ())
     listed = meta.get("handle_httpstatus_list", listed)
     return 200 <= status < 300 or status in listed or bool(meta.get("handle_httpstatus_all"))
 
 
-def _decoded(response: Response, capture: Capture, exchange: Exchange) -> Response:
-    body = exchange.content(capture.config.extract.max_size)
+def decoded(response: Response, exchange: Exchange, limit: int) -> Response:
+    body = exchange.content(limit)
     headers = response.headers.copy()
     headers.pop(b"Content-Encoding", None)
     kind = responsetypes.from_args(headers=headers, url=response.url, body=body)
-    decoded: Response = kind(
+    plain: Response = kind(
         response.url,
         status=response.status,
         headers=headers,
@@ -81,10 +80,10 @@ def _decoded(response: Response, capture: Capture, exchange: Exchange) -> Respon
         request=response.request,
         ip_address=response.ip_address,
     )
-    return decoded
+    return plain
 
 
-def _redirect(request: Request, capture: Capture, exchange: Exchange) -> Request | None:
+def redirect(request: Request, capture: Capture, exchange: Exchange) -> Request | None:
     """Carries the callbacks on. Headers and cookies stay behind: it may be another host."""
     location = exchange.header(b"location") if capture.status in REDIRECTS else b""
     url = resolve_header(location, capture.url) if location else None
@@ -100,11 +99,13 @@ def _redirect(request: Request, capture: Capture, exchange: Exchange) -> Request
 
 
 async def _outputs(result: Any, parent: Capture) -> AsyncIterator[Any]:
+    work_on(parent)
     if inspect.isawaitable(result):
         result = await result
     if isinstance(result, AsyncIterator):
         async for output in result:
             yield _descending(output, parent)
+            work_on(parent)  # each step runs in a task of its own
     else:
         for output in arg_to_iter(result):
             yield _descending(output, parent)
@@ -113,4 +114,6 @@ async def _outputs(result: Any, parent: Capture) -> AsyncIterator[Any]:
 def _descending(output: Any, parent: Capture) -> Any:
     if isinstance(output, Request):
         output.meta[CAPTURE] = parent
+    else:
+        note_item(output, parent)
     return output

@@ -1,0 +1,215 @@
+"""Archives what a subclass's callbacks and item pipelines download, as a media pipeline does.
+
+These requests go straight to the downloader. They cannot wait in the frontier, since their page is
+in flight until they end, and may be all that keeps its host from being served. So they get their
+prerequisites, delays and retries here.
+"""
+
+import asyncio
+import time
+from collections import OrderedDict
+from contextlib import suppress
+from contextvars import copy_context
+from dataclasses import dataclass, field
+from typing import Any
+
+from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.exceptions import IgnoreRequest
+from scrapy.http import Response
+from scrapy.utils.defer import deferred_from_coro, maybe_deferred_to_future
+from twisted.internet.defer import Deferred
+
+from archivecrawl import signals
+from archivecrawl.fetch import downloader
+from archivecrawl.frontier import politeness
+from archivecrawl.interruption import Interruption
+from archivecrawl.items import CAPTURE, Capture, Entry, Hop, Link, Refusal, Status, capture_of
+from archivecrawl.items.status import DISREGARDED
+from archivecrawl.job.crawler import job_of
+from archivecrawl.job.seed_line import SCHEMES
+from archivecrawl.spiders import callbacks
+from archivecrawl.spiders.sources import current_source, work_on
+from archivecrawl.urls import resolve
+
+_HOSTS_KEPT = 5000
+#: DNS, robots.txt with its redirects, and a login with its own.
+_MAX_PREREQUISITES = 30
+_POLL = 0.02
+#: For a DOWNLOAD_MAXSIZE of 0, which means no limit.
+_UNLIMITED = 1 << 62
+
+
+@dataclass
+class _Host:
+    """What the frontier's fetches and the downloads share, so that they keep one delay."""
+
+    fetching: int = 0
+    free_at: float = 0
+    has_downloads: bool = False
+    #: Its addresses and its robots.txt. The frontier has these only for hosts that it holds.
+    notes: dict[str, Any] = field(default_factory=dict)
+    turn: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+
+class Downloader(downloader.Downloader):
+    """Makes a capture of each GET that is made for a page, unless its meta has `dont_archive`."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        super().__init__(crawler)
+        self._job = job_of(crawler)
+        self._interruption = Interruption(crawler)
+        self._hosts: OrderedDict[str, _Host] = OrderedDict()
+        self._prerequisites: dict[tuple[str, str], asyncio.Task[Any]] = {}
+        self._writing: dict[Capture, asyncio.Event] = {}
+        self._send = self.handlers.download_request_async
+        self.handlers.download_request_async = self._send_in_turn  # type: ignore[method-assign]
+        crawler.signals.connect(self._processed, signals.capture_processed)
+
+    def fetch(self, request: Request) -> Deferred[Response | Request]:  # type: ignore[override]
+        source = current_source()
+        is_wanted = request.method == "GET" and not request.meta.get("dont_archive")
+        # The browser's requests have captures already.
+        is_wanted = is_wanted and capture_of(request) in (None, source)
+        if source and is_wanted and request.url.startswith(SCHEMES):
+            return deferred_from_coro(self._download_for(source, request))
+        return self._fetch_one(request)
+
+    def _fetch_one(self, request: Request) -> Deferred[Response | Request]:
+        """A middleware's own downloads are no page's, as their prerequisites would pass it too."""
+        context = copy_context()
+        context.run(work_on, None)
+        return context.run(super().fetch, request)
+
+    async def _download_for(self, source: Capture, request: Request) -> Response | Request:
+        """Answers as Scrapy's stock middlewares would: decompressed, and with redirects to follow."""
+        hop = Hop.REDIRECT if request.meta.get("redirect_times") else Hop.EMBED
+        parent = request.meta.get(CAPTURE, source) if hop is Hop.REDIRECT else source
+        entry = parent.follow(Link(resolve(request.url) or request.url, hop, "download"))
+        # A payload marks a spider's own request, which is sent as it was made.
+        entry.payload = {"download": True}
+        try:
+            capture, result = await self._last_attempt(entry, request)
+        except Refusal:
+            # The crawl is stopping. The page's items must be made again when it resumes.
+            if not source.processed:
+                source.put_back()
+            raise IgnoreRequest("The crawl is stopping") from None
+        if result is None:
+            kind = IgnoreRequest if capture.status in DISREGARDED else OSError
+            raise kind(" ".join([Status(capture.status).meaning, *capture.annotations]))
+        if isinstance(result, Request) or (exchange := capture.exchange) is None:
+            return result  # a middleware answered in the server's place
+        if exchange.truncated:
+            raise OSError(f"cut short ({exchange.truncated.annotation})")
+        is_raw = request.meta.get("dont_redirect") or callbacks.is_wanted(
+            self.crawler.spider, request.meta, capture.status
+        )
+        if not is_raw and (redirect := callbacks.redirect(request, capture, exchange)):
+            redirect.meta[CAPTURE] = capture
+            return redirect
+        limit = request.meta.get("download_maxsize", self.settings.getint("DOWNLOAD_MAXSIZE"))
+        response = callbacks.decoded(
+            result.replace(request=request), exchange, (limit or _UNLIMITED) + 1
+        )
+        if 0 < limit < len(response.body):
+            raise OSError(f"larger than DOWNLOAD_MAXSIZE, {limit} bytes")
+        return response
+
+    async def _last_attempt(
+        self, entry: Entry, request: Request | None
+    ) -> tuple[Capture, Response | Request | None]:
+        """Fetches and stores a URL, after its prerequisites. Raises a Refusal if the crawl stops."""
+        host, detours = self._host(entry.host), 0
+        host.has_downloads = True
+        while True:
+            with self._interruption, suppress(KeyError):  # the frontier may not hold the host
+                scheduler: Any = self.crawler.engine.scheduler
+                host.notes = {**scheduler.frontier.notes(entry.host), **host.notes}
+            capture = Capture(entry, self._job.config_for(entry.url), host.notes)
+            result = await self._attempt(capture, request)
+            if capture.status == Status.DEFERRED and (detours := detours + 1) < _MAX_PREREQUISITES:
+                if capture.prerequisite:
+                    await self._meet(capture.prerequisite)
+                continue
+            if isinstance(result, Request):
+                return capture, result
+            if capture.status == Status.DEFERRED:
+                capture.status = Status.OTHER_PREREQUISITE_FAILED
+            entry.attempts += bool(capture.started)
+            capture.requeued = _is_retried(capture)
+            if not capture.requeued:
+                host.notes.update(capture.learned)
+            await self._write(capture)
+            if not (capture.requeued or capture.status == Status.DEFERRED):
+                return capture, result
+            with self._interruption:
+                await asyncio.sleep(politeness.backoff(entry.attempts, capture.config.retry))
+
+    async def _meet(self, needed: Entry) -> None:
+        """Downloads that need the same prerequisite share its fetch."""
+        key = needed.host, needed.url
+        if key not in self._prerequisites:
+            self._prerequisites[key] = task = asyncio.create_task(self._last_attempt(needed, None))
+            task.add_done_callback(lambda _: self._prerequisites.pop(key))
+        await self._prerequisites[key]
+
+    async def _attempt(self, capture: Capture, own: Request | None) -> Response | Request | None:
+        url, host = capture.request_url, capture.entry.host
+        meta = {CAPTURE: capture, "verbatim_url": True, "download_slot": host}
+        request = own.replace(url=url, meta=own.meta | meta) if own else Request(url, meta=meta)
+        try:
+            result = await maybe_deferred_to_future(self._fetch_one(request))
+        except Refusal as refusal:
+            capture.fail(refusal.status, refusal.annotation)
+        except IgnoreRequest:
+            capture.fail(Status.BLOCKED_BY_PROCESSOR)
+        except Exception as error:
+            capture.fail(Status.RUNTIME_EXCEPTION, f"err={type(error).__name__}")
+        else:
+            if isinstance(result, Request):
+                result.meta.pop(CAPTURE, None)
+            elif capture.exchange is None:
+                capture.fail(result.status, "unwritten:notFetched")
+            return result
+        return None
+
+    async def _send_in_turn(self, request: Request) -> Response:
+        """Once a host has had a download, its fetches go one at a time, each after the delay."""
+        capture = capture_of(request)
+        if capture is None or capture.is_lookup:
+            return await self._send(request)
+        host = self._host(capture.entry.host)
+        if host.has_downloads:
+            with self._interruption:
+                async with host.turn:
+                    while (wait := host.free_at - time.time()) > 0 or host.fetching:
+                        await asyncio.sleep(max(wait, _POLL))
+        host.fetching += 1
+        try:
+            return await self._send(request)
+        finally:
+            host.fetching -= 1
+            waits = politeness.delay_after(capture), politeness.retry_after(capture)
+            host.free_at = max(host.free_at, capture.ended + max(capture.crawl_delay, *waits))
+
+    def _host(self, name: str) -> _Host:
+        self._hosts[name] = host = self._hosts.pop(name, None) or _Host()
+        if len(self._hosts) > _HOSTS_KEPT:
+            self._hosts.popitem(last=False)
+        return host
+
+    async def _write(self, capture: Capture) -> None:
+        self._writing[capture] = written = asyncio.Event()
+        self.crawler.signals.send_catch_log(signals.capture_unclaimed, capture=capture)
+        await written.wait()
+
+    def _processed(self, capture: Capture) -> None:
+        if written := self._writing.pop(capture, None):
+            capture.needless |= capture.status == Status.DEFERRED  # the writer put it back
+            written.set()
+
+
+def _is_retried(capture: Capture) -> bool:
+    has_attempts_left = capture.entry.attempts < capture.config.retry.attempts
+    return bool(capture.started) and has_attempts_left and politeness.is_worth_retrying(capture)
