@@ -10,8 +10,9 @@ from aiohttp import web
 from archivecrawl.console.desk import DESK
 from archivecrawl.console.jobs import ACTIONS, Jobs
 from archivecrawl.console.rendering import job_path
-from archivecrawl.control.client import checked_seeds, described
+from archivecrawl.control.client import described
 from archivecrawl.errors import JobError
+from archivecrawl.job.seeds import Notice, all_or_none, read_seed_list
 
 routes = web.RouteTableDef()
 
@@ -21,6 +22,7 @@ class NewJob(msgspec.Struct, forbid_unknown_fields=True):
     #: As a list, or as the text of a seeds.txt.
     seeds: list[str] | str
     profile: str | None = None
+    seeds_column: str = ""
 
 
 @routes.get("/api/jobs")
@@ -44,9 +46,15 @@ async def create_job(request: web.Request) -> web.Response:
         raise JobError(f"Expected JSON with name, seeds and perhaps profile. {error}") from None
 
     def create(jobs: Jobs) -> dict[str, Any]:
-        lines = new.seeds.splitlines() if isinstance(new.seeds, str) else new.seeds
-        job = jobs.create(new.name, checked_seeds(lines, "seeds"), new.profile or "default", {})
-        return described(new.name, job.status())
+        text = new.seeds if isinstance(new.seeds, str) else "\n".join(new.seeds)
+        said: list[Notice] = []
+        seeds = all_or_none(
+            lambda complain: read_seed_list(text, "seeds", complain, said.append, new.seeds_column)
+        )
+        if not seeds:
+            raise JobError("seeds: give at least one seed URL.")
+        job = jobs.create(new.name, seeds, new.profile or "default", {})
+        return described(new.name, job.status()) | {"notices": list(map(str, said))}
 
     response = await _answer(request, create, status=201)
     response.headers["Location"] = f"/api{job_path(new.name)}"

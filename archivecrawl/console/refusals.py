@@ -13,6 +13,7 @@ from archivecrawl.errors import JobError
 
 logger = logging.getLogger(__name__)
 
+_KEPT_HEADERS = ("Allow", "Retry-After", "WWW-Authenticate")
 _WORDS = {
     404: "There is nothing at this address.",
     405: "This address does not take that method.",
@@ -33,7 +34,7 @@ async def explain_refusals(request: web.Request, handler: Handler) -> web.Stream
         return await handler(request)
     except web.HTTPError as error:
         status, message = error.status, _WORDS.get(error.status, error.text or error.reason)
-        headers = {k: v for k, v in error.headers.items() if k in ("Allow", "WWW-Authenticate")}
+        headers = {k: v for k, v in error.headers.items() if k in _KEPT_HEADERS}
     except (JobError, OSError) as error:
         status, message = status_for(error), str(error)
     except web.HTTPException:

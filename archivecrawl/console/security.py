@@ -10,12 +10,16 @@ from urllib.parse import quote
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
+from archivecrawl.console.throttle import Throttle
+
 #: Room for a long list of seeds.
 MAX_REQUEST = 20_000_000
 #: For those who have not signed in.
 _MAX_SIGN_IN = 4096
 _SESSION_SECONDS = 7 * 86400
 _MAX_SESSIONS = 1000
+#: A token of this length, which the console's own has, cannot be guessed at any speed.
+_LONG_TOKEN = 32
 
 _HEADERS = {
     "Content-Security-Policy": (
@@ -43,10 +47,15 @@ class Guard:
         self._token = token
         self._hosts = {"localhost", "127.0.0.1", "::1", *map(_host_name, hosts)}
         self._sessions: dict[str, Session] = {}
+        self._throttle = Throttle()
 
-    def is_token(self, text: str) -> bool:
+    async def is_token(self, text: str, request: web.Request) -> bool:
+        """Answers slowly after many wrong tokens. A long token that is right never waits."""
         given, wanted = (t.encode(errors="backslashreplace") for t in (text.strip(), self._token))
-        return hmac.compare_digest(given, wanted)
+        is_right, address = hmac.compare_digest(given, wanted), request.remote or ""
+        if is_right and len(self._token) >= _LONG_TOKEN:
+            return True
+        return await self._throttle.attempt(address, is_right)
 
     def is_our_host(self, request: web.Request) -> bool:
         """Another name that leads here may be a web page's own, rebound to reach the console."""
@@ -94,7 +103,7 @@ async def guard_requests(request: web.Request, handler: Handler) -> web.StreamRe
             raise web.HTTPRequestEntityTooLarge(_MAX_SIGN_IN, request.content_length or 0)
         return await handler(request)
     scheme, _, token = request.headers.get("Authorization", "").partition(" ")
-    if not (scheme.lower() == "bearer" and guard.is_token(token)):
+    if not (scheme.lower() == "bearer" and await guard.is_token(token, request)):
         if not guard.session(request):
             raise _sign_in_first(request)
         if changes and origin is None:

@@ -1,39 +1,45 @@
 """Seeds from a form: pasted, uploaded, or both."""
 
-import io
-import shutil
-from pathlib import Path
-from tempfile import NamedTemporaryFile
-
 from aiohttp import web
 
 from archivecrawl.console.visit import Visit
-from archivecrawl.control.client import checked_seeds
 from archivecrawl.errors import JobError
-from archivecrawl.job.text import open_text
+from archivecrawl.job.seeds import Notice, all_or_none, read_seed_list
+
+_NOTICES_SHOWN = 20
 
 
-def given_seeds(visit: Visit, *, required: bool = True) -> list[str]:
-    seeds = pasted_seeds(visit) + uploaded_seeds(visit)
-    if required and not seeds:
-        raise JobError("Give at least one address to start from.")
-    return seeds
+class SeedInput:
+    """The seeds in a form's fields, and what there is to say of them. A bad line is a JobError."""
 
+    def __init__(self, visit: Visit) -> None:
+        self._column = visit.text("column")
+        self._notices: list[Notice] = []
+        text, upload = visit.text("seeds"), visit.fields.get("file")
+        self.pasted = self._read(text, "the text") if text.strip() else []
+        self.uploaded = []
+        if isinstance(upload, web.FileField):
+            with upload.file:
+                self.uploaded = self._read(upload.file.read(), name := upload.filename[-200:])
+            if not self.uploaded:
+                raise JobError(f"{name} has no seeds.")
 
-def pasted_seeds(visit: Visit) -> list[str]:
-    return checked_seeds(io.StringIO(visit.text("seeds"), newline=None), "Seeds", required=False)
+    def all(self, *, required: bool = True) -> list[str]:
+        if required and not (self.pasted or self.uploaded):
+            raise JobError("Give at least one address to start from.")
+        return self.pasted + self.uploaded
 
+    def notice(self, outcome: str = "") -> str:
+        """The outcome, and below it what was read from where."""
+        warnings = [notice for notice in self._notices if notice.is_warning]
+        others = [notice for notice in self._notices if not notice.is_warning]
+        lines = [outcome, *map(str, others[:_NOTICES_SHOWN] + warnings[:_NOTICES_SHOWN])]
+        if (more := len(warnings) - _NOTICES_SHOWN) > 0:
+            lines.append(f"and {more:,} more")
+        return "\n".join(filter(None, lines))
 
-def uploaded_seeds(visit: Visit) -> list[str]:
-    upload = visit.fields.get("file")
-    if not isinstance(upload, web.FileField):
-        return []
-    # As a file, so that it is read just as one given to the command line is.
-    with upload.file, NamedTemporaryFile() as copy:
-        shutil.copyfileobj(upload.file, copy)
-        copy.flush()
-        try:
-            with open_text(Path(copy.name)) as file:
-                return checked_seeds(file, upload.filename[-200:])
-        except JobError as error:
-            raise JobError(str(error).replace(copy.name, upload.filename[-200:])) from None
+    def _read(self, content: bytes | str, source: str) -> list[str]:
+        tell = self._notices.append
+        return all_or_none(
+            lambda complain: read_seed_list(content, source, complain, tell, self._column)
+        )

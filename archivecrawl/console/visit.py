@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable, Mapping
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 from aiohttp import web
 
@@ -24,6 +24,13 @@ class Visit:
         #: The form that was sent or, for a GET, the query.
         self.fields = fields
         self._session = request.app[GUARD].session(request) or Session()
+
+    @classmethod
+    async def of(cls, request: web.Request) -> Self:
+        try:
+            return cls(request, await request.post() if request.method == "POST" else request.query)
+        except (ValueError, LookupError, AssertionError):
+            raise web.HTTPBadRequest(text="The form could not be read.") from None
 
     def text(self, name: str) -> str:
         value = self.fields.get(name, "")
@@ -93,11 +100,7 @@ class Routes(list[web.RouteDef]):
     def _adding(self, method: str, path: str, options: dict[str, Any]) -> Callable[[_P], _P]:
         def add(page: _P) -> _P:
             async def handler(request: web.Request) -> web.StreamResponse:
-                try:
-                    fields = await request.post() if method == "POST" else request.query
-                except (ValueError, LookupError, AssertionError):
-                    raise web.HTTPBadRequest(text="The form could not be read.") from None
-                return await asyncio.to_thread(_answer, page, Visit(request, fields))
+                return await asyncio.to_thread(_answer, page, await Visit.of(request))
 
             self.append(web.route(method, path, handler, **options))
             return page

@@ -22,7 +22,7 @@ from archivecrawl.errors import JobError
 from archivecrawl.job.check import check
 from archivecrawl.job.config.values import pattern as checked_pattern
 from archivecrawl.job.folder import JobFolder
-from archivecrawl.job.seeds import read_seeds
+from archivecrawl.job.seeds import all_or_none, read_seeds
 from archivecrawl.state import amendments
 from archivecrawl.state.amendments import Amendment, Amendments
 from archivecrawl.state.runs import Run, all_runs, latest_run
@@ -149,7 +149,8 @@ class Client:
 
     def add(self, lines: Iterable[str], source: str = "seeds") -> int:
         """Adds seeds to the latest run: all of them or, if any is bad, none."""
-        seeds = checked_seeds(lines, source)
+        if not (seeds := all_or_none(lambda complain: read_seeds(lines, source, complain))):
+            raise JobError(f"{source}: give at least one seed URL.")
         self._require_own_spider("It takes no seeds.")
         self._amend(amendments.Add(seeds))
         return len(seeds)
@@ -240,15 +241,6 @@ def job_folders(directory: Path) -> list[JobFolder]:
 def described(name: str, status: JobStatus) -> dict[str, Any]:
     """A job's status as plain values, for JSON."""
     return {"name": name, **msgspec.to_builtins(status)}
-
-
-def checked_seeds(lines: Iterable[str], source: str, *, required: bool = True) -> list[str]:
-    problems: list[str] = []
-    seeds = list(read_seeds(lines, source, problems.append))
-    if problems or (required and not seeds):
-        more = [f"and {len(problems) - 20:,} more"] if len(problems) > 20 else []
-        raise JobError("\n".join(problems[:20] + more) or f"{source}: give at least one seed URL.")
-    return seeds
 
 
 def checked_exclusion(pattern: str) -> str:

@@ -14,11 +14,25 @@ from archivecrawl.job.layers import Layer, layer_from_file, layer_from_settings,
 from archivecrawl.job.overrides import Overrides
 from archivecrawl.job.profiles import load_profile
 from archivecrawl.job.resumed import resumed_settings
-from archivecrawl.job.seeds import Complain, read_seeds, read_seeds_file, seed_urls
+from archivecrawl.job.seeds import (
+    Complain,
+    Tell,
+    ignore,
+    read_seed_list,
+    read_seeds,
+    read_seeds_file,
+    seed_urls,
+)
+from archivecrawl.job.text import read_bytes
 from archivecrawl.urls import hostname
 
 #: Settings that say which crawl this is, and so hold from one run to the next.
-_LASTING = {"ARCHIVE_SEEDS", "ARCHIVE_FRONTIER_REDIS", "ARCHIVE_FRONTIER_SHARED"}
+_LASTING = {
+    "ARCHIVE_SEEDS",
+    "ARCHIVE_SEEDS_COLUMN",
+    "ARCHIVE_FRONTIER_REDIS",
+    "ARCHIVE_FRONTIER_SHARED",
+}
 
 
 @dataclass
@@ -46,12 +60,13 @@ class Job:
         """The settings that hold for one URL."""
         return self.overrides.config_for(url) or self.config
 
-    def seeds(self, complain: Complain) -> Iterator[str]:
-        yield from read_seeds(self.config.seeds, "seeds", complain)
+    def seeds(self, complain: Complain, tell: Tell = ignore) -> Iterator[str]:
+        column = self.config.seeds_column
+        yield from read_seeds(self.config.seeds, "seeds", complain, tell)
         if self.seeds_file:
-            yield from read_seeds_file(self.seeds_file, complain)
-        if self.folder.seeds_file.exists():
-            yield from read_seeds_file(self.folder.seeds_file, complain)
+            yield from read_seeds_file(self.seeds_file, complain, tell, column)
+        if (own := self.folder.seeds_file).exists():
+            yield from read_seed_list(read_bytes(own), str(own), complain, tell, column)
 
 
 def load_job(
@@ -65,6 +80,8 @@ def load_job(
 
     Give `command_line` only to crawl: it is laid over that of the run that will be resumed.
     """
+    if seeds_file and seeds_file.is_fifo():
+        raise JobError(f"{seeds_file}: a crawl cannot read its seeds from a pipe. Give a file.")
     below, above = layer_from_settings(project or {}), layer_from_settings(command_line or {})
     folder = JobFolder.named(job or _name_after_seeds(merge(below, above), seeds_file))
     recalled = []
@@ -83,7 +100,8 @@ def _name_after_seeds(layer: Layer, seeds_file: Path | None) -> str:
     problems: list[str] = []
     sources = [read_seeds(layer.get("seeds", ()), "seeds", problems.append)]
     if seeds_file:
-        sources.append(read_seeds_file(seeds_file, problems.append))
+        column = layer.get("seeds_column", "")
+        sources.append(read_seeds_file(seeds_file, problems.append, column=column))
     for source in sources:
         for url in seed_urls(source):
             return safe_name(hostname(url))

@@ -16,6 +16,7 @@ from archivecrawl.job.text import open_text
 Layer = dict[str, Any]
 
 MAX_FILE_SIZE = 10_000_000
+_TOO_LARGE = "Long lists of seeds belong in seeds.txt."
 
 #: The `ARCHIVE_` settings that are no key of job.toml.
 OTHER_SETTINGS = ("ARCHIVE_EXTRACTORS", "ARCHIVE_JOB", "ARCHIVE_RUN", "ARCHIVE_SEEDS_FILE")
@@ -24,17 +25,17 @@ _TOKENS = re.compile(r""""(?:[^"\\]|\\.)*"|'[^']*'|#.*|\S""")
 
 
 def layer_from_file(path: Path) -> Layer:
-    with open_text(path) as file:
-        return layer_from_toml(file.read(MAX_FILE_SIZE + 1), str(path))
+    with open_text(path, MAX_FILE_SIZE, _TOO_LARGE) as file:
+        return layer_from_toml(file.read(), str(path))
 
 
 def layer_from_toml(text: str, source: str) -> Layer:
     if len(text) > MAX_FILE_SIZE:
-        raise JobError(f"{source}: larger than 10 MB. Long lists of seeds belong in seeds.txt.")
+        raise JobError(f"{source}: larger than 10 MB. {_TOO_LARGE}")
     try:
         layer, problems = check(tomllib.loads(text))
     except tomllib.TOMLDecodeError as error:
-        raise JobError(f"{source}: not valid TOML: {error}{_toml_advice(error)}") from None
+        raise JobError(f"{source}: not valid TOML: {error}{_toml_advice(error, text)}") from None
     except RecursionError:
         raise JobError(f"{source}: nested too deeply") from None
     if problems:
@@ -98,7 +99,11 @@ def _structured(value: Any, key: Key) -> Any:
     return value
 
 
-def _toml_advice(error: tomllib.TOMLDecodeError) -> str:
+def _toml_advice(error: tomllib.TOMLDecodeError, text: str) -> str:
+    place = re.search(r"line (\d+), column (\d+)", str(error))
+    found = text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :][:1] if place else ""
+    if not found.isprintable() and not found.isascii():
+        return f". There is an invisible character there (U+{ord(found):04X}). Type it again."
     if "Unescaped" in str(error):
         return ". Write patterns between single quotes, as in '\\.pdf$'."
     if "Invalid value" in str(error):

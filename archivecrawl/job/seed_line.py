@@ -10,7 +10,7 @@ from typing import get_args
 from archivecrawl.errors import did_you_mean
 from archivecrawl.job.config.scope import Mode
 from archivecrawl.urls import hostname, resolve, site_prefixes
-from archivecrawl.urls.surt import implied_prefix, literal_prefix
+from archivecrawl.urls.surt import implied_prefix, literal_prefix, scope_surt
 
 MODES: tuple[str, ...] = get_args(Mode)
 SCHEMES = ("http://", "https://", "ftp://")
@@ -25,6 +25,8 @@ _MODE = re.compile(rf"[\s,;](?:(?:mode|scope) ?[=:] ?)?({'|'.join(MODES)})$", re
 # A path may hold commas and semicolons, so only some of them part two things.
 _BETWEEN = re.compile(r"\t|[,;|]\s|[,;|](?=\")|(?<=\")[,;|]|(?<=/)[,;|](?!\w+=)|\s(?=\w+://)")
 _END_OF_FILE_NAME = re.compile(r"(?:\.\w{2,5}|/\S*)$")
+#: No top-level domain is spelled like one of these endings.
+_FILE_NAME = re.compile(r"[\w -]++\.(?:txt|csv|tsv|xls[xmb]?|ods)", re.IGNORECASE)
 #: A line that no reading would change but for its scheme and its last slash. Most are such.
 _TIDY = re.compile(
     r"(https?://)?((?:(?!xn--)[a-z0-9-]{1,63}\.){1,8}[a-z]{2,63}(?::(?!443\b)[1-5]?[1-9]\d{2,3})?)"
@@ -36,6 +38,8 @@ _TIDY = re.compile(
 def tidy_seed(line: str) -> str | None:
     """What `seed_line` would make of a plain URL or host name, at a fraction of the cost."""
     if line.startswith("-") or not (tidy := _TIDY.fullmatch(line)):
+        return None
+    if not (tidy[1] or tidy[3]) and _FILE_NAME.fullmatch(tidy[2]):
         return None
     return f"{tidy[1] or 'http://'}{tidy[2]}{tidy[3] or '/'}"
 
@@ -50,6 +54,8 @@ def seed_line(text: str) -> list[str]:
     """The seeds or the directive in a line or a cell, which `bare` has been through."""
     if text[0] in "+-":
         return directive(text)
+    if _FILE_NAME.fullmatch(text):
+        raise ValueError("is a file's name. Give a list of seeds with --seeds, or as seeds.txt")
     if _PLAIN.fullmatch(text) and (url := seed_url(text)):
         return [url]
     if prefix := literal_prefix(text):
@@ -78,6 +84,27 @@ def directive(text: str) -> list[str]:
     return [sign + prefix for prefix in prefixes]
 
 
+def cut_back(text: str) -> str | None:
+    """What a directive does if its path is cut at the last slash, and how to write it uncut."""
+    sign, site = (text[0], text[1:]) if text[0] in "+-" else ("", text)
+    site = site.strip(_AROUND)
+    url = None if literal_prefix(site) else seed_url(site)
+    if not url or scope_surt(url) == implied_prefix(url):
+        return None
+    folder = url.partition("?")[0].rpartition("/")[0] + "/"
+    extent = "the whole host" if folder.count("/") == 3 else f"all of {folder}"
+    advice = f"Write {sign}{scope_surt(url)} for only the URLs that begin so"
+    if not re.search("[.?]", url.removeprefix(folder)):
+        advice += f", or write {sign}{site}/ for only that folder"
+    verb = "bars" if sign == "-" else "brings in"
+    return f"{verb} {extent}, since its path ends at the last slash. {advice}."
+
+
+def is_one_url(text: str) -> bool:
+    """Whether a line's commas, semicolons and bars can all be parts of one URL."""
+    return len(_parts(text := bare(text))) == 1 and bool(_whole(text))
+
+
 def seed_url(text: str) -> str | None:
     """The URL that one was meant by: `example.is` is one, and a word or a number is not."""
     text = unicodedata.normalize("NFC", text)  # some systems save an accent apart from its letter
@@ -96,13 +123,17 @@ def seed_url(text: str) -> str | None:
     return url if "." in name.rstrip(".") or ":" in written or name == "localhost" else None
 
 
+def _parts(text: str) -> list[str]:
+    return _BETWEEN.split(text if "?" in text else re.sub("[,;](?=https?://)", "\t", text))
+
+
 def _urls(text: str) -> list[str]:
-    cells = _BETWEEN.split(text if "?" in text else re.sub("[,;](?=https?://)", "\t", text))
+    cells = _parts(text)
     if len(cells) == 1 and (url := _whole(text)):
         return [url]
     if len(cells) == 1 or not seed_url(cells[0].strip(_AROUND)):
         cells = re.split(r"[\t,;|]|\s(?=\w+://)", text)
-    if len(cells) > 1 and (urls := urls_among(cells)):
+    if len(cells) > 1 and (urls := _urls_among(cells)):
         return urls
     first, *others = text.split() or [""]
     if others and seed_url(first):
@@ -113,7 +144,7 @@ def _urls(text: str) -> list[str]:
     raise ValueError("is not an http, https or ftp URL")
 
 
-def urls_among(cells: list[str]) -> list[str]:
+def _urls_among(cells: list[str]) -> list[str]:
     """The URLs in a row without a header. If some have a scheme, the rest are names and notes."""
     texts = [text for cell in cells if (text := cell.strip(_AROUND))]
     texts = [text for text in texts if "://" in text] or texts

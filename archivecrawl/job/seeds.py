@@ -1,92 +1,129 @@
-"""Reads seeds, from a list, a file or a table, a line at a time."""
+"""Reads seeds from a list, a table or a workbook, and says what it read.
 
-import csv
+Each seed is given in the one form that a run's own seeds.txt has: `URL`, `URL MODE`, `+SURT` or
+`-SURT`.
+"""
+
 import re
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from itertools import chain, starmap
 from pathlib import Path
 from typing import NamedTuple
 
-from archivecrawl.errors import did_you_mean
-from archivecrawl.job.seed_line import (
-    MODES,
-    bare,
-    directive,
-    seed_line,
-    seed_url,
-    tidy_seed,
-    urls_among,
-)
-from archivecrawl.job.text import open_text
-
-#: Told of each line that is no seed, with its place and the cause.
-Complain = Callable[[str], None]
+from archivecrawl.errors import JobError
+from archivecrawl.figures import counted
+from archivecrawl.job.seed_columns import Column, choose_columns, columns_of
+from archivecrawl.job.seed_line import bare, cut_back, directive, seed_line, tidy_seed
+from archivecrawl.job.seed_table import Row, Table
+from archivecrawl.job.seed_text import SEPARATORS, table_in
+from archivecrawl.job.text import decode, open_text, read_bytes
+from archivecrawl.job.workbook import is_workbook, read_sheets
 
 MAX_LINE = 100_000
 
-_TITLE_LINES = 20
-_SEPARATORS = ",;\t|"
-_MENTIONS_URL = re.compile(r"([\w ]*[ _-])?ur[li]s?([ _-][\w ]*)?")
-#: What the column of URLs may be called, the surest first.
-_URL_TITLES = (
-    re.compile(r"(seed[ _-]?)?ur[li]s?|seeds?"),
-    _MENTIONS_URL,
-    re.compile(r"web ?sites?|home ?page|links?|web address|vefsl[oó][dð]|sl[oó][dð]|veffang"),
-    re.compile(r"domains?|hosts?|sites?|address"),
-)
+_LINE = re.compile(r"([^\r\n]*+)(?:\r\n?|\n|\Z)")
+_PROBLEMS_SHOWN = 20
 
 
-class _Header(NamedTuple):
-    separator: str
-    url: int
-    mode: int | None
-    width: int
+class Notice(NamedTuple):
+    """What was read, or a warning of a line that may not do what its writer meant."""
+
+    text: str
+    is_warning: bool = False
+
+    def __str__(self) -> str:
+        return f"Warning: {self.text}" if self.is_warning else self.text
 
 
-def read_seeds(lines: Iterable[str], source: str, complain: Complain) -> Iterator[str]:
-    """The good lines, each in the one form that a run's own seeds.txt has.
+#: Told of each line that is no seed, with its place and the cause.
+Complain = Callable[[str], None]
+Tell = Callable[[Notice], None]
 
-    That is `URL`, `URL MODE`, `+SURT` or `-SURT`. A header row makes the rest a table.
-    """
-    lines = iter(lines)
-    is_table = source.lower().endswith((".csv", ".tsv"))
-    # What comes before the first seed may turn out to be the title above a header.
-    held: list[str] | None = []
+
+def ignore(message: object) -> None:
+    """Stands for `complain` or `tell` where nobody listens."""
+
+
+def read_seeds(
+    lines: Iterable[str], source: str, complain: Complain, tell: Tell = ignore
+) -> Iterator[str]:
+    """The seeds in a plain list, a line at a time."""
+    reading = _Reading(source, complain, tell)
     for number, line in enumerate(lines, start=1):
-        if held is None and (seed := tidy_seed(line)):
+        if seed := tidy_seed(line):
             yield seed
-            continue
-        if not (text := bare(line)).strip(_SEPARATORS + '" '):
-            continue
-        if held is not None and (header := _header(line)):
-            yield from _rows(lines, header, source, number, complain)
+        elif (text := bare(line)).strip(SEPARATORS + '" '):
+            try:
+                yield from reading.seeds(text, f"line {number}")
+            except ValueError as error:
+                reading.refuse(f"line {number}", text, error)
+
+
+def read_seed_list(
+    content: bytes | str, source: str, complain: Complain, tell: Tell = ignore, column: str = ""
+) -> Iterator[str]:
+    """The seeds in a file's content or in pasted text, be it a list, a table or a workbook.
+
+    `column` chooses among a table's columns. Raises JobError if that choice is not clear.
+    """
+    if isinstance(content, bytes) and is_workbook(content):
+        tables = _tables_of_workbook(content, source, tell)
+    else:
+        lines = partial(_lines, content if isinstance(content, str) else decode(content, source))
+        is_csv = source.lower().endswith((".csv", ".tsv"))
+        if not (table := table_in(lines, is_csv=is_csv)):
+            yield from _counted(read_seeds(lines(), source, complain, tell), source, tell)
             return
-        try:
-            seeds = _line(line, text, is_table)
-        except ValueError as error:
-            seeds = []
-            (complain if held is None else held.append)(_problem(source, number, text, error))
-        if held is not None and (seeds or len(held) > _TITLE_LINES):
-            for problem in held:
-                complain(problem)
-            held = None
-        yield from seeds
-    for problem in held or ():
+        tables = [table]
+    columns = [each for table in tables for each in columns_of(table)]
+    chosen = choose_columns(columns, column if len(columns) > 1 else "", source)
+    reading = _Reading(source, complain, tell)
+    seeds = chain.from_iterable(reading.table(table, chosen) for table in tables)
+    yield from _counted(seeds, ", ".join([source, *map(str, chosen)]), tell)
+    for other in () if column else columns:
+        if other not in chosen and other.addresses and (other.full or other.is_named):
+            tell(Notice(f"{source}, {other} was not used, though it has addresses too."))
+
+
+def read_seeds_file(
+    path: Path, complain: Complain, tell: Tell = ignore, column: str = ""
+) -> Iterator[str]:
+    """The seeds in a file that was given for their sake, so that having none is a problem."""
+    problems = 0
+
+    def count(problem: str) -> None:
+        nonlocal problems
+        problems += 1
         complain(problem)
 
-
-def read_seeds_file(path: Path, complain: Complain) -> Iterator[str]:
-    with open_text(path) as file:
-        yield from read_seeds(file, str(path), complain)
+    seeds = read_seed_list(read_bytes(path), str(path), count, tell, column)
+    if first := next(seeds, None):
+        yield first
+        yield from seeds
+    elif not problems:
+        complain(f"{path} has no seeds")
 
 
 def read_prefix_file(path: Path, complain: Complain) -> Iterator[str]:
-    """Heritrix's SURT prefix file, in which every line is a directive."""
+    """Heritrix's SURT prefix file, in which every line is a directive. Warnings are complaints."""
+    reading = _Reading(str(path), complain, lambda notice: complain(notice.text))
     with open_text(path) as file:
         for number, line in enumerate(file, start=1):
             try:
-                yield from directive(text) if (text := bare(line)) else ()
+                yield from reading.directive(text, f"line {number}") if (text := bare(line)) else ()
             except ValueError as error:
-                complain(_problem(str(path), number, text, error))
+                reading.refuse(f"line {number}", text, error)
+
+
+def all_or_none(read: Callable[[Complain], Iterable[str]]) -> list[str]:
+    """The seeds that `read` gives. Raises JobError, with the bad lines, if it complains of any."""
+    problems: list[str] = []
+    seeds = list(read(problems.append))
+    if problems:
+        more = len(problems) - _PROBLEMS_SHOWN
+        raise JobError("\n".join(problems[:_PROBLEMS_SHOWN] + [f"and {more:,} more"] * (more > 0)))
+    return seeds
 
 
 def seed_urls(lines: Iterable[str]) -> Iterator[str]:
@@ -94,76 +131,83 @@ def seed_urls(lines: Iterable[str]) -> Iterator[str]:
     return (line.partition(" ")[0] for line in lines if line and line[0] not in "+-")
 
 
-def _problem(source: str, number: int, text: str, cause: object) -> str:
-    return f"{source}, line {number}: {text[:200]!r} {cause}"
+class _Reading(NamedTuple):
+    """Turns the lines or rows of one source into seeds, and names the place of each bad one."""
+
+    source: str
+    complain: Complain
+    tell: Tell
+
+    def seeds(self, text: str, place: str) -> list[str]:
+        if seed := tidy_seed(text):
+            return [seed]
+        if len(text) > MAX_LINE:
+            raise ValueError(f"is longer than {MAX_LINE:,} characters")
+        return self.directive(text, place) if text[0] in "+-" else seed_line(text)
+
+    def directive(self, text: str, place: str) -> list[str]:
+        prefixes = directive(text)
+        if effect := cut_back(text):
+            self.tell(Notice(self._about(place, text, effect), is_warning=True))
+        return prefixes
+
+    def table(self, table: Table, chosen: list[Column]) -> Iterator[str]:
+        columns = [column.index for column in chosen if column.table is table]
+        unit = f'sheet "{table.sheet}", row' if table.sheet else "line"
+        for row in table.rows() if columns else ():
+            place = f"{unit} {row.number}"
+            try:
+                yield from self._row(table, row, columns, place)
+            except ValueError as error:
+                self.refuse(place, table.shown(row), error)
+
+    def refuse(self, place: str, text: str, cause: object) -> None:
+        self.complain(self._about(place, text, cause))
+
+    def _row(self, table: Table, row: Row, columns: list[int], place: str) -> Iterator[str]:
+        if row.fault:
+            self.complain(f"{self.source}, {place}: {row.fault}")
+        elif table.is_data(row):
+            mode = table.mode(row)
+            for text in table.seed_cells(row, columns):
+                for seed in self.seeds(text, place):
+                    is_url = seed[0] not in "+-"
+                    yield f"{seed.partition(' ')[0]} {mode}" if mode and is_url else seed
+        elif row.is_comment:
+            if any("://" in bare(row.cell(column)) for column in columns):
+                effect = "is a comment. To crawl it, remove the # or the space after it."
+                self.tell(Notice(self._about(place, table.shown(row), effect), is_warning=True))
+        elif row.has_address:
+            raise ValueError("is above the header")
+
+    def _about(self, place: str, text: str, cause: object) -> str:
+        return f"{self.source}, {place}: {text[:200]!r} {cause}"
 
 
-def _line(line: str, text: str, is_table: bool) -> list[str]:
-    if len(line) > MAX_LINE:
-        raise ValueError(f"is longer than {MAX_LINE:,} characters")
-    if is_table and text[0] not in "+-" and "(" not in text:
-        cells = _cells(line, max(_SEPARATORS, key=line.count))
-        if len(cells) > 1 and (urls := urls_among(cells)):
-            return urls
-    return seed_line(text)
+def _lines(text: str) -> Iterator[str]:
+    return (line[1] for line in _LINE.finditer(text))
 
 
-def _cells(line: str, separator: str) -> list[str]:
-    try:
-        return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
-    except csv.Error:
-        return []
+def _tables_of_workbook(content: bytes, source: str, tell: Tell) -> list[Table]:
+    tables = []
+    for name, is_hidden, cells in read_sheets(content, source):
+        if is_hidden:
+            tell(Notice(f'{source}, sheet "{name}" is hidden, and was not read.'))
+        else:
+            tables.append(Table(partial(_sheet_rows, cells), sheet=name))
+    return tables
 
 
-def _header(line: str) -> _Header | None:
-    separator = max(_SEPARATORS, key=line.count)
-    titles = [bare(cell).lower().rstrip(":") for cell in _cells(line[:MAX_LINE], separator)]
-    if any("://" in title or ("." in title and seed_url(title)) for title in titles):
-        return None
-    mode = next((n for n, title in enumerate(titles) if title in ("mode", "scope")), None)
-    # A title above the header may speak of URLs too, but it stands alone in its row.
-    is_alone = sum(map(bool, titles)) == 1
-    for pattern in _URL_TITLES:
-        for column, title in enumerate(titles):
-            if pattern.fullmatch(title[:40]) and not (is_alone and pattern is _MENTIONS_URL):
-                return _Header(separator, column, mode, len(titles))
-    return None
+def _sheet_rows(cells: list[list[str]]) -> Iterator[Row]:
+    return starmap(Row, enumerate(cells, start=1))
 
 
-def _rows(
-    lines: Iterator[str], header: _Header, source: str, above: int, complain: Complain
-) -> Iterator[str]:
-    # With one column, a comma is part of the URL.
-    separator = header.separator if header.width > 1 else "\t"
-    trimmed = (line.rstrip(" \r\n") + "\n" for line in lines)
-    rows = csv.reader(trimmed, delimiter=separator, skipinitialspace=True, strict=True)
-    while True:
-        number = above + rows.line_num + 1
-        try:
-            if (row := next(rows, None)) is None:
-                return
-        except csv.Error as error:
-            last = above + rows.line_num
-            complain(f"{source}, line {number}: a quote is astray, up to line {last} ({error})")
-            continue
-        text = separator.join(row).strip()
-        try:
-            if any(map(bare, row)) and not re.match(r"#(?!\d)", text):
-                yield from _row(row, header)
-        except ValueError as error:
-            complain(_problem(source, number, text, error))
-
-
-def _row(row: list[str], header: _Header) -> list[str]:
-    cells = dict(enumerate(map(bare, row)))
-    text, mode = cells.get(header.url), "" if header.mode is None else cells.get(header.mode, "")
-    if not text:
-        raise ValueError(f"has no URL in column {header.url + 1}")
-    if any(row[header.width :]) and header.url == header.width - 1:
-        raise ValueError("has more cells than the header. Put quotes around a cell with a comma")
-    if mode and mode.lower() not in MODES:
-        advice = did_you_mean(mode.lower(), MODES)
-        raise ValueError(f"has the mode {mode!r}, not one of {', '.join(MODES)}.{advice}")
-    seeds = seed_line(text)
-    urls = list(seed_urls(seeds))
-    return [f"{url} {mode.lower()}" for url in urls] if mode and urls else seeds
+def _counted(lines: Iterable[str], origin: str, tell: Tell) -> Iterator[str]:
+    """Passes the lines on, and then tells how many there were."""
+    total = scope_lines = 0
+    for line in lines:
+        total += 1
+        scope_lines += line[0] in "+-"
+        yield line
+    also = f" and {counted(scope_lines, 'scope line')}" if scope_lines else ""
+    tell(Notice(f"Read {counted(total - scope_lines, 'seed')}{also} from {origin}."))

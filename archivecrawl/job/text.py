@@ -1,32 +1,44 @@
-"""Reads the text files that operators write."""
+"""Reads the files that operators write. What cannot be read becomes a JobError that names it."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+import io
 from pathlib import Path
 from typing import TextIO
 
+import webencodings
+
 from archivecrawl.errors import JobError
 
+#: Room for ten million seeds.
+MAX_SIZE = 500_000_000
 
-@contextmanager
-def open_text(path: Path) -> Iterator[TextIO]:
-    """Opens a UTF-8 file. A failure to read it, now or later, becomes a JobError that names it."""
+
+def open_text(path: Path, limit: int = MAX_SIZE, advice: str = "") -> TextIO:
+    return io.StringIO(decode(read_bytes(path, limit, advice), str(path)), newline=None)
+
+
+def read_bytes(path: Path, limit: int = MAX_SIZE, advice: str = "") -> bytes:
+    """A file's content. `advice` ends the message that refuses one larger than `limit`."""
     try:
-        with path.open(encoding="utf-8-sig") as file:
-            yield file
-    except UnicodeDecodeError:
-        raise JobError(
-            f"{path}{_bad_line(path)}: this is not UTF-8 text. Save it again as UTF-8."
-        ) from None
+        with path.open("rb") as file:
+            if path.stat().st_size <= limit and len(content := file.read(limit + 1)) <= limit:
+                return content
     except OSError as error:
         raise JobError(f"{path}: {error.strerror}") from None
+    raise JobError(f"{path}: larger than {limit // 10**6} MB. {advice}".rstrip())
 
 
-def _bad_line(path: Path) -> str:
-    """A pipe cannot be read again."""
-    if path.is_file():
-        with path.open(encoding="utf-8", errors="replace") as file:
-            for number, line in enumerate(file, start=1):
-                if "\ufffd" in line:
-                    return f", line {number}"
-    return ""
+def decode(content: bytes, source: str) -> str:
+    """UTF-8, or the UTF-16 that a byte order mark announces."""
+    try:
+        text: str = webencodings.decode(content, "utf-8", errors="strict")[0]
+    except UnicodeDecodeError as error:
+        before = error.object[: error.start].decode(error.encoding)
+    else:
+        if "\0" not in text:
+            return text
+        before = text.partition("\0")[0]
+    line = 1 + max(before.count("\n"), before.count("\r"))
+    raise JobError(
+        f"{source}, line {line}: this is not UTF-8 text. "
+        'Save it again as UTF-8, which Excel calls "CSV UTF-8".'
+    )

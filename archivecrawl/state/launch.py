@@ -1,6 +1,7 @@
 """Makes a job's folder ready for a crawl."""
 
 import json
+import logging
 from collections.abc import Iterable
 from itertools import chain, islice
 from typing import Any
@@ -14,21 +15,34 @@ from archivecrawl.job.keys import all_keys
 from archivecrawl.job.layers import Layer
 from archivecrawl.job.resumed import COMMAND_LINE
 from archivecrawl.job.secrets import redact
-from archivecrawl.job.seeds import Complain, seed_urls
+from archivecrawl.job.seeds import Complain, Notice, seed_urls
 from archivecrawl.state.files import replacing
 from archivecrawl.state.runs import Run, latest_run
 
+#: The keys of the command line that a new job's job.toml keeps.
+_KEPT = ("profile", "seeds", "seeds_column")
+
+#: Says at the level INFO how many seeds were read, and from where.
+seeds_logger = logging.getLogger("archivecrawl.seeds")
+
 
 def seeds_to_run(job: Job, complain: Complain) -> Iterable[str]:
-    """The job's seeds; if it names none, its latest run's."""
+    """The job's seeds; if it names none, its latest run's. Warnings go to `complain` too."""
+
+    def tell(notice: Notice) -> None:
+        if notice.is_warning:
+            complain(notice.text)
+        else:
+            seeds_logger.info("%s", notice)
+
     problems: list[str] = []
     if any(seed_urls(job.seeds(problems.append))):
-        return job.seeds(complain)
+        return job.seeds(complain, tell)
     previous = latest_run(job.folder)
     if previous and not problems and any(seed_urls(previous.seeds())):
-        return chain(previous.seeds(), job.seeds(complain))
+        return chain(previous.seeds(), job.seeds(complain, tell))
     if job.config.frontier.uses_redis and not problems:
-        return job.seeds(complain)  # other workers, or the feed, will bring some
+        return job.seeds(complain, tell)  # other workers, or the feed, will bring some
     if problems:
         raise JobError("\n".join([*islice(problems, 100), "Nothing to crawl: no seed is usable."]))
     if not job.folder.exists():
@@ -49,7 +63,7 @@ def removed_seeds(job: Job, run: Run) -> list[str]:
 
 def create_job(job: Job) -> None:
     """Gives a new job a job.toml, so that its name alone is enough to crawl it again."""
-    given = {key: value for key, value in job.command_line.items() if key in ("profile", "seeds")}
+    given = {key: value for key, value in job.command_line.items() if key in _KEPT}
     job.folder.path.mkdir(parents=True, exist_ok=True)
     with replacing(job.folder.config_file) as file:
         file.write(tomli_w.dumps(given).encode())

@@ -77,11 +77,12 @@ class Console:
     def submit(self, path, fields=()):
         return self.post(path, urlencode(fields), Content_Type="application/x-www-form-urlencoded")
 
-    def upload(self, path, filename, content, fields):
+    def upload(self, path, filename, content, fields, **headers):
         parts = [f'name="{name}"\r\n\r\n{value}'.encode() for name, value in fields.items()]
         parts.append(f'name="file"; filename="{filename}"\r\n\r\n'.encode() + content)
         body = b"".join(b"--cut\r\nContent-Disposition: form-data; %s\r\n" % p for p in parts)
-        return self.post(path, body + b"--cut--", Content_Type="multipart/form-data; boundary=cut")
+        headers["Content_Type"] = "multipart/form-data; boundary=cut"
+        return self.post(path, body + b"--cut--", **headers)
 
     def create(self, name, *seeds):
         answer = self.post("/api/jobs", {"name": name, "seeds": seeds or ["http://site.test/"]})

@@ -1,18 +1,17 @@
-import io
 from itertools import count, islice
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from archivecrawl.job.seeds import read_seeds, read_seeds_file, seed_urls
+from archivecrawl.job.seeds import read_seed_list, read_seeds, read_seeds_file, seed_urls
 
 TWO = ["https://a.is/x,y", "http://b.is/"]
 
 
 def read(text, source="seeds.txt"):
     problems = []
-    return list(read_seeds(io.StringIO(text, newline=None), source, problems.append)), problems
+    return list(read_seed_list(text, source, problems.append)), problems
 
 
 @pytest.mark.parametrize(
@@ -63,6 +62,7 @@ def test_bad_lines_are_reported_together_and_the_good_ones_kept():
         "http://",
         "http://http://a.is",
         "htp://a.is",
+        "list.xlsx",
         "- https://a.is/",
         "+",
         "a" + ", " * 40_000 + "b",
@@ -72,7 +72,7 @@ def test_bad_lines_are_reported_together_and_the_good_ones_kept():
     seeds, problems = read("\n".join([bad[0], "a.is", "", *bad[1:], "b.is"]))
     assert seeds == ["http://a.is/", "http://b.is/"]
     assert [problem.split(":")[0] for problem in problems] == [
-        f"seeds.txt, line {number}" for number in (1, *range(4, 15))
+        f"seeds.txt, line {number}" for number in (1, *range(4, 16))
     ]
     assert 'Did you mean "domain"?' in problems[-2]
 
@@ -80,7 +80,7 @@ def test_bad_lines_are_reported_together_and_the_good_ones_kept():
 @pytest.mark.parametrize(
     "table",
     [
-        'name,URL,contact\nA.is,"https://a.is/x,y",http://c.is/\nB,b.is,\n',
+        'name,URL,contact\nA.is,"https://a.is/x,y",me@c.is\nB,b.is,\n',
         'Our URL list;;\n\nName;Website;Note\nA;https://a.is/x,y;"two\nlines"\n;;\nB; b.is ;\n',
         "Domain\tSeed URL\na.is\thttps://a.is/x,y\nb.is\tb.is\n",
         "url\nhttps://a.is/x,y\n# a note\nb.is\n",

@@ -150,3 +150,10 @@ def test_the_settings_as_run_are_a_job_file_without_secrets(work, web):
     work.write("copy/job.toml", text)
     assert load_job(work.path / "copy").config.scope.max_hops == 3
     assert (work.job / "job.toml").read_text() == toml
+
+
+def test_a_job_file_as_word_processors_and_notepad_save_it(load):
+    name = "\u0645\u06cc\u200c\u0631\u0648\u062f\xa0Library"
+    assert load(f'[operator]\r\nname = "{name}"'.encode("utf-16")).config.operator.name == name
+    with pytest.raises(JobError, match=r"line 2, .*invisible character there \(U\+00A0\)"):
+        load('[operator]\nname =\xa0"Library"')

@@ -4,27 +4,27 @@ from pathlib import Path
 
 import click
 
-from archivecrawl.cli.options import seeds_option
+from archivecrawl.cli.options import column_option, seeds_option
 
 
 @click.command("add")
 @click.argument("job")
 @click.argument("urls", nargs=-1, metavar="[URL]...")
 @seeds_option
-def command(job: str, urls: tuple[str, ...], seeds: Path | None) -> None:
+@column_option
+def command(job: str, urls: tuple[str, ...], seeds: Path | None, column: str) -> None:
     """Add seeds to a job's latest run.
 
     For later runs to have them too, put them in the job's seeds.txt.
     """
-    from archivecrawl.control.client import LIVE, Client, checked_seeds
-    from archivecrawl.job.text import open_text
+    from archivecrawl.control.client import LIVE, Client
+    from archivecrawl.job.seeds import all_or_none, read_seeds, read_seeds_file
     from archivecrawl.reports.words import counted
 
     client = Client.named(job)
-    lines = checked_seeds(urls, "the command line") if urls else []
+    lines = all_or_none(lambda complain: read_seeds(urls, "the command line", complain, click.echo))
     if seeds:
-        with open_text(seeds) as file:
-            lines += checked_seeds(file, str(seeds))
+        lines += all_or_none(lambda complain: read_seeds_file(seeds, complain, click.echo, column))
     click.echo(f"Added {counted(client.add(lines), 'seed')} to {client.folder.name}.")
     click.echo("Any that this run has already seen are not fetched again.")
     if client.status().state not in LIVE:

@@ -1,18 +1,21 @@
 """`archivecrawl crawl`."""
 
 import gc
+import logging
 import signal
+import sys
 from pathlib import Path
 from typing import Any
 
 import click
 
-from archivecrawl.cli.options import job_option, seeds_option, set_option
+from archivecrawl.cli.options import column_option, job_option, seeds_option, set_option
 
 
 @click.command("crawl")
 @click.argument("urls", nargs=-1, metavar="[URL]...")
 @seeds_option
+@column_option
 @job_option
 @click.option("--profile", metavar="NAME", help="Settings to start from, such as own-site.")
 @click.option("--new", is_flag=True, help="Abandon an unfinished run, and begin another.")
@@ -28,6 +31,7 @@ from archivecrawl.cli.options import job_option, seeds_option, set_option
 def command(
     urls: tuple[str, ...],
     seeds: Path | None,
+    column: str,
     job: str | None,
     profile: str | None,
     new: bool,
@@ -45,17 +49,21 @@ def command(
         signal.signal(signal.SIGINT, signal.SIG_DFL)
 
     from archivecrawl.cli.settings import parse_settings
+    from archivecrawl.state.launch import seeds_logger
 
     if new and resume:
         raise click.UsageError("Give --new or --resume, not both.")
     given: dict[str, Any] = {
         "ARCHIVE_SEEDS": list(urls),
         "ARCHIVE_SEEDS_FILE": seeds and str(seeds),
+        "ARCHIVE_SEEDS_COLUMN": column,
         "ARCHIVE_JOB": job,
         "ARCHIVE_PROFILE": profile,
         "ARCHIVE_RUN": "new" if new else "resume" if resume else "",
     }
     settings = parse_settings(pairs) | {name: value for name, value in given.items() if value}
+    seeds_logger.setLevel(logging.INFO)
+    seeds_logger.addHandler(logging.StreamHandler(sys.stdout))
     if workers > 1:
         from archivecrawl.cli.supervisor import supervise
 

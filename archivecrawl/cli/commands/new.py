@@ -6,15 +6,18 @@ from pathlib import Path
 
 import click
 
-from archivecrawl.cli.options import job_option, seeds_option
+from archivecrawl.cli.options import column_option, job_option, seeds_option
 
 
 @click.command("new")
 @click.argument("words", nargs=-1, metavar="[JOB] [URL]...")
 @seeds_option
+@column_option
 @job_option
 @click.option("--profile", default="default", metavar="NAME", help="Settings to start from.")
-def command(words: tuple[str, ...], seeds: Path | None, job: str | None, profile: str) -> None:
+def command(
+    words: tuple[str, ...], seeds: Path | None, column: str, job: str | None, profile: str
+) -> None:
     """Write a commented job, to edit and then crawl.
 
     The first argument names the job, unless it starts with a scheme such as https://.
@@ -29,8 +32,9 @@ def command(words: tuple[str, ...], seeds: Path | None, job: str | None, profile
 
     if not job and words and "://" not in words[0]:
         job, words = words[0], words[1:]
-    given = read_seeds(words, "arguments", complain)
-    lines = list(dict.fromkeys(chain(given, read_seeds_file(seeds, complain) if seeds else ())))
+    given = read_seeds(words, "arguments", complain, click.echo)
+    listed = read_seeds_file(seeds, complain, click.echo, column) if seeds else ()
+    lines = list(dict.fromkeys(chain(given, listed)))
     first = next(seed_urls(lines), None)
     job = job or (safe_name(hostname(first)) if first else "my-crawl")
     folder = JobFolder.named(job)

@@ -6,7 +6,7 @@ from aiohttp import web
 
 from archivecrawl.console.exclusion import preview
 from archivecrawl.console.forms import Field, as_tables, fields_for, fill_in, form_keys
-from archivecrawl.console.seed_input import given_seeds
+from archivecrawl.console.seed_input import SeedInput
 from archivecrawl.console.visit import Routes, Visit
 from archivecrawl.errors import JobError
 from archivecrawl.frontier.health import REFUSING
@@ -47,11 +47,12 @@ def return_to_page(visit: Visit) -> web.Response:
 @routes.post("/jobs/{job}/frontier/seeds")
 def add_seeds(visit: Visit) -> web.Response:
     try:
-        count = visit.job.add(given_seeds(visit))
+        given = SeedInput(visit)
+        count = visit.job.add(given.all())
     except JobError as error:
         return _page(visit, errors={"seeds": str(error)})
     added = f"Added {count:,} to this run's seeds. Any already seen are not fetched again."
-    return visit.go_to_job("frontier", added)
+    return visit.go_to_job("frontier", given.notice(added))
 
 
 @routes.post("/jobs/{job}/frontier/preview")
@@ -110,7 +111,7 @@ def _page(visit: Visit, **values: Any) -> web.Response:
         "held_reason": HELD_FOR[BY_OPERATOR],
         "changes": [(type(made).__name__, made) for made in changes[::-1][:_CHANGES_SHOWN]],
         "fields": _fields(run),
-        "typed": {name: visit.text(name) for name in ("q", "seeds", "pattern")},
+        "typed": {name: visit.text(name) for name in ("q", "seeds", "column", "pattern")},
         "preview": None,
         "errors": {},
     }

@@ -7,7 +7,7 @@ from aiohttp import web
 from archivecrawl.console.documents import read_text, with_values
 from archivecrawl.console.forms import Field, fields_for, fill_in, form_keys
 from archivecrawl.console.rendering import job_path
-from archivecrawl.console.seed_input import given_seeds
+from archivecrawl.console.seed_input import SeedInput
 from archivecrawl.console.tables import Column, table_of
 from archivecrawl.console.timetable import schedule_of
 from archivecrawl.console.visit import Routes, Visit
@@ -62,7 +62,8 @@ def create(visit: Visit) -> web.Response:
     changes = fill_in(fields, visit.fields)
     kind, _, origin = visit.text("from").partition(":")
     try:
-        seeds = given_seeds(visit, required=kind != "job")
+        given = SeedInput(visit)
+        seeds = given.all(required=kind != "job")
     except JobError as error:
         return _form(visit, fields, {"seeds": str(error)})
     if any(field.error for field in fields):
@@ -77,14 +78,15 @@ def create(visit: Visit) -> web.Response:
             job = jobs.create(name, seeds, origin or "default", changes)
     except JobError as error:
         return _form(visit, fields, {"name" if name[:100] in str(error) else "from": str(error)})
-    return _begin(visit, job)
+    return _begin(visit, job, given)
 
 
-def _begin(visit: Visit, job: Client) -> web.Response:
+def _begin(visit: Visit, job: Client, given: SeedInput) -> web.Response:
     if visit.text("then") != "start":
-        return visit.go(job_path(job.folder.name), "The job is ready. Nothing is crawled yet.")
+        ready = given.notice("The job is ready. Nothing is crawled yet.")
+        return visit.go(job_path(job.folder.name), ready)
     job.start()
-    return visit.go(job_path(job.folder.name))
+    return visit.go(job_path(job.folder.name), given.notice())
 
 
 def _fields() -> list[Field]:
@@ -108,7 +110,7 @@ def _form(visit: Visit, fields: list[Field], errors: dict[str, str]) -> web.Resp
     return visit.page(
         "new.html",
         400 if visit.request.method == "POST" else 200,
-        typed={name: visit.text(name) for name in ("name", "seeds", "from")},
+        typed={name: visit.text(name) for name in ("name", "seeds", "column", "from")},
         fields=fields,
         errors=errors,
         profiles=profile_names(jobs.profiles),

@@ -3,11 +3,11 @@
 from aiohttp import web
 
 from archivecrawl.console.documents import check_version, read_text, version, write_text
-from archivecrawl.console.seed_input import pasted_seeds, uploaded_seeds
+from archivecrawl.console.seed_input import SeedInput
 from archivecrawl.console.visit import Routes, Visit
 from archivecrawl.errors import JobError
 from archivecrawl.job.job import load_job
-from archivecrawl.job.seeds import read_seeds
+from archivecrawl.job.seeds import ignore, read_seed_list
 
 routes = Routes()
 
@@ -22,15 +22,13 @@ def show(visit: Visit, error: str = "") -> web.Response:
         text = read_text(folder.seeds_file)
     except JobError as unreadable:
         text, error = None, error or str(unreadable)
-    try:
-        in_config = load_job(folder.path).config.seeds
-    except JobError:
-        in_config = ()  # the Settings page says what is wrong
+    in_config, column = _settings(visit)
     editable = text is not None and len(text) <= _EDITABLE
     return visit.page(
         "job/seeds.html",
         400 if error else 200,
         text=visit.text("seeds") if "seeds" in visit.fields else text,
+        column=visit.text("column") or column,
         editable=editable,
         line_count=(text or "").count("\n"),
         version=version(text or ""),
@@ -43,16 +41,33 @@ def show(visit: Visit, error: str = "") -> web.Response:
 def save(visit: Visit) -> web.Response:
     path = visit.job.folder.seeds_file
     try:
-        pasted, uploaded = pasted_seeds(visit), uploaded_seeds(visit)
+        given = SeedInput(visit)
         if "seeds" in visit.fields:
             check_version(path, visit.text("version"))
-        elif not uploaded:
+        elif not given.uploaded:
             raise JobError("Choose a file of seeds.")
     except JobError as error:
         return show(visit, str(error))
-    lines = [visit.text("seeds").rstrip(), *uploaded]
-    if list(read_seeds("\n".join(lines).split("\n"), "", lambda _: None)) != pasted + uploaded:
-        # Plain lines cannot follow a table. Its other columns may be the operator's only notes.
-        lines = [f"# {row}" for row in lines[0].splitlines()] + pasted + uploaded
+    seeds, lines = given.all(required=False), [visit.text("seeds").rstrip(), *given.uploaded]
+    if not _reads_as("\n".join(lines), seeds, _settings(visit)[1]):
+        # The table's other columns may be the operator's only notes.
+        lines = [f"# {row}" for row in lines[0].splitlines()] + seeds
     write_text(path, "".join(f"{line}\n" for line in lines if line))
-    return visit.go_to_job("seeds", f"Saved. The list has {len(pasted) + len(uploaded):,} in all.")
+    return visit.go_to_job("seeds", given.notice(f"Saved. The list has {len(seeds):,} in all."))
+
+
+def _settings(visit: Visit) -> tuple[tuple[str, ...], str]:
+    """`seeds` and `seeds_column` of job.toml."""
+    try:
+        config = load_job(visit.job.folder.path).config
+    except JobError:
+        return (), ""  # the Settings page says what is wrong
+    return config.seeds, config.seeds_column
+
+
+def _reads_as(text: str, seeds: list[str], column: str) -> bool:
+    """False for a table that plain lines follow, or whose column only the form has named."""
+    try:
+        return list(read_seed_list(text, "", ignore, column=column)) == seeds
+    except JobError:
+        return False

@@ -13,15 +13,19 @@ def show(visit: Visit) -> web.Response:
     return visit.page("sign_in.html", signed_in=False, then=visit.text("then"))
 
 
-@routes.post("/sign-in", name="signin")
-def sign_in(visit: Visit) -> web.Response:
-    guard, then = visit.request.app[GUARD], visit.text("then")
-    if not guard.is_token(visit.text("token")):
+async def sign_in(request: web.Request) -> web.Response:
+    """Runs on the event loop, so that guesses which wait their turn hold no page's thread."""
+    visit = await Visit.of(request)
+    guard, then = request.app[GUARD], visit.text("then")
+    if not await guard.is_token(visit.text("token"), request):
         error = "That is not this console's token."
         return visit.page("sign_in.html", 401, signed_in=False, then=then, error=error)
     response = visit.go(own_path(then))
-    guard.sign_in(visit.request, response)
+    guard.sign_in(request, response)
     return response
+
+
+routes.append(web.post("/sign-in", sign_in, name="signin"))
 
 
 @routes.post("/sign-out")

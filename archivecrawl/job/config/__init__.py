@@ -44,6 +44,11 @@ class JobConfig(Section):
         "default"
     )
     seeds: Annotated[tuple[str, ...], "Where the crawl starts, together with seeds.txt."] = ()
+    seeds_column: Annotated[
+        str,
+        "Where a table has its seeds: a column's title, letter or number, a sheet, or `Sheet!B`. "
+        "Commas go between several. Needed only if more than one column could be meant.",
+    ] = ""
     operator: OperatorConfig = field(default_factory=OperatorConfig)
     scope: ScopeConfig = field(default_factory=ScopeConfig)
     politeness: PolitenessConfig = field(default_factory=PolitenessConfig)

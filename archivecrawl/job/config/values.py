@@ -63,7 +63,10 @@ def import_path(value: Any) -> Any:
 
 
 def single_line(value: Any) -> Any:
-    if isinstance(value, str) and not value.isprintable():
+    # Joiners and no-break spaces are not "printable", and yet they belong to people's names.
+    if isinstance(value, str) and re.search(
+        r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]", value
+    ):
         raise ValueError(f"{value!r} has a line break or another control character")
     return value
 
