@@ -16,6 +16,7 @@ from archivecrawl.job.copy import copy_operators_files
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.job.job import load_job
 from archivecrawl.job.new import new_job
+from archivecrawl.job.seed_line import as_written
 from archivecrawl.state.launch import seeds_to_run
 from archivecrawl.state.status import JobStatus
 
@@ -71,7 +72,7 @@ class Jobs:
             copy_operators_files(original, draft)
             write_text(draft.config_file, with_values(config, {("seeds",): None} if seeds else {}))
             if seeds:
-                write_text(draft.seeds_file, "".join(f"{seed}\n" for seed in seeds))
+                write_text(draft.seeds_file, "".join(f"{as_written(seed)}\n" for seed in seeds))
         return self.named(name)
 
     def start_test(self, job: Client) -> Client:

@@ -22,6 +22,7 @@ from archivecrawl.errors import JobError
 from archivecrawl.job.check import check
 from archivecrawl.job.config.values import pattern as checked_pattern
 from archivecrawl.job.folder import JobFolder
+from archivecrawl.job.seed_line import as_written
 from archivecrawl.job.seeds import all_or_none, read_seeds
 from archivecrawl.state import amendments
 from archivecrawl.state.amendments import Amendment, Amendments
@@ -149,10 +150,11 @@ class Client:
 
     def add(self, lines: Iterable[str], source: str = "seeds") -> int:
         """Adds seeds to the latest run: all of them or, if any is bad, none."""
-        if not (seeds := all_or_none(lambda complain: read_seeds(lines, source, complain))):
+        written = map(as_written, lines)
+        if not (seeds := all_or_none(lambda complain: read_seeds(written, source, complain))):
             raise JobError(f"{source}: give at least one seed URL.")
         self._require_own_spider("It takes no seeds.")
-        self._amend(amendments.Add(seeds))
+        self._amend(amendments.Add.of(seeds))
         return len(seeds)
 
     def exclude(self, pattern: str) -> None:

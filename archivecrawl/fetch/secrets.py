@@ -16,7 +16,8 @@ from archivecrawl.items import Capture, Refusal, Status, capture_of
 from archivecrawl.items.status import REDIRECTS
 from archivecrawl.job.job import Job
 from archivecrawl.job.secrets import is_secret_header, secret_headers
-from archivecrawl.job.seeds import seed_urls
+from archivecrawl.job.seed_line import Schemeless
+from archivecrawl.job.seeds import ignore, seed_urls
 from archivecrawl.recent import RecentSet
 from archivecrawl.secrets.sites import fetch_tables
 from archivecrawl.secrets.tracker import Secrets
@@ -35,7 +36,7 @@ class SecretsMiddleware:
         self._secrets = Secrets.of(self._worker)
         self._secrets.sites.add_cookie_domains(cookie_file_domains(self._worker.job))
         # The seeds may be millions, and are read only when a secret is about to go in clear.
-        self._unread: list[Iterable[str]] = [self._worker.run.seeds()]
+        self._unread: list[Iterable[str]] = [self._worker.job.seeds(ignore)]
         self._http_seeds: set[str] = set()
         self._reading = asyncio.Lock()
         self._reported = RecentSet(1000)
@@ -118,7 +119,7 @@ class SecretsMiddleware:
 
     def _amended(self, amendment: Amendment) -> None:
         if isinstance(amendment, Add):
-            self._unread.append(amendment.seeds)
+            self._unread.append(set(amendment.seeds).difference(amendment.schemeless))
 
 
 def cookie_file_domains(job: Job) -> set[str]:
@@ -132,7 +133,7 @@ def cookie_file_domains(job: Job) -> set[str]:
 
 
 def _http_sites(seeds: list[Iterable[str]]) -> set[str]:
-    urls = seed_urls(chain.from_iterable(seeds))
+    urls = seed_urls(s for s in chain.from_iterable(seeds) if not isinstance(s, Schemeless))
     return {authority(url).removeprefix("www.") for url in urls if url.startswith("http:")}
 
 

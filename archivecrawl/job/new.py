@@ -12,6 +12,7 @@ from archivecrawl.job.job import Job
 from archivecrawl.job.keys import all_keys
 from archivecrawl.job.profiles import load_profile
 from archivecrawl.job.reference import as_toml, choices
+from archivecrawl.job.seed_line import as_written
 
 _USUAL = """
 operator.contact operator.name operator.description
@@ -57,7 +58,7 @@ def new_job(folder: JobFolder, seeds: Iterable[str] = (), profile: str = "defaul
     config = commented_config(folder, profile)
     try:
         folder.path.mkdir(parents=True, exist_ok=True)
-        _create(folder.seeds_file, _SEEDS + "".join(f"{line}\n" for line in seeds))
+        _create(folder.seeds_file, _SEEDS + "".join(f"{as_written(seed)}\n" for seed in seeds))
         _create(folder.config_file, config)
     except OSError as error:
         raise JobError(f"Cannot write {error.filename or folder.path}: {error.strerror}") from None

@@ -35,6 +35,22 @@ _TIDY = re.compile(
 )
 
 
+class Schemeless(str):
+    """A seed whose `http://` was assumed. It gives no leave to send secrets there in clear."""
+
+    __slots__ = ()
+
+
+def noting_scheme(seed: str, text: str) -> str:
+    """The seed, as a `Schemeless` if the text that it was read from does not have its `http:`."""
+    return Schemeless(seed) if seed.startswith("http:") and "http:" not in text.lower() else seed
+
+
+def as_written(seed: str) -> str:
+    """The line to keep for a seed in the operator's own files: without an assumed scheme."""
+    return seed.removeprefix("http://") if isinstance(seed, Schemeless) else seed
+
+
 def tidy_seed(line: str) -> str | None:
     """What `seed_line` would make of a plain URL or host name, at a fraction of the cost."""
     if line.startswith("-") or not (tidy := _TIDY.fullmatch(line)):

@@ -14,7 +14,14 @@ from typing import NamedTuple
 from archivecrawl.errors import JobError
 from archivecrawl.figures import counted
 from archivecrawl.job.seed_columns import Column, choose_columns, columns_of
-from archivecrawl.job.seed_line import bare, cut_back, directive, seed_line, tidy_seed
+from archivecrawl.job.seed_line import (
+    bare,
+    cut_back,
+    directive,
+    noting_scheme,
+    seed_line,
+    tidy_seed,
+)
 from archivecrawl.job.seed_table import Row, Table
 from archivecrawl.job.seed_text import SEPARATORS, table_in
 from archivecrawl.job.text import decode, open_text, read_bytes
@@ -52,7 +59,7 @@ def read_seeds(
     reading = _Reading(source, complain, tell)
     for number, line in enumerate(lines, start=1):
         if seed := tidy_seed(line):
-            yield seed
+            yield noting_scheme(seed, line)
         elif (text := bare(line)).strip(SEPARATORS + '" '):
             try:
                 yield from reading.seeds(text, f"line {number}")
@@ -140,10 +147,12 @@ class _Reading(NamedTuple):
 
     def seeds(self, text: str, place: str) -> list[str]:
         if seed := tidy_seed(text):
-            return [seed]
+            return [noting_scheme(seed, text)]
         if len(text) > MAX_LINE:
             raise ValueError(f"is longer than {MAX_LINE:,} characters")
-        return self.directive(text, place) if text[0] in "+-" else seed_line(text)
+        if text[0] in "+-":
+            return self.directive(text, place)
+        return [noting_scheme(seed, text) for seed in seed_line(text)]
 
     def directive(self, text: str, place: str) -> list[str]:
         prefixes = directive(text)
@@ -171,8 +180,8 @@ class _Reading(NamedTuple):
             mode = table.mode(row)
             for text in table.seed_cells(row, columns):
                 for seed in self.seeds(text, place):
-                    is_url = seed[0] not in "+-"
-                    yield f"{seed.partition(' ')[0]} {mode}" if mode and is_url else seed
+                    has_mode = mode and seed[0] not in "+-"
+                    yield noting_scheme(f"{seed.split()[0]} {mode}", text) if has_mode else seed
         elif row.is_comment:
             if any("://" in bare(row.cell(column)) for column in columns):
                 effect = "is a comment. To crawl it, remove the # or the space after it."

@@ -18,6 +18,7 @@ from archivecrawl.job.folder import JobFolder
 from archivecrawl.package.index import BlockIndex
 from archivecrawl.package.pages import PageList
 from archivecrawl.package.payloads import Payloads
+from archivecrawl.package.secrets import refuse_secrets
 from archivecrawl.reading.attempts import superseded
 from archivecrawl.reading.blocks import read_metadata
 from archivecrawl.reading.captures import read_record, warc_of
@@ -39,7 +40,7 @@ class Package(NamedTuple):
     warnings: list[str]
 
 
-def write_wacz(folder: JobFolder, path: Path) -> Package:
+def write_wacz(folder: JobFolder, path: Path, *, include_secrets: bool = False) -> Package:
     """Packs the finished WARCs of every run. `path` appears only once it is whole."""
     warcs = sorted(folder.warcs.glob("*.warc.gz"))
     still_open = len(list(folder.warcs.glob(f"*{OPEN}")))
@@ -49,6 +50,8 @@ def write_wacz(folder: JobFolder, path: Path) -> Package:
     indexes = [index_path(folder, warc.name) for warc in warcs]
     if missing := [index for index in indexes if not index.exists()]:
         raise JobError(f"{missing[0]} is missing. `archivecrawl recover` writes it again.")
+    if not include_secrets:
+        refuse_secrets(folder, warcs, _entries(indexes))
     try:
         with replacing(path) as file, ZipFile(file, "w") as archive:
             pages = _fill(_Contents(archive), folder, warcs, indexes)

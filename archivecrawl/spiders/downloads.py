@@ -82,7 +82,7 @@ class Downloader(downloader.Downloader):
         return context.run(super().fetch, request)
 
     async def _download_for(self, source: Capture, request: Request) -> Response | Request:
-        """Answers as Scrapy's stock middlewares would: decompressed, and with redirects to follow."""
+        """Answers as Scrapy's stock middlewares would: decompressed, or with a redirect."""
         hop = Hop.REDIRECT if request.meta.get("redirect_times") else Hop.EMBED
         parent = request.meta.get(CAPTURE, source) if hop is Hop.REDIRECT else source
         entry = parent.follow(Link(resolve(request.url) or request.url, hop, "download"))
@@ -119,7 +119,7 @@ class Downloader(downloader.Downloader):
     async def _last_attempt(
         self, entry: Entry, request: Request | None
     ) -> tuple[Capture, Response | Request | None]:
-        """Fetches and stores a URL, after its prerequisites. Raises a Refusal if the crawl stops."""
+        """Fetches and stores a URL, after its prerequisites. Raises Refusal if the crawl stops."""
         host, detours = self._host(entry.host), 0
         host.has_downloads = True
         while True:

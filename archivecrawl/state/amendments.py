@@ -5,10 +5,11 @@ import logging
 import os
 from collections.abc import Iterable
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, Self
 
 import msgspec
 
+from archivecrawl.job.seed_line import Schemeless
 from archivecrawl.state.runs import Run
 
 logger = logging.getLogger(__name__)
@@ -38,10 +39,16 @@ class Stop(Command):
     reason: str = "stopped"
 
 
-class Add(Amendment):
+class Add(Amendment, omit_defaults=True):
     """More lines for the run's seeds, each as `read_seeds` returned it."""
 
     seeds: list[str]
+    #: Those of them that were given without a scheme.
+    schemeless: list[str] = []
+
+    @classmethod
+    def of(cls, seeds: list[str]) -> Self:
+        return cls([*map(str, seeds)], [str(s) for s in seeds if isinstance(s, Schemeless)])
 
 
 class Exclude(Amendment):

@@ -90,6 +90,19 @@ def test_nothing_goes_in_clear_unless_the_operator_wrote_http(work, web, make_we
         assert f"add {web.url(host=host)} as a seed" in result.alerts()
 
 
+@pytest.mark.parametrize("through_new", [False, True])
+def test_a_seed_without_a_scheme_gives_no_leave_to_send_in_clear(work, web, make_web, through_new):
+    bare = [web.url(host=host).removeprefix("http://") for host in ("key.test", "file.test")]
+    seeds = [*bare, web.url(host="seed.key.test")]
+    if through_new:
+        work.run("new", "job", *seeds)
+
+    result = work.crawl(*([] if through_new else seeds), toml=secret_sites(work, web, make_web()))
+
+    assert given_secrets(web) == {"seed.key.test"}
+    assert "secretsWithheld" in result.line(web.url(host="key.test")).annotations
+
+
 @pytest.mark.parametrize(
     ("setting", "message"),
     [

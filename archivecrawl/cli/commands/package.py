@@ -14,7 +14,10 @@ import click
     metavar="FILE.wacz",
     help="Left out, it is named after the job.",
 )
-def command(job: str, output: Path | None) -> None:
+@click.option(
+    "--include-secrets", is_flag=True, help="Pack WARCs that hold passwords, keys or sessions too."
+)
+def command(job: str, output: Path | None, include_secrets: bool) -> None:
     """Pack a job's archive into one WACZ file, for replay."""
     from archivecrawl.errors import JobError
     from archivecrawl.figures import size
@@ -25,7 +28,7 @@ def command(job: str, output: Path | None) -> None:
     output = output or Path(f"{folder.name}.wacz")
     if output.suffix.lower() != ".wacz":
         raise JobError(f"{output}: replay tools need the name to end in .wacz")
-    package = write_wacz(folder, output)
+    package = write_wacz(folder, output, include_secrets=include_secrets)
     for warning in package.warnings:
         click.echo(f"Warning: {warning}", err=True)
     click.echo(f"Wrote {output} ({size(package.size)})")

@@ -7,6 +7,7 @@ from archivecrawl.console.seed_input import SeedInput
 from archivecrawl.console.visit import Routes, Visit
 from archivecrawl.errors import JobError
 from archivecrawl.job.job import load_job
+from archivecrawl.job.seed_line import as_written
 from archivecrawl.job.seeds import ignore, read_seed_list
 
 routes = Routes()
@@ -52,7 +53,7 @@ def save(visit: Visit) -> web.Response:
     if not _reads_as("\n".join(lines), seeds, _settings(visit)[1]):
         # The table's other columns may be the operator's only notes.
         lines = [f"# {row}" for row in lines[0].splitlines()] + seeds
-    write_text(path, "".join(f"{line}\n" for line in lines if line))
+    write_text(path, "".join(f"{as_written(line)}\n" for line in lines if line))
     return visit.go_to_job("seeds", given.notice(f"Saved. The list has {len(seeds):,} in all."))
 
 

@@ -60,7 +60,7 @@ class Relay:
         if fed:
             # Taken off the feed only once they are safe. Two workers may both add them: no harm.
             seeds = list(read_seeds(map(_fed_url, fed), self._feed.key, self._worker.alert))
-            self._journal.append(Add(seeds))
+            self._journal.append(Add.of(seeds))
             await self.publish()
             await self._shared.call(lambda client: self._feed.remove(client, fed))
         # The others are told first: who sees this worker pause may well switch its machine off.
