@@ -52,7 +52,7 @@ class PoliteFrontier(Frontier):
         self._clock = clock
         self._waits = waits
         self._leases = Leases(store)
-        self._workbench = Workbench(self._server_name)
+        self._workbench = Workbench(self._server_name, self._min_delay)
         self._outcomes = Outcomes(self._leases, order, alert, clock)
         self.bounces = Bounces(self.add, self._reopen)
         #: The queues that await a redirect: one found since the last checkpoint, or before it.
@@ -216,6 +216,9 @@ class PoliteFrontier(Frontier):
                 return ADDRESS + address
         return authority(entry.url)
 
+    def _min_delay(self, entry: Entry) -> float:
+        return self._job.config_for(entry.url).politeness.min_delay
+
     def _hand_out(self, queue: HostQueue, server: Server, now: float) -> Entry | None:
         """The queue's head, unless a hold or a budget stands in its way."""
         host, head = queue.host, queue.head()
@@ -253,6 +256,7 @@ class PoliteFrontier(Frontier):
         self._in_flight += 1
         self._connected[id(entry)] = server
         self._budgets.handed_out(entry)
+        self.bounces.handed_out(entry)
         self._workbench.place(queue)
         return entry
 
