@@ -13,6 +13,9 @@ from archivecrawl.urls.actions import is_dashboard
 
 _MAX_STEPS = 12
 _MAX_PAGE = 2_000_000
+#: A larger page is not taken for one that only asks for a login.
+_MAX_ASKING_PAGE = 200_000
+_PASSWORD_BOX = re.compile(rb"""type\s*+=\s*+["']?password""", re.I)
 _LOGIN_WORD = re.compile(r"log[-_]?[io]n|sign[-_]?[io]n|authorize|saml|\b(?:auth|sso)\b", re.I)
 
 
@@ -32,13 +35,15 @@ class LoginAttempt:
         #: The form was filled in, and the site said no.
         self.is_refused = False
         self.has_posted = False
+        #: The site has answered a login without the form, so the form is for strangers only.
+        self._hides_form = False
         self._is_vital = is_vital
         self._has_form = False
         self._steps = 0
 
     def renewal(self) -> "LoginAttempt":
         attempt = LoginAttempt(self.login, has_had_form=self.has_had_form, is_vital=False)
-        attempt.page = self.page
+        attempt.page, attempt._hides_form = self.page, self._hides_form
         return attempt
 
     def is_way_in(self, url: str) -> bool:
@@ -49,11 +54,16 @@ class LoginAttempt:
         return is_sign_on_host and bool(_LOGIN_WORD.search(urlsplit(url).path))
 
     def is_demanded_by(self, capture: Capture) -> bool:
-        """Whether a response redirects to the form."""
-        url = location_of(capture)
-        return (
-            url.startswith("http") and self.is_way_in(url) and not self.is_way_in(capture.entry.url)
-        )
+        """Whether a response redirects to the form, or shows it in place of a page."""
+        if self.is_way_in(capture.entry.url):
+            return False
+        if url := location_of(capture):
+            return url.startswith("http") and self.is_way_in(url)
+        if not (self._hides_form and capture.exchange and "html" in capture.mime):
+            return False
+        page = capture.exchange.content(_MAX_ASKING_PAGE + 1)
+        may_ask = len(page) <= _MAX_ASKING_PAGE and _PASSWORD_BOX.search(page)
+        return bool(may_ask and fill_in(page, capture.url, dict.fromkeys(self.login.fields, "")))
 
     def advance(self, capture: Capture) -> str:
         """Takes the outcome of a step. Returns anything that the operator should be told."""
@@ -71,6 +81,7 @@ class LoginAttempt:
             )
         if url := location_of(capture):
             if self.has_posted and is_dashboard(url):
+                self._hides_form = True
                 return ""
             if self._steps >= _MAX_STEPS or not url.startswith(("http:", "https:")):
                 return self._fail("redirects", "its redirects lead nowhere")
@@ -79,6 +90,7 @@ class LoginAttempt:
         form = fill_in(exchange.content(_MAX_PAGE), capture.entry.url, fields, exchange.charset)
         if self.has_posted:
             self.is_refused = bool(form)
+            self._hides_form |= not form and "html" in capture.mime
             return "may have failed: the answer has the same form in it" if form else ""
         if form:
             self.page, self._has_form, self.has_had_form = capture.entry.url, True, True

@@ -18,7 +18,8 @@ FORM = """<form action="/search"><input name="q"></form>
 class Club:
     """A site whose sessions are good for so many pages, and whose form is for strangers only."""
 
-    def __init__(self, web, paths, pages_per_session=1000):
+    def __init__(self, web, paths, pages_per_session=1000, turned_away=None):
+        self._turned_away = turned_away
         self.logins = self.pages_left = 0
         self.is_admitting = True
         self._pages_per_session = pages_per_session
@@ -50,7 +51,7 @@ class Club:
     def _for_members(self, answer):
         def check(hit):
             if not self._is_member(hit):
-                return redirect(f"/login?next={hit.path}")
+                return self._turned_away or redirect(f"/login?next={hit.path}")
             self.pages_left -= 1
             return answer
 
@@ -182,6 +183,16 @@ def test_a_session_that_lapses_is_renewed(work, web, connections):
     result = work.crawl(web.url(), "-s", f"politeness.connections={connections}", toml=club.toml)
 
     assert (statuses(result, web), club.logins) == ({200}, 3)
+
+
+@pytest.mark.parametrize("status", ["200 OK", "403 Forbidden"])
+def test_a_form_in_place_of_a_page_shows_that_the_session_has_lapsed(work, web, status):
+    club = Club(web, PATHS, pages_per_session=4, turned_away=response(FORM, status))
+
+    result = work.crawl(web.url(), toml=club.toml)
+
+    assert (statuses(result, web), club.logins) == ({200}, 3)
+    assert not any(b"password" in result.capture(web.url(path)).block for path in PATHS)
 
 
 def test_a_page_that_no_login_opens_does_not_hide_a_later_lapse(work, web):

@@ -23,7 +23,7 @@ def site(web):
     ("settings", "named"),
     [
         (LOGIN, "Set-Cookie"),
-        ("warc.request_records = false\n" + LOGIN, "Set-Cookie"),
+        ("fetch.request_records = false\n" + LOGIN, "Set-Cookie"),
         ('fetch.credentials = [{{ site = "{url}", user = "a", password = "b" }}]', "Authorization"),
         ('[[overrides]]\nmatch = "{url}"\nfetch.headers.X-Plain = "${{KEY}}"', "X-Plain"),
     ],
