@@ -48,7 +48,9 @@ class ExtractorChain:
             self._readers.start_large(document)
         else:
             patience = 0 if is_last else _patience(capture)
-            await self._batches.join(Reading(document, size), size, patience)
+            batch = self._batches.join(Reading(document, size), size, patience)
+            # The response that sets a batch off must not overtake those that were waiting in it.
+            await (asyncio.sleep(0) if batch.done() else batch)
         try:
             await self._readers.finished(document)
         except Refusal:

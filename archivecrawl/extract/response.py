@@ -5,7 +5,7 @@ from functools import cache
 from scrapy.http import Response
 from scrapy.utils.misc import load_object
 
-from archivecrawl.extract import EXTRACTORS
+from archivecrawl.extract import EXTRACTORS, SAFEGUARDS
 from archivecrawl.extract.chain import ExtractorChain
 from archivecrawl.items import Capture, Entry, Exchange, Link, Spool
 from archivecrawl.job.config import JobConfig
@@ -25,4 +25,5 @@ def extract_links(response: Response) -> list[Link]:
 @cache
 def _chain() -> ExtractorChain:
     # The favicon is not in the response, and is given only once for each origin.
-    return ExtractorChain([load_object(x.path)() for x in EXTRACTORS if x.name != "favicon"])
+    finders = (each for each in EXTRACTORS if each not in SAFEGUARDS and each.name != "favicon")
+    return ExtractorChain([load_object(each.path)() for each in finders])

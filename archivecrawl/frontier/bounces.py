@@ -18,7 +18,6 @@ from archivecrawl.frontier.store import MAX_BOUNCES
 from archivecrawl.items import Capture, Entry, Hop, Link
 from archivecrawl.items.status import REDIRECTS, TEMPORARY_REDIRECTS
 from archivecrawl.recent import RecentSet
-from archivecrawl.urls import seen_key
 
 #: How many redirects are remembered. The oldest is forgotten first.
 _REMEMBERED = 20_000
@@ -115,7 +114,7 @@ class Bounces:
         return False
 
     def _turned_away(self, capture: Capture, link: Link) -> bool:
-        key, target = capture.entry.key, seen_key(link.url)
+        key, target = capture.entry.key, capture.entry.key_for(link)
         earlier = self._redirects.get(key)
         is_new = earlier is None or earlier.target != target
         onward = self._redirects.get(target)
@@ -135,7 +134,7 @@ class Bounces:
         if target not in self._redirects:
             return False
         wall.attempts += 1
-        if wall.is_promising and redirect.count <= 2:
+        if wall.is_promising and redirect.count <= MAX_BOUNCES:
             self._reopen(chain := self._chain(key))
             for source, step in pairwise([key, *chain]):
                 self._redirects[step].referrer = self._redirects[source].way_back.url
@@ -146,9 +145,9 @@ class Bounces:
         headers = capture.exchange.headers.get(b"set-cookie", ()) if capture.exchange else ()
         names = [f"{capture.entry.host} {value.partition(b'=')[0]!r}" for value in headers]
         is_new = any([self._cookies.add(name) for name in names])  # noqa: C419
-        leads_back = link is not None and seen_key(link.url) in wall.waiting
+        leads_back = link is not None and capture.entry.key_for(link) in wall.waiting
         if link:
-            wall.waiting.pop(seen_key(link.url), None)
+            wall.waiting.pop(capture.entry.key_for(link), None)
         # A seed that redirects to its site's front page, which starts a session, is no wall.
         is_landing = wall.sources == 1 and not capture.hops.strip(Hop.REDIRECT)
         if is_new and not (wall.sets_cookie or is_landing or (leads_back and wall.sources == 1)):

@@ -9,7 +9,6 @@ from archivecrawl.frontier.store import MAX_BOUNCES
 from archivecrawl.items import Capture, Entry, Exchange, Hop, Status
 from archivecrawl.items.status import REDIRECTS, TEMPORARY_REDIRECTS
 from archivecrawl.job.config.frontier import RevisitConfig
-from archivecrawl.urls import seen_key
 from archivecrawl.urls.patterns import GIVEN_UP, BoundedPattern
 
 #: Larger payloads are compared as they are, whatever `revisit.ignore` says.
@@ -77,8 +76,8 @@ def _after_visit(history: dict[str, Any], capture: Capture, exchange: Exchange) 
 
 def _alias(capture: Capture) -> str:
     """Where it redirects, if to what counts as the same URL: with a session id, say."""
-    targets = (link.url for link in capture.accepted if link.hop is Hop.REDIRECT)
-    aliases = (url for url in targets if seen_key(url) == capture.entry.key)
+    redirects = (link for link in capture.accepted if link.hop is Hop.REDIRECT)
+    aliases = (link.url for link in redirects if capture.entry.key_for(link) == capture.entry.key)
     return next(aliases, "") if capture.status in REDIRECTS else ""
 
 

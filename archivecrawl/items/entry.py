@@ -6,6 +6,7 @@ from typing import Any, Self
 from msgspec import Struct
 
 from archivecrawl.urls import authority, seen_key
+from archivecrawl.urls.keys import without_session
 
 #: The meta key under which a subclass's request keeps its own callback and errback.
 CALLBACKS = "archive_callbacks"
@@ -81,10 +82,16 @@ class Entry(Struct, array_like=True, omit_defaults=True):
     def hops_to(self, link: Link) -> str:
         return _extend(self.hops, link.hop)
 
+    def key_for(self, link: Link) -> str:
+        """A link's seen key. A redirect that only adds or drops a session id stays the same URL."""
+        if link.hop is Hop.REDIRECT and without_session(link.url) == without_session(self.url):
+            return self.key or seen_key(link.url)
+        return seen_key(link.url)
+
     def follow(self, link: Link) -> "Entry":
         """The entry for a link that was found at this one."""
         url, hops = link.url, self.hops_to(link)
-        entry = Entry(seen_key(url), authority(url), 0, 0, url, hops, self.url, self.seed)
+        entry = Entry(self.key_for(link), authority(url), 0, 0, url, hops, self.url, self.seed)
         entry.context, entry.sitemap_priority = link.context, link.sitemap_priority
         entry.from_private = self.from_private
         if link.is_provisional:

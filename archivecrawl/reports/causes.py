@@ -14,6 +14,7 @@ NOT_MODIFIED = "duplicate:server-not-modified"
 
 _MAX_REASON = 200
 #: Why a logged-in crawl left a URL alone.
+_ROBOTS_FAILURE = re.compile(r"robots\.txt:(-\d{1,4})\b")
 _ACTION = re.compile(r"(?:^|,)(?:action:([a-z]+)|(logout))(?:,|$)")
 _UNVERIFIED = re.compile(r"(?:^|,)err=unverified:([^,]*)")
 _DAMAGE = {
@@ -55,9 +56,13 @@ def cause_of(line: CrawlLine) -> Cause | None:
         return Cause("failure", f"{reason}; see fetch.ca_file")
     # The count of attempts, as in `4t`, would split one cause into several.
     details = [unquote(word) for word in words.split(",") if word and not word[:-1].isdigit()]
-    detail = ", ".join(details)[:_MAX_REASON]
+    detail = _ROBOTS_FAILURE.sub(_in_words, ", ".join(details))[:_MAX_REASON]
     reason = meaning(status) or f"status {status}"
     return Cause(_kind(status, detail), f"{reason} ({detail})" if detail else reason)
+
+
+def _in_words(failure: re.Match[str]) -> str:
+    return f"robots.txt: {meaning(int(failure[1]))}"
 
 
 def certificate_fault(line: CrawlLine) -> str:

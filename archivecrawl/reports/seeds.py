@@ -11,7 +11,7 @@ from archivecrawl.reports.model import SeedRow, SourceRow
 from archivecrawl.reports.overflow import Shelf, listed
 from archivecrawl.scope.landing import DIVERTED
 from archivecrawl.state.logs import CrawlLine, ScopeLine, column
-from archivecrawl.urls.keys import seen_key
+from archivecrawl.urls.keys import without_session
 
 _ORDER = ("failed", "not tried", "diverted", "redirected", "captured")
 _LATER_VISIT = re.compile(r"(?:^|,)(?!1v)\d+vis\b")
@@ -31,7 +31,7 @@ class _Stop(Struct, gc=False, array_like=True):
 class Seeds:
     def __init__(self, urls: Iterable[str]) -> None:
         self._rows = Shelf(SeedRow)
-        #: By the key that the frontier uses.
+        #: By the URL without its session id, which a redirect may add.
         self._stops = Shelf(_Stop)
         for url in urls:
             self._add(column(url))
@@ -71,7 +71,7 @@ class Seeds:
         self._rows.put(url, SeedRow(url, "not tried"))
 
     def _stop(self, url: str) -> _Stop:
-        key = seen_key(url)
+        key = without_session(url)
         return self._stops.get(key) or self._stops.put(key, _Stop())
 
     def _followed(self, row: SeedRow) -> SeedRow:
@@ -80,7 +80,7 @@ class Seeds:
             return row
         row.status, row.redirect, row.final_url = stop.status, stop.redirect, row.seed
         passed, is_diverted = set(), False
-        while stop.redirect and (key := seen_key(row.final_url)) not in passed:
+        while stop.redirect and (key := without_session(row.final_url)) not in passed:
             passed.add(key)
             row.final_url, is_diverted = stop.redirect, stop.diverts
             stop = self._stop(row.final_url)

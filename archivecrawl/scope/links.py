@@ -19,6 +19,7 @@ from archivecrawl.scope import landing
 from archivecrawl.scope.locator import Locator
 from archivecrawl.scope.log import ScopeLog
 from archivecrawl.scope.policy import UNLOCATED
+from archivecrawl.scope.sessions import SessionLinks
 from archivecrawl.scope.shared import scope_of
 from archivecrawl.scope.traps import SAME_PAGE, SamePages
 from archivecrawl.state.amendments import Add, Amendment
@@ -41,6 +42,7 @@ class LinkScope:
         self._locator = Locator(self._scope)
         self._log = ScopeLog(self._worker)
         self._same_pages = SamePages(self._scope.config.max_identical_pages)
+        self._sessions = SessionLinks()
         self._interruption = Interruption(crawler)
         self._rejected: dict[str, str] = {}
         crawler.signals.connect(self._opened, scrapy_signals.spider_opened)
@@ -66,13 +68,14 @@ class LinkScope:
     async def _judge_links(self, capture: Capture) -> list[Link]:
         """Returns those that cannot be judged without their host's address."""
         admitted, undecided, judged = self._scope.admitted, [], 0
+        links = self._sessions.limited(capture.links)
         # A URL that was admitted is in the frontier, so there is no point in judging it again.
-        unknown = admitted.unknown([link.url for link in capture.links])
+        unknown = admitted.unknown([link.url for link in links])
         is_trap, accept = self._same_pages.is_trap(capture), capture.accepted.append
         if not unknown:
-            capture.accepted += capture.links
+            capture.accepted += links
             return []
-        for link in capture.links:
+        for link in links:
             if link.url not in unknown or link.url in admitted:
                 accept(link)
             elif link.hop is Hop.LINK and (rule := self._rejected.get(link.url)):

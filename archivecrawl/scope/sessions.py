@@ -7,7 +7,7 @@ from archivecrawl.urls import authority, seen_key
 from archivecrawl.urls.keys import may_have_session, session_of, without_session
 
 #: A site that takes cookies puts an id in its links only on the first page of each session.
-_SESSIONS_PER_HOST = 5
+_SESSIONS_PER_HOST = 8
 _HOSTS_KEPT = 100_000
 
 

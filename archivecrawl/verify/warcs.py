@@ -61,11 +61,12 @@ class Verification:
             digests = self.catalog.original_digests(revisit)
             # Other tools give a 304's revisit no digest, or that of its empty body.
             is_bound = revisit["profile"].endswith("digest") or revisit["to_id"]
-            if digests:
+            is_outside = revisit["to_file"] and revisit["to_file"] not in names
+            if is_outside and revisit["digests"] not in digests:
+                self.note("Revisits of originals in other archives or folders, not checked")
+            elif digests:
                 if is_bound and revisit["digests"]:
                     self._compare_digests(place, revisit["url"], revisit["digests"], digests)
-            elif revisit["to_file"] and revisit["to_file"] not in names:
-                self.note("Revisits of originals in other archives or folders, not checked")
             elif revisit["file"] not in self._growing:
                 self.problem(place, f"the original of {revisit['url']} is in none of these WARCs")
 

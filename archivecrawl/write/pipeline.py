@@ -1,5 +1,7 @@
 """The item pipeline that writes captures to WARC files."""
 
+import asyncio
+import sqlite3
 from collections.abc import Sequence
 from typing import Any, Self
 
@@ -9,6 +11,7 @@ from archivecrawl.items import Capture
 from archivecrawl.state.worker import Worker
 from archivecrawl.write.batch import Draft
 from archivecrawl.write.dedup import Deduplicator, Original
+from archivecrawl.write.index import mark_superseded
 from archivecrawl.write.masking import Masked, Masker
 from archivecrawl.write.records import payload_digest
 from archivecrawl.write.series import Series
@@ -41,6 +44,10 @@ class WarcPipeline:
         await self._huge.close()
         await self._worker.checkpoints.now()
         self._dedup.close()
+        try:
+            await asyncio.to_thread(mark_superseded, self._worker.job.folder, self._worker.run.id)
+        except (OSError, sqlite3.OperationalError) as error:
+            self._worker.alert(f"The indexes still list attempts that a retry replaced: {error}")
 
     async def process_item(self, item: Any) -> Any:
         if isinstance(item, Capture) and (exchange := item.exchange) and not item.processed:

@@ -16,7 +16,7 @@ from archivecrawl.reading.records import OPEN, Damage
 from archivecrawl.state.layout import MAIN
 from archivecrawl.state.ledger import Ledger, behind
 from archivecrawl.state.seat import take_job
-from archivecrawl.write.index import Indexes
+from archivecrawl.write.index import Indexes, mark_superseded
 from archivecrawl.write.manifest import add_to_manifest
 from archivecrawl.write.salvage import Salvage
 from archivecrawl.write.sealing import (
@@ -68,6 +68,7 @@ async def recover(folder: JobFolder) -> Recovery:
             for path in ledger_paths(folder):
                 await _by_ledger(folder, path, recovery)
             await _without_ledger(folder, recovery)
+            mark_superseded(folder)
     except (OSError, sqlite3.OperationalError) as error:
         raise JobError(f"Cannot recover {folder.path}: {error}") from None
     return recovery

@@ -83,7 +83,7 @@ def test_a_job_is_made_from_a_spreadsheet_then_copied_then_deleted(console):
     copy = console.jobs / "afrit-þess"
     config = tomllib.loads((copy / "job.toml").read_text())
     assert (config["profile"], config["scope"]) == ("own-site", {"mode": "host"})
-    assert (copy / "seeds.txt").read_text().endswith("http://pasted.test/\nhttp://sheet.test/a\n")
+    assert (copy / "seeds.txt").read_text().endswith("\npasted.test/\nhttp://sheet.test/a\n")
 
     assert console.submit("/jobs/afrit-%C3%BEess/delete", {"name": "afrit"}).status == 400
     assert copy.exists()
@@ -96,7 +96,7 @@ def test_seeds_are_edited_and_added_to(console):
     shown = as_shown(console, path)
     assert "line 2" in console.submit(path, shown | {"seeds": "a.test\r\nmailto:a@b"}).text
     console.upload(path, "more.txt", b"b.test", shown | {"seeds": "# ours\r\na.test"})
-    assert seeds.read_text() == "# ours\na.test\nhttp://b.test/\n"
+    assert seeds.read_text() == "# ours\na.test\nb.test/\n"
 
     table = {"seeds": "note,url\r\nby letter,a.test"}
     console.upload(path, "more.txt", b"b.test", as_shown(console, path) | table)

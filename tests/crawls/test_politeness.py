@@ -129,7 +129,8 @@ def test_failures_are_retried_with_growing_waits_and_every_response_is_archived(
     assert result.line(web.url("/stalls")).status == 200
     assert result.line(closed + "robots.txt").status == -2
     assert result.line(closed).status == -61
-    assert f"{closed}robots.txt: could not connect" in result.output
+    (said,) = [line for line in result.output.splitlines() if line.startswith(f"  {closed}: ")]
+    assert "robots.txt: could not connect" in said
 
 
 def test_a_stalled_or_waiting_host_holds_up_no_other(work, web):

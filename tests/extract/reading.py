@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 from scrapy.utils.misc import load_object
 
-from archivecrawl.extract import EXTRACTORS
+from archivecrawl.extract import EXTRACTORS, SAFEGUARDS
 from archivecrawl.extract.chain import ExtractorChain
 from archivecrawl.items import Capture, Entry, Exchange, Spool
 from archivecrawl.job.config import JobConfig
@@ -14,7 +14,8 @@ PAGE = f"{SITE}/d/page"
 
 
 def chain(without="favicon"):
-    return ExtractorChain([load_object(x.path)() for x in EXTRACTORS if x.name != without])
+    finders = (each for each in EXTRACTORS if each not in SAFEGUARDS and each.name != without)
+    return ExtractorChain([load_object(each.path)() for each in finders])
 
 
 _CHAIN = chain()

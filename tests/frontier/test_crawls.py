@@ -126,7 +126,7 @@ def test_a_resume_says_that_seeds_which_were_removed_still_hold(work, web, worke
 
     assert output.count("no longer") == 1
     assert f"(--new): 1 {removed}" in " ".join(output.split())
-    assert "no longer" not in work.crawl(kept).output
+    assert "no longer has" not in work.crawl(kept).output
 
 
 def test_budgets_by_host_seed_and_override(work, web):

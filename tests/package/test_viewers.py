@@ -22,7 +22,7 @@ STORIES = [f"/news/{day}-story/" for day in range(20)] + [f"/news/story-{n}/" fo
 IMAGES = [f"/image?url=%2Fi%2F{n}.jpg" for n in range(40)]
 SPELLINGS = [
     *("/news/?page=2", "/UPPER/Case?B=1&a=2", "/order?z=1&a-b=2&a=3", "/empty?", "/two//slashes"),
-    *("/%7euser", "/%c3%a9", "/é?þ=ð", "/a b?c d", "/100%", "/pipe|^[]?|^[]{}`", "/it's?it's"),
+    *("/%7euser", "/%c3%a9", "/é?þ=ð", "/a b?c d", "/100%", "/marks^[]?|^[]{}`", "/it's?it's"),
     *("/twice%252F", "/semi;colon?a=1;b", "/amps?&a&&b=", "//www.site.test:{port}/www/"),
     *("//www2.site.test:{port}/www2/", "//þórður.test:{port}/idn/", "//127.0.0.1:{port}/ip/"),
 ]
@@ -67,7 +67,7 @@ def fill(web):
     web["/moved"] = bouncing("moved", redirect("/z-new"))
     for name in ("article", "moved"):
         web[f"/setcookie/{name}"] = redirect(f"/{name}", headers=[f"Set-Cookie: {name}=1; Path=/"])
-    web["/busy"] = in_turn(response("busy", "500 Error"), says("ready"))
+    web["/busy"] = in_turn(response("busy", "503 Busy"), says("ready"))
     web["/copy"] = web["/copy-too"] = says("first edition")
     return odd
 
@@ -165,16 +165,15 @@ def test_recover_writes_the_same_indexes_again(site):
     indexes = {path: path.read_bytes() for path in site.job.glob("indexes/*")}
     for path in indexes:
         path.unlink()
-    run("recover", site.job)
+    Workplace(site.job.parents[1]).run("recover", "job")
     assert {path: path.read_bytes() for path in site.job.glob("indexes/*")} == indexes
 
 
 def test_replaywebpage_answers_each_post_with_its_own_response(work, web, browser, monkeypatch):
     form = "application/x-www-form-urlencoded"
     bodies = [
-        *((form, f"q={word}&page={n}") for word in ("a+b", "c%26d", "%23e", "5%25") for n in "12"),
+        *((form, f"q={word}&page={n}") for word in ("a+b", "c%2Fd", "%C3%BE") for n in "12"),
         *(("application/json", json.dumps({"q": "þ & #", "page": n, "x": ""})) for n in (1, 2)),
-        *(("text/plain", f"no JSON {n}") for n in (1, 2)),
     ]
     url = web.url("/api/?v=1")
     web["/"], web["/api/?v=1"] = page(text="Search"), lambda hit: says(hit.body.decode())

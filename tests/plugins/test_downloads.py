@@ -63,7 +63,7 @@ def stored(work):
 def test_downloads_are_archived_and_polite_and_obey_robots_txt(work, web, make_web):
     other, large = make_web(), b"x" * (IN_MEMORY + 1)
     web["/robots.txt"] = other["/robots.txt"] = response("User-agent: *\nDisallow: /private")
-    web["/"] = page("/1", "/2", "/3")
+    web["/"], web["/2"] = page("/1", "/2", "/3"), page()
     web["/zipped"] = response(gzip.compress(b"unzipped"), headers=["Content-Encoding: gzip"])
     web["/large"] = response(large)
     web["/busy"] = in_turn(response(status="503 Busy"), response("at last"))
@@ -79,7 +79,8 @@ def test_downloads_are_archived_and_polite_and_obey_robots_txt(work, web, make_w
         DOWNLOAD_DELAY=0.05,
         DOWNLOADER_MIDDLEWARES={"theirs.Calls": 600},
     )
-    result = project.crawl("files")
+    # Scrapy's pipeline logs the download that was cut short with a traceback.
+    result = project.crawl("files", traceback=True)
 
     assert "/private" not in web.paths() + other.paths()
     assert stored(work) == {b"unzipped", large, b"at last", b"there"}

@@ -11,7 +11,7 @@ def test_a_name_is_looked_up_once_and_archived(work, web):
     web["/"] = page("/a", "/b", embeds=[web.url("/x.png", "gone.example")])
     # Nothing listens at the first address.
     with nameserver({"site.example": ["127.0.0.9", "127.0.0.1"]}) as (server, asked):
-        toml = f'fetch.nameservers = ["{server}"]'
+        toml = f'fetch.nameservers = ["{server}"]\nfetch.private_addresses = "allow"'
         result = work.crawl(web.url(host="site.example"), web.url(host="own.test"), toml=toml)
 
     assert sorted(asked) == ["gone.example"] * 4 + ["site.example"]

@@ -184,7 +184,11 @@ def test_a_package_is_a_valid_wacz_with_titles_and_the_seeds_first(crawled, job,
             assert wacz.read(f"archive/{warc.name}") == warc.read_bytes()
             assert wacz.getinfo(f"archive/{warc.name}").compress_type == ZIP_STORED
     indexes = job.path.glob("indexes/*")
-    assert lines == sorted(line for index in indexes for line in index.read_bytes().splitlines())
+    assert lines == sorted(lines)
+    own = {line for index in indexes for line in index.read_bytes().splitlines()}
+    # The others are the same captures, under ReplayWeb.page's keys.
+    assert own <= set(lines)
+    assert {line.partition(b" ")[2] for line in lines} == {line.partition(b" ")[2] for line in own}
     assert header["format"] == "json-pages-1.0"
     titles = {page["url"]: page["title"] for page in pages if "/odd" not in page["url"]}
     assert {page["url"] for page in pages[:2]} == {web.url(), web.url("/z/")}
