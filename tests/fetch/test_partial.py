@@ -53,8 +53,11 @@ def test_a_broken_download_is_retried_and_its_best_part_is_kept_only_if_need_be(
     result = work.crawl(web.url(), "-s", "fetch.timeout=1")
 
     for path, (_, records) in cases.items():
-        assert stored(result, web.url(path)) == records, path
-        line, (status, size, mark) = result.line(web.url(path)), records[0]
+        # So many failures have the host probed, with a URL that it did serve.
+        line, *probes = [line for line in result.log() if line.url == web.url(path)]
+        assert [probe.annotations for probe in probes] == ["probe"] * len(probes), path
+        assert stored(result, web.url(path)) == records * (1 + len(probes)), path
+        status, size, mark = records[0]
         assert (line.status, line.size) == (status, str(size)), path
         assert ("Trunc" in line.annotations) == bool(mark), path
     assert "/found" in web.paths()
