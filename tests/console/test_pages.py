@@ -100,7 +100,7 @@ def test_seeds_are_edited_and_added_to(console):
 
     table = {"seeds": "note,url\r\nby letter,a.test"}
     console.upload(path, "more.txt", b"b.test", as_shown(console, path) | table)
-    assert seeds.read_text() == "# note,url\n# by letter,a.test\nhttp://a.test/\nhttp://b.test/\n"
+    assert seeds.read_text() == "# note,url\n# by letter,a.test\na.test/\nb.test/\n"
 
 
 def test_a_list_keeps_the_comments_of_the_items_that_stay():
