@@ -83,8 +83,12 @@ class Entry(Struct, array_like=True, omit_defaults=True):
         return _extend(self.hops, link.hop)
 
     def key_for(self, link: Link) -> str:
-        """A link's seen key. A redirect that only adds or drops a session id stays the same URL."""
-        if link.hop is Hop.REDIRECT and without_session(link.url) == without_session(self.url):
+        """A link's seen key. A redirect that only adds or drops a session id stays the same URL.
+
+        A spider's own request may have a key that is not its URL's, so it passes none on.
+        """
+        is_plain_redirect = link.hop is Hop.REDIRECT and self.payload is None
+        if is_plain_redirect and without_session(link.url) == without_session(self.url):
             return self.key or seen_key(link.url)
         return seen_key(link.url)
 
