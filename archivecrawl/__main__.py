@@ -1,3 +1,3 @@
-from archivecrawl.cli import main
+from archivecrawl.tools.cli import main
 
 main(prog_name="archivecrawl")

@@ -2,7 +2,7 @@
 
 BOT_NAME = "archivecrawl"
 SPIDER_MODULES = ["archivecrawl.spiders"]
-COMMANDS_MODULE = "archivecrawl.commands"
+COMMANDS_MODULE = "archivecrawl.crawl.commands"
 
 TWISTED_REACTOR_ENABLED = False
 ASYNCIO_EVENT_LOOP = "uvloop.Loop"

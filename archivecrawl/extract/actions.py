@@ -8,16 +8,16 @@ from urllib.parse import unquote
 from msgspec.structs import replace
 from scrapy.crawler import Crawler
 
+from archivecrawl.common.urls import resolve, target
+from archivecrawl.common.urls.actions import is_file, is_token_name
 from archivecrawl.extract.document import Document
-from archivecrawl.extract.html_tokens import ATTRIBUTES, parse_tag
+from archivecrawl.extract.html.tokens import ATTRIBUTES, parse_tag
 from archivecrawl.extract.sniff import Format
 from archivecrawl.items import Hop, Link
 from archivecrawl.items.entry import MARKED, WITH_TOKEN
-from archivecrawl.secrets.sites import SecretSites
-from archivecrawl.secrets.tracker import Secrets
-from archivecrawl.state.worker import Worker
-from archivecrawl.urls import resolve, target
-from archivecrawl.urls.actions import is_file, is_token_name
+from archivecrawl.runtime.secrets.sites import SecretSites
+from archivecrawl.runtime.secrets.tracker import Secrets
+from archivecrawl.runtime.worker import Worker
 
 _TAG = re.compile(rf"<((?:a|area|input|meta)(?=[\s/]){ATTRIBUTES})", re.IGNORECASE | re.ASCII)
 _METHOD = re.compile(r"(?:data-(?:\w+-)?|form)?method")

@@ -13,8 +13,8 @@ from archivecrawl.extract.batches import Batches
 from archivecrawl.extract.document import Document, Extractor
 from archivecrawl.extract.readers import LARGE, Readers, Reading
 from archivecrawl.extract.sniff import Format
-from archivecrawl.interruption import Interruption
 from archivecrawl.items import Capture, Refusal
+from archivecrawl.runtime.interruption import Interruption
 
 logger = logging.getLogger(__name__)
 

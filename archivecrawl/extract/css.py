@@ -4,11 +4,11 @@ import re
 import sys
 from collections.abc import Iterator
 
+from archivecrawl.common.urls import MAX_URL_LENGTH
 from archivecrawl.extract.document import Document
 from archivecrawl.extract.links import Reference
 from archivecrawl.extract.sniff import Format
 from archivecrawl.items import Hop
-from archivecrawl.urls import MAX_URL_LENGTH
 
 _ESCAPED = r"\\(?:[0-9a-fA-F]{1,6}+(?:\r\n|\s)?|\r\n|.)"
 _TOKEN = re.compile(

@@ -7,11 +7,12 @@ from typing import Protocol
 
 from frostwork.encoding import codec_name, decode, detect_encoding
 
+from archivecrawl.common.http import content_encoding
+from archivecrawl.common.urls import Resolver
 from archivecrawl.extract.lazy import lazy
 from archivecrawl.extract.links import Links, Reference
 from archivecrawl.extract.sniff import HEAD, Format, is_gzipped_xml, sniff
-from archivecrawl.items import Capture, Exchange, Hop, content
-from archivecrawl.urls import Resolver
+from archivecrawl.items import Capture, Exchange, Hop
 
 _CSS_CHARSET = re.compile(rb'@charset "([\w:.-]{1,40})";')
 _READ_AS_BYTES = (Format.XML, Format.SITEMAP, Format.PDF, Format.OTHER)
@@ -116,7 +117,7 @@ class Document:
         self._links.finish()
 
     def _read(self, limit: int) -> bytes:
-        return content.decode(self.exchange.payload, self._encodings, limit)
+        return content_encoding.decode(self.exchange.payload, self._encodings, limit)
 
     def _resolver_for(self, base: str) -> Resolver:
         if self._resolver is None or self._resolver.base != base:

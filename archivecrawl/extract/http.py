@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterator
 
+from archivecrawl.common.urls import escape_header
 from archivecrawl.extract.directives import robots_directives
 from archivecrawl.extract.document import Document
 from archivecrawl.extract.links import Reference
 from archivecrawl.extract.values import language_tag, refresh_target, relation, srcset_urls
 from archivecrawl.items import Hop
-from archivecrawl.urls import escape_header
 
 _PLAIN = {
     b"content-location": (Hop.INFERRED, "Content-Location:"),

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
+from archivecrawl.common.urls import MAX_URL_LENGTH
 from archivecrawl.items import Capture, Hop, Link
-from archivecrawl.urls import MAX_URL_LENGTH
 
 #: A reference as it was written, how it would be followed, and where it was.
 Reference = tuple[str, Hop, str]

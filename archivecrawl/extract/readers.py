@@ -16,8 +16,8 @@ from queue import SimpleQueue
 from threading import Thread
 from typing import NamedTuple
 
+from archivecrawl.common.time_slice import time_left
 from archivecrawl.extract.document import Document
-from archivecrawl.time_slice import time_left
 
 logger = logging.getLogger(__name__)
 

@@ -5,11 +5,12 @@ from functools import cache
 from scrapy.http import Response
 from scrapy.utils.misc import load_object
 
+from archivecrawl.common.http.spool import Spool
+from archivecrawl.common.urls import resolve
 from archivecrawl.extract import EXTRACTORS, SAFEGUARDS
 from archivecrawl.extract.chain import ExtractorChain
-from archivecrawl.items import Capture, Entry, Exchange, Link, Spool
-from archivecrawl.job.config import JobConfig
-from archivecrawl.urls import resolve
+from archivecrawl.items import Capture, Entry, Exchange, Link
+from archivecrawl.job.config.model import JobConfig
 
 
 def extract_links(response: Response) -> list[Link]:

@@ -4,8 +4,8 @@ import re
 from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
 from enum import Enum, auto
 
+from archivecrawl.common.urls import target
 from archivecrawl.items import Entry
-from archivecrawl.urls import target
 
 #: How much of the content is looked at.
 HEAD = 2048

@@ -9,14 +9,14 @@ SAFEGUARDS = (
 )
 DOWNLOADER_MIDDLEWARES = (
     Builtin("headers", "archivecrawl.fetch.headers.HeadersMiddleware", 510),
-    Builtin("login", "archivecrawl.fetch.login.LoginMiddleware", 520),
-    Builtin("auth", "archivecrawl.fetch.auth.AuthMiddleware", 530),
-    Builtin("cookies", "archivecrawl.fetch.cookies.CookiesMiddleware", 700),
+    Builtin("login", "archivecrawl.fetch.auth.login.LoginMiddleware", 520),
+    Builtin("auth", "archivecrawl.fetch.auth.http_auth.AuthMiddleware", 530),
+    Builtin("cookies", "archivecrawl.fetch.cookies.middleware.CookiesMiddleware", 700),
     Builtin("reconstruct", "archivecrawl.fetch.reconstruct.ReconstructMiddleware", 950),
     *SAFEGUARDS,
 )
 DOWNLOAD_HANDLERS = {
-    "http": "archivecrawl.fetch.handler.HttpHandler",
-    "https": "archivecrawl.fetch.handler.HttpHandler",
-    "ftp": "archivecrawl.fetch.ftp.FtpHandler",
+    "http": "archivecrawl.fetch.http.handler.HttpHandler",
+    "https": "archivecrawl.fetch.http.handler.HttpHandler",
+    "ftp": "archivecrawl.fetch.ftp.handler.FtpHandler",
 }

@@ -6,12 +6,12 @@ from typing import Self
 from scrapy import Request
 from scrapy.crawler import Crawler
 
+from archivecrawl.common.urls import UrlPattern
+from archivecrawl.common.urls.actions import has_acting_verb, has_token, is_dashboard, is_logout
 from archivecrawl.items import Entry, Hop, Refusal, Status, capture_of
 from archivecrawl.items.entry import MARKED, WITH_TOKEN
-from archivecrawl.secrets.tracker import Secrets
-from archivecrawl.state.worker import Worker
-from archivecrawl.urls import UrlPattern
-from archivecrawl.urls.actions import has_acting_verb, has_token, is_dashboard, is_logout
+from archivecrawl.runtime.secrets.tracker import Secrets
+from archivecrawl.runtime.worker import Worker
 
 _SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
 

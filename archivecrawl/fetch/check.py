@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from archivecrawl.errors import JobError
-from archivecrawl.fetch.route import proxy_at
-from archivecrawl.fetch.tls import verifying_context
+from archivecrawl.common.errors import JobError
+from archivecrawl.fetch.http.route import proxy_at
+from archivecrawl.fetch.http.tls import verifying_context
 from archivecrawl.job.config.fetch import FetchConfig
 from archivecrawl.job.job import Job
 from archivecrawl.job.secrets import expand, expand_url, secret_headers, unset_variables
@@ -52,7 +52,7 @@ def _problems(config: FetchConfig, job: Job) -> Iterator[str]:
     if config.ca_file:
         verifying_context(job.folder.path / config.ca_file)
     if config.cookie_file:
-        from archivecrawl.fetch.cookie_file import read_cookie_file
+        from archivecrawl.fetch.cookies.cookie_file import read_cookie_file
 
         if not read_cookie_file(job.folder.path / config.cookie_file):
             yield f"cookie_file: there are no cookies in {config.cookie_file}."

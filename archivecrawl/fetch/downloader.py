@@ -13,10 +13,10 @@ from twisted.internet.defer import Deferred
 from twisted.python.failure import Failure
 
 from archivecrawl.fetch import hooks
-from archivecrawl.fetch.load import Load, file_budget
+from archivecrawl.fetch.http.load import Load, file_budget
 from archivecrawl.fetch.partial import PartialDownloads
 from archivecrawl.items import capture_of
-from archivecrawl.receivers import CaptureSignal, has_receivers
+from archivecrawl.runtime.scrapy_internals import CaptureSignal, has_receivers
 from archivecrawl.signals import capture_answered
 
 logger = logging.getLogger(__name__)

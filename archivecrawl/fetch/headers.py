@@ -6,9 +6,9 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import Headers
 
+from archivecrawl.common.urls import origin, target
 from archivecrawl.items import capture_of
 from archivecrawl.job.secrets import expand
-from archivecrawl.urls import origin, target
 
 
 class HeadersMiddleware:

@@ -9,9 +9,10 @@ from scrapy.crawler import Crawler
 from scrapy.http import Response
 
 from archivecrawl import signals
-from archivecrawl.items import Capture, Exchange, Refusal, Status, Truncation
-from archivecrawl.items.spool import IN_MEMORY
-from archivecrawl.items.status import DISREGARDED, RETRIED
+from archivecrawl.common.http.exchange import Truncation
+from archivecrawl.common.http.spool import IN_MEMORY
+from archivecrawl.common.status import DISREGARDED, RETRIED
+from archivecrawl.items import Capture, Exchange, Refusal, Status
 
 #: What a part's capture and response take in memory, besides its body.
 _OVERHEAD = 10_000

@@ -6,9 +6,11 @@ from http.client import responses
 from scrapy import Request
 from scrapy.http import Response
 
+from archivecrawl.common.http.exchange import Truncation
+from archivecrawl.common.http.spool import Spool
+from archivecrawl.fetch.http.request import LOGIN_BODY, join_head, serialize
 from archivecrawl.fetch.media_types import media_type
-from archivecrawl.fetch.request import LOGIN_BODY, join_head, serialize
-from archivecrawl.items import Capture, Exchange, Spool, Truncation, capture_of
+from archivecrawl.items import Capture, Exchange, capture_of
 
 _FLAGS = {"dataloss": Truncation.DISCONNECT, "download_stopped": Truncation.LENGTH}
 

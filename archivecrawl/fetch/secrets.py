@@ -10,20 +10,20 @@ from scrapy.crawler import Crawler
 from scrapy.http import Response
 
 from archivecrawl import signals
-from archivecrawl.fetch.connector import UNVERIFIED
-from archivecrawl.fetch.request import LOGIN_BODY
+from archivecrawl.common.recent import RecentSet
+from archivecrawl.common.status import REDIRECTS
+from archivecrawl.common.urls import authority, origin
+from archivecrawl.fetch.http.connector import UNVERIFIED
+from archivecrawl.fetch.http.request import LOGIN_BODY
 from archivecrawl.items import Capture, Refusal, Status, capture_of
-from archivecrawl.items.status import REDIRECTS
 from archivecrawl.job.job import Job
 from archivecrawl.job.secrets import is_secret_header, secret_headers
-from archivecrawl.job.seed_line import Schemeless
-from archivecrawl.job.seeds import ignore, seed_urls
-from archivecrawl.recent import RecentSet
-from archivecrawl.secrets.sites import fetch_tables
-from archivecrawl.secrets.tracker import Secrets
-from archivecrawl.state.amendments import Add, Amendment
-from archivecrawl.state.worker import Worker
-from archivecrawl.urls import authority, origin
+from archivecrawl.job.seeds.line import Schemeless
+from archivecrawl.job.seeds.reader import ignore, seed_urls
+from archivecrawl.job.state.amendments import Add, Amendment
+from archivecrawl.runtime.secrets.sites import fetch_tables
+from archivecrawl.runtime.secrets.tracker import Secrets
+from archivecrawl.runtime.worker import Worker
 
 _WITHHELD = "secretsWithheld"
 
@@ -126,7 +126,7 @@ def cookie_file_domains(job: Job) -> set[str]:
     files = {table.cookie_file for table in fetch_tables(job.config)} - {""}
     if not files:
         return set()
-    from archivecrawl.fetch.cookie_file import read_cookie_file  # slow to import
+    from archivecrawl.fetch.cookies.cookie_file import read_cookie_file  # slow to import
 
     cookies = (cookie for file in files for cookie in read_cookie_file(job.folder.path / file))
     return {cookie.domain for cookie in cookies}

@@ -13,11 +13,11 @@ from itertools import islice, pairwise
 import msgspec
 from msgspec import Struct
 
+from archivecrawl.common.recent import RecentSet
+from archivecrawl.common.status import REDIRECTS, TEMPORARY_REDIRECTS
 from archivecrawl.frontier.order import BOUNCE
-from archivecrawl.frontier.store import MAX_BOUNCES
+from archivecrawl.frontier.stores.protocol import MAX_BOUNCES
 from archivecrawl.items import Capture, Entry, Hop, Link
-from archivecrawl.items.status import REDIRECTS, TEMPORARY_REDIRECTS
-from archivecrawl.recent import RecentSet
 
 #: How many redirects are remembered. The oldest is forgotten first.
 _REMEMBERED = 20_000

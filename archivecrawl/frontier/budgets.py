@@ -4,9 +4,9 @@ import math
 from collections import Counter
 from enum import Enum, auto
 
-from archivecrawl.frontier.store import SEED_OUTCOMES, WHOLE_RUN, Host
+from archivecrawl.common.status import is_captured
+from archivecrawl.frontier.stores.protocol import SEED_OUTCOMES, WHOLE_RUN, Host
 from archivecrawl.items import Capture, Entry
-from archivecrawl.items.status import is_captured
 from archivecrawl.job.config.frontier import BudgetsConfig
 from archivecrawl.job.job import Job
 

@@ -3,18 +3,18 @@
 from scrapy.crawler import Crawler
 from scrapy.utils.misc import build_from_crawler
 
-from archivecrawl.errors import JobError, did_you_mean
+from archivecrawl.common.errors import JobError, did_you_mean
+from archivecrawl.frontier.host_frontier import PoliteFrontier
 from archivecrawl.frontier.order import Order, PriorityOrder
-from archivecrawl.frontier.polite import PoliteFrontier
+from archivecrawl.frontier.politeness.saved_delays import Waits
 from archivecrawl.frontier.protocol import Frontier
-from archivecrawl.frontier.queues import frontier_file
+from archivecrawl.frontier.queue_view import frontier_file
 from archivecrawl.frontier.revisit import RevisitOrder
-from archivecrawl.frontier.sqlite import SqliteStore
-from archivecrawl.frontier.store import Store
-from archivecrawl.frontier.waits import Waits
+from archivecrawl.frontier.stores.protocol import Store
+from archivecrawl.frontier.stores.sqlite import SqliteStore
 from archivecrawl.job.job import Job
 from archivecrawl.job.plugins import load_class
-from archivecrawl.state.worker import Worker
+from archivecrawl.runtime.worker import Worker
 
 _ORDERS: dict[str, type[Order]] = {
     "breadth": Order,
@@ -36,7 +36,7 @@ def build_frontier(crawler: Crawler) -> Frontier:
 def _store(worker: Worker, crawler: Crawler) -> Store:
     if worker.shared is None:
         return SqliteStore(frontier_file(worker.run), worker.name, worker.fellows)
-    from archivecrawl.frontier.redis.worker_store import WorkerStore  # redis is slow to import
+    from archivecrawl.frontier.stores.redis.worker_store import WorkerStore
 
     return WorkerStore(worker, worker.shared, crawler.settings)
 

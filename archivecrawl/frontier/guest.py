@@ -12,10 +12,11 @@ from scrapy import Request, signals
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 
+from archivecrawl.common.http.spool import Spool
+from archivecrawl.common.recent import RecentSet
+from archivecrawl.common.urls import authority, resolve
 from archivecrawl.frontier.payloads import Payloads, unique_key
-from archivecrawl.items import Capture, Entry, Exchange, Spool, Status
-from archivecrawl.recent import RecentSet
-from archivecrawl.urls import authority, resolve
+from archivecrawl.items import Capture, Entry, Exchange, Status
 
 
 class GuestRequests:

@@ -4,7 +4,7 @@ import msgspec
 
 from archivecrawl.frontier.budgets import Allowance, allowance, cost
 from archivecrawl.items import Capture
-from archivecrawl.state.worker import Worker
+from archivecrawl.runtime.worker import Worker
 
 
 class RunLimits:

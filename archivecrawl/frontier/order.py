@@ -1,8 +1,8 @@
 """Ordering policies: which URLs go first, and which come round again."""
 
+from archivecrawl.common.urls import UrlPattern
 from archivecrawl.items import Capture, Entry, Hop
-from archivecrawl.job.config import JobConfig
-from archivecrawl.urls import UrlPattern
+from archivecrawl.job.config.model import JobConfig
 
 # What a page needs in order to replay should be captured while it still matches the page.
 _URGENT_HOPS = ("", Hop.EMBED, Hop.REDIRECT)

@@ -5,13 +5,13 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from archivecrawl.frontier import health, politeness
-from archivecrawl.frontier.host_queue import HostQueue
-from archivecrawl.frontier.leases import Leases
+from archivecrawl.common.status import REDIRECTS, REFUSALS, UNANSWERED
 from archivecrawl.frontier.order import MAY_BOUNCE, Order
+from archivecrawl.frontier.politeness import delays, health
+from archivecrawl.frontier.stores.host_queue import HostQueue
+from archivecrawl.frontier.stores.leases import Leases
 from archivecrawl.items import Capture, Hop, Status
 from archivecrawl.items.notes import DEAD_UNTIL
-from archivecrawl.items.status import REDIRECTS, REFUSALS, UNANSWERED
 
 logger = logging.getLogger(__name__)
 
@@ -66,7 +66,7 @@ class Outcomes:
     def _count_attempt(self, capture: Capture, queue: HostQueue) -> None:
         entry, is_probe = capture.entry, capture.entry is queue.probe
         entry.attempts += 1
-        retry = politeness.is_worth_retrying(capture) or (is_probe and health.is_bad(capture))
+        retry = delays.is_worth_retrying(capture) or (is_probe and health.is_bad(capture))
         if retry and entry.attempts < capture.config.retry.attempts:
             self._retry(capture, queue)
         else:
@@ -90,8 +90,8 @@ class Outcomes:
     def _retry(self, capture: Capture, queue: HostQueue) -> None:
         entry = capture.entry
         capture.requeued = True
-        due = capture.ended + politeness.backoff(entry.attempts, capture.config.retry)
-        if politeness.holds_up_host(capture):
+        due = capture.ended + delays.backoff(entry.attempts, capture.config.retry)
+        if delays.holds_up_host(capture):
             queue.host.due = max(queue.host.due, due)
         if not entry.is_prerequisite:
             self._leases.changes.requeued.append(replace(entry, due=due))

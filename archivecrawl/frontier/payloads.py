@@ -7,7 +7,7 @@ from uuid import uuid4
 from scrapy import Request
 from scrapy.crawler import Crawler
 
-from archivecrawl.frontier.plain import NotPlain, Plain, class_name, loaded_subclass
+from archivecrawl.frontier.serialize import NotPlain, Plain, class_name, loaded_subclass
 from archivecrawl.items import CAPTURE, Entry
 
 logger = logging.getLogger(__name__)

@@ -5,11 +5,11 @@ from typing import Any
 from scrapy import Request
 from scrapy.crawler import Crawler
 
+from archivecrawl.common.status import REDIRECTS
+from archivecrawl.common.urls import resolve
 from archivecrawl.frontier.payloads import Payloads, unique_key
 from archivecrawl.items import CAPTURE, Capture, Entry, Hop, Link
 from archivecrawl.items.entry import CALLBACKS
-from archivecrawl.items.status import REDIRECTS
-from archivecrawl.urls import resolve
 
 
 class Requests:

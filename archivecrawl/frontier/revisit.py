@@ -4,12 +4,12 @@ from functools import cache
 from hashlib import sha1
 from typing import Any
 
+from archivecrawl.common.status import REDIRECTS, TEMPORARY_REDIRECTS
+from archivecrawl.common.urls.patterns import GIVEN_UP, BoundedPattern
 from archivecrawl.frontier.order import BOUNCE, MAY_BOUNCE, PriorityOrder
-from archivecrawl.frontier.store import MAX_BOUNCES
+from archivecrawl.frontier.stores.protocol import MAX_BOUNCES
 from archivecrawl.items import Capture, Entry, Exchange, Hop, Status
-from archivecrawl.items.status import REDIRECTS, TEMPORARY_REDIRECTS
 from archivecrawl.job.config.frontier import RevisitConfig
-from archivecrawl.urls.patterns import GIVEN_UP, BoundedPattern
 
 #: Larger payloads are compared as they are, whatever `revisit.ignore` says.
 _MAX_COMPARED = 8_000_000

@@ -17,20 +17,20 @@ from scrapy.utils.misc import build_from_crawler
 from twisted.internet.defer import Deferred
 
 from archivecrawl import signals
-from archivecrawl.errors import JobError
-from archivecrawl.frontier import health
+from archivecrawl.common.errors import JobError
+from archivecrawl.common.recent import RecentSet
+from archivecrawl.common.status import TRY_LATER
 from archivecrawl.frontier.factory import build_frontier
 from archivecrawl.frontier.guest import GuestRequests
+from archivecrawl.frontier.host_frontier import PoliteFrontier
 from archivecrawl.frontier.limits import RunLimits
-from archivecrawl.frontier.polite import PoliteFrontier
+from archivecrawl.frontier.politeness import health
 from archivecrawl.frontier.requests import Requests
 from archivecrawl.items import Capture, Entry, Hop
-from archivecrawl.items.status import TRY_LATER
-from archivecrawl.job.crawler import follows_seeds, is_tried_out
-from archivecrawl.job.seeds import seed_urls
-from archivecrawl.recent import RecentSet
-from archivecrawl.state.amendments import Add, Amendment, Hold, Release
-from archivecrawl.state.worker import Worker
+from archivecrawl.job.seeds.reader import seed_urls
+from archivecrawl.job.state.amendments import Add, Amendment, Hold, Release
+from archivecrawl.runtime.context import follows_seeds, is_tried_out
+from archivecrawl.runtime.worker import Worker
 
 logger = logging.getLogger(__name__)
 

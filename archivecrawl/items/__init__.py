@@ -1,10 +1,10 @@
 """The values that travel between the stages."""
 
+from archivecrawl.common.http.exchange import Exchange, RecordLocation, Truncation
+from archivecrawl.common.http.spool import Spool, sha1_label
+from archivecrawl.common.status import Status
 from archivecrawl.items.capture import CAPTURE, Capture, Refusal, Rejection, capture_of
 from archivecrawl.items.entry import Entry, Hop, Link, hop_count
-from archivecrawl.items.exchange import Exchange, RecordLocation, Truncation
-from archivecrawl.items.spool import Spool, sha1_label
-from archivecrawl.items.status import Status
 
 __all__ = [
     "CAPTURE",

@@ -6,15 +6,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from archivecrawl.common.http.exchange import Exchange, RecordLocation
+from archivecrawl.common.status import REDIRECTS, Status
 from archivecrawl.items.entry import Entry, Hop, Link
-from archivecrawl.items.exchange import Exchange, RecordLocation
-from archivecrawl.items.status import REDIRECTS, Status
 from archivecrawl.job.secrets import hide_passwords
 
 if TYPE_CHECKING:
     from scrapy import Request
 
-    from archivecrawl.job.config import JobConfig
+    from archivecrawl.job.config.model import JobConfig
 
 #: The meta key under which a request carries its capture.
 CAPTURE = "archive_capture"

@@ -5,8 +5,8 @@ from typing import Any, Self
 
 from msgspec import Struct
 
-from archivecrawl.urls import authority, seen_key
-from archivecrawl.urls.keys import without_session
+from archivecrawl.common.urls import authority, seen_key
+from archivecrawl.common.urls.keys import without_session
 
 #: The meta key under which a subclass's request keeps its own callback and errback.
 CALLBACKS = "archive_callbacks"

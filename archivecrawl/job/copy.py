@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 from glob import escape
 from pathlib import Path
 
-from archivecrawl.errors import JobError
+from archivecrawl.common.errors import JobError
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.job.job import load_job
 

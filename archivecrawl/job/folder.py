@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from archivecrawl.errors import JobError
+from archivecrawl.common.errors import JobError
 
 JOBS = Path("jobs")
 
@@ -54,6 +54,9 @@ class JobFolder:
     @property
     def indexes(self) -> Path:
         return self.path / "indexes"
+
+    def index_of(self, warc: str) -> Path:
+        return self.indexes / f"{warc.removesuffix('.warc.gz')}.cdxj"
 
     @property
     def runs(self) -> Path:

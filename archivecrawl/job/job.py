@@ -7,14 +7,15 @@ from typing import Any
 
 import msgspec
 
-from archivecrawl.errors import JobError
-from archivecrawl.job.config import JobConfig
+from archivecrawl.common.errors import JobError
+from archivecrawl.common.urls import hostname
+from archivecrawl.job.config.layers import Layer, layer_from_file, layer_from_settings, merge
+from archivecrawl.job.config.model import JobConfig
+from archivecrawl.job.config.overrides import Overrides
+from archivecrawl.job.config.profiles import load_profile
 from archivecrawl.job.folder import JobFolder, safe_name
-from archivecrawl.job.layers import Layer, layer_from_file, layer_from_settings, merge
-from archivecrawl.job.overrides import Overrides
-from archivecrawl.job.profiles import load_profile
 from archivecrawl.job.resumed import resumed_settings
-from archivecrawl.job.seeds import (
+from archivecrawl.job.seeds.reader import (
     Complain,
     Tell,
     ignore,
@@ -24,7 +25,6 @@ from archivecrawl.job.seeds import (
     seed_urls,
 )
 from archivecrawl.job.text import read_bytes
-from archivecrawl.urls import hostname
 
 #: Settings that say which crawl this is, and so hold from one run to the next.
 _LASTING = {

@@ -6,13 +6,13 @@ from functools import reduce
 from itertools import groupby
 from pathlib import Path
 
-from archivecrawl.errors import JobError
+from archivecrawl.common.errors import JobError
+from archivecrawl.job.config.keys import all_keys
+from archivecrawl.job.config.profiles import load_profile
+from archivecrawl.job.config.reference import as_toml, choices
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.job.job import Job
-from archivecrawl.job.keys import all_keys
-from archivecrawl.job.profiles import load_profile
-from archivecrawl.job.reference import as_toml, choices
-from archivecrawl.job.seed_line import as_written
+from archivecrawl.job.seeds.line import as_written
 
 _USUAL = """
 operator.contact operator.name operator.description

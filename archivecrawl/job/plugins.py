@@ -8,7 +8,7 @@ from inspect import isabstract
 from pathlib import Path
 from typing import Any, TypeVar
 
-from archivecrawl.errors import JobError, did_you_mean
+from archivecrawl.common.errors import JobError, did_you_mean
 from archivecrawl.job.folder import JobFolder
 
 _T = TypeVar("_T")

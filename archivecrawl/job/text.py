@@ -6,7 +6,7 @@ from typing import TextIO
 
 import webencodings
 
-from archivecrawl.errors import JobError
+from archivecrawl.common.errors import JobError
 
 #: Room for ten million seeds.
 MAX_SIZE = 500_000_000

@@ -11,7 +11,7 @@ from scrapy.crawler import Crawler
 
 from archivecrawl import signals
 from archivecrawl.job.secrets import hide_passwords
-from archivecrawl.state.worker import Worker
+from archivecrawl.runtime.worker import Worker
 
 _RECENT = 20
 _CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")

@@ -7,7 +7,7 @@ from scrapy.crawler import Crawler
 from scrapy.extensions import corestats
 
 from archivecrawl.items import Capture
-from archivecrawl.state.worker import Worker
+from archivecrawl.runtime.worker import Worker
 
 
 class CoreStats(corestats.CoreStats):

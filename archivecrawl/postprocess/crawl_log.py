@@ -6,10 +6,10 @@ from typing import Self
 from scrapy.crawler import Crawler
 
 from archivecrawl import signals
+from archivecrawl.common.status import REDIRECTS, TEMPORARY_REDIRECTS
 from archivecrawl.items import Capture, Hop
-from archivecrawl.items.status import REDIRECTS, TEMPORARY_REDIRECTS
-from archivecrawl.state.logs import LOCATION, column, log_time
-from archivecrawl.state.worker import Worker
+from archivecrawl.job.state.logs import LOCATION, column, log_time
+from archivecrawl.runtime.worker import Worker
 
 _MAX_WORD = 500
 

@@ -4,15 +4,15 @@ import logging
 import math
 from collections.abc import Sequence
 
-from archivecrawl.errors import JobError
+from archivecrawl.common.errors import JobError
+from archivecrawl.common.urls import UrlPattern
+from archivecrawl.common.urls.patterns import GIVEN_UP
 from archivecrawl.job.config.rule import RuleTable
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.job.plugins import load_class
 from archivecrawl.rules.kinds import KINDS, Finder, Kind
 from archivecrawl.rules.sequence import Decision, Opinion, Rule, RuleSequence
 from archivecrawl.rules.subject import Subject
-from archivecrawl.urls import UrlPattern
-from archivecrawl.urls.patterns import GIVEN_UP
 
 logger = logging.getLogger(__name__)
 

@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterable, Sequence
 from operator import attrgetter
 from typing import Any, NamedTuple
 
+from archivecrawl.common.urls import PrefixSet, hostname, resolve, scope_surt, site_prefixes
+from archivecrawl.common.urls.addresses import AddressRanges
+from archivecrawl.common.urls.domains import registered_domain
 from archivecrawl.items import hop_count
 from archivecrawl.items.notes import is_address
 from archivecrawl.rules.subject import Subject
-from archivecrawl.urls import PrefixSet, hostname, resolve, scope_surt, site_prefixes
-from archivecrawl.urls.addresses import AddressRanges
-from archivecrawl.urls.domains import registered_domain
 
 #: Takes a fact, and gives the value that it matches, if any.
 Finder = Callable[[Any], str | None]

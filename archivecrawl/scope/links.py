@@ -10,21 +10,21 @@ from scrapy.crawler import Crawler
 from scrapy.http import Response
 
 from archivecrawl import signals
-from archivecrawl.interruption import Interruption
+from archivecrawl.common.status import DIVERTED, REDIRECTS
 from archivecrawl.items import Capture, Hop, Link, Refusal, Rejection
-from archivecrawl.items.status import REDIRECTS
-from archivecrawl.job.seed_line import SCHEMES
+from archivecrawl.job.seeds.line import SCHEMES
+from archivecrawl.job.state.amendments import Add, Amendment
+from archivecrawl.job.state.logs import LOCATION
 from archivecrawl.rules import Decision, Subject
-from archivecrawl.scope import landing
-from archivecrawl.scope.locator import Locator
+from archivecrawl.runtime.interruption import Interruption
+from archivecrawl.runtime.worker import Worker
+from archivecrawl.scope import seed_redirects
+from archivecrawl.scope.address_lookup import Locator
 from archivecrawl.scope.log import ScopeLog
 from archivecrawl.scope.policy import UNLOCATED
 from archivecrawl.scope.sessions import SessionLinks
 from archivecrawl.scope.shared import scope_of
 from archivecrawl.scope.traps import SAME_PAGE, SamePages
-from archivecrawl.state.amendments import Add, Amendment
-from archivecrawl.state.logs import LOCATION
-from archivecrawl.state.worker import Worker
 
 _REJECTIONS_KEPT = 50_000
 _PROBLEMS_SHOWN = 100
@@ -133,24 +133,24 @@ class LinkScope:
         is_temporary = capture.entry.context.endswith(_TEMPORARY)
         # Another worker may have seen the redirect, and its amendment be still on the way.
         self._move_along(seed, url, is_temporary=is_temporary)
-        if is_temporary and landing.is_above(seed, url, territory):
+        if is_temporary and seed_redirects.is_above(seed, url, territory):
             if self._is_diversion(seed, url):
-                self._worker.alert(landing.diverted_notice(seed, url))
-        elif 200 <= capture.status < 300 and not landing.is_same_site(seed, url):
-            self._widen(landing.landed_elsewhere(seed, url, territory))
-            self._worker.alert(landing.elsewhere_notice(seed, url))
+                self._worker.alert(seed_redirects.diverted_notice(seed, url))
+        elif 200 <= capture.status < 300 and not seed_redirects.is_same_site(seed, url):
+            self._widen(seed_redirects.landed_elsewhere(seed, url, territory))
+            self._worker.alert(seed_redirects.elsewhere_notice(seed, url))
 
     def _move_along(self, seed: str, url: str, *, is_temporary: bool) -> None:
         territory = self._scope.territory
-        if landing.stays_at_home(seed, url, territory):
-            self._widen(landing.moved_along(seed, url, territory))
-        elif is_temporary and landing.is_above(seed, url, territory):
+        if seed_redirects.stays_at_home(seed, url, territory):
+            self._widen(seed_redirects.moved_along(seed, url, territory))
+        elif is_temporary and seed_redirects.is_above(seed, url, territory):
             return
-        elif landing.is_same_site(seed, url):
-            lines = landing.moved_along(seed, url, territory)
+        elif seed_redirects.is_same_site(seed, url):
+            lines = seed_redirects.moved_along(seed, url, territory)
             self._widen(lines)
             if lines:
-                self._worker.alert(landing.moved_notice(seed, url))
+                self._worker.alert(seed_redirects.moved_notice(seed, url))
 
     def _mark_temporary(self, capture: Capture) -> None:
         """Marks a seed's temporary redirect for the next hop, and a diversion for the reports."""
@@ -163,13 +163,13 @@ class LinkScope:
             if is_refresh and any(each.hop is Hop.LINK for each in capture.accepted):
                 continue
             if self._is_diversion(capture.entry.seed, link.url):
-                capture.annotations.append(landing.DIVERTED)
+                capture.annotations.append(DIVERTED)
                 capture.annotations += [LOCATION + link.url] if is_refresh else []
 
     def _is_diversion(self, seed: str, url: str) -> bool:
         """Whether the URL is above the seed, and not in the scope for another reason."""
         territory = self._scope.territory
-        if not landing.is_above(seed, url, territory) or territory.covering(url):
+        if not seed_redirects.is_above(seed, url, territory) or territory.covering(url):
             return False
         decision = self._scope.judge(Subject(url, Hop.LINK.value, seed, seed))
         return not decision.accepted or decision.rule == "scope.one_page_beyond"
@@ -202,5 +202,7 @@ def _is_temporary(capture: Capture, redirect: Link) -> bool:
     """Whether this redirect of a seed's, or one before it, says nothing of where the site lives."""
     if capture.entry.context.endswith(_TEMPORARY):
         return True
-    is_permanent = capture.status in landing.PERMANENT_REDIRECTS and redirect.context == "Location:"
-    return not (is_permanent or landing.is_respelling(capture.url, redirect.url))
+    is_permanent = (
+        capture.status in seed_redirects.PERMANENT_REDIRECTS and redirect.context == "Location:"
+    )
+    return not (is_permanent or seed_redirects.is_respelling(capture.url, redirect.url))

@@ -2,12 +2,12 @@
 
 import time
 
-from archivecrawl.recent import RecentSet
+from archivecrawl.common.recent import RecentSet
+from archivecrawl.common.urls import authority
+from archivecrawl.job.state.logs import column, log_time
 from archivecrawl.rules import Subject
+from archivecrawl.runtime.worker import Worker
 from archivecrawl.scope.traps import TRAP
-from archivecrawl.state.logs import column, log_time
-from archivecrawl.state.worker import Worker
-from archivecrawl.urls import authority
 
 #: Enough to know a URL by, however long a page makes it.
 LOGGED_LENGTH = 8192

@@ -5,22 +5,22 @@ import re
 from collections.abc import Iterable, Sequence
 from itertools import chain
 
-from archivecrawl.errors import JobError
+from archivecrawl.common.errors import JobError
+from archivecrawl.common.recent import RECENT_URLS, RecentSet
+from archivecrawl.common.urls import UrlPattern, hostname, site_prefixes
+from archivecrawl.common.urls.addresses import AddressRanges
+from archivecrawl.common.urls.patterns import GIVEN_UP
+from archivecrawl.common.urls.surt import reads_as_site
 from archivecrawl.items import hop_count
 from archivecrawl.items.notes import is_address
 from archivecrawl.job.job import Job
 from archivecrawl.job.plugins import load_class
-from archivecrawl.job.seed_line import SCHEMES
-from archivecrawl.job.seeds import read_prefix_file
-from archivecrawl.recent import RECENT_URLS, RecentSet
+from archivecrawl.job.seeds.line import SCHEMES
+from archivecrawl.job.seeds.reader import read_prefix_file
+from archivecrawl.job.state.amendments import Add, Amendment, Exclude
 from archivecrawl.rules import Decision, Subject, build_rules
-from archivecrawl.scope.territory import Territory
+from archivecrawl.scope.prefixes import Territory
 from archivecrawl.scope.traps import url_trap
-from archivecrawl.state.amendments import Add, Amendment, Exclude
-from archivecrawl.urls import UrlPattern, hostname, site_prefixes
-from archivecrawl.urls.addresses import AddressRanges
-from archivecrawl.urls.patterns import GIVEN_UP
-from archivecrawl.urls.surt import reads_as_site
 
 logger = logging.getLogger(__name__)
 

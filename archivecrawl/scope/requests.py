@@ -9,17 +9,17 @@ from scrapy import signals as scrapy_signals
 from scrapy.crawler import Crawler
 from scrapy.exceptions import IgnoreRequest
 
+from archivecrawl.common.status import REDIRECTS
+from archivecrawl.common.urls import hostname, resolve
 from archivecrawl.items import CAPTURE, Capture, Hop, Link, Refusal, Status, capture_of
 from archivecrawl.items.notes import noted_addresses
-from archivecrawl.items.status import REDIRECTS
-from archivecrawl.job.crawler import follows_seeds
-from archivecrawl.job.seed_line import SCHEMES
+from archivecrawl.job.seeds.line import SCHEMES
 from archivecrawl.rules import Decision, Subject
-from archivecrawl.scope import landing
-from archivecrawl.scope.locator import Locator
+from archivecrawl.runtime.context import follows_seeds
+from archivecrawl.scope import seed_redirects
+from archivecrawl.scope.address_lookup import Locator
 from archivecrawl.scope.policy import UNLOCATED
 from archivecrawl.scope.shared import scope_of
-from archivecrawl.urls import hostname, resolve
 
 logger = logging.getLogger(__name__)
 
@@ -87,20 +87,20 @@ class RequestScope:
             return
         if not (earlier := [_resolved(each) for each in request.meta.get("redirect_urls", ())]):
             territory.add([url])
-        elif landing.stays_at_home(seed := earlier[0], url, territory):
-            territory.add(landing.moved_along(seed, url, territory))
+        elif seed_redirects.stays_at_home(seed := earlier[0], url, territory):
+            territory.add(seed_redirects.moved_along(seed, url, territory))
         elif territory.covering(url):
             return
-        elif landing.is_above(seed, url, territory) and _is_temporary(
+        elif seed_redirects.is_above(seed, url, territory) and _is_temporary(
             [*earlier, url], request.meta.get("redirect_reasons", ())
         ):
-            logger.warning("%s", landing.diverted_notice(seed, url))
-        elif not landing.is_same_site(seed, url):
-            territory.add(landing.landed_elsewhere(seed, url, territory))
-            logger.warning("%s", landing.elsewhere_notice(seed, url))
-        elif lines := landing.moved_along(seed, url, territory):
+            logger.warning("%s", seed_redirects.diverted_notice(seed, url))
+        elif not seed_redirects.is_same_site(seed, url):
+            territory.add(seed_redirects.landed_elsewhere(seed, url, territory))
+            logger.warning("%s", seed_redirects.elsewhere_notice(seed, url))
+        elif lines := seed_redirects.moved_along(seed, url, territory):
             territory.add(lines)
-            logger.warning("%s", landing.moved_notice(seed, url))
+            logger.warning("%s", seed_redirects.moved_notice(seed, url))
 
     def _enforce(self, decision: Decision) -> None:
         if not decision.accepted:
@@ -117,7 +117,7 @@ def _is_start(request: Request) -> bool:
 def _is_temporary(urls: list[str], reasons: list[int | str]) -> bool:
     """Whether any of a start request's redirects says nothing of where the site lives."""
     return any(
-        reason not in landing.PERMANENT_REDIRECTS and not landing.is_respelling(*step)
+        reason not in seed_redirects.PERMANENT_REDIRECTS and not seed_redirects.is_respelling(*step)
         for step, reason in zip(pairwise(urls), reasons, strict=False)
     )
 

@@ -2,9 +2,9 @@
 
 from msgspec.structs import replace
 
+from archivecrawl.common.urls import authority, seen_key
+from archivecrawl.common.urls.keys import may_have_session, session_of, without_session
 from archivecrawl.items import Hop, Link
-from archivecrawl.urls import authority, seen_key
-from archivecrawl.urls.keys import may_have_session, session_of, without_session
 
 #: A site that takes cookies puts an id in its links only on the first page of each session.
 _SESSIONS_PER_HOST = 8

@@ -6,10 +6,10 @@ from weakref import WeakKeyDictionary
 from scrapy.crawler import Crawler
 
 from archivecrawl import signals
-from archivecrawl.job.crawler import follows_seeds, job_of
+from archivecrawl.common.urls import site_prefixes
+from archivecrawl.runtime.context import follows_seeds, job_of
+from archivecrawl.runtime.worker import Worker
 from archivecrawl.scope.policy import Scope, build_scope
-from archivecrawl.state.worker import Worker
-from archivecrawl.urls import site_prefixes
 
 logger = logging.getLogger(__name__)
 

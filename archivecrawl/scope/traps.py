@@ -4,11 +4,11 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
+from archivecrawl.common.recent import RecentSet
+from archivecrawl.common.urls import target
 from archivecrawl.items import Capture
 from archivecrawl.job.config.scope import ScopeConfig
-from archivecrawl.recent import RecentSet
 from archivecrawl.rules import Subject
-from archivecrawl.urls import target
 
 TRAP = "trap:"
 SAME_PAGE = "trap:same-page"

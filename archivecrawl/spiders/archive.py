@@ -14,11 +14,11 @@ from scrapy.settings import SETTINGS_PRIORITIES, Settings
 from scrapy.utils.misc import load_object
 from twisted.python.failure import Failure
 
-from archivecrawl.errors import JobError, did_you_mean
+from archivecrawl.common.errors import JobError, did_you_mean
 from archivecrawl.extract.chain import ExtractorChain
 from archivecrawl.items import CAPTURE, Capture, Refusal, Status
 from archivecrawl.items.entry import CALLBACKS
-from archivecrawl.job.crawler import follows_seeds
+from archivecrawl.runtime.context import follows_seeds
 from archivecrawl.spiders import callbacks
 from archivecrawl.spiders.sources import SourcePipeline
 

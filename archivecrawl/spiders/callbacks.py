@@ -15,12 +15,12 @@ from scrapy.spidermiddlewares.httperror import HttpError
 from scrapy.utils.misc import arg_to_iter
 from twisted.python.failure import Failure
 
-from archivecrawl.frontier.politeness import is_worth_retrying
+from archivecrawl.common.status import REDIRECTS
+from archivecrawl.common.urls import resolve_header
+from archivecrawl.frontier.politeness.delays import is_worth_retrying
 from archivecrawl.items import CAPTURE, Capture, Exchange, Status
 from archivecrawl.items.entry import CALLBACKS
-from archivecrawl.items.status import REDIRECTS
 from archivecrawl.spiders.sources import note_item, work_on
-from archivecrawl.urls import resolve_header
 
 #: Nothing else ends a loop of requests that have `dont_filter`.
 _MAX_REDIRECTS = 20

@@ -21,16 +21,16 @@ from scrapy.utils.defer import deferred_from_coro, maybe_deferred_to_future
 from twisted.internet.defer import Deferred
 
 from archivecrawl import signals
+from archivecrawl.common.status import DISREGARDED
+from archivecrawl.common.urls import resolve
 from archivecrawl.fetch import downloader
-from archivecrawl.frontier import politeness
-from archivecrawl.interruption import Interruption
+from archivecrawl.frontier.politeness import delays
 from archivecrawl.items import CAPTURE, Capture, Entry, Hop, Link, Refusal, Status, capture_of
-from archivecrawl.items.status import DISREGARDED
-from archivecrawl.job.crawler import job_of
-from archivecrawl.job.seed_line import SCHEMES
+from archivecrawl.job.seeds.line import SCHEMES
+from archivecrawl.runtime.context import job_of
+from archivecrawl.runtime.interruption import Interruption
 from archivecrawl.spiders import callbacks
 from archivecrawl.spiders.sources import current_source, work_on
-from archivecrawl.urls import resolve
 
 _HOSTS_KEPT = 5000
 #: DNS, robots.txt with its redirects, and a login with its own.
@@ -144,7 +144,7 @@ class Downloader(downloader.Downloader):
             if not (capture.requeued or capture.status == Status.DEFERRED):
                 return capture, result
             with self._interruption:
-                await asyncio.sleep(politeness.backoff(entry.attempts, capture.config.retry))
+                await asyncio.sleep(delays.backoff(entry.attempts, capture.config.retry))
 
     async def _meet(self, needed: Entry) -> None:
         """Downloads that need the same prerequisite share its fetch."""
@@ -190,7 +190,7 @@ class Downloader(downloader.Downloader):
             return await self._send(request)
         finally:
             host.fetching -= 1
-            waits = politeness.delay_after(capture), politeness.retry_after(capture)
+            waits = delays.delay_after(capture), delays.retry_after(capture)
             host.free_at = max(host.free_at, capture.ended + max(capture.crawl_delay, *waits))
 
     def _host(self, name: str) -> _Host:
@@ -212,4 +212,4 @@ class Downloader(downloader.Downloader):
 
 def _is_retried(capture: Capture) -> bool:
     has_attempts_left = capture.entry.attempts < capture.config.retry.attempts
-    return bool(capture.started) and has_attempts_left and politeness.is_worth_retrying(capture)
+    return bool(capture.started) and has_attempts_left and delays.is_worth_retrying(capture)

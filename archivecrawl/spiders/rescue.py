@@ -8,7 +8,7 @@ from scrapy.exceptions import CloseSpider
 from scrapy.http import Response
 
 from archivecrawl.items import CAPTURE, Capture
-from archivecrawl.state.worker import Worker
+from archivecrawl.runtime.worker import Worker
 
 logger = logging.getLogger(__name__)
 

@@ -9,15 +9,15 @@ from urllib.parse import parse_qsl, quote_plus, urlencode
 
 import msgspec
 
-from archivecrawl.items import Capture, Exchange, Spool
-from archivecrawl.items.spool import IN_MEMORY
+from archivecrawl.common.http.head import parse_head
+from archivecrawl.common.http.spool import IN_MEMORY, Spool
+from archivecrawl.common.urls.parts import userinfo, without_userinfo
+from archivecrawl.items import Capture, Exchange
 from archivecrawl.job.secrets import HIDDEN, is_secret_header, secret_headers
-from archivecrawl.secrets.requests import fields_of, passwords_in_body, passwords_in_query
-from archivecrawl.secrets.tracker import Secrets
-from archivecrawl.secrets.values import without
-from archivecrawl.state.worker import Worker
-from archivecrawl.urls.parts import userinfo, without_userinfo
-from archivecrawl.wire.head import parse_head
+from archivecrawl.runtime.secrets.requests import fields_of, passwords_in_body, passwords_in_query
+from archivecrawl.runtime.secrets.tracker import Secrets
+from archivecrawl.runtime.secrets.values import without
+from archivecrawl.runtime.worker import Worker
 
 #: A larger page is not searched for secrets.
 MAX_SEARCHED = 64_000_000

@@ -10,11 +10,11 @@ from urllib.parse import quote, unquote
 
 from scrapy.crawler import Crawler
 
+from archivecrawl.common.http.spool import IN_MEMORY
+from archivecrawl.common.urls import authority, target
 from archivecrawl.items import Capture, Exchange
-from archivecrawl.items.spool import IN_MEMORY
-from archivecrawl.state.files import replacing
-from archivecrawl.state.worker import Worker
-from archivecrawl.urls import authority, target
+from archivecrawl.job.state.files import replacing
+from archivecrawl.runtime.worker import Worker
 from archivecrawl.write.masking import Masker
 
 #: What would leave the folder, hide a file or trouble some file system; and our own "@" and "%".

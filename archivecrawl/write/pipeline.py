@@ -8,14 +8,14 @@ from typing import Any, Self
 from scrapy.crawler import Crawler
 
 from archivecrawl.items import Capture
-from archivecrawl.state.worker import Worker
-from archivecrawl.write.batch import Draft
+from archivecrawl.runtime.worker import Worker
 from archivecrawl.write.dedup import Deduplicator, Original
-from archivecrawl.write.index import mark_superseded
 from archivecrawl.write.masking import Masked, Masker
-from archivecrawl.write.records import payload_digest
-from archivecrawl.write.series import Series
-from archivecrawl.write.warcs import Warcs
+from archivecrawl.write.warc.batch import Draft
+from archivecrawl.write.warc.index import mark_superseded
+from archivecrawl.write.warc.records import payload_digest
+from archivecrawl.write.warc.warcs import Warcs
+from archivecrawl.write.warc.writer import Series
 
 #: A larger body goes to a WARC apart, so that the seconds that it takes hold no other capture up.
 _HUGE = 100_000_000

@@ -7,19 +7,16 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from archivecrawl.errors import JobError
+from archivecrawl.common.errors import JobError
+from archivecrawl.common.warc.records import OPEN, Damage
+from archivecrawl.job.archive.manifest import read_manifest
+from archivecrawl.job.archive.manifest_part import add_to_manifest
 from archivecrawl.job.folder import JobFolder
-from archivecrawl.reading.cdxj import index_path
-from archivecrawl.reading.ledgers import ledger_paths
-from archivecrawl.reading.manifest import read_manifest
-from archivecrawl.reading.records import OPEN, Damage
-from archivecrawl.state.layout import MAIN
-from archivecrawl.state.ledger import Ledger, behind
-from archivecrawl.state.seat import take_job
-from archivecrawl.write.index import Indexes, mark_superseded
-from archivecrawl.write.manifest import add_to_manifest
-from archivecrawl.write.salvage import Salvage
-from archivecrawl.write.sealing import (
+from archivecrawl.job.state.layout import MAIN
+from archivecrawl.job.state.ledger import Ledger, behind
+from archivecrawl.job.state.ledgers import ledger_paths
+from archivecrawl.job.state.worker_slot import take_job
+from archivecrawl.write.warc.finalize import (
     LOSS_ADVICE,
     Closed,
     Sealer,
@@ -28,6 +25,8 @@ from archivecrawl.write.sealing import (
     remove_if_twin,
     save_tail,
 )
+from archivecrawl.write.warc.index import Indexes, mark_superseded
+from archivecrawl.write.warc.salvage import Salvage
 
 
 @dataclass
@@ -111,7 +110,7 @@ async def _without_ledger(folder: JobFolder, recovery: Recovery) -> None:
                 recovery.problems.append(str(error))
         manifest = read_manifest(folder)
         for path in sorted(folder.warcs.glob("*.warc.gz")):
-            if not index_path(folder, path.name).exists():
+            if not folder.index_of(path.name).exists():
                 await _index_again(path, indexes, recovery)
             if path.name not in manifest:
                 add_to_manifest(folder, path.name)

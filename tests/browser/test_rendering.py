@@ -9,8 +9,8 @@ from itertools import pairwise
 
 import pytest
 
-from archivecrawl.control.client import Client
 from archivecrawl.job.folder import JobFolder
+from archivecrawl.tools.client import Client
 from tests.browser import site
 from tests.browser.site import hidden, scripted
 from tests.support.crawling import wait_until
@@ -201,9 +201,9 @@ def test_a_plain_crawl_imports_nothing_of_the_browser(work, web):
 
     output = work.finish(work.spawn(*command)).output
 
-    assert "archivecrawl.wiring.browser" in output
+    assert "archivecrawl.crawl.install.browser" in output
     assert "playwright" not in output
-    assert "archivecrawl.browser" not in output
+    assert "archivecrawl.crawl.browser" not in output
 
 
 def test_posts_that_an_index_cannot_tell_apart_are_each_sent_once(work, web):

@@ -6,9 +6,9 @@ import shutil
 import pytest
 from click.testing import CliRunner
 
-from archivecrawl.cli import main
+from archivecrawl.job.config.reference import reference
 from archivecrawl.job.job import load_job
-from archivecrawl.job.reference import reference
+from archivecrawl.tools.cli import main
 from tests.support.crawling import ROOT
 from tests.support.web import page, redirect, response
 
@@ -105,5 +105,5 @@ def test_a_new_job_shows_the_values_that_hold(work, run, profile):
 
 
 def test_the_reference_page_is_current():
-    """Renew it with `python -m archivecrawl.job.reference > docs/job-reference.md`."""
+    """Renew it with `python -m archivecrawl.job.config.reference > docs/job-reference.md`."""
     assert (ROOT / "docs/job-reference.md").read_text(encoding="utf-8") == reference()

@@ -4,7 +4,7 @@ from contextlib import suppress
 
 import pytest
 
-from archivecrawl.control.client import LIVE, Client, job_folders
+from archivecrawl.tools.client import LIVE, Client, job_folders
 from tests.console.support import Console, endless
 from tests.support.crawling import Workplace
 

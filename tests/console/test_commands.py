@@ -6,9 +6,9 @@ import sys
 
 import pytest
 
-from archivecrawl.control.client import Client
-from archivecrawl.errors import JobError
+from archivecrawl.common.errors import JobError
 from archivecrawl.job.folder import JobFolder
+from archivecrawl.tools.client import Client
 from tests.support.crawling import wait_until
 from tests.support.web import page
 

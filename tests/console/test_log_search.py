@@ -3,8 +3,8 @@ from unittest.mock import patch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from archivecrawl.console import log_search
-from archivecrawl.console.log_search import Search, read_page
+from archivecrawl.tools.console import log_search
+from archivecrawl.tools.console.log_search import Search, read_page
 
 _STATUSES = {200: "captured", 404: "HTTP errors", -2: "failed", -9998: "left out", 1: None}
 

@@ -4,7 +4,7 @@ import zipfile
 
 import pytest
 
-from archivecrawl.console.documents import with_values
+from archivecrawl.tools.console.documents import with_values
 from tests.support.archive import Archive
 from tests.support.crawling import wait_until
 from tests.support.web import page, response

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from archivecrawl.console import api, pages
+from archivecrawl.tools.console import api, pages
 from tests.console.support import Console
 
 FORM = {"Content_Type": "application/x-www-form-urlencoded"}

@@ -7,11 +7,11 @@ import sys
 
 import pytest
 
-from archivecrawl.control.client import Client
 from archivecrawl.job.folder import JobFolder
-from archivecrawl.state.layout import worker_directories
-from archivecrawl.state.runs import all_runs, new_run_id
-from archivecrawl.state.status import read_status, worker_status
+from archivecrawl.job.state.layout import worker_directories
+from archivecrawl.job.state.runs import all_runs, new_run_id
+from archivecrawl.job.state.status import read_status, worker_status
+from archivecrawl.tools.client import Client
 from tests.support.archive import Archive
 from tests.support.crawling import TEST_PROFILE, wait_until
 from tests.support.web import page, response, slowly

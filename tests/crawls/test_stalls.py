@@ -4,8 +4,8 @@ import json
 import os
 import signal
 
-from archivecrawl.control.client import Client
 from archivecrawl.job.folder import JobFolder
+from archivecrawl.tools.client import Client
 from tests.support.crawling import wait_until
 from tests.support.web import page
 

@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 
 from archivecrawl.job.folder import JobFolder
-from archivecrawl.state.status import read_status
+from archivecrawl.job.state.status import read_status
 from tests.support.crawling import wait_until
 from tests.support.web import in_turn, page, response, stall
 

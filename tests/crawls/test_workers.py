@@ -9,9 +9,9 @@ from collections import Counter
 from itertools import pairwise, product
 
 from archivecrawl.job.folder import JobFolder
-from archivecrawl.state.amendments import Amendments, Exclude, Pause, Resume, Stop
-from archivecrawl.state.runs import latest_run
-from archivecrawl.state.status import read_status, worker_status
+from archivecrawl.job.state.amendments import Amendments, Exclude, Pause, Resume, Stop
+from archivecrawl.job.state.runs import latest_run
+from archivecrawl.job.state.status import read_status, worker_status
 from tests.support.archive import Archive
 from tests.support.crawling import wait_until
 from tests.support.needs import free_port
@@ -172,7 +172,7 @@ def test_redis_workers_lose_nothing_to_a_kill_a_freeze_and_a_restart(
 DIES_WHEN_PAUSED = """
 import os
 from archivecrawl import signals
-from archivecrawl.state.amendments import Pause
+from archivecrawl.job.state.amendments import Pause
 
 class Extension:
     @classmethod

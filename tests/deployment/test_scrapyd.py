@@ -6,7 +6,7 @@ from urllib.parse import urlencode
 from urllib.request import ProxyHandler, build_opener
 
 from archivecrawl.job.folder import JobFolder
-from archivecrawl.state.status import read_status
+from archivecrawl.job.state.status import read_status
 from tests.support.archive import Archive
 from tests.support.crawling import wait_until
 from tests.support.needs import free_port, is_listening

@@ -3,11 +3,12 @@
 from msgspec.structs import replace
 from scrapy.utils.misc import load_object
 
+from archivecrawl.common.http.spool import Spool
 from archivecrawl.extract import EXTRACTORS, SAFEGUARDS
 from archivecrawl.extract.chain import ExtractorChain
-from archivecrawl.items import Capture, Entry, Exchange, Spool
-from archivecrawl.job.config import JobConfig
+from archivecrawl.items import Capture, Entry, Exchange
 from archivecrawl.job.config.extract import ExtractConfig
+from archivecrawl.job.config.model import JobConfig
 
 SITE = "http://site.test"
 PAGE = f"{SITE}/d/page"

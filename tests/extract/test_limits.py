@@ -8,7 +8,7 @@ import brotli
 import pytest
 
 from archivecrawl.extract.chain import ExtractorChain
-from archivecrawl.extract.html import HtmlExtractor
+from archivecrawl.extract.html.extractor import HtmlExtractor
 from archivecrawl.extract.pdf import PdfExtractor
 from tests.extract.reading import pdf, read, received, short
 from tests.support.web import page, response

@@ -7,8 +7,8 @@ import brotli
 import pytest
 from scrapy.http import HtmlResponse, Response
 
+from archivecrawl.common.http.content_encoding import zstd
 from archivecrawl.extract.response import extract_links
-from archivecrawl.items.content import zstd
 from tests.extract.reading import PAGE, SITE, assert_finds, chain, pdf, read, received, short
 
 SITEMAP = """<?xml version="1.0"?><?xml-stylesheet href="s.xsl"?>

@@ -6,8 +6,8 @@ import pytest
 import tinycss2
 from selectolax.lexbor import LexborHTMLParser
 
+from archivecrawl.common.urls import Resolver, resolve
 from archivecrawl.extract.css import css_references
-from archivecrawl.urls import Resolver, resolve
 from tests.extract.reading import PAGE, read
 
 

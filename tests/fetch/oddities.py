@@ -3,7 +3,7 @@
 import gzip
 from typing import NamedTuple
 
-from archivecrawl.items import Truncation
+from archivecrawl.common.http.exchange import Truncation
 
 BODY = b'<a href="found">a link</a>'
 OK = b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\n"

@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from archivecrawl.errors import JobError
-from archivecrawl.fetch import challenges
-from archivecrawl.fetch.auth import is_within
-from archivecrawl.fetch.challenges import best_challenge
+from archivecrawl.common.errors import JobError
+from archivecrawl.fetch.auth import challenges
+from archivecrawl.fetch.auth.challenges import best_challenge
+from archivecrawl.fetch.auth.http_auth import is_within
 from archivecrawl.fetch.check import check_fetch
 from archivecrawl.job.job import load_job
 from tests.support.web import in_turn, page, response

@@ -3,11 +3,11 @@ import time
 
 import pytest
 
-from archivecrawl.fetch import connection, pool
-from archivecrawl.fetch.client import Client
-from archivecrawl.fetch.connection import Limits
-from archivecrawl.fetch.connector import Connector
-from archivecrawl.fetch.route import Route, endpoint_of
+from archivecrawl.fetch.http import connection, pool
+from archivecrawl.fetch.http.client import Client
+from archivecrawl.fetch.http.connection import Limits
+from archivecrawl.fetch.http.connector import Connector
+from archivecrawl.fetch.http.route import Route, endpoint_of
 from tests.support.web import in_turn, page, response, then_close
 
 

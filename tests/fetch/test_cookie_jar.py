@@ -8,9 +8,9 @@ from scrapy import Request
 from scrapy.http import Response
 from scrapy.settings import Settings
 
-from archivecrawl.fetch.cookies import CookiesMiddleware
-from archivecrawl.fetch.jars import Jars
-from archivecrawl.state.worker import Worker
+from archivecrawl.fetch.cookies.jars import Jars
+from archivecrawl.fetch.cookies.middleware import CookiesMiddleware
+from archivecrawl.runtime.worker import Worker
 
 SITE = "http://www.heron.test"
 

@@ -2,8 +2,8 @@ import re
 
 import pytest
 
-from archivecrawl.errors import JobError
-from archivecrawl.fetch.cookie_file import read_cookie_file
+from archivecrawl.common.errors import JobError
+from archivecrawl.fetch.cookies.cookie_file import read_cookie_file
 from tests.support.web import page, response
 
 FILE = """# Netscape HTTP Cookie File

@@ -4,7 +4,7 @@
 
 import pytest
 
-from archivecrawl.fetch.forms import fill_in
+from archivecrawl.fetch.auth.forms import fill_in
 
 SITE = "http://site.test"
 FIELDS = {"u": "jón", "p": "x"}

@@ -2,9 +2,9 @@ from urllib.parse import parse_qsl
 
 import pytest
 
-from archivecrawl.fetch.login_attempt import LoginAttempt
+from archivecrawl.common.urls.actions import is_logout
+from archivecrawl.fetch.auth.login_attempt import LoginAttempt
 from archivecrawl.job.config.fetch import Login
-from archivecrawl.urls.actions import is_logout
 from tests.support.web import NOT_FOUND, page, redirect, response
 
 PASSWORD = "lundi & kría"

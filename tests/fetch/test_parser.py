@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from archivecrawl.items import Truncation
-from archivecrawl.wire.parser import MAX_HEAD, HeadTooLong, ResponseParser
+from archivecrawl.common.http.exchange import Truncation
+from archivecrawl.common.http.parser import MAX_HEAD, HeadTooLong, ResponseParser
 from tests.fetch.oddities import CHUNKED, ODDITIES, OK
 
 

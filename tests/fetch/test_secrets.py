@@ -2,7 +2,7 @@
 
 import pytest
 
-from archivecrawl.errors import JobError
+from archivecrawl.common.errors import JobError
 from archivecrawl.fetch.check import check_fetch
 from archivecrawl.job.job import load_job
 from tests.support.proxy import act_as_proxy

@@ -5,15 +5,16 @@ import time
 
 from scrapy.settings import Settings
 
+from archivecrawl.common.http.spool import Spool
 from archivecrawl.frontier.factory import order_class
-from archivecrawl.frontier.polite import PoliteFrontier
-from archivecrawl.frontier.redis.store import RedisStore
-from archivecrawl.frontier.sqlite import SqliteStore
-from archivecrawl.items import Capture, Entry, Exchange, Hop, Link, Spool
+from archivecrawl.frontier.host_frontier import PoliteFrontier
+from archivecrawl.frontier.stores.redis.store import RedisStore
+from archivecrawl.frontier.stores.sqlite import SqliteStore
+from archivecrawl.items import Capture, Entry, Exchange, Hop, Link
+from archivecrawl.job.config.layers import layer_from_toml, merge
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.job.job import Job
-from archivecrawl.job.layers import layer_from_toml, merge
-from archivecrawl.state.shared_run import SharedRun
+from archivecrawl.job.state.redis_run import SharedRun
 
 QUICK = {"politeness": {"min_delay": 0, "delay_factor": 0}, "retry": {"delay": 0.001}}
 

@@ -8,8 +8,8 @@ from itertools import product
 import pytest
 
 from archivecrawl.frontier import Order
-from archivecrawl.frontier.polite import PoliteFrontier
-from archivecrawl.frontier.sqlite import SqliteStore
+from archivecrawl.frontier.host_frontier import PoliteFrontier
+from archivecrawl.frontier.stores.sqlite import SqliteStore
 from archivecrawl.items import Hop, Status
 from tests.frontier.driver import Driver, make_job, polite_frontier
 from tests.frontier.stack_frontier import StackFrontier

@@ -1,7 +1,7 @@
 """What the operator is told of a host that refuses a URL, or asks for a long wait."""
 
 from archivecrawl.job.folder import JobFolder
-from archivecrawl.state.status import read_status
+from archivecrawl.job.state.status import read_status
 from tests.console.support import Console
 from tests.support.crawling import wait_until
 from tests.support.redis import RedisServer

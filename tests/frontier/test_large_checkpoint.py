@@ -4,8 +4,8 @@ import asyncio
 
 import pytest
 
-from archivecrawl.frontier.leases import Leases
-from archivecrawl.frontier.sqlite import SqliteStore
+from archivecrawl.frontier.stores.leases import Leases
+from archivecrawl.frontier.stores.sqlite import SqliteStore
 from archivecrawl.items import Entry
 from tests.frontier.driver import Driver, make_job, polite_frontier
 

@@ -1,6 +1,6 @@
 import pytest
 
-from archivecrawl.recent import RecentSet
+from archivecrawl.common.recent import RecentSet
 
 
 @pytest.mark.parametrize(("length", "fewest", "most"), [(10, 100, 200), (1000, 10, 20)])

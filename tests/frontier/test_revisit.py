@@ -3,8 +3,9 @@ import signal
 
 import pytest
 
+from archivecrawl.common.http.spool import Spool
 from archivecrawl.frontier.revisit import RevisitOrder
-from archivecrawl.items import Capture, Entry, Exchange, Hop, Link, Spool
+from archivecrawl.items import Capture, Entry, Exchange, Hop, Link
 from tests.benchmarks.revisit_simulation import simulate
 from tests.frontier.driver import make_job
 from tests.support.archive import digest

@@ -4,8 +4,8 @@ import time
 
 import pytest
 
-from archivecrawl.frontier import health
-from archivecrawl.frontier.store import Host
+from archivecrawl.frontier.politeness import health
+from archivecrawl.frontier.stores.protocol import Host
 from archivecrawl.items import Capture, Entry
 from tests.frontier.driver import Driver, make_job, polite_frontier
 

@@ -1,6 +1,6 @@
 import multiprocessing
 
-from archivecrawl.frontier.sqlite import SqliteStore
+from archivecrawl.frontier.stores.sqlite import SqliteStore
 
 
 def make_stores(directory, together):

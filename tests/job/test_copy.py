@@ -1,7 +1,7 @@
 """A copy of a job has what the operator wrote, and nothing that a crawl wrote."""
 
-from archivecrawl.console.jobs import Jobs
 from archivecrawl.job.folder import JobFolder
+from archivecrawl.tools.console.jobs import Jobs
 from tests.support.web import page
 
 CONFIG = """

@@ -5,9 +5,9 @@ import re
 import pytest
 from click.testing import CliRunner
 
-from archivecrawl.cli.commands import add, new
-from archivecrawl.job.seeds import read_seeds
-from archivecrawl.scope.territory import Territory
+from archivecrawl.job.seeds.reader import read_seeds
+from archivecrawl.scope.prefixes import Territory
+from archivecrawl.tools.cli.commands import add, new
 from tests.support.web import page
 from tests.support.workbooks import xlsx
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from archivecrawl.errors import JobError
+from archivecrawl.common.errors import JobError
 from archivecrawl.job.job import load_job
 from tests.support.workbooks import ods, xlsx, zipped
 

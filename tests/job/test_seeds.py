@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from archivecrawl.job.seeds import read_seed_list, read_seeds, read_seeds_file, seed_urls
+from archivecrawl.job.seeds.reader import read_seed_list, read_seeds, read_seeds_file, seed_urls
 
 TWO = ["https://a.is/x,y", "http://b.is/"]
 

@@ -2,10 +2,10 @@ import tomllib
 
 import pytest
 
-from archivecrawl.errors import JobError
+from archivecrawl.common.errors import JobError
+from archivecrawl.job.config.keys import all_keys
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.job.job import load_job
-from archivecrawl.job.keys import all_keys
 from tests.support.crawling import ROOT
 
 

@@ -2,10 +2,10 @@
 
 import pytest
 
+from archivecrawl.common.warc.cdxj import IndexEntry
+from archivecrawl.job.archive.captures import captures_of
 from archivecrawl.job.folder import JobFolder
-from archivecrawl.reading.captures import captures_of
-from archivecrawl.reading.cdxj import IndexEntry
-from archivecrawl.write.index import mark_superseded
+from archivecrawl.write.warc.index import mark_superseded
 
 URL = "http://a.test/"
 REVISITING = '[frontier]\norder = "revisit"\n[revisit]\nmin = 600'

@@ -7,8 +7,8 @@ from urllib.parse import urljoin
 
 import pytest
 
-from archivecrawl.package import index
-from archivecrawl.urls import resolve, target
+from archivecrawl.common.urls import resolve, target
+from archivecrawl.tools.wacz import index
 from tests.support.chromium import chromium
 from tests.support.crawling import Workplace
 from tests.support.pywb import pywb, unpacked

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from archivecrawl.job.layers import layer_from_toml
+from archivecrawl.job.config.layers import layer_from_toml
 from archivecrawl.write.mirror import mirror_path
 from tests.plugins.project import Project
 from tests.support.crawling import ROOT

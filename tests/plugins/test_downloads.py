@@ -3,7 +3,7 @@
 import gzip
 from itertools import pairwise
 
-from archivecrawl.items.spool import IN_MEMORY
+from archivecrawl.common.http.spool import IN_MEMORY
 from tests.plugins.project import Project
 from tests.support.crawling import wait_until
 from tests.support.web import in_turn, page, redirect, response, stall, then_close

@@ -2,11 +2,11 @@
 
 import pytest
 
+from archivecrawl.crawl.processors.filters import Filter, before_response, while_body_grows
 from archivecrawl.items import Capture, Entry
+from archivecrawl.job.config.layers import layer_from_toml
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.job.job import Job
-from archivecrawl.job.layers import layer_from_toml
-from archivecrawl.processors.filters import Filter, before_response, while_body_grows
 from archivecrawl.rules import Subject
 from tests.support.web import page, response
 

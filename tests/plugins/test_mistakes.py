@@ -5,9 +5,9 @@ import sys
 import pytest
 from scrapy.settings import Settings
 
-from archivecrawl.errors import JobError
+from archivecrawl.common.errors import JobError
+from archivecrawl.crawl.install.archive_spider import install_crawler
 from archivecrawl.job.job import load_job
-from archivecrawl.wiring.crawler import install_crawler
 
 MODULE = """
 class Writer:

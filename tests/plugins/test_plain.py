@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scrapy import Request
 
-from archivecrawl.frontier.plain import NotPlain, Plain, loaded_subclass
+from archivecrawl.frontier.serialize import NotPlain, Plain, loaded_subclass
 
 
 @dataclass

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from archivecrawl.job.folder import JobFolder
-from archivecrawl.state.status import read_status
+from archivecrawl.job.state.status import read_status
 from tests.support.web import page
 
 FAULTY = """

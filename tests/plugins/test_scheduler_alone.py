@@ -5,9 +5,9 @@ from itertools import pairwise
 
 import pytest
 
-from archivecrawl.frontier.queues import queued_entries
+from archivecrawl.frontier.queue_view import queued_entries
 from archivecrawl.job.folder import JobFolder
-from archivecrawl.state.runs import latest_run
+from archivecrawl.job.state.runs import latest_run
 from tests.plugins.project import Project
 from tests.support.crawling import wait_until
 from tests.support.web import in_turn, page, redirect, response

@@ -1,8 +1,8 @@
 import asyncio
 import re
 
-from archivecrawl import resolver
 from archivecrawl.job.config.fetch import FetchConfig
+from archivecrawl.runtime import resolver
 from tests.support.nameserver import nameserver
 from tests.support.web import page
 

@@ -2,7 +2,7 @@ import gzip
 
 import pytest
 
-from archivecrawl.prefetch.robots_rules import MAX_SIZE, RobotsRules, robots_text
+from archivecrawl.fetch.prefetch.robots_rules import MAX_SIZE, RobotsRules, robots_text
 from tests.support.needs import free_port
 from tests.support.web import in_turn, page, redirect, response, slowly
 

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from protego import Protego
 
-from archivecrawl.prefetch import robots_rules
-from archivecrawl.prefetch.robots_rules import RobotsRules
+from archivecrawl.fetch.prefetch import robots_rules
+from archivecrawl.fetch.prefetch.robots_rules import RobotsRules
 from tests.support.web import in_turn, page, redirect, response
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from archivecrawl.prefetch.robots_rules import MAX_SIZE, RobotsRules, robots_text
+from archivecrawl.fetch.prefetch.robots_rules import MAX_SIZE, RobotsRules, robots_text
 from tests.support.web import in_turn, page, response, stall, then_close
 
 LATE_RULE = response("User-agent: *\n" + "# padding\n" * 300 + "Disallow: /closed\n")

@@ -5,9 +5,9 @@ import click
 import pytest
 from scrapy.utils.misc import load_object
 
-from archivecrawl.cli import main
-from archivecrawl.job.keys import all_keys
-from archivecrawl.job.layers import OTHER_SETTINGS, layer_from_toml
+from archivecrawl.job.config.keys import all_keys
+from archivecrawl.job.config.layers import OTHER_SETTINGS, layer_from_toml
+from archivecrawl.tools.cli import main
 from tests.support.archive import Archive
 from tests.support.crawling import ROOT
 from tests.support.web import page

@@ -7,18 +7,17 @@ from tests.support.crawling import ROOT
 
 LAYERS = [
     "__main__",
-    "cli commands",
-    "console addon",
-    "guest patch",
-    "wiring why",
-    "control spiders browser reports package verify demo",
-    "frontier scope prefetch fetch extract write postprocess processors",
-    "reading rules resolver interruption",
-    "secrets",
-    "wire",
-    "state items",
+    "tools",
+    "crawl",
+    "spiders",
+    "scope fetch extract write",
+    "postprocess",
+    "frontier",
+    "runtime",
+    "rules",
+    "items",
     "job",
-    "urls errors figures recent receivers signals stages time_slice",
+    "common signals stages",
 ]
 DEPTH = {package: depth for depth, layer in enumerate(LAYERS) for package in layer.split()}
 

@@ -15,8 +15,8 @@ from tempfile import TemporaryDirectory
 import pytest
 
 from archivecrawl.job.folder import JobFolder
-from archivecrawl.state.layout import FORMAT
-from archivecrawl.state.status import read_status
+from archivecrawl.job.state.layout import FORMAT
+from archivecrawl.job.state.status import read_status
 from tests.support.crawling import Workplace, wait_until
 from tests.support.web import Web, page, response, stall
 

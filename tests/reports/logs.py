@@ -1,9 +1,9 @@
 """Runs made of logs alone, for the cases that a crawl would take long to produce."""
 
 from archivecrawl.job.folder import JobFolder
-from archivecrawl.state.logs import log_time
-from archivecrawl.state.runs import Run
-from archivecrawl.state.status import JobStatus, status_file, write_status
+from archivecrawl.job.state.logs import log_time
+from archivecrawl.job.state.runs import Run
+from archivecrawl.job.state.status import JobStatus, status_file, write_status
 
 SEED = "http://a.test/"
 START = 1_800_000_000

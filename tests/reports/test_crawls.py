@@ -5,9 +5,9 @@ import json
 import sys
 from collections import Counter
 
-from archivecrawl.frontier.queues import host_queues, queue_totals
+from archivecrawl.frontier.queue_view import host_queues, queue_totals
 from archivecrawl.job.folder import JobFolder
-from archivecrawl.state.runs import latest_run
+from archivecrawl.job.state.runs import latest_run
 from tests.support.crawling import wait_until
 from tests.support.web import page, redirect, response, stall
 
@@ -92,7 +92,8 @@ def test_while_it_runs_and_after_a_crash(work, web):
     web["/"] = page(embeds=["/slow.png"])
     web["/slow.png"] = stall
     # Samples are taken every second, and not every twenty.
-    code = "import archivecrawl.reports.timeline as t, archivecrawl.cli as c; t.PERIOD=1; c.main()"
+    code = "import archivecrawl.postprocess.reports.timeline as t; t.PERIOD = 1\n"
+    code += "import archivecrawl.tools.cli as c; c.main()"
     crawl = work.spawn(sys.executable, "-c", code, "crawl", "--job", "job", web.url())
     wait_until(lambda: "/slow.png" in web.paths())
     (run,) = work.archive.runs
@@ -125,7 +126,7 @@ def test_the_last_worker_to_end_reports_for_all(work, web):
 
 def test_a_stop_does_not_wait_for_reports_that_take_long(work, web):
     impatient = """
-from archivecrawl.reports import extension
+from archivecrawl.postprocess.reports import extension
 
 extension._AFTER_A_STOP = 0
 

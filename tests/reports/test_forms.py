@@ -4,7 +4,7 @@ import csv
 
 import pytest
 
-from archivecrawl.reports.files import write_reports
+from archivecrawl.postprocess.reports.files import write_reports
 from tests.reports.logs import SEED, line, make_run, rejection
 from tests.support.chromium import chromium
 

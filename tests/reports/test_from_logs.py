@@ -10,15 +10,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from archivecrawl.items import Capture, Entry
+from archivecrawl.job.state.amendments import Add, Amendments
+from archivecrawl.job.state.logs import column, parse_crawl_line
+from archivecrawl.job.state.patches import Account, Wholeness, write_account
 from archivecrawl.postprocess.crawl_log import log_line
-from archivecrawl.reports.build import build_report
-from archivecrawl.reports.files import write_reports
-from archivecrawl.reports.heritrix import text_reports
-from archivecrawl.reports.progress import Sample
-from archivecrawl.reports.saved import saved_report
-from archivecrawl.state.amendments import Add, Amendments
-from archivecrawl.state.logs import column, parse_crawl_line
-from archivecrawl.state.patches import Account, Wholeness, write_account
+from archivecrawl.postprocess.reports.build import build_report
+from archivecrawl.postprocess.reports.files import write_reports
+from archivecrawl.postprocess.reports.heritrix import text_reports
+from archivecrawl.postprocess.reports.progress import Sample
+from archivecrawl.postprocess.reports.saved import saved_report
 from tests.reports.logs import SEED, START, line, make_run, rejection
 
 HOME = line(SEED, hops="")
@@ -205,7 +205,7 @@ def test_progress_adds_workers_up_and_skips_the_time_between_crawls(tmp_path):
 
 
 def test_memory_does_not_grow_with_urls(tmp_path, monkeypatch):
-    monkeypatch.setattr("archivecrawl.reports.overflow._IN_MEMORY", 100)
+    monkeypatch.setattr("archivecrawl.postprocess.reports.overflow._IN_MEMORY", 100)
 
     def peak(count):
         crawl = (line(f"{n}", -2, "E", words=f"err={n}") for n in range(count))
@@ -247,13 +247,13 @@ def test_reports_are_the_same_when_their_rows_do_not_fit_in_memory(tmp_path, mon
         return {file.name: re.sub(r"\d\d:\d\d:[\d.]+", "", file.read_text()) for file in files}
 
     in_memory = written(tmp_path / "a/job")
-    monkeypatch.setattr("archivecrawl.reports.overflow._IN_MEMORY", 7)
+    monkeypatch.setattr("archivecrawl.postprocess.reports.overflow._IN_MEMORY", 7)
     assert written(tmp_path / "b/job") == in_memory
 
 
 def test_memory_does_not_grow_with_seeds_and_hosts(tmp_path, monkeypatch):
-    monkeypatch.setattr("archivecrawl.reports.overflow._IN_MEMORY", 50)
-    monkeypatch.setattr("archivecrawl.reports.tables._ROWS_AT_ONCE", 50)
+    monkeypatch.setattr("archivecrawl.postprocess.reports.overflow._IN_MEMORY", 50)
+    monkeypatch.setattr("archivecrawl.postprocess.reports.tables._ROWS_AT_ONCE", 50)
 
     def peak(count):
         write_reports(many_sites(tmp_path / str(count), count))

@@ -4,11 +4,11 @@ import json
 
 import pytest
 
-from archivecrawl.cli.summary import summary
-from archivecrawl.reports.build import build_report
-from archivecrawl.reports.files import write_reports
-from archivecrawl.state.patches import Account, Wholeness, write_account
-from archivecrawl.state.status import read_status
+from archivecrawl.job.state.patches import Account, Wholeness, write_account
+from archivecrawl.job.state.status import read_status
+from archivecrawl.postprocess.reports.build import build_report
+from archivecrawl.postprocess.reports.files import write_reports
+from archivecrawl.tools.cli.summary import summary
 from tests.reports.logs import SEED, line, make_run, rejection
 from tests.support.web import NOT_FOUND, page, response
 

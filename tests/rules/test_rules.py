@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from archivecrawl.errors import JobError
+from archivecrawl.common.errors import JobError
+from archivecrawl.common.urls.addresses import AddressRanges
+from archivecrawl.common.urls.domains import registered_domain
 from archivecrawl.rules import Rule, Subject, build_rules
-from archivecrawl.urls.addresses import AddressRanges
-from archivecrawl.urls.domains import registered_domain
 from tests.scope.jobs import job_from
 
 LINK = Subject("https://www.example.co.uk/News/a.pdf?x=1", "LLE", "http://via.is/from/here")

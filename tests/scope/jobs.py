@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
+from archivecrawl.job.config.layers import layer_from_toml
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.job.job import Job
-from archivecrawl.job.layers import layer_from_toml
-from archivecrawl.job.seeds import read_seeds
+from archivecrawl.job.seeds.reader import read_seeds
 from archivecrawl.scope.policy import build_scope
 
 

@@ -5,8 +5,8 @@ import threading
 from itertools import pairwise
 
 from archivecrawl.job.folder import JobFolder
-from archivecrawl.state.amendments import Add, Amendments, Exclude
-from archivecrawl.state.runs import latest_run
+from archivecrawl.job.state.amendments import Add, Amendments, Exclude
+from archivecrawl.job.state.runs import latest_run
 from tests.scope.jobs import scope_log
 from tests.support.crawling import wait_until
 from tests.support.nameserver import nameserver

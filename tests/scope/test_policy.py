@@ -2,10 +2,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from archivecrawl.errors import JobError
+from archivecrawl.common.errors import JobError
+from archivecrawl.job.state.amendments import Exclude
 from archivecrawl.rules import Subject
-from archivecrawl.scope.landing import landed_elsewhere, moved_along
-from archivecrawl.state.amendments import Exclude
+from archivecrawl.scope.seed_redirects import landed_elsewhere, moved_along
 from tests.scope.jobs import scope_from
 
 SEED = "https://www.example.is/news/a.html"

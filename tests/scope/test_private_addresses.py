@@ -1,7 +1,7 @@
 import pytest
 
-from archivecrawl.prefetch.private import is_private_seed
-from archivecrawl.urls.addresses import is_private
+from archivecrawl.common.urls.addresses import is_private
+from archivecrawl.fetch.prefetch.private_addresses import is_private_seed
 from tests.scope.jobs import job_from
 from tests.support.nameserver import nameserver
 from tests.support.proxy import act_as_proxy

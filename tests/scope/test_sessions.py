@@ -3,7 +3,7 @@
 import secrets
 from collections import Counter
 
-from archivecrawl.urls.keys import without_session
+from archivecrawl.common.urls.keys import without_session
 from tests.support.web import page
 
 FORMS = [

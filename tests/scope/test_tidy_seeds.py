@@ -2,7 +2,7 @@
 
 import random
 
-from archivecrawl.job.seed_line import bare, seed_line, tidy_seed
+from archivecrawl.job.seeds.line import bare, seed_line, tidy_seed
 
 PARTS = (
     ("", "", "http://", "https://", "HTTP://", "ftp://", "-", "+", "//"),

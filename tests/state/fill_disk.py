@@ -10,10 +10,10 @@ import stat
 import traceback
 from pathlib import Path
 
-from archivecrawl.cli import main
-from archivecrawl.control import disk
-from archivecrawl.state import checkpoints
-from archivecrawl.state.database import Database
+from archivecrawl.crawl import disk
+from archivecrawl.job.state.database import Database
+from archivecrawl.runtime import checkpoints
+from archivecrawl.tools.cli import main
 
 failed = set()
 

@@ -9,7 +9,7 @@ from contextlib import suppress
 import pytest
 
 from archivecrawl.job.folder import JobFolder
-from archivecrawl.state.status import read_status
+from archivecrawl.job.state.status import read_status
 from tests.support.crawling import wait_until
 from tests.support.needs import lacking
 from tests.support.web import page

@@ -4,10 +4,10 @@ import sys
 
 import pytest
 
-from archivecrawl.errors import JobError
+from archivecrawl.common.errors import JobError
+from archivecrawl.job.archive.captures import captures_of
 from archivecrawl.job.folder import JobFolder
-from archivecrawl.reading.captures import captures_of
-from archivecrawl.state import lock, machine
+from archivecrawl.job.state import lock, machine
 from tests.support.crawling import wait_until
 from tests.support.web import page, stall
 from tests.write.commands import run
@@ -15,10 +15,10 @@ from tests.write.commands import run
 RENAMED = """
 import socket
 socket.gethostname = lambda: "elsewhere"
-from archivecrawl.cli import main
+from archivecrawl.tools.cli import main
 """
 ELSEWHERE = """
-from archivecrawl.state import machine
+from archivecrawl.job.state import machine
 machine._BOOT_ID = machine.Path("boot_id")
 machine._WATCH_FOR = 0
 """

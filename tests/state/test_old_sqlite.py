@@ -6,11 +6,11 @@ import sqlite3
 
 import pytest
 
-from archivecrawl.errors import JobError
+from archivecrawl.common.errors import JobError
 from archivecrawl.job.job import load_job
-from archivecrawl.reading.ledgers import read_only
-from archivecrawl.state.database import Database
-from archivecrawl.state.seat import launch
+from archivecrawl.job.state.database import Database
+from archivecrawl.job.state.ledgers import read_only
+from archivecrawl.job.state.worker_slot import launch
 from tests.support.crawling import ROOT
 from tests.write.commands import run
 

@@ -4,17 +4,17 @@ import pytest
 from scrapy import Spider
 from scrapy.crawler import Crawler
 
-from archivecrawl.errors import JobError
+from archivecrawl.common.errors import JobError
 from archivecrawl.frontier import Scheduler
-from archivecrawl.job.crawler import uses_frontier
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.job.job import load_job
-from archivecrawl.patch.launch import begin_patch, settings_as_run
-from archivecrawl.state import seat
-from archivecrawl.state.amendments import Amendments, Change, Exclude
-from archivecrawl.state.runs import Run, begin_run, latest_run, open_run
-from archivecrawl.state.shared_run import SharedRun
-from archivecrawl.state.status import JobStatus, read_status, status_file, write_status
+from archivecrawl.job.state import worker_slot
+from archivecrawl.job.state.amendments import Amendments, Change, Exclude
+from archivecrawl.job.state.redis_run import SharedRun
+from archivecrawl.job.state.runs import Run, begin_run, latest_run, open_run
+from archivecrawl.job.state.status import JobStatus, read_status, status_file, write_status
+from archivecrawl.runtime.context import uses_frontier
+from archivecrawl.tools.patch import begin_patch, settings_as_run
 from tests.plugins.project import Project
 from tests.support.web import page, response
 
@@ -125,8 +125,8 @@ def test_a_stopped_run_in_redis_is_not_deleted_by_a_folder_that_never_had_it(tmp
     shared = SharedRun(job, Crawler(Spider).settings)
 
     with pytest.raises(JobError, match="--new"):
-        seat.sit_with_others(job, "", ["http://site.test/"], shared)
+        worker_slot.sit_with_others(job, "", ["http://site.test/"], shared)
     assert redis.client.exists("job:20200101000000:seeds")
 
-    seat.sit_with_others(job, "new", ["http://site.test/"], shared).locks.close()
+    worker_slot.sit_with_others(job, "new", ["http://site.test/"], shared).locks.close()
     assert not redis.client.exists("job:20200101000000:seeds")

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from archivecrawl.urls.actions import has_acting_verb, has_token, is_dashboard, is_logout
+from archivecrawl.common.urls.actions import has_acting_verb, has_token, is_dashboard, is_logout
 
 ACTING = """
 /doku.php?id=start&do=revert&rev=1 /doku.php?id=start&do=edit /doku.php?id=a&do[revert]=1

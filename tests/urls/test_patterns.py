@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from archivecrawl.common.urls import UrlPattern
 from archivecrawl.job.config.rule import RuleTable
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.rules import Subject, build_rules
-from archivecrawl.urls import UrlPattern
 from tests.support.web import page
 
 LONG = "http://a.test/" + "a/" * 1000

@@ -6,9 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from surt import surt
 
+from archivecrawl.common.urls import PrefixSet, hostname, index_key, resolve, scope_surt, seen_key
+from archivecrawl.common.urls.keys import without_session
 from archivecrawl.items import Entry, Hop, Link, hop_count
-from archivecrawl.urls import PrefixSet, hostname, index_key, resolve, scope_surt, seen_key
-from archivecrawl.urls.keys import without_session
 
 ID = "0123456789abcdef0123456789ABCDEF"
 

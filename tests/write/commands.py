@@ -4,7 +4,7 @@ import sys
 
 from click.testing import CliRunner
 
-from archivecrawl.cli import main
+from archivecrawl.tools.cli import main
 
 _SPIDER = """
 import scrapy

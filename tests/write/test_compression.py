@@ -5,8 +5,8 @@ from base64 import b32encode
 
 import pytest
 
-from archivecrawl.items import sha1_label
-from archivecrawl.write.compression import Compressor, gzip, gzip_stream
+from archivecrawl.common.http.spool import sha1_label
+from archivecrawl.write.warc.compression import Compressor, gzip, gzip_stream
 
 CHANCE = random.Random(0)
 CELLS = [f'<td class="c{n}">{CHANCE.random()}</td>' for n in range(300)]

@@ -9,7 +9,7 @@ from collections import Counter
 import pytest
 
 from archivecrawl.job.folder import JobFolder
-from archivecrawl.state.status import read_status
+from archivecrawl.job.state.status import read_status
 from tests.support.archive import digest
 from tests.support.crawling import Workplace, wait_until
 from tests.support.pywb import pywb

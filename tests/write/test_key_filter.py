@@ -1,7 +1,7 @@
 import sqlite3
 from pathlib import Path
 
-from archivecrawl.write.dedup.history import SCHEMA
+from archivecrawl.write.dedup.digest_index import SCHEMA
 from archivecrawl.write.dedup.key_filter import KeyFilter
 
 

@@ -7,8 +7,8 @@ from urllib.parse import quote
 from hypothesis import given
 from hypothesis import strategies as st
 
-from archivecrawl.job.config import JobConfig
-from archivecrawl.secrets.values import SecretValues, without
+from archivecrawl.job.config.model import JobConfig
+from archivecrawl.runtime.secrets.values import SecretValues, without
 from tests.support.proxy import act_as_proxy
 from tests.support.web import page, redirect, response
 

@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from archivecrawl.common.warc.cdxj import lines_starting
+from archivecrawl.common.warc.records import Damage, scan
+from archivecrawl.job.archive.captures import captures_of, read_capture
 from archivecrawl.job.folder import JobFolder
-from archivecrawl.reading.captures import captures_of, read_capture
-from archivecrawl.reading.cdxj import lines_starting
-from archivecrawl.reading.records import Damage, scan
 from tests.support.crawling import wait_until
 from tests.support.web import page, stall
 from tests.write.sites import DEDUP, chunked

@@ -5,8 +5,8 @@ from collections import Counter
 
 import pytest
 
+from archivecrawl.job.archive.captures import captures_of
 from archivecrawl.job.folder import JobFolder
-from archivecrawl.reading.captures import captures_of
 from tests.support.archive import Archive, read_warc
 from tests.support.crawling import Workplace, wait_until
 from tests.support.web import Web, in_turn, page, stall

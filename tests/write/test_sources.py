@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from archivecrawl.errors import JobError
+from archivecrawl.common.errors import JobError
 from archivecrawl.write.dedup.sources import originals_in
 from tests.support.archive import digest
 from tests.support.needs import program

@@ -5,11 +5,11 @@ import shutil
 import subprocess
 import sys
 
-from archivecrawl.control.client import Client
-from archivecrawl.frontier.queues import host_queues
+from archivecrawl.frontier.queue_view import host_queues
 from archivecrawl.job.folder import JobFolder
-from archivecrawl.state.runs import latest_run
-from archivecrawl.state.status import read_status
+from archivecrawl.job.state.runs import latest_run
+from archivecrawl.job.state.status import read_status
+from archivecrawl.tools.client import Client
 from tests.support.archive import Archive
 from tests.support.crawling import TEST_PROFILE, wait_until
 from tests.support.needs import program

@@ -6,7 +6,7 @@ from uuid import UUID
 import pytest
 from fastwarc.warc import ArchiveIterator, WarcRecordType
 
-from archivecrawl.write.records import new_record_id
+from archivecrawl.write.warc.records import new_record_id
 from tests.fetch.oddities import ODDITIES
 from tests.support.web import page, response
 

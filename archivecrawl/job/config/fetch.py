@@ -6,8 +6,8 @@ from typing import Annotated, Any, Literal
 
 from msgspec import field
 
+from archivecrawl.common.urls import origin, resolve, target
 from archivecrawl.job.config.values import Line, Pattern, PositiveSeconds, Section, Size
-from archivecrawl.urls import origin, resolve, target
 
 
 def address(value: Any) -> str:

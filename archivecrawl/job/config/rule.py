@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from msgspec import field
 
-from archivecrawl.errors import did_you_mean
+from archivecrawl.common.errors import did_you_mean
 from archivecrawl.job.config.values import ImportPath, Pattern, Section, Size, site
 
 _TEXT = ("pattern", "values")

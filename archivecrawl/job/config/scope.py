@@ -4,9 +4,9 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
+from archivecrawl.common.urls.surt import reads_as_site
 from archivecrawl.job.config.rule import OF_A_RESPONSE, RuleTable, ip_range
 from archivecrawl.job.config.values import Count, ImportPath, Pattern, Section, pattern, site
-from archivecrawl.urls.surt import reads_as_site
 
 Mode = Literal["page", "prefix", "host", "domain"]
 

@@ -11,9 +11,9 @@ from msgspec.structs import replace
 from scrapy.crawler import Crawler
 
 from archivecrawl.items import Entry, Exchange
-from archivecrawl.state.worker import Worker
-from archivecrawl.write.dedup.history import ADD_DISTRUSTED, ADD_UNCHANGED, History
-from archivecrawl.write.dedup.trust import LARGE
+from archivecrawl.runtime.worker import Worker
+from archivecrawl.write.dedup.digest_index import ADD_DISTRUSTED, ADD_UNCHANGED, History
+from archivecrawl.write.dedup.verifier import LARGE
 
 #: The two kinds of URL that are judged apart, as a site's program and its file server often differ.
 PAGES, FILES = "pages", "files"

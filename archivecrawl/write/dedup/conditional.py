@@ -11,15 +11,15 @@ from scrapy.crawler import Crawler
 from scrapy.http import Headers, Response
 from scrapy.responsetypes import responsetypes
 
-from archivecrawl.errors import JobError
+from archivecrawl.common.errors import JobError
+from archivecrawl.common.http.spool import IN_MEMORY
+from archivecrawl.common.recent import RecentSet
+from archivecrawl.common.warc.digests import algorithm_of, digest_of, normalized
 from archivecrawl.items import Capture, Exchange, Hop, capture_of
-from archivecrawl.items.spool import IN_MEMORY
+from archivecrawl.job.archive.captures import read_record, resolved
 from archivecrawl.job.secrets import hide_passwords
-from archivecrawl.reading.captures import read_record, resolved
-from archivecrawl.reading.digests import algorithm_of, digest_of, normalized
-from archivecrawl.recent import RecentSet
-from archivecrawl.state.runs import all_runs
-from archivecrawl.state.worker import Worker
+from archivecrawl.job.state.runs import all_runs
+from archivecrawl.runtime.worker import Worker
 from archivecrawl.write.dedup.audit import (
     FILES,
     PAGES,
@@ -30,7 +30,7 @@ from archivecrawl.write.dedup.audit import (
 )
 from archivecrawl.write.dedup.deduplicator import Deduplicator
 from archivecrawl.write.dedup.original import Original, original_in
-from archivecrawl.write.dedup.trust import LARGE
+from archivecrawl.write.dedup.verifier import LARGE
 
 _NOT_FOR_US = (b"If-None-Match", b"If-Modified-Since", b"Range")
 

@@ -10,11 +10,12 @@ from weakref import WeakKeyDictionary, proxy
 
 from msgspec.structs import replace
 
-from archivecrawl.items import Capture, Exchange, RecordLocation
-from archivecrawl.reading.blocks import is_chunked
-from archivecrawl.reading.digests import digest_of
-from archivecrawl.state.worker import Worker
-from archivecrawl.write.dedup.history import (
+from archivecrawl.common.http.exchange import RecordLocation
+from archivecrawl.common.warc.blocks import is_chunked
+from archivecrawl.common.warc.digests import digest_of
+from archivecrawl.items import Capture, Exchange
+from archivecrawl.runtime.worker import Worker
+from archivecrawl.write.dedup.digest_index import (
     ADD_ORIGINALS,
     ADD_VISITS,
     SCHEMA,
@@ -34,7 +35,7 @@ from archivecrawl.write.dedup.original import (
     is_get,
 )
 from archivecrawl.write.dedup.redis import RedisOriginals
-from archivecrawl.write.dedup.trust import LARGE, Trust
+from archivecrawl.write.dedup.verifier import LARGE, Trust
 
 logger = logging.getLogger(__name__)
 

@@ -7,13 +7,13 @@ from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
 
-from archivecrawl.errors import JobError
+from archivecrawl.common.errors import JobError
+from archivecrawl.common.warc.records import ARCHIVE_SUFFIXES, INDEX_SUFFIXES
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.job.job import Job
-from archivecrawl.reading.ledgers import read_only
-from archivecrawl.reading.records import ARCHIVE_SUFFIXES, INDEX_SUFFIXES
-from archivecrawl.state.database import Database, as_json
-from archivecrawl.write.dedup.history import History, key_of, read_original
+from archivecrawl.job.state.database import Database, as_json
+from archivecrawl.job.state.ledgers import read_only
+from archivecrawl.write.dedup.digest_index import History, key_of, read_original
 from archivecrawl.write.dedup.original import Original
 from archivecrawl.write.dedup.sources import originals_in
 

@@ -7,9 +7,9 @@ from typing import NamedTuple, Protocol
 from msgspec import Struct
 from msgspec.structs import replace
 
+from archivecrawl.common.warc.blocks import is_chunked
+from archivecrawl.common.warc.records import Record
 from archivecrawl.items import Exchange
-from archivecrawl.reading.blocks import is_chunked
-from archivecrawl.reading.records import Record
 
 IDENTICAL = "identical-payload-digest"
 NOT_MODIFIED = "server-not-modified"

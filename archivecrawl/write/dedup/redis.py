@@ -7,12 +7,12 @@ import asyncio
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from archivecrawl.state.database import as_json
-from archivecrawl.write.dedup.history import read_original
+from archivecrawl.job.state.database import as_json
+from archivecrawl.write.dedup.digest_index import read_original
 from archivecrawl.write.dedup.original import Original
 
 if TYPE_CHECKING:
-    from archivecrawl.state.shared_run import SharedRun
+    from archivecrawl.job.state.redis_run import SharedRun
 
 
 class RedisOriginals:

@@ -8,12 +8,12 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from archivecrawl.errors import JobError
-from archivecrawl.items import sha1_label
-from archivecrawl.reading.blocks import PayloadDigests
-from archivecrawl.reading.cdxj import REVISIT, IndexEntry
-from archivecrawl.reading.digests import algorithm_of, normalized
-from archivecrawl.reading.records import ARCHIVE_SUFFIXES, EMPTY_DIGEST, Damage, Record, scan
+from archivecrawl.common.errors import JobError
+from archivecrawl.common.http.spool import sha1_label
+from archivecrawl.common.warc.blocks import PayloadDigests
+from archivecrawl.common.warc.cdxj import REVISIT, IndexEntry
+from archivecrawl.common.warc.digests import algorithm_of, normalized
+from archivecrawl.common.warc.records import ARCHIVE_SUFFIXES, EMPTY_DIGEST, Damage, Record, scan
 from archivecrawl.write.dedup.original import Original, original_in
 
 _WORD = re.compile("[!-~]+")

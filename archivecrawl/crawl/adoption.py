@@ -1,0 +1,78 @@
+"""Closes the accounts of workers that died and have not come back."""
+
+import time
+from collections.abc import Iterator
+from contextlib import closing, suppress
+
+import msgspec
+
+from archivecrawl.common.errors import JobError
+from archivecrawl.frontier.queue_view import frontier_file
+from archivecrawl.frontier.stores.leases import Leases
+from archivecrawl.frontier.stores.sqlite import SqliteStore
+from archivecrawl.job.state.layout import (
+    launch_lock_file,
+    worker_directories,
+    worker_directory,
+    worker_lock_file,
+)
+from archivecrawl.job.state.ledger import Ledger
+from archivecrawl.job.state.lock import Lock, in_turn, is_locked
+from archivecrawl.job.state.runs import Run
+from archivecrawl.job.state.status import Tallies, status_file, worker_status, write_status
+from archivecrawl.job.state.worker_slot import worker_lock
+from archivecrawl.runtime.worker import Worker
+from archivecrawl.write.recovery import recover_worker
+from archivecrawl.write.warc.finalize import report_losses
+
+
+async def adopt_absent_workers(worker: Worker) -> None:
+    """Seals their WARCs; and on an embedded frontier, hands in their work and frees their hosts."""
+    folder, run = worker.job.folder, worker.run
+    for name, lock in _absent(worker):
+        with (
+            lock,
+            closing(Ledger(worker_directory(folder, name) / "ledger.db", folder.path)) as ledger,
+        ):
+            closed = await recover_worker(folder, ledger, accept_losses=worker.accepts_losses)
+            if frontier_file(run).exists():
+                await _hand_in(run, name, ledger.get(run.fact_name("frontier")))
+            _correct_status(run, name, ledger.get(run.fact_name("tallies")))
+            report_losses(closed, worker)
+
+
+def _absent(worker: Worker) -> Iterator[tuple[str, Lock]]:
+    folder = worker.job.folder
+    for name in (directory.name for directory in worker_directories(folder)):
+        if name in (worker.name, *worker.fellows):
+            continue
+        lock = None
+        # In turn with workers that are starting, one of which may be about to take this name.
+        with in_turn(launch_lock_file(folder)), suppress(JobError):
+            if not is_locked(worker_lock_file(folder, name)):
+                lock = worker_lock(folder, name)
+        if lock:
+            yield name, lock
+
+
+async def _hand_in(run: Run, name: str, changes: bytes | None) -> None:
+    store = SqliteStore(frontier_file(run), name)
+    try:
+        leases = Leases(store)
+        await leases.open(time.time())
+        if changes:
+            await leases.apply(changes)
+        await leases.give_back(time.time())
+    finally:
+        await store.close()
+
+
+def _correct_status(run: Run, name: str, tallies: bytes | None) -> None:
+    """Its last status may count URLs that were never committed."""
+    status = worker_status(run.folder, name)
+    # The lock that makes it look alive is ours.
+    if status and status.workers:
+        status.state, status.reason, status.workers = "stopped", "", 0
+        if status.run == run.id:
+            status.tallies = msgspec.json.decode(tallies or b"{}", type=Tallies)
+        write_status(status_file(run.folder, name), status)

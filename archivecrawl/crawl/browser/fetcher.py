@@ -1,0 +1,146 @@
+"""Fetches for the browser, through the same middlewares and handler as for the frontier."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Coroutine
+from contextlib import AsyncExitStack
+from typing import Any
+
+from msgspec.structs import replace
+from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.exceptions import IgnoreRequest
+
+from archivecrawl.common.status import DISREGARDED
+from archivecrawl.common.urls import hostname
+from archivecrawl.common.urls.domains import registered_domain
+from archivecrawl.crawl.browser.archived import is_last_word
+from archivecrawl.crawl.browser.crawl import Crawl
+from archivecrawl.crawl.browser.hosts import Hosts
+from archivecrawl.crawl.browser.requests import Ask
+from archivecrawl.frontier.politeness.saved_delays import Waits
+from archivecrawl.items import CAPTURE, Capture, Entry, Refusal, Status
+from archivecrawl.job.config.model import JobConfig
+from archivecrawl.runtime.interruption import Interruption
+from archivecrawl.runtime.worker import Worker
+
+logger = logging.getLogger(__name__)
+
+#: DNS, robots.txt with its redirects, and a login with its own.
+_MAX_PREREQUISITES = 30
+_LEAST_TIME = 5
+
+
+class Fetcher:
+    def __init__(self, crawler: Crawler, crawl: Crawl, hosts: Hosts) -> None:
+        self._crawler = crawler
+        self._job = Worker.of(crawler).job
+        self._waits = Waits(Worker.of(crawler))
+        self._crawl = crawl
+        self._hosts = hosts
+        self._interruption = Interruption(crawler)
+        self._under_way: dict[str, asyncio.Task[Capture]] = {}
+
+    def fetch(self, entry: Entry, ask: Ask, deadline: float) -> asyncio.Task[Capture]:
+        """Equal requests share a task. It is never to be cancelled, and ends soon after `deadline`.
+
+        Its capture is `DEFERRED` if it was not sent: for want of time, or by a stop or a hold.
+        """
+        return self._shared(ask.key, lambda: self._fetch(entry, ask, deadline))
+
+    def _shared(
+        self, key: str, work: Callable[[], Coroutine[Any, Any, Capture]]
+    ) -> asyncio.Task[Capture]:
+        if key not in self._under_way:
+            self._under_way[key] = task = asyncio.create_task(work())
+            task.add_done_callback(lambda _: self._under_way.pop(key))
+        return self._under_way[key]
+
+    async def _fetch(self, entry: Entry, ask: Ask, deadline: float) -> Capture:
+        capture = await self._attempt(entry, ask, deadline)
+        for _ in range(_MAX_PREREQUISITES):
+            if not (needed := capture.prerequisite):
+                break
+            if (await self._meet(needed, deadline)).status == Status.DEFERRED:
+                break
+            capture = await self._attempt(entry, ask, deadline)
+        if capture.status != Status.DEFERRED:
+            await self._conclude(capture, ask)
+        return capture
+
+    def _meet(self, needed: Entry, deadline: float) -> asyncio.Task[Capture]:
+        key = f"{needed.host} {needed.context} {needed.url}"
+        return self._shared(key, lambda: self._fetch(needed, Ask(needed.url), deadline))
+
+    async def _attempt(self, entry: Entry, ask: Ask, deadline: float) -> Capture:
+        host, loop = self._hosts[entry.host], asyncio.get_running_loop()
+        capture = Capture(entry, self._job.config_for(entry.url))
+        capture.status = Status.DEFERRED
+        host.close_until(self._waits.until(entry.host, capture.config.politeness))
+        async with AsyncExitStack() as turn:
+            try:
+                with self._interruption:
+                    async with asyncio.timeout_at(deadline):
+                        await turn.enter_async_context(host.turn())
+            except (TimeoutError, Refusal):
+                return capture
+            if entry.host in self._hosts.held:
+                return capture
+            capture.notes, capture.status = host.notes, Status.NOT_ATTEMPTED
+            capture.config = _hurried(capture.config, ask, deadline - loop.time())
+            await self._download(capture, ask)
+            host.observe(capture)
+            if capture.started and not capture.is_lookup:
+                self._waits.keep(capture)
+        return capture
+
+    async def _download(self, capture: Capture, ask: Ask) -> None:
+        entry = capture.entry
+        meta = {CAPTURE: capture, "verbatim_url": True, "download_slot": entry.host}
+        # A page must not act on another site in the name of whoever the crawl logged in as.
+        if not entry.is_prerequisite and _site(entry.url) != _site(entry.via):
+            meta["dont_merge_cookies"] = True
+        request = Request(
+            capture.request_url, method=ask.method, headers=ask.headers, body=ask.body, meta=meta
+        )
+        try:
+            await self._crawler.engine.download_async(request)
+        except Refusal as refusal:
+            capture.fail(refusal.status, refusal.annotation)
+        except IgnoreRequest:
+            capture.fail(Status.BLOCKED_BY_PROCESSOR)
+        except Exception as error:
+            logger.exception("Fetching %s failed", capture.url)
+            capture.fail(Status.RUNTIME_EXCEPTION, f"err={type(error).__name__}")
+
+    async def _conclude(self, capture: Capture, ask: Ask) -> None:
+        capture.annotations += ["browser"] if ask.method == "GET" else ["browser", ask.method]
+        if not capture.entry.is_prerequisite:
+            # The frontier will try it again, and the log is to have its last attempt alone.
+            capture.needless = ask.method == "GET" and not is_concluded(capture)
+            await self._crawl.extract(capture)
+            await self._crawl.judge(capture)
+        await self._crawl.write(capture)
+
+
+def is_concluded(capture: Capture) -> bool:
+    """Whether another attempt would come to the same."""
+    if exchange := capture.exchange:
+        return is_last_word(capture.status, exchange.truncated)
+    return capture.status in DISREGARDED
+
+
+def _hurried(config: JobConfig, ask: Ask, seconds: float) -> JobConfig:
+    fetch, seconds = config.fetch, max(seconds, _LEAST_TIME)
+    fetch = replace(
+        fetch,
+        timeout=min(fetch.timeout, seconds),
+        max_time=min(fetch.max_time, seconds),
+        # Without its request, the answer to a POST would be indexed as the answer to a GET.
+        request_records=fetch.request_records or ask.method != "GET",
+    )
+    return replace(config, fetch=fetch)
+
+
+def _site(url: str) -> str:
+    return registered_domain(hostname(url))

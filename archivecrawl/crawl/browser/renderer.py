@@ -1,0 +1,164 @@
+"""Does the work of a `render:` entry."""
+
+import asyncio
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Any, Self
+
+from scrapy.crawler import Crawler
+
+from archivecrawl import signals
+from archivecrawl.common.errors import JobError
+from archivecrawl.common.http.spool import Spool
+from archivecrawl.crawl.browser.crawl import Crawl
+from archivecrawl.crawl.browser.fetcher import Fetcher
+from archivecrawl.crawl.browser.installed import find_chromium, operator_script
+from archivecrawl.crawl.browser.memory import Memory
+from archivecrawl.crawl.browser.policy import Choice, page_of
+from archivecrawl.crawl.browser.pool import Pool
+from archivecrawl.crawl.browser.queueing import Queueing
+from archivecrawl.crawl.browser.responder import Supply
+from archivecrawl.crawl.browser.tab import Crashed, Hung, Sight, Tab
+from archivecrawl.items import Capture, Entry, Exchange, Hop, Link, Refusal, Status
+from archivecrawl.rules import Subject
+from archivecrawl.runtime.interruption import Interruption
+from archivecrawl.runtime.worker import Worker
+from archivecrawl.scope.shared import scope_of
+
+#: What ReplayWeb.page knows a picture of a page by.
+_SCREENSHOT = "urn:view:"
+_PAUSE_POLL = 0.2
+
+
+class Renderer:
+    def __init__(self, crawler: Crawler) -> None:
+        self._crawler = crawler
+        self._worker = Worker.of(crawler)
+        job = self._worker.job
+        self.pool = Pool(find_chromium(job), job.config.browser.pool)
+        self._script = operator_script(job)
+        self._choice = Choice(job.config.browser)
+        self._memory = Memory(crawler)
+        self.hosts = self._memory.hosts
+        self._crawl = Crawl(crawler)
+        self._fetcher = Fetcher(crawler, self._crawl, self.hosts)
+        self._queueing = Queueing(crawler, self._crawl, self._choice)
+        self._interruption = Interruption(crawler)
+        # A patch completes what earlier runs captured. Any other run makes a picture of its own.
+        self._since = "" if self._worker.run.is_patch else self._worker.run.id
+        self._outlinks: dict[Capture, list[Entry]] = {}
+        self._has_script_failed = False
+        crawler.signals.connect(self._processed, signals.capture_processed)
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler)
+
+    def is_needless(self, capture: Capture) -> bool:
+        if capture.entry.is_render:
+            return not self._choice.still_holds(capture.entry.context, capture.notes)
+        return self._memory.has_fetched(capture.entry)
+
+    def has_refused(self, keys: Iterable[str]) -> bool:
+        """Whether the crawl's rules have turned all of these requests away."""
+        return all(key in self._memory.refused for key in keys)
+
+    async def process_item(self, item: Any) -> Any:
+        if isinstance(item, Capture) and item.entry.is_render and not item.needless:
+            try:
+                await self._render(item)
+            except Refusal as refusal:
+                item.fail(refusal.status, refusal.annotation)
+            except JobError as error:
+                self._worker.fail(str(error))
+            # The signal that stops the crawl may have reached the browser first.
+            if self._worker.stopping or not self._crawler.crawling:
+                item.put_back()
+        return item
+
+    async def close_spider(self) -> None:
+        await self.pool.close()
+
+    async def _render(self, render: Capture) -> None:
+        entry = page_of(render.entry)
+        page = Capture(entry, self._worker.job.config_for(entry.url))
+        # It was in scope when it was fetched, but may have been excluded since.
+        decision = scope_of(self._crawler).judge(Subject.of_entry(entry))
+        if decision.rule.startswith("scope.exclude"):
+            raise Refusal(Status.OUT_OF_SCOPE, decision.rule)
+        host = self.hosts[entry.host]
+        host.observe(render)
+        since = (render.entry.history or {}).get("since", self._since)
+        supply = Supply(self._worker, self._fetcher, self._memory, entry, since)
+        try:
+            sight = await self._visit(render, page, supply)
+        finally:
+            await supply.finish()
+        finds = supply.finds + await self._follow(render, page, sight, supply.left_over)
+        render.annotations += [f"fetched:{supply.fetched}", f"finds:{finds}"]
+        surplus = max(sight.requests - page.config.browser.max_requests, 0)
+        if dropped := surplus + supply.dropped:
+            render.annotations.append(f"dropped:{dropped}")
+        render.learned |= self._choice.lesson(render.entry.context, render.notes, finds)
+        if sight.screenshot:
+            await self._crawl.write(_picture(page, sight.screenshot))
+        with suppress(Refusal), self._interruption:
+            await host.rest(max(host.delay, page.config.politeness.min_delay))
+
+    async def _visit(self, render: Capture, page: Capture, supply: Supply) -> Sight:
+        tab = Tab(page.config, supply.answer, self._script)
+        try:
+            with self._interruption:
+                async with self.pool.browser() as browser:
+                    while self._crawler.engine.paused:
+                        await asyncio.sleep(_PAUSE_POLL)
+                    wants_picture = page.config.browser.screenshots
+                    sight = await tab.visit(browser, page.url, screenshot=wants_picture)
+        except Hung:
+            render.fail(Status.TIMEOUT, "pageHung")
+            return Sight()
+        except Crashed as error:
+            render.fail(Status.RUNTIME_EXCEPTION, f"browser:{error}")
+            return Sight()
+        render.status = 200
+        render.annotations.append(f"requests:{sight.requests}")
+        render.annotations += [] if sight.is_settled else ["unsettled"]
+        if sight.script_error:
+            render.annotations.append("scriptFailed")
+            if not self._has_script_failed:
+                self._has_script_failed = True
+                self._worker.alert(
+                    f"browser.script failed on {page.url}: {sight.script_error:.300}"
+                )
+        return sight
+
+    async def _follow(self, render: Capture, page: Capture, sight: Sight, more: list[Link]) -> int:
+        """Has the links judged as the page's own. Returns how many the extractors had missed."""
+        page.status = 200
+        for page.url, markup in sight.frames:
+            text = Spool(markup.encode(errors="replace"))
+            headers = {b"content-type": [b"text/html; charset=utf-8"]}
+            page.exchange = Exchange(200, text, text, headers=headers)
+            await self._crawl.extract(page)
+        page.url = page.entry.url
+        page.links += [Link(url, Hop.LINK, "browser:navigation") for url in sight.departures]
+        page.links += more
+        await self._crawl.judge(page)
+        entries = [entry for entry in page.outlinks() if not self._memory.has_fetched(entry)]
+        self._outlinks[render] = entries
+        sure = (entry for entry in entries if not entry.hops.endswith(("X", "I")))
+        return sum(self._memory.found.add(entry.url) for entry in sure)
+
+    def _processed(self, capture: Capture) -> None:
+        if capture.entry.is_render:
+            self._crawl.queue(self._outlinks.pop(capture, ()))
+            self._queueing.done(capture)
+
+
+def _picture(page: Capture, png: bytes) -> Capture:
+    entry = page.entry.follow(Link(_SCREENSHOT + page.url, Hop.INFERRED))
+    capture, block = Capture(entry, page.config), Spool(png)
+    capture.started = capture.ended = time.time()
+    capture.receive(Exchange(200, block, block, record_type="resource", block_type="image/png"))
+    return capture

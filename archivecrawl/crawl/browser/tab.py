@@ -1,0 +1,136 @@
+"""One page in a browser: load it, scroll it, let it settle, and look at it."""
+
+import asyncio
+import math
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from playwright.async_api import Browser, Error, Page
+
+from archivecrawl.crawl.browser import scripts
+from archivecrawl.crawl.browser.requests import Answerer
+from archivecrawl.crawl.browser.traffic import Traffic
+from archivecrawl.job.config.model import JobConfig
+
+#: Once its time is up, a page has at most this long to show what it has.
+_GRACE = 10
+#: Between two screens: the pause to wait for, and how long a request may hold the scrolling up.
+_GLANCE = 0.05
+_PATIENCE = 5
+_MAX_FRAMES = 20
+
+
+class Hung(Exception):
+    pass
+
+
+class Crashed(Exception):
+    pass
+
+
+@dataclass
+class Sight:
+    """What a page had become."""
+
+    #: The URL and the markup of each frame.
+    frames: list[tuple[str, str]] = field(default_factory=list)
+    #: Where it tried to go.
+    departures: list[str] = field(default_factory=list)
+    screenshot: bytes = b""
+    requests: int = 0
+    is_settled: bool = False
+    script_error: str = ""
+
+
+class Tab:
+    def __init__(self, config: JobConfig, answer: Answerer, script: str) -> None:
+        self._config = config
+        self._script = script
+        self._traffic = Traffic(answer, config.browser.max_requests)
+        self._sight = Sight()
+
+    async def visit(self, browser: Browser, url: str, *, screenshot: bool = False) -> Sight:
+        """Raises Hung or Crashed, after which the browser is not to be used again."""
+        try:
+            await self._visit(browser, url, screenshot)
+        except TimeoutError:
+            raise Hung from None
+        except Error as error:
+            raise Crashed(error.message.partition("\n")[0]) from None
+        finally:
+            self._traffic.abandon()
+        self._sight.requests, self._sight.departures = self._traffic.count, self._traffic.departures
+        return self._sight
+
+    async def _visit(self, browser: Browser, url: str, screenshot: bool) -> None:
+        limit = self._config.browser.timeout
+        async with asyncio.timeout(limit + _GRACE):
+            page = await self._open(browser)
+        with suppress(TimeoutError):
+            async with asyncio.timeout(limit):
+                await self._use(page, url)
+                self._sight.is_settled = True
+        async with asyncio.timeout(min(limit, _GRACE)):
+            await self._look(page, url, screenshot)
+            await page.context.close()
+            await self._traffic.release()
+
+    async def _open(self, browser: Browser) -> Page:
+        await self._traffic.intercept(browser)
+        context = await browser.new_context(
+            user_agent=self._config.operator.full_user_agent,
+            viewport={"width": 1280, "height": 1024},
+            service_workers="block",
+            accept_downloads=False,
+        )
+        context.set_default_timeout(0)
+        await context.add_init_script(scripts.FENCE)
+        return await context.new_page()
+
+    async def _use(self, page: Page, url: str) -> None:
+        pause = self._config.browser.settle
+        await page.goto(url, wait_until="commit")
+        await self._settle(page, _GLANCE, _PATIENCE)
+        if self._script:
+            await self._settle(page, pause, _PATIENCE)
+            await self._run_script(page)
+        is_settled = False
+        for _ in range(self._config.browser.scrolls):
+            if not await page.evaluate(scripts.SCROLL):
+                await self._settle(page, pause)
+                if is_settled := not await page.evaluate(scripts.SCROLL):
+                    break
+            await self._settle(page, _GLANCE, _PATIENCE)
+        if not is_settled:
+            await self._settle(page, pause)
+
+    async def _settle(self, page: Page, pause: float, patience: float = math.inf) -> None:
+        """A page that is busy makes no requests either, so it must also have been drawn."""
+        while True:
+            count = self._traffic.count
+            await page.evaluate(scripts.DRAWN)
+            await self._traffic.quiet(pause, patience)
+            if self._traffic.count == count or patience < math.inf:
+                return
+
+    async def _run_script(self, page: Page) -> None:
+        try:
+            await page.evaluate(scripts.as_function(self._script))
+        except Error as error:
+            self._sight.script_error = error.message.partition("\n")[0].partition(": ")[2]
+
+    async def _look(self, page: Page, url: str, screenshot: bool) -> None:
+        limit = self._config.extract.max_text_size
+        for frame in page.frames[:_MAX_FRAMES]:
+            # Any other is Chromium's own error page, or never got a document and would not answer.
+            if not frame.url.startswith(("http:", "https:", "about:")):
+                continue
+            try:
+                markup = str(await frame.evaluate(scripts.MARKUP, limit))
+            except Error:
+                if frame is page.main_frame:
+                    raise
+                continue
+            self._sight.frames.append((frame.url if frame.url.startswith("http") else url, markup))
+        if screenshot:
+            self._sight.screenshot = await page.screenshot()

@@ -1,0 +1,102 @@
+"""Installs the whole crawler, for the archive spider."""
+
+from scrapy.settings import SETTINGS_PRIORITIES, Settings
+
+from archivecrawl import crawl, extract, fetch, postprocess, scope, spiders, write
+from archivecrawl.crawl.install.browser import install_browser
+from archivecrawl.crawl.install.processors import install_processors
+from archivecrawl.crawl.install.settings import check_classes, check_scrapy_table
+from archivecrawl.crawl.install.settings_part import JOB_PRIORITY, PROFILE_PRIORITY, orders, overlay
+from archivecrawl.fetch import prefetch
+from archivecrawl.fetch.http.load import file_budget
+from archivecrawl.job.config.layers import Layer, merge
+from archivecrawl.job.job import Job
+from archivecrawl.write.dedup.imports import check_sources
+
+#: The stock components that the archive spider keeps. The others would hide responses from it,
+#: or change them, or cost time for nothing. A project can list any of them again.
+_STOCK = {
+    "DOWNLOADER_MIDDLEWARES_BASE": (),
+    "SPIDER_MIDDLEWARES_BASE": (),
+    "EXTENSIONS_BASE": (
+        "CloseSpider",
+        "FeedExporter",
+        "LogCount",
+        "LogStats",
+        "MemoryUsage",
+    ),
+}
+
+
+def install_crawler(settings: Settings, job: Job) -> None:
+    """Raises JobError if the job names anything that cannot be used. Touches no file."""
+    check_scrapy_table(job)
+    overlay(settings, job.profile.get("scrapy", {}), PROFILE_PRIORITY)
+    _install_stages(settings, job)
+    for layer in (job.project, job.own, job.command_line):
+        overlay(settings, layer.get("scrapy", {}), JOB_PRIORITY)
+    _move_delay_to_frontier(settings, job)
+    _fit_connections_to_open_files(settings)
+    check_classes(settings, job)
+    scope.check(job)
+    check_sources(job)
+    install_processors(settings, job)
+    install_browser(settings, job)
+
+
+def _install_stages(settings: Settings, job: Job) -> None:
+    for name, kept in _STOCK.items():
+        for path in [path for path in settings[name] if path.rpartition(".")[2] not in kept]:
+            del settings[name][path]
+    connections = job.config.frontier.connections
+    ours = {
+        "SCHEDULER": "archivecrawl.frontier.Scheduler",
+        "DOWNLOADER": "archivecrawl.fetch.downloader.Downloader",
+        "LOG_FORMATTER": "archivecrawl.postprocess.log_formatter.LogFormatter",
+        "DOWNLOADER_MIDDLEWARES": orders(
+            *scope.DOWNLOADER_MIDDLEWARES,
+            *prefetch.DOWNLOADER_MIDDLEWARES,
+            *fetch.DOWNLOADER_MIDDLEWARES,
+            *write.DOWNLOADER_MIDDLEWARES,
+        ),
+        "DOWNLOAD_HANDLERS": dict.fromkeys(("data", "file", "ftp", "s3"))
+        | prefetch.DOWNLOAD_HANDLERS
+        | fetch.DOWNLOAD_HANDLERS,
+        "ARCHIVE_EXTRACTORS": orders(*extract.EXTRACTORS),
+        "SPIDER_MIDDLEWARES": orders(*scope.SPIDER_MIDDLEWARES, *spiders.SPIDER_MIDDLEWARES),
+        "ITEM_PIPELINES": orders(*write.ITEM_PIPELINES, *postprocess.ITEM_PIPELINES),
+        "EXTENSIONS": orders(*postprocess.EXTENSIONS, *crawl.EXTENSIONS),
+        "USER_AGENT": job.config.operator.full_user_agent,
+        # Scrapy's own asks for English, which would skew an archive of anything else.
+        "DEFAULT_REQUEST_HEADERS": {"Accept": "*/*", "Accept-Language": None},
+        "CONCURRENT_REQUESTS": connections,
+        # One capture comes of each response, and each further slot costs a task.
+        "CONCURRENT_ITEMS": 1,
+        "SCRAPER_SLOT_MAX_ACTIVE_SIZE": 50_000_000,
+        "WARN_ON_GENERATOR_RETURN_VALUE": False,
+    }
+    overlay(settings, ours, SETTINGS_PRIORITIES["addon"])
+    # Politeness is the frontier's. A second queue behind it would only hold other hosts up.
+    overlay(settings, {"CONCURRENT_REQUESTS_PER_DOMAIN": connections}, JOB_PRIORITY)
+
+
+def _fit_connections_to_open_files(settings: Settings) -> None:
+    """To Scrapy, 0 means no limit."""
+    most = file_budget().fetches
+    if not 0 < settings.getint("CONCURRENT_REQUESTS") <= most:
+        settings.set("CONCURRENT_REQUESTS", most, priority="cmdline")
+
+
+def _move_delay_to_frontier(settings: Settings, job: Job) -> None:
+    """A DOWNLOAD_DELAY becomes the least that `min_delay` can be, overrides included."""
+    floor = settings.getfloat("DOWNLOAD_DELAY")
+    settings.set("DOWNLOAD_DELAY", 0, priority="cmdline")
+    if floor <= 0:
+        return
+
+    def raised(layer: Layer, default: float) -> Layer:
+        is_lower = layer.get("politeness", {}).get("min_delay", default) < floor
+        return merge(layer, {"politeness": {"min_delay": floor}}) if is_lower else layer
+
+    overrides = [raised(override, floor) for override in job.settings.get("overrides", ())]
+    job.change(raised({"overrides": overrides}, job.config.politeness.min_delay))

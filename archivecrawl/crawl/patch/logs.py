@@ -1,0 +1,64 @@
+"""What a crawl's logs say it captured, and failed to."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from archivecrawl.common.status import DISREGARDED, DIVERTED, TEMPORARY_REDIRECTS, TO_LOGIN, Status
+from archivecrawl.common.urls import authority, seen_key
+from archivecrawl.crawl.browser.policy import is_page
+from archivecrawl.items import Entry
+from archivecrawl.job.seeds.line import SCHEMES
+from archivecrawl.job.state.logs import CrawlLine
+from archivecrawl.job.state.runs import Run
+from archivecrawl.postprocess.reports.causes import cause_of, is_embed, is_guess
+from archivecrawl.postprocess.reports.diversions import Diversions
+from archivecrawl.postprocess.reports.logs import lines_in_order
+
+_GONE = (404, 410)
+_MISHAPS = ("timeTrunc", "disconnectTrunc", TO_LOGIN, DIVERTED)
+_OTHER_METHODS = {"POST", "HEAD", "OPTIONS"}
+
+
+class Logged(NamedTuple):
+    pages: list[Entry]
+    failures: list[Entry]
+    #: The keys of the embeds and the browser's requests that a logged-in crawl left alone.
+    left_alone: set[str]
+
+
+def deserves_retry(status: int, hops: str) -> bool:
+    """A page that was not found is a dead link. An embed or a seed is asked for again."""
+    if status in DISREGARDED or status == Status.UNFETCHABLE or is_guess(hops):
+        return False
+    return not 0 < status < 400 and (status not in _GONE or is_embed(hops) or not hops.strip("R"))
+
+
+def read_logs(runs: Iterable[Run]) -> Logged:
+    pages: dict[str, Entry] = {}
+    failures: dict[str, Entry] = {}
+    left_alone: set[str] = set()
+    diversions = Diversions()
+    for line in lines_in_order(runs):
+        if line.status < 0 and (cause := cause_of(line)) and cause.kind == "action":
+            left_alone.update([seen_key(line.url)] if is_embed(line.hops) else [])
+            continue
+        words = line.annotations.split(",")
+        is_plain = line.url.startswith(SCHEMES) and _OTHER_METHODS.isdisjoint(words)
+        if line.hops.endswith("P") or not is_plain:
+            continue
+        diversions.add(line)
+        if deserves_retry(line.status, line.hops) or any(word in _MISHAPS for word in words):
+            failures[line.url] = _entry(line)
+            continue
+        # It may lead to a wall, or to a notice of maintenance.
+        if line.status not in TEMPORARY_REDIRECTS:
+            failures.pop(line.url, None)
+        if is_page(line.status, line.mime, line.hops) and "unwritten:" not in line.annotations:
+            pages[line.url] = _entry(line)
+    failures |= {line.url: _entry(line) for line in diversions}
+    return Logged(list(pages.values()), list(failures.values()), left_alone)
+
+
+def _entry(line: CrawlLine) -> Entry:
+    url = line.url
+    return Entry(seen_key(url), authority(url), 0, 0, url, line.hops, line.via, line.seed)

@@ -1,0 +1,148 @@
+"""Drives a patch run: survey, fetch what is lacking, and survey again until nothing is new."""
+
+import asyncio
+import logging
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self
+
+from scrapy import Request
+from scrapy import signals as scrapy_signals
+from scrapy.crawler import Crawler
+from scrapy.exceptions import DontCloseSpider
+
+from archivecrawl import signals
+from archivecrawl.common.errors import JobError
+from archivecrawl.common.status import TEMPORARY_REDIRECTS
+from archivecrawl.crawl.browser import archived
+from archivecrawl.crawl.browser.policy import render_of
+from archivecrawl.crawl.browser.requests import Ask
+from archivecrawl.crawl.patch.logs import deserves_retry, read_logs
+from archivecrawl.crawl.patch.survey import Survey
+from archivecrawl.items import Entry, Hop, Refusal, Status, capture_of
+from archivecrawl.job.state.patches import crawl_and_patches, read_account, write_account
+from archivecrawl.runtime.worker import Worker
+
+if TYPE_CHECKING:
+    from archivecrawl.crawl.browser.renderer import Renderer
+
+logger = logging.getLogger(__name__)
+
+#: A page that puts the time or a random number into its URLs has something new every time.
+_MAX_ROUNDS = 3
+
+
+class Patcher:
+    """A downloader middleware, so that it can pass over what the archive has."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        self._crawler = crawler
+        self._worker = Worker.of(crawler)
+        account = read_account(self._worker.run)
+        assert account
+        self._account = account
+        self._idle = asyncio.Event()
+        self._task: asyncio.Task[None] | None = None
+        crawler.signals.connect(self._opened, scrapy_signals.spider_opened)
+        crawler.signals.connect(self._went_idle, scrapy_signals.spider_idle)
+        crawler.signals.connect(self._stop, signals.stopping)
+        crawler.signals.connect(self._stop, scrapy_signals.spider_closed)
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler)
+
+    def process_request(self, request: Request) -> None:
+        # Only what the frontier handed out has a slot.
+        if (capture := capture_of(request)) and capture.slot and self._is_needless(capture.entry):
+            capture.needless = True
+            raise Refusal(Status.NOT_ATTEMPTED)
+
+    def _is_needless(self, entry: Entry) -> bool:
+        if entry.is_prerequisite:
+            return False
+        if entry.is_render:
+            # Every page of a site may ask for the same counter, which robots.txt forbids.
+            gaps = self._survey.gaps.get(entry.via)
+            return bool(gaps and self._renderer and self._renderer.has_refused(gaps.requests))
+        if entry.context == "patch":
+            return False
+        if entry.hops.endswith(("L", "M", "S", "X")) and not self._account.follows_links:
+            return True
+        held = archived.find(self._worker.job.folder, Ask(entry.url), self._account.of)
+        status = int(held.status or 200) if held else 0
+        is_bounce = status in TEMPORARY_REDIRECTS and entry.hops.endswith(Hop.REDIRECT)
+        return bool(held) and not (is_bounce or deserves_retry(status, entry.hops))
+
+    def _opened(self) -> None:
+        self._task = asyncio.create_task(self._run())
+
+    def _went_idle(self) -> None:
+        if self._task and not self._task.done():
+            self._idle.set()
+            raise DontCloseSpider
+
+    def _stop(self) -> None:
+        if self._task:
+            self._task.cancel()
+
+    async def _run(self) -> None:
+        try:
+            await self._patch()
+        except (JobError, OSError) as error:
+            self._worker.fail(str(error))
+        except Exception as error:
+            logger.exception("The patch failed")
+            self._worker.fail(f"The patch failed: {error!r}")
+
+    async def _patch(self) -> None:
+        run, account = self._worker.run, self._account
+        runs, survey = crawl_and_patches(run), self._survey
+        scheduler: Any = self._crawler.engine.scheduler
+        tried: set[str] = set()
+        while True:
+            await self._until_fetched()
+            logged = await asyncio.to_thread(read_logs, runs)
+            await survey.examine(logged)
+            if account.before:
+                account.after = survey.wholeness
+            account.before = account.before or survey.wholeness
+            write_account(run, account)
+
+            new = [gaps for gaps in survey.gaps.values() if not gaps.missing <= tried]
+            entries = [embed for gaps in new for embed in gaps.embeds]
+            entries += [_marked(failure) for failure in logged.failures if failure.key not in tried]
+            asking = [gaps.page for gaps in new if not gaps.requests <= tried]
+            entries += [render_of(page, "patch", -account.rounds) for page in asking]
+            if not entries or account.rounds >= _MAX_ROUNDS:
+                break
+            tried.update(*(gaps.missing for gaps in new), (entry.key for entry in entries))
+            scheduler.frontier.add(entries)
+            account.rounds += 1
+        account.after = survey.wholeness
+        write_account(run, account)
+        if causes := [gaps.damage for gaps in survey.gaps.values() if gaps.damage]:
+            self._worker.alert(f"Pages that could not be examined: {len(causes):,}. {causes[0]}")
+
+    async def _until_fetched(self) -> None:
+        self._idle.clear()
+        await self._idle.wait()
+        await self._worker.checkpoints.now()
+
+    @cached_property
+    def _survey(self) -> Survey:
+        return Survey(self._worker.job, self._renderer.pool if self._renderer else None)
+
+    @cached_property
+    def _renderer(self) -> "Renderer | None":
+        if not self._account.with_browser:
+            return None
+        from archivecrawl.crawl.browser.renderer import Renderer  # Playwright may not be installed
+
+        renderer = self._crawler.get_item_pipeline(Renderer)
+        assert renderer
+        return renderer
+
+
+def _marked(failure: Entry) -> Entry:
+    failure.context = "patch"
+    return failure

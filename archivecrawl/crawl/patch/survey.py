@@ -1,0 +1,129 @@
+"""Finds what pages lack, from the archive alone."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from archivecrawl.common.errors import JobError
+from archivecrawl.common.urls import seen_key
+from archivecrawl.crawl.browser import archived
+from archivecrawl.crawl.browser.installed import operator_script
+from archivecrawl.crawl.browser.requests import Ask
+from archivecrawl.crawl.patch.embeds import Embeds
+from archivecrawl.crawl.patch.logs import Logged
+from archivecrawl.items import Entry, Exchange
+from archivecrawl.job.job import Job
+from archivecrawl.job.state.patches import Wholeness
+
+if TYPE_CHECKING:
+    from archivecrawl.crawl.browser.pool import Pool
+
+
+@dataclass
+class Gaps:
+    page: Entry
+    #: What the extractors found, and the keys of what the browser asked for.
+    embeds: list[Entry]
+    requests: set[str] = field(default_factory=set)
+    #: Why it cannot be vouched for, even if nothing is known to be missing.
+    doubt: str = ""
+    #: Why it cannot be examined at all: a record is damaged or gone.
+    damage: str = ""
+
+    @property
+    def missing(self) -> set[str]:
+        return self.requests | {entry.key for entry in self.embeds}
+
+
+class Survey:
+    def __init__(self, job: Job, pool: "Pool | None") -> None:
+        #: By URL, the pages that are not whole.
+        self.gaps: dict[str, Gaps] = {}
+        self._whole: set[str] = set()
+        #: By key, what those pages lack.
+        self._lacking: dict[str, Ask] = {}
+        self._left_alone: set[str] = set()
+        self._job = job
+        self._pool = pool
+        self._script = operator_script(job) if pool else ""
+
+    @property
+    def wholeness(self) -> Wholeness:
+        missing = {key for gaps in self.gaps.values() for key in gaps.missing}
+        return Wholeness(len(self._whole) + len(self.gaps), len(self._whole), len(missing))
+
+    async def examine(self, logged: Logged, each: Callable[[], None] | None = None) -> None:
+        """Passes over those that were whole, and those that have got nothing that they lacked."""
+        embeds = Embeds(self._job.folder)
+        self._left_alone = logged.left_alone
+        settled = self._whole | await asyncio.to_thread(self._unchanged)
+        waiting = (page for page in logged.pages if page.url not in settled)
+
+        async def work() -> None:
+            for page in waiting:
+                await self._examine(page, embeds)
+                if each:
+                    each()
+
+        workers = [asyncio.create_task(work()) for _ in range(self._job.config.browser.pool)]
+        try:
+            await asyncio.gather(*workers)
+        finally:
+            for worker in workers:
+                worker.cancel()
+            await asyncio.wait(workers)
+
+    def _unchanged(self) -> set[str]:
+        folder, asks = self._job.folder, self._lacking.items()
+        wanted = ((key, ask) for key, ask in asks if not self._is_left_alone(ask.url))
+        self._lacking = {key: ask for key, ask in wanted if not archived.find(folder, ask)}
+        lacking = self._lacking.keys()
+        return {url for url, gaps in self.gaps.items() if gaps.missing and gaps.missing <= lacking}
+
+    def _is_left_alone(self, url: str) -> bool:
+        return seen_key(url) in self._left_alone
+
+    async def _examine(self, page: Entry, embeds: Embeds) -> None:
+        try:
+            missing = (each for each in embeds.missing(page) if not self._is_left_alone(each.url))
+            gaps = Gaps(page, await asyncio.to_thread(list, missing))
+        except JobError as error:
+            self.gaps[page.url] = Gaps(page, [], damage=str(error))
+            return
+        self._lacking |= {embed.key: Ask(embed.url) for embed in gaps.embeds}
+        if self._pool:
+            await self._replay(self._pool, gaps)
+        if gaps.missing or gaps.doubt:
+            self.gaps[page.url] = gaps
+        else:
+            self.gaps.pop(page.url, None)
+            self._whole.add(page.url)
+
+    async def _replay(self, pool: "Pool", gaps: Gaps) -> None:
+        from archivecrawl.crawl.browser.tab import Crashed, Hung, Tab
+
+        async def answer(ask: Ask) -> Exchange | None:
+            if ask.kind == "Media":
+                # Nobody is watching, so it is enough that it is there.
+                if await asyncio.to_thread(archived.find, self._job.folder, ask):
+                    return None
+            elif exchange := await asyncio.to_thread(archived.response, self._job.folder, ask):
+                return exchange
+            if not self._is_left_alone(ask.url):
+                gaps.requests.add(ask.key)
+                self._lacking[ask.key] = ask
+            return None
+
+        url = gaps.page.url
+        config = self._job.config_for(url)
+        try:
+            async with pool.browser() as browser:
+                sight = await Tab(config, answer, self._script).visit(browser, url)
+        except (Hung, Crashed):
+            gaps.doubt = "hangs or crashes the browser"
+        else:
+            if sight.requests > config.browser.max_requests:
+                gaps.doubt = "asks for more than browser.max_requests"
+            for departure in set(sight.departures):
+                await answer(Ask(departure))

@@ -1,0 +1,51 @@
+"""Runs a crawl as the whole work of a process."""
+
+import asyncio
+import gc
+import resource
+import sys
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+from scrapy import signals
+from scrapy.crawler import Crawler, CrawlerProcessBase
+
+from archivecrawl.common.errors import JobError
+from archivecrawl.crawl.disk import is_disk_full
+from archivecrawl.runtime.context import job_of
+
+_OPEN_FILES = 65536
+# A crawl makes few cycles and many short-lived objects; the default of 700 wastes time on them.
+_GC_THRESHOLD = 20_000
+
+
+def run_to_end(process: CrawlerProcessBase, crawler: Crawler, arguments: Mapping[str, Any]) -> None:
+    """Raises whatever kept the crawl from starting."""
+    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, _OPEN_FILES), most))
+    gc.freeze()
+    gc.set_threshold(_GC_THRESHOLD)
+    gc.enable()
+    crawler.signals.connect(_stop_listing_generators, signals.engine_started)
+    crawl = process.crawl(crawler, **arguments)
+    process.start()
+    if not isinstance(crawl, asyncio.Task) or not crawl.done() or crawl.cancelled():
+        return
+    if error := crawl.exception():
+        # Scrapy stumbles over its own half-built engine when a scheduler cannot be made.
+        for cause in (error, error.__context__):
+            if isinstance(cause, JobError):
+                raise cause
+            if is_disk_full(cause):
+                raise JobError(f"Cannot use {job_of(crawler).folder.path}: the disk is full.")
+        raise error
+
+
+def _stop_listing_generators() -> None:
+    """The event loop lists them, to close any that are left when it ends.
+
+    Scrapy makes a dozen for each response, and runs each to its end.
+    """
+    sys.set_asyncgen_hooks(firstiter=None)

@@ -1,0 +1,176 @@
+"""Our HTTP client as a download handler that does all that Scrapy documents for one."""
+
+import logging
+import socket
+import ssl
+import time
+from functools import lru_cache
+from ipaddress import ip_address
+from typing import Any
+
+from scrapy import Request
+from scrapy.core.downloader.handlers.base import BaseDownloadHandler
+from scrapy.crawler import Crawler
+from scrapy.exceptions import (
+    CannotResolveHostError,
+    DownloadCancelledError,
+    DownloadConnectionRefusedError,
+    DownloadFailedError,
+    DownloadTimeoutError,
+    ResponseDataLossError,
+    UnsupportedURLSchemeError,
+)
+from scrapy.http import Response
+from scrapy.responsetypes import responsetypes
+from scrapy.utils.httpobj import urlparse_cached
+
+from archivecrawl.common.http.exchange import Truncation
+from archivecrawl.common.http.framing import Framing, Length
+from archivecrawl.common.http.parser import HeadTooLong
+from archivecrawl.crawl.record_only.attempts import attempts
+from archivecrawl.crawl.record_only.connector import ProjectConnector
+from archivecrawl.crawl.record_only.handler_compat import Manner, TwistedManner
+from archivecrawl.crawl.record_only.watch import SizeWatch
+from archivecrawl.fetch.http.client import Client, Reply
+from archivecrawl.fetch.http.connection import Limits
+from archivecrawl.fetch.http.connector import ConnectFailed, TunnelRefused
+from archivecrawl.fetch.http.request import proxy_for, serialize
+from archivecrawl.fetch.http.route import Route, endpoint_of
+from archivecrawl.items import Exchange
+
+logger = logging.getLogger(__name__)
+
+_ip_address = lru_cache(maxsize=1024)(ip_address)
+
+
+class GuestHandler(BaseDownloadHandler):
+    def __init__(self, crawler: Crawler) -> None:
+        super().__init__(crawler)
+        settings = crawler.settings
+        # With no spool: Scrapy wants each body whole, and a full disk must not fail a download.
+        self._client = Client(ProjectConnector(settings))
+        self._manner = TwistedManner() if settings.getbool("TWISTED_REACTOR_ENABLED") else Manner()
+        self._timeout = settings.getfloat("DOWNLOAD_TIMEOUT")
+        self._bind_address = settings["DOWNLOAD_BIND_ADDRESS"]
+        self._fails_on_loss = settings.getbool("DOWNLOAD_FAIL_ON_DATALOSS")
+        self._logs_tls = settings.getbool("DOWNLOADER_CLIENT_TLS_VERBOSE_LOGGING")
+        self._sizes = [
+            getattr(crawler.spider, name.lower(), settings.getint(name))
+            for name in ("DOWNLOAD_MAXSIZE", "DOWNLOAD_WARNSIZE")
+        ]
+        self._has_warned_of_loss = False
+
+    async def download_request(self, request: Request) -> Response:
+        timeout = request.meta.get("download_timeout") or self._timeout
+        watch = SizeWatch(self.crawler, request, self._manner, *self._sizes)
+        if attempt := attempts.get(request):
+            attempt.started = time.time()
+        reply = await self._send(request, timeout, watch)
+        exchange = reply.exchange
+        if exchange:
+            request.meta["download_latency"] = reply.latency
+            if attempt:
+                attempt.exchange, attempt.annotations = exchange, reply.oddities
+        if watch.too_large:
+            raise DownloadCancelledError(watch.too_large)
+        if reply.cut_by is Truncation.TIME and (exchange is None or exchange.truncated):
+            raise _timed_out(request, timeout)
+        if exchange is None:
+            raise DownloadFailedError(f"The connection closed with no response to {request}.")
+        if stop := watch.signals and watch.signals.stop:
+            body = exchange.payload.read(watch.received)
+            stop.response = self._response(request, reply, body, ["download_stopped"])
+            if stop.fail:
+                raise stop
+            return stop.response
+        framing = reply.parser.framing
+        # What came after the declared end is archived, but Scrapy would not have passed it on.
+        body = exchange.payload.read(framing.longest if isinstance(framing, Length) else None)
+        return self._response(request, reply, body, self._flags(request, exchange, framing))
+
+    async def close(self) -> None:
+        self._client.close()
+
+    async def _send(self, request: Request, timeout: float, watch: SizeWatch) -> Reply:
+        url, route = self._destination(request)
+        message = serialize(request, url, route.forwarder)
+        try:
+            return await self._client.send(
+                request.method, message, route, (), Limits(timeout, timeout), watch
+            )
+        except HeadTooLong:
+            raise DownloadFailedError(f"The headers for {request} are too long.") from None
+        except ConnectFailed as failure:
+            raise self._connect_error(request, timeout, failure.__cause__) from failure.__cause__
+
+    def _destination(self, request: Request) -> tuple[str, Route]:
+        parts = urlparse_cached(request)
+        # As written, for `verbatim_url`; but a query may follow the host with no slash between.
+        rest = request.url.partition("#")[0][len(parts.scheme) + 3 + len(parts.netloc) :]
+        url = f"{parts.scheme}://{parts.netloc}/{rest.removeprefix('/')}"
+        local = request.meta.get("bindaddress") or self._bind_address or None
+        proxy = request.meta.get("proxy")
+        try:
+            return url, Route(
+                endpoint_of(url),
+                proxy_for(request, proxy) if proxy else None,
+                (local, 0) if isinstance(local, str) else local and tuple(local),
+            )
+        except ValueError as error:
+            raise UnsupportedURLSchemeError(str(error)) from None
+
+    def _connect_error(self, request: Request, timeout: float, cause: object) -> Exception:
+        match cause:
+            case TimeoutError():
+                return _timed_out(request, timeout)
+            case socket.gaierror() | UnicodeError():
+                return CannotResolveHostError(f"DNS lookup failed for {request}: {cause}")
+            case TunnelRefused(status=status):
+                return self._manner.tunnel_error(f"The proxy answered CONNECT with {status}.")
+            case ssl.SSLError() | ConnectionResetError():
+                return DownloadFailedError(str(cause))
+        return DownloadConnectionRefusedError(str(cause))
+
+    def _flags(self, request: Request, exchange: Exchange, framing: Framing) -> list[str]:
+        if type(framing) is Framing:
+            return list(self._manner.unframed_flags)
+        if not exchange.truncated and framing.oddity != "badChunking":
+            return []
+        if not request.meta.get("download_fail_on_dataloss", self._fails_on_loss):
+            return ["dataloss"]
+        if not self._has_warned_of_loss:
+            self._has_warned_of_loss = True
+            logger.warning(
+                "Got data loss in %s. To process such responses, set "
+                "DOWNLOAD_FAIL_ON_DATALOSS = False. This is said only once.",
+                request.url,
+            )
+        raise ResponseDataLossError(f"The body for {request} ended early.")
+
+    def _response(self, request: Request, reply: Reply, body: bytes, flags: list[str]) -> Response:
+        head = reply.parser.head
+        assert head
+        url, headers = self._manner.url(request.url), self._manner.headers(head)
+        return responsetypes.from_args(headers=headers, url=url, body=body)(
+            url,
+            status=head.status,
+            headers=headers,
+            body=body,
+            flags=flags,
+            certificate=self._certificate(reply),
+            ip_address=_ip_address(reply.connection.address),
+            protocol=head.version.decode("latin-1"),
+        )
+
+    def _certificate(self, reply: Reply) -> Any:
+        tls = reply.connection.tls
+        if tls is None:
+            return None
+        if self._logs_tls:
+            logger.debug("SSL connection to %s using %s", tls.server_hostname, tls.cipher())
+        der = tls.getpeercert(binary_form=True)
+        return self._manner.certificate(der) if der else None
+
+
+def _timed_out(request: Request, timeout: float) -> DownloadTimeoutError:
+    return DownloadTimeoutError(f"Getting {request.url} took longer than {timeout} seconds.")

@@ -1,0 +1,63 @@
+"""The write stage, in a pipeline manager of its own that a project's items never meet."""
+
+import asyncio
+from collections.abc import Callable
+from typing import Self
+
+from scrapy.crawler import Crawler
+from scrapy.exceptions import DropItem, NotConfigured
+from scrapy.pipelines import ItemPipelineManager
+from scrapy.utils.conf import build_component_list
+from scrapy.utils.misc import build_from_crawler, load_object
+
+from archivecrawl.crawl.install.processors import writers
+from archivecrawl.items import Capture, Status
+from archivecrawl.postprocess.disposition import Handover
+from archivecrawl.runtime.worker import Worker
+
+_WAIT_FOR_ROOM = 1
+
+
+class Writers:
+    """Listed among the project's pipelines only to be opened and closed with them.
+
+    It has no `process_item`. A capture sent down their way would show in their feeds and stats.
+    """
+
+    def __init__(self, crawler: Crawler) -> None:
+        self._worker = Worker.of(crawler)
+        self._handover = Handover(crawler)
+        pipelines = []
+        for component in build_component_list(writers(self._worker.job)):
+            try:
+                pipelines.append(build_from_crawler(load_object(component), crawler))
+            except NotConfigured:
+                continue
+        self._manager = ItemPipelineManager(*pipelines, crawler=crawler)
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler)
+
+    async def open_spider(self) -> None:
+        await self._manager.open_spider_async()
+
+    async def close_spider(self) -> None:
+        await self._manager.close_spider_async()
+
+    async def write(self, make_capture: Callable[[], Capture]) -> Capture:
+        """Nothing will fetch a response again, so on a full disk it waits here for room."""
+        while True:
+            capture = make_capture()
+            try:
+                await self._manager.process_item_async(capture)
+            except DropItem:
+                capture.annotations.append("unwritten:dropped")
+            if capture.status != Status.DEFERRED:
+                break
+            if self._worker.stopping:
+                capture.annotations.append("unwritten:writeFailed")
+                break
+            await asyncio.sleep(_WAIT_FOR_ROOM)
+        self._handover.process_item(capture)
+        return capture

@@ -1,0 +1,1 @@
+"""Finds links in HTML."""

@@ -1,0 +1,1 @@
+"""Finds the playlists and segments of streamed sound and video."""

@@ -1,0 +1,1 @@
+"""Finds links in JavaScript and JSON."""

@@ -1,0 +1,1 @@
+"""Finds links in sitemaps, feeds, SVG and other XML."""

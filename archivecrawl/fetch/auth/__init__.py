@@ -1,0 +1,1 @@
+"""Logs in: by HTTP authentication, or by a form."""

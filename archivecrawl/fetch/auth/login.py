@@ -1,0 +1,164 @@
+"""Logs in before a site's first URL, and again when the site sends a URL to its form.
+
+A login is a chain of prerequisites. How far it has come is kept in memory only: a resumed crawl
+logs in again, as its session may have lapsed meanwhile.
+"""
+
+import asyncio
+import time
+from dataclasses import dataclass, field
+from typing import Self
+
+from scrapy import Request
+from scrapy import signals as scrapy_signals
+from scrapy.crawler import Crawler
+from scrapy.exceptions import NotConfigured
+from scrapy.http import Response
+
+from archivecrawl import signals
+from archivecrawl.common.recent import RecentSet
+from archivecrawl.common.status import TO_LOGIN
+from archivecrawl.common.urls import origin
+from archivecrawl.fetch.auth.http_auth import is_within
+from archivecrawl.fetch.auth.login_attempt import LoginAttempt
+from archivecrawl.fetch.auth.logout import Logout
+from archivecrawl.fetch.http.request import LOGIN_BODY
+from archivecrawl.items import Capture, Refusal, Status, capture_of
+from archivecrawl.items.entry import LOGIN
+from archivecrawl.job.config.fetch import Login
+from archivecrawl.runtime.context import job_of
+from archivecrawl.runtime.worker import Worker
+
+_SENT_AFTER = "_archive_login_attempt"
+#: Some pages are closed to any session. They may cost this many logins, and then one a minute.
+_IN_VAIN, _IN_VAIN_EVERY = 10, 60
+
+
+@dataclass
+class _Session:
+    attempt: LoginAttempt
+    logout: Logout
+    #: The URLs that were put back for a new login. None is put back twice.
+    repeating: set[str] = field(default_factory=set)
+    #: When the logins that were in vain will have been paid off.
+    in_debt_until: float = 0
+
+    def may_log_in(self) -> bool:
+        # Too many refusals, and a site locks the account.
+        debt = self.in_debt_until - time.monotonic()
+        return not self.attempt.is_refused and debt <= (_IN_VAIN - 1) * _IN_VAIN_EVERY
+
+
+class LoginMiddleware:
+    def __init__(self, crawler: Crawler) -> None:
+        self._crawler = crawler
+        self._worker = Worker.of(crawler)
+        self._sessions: dict[str, _Session] = {}
+        self._reported = RecentSet(1000)
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        config = job_of(crawler).config
+        if not (config.fetch.logins or any(each.fetch.logins for each in config.overrides)):
+            raise NotConfigured
+        return cls(crawler)
+
+    def process_request(self, request: Request) -> None:
+        if (capture := capture_of(request)) is None:
+            return
+        if not capture.entry.is_prerequisite:
+            request.meta[_SENT_AFTER] = self._require_login(capture)
+        elif (attempt := self._attempt_of(capture)) and attempt.body is not None:
+            request.method, request.meta[LOGIN_BODY] = "POST", attempt.body
+            request.headers[b"Content-Type"] = b"application/x-www-form-urlencoded"
+            request.headers[b"Origin"] = origin(attempt.page)
+            request.headers[b"Referer"] = attempt.page
+
+    def process_response(self, request: Request, response: Response) -> Response:
+        attempt: LoginAttempt | None = request.meta.pop(_SENT_AFTER, None)
+        if attempt and (capture := capture_of(request)) and self._has_lapsed(attempt, capture):
+            session = self._sessions[attempt.login.prefix]
+            if session.attempt is attempt:
+                session.attempt = attempt.renewal()
+                session.logout.forget()
+            session.repeating.add(capture.url)
+            capture.put_back()
+            self._require_login(capture)
+            raise capture.defer()
+        return response
+
+    def _require_login(self, capture: Capture) -> LoginAttempt | None:
+        """Returns the login that the URL needs, if any, once that is over."""
+        logins = [e for e in capture.config.fetch.logins if is_within(capture.url, e.prefix)]
+        if not logins:
+            return None
+        login = max(logins, key=lambda each: len(each.prefix))
+        if not self._sessions:
+            self._crawler.signals.connect(self._finished, signals.url_finished)
+            self._crawler.signals.connect(self._log_out, scrapy_signals.spider_closed)
+        if login.prefix not in self._sessions:
+            first = LoginAttempt(login, has_had_form=bool(self._worker.recall(_fact(login))))
+            self._sessions[login.prefix] = _Session(first, Logout(self._crawler, login))
+        attempt = self._sessions[login.prefix].attempt
+        if attempt.failure:
+            raise Refusal(Status.OTHER_PREREQUISITE_FAILED, f"login:{attempt.failure}")
+        if attempt.url:
+            raise capture.defer(capture.entry.prerequisite(attempt.url, LOGIN))
+        return attempt
+
+    def _has_lapsed(self, attempt: LoginAttempt, capture: Capture) -> bool:
+        """Whether a new login may get what this response withholds."""
+        session = self._sessions[attempt.login.prefix]
+        is_repeat = capture.url in session.repeating
+        session.repeating.discard(capture.url)
+        if not attempt.is_demanded_by(capture):
+            return False
+        if is_repeat:
+            cost = _IN_VAIN_EVERY if attempt.has_posted else 0
+            session.in_debt_until = max(session.in_debt_until, time.monotonic()) + cost
+            return False
+        if session.may_log_in():
+            return True
+        capture.annotations.append(TO_LOGIN)
+        if self._reported.add(attempt.login.url):
+            self._worker.alert(
+                f"{capture.url} leads to the login form, and new logins have been in vain. "
+                "The report lists such URLs, and `archivecrawl patch` tries them again."
+            )
+        return False
+
+    def _attempt_of(self, capture: Capture) -> LoginAttempt | None:
+        if (entry := capture.entry).is_login_step:
+            for site, session in self._sessions.items():
+                if session.attempt.url == entry.url and is_within(entry.via, site):
+                    return session.attempt
+        return None
+
+    def _finished(self, capture: Capture) -> None:
+        for site, session in self._sessions.items():
+            is_open = not session.attempt.url or session.attempt.has_posted
+            if is_open and (is_within(capture.entry.url, site) or self._attempt_of(capture)):
+                session.logout.look_at(capture)
+        if (attempt := self._attempt_of(capture)) is None:
+            return
+        if trouble := attempt.advance(capture):
+            alert = f"The login at {attempt.login.url} {trouble}."
+            if self._reported.add(alert):
+                self._worker.alert(alert)
+        if attempt.has_had_form:
+            self._worker.remember(_fact(attempt.login), b"1")
+
+    async def _log_out(self) -> None:
+        """A session that came from the operator's cookie file is theirs, and is left open."""
+        await asyncio.gather(
+            *(
+                session.logout.run()
+                for session in self._sessions.values()
+                if (session.attempt.has_had_form or session.attempt.has_posted)
+                and not session.attempt.failure
+            )
+        )
+
+
+def _fact(login: Login) -> str:
+    return f"login-form {login.url}"

@@ -1,0 +1,1 @@
+"""The FTP client, and the download handler that uses it."""

@@ -1,0 +1,92 @@
+"""One HTTP request and its response, kept byte for byte. It knows nothing of Scrapy."""
+
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from archivecrawl.common.http.exchange import Truncation
+from archivecrawl.common.http.head import HTTP_09
+from archivecrawl.common.http.parser import ResponseParser
+from archivecrawl.fetch.http.connection import Connection, Limits, Transfer, Watch
+from archivecrawl.fetch.http.connector import Connector
+from archivecrawl.fetch.http.load import Load
+from archivecrawl.fetch.http.pool import ConnectionPool
+from archivecrawl.fetch.http.route import Route
+from archivecrawl.fetch.http.streams import Stream
+from archivecrawl.items import Exchange
+
+_IDEMPOTENT = frozenset({"GET", "HEAD", "OPTIONS", "TRACE", "PUT", "DELETE"})
+
+
+class Reply(NamedTuple):
+    #: None if not even a head came.
+    exchange: Exchange | None
+    #: Why reading ended, unless the response or the connection simply did.
+    cut_by: Truncation | None
+    parser: ResponseParser
+    connection: Connection
+    #: Seconds until the head had come.
+    latency: float
+    #: When reading ended, in seconds since the epoch.
+    ended: float
+
+    @property
+    def oddities(self) -> list[str]:
+        """Words for the log."""
+        framing = self.parser.framing
+        if self.exchange and self.exchange.is_sample:
+            return ["liveStream"]
+        if framing.oddity or framing.surplus:
+            return [framing.oddity or f"surplus:{framing.surplus}"]
+        return []
+
+
+class Client:
+    def __init__(
+        self, connector: Connector, spool: Path | None = None, load: Load | None = None
+    ) -> None:
+        self._load = load or Load()
+        self._connector = connector
+        self._spool = spool
+        self._pool = ConnectionPool()
+
+    async def send(
+        self,
+        method: str,
+        message: bytes,
+        route: Route,
+        addresses: Sequence[str],
+        limits: Limits,
+        watch: Watch | None = None,
+    ) -> Reply:
+        """Raises ConnectFailed, HeadTooLong, or an OSError if the body could not be spooled."""
+        started = time.monotonic()
+        idle = self._pool.take_idle(route, addresses)
+        while True:
+            with self._load.fetching() as progress:
+                connection = idle or await self._connector.connect(route, addresses, limits.timeout)
+                parser = ResponseParser(method, limits.max_size, self._spool)
+                progress.transfer = transfer = Transfer(parser, limits, watch, started)
+                cut_by = await connection.send(message, transfer)
+            # A connection that sat idle may have been closed meanwhile, perhaps with a 408, or hold
+            # the tail of its last response. That is no fault of this request's, so it goes again on
+            # a new one, unless doing it twice could matter (RFC 9112, section 9.3.1).
+            closed = parser.is_untouched and cut_by is not Truncation.TIME
+            is_left_over = parser.head and (parser.head is HTTP_09 or parser.head.status == 408)
+            if not (idle and (closed or is_left_over) and method in _IDEMPOTENT):
+                break
+            idle = None
+        self._pool.keep(route, connection)
+        exchange = parser.exchange(cut_by) if parser.head else None
+        if exchange:
+            # A proxy's address says nothing of where the content came from.
+            exchange.request, exchange.address = message, "" if route.proxy else connection.address
+            if exchange.truncated:
+                exchange.is_sample = transfer.is_sample or transfer.stream() is Stream.DECLARED
+                exchange.stalled = transfer.stalled
+        latency = (transfer.head_time or time.monotonic()) - started
+        return Reply(exchange, cut_by, parser, connection, latency, transfer.end_time)
+
+    def close(self) -> None:
+        self._pool.close()

@@ -1,0 +1,111 @@
+"""How many connections a process can have open, and which of them are doing next to nothing."""
+
+import resource
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+from archivecrawl.fetch.http.connection import Transfer
+
+#: For WARCs, logs, databases and Python's own needs.
+_RESERVED_FILES = 64
+#: A socket, and on disk a large body with and without its chunk framing.
+_FILES_PER_FETCH = 3
+_MOST_IDLE = 400
+#: The most slow fetches that run besides `frontier.connections`.
+_MOST_SLOW = 2000
+
+#: A fetch is slow if it got less than this many bytes a second, over this many seconds.
+_SLOW_RATE = 4000
+_WINDOW = 2
+#: Below this many bytes a second a fetch drips, and may be ended to free its socket.
+_DRIP_RATE = 200
+
+
+class FileBudget(NamedTuple):
+    """What the limit on open files has room for."""
+
+    fetches: int
+    idle_connections: int
+
+
+def file_budget() -> FileBudget:
+    limit, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
+    spare = max(0, (1 << 20 if limit == resource.RLIM_INFINITY else limit) - _RESERVED_FILES)
+    idle = max(1, min(spare // 4, _MOST_IDLE))
+    return FileBudget(max(1, (spare - idle) // _FILES_PER_FETCH), idle)
+
+
+class Progress:
+    """One fetch, from before it connects."""
+
+    __slots__ = ("is_slow", "measured", "received", "started", "transfer")
+
+    def __init__(self) -> None:
+        self.started = self.measured = time.monotonic()
+        self.transfer: Transfer | None = None
+        #: As of the time `measured`.
+        self.received = 0
+        self.is_slow = False
+
+    def measure(self, now: float) -> None:
+        if (seconds := now - self.measured) >= _WINDOW:
+            received = self.transfer.received if self.transfer else 0
+            self.is_slow = received - self.received < _SLOW_RATE * seconds
+            self.measured, self.received = now, received
+
+
+class Load:
+    """The fetches under way. A slow one costs only a socket, so another may start beside it."""
+
+    def __init__(self) -> None:
+        self._fetches: set[Progress] = set()
+        self._slow: set[Progress] = set()
+        self._measured = 0.0
+        self._most = file_budget().fetches
+
+    @classmethod
+    def of(cls, crawler: object) -> "Load":
+        if crawler not in _loads:
+            _loads[crawler] = cls()
+        return _loads[crawler]
+
+    @contextmanager
+    def fetching(self) -> Iterator[Progress]:
+        self._fetches.add(progress := Progress())
+        try:
+            yield progress
+        finally:
+            self._fetches.discard(progress)
+            self._slow.discard(progress)
+
+    def is_full(self, active: int, connections: int) -> bool:
+        """Whether `active` requests leave no room for another. If drips fill it, one is ended."""
+        if active < connections:
+            return False
+        is_at_ceiling = active >= min(self._most, connections + _MOST_SLOW)
+        if (now := time.monotonic()) - self._measured > _WINDOW / 10:
+            self._measured = now
+            for progress in self._fetches:
+                progress.measure(now)
+            self._slow = {progress for progress in self._fetches if progress.is_slow}
+            if is_at_ceiling:
+                self._end_slowest_drip(now)
+        return is_at_ceiling or active - len(self._slow) >= connections
+
+    def _end_slowest_drip(self, now: float) -> None:
+        """It counts as timed out, so it is tried again. It has had `fetch.timeout` at least."""
+        drips = [
+            (transfer.received / age, transfer)
+            for progress in self._slow
+            if (transfer := progress.transfer)
+            and (age := now - progress.started) > transfer.limits.timeout
+            and transfer.received < _DRIP_RATE * age
+        ]
+        if drips:
+            min(drips, key=lambda drip: drip[0])[1].time_out()
+
+
+_loads: WeakKeyDictionary[object, Load] = WeakKeyDictionary()

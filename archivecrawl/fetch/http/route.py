@@ -1,0 +1,72 @@
+"""The way to a server: its endpoint, and the proxy and local address that lead there."""
+
+from base64 import b64encode
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import unquote_to_bytes, urlsplit
+
+from archivecrawl.common.urls import authority, hostname
+
+_PORTS = {"http": 80, "https": 443, "ftp": 21}
+
+
+class Endpoint(NamedTuple):
+    name: str
+    port: int
+    tls: bool
+
+
+class Proxy(NamedTuple):
+    endpoint: Endpoint
+    #: The value of Proxy-Authorization, if it wants one.
+    authorization: bytes = b""
+
+
+class Trust(NamedTuple):
+    """Whose certificates must be verified, as a secret goes to them."""
+
+    server: bool
+    proxy: bool
+    #: Has certificates to trust besides the system's.
+    ca_file: Path | None
+
+
+class Route(NamedTuple):
+    """Requests share a connection only if their routes are equal."""
+
+    endpoint: Endpoint
+    proxy: Proxy | None = None
+    local: tuple[str, int] | None = None
+    trust: Trust | None = None
+
+    @property
+    def forwarder(self) -> Proxy | None:
+        """The proxy, if it reads the requests and does not just hold a tunnel open for them."""
+        return None if self.endpoint.tls else self.proxy
+
+
+def endpoint_of(url: str) -> Endpoint:
+    scheme = url.partition(":")[0]
+    port = authority(url).rpartition("]")[2].partition(":")[2]
+    return Endpoint(hostname(url), int(port) if port else _PORTS[scheme], scheme == "https")
+
+
+def basic(user: bytes, password: bytes) -> bytes:
+    return b"Basic " + b64encode(b"%s:%s" % (user, password))
+
+
+@lru_cache(maxsize=256)
+def proxy_at(url: str) -> Proxy:
+    """Raises a ValueError that repeats nothing of the URL, which may hold a password."""
+    try:
+        parts = urlsplit(url if "://" in url else f"http://{url}")
+        if parts.scheme not in ("http", "https") or not parts.hostname:
+            raise ValueError
+        port = parts.port or _PORTS[parts.scheme]
+    except ValueError:
+        raise ValueError('expected an HTTP proxy, such as "http://proxy.example.is:3128"') from None
+    endpoint = Endpoint(parts.hostname, port, parts.scheme == "https")
+    if not parts.username:
+        return Proxy(endpoint)
+    return Proxy(endpoint, basic(*map(unquote_to_bytes, (parts.username, parts.password or ""))))

@@ -1,0 +1,45 @@
+"""Sends `headers_received` and `bytes_received`, whose receivers may stop a download."""
+
+from scrapy import Request, signals
+from scrapy.crawler import Crawler
+from scrapy.exceptions import StopDownload
+from scrapy.http import Headers
+
+from archivecrawl.common.http.framing import Framing, Length
+from archivecrawl.common.http.head import Head
+from archivecrawl.items import capture_of
+from archivecrawl.runtime.scrapy_internals import has_receivers
+
+
+def is_watched(crawler: Crawler) -> bool:
+    """Asking costs a fraction of what sending the signals to nobody would."""
+    return has_receivers(crawler, signals.headers_received) or has_receivers(
+        crawler, signals.bytes_received
+    )
+
+
+class SignalWatch:
+    def __init__(self, crawler: Crawler, request: Request) -> None:
+        self._crawler = crawler
+        self._request = request
+        self.stop: StopDownload | None = None
+
+    def head(self, head: Head, framing: Framing) -> bool:
+        if capture := capture_of(self._request):
+            capture.status = head.status
+        length = framing.longest if isinstance(framing, Length) else None
+        return self.announce(Headers(head.headers), length)
+
+    def announce(self, headers: Headers, length: object) -> bool:
+        return self._send(signals.headers_received, headers=headers, body_length=length)
+
+    def payload(self, data: bytes) -> bool:
+        return self._send(signals.bytes_received, data=data)
+
+    def _send(self, signal: object, **details: object) -> bool:
+        for _, answer in self._crawler.signals.send_catch_log(
+            signal, request=self._request, spider=self._crawler.spider, **details
+        ):
+            if isinstance(error := getattr(answer, "value", None), StopDownload):
+                self.stop = error
+        return self.stop is None

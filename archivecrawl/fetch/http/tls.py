@@ -1,0 +1,54 @@
+"""The two kinds of TLS: one that takes any server, and one that a secret may travel over."""
+
+import re
+import ssl
+import warnings
+from functools import cache
+from pathlib import Path
+
+from archivecrawl.common.errors import JobError
+
+_OP_LEGACY_SERVER_CONNECT = 0x4
+_PEM = re.compile(r"-----BEGIN CERTIFICATE-----[^-]++-----END CERTIFICATE-----")
+
+
+def lenient_context() -> ssl.SSLContext:
+    """Takes any certificate and protocol: a neglected site is the one most worth keeping."""
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.check_hostname = False
+    context.verify_mode = ssl.CERT_NONE
+    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+        context.minimum_version = ssl.TLSVersion.MINIMUM_SUPPORTED
+    context.set_ciphers("ALL:!aNULL:@SECLEVEL=0")
+    context.options |= _OP_LEGACY_SERVER_CONNECT
+    context.set_alpn_protocols(["http/1.1"])
+    return context
+
+
+@cache
+def verifying_context(ca_file: Path | None) -> ssl.SSLContext:
+    """Trusts the system's authorities, and those in the file."""
+    context = ssl.create_default_context()
+    context.set_alpn_protocols(["http/1.1"])
+    try:
+        for certificate in certificates_in(ca_file):
+            context.load_verify_locations(cadata=certificate)
+    except ssl.SSLError:
+        raise JobError(f"{ca_file}: a certificate in it is damaged.") from None
+    return context
+
+
+@cache
+def certificates_in(ca_file: Path | None) -> list[bytes]:
+    """In DER, the form in which a server shows its own."""
+    if ca_file is None:
+        return []
+    try:
+        found = list(map(ssl.PEM_cert_to_DER_cert, _PEM.findall(ca_file.read_text("latin-1"))))
+    except OSError as error:
+        raise JobError(f"{ca_file}: {error.strerror}") from None
+    except ValueError:
+        raise JobError(f"{ca_file}: a certificate in it is damaged.") from None
+    if not found:
+        raise JobError(f'{ca_file}: expected PEM, which has "-----BEGIN CERTIFICATE-----".')
+    return found

@@ -1,0 +1,88 @@
+"""DNS as a prerequisite: a `dns:` URL that is fetched, retried and archived like any other."""
+
+import time
+
+from scrapy import Request
+from scrapy.core.downloader.handlers.base import BaseDownloadHandler
+from scrapy.crawler import Crawler
+from scrapy.http import Response
+
+from archivecrawl.common.http.spool import Spool
+from archivecrawl.common.recent import RecentSet
+from archivecrawl.common.urls import hostname
+from archivecrawl.items import CAPTURE, Capture, Exchange, Refusal, Status, capture_of
+from archivecrawl.items.notes import is_address, noted_addresses
+from archivecrawl.runtime.interruption import Interruption
+from archivecrawl.runtime.resolver import Resolution, Resolver, Unresolved, overridden_address
+
+#: An answer holds this long, or for its TTL if that is longer; a failure for less.
+_VALIDITY = 6 * 3600
+_FAILURE_VALIDITY = 600
+
+
+class DnsMiddleware:
+    """Gives a capture the addresses that it may connect to, or defers it until they are known."""
+
+    def __init__(self) -> None:
+        self._checked = RecentSet()
+
+    def process_request(self, request: Request) -> None:
+        capture = capture_of(request)
+        if capture is None or capture.url.startswith("dns:"):
+            return
+        name = hostname(capture.url)
+        if not is_address(name):
+            if request.meta.get("proxy", capture.config.fetch.proxy):
+                return  # the proxy resolves names, and there may be no DNS here
+            note = capture.notes.get(f"dns:{name}")
+            if note is None or note["expires"] < time.time() or self._is_overruled(name, capture):
+                raise capture.defer(capture.entry.prerequisite(f"dns:{name}", "dns"))
+        capture.addresses = noted_addresses(capture.notes, name)
+        if not capture.addresses:
+            raise Refusal(Status.DNS_PREREQUISITE_FAILED)
+
+    def _is_overruled(self, name: str, capture: Capture) -> bool:
+        """`fetch.resolve` may have been changed for a resume, so each note is checked once."""
+        config = capture.config.fetch
+        if not (config.resolve and self._checked.add(f"{capture.entry.host} {name}")):
+            return False
+        address = overridden_address(name, config)
+        return bool(address) and noted_addresses(capture.notes, name) != [address]
+
+
+class DnsHandler(BaseDownloadHandler):
+    def __init__(self, crawler: Crawler) -> None:
+        super().__init__(crawler)
+        self._resolver = Resolver()
+        self._interruption = Interruption(crawler)
+
+    async def download_request(self, request: Request) -> Response:
+        capture: Capture = request.meta[CAPTURE]
+        name = capture.url.removeprefix("dns:")
+        capture.started = time.time()
+        try:
+            with self._interruption:
+                resolution = await self._resolver.resolve(name, capture.config.fetch)
+        except Unresolved as error:
+            # An old answer is better than none.
+            _learn(capture, noted_addresses(capture.notes, name), _FAILURE_VALIDITY)
+            raise Refusal(Status.DNS_FAILED, f"err={error}") from None
+        finally:
+            capture.ended = time.time()
+        _learn(capture, resolution.addresses, max(_VALIDITY, resolution.ttl))
+        capture.receive(_as_exchange(resolution, capture.started))
+        if resolution.source:
+            capture.annotations.append(resolution.source)
+        return Response(request.url)
+
+
+def _learn(capture: Capture, addresses: list[str], validity: float) -> None:
+    capture.learned[capture.url] = {"addresses": addresses, "expires": time.time() + validity}
+
+
+def _as_exchange(resolution: Resolution, when: float) -> Exchange:
+    lines = [time.strftime("%Y%m%d%H%M%S", time.gmtime(when)), *resolution.records]
+    block = Spool("".join(f"{line}\n" for line in lines).encode())
+    return Exchange(
+        Status.DNS_SUCCESS, block, block, address=resolution.nameserver, block_type="text/dns"
+    )

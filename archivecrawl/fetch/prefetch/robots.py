@@ -1,0 +1,191 @@
+"""robots.txt as a prerequisite, by RFC 9309.
+
+What is known of an origin's robots.txt is one note on its host: the `text` to obey (`packed`, if
+it is long), or the `failure` that closes the origin, with when either `expires`; and while a
+redirect is being followed, the URL to fetch `next`.
+"""
+
+import asyncio
+import time
+import zlib
+from base64 import b64decode, b64encode
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
+
+from msgspec.structs import replace
+from scrapy import Request
+from scrapy.http import Response
+
+from archivecrawl.common.http.exchange import Truncation
+from archivecrawl.common.status import REDIRECTS
+from archivecrawl.common.urls import origin, resolve_header
+from archivecrawl.fetch.prefetch.robots_rules import RobotsRules, RulesCache
+from archivecrawl.fetch.prefetch.robots_text import MAX_SIZE, is_robots_txt, robots_text
+from archivecrawl.items import Capture, Refusal, Status, capture_of
+
+_PURPOSE = "robots"
+_MAX_REDIRECTS = 10
+_FAILURE_VALIDITY = 600
+#: Room for all that is obeyed, and its chunk framing.
+_LEAST_MAX_SIZE = 2 * MAX_SIZE
+#: Bytes of parsed rules. Any that do not fit are parsed again from their note, with no fetch.
+_CACHE_SIZE = 64_000_000
+#: A longer text is kept compressed, and is read in a thread so that the event loop goes on.
+_LONG = 10_000
+#: Matching is done in that thread too if the wildcard rules, times the URL's length, exceed this.
+_MUCH_MATCHING = 200_000
+
+_Note = dict[str, Any]
+_T = TypeVar("_T")
+
+
+class RobotsMiddleware:
+    def __init__(self) -> None:
+        self._cache = RulesCache(_CACHE_SIZE)
+        self._thread = ThreadPoolExecutor(1, "robots")
+
+    async def process_request(self, request: Request) -> None:
+        capture = capture_of(request)
+        if capture is None or capture.url.startswith("dns:"):
+            return
+        note = capture.notes.get(_note_name(capture.url), {})
+        if not capture.entry.is_prerequisite:
+            _require_current(note, capture)
+            _require_reachable(note, capture)
+        elif capture.entry.context == _PURPOSE:
+            _make_room(capture)
+        if capture.config.politeness.robots == "ignore":
+            return
+        rules = await self._rules(note, capture)
+        if capture.config.politeness.robots == "obey" and not capture.entry.is_prerequisite:
+            is_slow = rules.wildcard_count * len(capture.url) > _MUCH_MATCHING
+            if pattern := await self._run(rules.forbidding_pattern, capture.url, is_slow=is_slow):
+                raise Refusal(Status.FORBIDDEN_BY_ROBOTS, f"disallow:{pattern}")
+        _set_crawl_delay(capture, rules)
+
+    async def process_response(self, request: Request, response: Response) -> Response:
+        if capture := _robots_capture(request):
+            await self._learn(capture, _unless_cut_short(capture, response.status))
+        return response
+
+    async def process_exception(self, request: Request, exception: Exception) -> None:
+        if capture := _robots_capture(request):
+            status = exception.status if isinstance(exception, Refusal) else capture.status
+            await self._learn(capture, status)
+
+    async def _learn(self, capture: Capture, status: int) -> None:
+        name, exchange = _note_name(capture.via), capture.exchange
+        old = capture.notes.get(name, {})
+        is_long = bool(exchange and len(exchange.content(_LONG + 1)) > _LONG)
+        note = await self._run(_next_note, old, capture, status, is_slow=is_long)
+        capture.learned[name] = note
+        if capture.config.politeness.robots != "ignore":
+            _set_crawl_delay(capture, await self._rules(note, capture))
+
+    async def _rules(self, note: _Note, capture: Capture) -> RobotsRules:
+        stored, agent = (
+            note.get("packed") or note.get("text", ""),
+            capture.config.operator.robots_name,
+        )
+        # The text itself, as a key, would stay in memory after its host has gone.
+        key = (hash(stored), len(stored), agent)
+        if not (rules := self._cache.get(key)):
+            is_long = "packed" in note or len(stored) > _LONG
+            rules = await self._run(_parse, note, agent, is_slow=is_long)
+            self._cache.put(key, rules)
+        return rules
+
+    async def _run(self, work: Callable[..., _T], *arguments: Any, is_slow: bool) -> _T:
+        if is_slow:
+            return await asyncio.wrap_future(self._thread.submit(work, *arguments))
+        return work(*arguments)
+
+
+def _note_name(url: str) -> str:
+    return f"robots:{origin(url)}"
+
+
+def _robots_capture(request: Request) -> Capture | None:
+    capture = capture_of(request)
+    is_robots = capture and capture.entry.is_prerequisite and capture.entry.context == _PURPOSE
+    return capture if is_robots else None
+
+
+def _require_current(note: _Note, capture: Capture) -> None:
+    if "next" in note:
+        raise capture.defer(capture.entry.prerequisite(note["next"], _PURPOSE))
+    # However long the wait since it was fetched, a robots.txt is good for one URL.
+    if not note.pop("unused", False) and note.get("expires", 0) < time.time():
+        url = f"{origin(capture.url)}/robots.txt"
+        raise capture.defer(capture.entry.prerequisite(url, _PURPOSE, key=url))
+
+
+def _require_reachable(note: _Note, capture: Capture) -> None:
+    obeys = capture.config.politeness.robots == "obey"
+    is_dead = note.get("failure") == Status.CONNECT_FAILED and not note.get("redirected")
+    if "failure" in note and (obeys or is_dead):
+        raise Refusal(Status.ROBOTS_PREREQUISITE_FAILED, f"robots.txt:{note['failure']}")
+
+
+def _set_crawl_delay(capture: Capture, rules: RobotsRules) -> None:
+    capture.crawl_delay = min(rules.crawl_delay, capture.config.politeness.max_crawl_delay)
+
+
+def _stored(text: str) -> _Note:
+    if len(text) > _LONG:
+        return {"packed": b64encode(zlib.compress(text.encode())).decode()}
+    return {"text": text}
+
+
+def _parse(note: _Note, agent: str) -> RobotsRules:
+    if "packed" in note:
+        return RobotsRules(zlib.decompress(b64decode(note["packed"])).decode(), agent)
+    return RobotsRules(note.get("text", ""), agent)
+
+
+def _make_room(capture: Capture) -> None:
+    """A small `fetch.max_size` must not hide rules."""
+    config = capture.config
+    if 0 < config.fetch.max_size < _LEAST_MAX_SIZE:
+        capture.config = replace(config, fetch=replace(config.fetch, max_size=_LEAST_MAX_SIZE))
+
+
+def _unless_cut_short(capture: Capture, status: int) -> int:
+    """The part that did not come may forbid anything, so half a robots.txt counts as no answer."""
+    exchange = capture.exchange
+    if not (exchange and exchange.truncated and 200 <= status < 300):
+        return status
+    if len(exchange.content(MAX_SIZE + 1)) > MAX_SIZE:
+        return status
+    timed_out = exchange.truncated is Truncation.TIME
+    capture.status = Status.TIMEOUT if timed_out else Status.CONNECTION_LOST
+    return capture.status
+
+
+def _next_note(old: _Note, capture: Capture, status: int) -> _Note:
+    exchange = capture.exchange
+    kept: _Note = {name: old[name] for name in ("text", "packed") if name in old}
+    if status < 200 or status == 429 or status >= 500:
+        failure = {"failure": int(status), "redirected": "next" in old}
+        # Unreachable: everything is disallowed, unless there is an earlier copy to go by.
+        return _valid(kept or failure, _FAILURE_VALIDITY)
+    if exchange and status in REDIRECTS and old.get("redirects", 0) < _MAX_REDIRECTS:
+        location = exchange.header(b"location")
+        url = resolve_header(location, capture.url) if location else None
+        if url and url.startswith(("http:", "https:")):
+            return kept | {"next": url, "redirects": old.get("redirects", 0) + 1}
+    # Any other status says that there is no robots.txt, and so everything is allowed.
+    text = robots_text(exchange.content(MAX_SIZE + 1)) if exchange and status < 300 else ""
+    validity = capture.config.politeness.robots_validity
+    if is_robots_txt(text):
+        return _valid(_stored(text), validity)
+    # A maintenance page, say. It says nothing of what the site's owner allows.
+    if any(kept.values()):
+        capture.annotations.append("robots.txt:earlierRulesKept")
+        return _valid(kept, min(validity, _FAILURE_VALIDITY))
+    return _valid(_stored(""), validity)
+
+
+def _valid(note: _Note, seconds: float) -> _Note:
+    return note | {"expires": time.time() + seconds, "unused": True}

@@ -1,0 +1,316 @@
+"""Our frontier: politeness and an ordering policy, over a store."""
+
+import logging
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any
+
+from msgspec.structs import replace
+
+from archivecrawl.common.http.spool import IN_MEMORY
+from archivecrawl.common.recent import RECENT_URLS, RecentSet
+from archivecrawl.common.status import TEMPORARY_REDIRECTS
+from archivecrawl.common.time_slice import Pace
+from archivecrawl.common.urls import authority, hostname
+from archivecrawl.frontier.bounces import Bounces
+from archivecrawl.frontier.budgets import Allowance, Budgets
+from archivecrawl.frontier.order import Order
+from archivecrawl.frontier.outcomes import Outcomes
+from archivecrawl.frontier.politeness import delays
+from archivecrawl.frontier.politeness.health import REFUSING
+from archivecrawl.frontier.politeness.ready_queues import ADDRESS, Server, Workbench
+from archivecrawl.frontier.politeness.saved_delays import Waits
+from archivecrawl.frontier.protocol import Frontier, FrontierStatus
+from archivecrawl.frontier.revisit import RevisitOrder
+from archivecrawl.frontier.stores.host_queue import HostQueue
+from archivecrawl.frontier.stores.leases import Leases
+from archivecrawl.frontier.stores.protocol import BY_OPERATOR, NEVER, Store
+from archivecrawl.items import Capture, Entry, Hop
+from archivecrawl.items.notes import noted_addresses
+from archivecrawl.job.job import Job
+
+logger = logging.getLogger(__name__)
+
+#: How many responses may await reading and writing while their hosts are fetched from again.
+_RUN_AHEAD = 64
+
+
+class PoliteFrontier(Frontier):
+    def __init__(
+        self,
+        job: Job,
+        store: Store,
+        order: Order,
+        alert: Callable[[str], None] = logger.warning,
+        clock: Callable[[], float] = time.time,
+        waits: Waits | None = None,
+    ) -> None:
+        self._job = job
+        self._store = store
+        self._order = order
+        self._clock = clock
+        self._waits = waits
+        self._leases = Leases(store)
+        self._workbench = Workbench(self._server_name, self._min_delay)
+        self._outcomes = Outcomes(self._leases, order, alert, clock)
+        self.bounces = Bounces(self.add, self._reopen)
+        #: The queues that await a redirect: one found since the last checkpoint, or before it.
+        self._awaiting: list[HostQueue] = []
+        self._awaited: list[HostQueue] = []
+        self._budgets = Budgets(job)
+        self._budgets_as_stored = ""
+        self._in_flight = 0
+        #: By the entry's identity: those in flight that still hold one of a server's connections.
+        self._connected: dict[int, Server] = {}
+        self._on_hold: set[str] = set()
+        is_endless = isinstance(order, RevisitOrder)
+        #: The holds that a crawl outlasts. An endless crawl has time for a host to relent.
+        self._waits_out = (BY_OPERATOR, REFUSING) if is_endless else (BY_OPERATOR,)
+        # Most links have been seen a moment ago, and need not trouble the store.
+        self._recent = RecentSet(RECENT_URLS)
+        #: The links of finished captures that there has not yet been time to queue, in order.
+        self._backlog: deque[Iterator[None]] = deque()
+        self._starved = False
+        self._hungry = False
+
+    def add(self, entries: Iterable[Entry]) -> None:
+        added, queues = self._leases.changes.added, self._leases.queues
+        for entry in entries:
+            try:
+                entry.priority += int(self._order.priority(entry))
+            except Exception:
+                logger.exception("The ordering policy failed on %s", entry.url)
+            added.append(entry)
+            self._starved = self._starved or not queues
+
+    def next(self) -> Entry | None:
+        now = self._clock()
+        if now > self._leases.valid_until or not self._run_allows_another():
+            return None
+        while turn := self._workbench.next(now):
+            queue, server = turn
+            entry = self._hand_out(queue, server, now)
+            self._workbench.place_server(server)
+            if entry:
+                return entry
+        self._hungry = True
+        return None
+
+    def answered(self, capture: Capture) -> None:
+        has_room = self._in_flight - len(self._connected) < _RUN_AHEAD and capture.size <= IN_MEMORY
+        if has_room and _changes_no_plans(capture):
+            capture.host_went_on = True
+            self._disconnect(capture, self._leases.queues[capture.entry.host])
+
+    def finished(self, capture: Capture) -> bool:
+        queue = self._leases.queues[capture.entry.host]
+        queue.in_flight -= 1
+        self._in_flight -= 1
+        self._disconnect(capture, queue)
+        self._outcomes.settle(capture, queue)
+        self._budgets.came_back(capture, queue.host, self._leases.changes.spent)
+        is_bounce = not capture.requeued and self.bounces.observe(capture)
+        self._backlog.append(self._add_links(capture, is_bounce=is_bounce))
+        if len(self._backlog) == 1:
+            self._work_off_backlog(Pace())
+        if is_bounce:
+            queue.awaits_redirect = self._starved = True
+            self._awaiting.append(queue)
+        self._leases.touch(queue)
+        self._workbench.place(queue)
+        self._starved = self._starved or not queue.has_entries
+        return not capture.requeued
+
+    def status(self) -> FrontierStatus:
+        offer, queues = self._leases.offer, self._leases.queues.values()
+        has_work = (
+            offer.pending
+            or any(why in self._waits_out for why in offer.held.values())
+            or any(not queue.is_idle for queue in queues)
+        )
+        at_limit = has_work and self._budgets.run_allows(0) is Allowance.EXHAUSTED
+        return FrontierStatus(
+            offer.queued,
+            pending=(has_work and not at_limit) or not self._leases.is_settled,
+            refusing=tuple(host for host, why in offer.held.items() if why == REFUSING),
+            at_limit=at_limit,
+            seed_outcomes=self._budgets.seed_outcomes,
+            waiting=self._waits.describe() if self._waits else "",
+        )
+
+    def notes(self, host: str) -> Mapping[str, Any]:
+        return self._leases.queues[host].notes
+
+    def note(self, host: str, learned: Mapping[str, Any]) -> None:
+        self._leases.note(self._leases.queues[host], learned)
+
+    def hold(self, host: str) -> None:
+        """Fetches nothing more from a host, and keeps its queue, until it is released."""
+        self._on_hold.add(host)
+        if queue := self._leases.queues.get(host):
+            self._leases.hold(queue, BY_OPERATOR, NEVER)
+
+    def release(self, host: str) -> None:
+        self._on_hold.discard(host)
+        self._leases.release(host, self._clock())
+
+    def next_due(self) -> float | None:
+        return self._workbench.next_due() if self._clock() < self._leases.valid_until else None
+
+    def is_starved(self) -> bool:
+        return self._starved
+
+    async def open(self) -> None:
+        await self._leases.open(self._clock())
+
+    async def catch_up(self) -> None:
+        pace = Pace()
+        while self._backlog:
+            await pace.wait()
+            self._work_off_backlog(pace)
+
+    def checkpoint(self) -> bytes:
+        while self._backlog:
+            self._work_off_backlog(Pace())
+        self._starved = False
+        self._awaited += self._awaiting
+        self._awaiting.clear()
+        return self._leases.checkpoint()
+
+    async def acknowledge(self, changes: bytes) -> None:
+        if changes:
+            await self._leases.apply(changes)
+        if (budgets := self._budgets.fingerprint) != self._budgets_as_stored:
+            await self._store.reconsider(budgets, REFUSING)
+            self._budgets_as_stored = budgets
+        hungry, self._hungry = self._hungry, False
+        claims = self._workbench.claims(self._clock(), alone=self._leases.offer.workers == 1)
+        await self._leases.renew(self._clock(), claims, hungry=hungry)
+        offer = self._leases.offer
+        if offer.rewound:
+            self._recent.clear()
+        self._budgets.learn(offer.spent, self._leases.changes.spent, offer.workers)
+        self._workbench.grant(claims, offer.granted, alone=offer.workers == 1)
+        while self._awaited:
+            queue = self._awaited.pop()
+            queue.awaits_redirect = queue in self._awaiting
+        for queue in self._leases.queues.values():
+            self._workbench.place(queue)
+
+    async def close(self) -> None:
+        try:
+            if self._leases.is_settled:
+                await self._leases.give_back(self._clock())
+        finally:
+            await self._store.close()
+
+    def _run_allows_another(self) -> bool:
+        return self._budgets.run_allows(self._in_flight) is Allowance.GRANTED
+
+    def _server_name(self, queue: HostQueue, entry: Entry) -> str:
+        if entry.url.startswith("dns:"):
+            return entry.url
+        if self._job.config_for(entry.url).politeness.per_address:
+            for address in noted_addresses(queue.notes, hostname(entry.url)):
+                return ADDRESS + address
+        return authority(entry.url)
+
+    def _min_delay(self, entry: Entry) -> float:
+        return self._job.config_for(entry.url).politeness.min_delay
+
+    def _hand_out(self, queue: HostQueue, server: Server, now: float) -> Entry | None:
+        """The queue's head, unless a hold or a budget stands in its way."""
+        host, head = queue.host, queue.head()
+        assert head
+        if host.name in self._on_hold:
+            self._leases.hold(queue, BY_OPERATOR, NEVER)
+            return None
+        if host.crawl_delay and queue.in_flight:
+            return None
+        config = self._job.config_for(head.url)
+        if self._waits and (owed := self._waits.owed(host.name, config.politeness)) > now:
+            host.due = owed
+            self._leases.touch(queue)
+            self._workbench.place(queue)
+            return None
+        allowance = self._budgets.allow(head, config.limits, host, queue.in_flight)
+        if allowance is Allowance.UNDECIDED:
+            return None
+        entry = queue.take()
+        if allowance is Allowance.EXHAUSTED:
+            self._leases.changes.requeued.append(replace(entry, due=NEVER))
+            self._starved = self._starved or not queue.has_entries
+            self._workbench.place(queue)
+            return None
+        queue.in_flight += 1
+        server.in_flight += 1
+        server.served += 1
+        server.connections = config.politeness.connections
+        # With one connection the delay starts when the fetch ends. With more, starts are spaced.
+        if server.in_flight < server.connections:
+            server.due = now + config.politeness.min_delay
+        if host.delay < config.politeness.min_delay:
+            host.delay = config.politeness.min_delay
+            self._leases.touch(queue)
+        self._in_flight += 1
+        self._connected[id(entry)] = server
+        self._budgets.handed_out(entry)
+        self.bounces.handed_out(entry)
+        self._workbench.place(queue)
+        return entry
+
+    def _disconnect(self, capture: Capture, queue: HostQueue) -> None:
+        if server := self._connected.pop(id(capture.entry), None):
+            server.in_flight -= 1
+            if capture.started and not capture.is_lookup:
+                _rest(capture, queue, server)
+                if self._waits:
+                    self._waits.keep(capture)
+            self._workbench.place_server(server)
+
+    def _reopen(self, keys: Iterable[str]) -> None:
+        self._leases.changes.reopened += keys
+
+    def _work_off_backlog(self, pace: Pace) -> None:
+        while self._backlog:
+            for _ in self._backlog[0]:
+                if pace.is_due():
+                    return
+            self._backlog.popleft()
+
+    def _add_links(self, capture: Capture, *, is_bounce: bool) -> Iterator[None]:
+        """Queues a capture's links, one at each step."""
+        unknown = self._recent.unknown([link.url for link in capture.accepted])
+        # Only the store knows whether a redirect to a URL already seen is a bounce.
+        redirect = Hop.REDIRECT
+        links = [link for link in capture.accepted if link.url in unknown or link.hop is redirect]
+        for link in links:
+            # A guess or a provisional link is remembered apart, so that it hides no real link.
+            is_apart = link.hop is Hop.SPECULATIVE or link.is_provisional
+            name = f"?{link.url}" if is_apart else link.url
+            if self._recent.add(name) or link.hop is redirect:
+                self.add([entry := capture.follow(link)])
+                if is_bounce and link.hop is redirect:
+                    entry.priority = max(entry.priority, capture.entry.priority) + 1
+            yield
+
+
+def _changes_no_plans(capture: Capture) -> bool:
+    """Whether the host's next fetch would be the same once this one has been accounted for."""
+    limits = capture.config.limits
+    counts_bytes = limits.bytes or limits.bytes_per_host or limits.bytes_per_seed
+    is_plain = 200 <= capture.status < 400 and not capture.entry.is_prerequisite
+    may_bounce = capture.status in TEMPORARY_REDIRECTS
+    return is_plain and not (capture.learned or counts_bytes or may_bounce)
+
+
+def _rest(capture: Capture, queue: HostQueue, server: Server) -> None:
+    """Starts the waits that follow a fetch."""
+    host, delay = queue.host, delays.delay_after(capture)
+    server.due = max(server.due, capture.ended + delay)
+    host.crawl_delay = capture.crawl_delay
+    host.delay = max(delay, host.crawl_delay)
+    if asked := delays.retry_after(capture):
+        host.closed_until = max(host.closed_until, capture.ended + asked)
+    host.due = max(host.due, capture.ended + host.delay, host.closed_until)

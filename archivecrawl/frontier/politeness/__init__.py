@@ -1,0 +1,1 @@
+"""Decides when each host may be fetched from."""

@@ -1,0 +1,58 @@
+"""How long to wait: between fetches from a host, and before another attempt at a URL."""
+
+from email.utils import mktime_tz, parsedate_tz
+
+from archivecrawl.common.status import RETRIED
+from archivecrawl.items import Capture, Status
+from archivecrawl.job.config.frontier import RetryConfig
+
+#: These speak of the whole host. After the others only the URL waits, and its host goes on.
+_HOST_WAITS = frozenset({Status.DNS_FAILED, Status.CONNECT_FAILED, 429})
+
+
+def delay_after(capture: Capture) -> float:
+    """Heritrix's delay: a multiple of the fetch's duration, within bounds."""
+    rules = capture.config.politeness
+    if capture.exchange and capture.exchange.is_sample:
+        # We chose how long a stream's sample took, so that says nothing of the server's load.
+        return rules.min_delay
+    scaled = (capture.ended - capture.started) * rules.delay_factor
+    return max(rules.min_delay, min(scaled, rules.max_delay))
+
+
+def retry_after(capture: Capture) -> float:
+    """The wait that a 429 or a 503 asked for, up to the cap."""
+    if capture.status not in (429, 503) or not capture.exchange:
+        return 0
+    value = capture.exchange.header(b"retry-after").decode("latin-1")
+    if value.isdecimal():
+        asked = float(value)
+    elif (until := _timestamp(value)) is not None:
+        # By the server's own clock, if it says what that shows.
+        date = capture.exchange.header(b"date").decode("latin-1")
+        asked = until - (_timestamp(date) or capture.ended)
+    else:
+        return 0
+    return max(0, min(asked, capture.config.politeness.max_retry_after))
+
+
+def is_worth_retrying(capture: Capture) -> bool:
+    # Any 5xx for robots.txt closes its whole host, so each deserves another try.
+    server_error = capture.entry.is_prerequisite and 500 <= capture.status < 600
+    return capture.status in RETRIED or server_error
+
+
+def holds_up_host(capture: Capture) -> bool:
+    return capture.status in _HOST_WAITS or capture.entry.is_prerequisite
+
+
+def backoff(failures: int, rules: RetryConfig) -> float:
+    return min(rules.delay * 2.0 ** min(failures - 1, 40), max(rules.max_delay, rules.delay))
+
+
+def _timestamp(http_date: str) -> float | None:
+    try:
+        parsed = parsedate_tz(http_date)
+        return mktime_tz(parsed) if parsed else None
+    except (ValueError, OverflowError):
+        return None

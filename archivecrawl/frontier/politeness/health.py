@@ -1,0 +1,84 @@
+"""Tells a host that refuses us, or has died, from a few bad pages; and both from a lost network.
+
+After a streak of bad outcomes a host is probed: asked again for a URL that it did serve.
+"""
+
+from archivecrawl.common.status import REFUSALS, UNANSWERED
+from archivecrawl.frontier.stores.protocol import Host
+from archivecrawl.items import Capture, Entry
+
+#: The reason that a host is held for, and how long until it is tried again if the crawl lasts.
+REFUSING = "refusing"
+REFUSING_WAIT = 3600
+#: How long the URLs of a dead host fail untried.
+DEAD_WAIT = 600
+
+_STREAK = 8
+_SUSPECTS = 3
+_MAX_PATIENCE = 4
+_SMALL = 1_000_000
+_SILENT_HOSTS = 5
+
+
+def is_bad(capture: Capture) -> bool:
+    return capture.status in REFUSALS or capture.status in UNANSWERED
+
+
+def observe(host: Host, capture: Capture) -> Entry | None:
+    """Counts an attempt. Returns a probe if one is called for."""
+    entry = capture.entry
+    if not is_bad(capture):
+        # A page waits to be read, and so may be finished after a refusal that followed it.
+        if capture.ended >= host.failed_at:
+            host.streak, host.suspects = 0, []
+            if host.held == REFUSING and not entry.is_prerequisite:
+                host.held = ""
+        repeatable = entry.payload is None and capture.size < _SMALL
+        # A block often spares robots.txt, so any other URL makes a better probe.
+        if repeatable and not (entry.is_prerequisite and host.last_good):
+            host.last_good = entry.url
+        return None
+    if entry.is_prerequisite:
+        return None
+    host.streak, host.failed_at = host.streak + 1, capture.started
+    if all(suspect.key != entry.key for suspect in host.suspects):
+        host.suspects.append(entry)
+    patience = 2 ** min(host.false_alarms, _MAX_PATIENCE)
+    if host.streak >= _STREAK * patience and len(host.suspects) >= _SUSPECTS and host.last_good:
+        return entry.prerequisite(host.last_good, "probe")
+    del host.suspects[: -_STREAK * patience]
+    return None
+
+
+def given_up(capture: Capture) -> str:
+    """The alert for a URL that was told "not now" until its attempts ran out."""
+    if capture.status == 429:
+        advice = "It limits our rate: raise politeness.min_delay for it or ask its owner, and then"
+    else:
+        advice = "It is down or overloaded, or keeps crawlers out. Once it answers,"
+    return (
+        f"{capture.entry.host} answered {capture.status} to the last attempt at {capture.url}, "
+        f"which has failed, as others may. {advice} run `archivecrawl patch` to fetch them."
+    )
+
+
+class Network:
+    """The network is away while many hosts that had been answering are silent, and none answers."""
+
+    def __init__(self) -> None:
+        self._silent: set[str] = set()
+        self._since = 0.0
+        #: A probe has failed too, so it is not just that each of them has a bad page.
+        self.is_confirmed = False
+
+    def observe(self, host: Host, capture: Capture) -> None:
+        if capture.is_answered:
+            self._silent.clear()
+            self._since, self.is_confirmed = 0, False
+        elif capture.status in UNANSWERED and host.last_good and not self._since:
+            self._silent.add(host.name)
+            if len(self._silent) >= _SILENT_HOSTS:
+                self._since = capture.ended
+
+    def is_away(self, now: float, patience: float) -> bool:
+        return bool(self._since) and now - self._since < patience

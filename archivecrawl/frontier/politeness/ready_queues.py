@@ -1,0 +1,144 @@
+"""Whose turn it is.
+
+A queue rests until its host is due, then joins the line of the server that its next entry is for.
+Mostly that is the host itself, and the line is one long. It is shared when politeness goes by
+address, or when a robots.txt redirects to another host. A server rests until its own delay is
+over and it has a connection to spare; then it is ready, and the one that has waited longest goes
+first. Each step is a heap operation, so no host's waiting costs another anything.
+"""
+
+from collections import deque
+from collections.abc import Callable
+from heapq import heappop, heappush
+from itertools import count
+
+from archivecrawl.frontier.stores.host_queue import HostQueue
+from archivecrawl.items import Entry
+
+#: Marks a server that is an IP address, shared by hosts that any worker may have.
+ADDRESS = "address:"
+
+#: A worker lets others have an address after this many fetches.
+_TURN = 100
+
+
+class Server:
+    __slots__ = ("connections", "due", "in_flight", "is_ours", "line", "placed", "served")
+
+    def __init__(self, *, is_ours: bool) -> None:
+        #: A host comes with its lease, but an address has to be claimed.
+        self.is_ours = is_ours
+        self.served = 0
+        self.line: deque[HostQueue] = deque()
+        self.due = 0.0
+        self.connections = 1
+        self.in_flight = 0
+        self.placed = False
+
+
+class Workbench:
+    def __init__(
+        self, server_name: Callable[[HostQueue, Entry], str], min_delay: Callable[[Entry], float]
+    ) -> None:
+        self._server_name = server_name
+        self._min_delay = min_delay
+        #: The latest time at which another process, earlier or running, may have used an address.
+        self._shared_at = 0.0
+        self._servers: dict[str, Server] = {}
+        self._resting: list[tuple[float, int, HostQueue | Server]] = []
+        self._ready: list[tuple[float, int, Server]] = []
+        self._tickets = count()
+
+    def place(self, queue: HostQueue) -> None:
+        """Call whenever a queue may have gained something to hand out."""
+        if not queue.placed and queue.head():
+            queue.placed = True
+            heappush(self._resting, (queue.host.due, next(self._tickets), queue))
+
+    def next(self, now: float) -> tuple[HostQueue, Server] | None:
+        """A queue whose head may be fetched now. The caller places it again."""
+        self._wake(now)
+        while self._ready:
+            server = heappop(self._ready)[2]
+            server.placed = False
+            if server.due <= now and server.is_ours:
+                queue = server.line.popleft()
+                queue.placed = False
+                if queue.host.due <= now and self._server_for(queue) is server:
+                    return queue, server
+                self.place(queue)
+            self.place_server(server)
+            self._wake(now)
+        return None
+
+    def next_due(self) -> float | None:
+        return self._resting[0][0] if self._resting else None
+
+    def place_server(self, server: Server) -> None:
+        """Call whenever a server's turn is over, or it may have gained a free connection."""
+        is_free = server.is_ours and server.in_flight < server.connections
+        if is_free and server.line and not server.placed:
+            server.placed = True
+            heappush(self._resting, (server.due, next(self._tickets), server))
+
+    def claims(self, now: float, *, alone: bool) -> list[str]:
+        """The addresses to claim. One that has had its turn is left out, once, when it is quiet."""
+        self._forget_idle_servers(now)
+        if not (alone and self._shared_at):
+            self._shared_at = now
+        claims = []
+        for name, server in self._servers.items():
+            if not name.startswith(ADDRESS):
+                continue
+            if server.served >= _TURN and not alone:
+                server.is_ours = False
+                if not server.in_flight and server.due <= now:
+                    server.served = 0
+                    continue
+            claims.append(name)
+        return claims
+
+    def grant(self, claims: list[str], granted: list[str], *, alone: bool) -> None:
+        ours = set(granted)
+        for name in claims:
+            server = self._servers[name]
+            was_ours = server.is_ours
+            server.is_ours = name in ours and (alone or server.served < _TURN)
+            if server.is_ours and not was_ours:
+                self._rest_after_others(server)
+            self.place_server(server)
+
+    def _rest_after_others(self, server: Server) -> None:
+        """Starts an address's delay afresh, since the store keeps only the delays of hosts."""
+        heads = filter(None, (queue.head() for queue in server.line))
+        delay = max(map(self._min_delay, heads), default=0)
+        server.due = max(server.due, self._shared_at + delay)
+
+    def _forget_idle_servers(self, now: float) -> None:
+        self._servers = {
+            name: server
+            for name, server in self._servers.items()
+            if server.line or server.in_flight or server.due > now
+        }
+
+    def _wake(self, now: float) -> None:
+        while self._resting and self._resting[0][0] <= now:
+            woken = heappop(self._resting)[2]
+            if isinstance(woken, Server):
+                head = woken.line[0].head()
+                turn = now - (head.priority if head else 0)
+                heappush(self._ready, (turn, next(self._tickets), woken))
+            elif server := self._server_for(woken):
+                server.line.append(woken)
+                self.place_server(server)
+            else:
+                woken.placed = False
+
+    def _server_for(self, queue: HostQueue) -> Server | None:
+        head = queue.head()
+        if head is None:
+            return None
+        name = self._server_name(queue, head)
+        if name not in self._servers:
+            self._servers[name] = Server(is_ours=not name.startswith(ADDRESS))
+        return self._servers[name]

@@ -1,0 +1,1 @@
+"""Where the frontier keeps its queues and its seen set: SQLite or Redis."""

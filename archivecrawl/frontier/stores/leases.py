@@ -1,0 +1,151 @@
+"""The hosts that a worker has on loan from its store, and what it owes the store for them."""
+
+import gzip
+import io
+from collections.abc import Mapping
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from archivecrawl.frontier.stores.host_queue import FIRST_BATCH, HostQueue
+from archivecrawl.frontier.stores.protocol import Ask, Changes, Offer, Store
+from archivecrawl.items import Entry
+
+#: Hosts kept in memory as a matter of course; and at most, when those leave connections unused.
+_USUAL_HOSTS = 1000
+_MOST_HOSTS = 20_000
+_LEASE_STEP = 500
+#: While other hosts are waiting to be leased, one makes way after this many URLs, or when it is
+#: not due for this many seconds.
+_TURN = 100
+_HORIZON = 5
+#: The part of a lease in which fetches may start. The rest is for them to reach their server.
+_SAFE_PART = 0.8
+#: A checkpoint with more new entries than this keeps them compressed.
+_MANY_LINKS = 20_000
+
+
+class Leases:
+    def __init__(self, store: Store) -> None:
+        self.queues: dict[str, HostQueue] = {}
+        self.changes = Changes()
+        self.offer = Offer()
+        #: After this time another worker may have been given the hosts.
+        self.valid_until = 0.0
+        self._store = store
+        self._number = 0
+        #: The last checkpoint's added entries, if there were many, until the store has them.
+        self._many_links: list[Entry] = []
+        self._touched: dict[str, HostQueue] = {}
+        #: Between a checkpoint and the offer that follows it, `offer` is out of date.
+        self._awaiting_offer = True
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether `offer` tells the whole truth."""
+        return not (self._awaiting_offer or self._touched or self.changes != Changes())
+
+    async def open(self, now: float) -> None:
+        self._number = await self._store.open(now)
+
+    def touch(self, queue: HostQueue) -> None:
+        """Has the host's standing saved with the next changes."""
+        self._touched[queue.host.name] = queue
+
+    def note(self, queue: HostQueue, learned: Mapping[str, Any]) -> None:
+        queue.notes.update(learned)
+        self.changes.notes += [(queue.host.name, name, value) for name, value in learned.items()]
+
+    def hold(self, queue: HostQueue, reason: str, until: float) -> None:
+        queue.host.held, queue.host.due = reason, max(queue.host.due, until)
+        queue.leave()
+        self.touch(queue)
+
+    def release(self, host: str, now: float) -> None:
+        self.changes.released.append(host)
+        if (queue := self.queues.get(host)) and queue.host.held:
+            queue.host.held, queue.host.due = "", now + queue.host.delay
+            self.touch(queue)
+
+    def checkpoint(self) -> bytes:
+        self.changes.hosts = [queue.host for queue in self._touched.values()]
+        self._touched.clear()
+        changes, self.changes = self.changes, Changes()
+        if changes == self.changes:
+            return b""
+        self._awaiting_offer = True
+        changes.number = self._number = self._number + 1
+        if len(changes.added) <= _MANY_LINKS:
+            return msgspec.json.encode(changes)
+        # The ledger would copy these bytes twice, and decoding them would unshare their strings.
+        self._many_links = changes.added
+        links = _compressed(changes.added)
+        return b"%s\n%s" % (msgspec.json.encode(replace(changes, added=[])), links)
+
+    async def apply(self, data: bytes) -> None:
+        head, _, links = data.partition(b"\n")
+        changes = msgspec.json.decode(head, type=Changes)
+        if links:
+            changes.added = self._many_links or _decompressed(links)
+        await self._store.apply(changes)
+        self._many_links = []
+        self._number = max(self._number, changes.number)
+        settled = [(key, host) for key, host, _ in (*changes.done, *changes.dismissed)]
+        settled += [(entry.key, entry.host) for entry in changes.requeued]
+        for key, host in settled:
+            if queue := self.queues.get(host):
+                queue.out.discard(key)
+
+    async def renew(self, now: float, claims: list[str], *, hungry: bool) -> None:
+        """Gives back the hosts that have had their turn, takes others, and refills the queues."""
+        self._make_way(now)
+        for name, queue in list(self.queues.items()):
+            if queue.is_idle and name not in self._touched:
+                del self.queues[name]
+        keep = {name: queue.want() for name, queue in self.queues.items() if not queue.is_lost}
+        room = (_MOST_HOSTS if hungry else _USUAL_HOSTS) - len(self.queues)
+        # A lost host must not come back while its old queue still has a fetch to account for.
+        lease = max(0, min(room, _LEASE_STEP)) if len(keep) == len(self.queues) else 0
+        ask = Ask(now, keep, lease, now + _HORIZON, FIRST_BATCH, claims)
+        self.offer = await self._store.exchange(ask)
+        self._awaiting_offer = False
+        self.valid_until = now + self._store.lease * _SAFE_PART
+        for name in self.offer.lost:
+            self.queues[name].lose()
+        for host, notes in self.offer.leased:
+            host.due = max(host.due, host.closed_until)
+            self.queues[host.name] = HostQueue(host, notes)
+        for name, front in self.offer.fronts.items():
+            self.queues[name].refill(front, keep[name].size if name in keep else FIRST_BATCH)
+        if self.offer.workers > 1 and len(self.queues) > self.offer.share:
+            # Another worker is short of hosts, and the next exchange can already free them.
+            self._make_way(now)
+
+    async def give_back(self, now: float) -> None:
+        self.queues.clear()
+        await self._store.exchange(Ask(now, {}, 0, now, FIRST_BATCH))
+
+    def _make_way(self, now: float) -> None:
+        """Lets go of queues, which leave once what they have in flight is acknowledged."""
+        staying = 0
+        for queue in self.queues.values():
+            resting = queue.host.due > now + _HORIZON
+            had_turn = self.offer.crowded and (resting or queue.served >= _TURN)
+            over_share = self.offer.workers > 1 and staying >= self.offer.share
+            # A held host that is being tried again stays, unless it has just refused once more.
+            if had_turn or over_share or (resting and queue.host.held and queue.host.streak):
+                queue.leave()
+            staying += not queue.is_leaving
+
+
+def _compressed(entries: list[Entry]) -> bytes:
+    packed, encoder = io.BytesIO(), msgspec.json.Encoder()
+    with gzip.open(packed, "wb", compresslevel=1) as file:
+        for start in range(0, len(entries), 1000):
+            file.write(encoder.encode_lines(entries[start : start + 1000]))
+    return packed.getvalue()
+
+
+def _decompressed(data: bytes) -> list[Entry]:
+    return msgspec.json.Decoder(Entry).decode_lines(gzip.decompress(data))

@@ -1,0 +1,122 @@
+"""Carries amendments between a worker's folder and the other workers', and takes in fed seeds."""
+
+from collections.abc import Callable
+from typing import Any
+
+import msgspec
+from redis import Redis
+from scrapy.settings import BaseSettings
+from scrapy_redis import defaults
+
+from archivecrawl.job.seeds.reader import read_seeds
+from archivecrawl.job.state.amendments import Add, Amendment, Amendments, Command, Pause, Resume
+from archivecrawl.job.state.redis_run import SharedRun
+from archivecrawl.runtime.worker import Worker
+
+_FED_AT_ONCE = 1000
+
+_PUBLISH = """
+for _, line in ipairs(ARGV) do
+  if redis.call('SADD', KEYS[2] .. 'amended', line) == 1 then
+    redis.call('RPUSH', KEYS[2] .. 'amendments', line)
+  end
+end
+"""
+
+
+class Relay:
+    def __init__(self, worker: Worker, shared: SharedRun, settings: BaseSettings) -> None:
+        self._worker = worker
+        self._shared = shared
+        self._feed = _Feed(settings, worker.job.folder.name)
+        self._journal = Amendments(worker.run)
+        # Commands from before this process began were not meant for it.
+        self._unpublished = [a for a in self._journal.read_new() if not isinstance(a, Command)]
+        #: Those that this process has published, and so is following already.
+        self._own_pauses: list[Amendment] = []
+        self._received = 0
+        self._is_joining = True
+
+    async def publish(self) -> None:
+        """Leaves nothing in the journal unpublished, not even what is appended meanwhile."""
+        self._unpublished += self._journal.read_new()
+        while self._unpublished:
+            self._own_pauses += [each for each in self._unpublished if isinstance(each, Pause)]
+            lines = [msgspec.json.encode(amendment) for amendment in self._unpublished]
+            await self._shared.run_script(_PUBLISH, *lines)
+            self._unpublished = self._journal.read_new()
+
+    async def receive(self) -> bool:
+        """Returns whether there was anything, in which case the crawl is not over yet."""
+        lines, fed = await self._shared.call(self._look)
+        self._received += len(lines)
+        amendments = Amendments.parse(lines)
+        if self._is_joining:
+            self._is_joining = False
+            self._catch_up(amendments)
+            amendments = [each for each in amendments if not isinstance(each, Command)]
+        for amendment in amendments:
+            self._journal.append_once(amendment)
+        if fed:
+            # Taken off the feed only once they are safe. Two workers may both add them: no harm.
+            seeds = list(read_seeds(map(_fed_url, fed), self._feed.key, self._worker.alert))
+            self._journal.append(Add.of(seeds))
+            await self.publish()
+            await self._shared.call(lambda client: self._feed.remove(client, fed))
+        # The others are told first: who sees this worker pause may well switch its machine off.
+        await self.publish()
+        self._worker.follow_amendments()
+        return bool(lines or fed)
+
+    def _catch_up(self, amendments: list[Amendment]) -> None:
+        """One who joins a paused crawl waits too, but one who resumes a stopped crawl goes on."""
+        last = next((a for a in reversed(amendments) if isinstance(a, Pause | Resume)), None)
+        if not isinstance(last, Pause) or last in self._own_pauses:
+            return
+        if self._shared.joined:
+            self._worker.catch_up(last)
+        else:
+            self._journal.append(Resume())
+
+    def _look(self, client: Redis) -> tuple[list[str], list[str]]:
+        with client.pipeline(transaction=False) as pipeline:
+            pipeline.lrange(self._shared.key("amendments"), self._received, -1)
+            self._feed.peek(pipeline)
+            lines, fed = pipeline.execute()
+        return lines, fed
+
+
+class _Feed:
+    """scrapy-redis's seed feed: a list, or by its settings a set or a sorted set."""
+
+    def __init__(self, settings: BaseSettings, job: str) -> None:
+        self.key: str = settings.get("REDIS_START_URLS_KEY", defaults.START_URLS_KEY) % {
+            "name": job
+        }
+        self.peek: Callable[[Any], Any] = lambda r: r.lrange(self.key, 0, _FED_AT_ONCE - 1)
+        self._remove: Callable[[Any, str], Any] = lambda r, item: r.lrem(self.key, 1, item)
+        if settings.getbool("REDIS_START_URLS_AS_SET"):
+            self.peek = lambda r: r.srandmember(self.key, _FED_AT_ONCE)
+            self._remove = lambda r, item: r.srem(self.key, item)
+        elif settings.getbool("REDIS_START_URLS_AS_ZSET"):
+            self.peek = lambda r: r.zrevrange(self.key, 0, _FED_AT_ONCE - 1)
+            self._remove = lambda r, item: r.zrem(self.key, item)
+
+    def remove(self, client: Redis, items: list[str]) -> None:
+        with client.pipeline(transaction=False) as pipeline:
+            for item in items:
+                self._remove(pipeline, item)
+            pipeline.execute()
+
+
+class _Message(msgspec.Struct):
+    url: str
+
+
+def _fed_url(item: str) -> str:
+    """A message is a URL, or a JSON object with one under "url"."""
+    text = item.encode(errors="replace").decode()
+    try:
+        return msgspec.json.decode(text, type=_Message).url
+    except msgspec.DecodeError:
+        return text

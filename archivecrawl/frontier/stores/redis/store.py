@@ -1,0 +1,134 @@
+"""The Redis store. Each call is one Lua script, and so is atomic; the keys are in common.lua."""
+
+import time
+from base64 import b64encode
+from functools import cache
+from hashlib import blake2b
+from importlib.resources import files
+from typing import Any
+from uuid import uuid4
+
+import msgspec
+from msgspec.structs import replace
+
+from archivecrawl.frontier.stores.protocol import MAX_BOUNCES, NEVER, Ask, Changes, Host, Offer
+from archivecrawl.items import Entry
+from archivecrawl.job.state.database import as_json
+from archivecrawl.job.state.redis_run import SharedRun
+
+_entries = msgspec.json.Decoder(list[Entry])
+
+
+class RedisStore:
+    def __init__(self, shared: SharedRun, worker: str, lease: float) -> None:
+        self.lease = lease
+        self._shared = shared
+        self._worker = worker
+        #: Tells this process from any other that has the same worker's name.
+        self._token = uuid4().hex
+        self._applied = 0
+        self._version = 0
+        self._rewound = False
+        #: Redis's clock is ahead of ours by at least the first, and at most the second. Each
+        #: conversion takes the one that makes a host wait longer.
+        self._ahead = (0.0, 0.0)
+
+    async def open(self, now: float) -> int:
+        self._applied = int(await self._run("open", {"opening": True, "lease": self.lease}))
+        before = time.time()
+        seconds, microseconds = await self._shared.call(lambda client: client.time())
+        self._set_clock(seconds + microseconds / 1e6, before)
+        return self._applied
+
+    async def reconsider(self, budgets: str, held: str) -> None:
+        while await self._run("reconsider", {"budgets": budgets, "held": held}):
+            pass
+
+    async def apply(self, changes: Changes) -> None:
+        given = {
+            "number": changes.number,
+            "max_bounces": MAX_BOUNCES,
+            "done": [(_id(key), host, redirected) for key, host, redirected in changes.done],
+            "dismissed": [(_id(key), host, hops) for key, host, hops in changes.dismissed],
+            "requeued": [self._row(entry) for entry in changes.requeued],
+            "reopened": [_id(key) for key in changes.reopened],
+            "added": [self._row(entry) for entry in changes.added],
+            "hosts": [
+                (host.name, self._theirs(host.due), host.delay, host.held, as_json(host))
+                for host in changes.hosts
+            ],
+            "notes": [(host, name, as_json(value)) for host, name, value in changes.notes],
+            # As text, because Lua would write a large number with an exponent.
+            "spent": [(name, str(urls), str(size)) for name, (urls, size) in changes.spent.items()],
+            "released": changes.released,
+        }
+        self._rewound |= bool(await self._run("apply", given))
+        self._applied = max(self._applied, changes.number)
+
+    async def exchange(self, ask: Ask) -> Offer:
+        given = {
+            "keep": [(name, *want) for name, want in ask.keep.items()],
+            "lease": ask.lease,
+            "lease_seconds": self.lease,
+            "horizon": ask.horizon - ask.now,
+            "size": ask.size,
+            "claims": list(ask.claims),
+            "version": self._version,
+        }
+        before = time.time()
+        now, leased, fronts, lost, held, spent, granted, counts = await self._run("exchange", given)
+        waiting, queued, pending, workers, share, self._version, applied = counts
+        self._set_clock(float(now), before)
+        rewound, self._rewound = self._rewound or applied < self._applied, False
+        self._applied = applied
+        return Offer(
+            leased=[self._lease(*row) for row in leased],
+            fronts={host: _entries.decode(entries) for host, entries in fronts},
+            crowded=waiting > ask.lease * workers,
+            queued=queued,
+            pending=bool(pending),
+            held=dict(held),
+            spent={name: (urls, size) for name, urls, size in spent},
+            workers=workers,
+            share=share,
+            granted=granted,
+            lost=lost,
+            rewound=rewound,
+        )
+
+    async def close(self) -> None:
+        await self._shared.leave(self._worker)
+
+    async def _run(self, script: str, given: dict[str, Any]) -> Any:
+        return await self._shared.run_script(
+            _source(script), self._worker, self._token, self._shared.run_id, as_json(given)
+        )
+
+    def _row(self, entry: Entry) -> tuple[Any, ...]:
+        due = self._theirs(entry.due)
+        return _id(entry.key), entry.host, entry.priority, due, as_json(entry), entry.hops[-1:]
+
+    def _lease(
+        self, name: str, saved: str, due: str, held: str, notes: list[str]
+    ) -> tuple[Host, dict[str, Any]]:
+        host = msgspec.json.decode(saved, type=Host) if saved else Host(name)
+        values = map(msgspec.json.decode, notes[1::2])
+        ours = float(due) - self._ahead[0]
+        return replace(host, due=ours, held=held), dict(zip(notes[::2], values, strict=True))
+
+    def _set_clock(self, theirs: float, before: float) -> None:
+        self._ahead = (theirs - time.time(), theirs - before)
+
+    def _theirs(self, due: float) -> float:
+        return due + self._ahead[1] if 0 < due < NEVER else due
+
+
+def _id(key: str) -> str:
+    """96 bits: at a billion URLs, the odds that any two share one are under one in 10^11."""
+    return b64encode(blake2b(key.encode(), digest_size=12).digest()).decode()
+
+
+@cache
+def _source(script: str) -> str:
+    parts = (files(__package__).joinpath(f"{name}.lua") for name in ("common", script))
+    return "\n".join(part.read_text(encoding="utf-8") for part in parts)

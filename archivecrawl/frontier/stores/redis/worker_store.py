@@ -1,0 +1,55 @@
+"""The Redis store as a crawl uses it: with amendments relayed, and the queues kept in view."""
+
+import time
+from contextlib import suppress
+from functools import partial
+
+from scrapy.settings import BaseSettings
+
+from archivecrawl.common.errors import JobError
+from archivecrawl.frontier.queue_view import save_snapshot
+from archivecrawl.frontier.stores.protocol import Ask, Changes, Offer
+from archivecrawl.frontier.stores.redis.relay import Relay
+from archivecrawl.frontier.stores.redis.snapshot import take_snapshot
+from archivecrawl.frontier.stores.redis.store import RedisStore
+from archivecrawl.job.state.redis_run import SharedRun
+from archivecrawl.runtime.worker import Worker
+
+_SNAPSHOT_EVERY = 5
+
+
+class WorkerStore(RedisStore):
+    def __init__(self, worker: Worker, shared: SharedRun, settings: BaseSettings) -> None:
+        super().__init__(shared, worker.name, worker.job.config.frontier.lease)
+        self._own = worker
+        self._relay = Relay(worker, shared, settings)
+        self._snapshot_due = time.monotonic() + 1
+
+    async def apply(self, changes: Changes) -> None:
+        # A scope is widened before the links that it lets in can reach another worker.
+        await self._relay.publish()
+        await super().apply(changes)
+
+    async def exchange(self, ask: Ask) -> Offer:
+        await self._relay.publish()
+        if time.monotonic() > self._snapshot_due:
+            await self._save_snapshot()
+        offer = await super().exchange(ask)
+        offer.pending |= await self._relay.receive()
+        if offer.rewound:
+            self._own.alert("Redis has lost its latest changes. Those URLs will be fetched again.")
+        if offer.lost:
+            self._own.alert(f"This worker's lease ran out, on {len(offer.lost)} hosts.")
+        return offer
+
+    async def close(self) -> None:
+        # Whatever is wrong with Redis has been reported by the checkpoint before this.
+        with suppress(JobError):
+            await self._save_snapshot()
+            await super().close()
+
+    async def _save_snapshot(self) -> None:
+        snapshot = await self._shared.call(partial(take_snapshot, self._shared))
+        with suppress(OSError):
+            save_snapshot(self._own.run, self._own.name, snapshot)
+        self._snapshot_due = time.monotonic() + _SNAPSHOT_EVERY

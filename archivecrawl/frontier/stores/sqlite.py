@@ -1,0 +1,294 @@
+"""The embedded store. Its tables, and the triggers that keep their counts, are in sqlite.sql."""
+
+import math
+import sqlite3
+import time
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import partial
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from archivecrawl.frontier.stores.protocol import MAX_BOUNCES, NEVER, Ask, Changes, Host, Offer
+from archivecrawl.items import Entry, Hop
+from archivecrawl.job.state.database import Database, as_json, damaged
+from archivecrawl.job.state.lock import in_turn
+
+# Waking more entries than this at once would hold a checkpoint up.
+_WAKE_AT_ONCE = 20_000
+_ROWS_AT_ONCE = 2000
+_HELD_SHOWN = 1000
+#: A worker that has not been heard from for this long is left out when hosts are shared.
+_SILENCE = 5
+
+_DONE = """
+INSERT INTO entries (key, host, redirected)
+SELECT json_extract(value, '$[0]'), json_extract(value, '$[1]'), json_extract(value, '$[2]')
+FROM json_each(?) WHERE true
+ON CONFLICT (key) DO UPDATE SET due = NULL, entry = NULL, redirected = excluded.redirected
+"""
+_QUEUE = """
+INSERT INTO entries (key, host, priority, due, entry)
+SELECT json_extract(value, '$[0]'), json_extract(value, '$[1]'), json_extract(value, '$[2]'),
+       json_extract(value, '$[3]'), value
+FROM json_each(?) WHERE true
+ON CONFLICT (key) DO
+"""
+_REPLACE = "UPDATE SET priority = excluded.priority, due = excluded.due, entry = excluded.entry"
+_REQUEUE = f"{_QUEUE} {_REPLACE}"
+_IS_GUESS = f"json_extract({{}}, '$[5]') GLOB '*{Hop.SPECULATIVE}'"
+_ADD = f"{_REQUEUE} WHERE {_IS_GUESS.format('entry')} AND NOT {_IS_GUESS.format('excluded.entry')}"
+_DISMISSED = """
+key IN (SELECT json_extract(value, '$[0]') FROM json_each(?1))
+AND (key, json_extract(entry, '$[5]'))
+    IN (SELECT json_extract(value, '$[0]'), json_extract(value, '$[2]') FROM json_each(?1))
+"""
+_DEQUEUE = f"UPDATE entries SET due = NULL WHERE {_DISMISSED}"
+_FORGET = f"DELETE FROM entries WHERE {_DISMISSED}"
+_BOUNCE = f"""{_REQUEUE}, bounces = bounces + 1, redirected = 0
+WHERE due IS NULL AND redirected AND bounces < {MAX_BOUNCES}"""
+_REOPEN = "UPDATE entries SET bounces = 0 WHERE key IN (SELECT value FROM json_each(?))"
+# A new row is the last of its priority.
+_TO_THE_BACK = """
+REPLACE INTO entries (key, host, redirected) SELECT key, host, 1 FROM entries
+WHERE key IN (SELECT json_extract(value, '$[0]') FROM json_each(?)) AND redirected AND due IS NULL
+"""
+_ROUSE = f"""{_QUEUE}
+UPDATE SET due = 0, redirected = 0, priority = max(priority, excluded.priority)
+WHERE redirected AND due > 0 AND due < {NEVER}"""
+_ADD_HOSTS = "INSERT OR IGNORE INTO hosts (name, due) SELECT value, ?2 FROM json_each(?1)"
+_SAVE_HOSTS = """
+UPDATE hosts SET
+    due = max(due, coalesce(json_extract(value, '$.due'), 0)),
+    delay = coalesce(json_extract(value, '$.delay'), 0),
+    held = coalesce(json_extract(value, '$.held'), ''),
+    host = value
+FROM json_each(?) WHERE name = json_extract(value, '$.name')
+"""
+_SAVE_NOTES = """
+INSERT OR REPLACE INTO notes
+SELECT json_extract(value, '$[0]'), json_extract(value, '$[1]'), json_extract(value, '$[2]')
+FROM json_each(?)
+"""
+_SPEND = """
+INSERT INTO seeds
+SELECT key, json_extract(value, '$[0]'), json_extract(value, '$[1]'),
+       (SELECT coalesce(max(version), 0) + 1 FROM seeds)
+FROM json_each(?) WHERE true
+ON CONFLICT (seed) DO UPDATE SET
+    urls = urls + excluded.urls, bytes = bytes + excluded.bytes, version = excluded.version
+"""
+_RELEASE = f"""
+UPDATE hosts SET held = '', due = 0
+WHERE name IN (SELECT value FROM json_each(?)) AND (held != '' OR due >= {NEVER})
+"""
+_WAKE = f"""
+UPDATE entries SET due = 0
+WHERE id IN (SELECT id FROM entries WHERE due > 0 AND due <= ? LIMIT {_WAKE_AT_ONCE})
+"""
+_FREE = """
+UPDATE hosts SET worker = NULL, priority = coalesce(
+    (SELECT max(priority) FROM entries WHERE entries.host = name AND entries.due = 0), 0)
+WHERE worker = ? AND name NOT IN (SELECT value FROM json_each(?))
+"""
+_EXPECT = """
+INSERT INTO workers SELECT value, 0, ? FROM json_each(?) WHERE true
+ON CONFLICT (name) DO UPDATE SET heard = excluded.heard
+"""
+_DUE_HOSTS = """
+SELECT name FROM hosts INDEXED BY hosts_free
+WHERE worker IS NULL AND ready > 0 AND due <= ? ORDER BY due - priority LIMIT ?
+"""
+_LEASE = "UPDATE hosts SET worker = ? WHERE name IN (SELECT value FROM json_each(?))"
+_GIVE_UP_CLAIMS = """
+DELETE FROM claims WHERE worker = ? AND address NOT IN (SELECT value FROM json_each(?))
+"""
+_CLAIM = "INSERT OR IGNORE INTO claims SELECT value, ? FROM json_each(?)"
+_HOSTS = """
+SELECT json_group_array(json_array(
+    json_set(coalesce(host, '{}'), '$.name', name, '$.due', due, '$.held', held),
+    json((SELECT json_group_object(notes.name, json(notes.value)) FROM notes
+          WHERE notes.host = hosts.name))))
+FROM hosts WHERE name IN (SELECT value FROM json_each(?))
+"""
+_FRONTS = """
+SELECT '{' || group_concat(json_quote(value) || ':[' || coalesce((
+    SELECT group_concat(entry) FROM (
+        SELECT entry FROM entries WHERE host = value AND due = 0 ORDER BY priority DESC, id LIMIT ?2
+    )), '') || ']') || '}'
+FROM json_each(?1)
+"""
+_PENDING = f"""
+SELECT EXISTS (SELECT 1 FROM hosts WHERE worker IS NOT NULL AND ready > 0 AND held = '')
+    OR EXISTS (SELECT 1 FROM hosts INDEXED BY hosts_free
+               WHERE worker IS NULL AND ready > 0 AND held = '')
+    OR EXISTS (SELECT 1 FROM entries JOIN hosts ON name = entries.host
+               WHERE entries.due > 0 AND entries.due < {NEVER} AND held = '')
+"""
+_HELD = f"""
+SELECT json_group_object(name, held)
+FROM (SELECT name, held FROM hosts WHERE held != '' AND queued > 0 LIMIT {_HELD_SHOWN})
+"""
+_SPENT = """
+SELECT json_group_object(seed, json_array(urls, bytes)), max(version) FROM seeds WHERE version > ?
+"""
+
+
+class SqliteStore:
+    """Several processes may share it. They live and die together, so its leases never run out."""
+
+    lease = math.inf
+
+    def __init__(self, path: Path, worker: str, fellows: Sequence[str] = ()) -> None:
+        """`fellows` are starting too, and their shares of the hosts are kept for them."""
+        schema = files(__package__).joinpath("sqlite.sql").read_text(encoding="utf-8")
+        # SQLite fails at once, and does not wait, if another is switching the file to WAL mode.
+        with in_turn(path.with_suffix(".turn")):
+            self._database = Database(path, schema)
+        self._worker = worker
+        self._fellows = fellows
+        self._seeds_version = 0
+
+    async def open(self, now: float) -> int:
+        return await self._database.transact(partial(self._open, now))
+
+    async def reconsider(self, budgets: str, held: str) -> None:
+        await self._database.transact(partial(self._reconsider, budgets, held))
+
+    async def apply(self, changes: Changes) -> None:
+        await self._database.transact(partial(self._apply, changes))
+
+    async def exchange(self, ask: Ask) -> Offer:
+        offer, version = await self._database.transact(partial(self._exchange, ask))
+        # Only once it is committed, since an exchange that meets a full disk is made again.
+        self._seeds_version = version or self._seeds_version
+        return offer
+
+    async def close(self) -> None:
+        gone = "UPDATE workers SET heard = 0 WHERE name = ?"
+        try:
+            await self._database.transact(lambda db: db.execute(gone, (self._worker,)).close())
+        finally:
+            self._database.close()
+
+    def _open(self, now: float, db: sqlite3.Connection) -> int:
+        db.execute(
+            "UPDATE hosts SET due = max(due, ? + delay) WHERE worker = ?", (now, self._worker)
+        )
+        db.execute("INSERT OR IGNORE INTO workers VALUES (?, 0, 0)", (self._worker,))
+        db.execute(_EXPECT, (now, as_json(self._fellows)))
+        return self._applied(db)
+
+    def _applied(self, db: sqlite3.Connection) -> int:
+        return int(_value(db, "SELECT applied FROM workers WHERE name = ?", self._worker))
+
+    def _reconsider(self, budgets: str, held: str, db: sqlite3.Connection) -> None:
+        db.execute("UPDATE hosts SET due = 0 WHERE held != '' AND held = ?", (held,))
+        if db.execute("UPDATE totals SET budgets = ?1 WHERE budgets != ?1", (budgets,)).rowcount:
+            db.execute("UPDATE entries SET due = 0 WHERE due > 0 AND due >= ?", (NEVER,))
+
+    def _apply(self, changes: Changes, db: sqlite3.Connection) -> None:
+        applied = self._applied(db)
+        if changes.number <= applied:
+            return
+        if changes.number > applied + 1:
+            raise damaged(self._database.path, "it is older than the ledger")
+        db.execute("UPDATE workers SET applied = ? WHERE name = ?", (changes.number, self._worker))
+        hosts = list(dict.fromkeys(entry.host for entry in changes.added))
+        db.execute(_ADD_HOSTS, (as_json(hosts), time.time()))
+        redirects = [entry for entry in changes.added if entry.hops.endswith(Hop.REDIRECT)]
+        for statement, rows in (
+            (_DONE, changes.done),
+            (_DEQUEUE, changes.dismissed),
+            (_FORGET, changes.dismissed),
+            (_TO_THE_BACK, changes.requeued),
+            (_REQUEUE, changes.requeued),
+            (_REOPEN, changes.reopened),
+            (_ROUSE, redirects),
+            (_BOUNCE, redirects),
+            (_ADD, changes.added),
+            (_SAVE_HOSTS, changes.hosts),
+            (_SAVE_NOTES, [(host, name, as_json(value)) for host, name, value in changes.notes]),
+            (_SPEND, changes.spent),
+            (_RELEASE, changes.released),
+        ):
+            for part in _parts(rows):
+                db.execute(statement, (as_json(part),))
+
+    def _exchange(self, ask: Ask, db: sqlite3.Connection) -> tuple[Offer, int | None]:
+        db.execute(_WAKE, (ask.now,))
+        db.execute(_FREE, (self._worker, as_json(list(ask.keep))))
+        workers = self._count_workers(ask.now, db)
+        due = _names(db, _DUE_HOSTS, ask.horizon, ask.lease * workers + 1)
+        taken = _value(db, "SELECT count(*) FROM hosts WHERE worker IS NOT NULL")
+        share = math.ceil((taken + len(due)) / workers)
+        leased = due[: max(0, min(ask.lease, share - len(ask.keep)))]
+        db.execute(_GIVE_UP_CLAIMS, (self._worker, as_json(ask.claims)))
+        db.execute(_CLAIM, (self._worker, as_json(ask.claims)))
+        db.execute(_LEASE, (self._worker, as_json(leased)))
+        spent, version = db.execute(_SPENT, (self._seeds_version,)).fetchone()
+        offer = Offer(
+            leased=self._decode(
+                _value(db, _HOSTS, as_json(leased)), list[tuple[Host, dict[str, Any]]]
+            ),
+            fronts=self._fronts(ask, leased, db),
+            crowded=len(due) > ask.lease * workers,
+            queued=_value(db, "SELECT queued FROM totals"),
+            pending=bool(_value(db, _PENDING)),
+            held=msgspec.json.decode(_value(db, _HELD)),
+            spent=self._decode(spent, dict[str, tuple[int, int]]),
+            workers=workers,
+            share=share,
+            granted=_names(db, "SELECT address AS name FROM claims WHERE worker = ?", self._worker),
+        )
+        return offer, version
+
+    def _count_workers(self, now: float, db: sqlite3.Connection) -> int:
+        # Only once a second, so that most exchanges of an idle crawl write nothing.
+        heard = "UPDATE workers SET heard = ?1 WHERE name = ?2 AND heard NOT BETWEEN ?1 - 1 AND ?1"
+        db.execute(heard, (now, self._worker))
+        return int(_value(db, "SELECT count(*) FROM workers WHERE heard > ?", now - _SILENCE))
+
+    def _fronts(
+        self, ask: Ask, leased: list[str], db: sqlite3.Connection
+    ) -> dict[str, list[Entry]]:
+        fresh = set(_names(db, "SELECT name FROM hosts WHERE worker = ? AND fresh", self._worker))
+        db.execute("UPDATE hosts SET fresh = 0 WHERE worker = ? AND fresh", (self._worker,))
+        # A LIMIT cannot vary from row to row, so hosts are read in groups by a rounded size.
+        groups: defaultdict[int, list[str]] = defaultdict(list)
+        for name in leased:
+            groups[ask.size].append(name)
+        for name, want in ask.keep.items():
+            if want.anyway or name in fresh:
+                groups[1 << (want.size - 1).bit_length()].append(name)
+        fronts: dict[str, list[Entry]] = {}
+        for size, names in groups.items():
+            fronts |= self._decode(
+                _value(db, _FRONTS, as_json(names), size), dict[str, list[Entry]]
+            )
+        return fronts
+
+    def _decode(self, text: str, kind: Any) -> Any:
+        try:
+            return msgspec.json.decode(text, type=kind)
+        except msgspec.DecodeError as error:
+            raise damaged(self._database.path, error) from None
+
+
+def _parts(rows: Any) -> list[Any]:
+    """SQLite takes several times an array's size to read it."""
+    if isinstance(rows, dict):
+        return [rows] if rows else []
+    return [rows[start : start + _ROWS_AT_ONCE] for start in range(0, len(rows), _ROWS_AT_ONCE)]
+
+
+def _value(db: sqlite3.Connection, query: str, *values: Any) -> Any:
+    return db.execute(query, values).fetchone()[0]
+
+
+def _names(db: sqlite3.Connection, query: str, *values: Any) -> list[str]:
+    names = _value(db, f"SELECT json_group_array(name) FROM ({query})", *values)
+    return msgspec.json.decode(names, type=list[str])

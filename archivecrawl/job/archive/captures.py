@@ -1,0 +1,117 @@
+"""A job's captures of a URL, whether or not its crawl is running."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from archivecrawl.common.errors import JobError
+from archivecrawl.common.http.exchange import Exchange
+from archivecrawl.common.urls import index_key
+from archivecrawl.common.warc.blocks import read_exchange, read_metadata
+from archivecrawl.common.warc.cdxj import (
+    REVISIT,
+    SUPERSEDED,
+    IndexEntry,
+    lines_starting,
+    timestamp_of,
+)
+from archivecrawl.common.warc.records import OPEN, Record, is_present, records_at
+from archivecrawl.job.folder import JobFolder
+from archivecrawl.job.state.ledgers import ledger_paths, read_only
+
+_OPEN_LINES = "SELECT line FROM index_lines WHERE warc = ? AND line > ? AND line < ?"
+
+
+class StoredCapture(NamedTuple):
+    #: Its WARC header, as in `record["WARC-Date"]`.
+    record: Record
+    #: As it replays: a revisit has its original's payload and, after a 304, its head too.
+    exchange: Exchange
+    #: Of a revisit. None, and the payload empty, if the original is not in this job.
+    original: IndexEntry | None
+
+
+def captures_of(folder: JobFolder, url: str) -> list[IndexEntry]:
+    """The oldest first. As in replay, `www`, the scheme and letter case make no difference."""
+    prefix = f"{index_key(url)} "
+    # Sealing moves lines from a ledger to a file, so in this order none can be missed.
+    lines = set(_open_lines(folder, prefix))
+    for path in folder.indexes.glob("*.cdxj"):
+        for start in (prefix, SUPERSEDED + prefix):
+            found = lines_starting(path, start.encode())
+            lines.update(line.decode(errors="replace").rstrip() for line in found)
+    try:
+        entries = [IndexEntry.parse(line) for line in lines]
+        return sorted(entries, key=lambda e: (e.timestamp, e.filename, int(e.offset)))
+    except ValueError as error:
+        raise JobError(f"An index in {folder.indexes} is damaged: {error}") from None
+
+
+def read_capture(folder: JobFolder, entry: IndexEntry, limit: int) -> StoredCapture:
+    """Reads at most `limit` bytes of the body."""
+    record, exchange = read_record(warc_of(folder, entry), int(entry.offset), limit)
+    original = _original_of(folder, record) if record.type == "revisit" else None
+    if original:
+        _, whole = read_record(warc_of(folder, original), int(original.offset), limit)
+        exchange = resolved(exchange, whole)
+    return StoredCapture(record, exchange, original)
+
+
+def read_record(warc: Path, offset: int, limit: int) -> tuple[Record, Exchange]:
+    with records_at(warc, offset) as records:
+        for record in records:
+            return record, read_exchange(record, limit)
+    raise JobError(f"{warc}, offset {offset}: the file ends before this")
+
+
+def resolved(revisit: Exchange, original: Exchange) -> Exchange:
+    if not revisit.head or revisit.status == 304:
+        return original
+    return replace(
+        revisit, body=original.body, payload=original.payload, truncated=original.truncated
+    )
+
+
+def metadata_of(folder: JobFolder, entry: IndexEntry) -> dict[str, str]:
+    """Such as `title` and `hopsFromSeed`."""
+    with companion_of(folder, entry, "metadata") as record:
+        return read_metadata(record) if record else {}
+
+
+@contextmanager
+def companion_of(folder: JobFolder, entry: IndexEntry, kind: str) -> Iterator[Record | None]:
+    """A capture's "request" or "metadata" record. Those that it has follow it, in that order."""
+    with records_at(warc_of(folder, entry), int(entry.offset) + int(entry.length)) as records:
+        record = next(records, None)
+        if record and record.type == "request" and kind != "request":
+            record = next(records, None)
+        yield record if record and record.type == kind else None
+
+
+def warc_of(folder: JobFolder, entry: IndexEntry) -> Path:
+    return folder.warcs / Path(entry.filename).name
+
+
+def _original_of(folder: JobFolder, revisit: Record) -> IndexEntry | None:
+    url = revisit.uri("WARC-Refers-To-Target-URI") or revisit.url
+    when = timestamp_of(revisit["WARC-Refers-To-Date"])
+    candidates = [
+        entry
+        for entry in captures_of(folder, url)
+        if entry.mime != REVISIT and entry.digest == revisit["WARC-Payload-Digest"]
+        if is_present(warc_of(folder, entry))
+    ]
+    return max(candidates, key=lambda e: (e.url == url, e.timestamp == when), default=None)
+
+
+def _open_lines(folder: JobFolder, prefix: str) -> Iterator[str]:
+    warcs = [path.stem for path in folder.warcs.glob(f"*{OPEN}")]
+    for path in ledger_paths(folder) if warcs else ():
+        # A ledger that has only just been made has no lines yet, and a damaged one has none left.
+        with suppress(sqlite3.DatabaseError), closing(read_only(path)) as db:
+            for warc in warcs:
+                rows = db.execute(_OPEN_LINES, (warc, prefix, prefix[:-1] + "!"))
+                yield from (line for (line,) in rows)

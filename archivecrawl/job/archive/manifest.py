@@ -1,0 +1,33 @@
+"""The SHA-256 of each finished WARC, in the form that `sha256sum -c` checks."""
+
+import re
+from hashlib import file_digest
+from pathlib import Path
+
+from archivecrawl.job.folder import JobFolder
+from archivecrawl.job.state.layout import MAIN
+
+_STEM = "manifest-sha256"
+_LINE = re.compile(r"^([0-9a-f]{64}) [ *]warcs/(.+)$", re.MULTILINE)
+
+
+def manifest_path(folder: JobFolder, worker: str = MAIN) -> Path:
+    """Workers that meet in Redis have one each, as their folders may be copied over each other."""
+    # Only their names have a hyphen: it follows the machine's.
+    return folder.path / (f"{_STEM}.{worker}.txt" if "-" in worker else f"{_STEM}.txt")
+
+
+def manifest_line(warc: str, digest: str) -> str:
+    return f"{digest}  warcs/{warc}\n"
+
+
+def read_manifest(folder: JobFolder) -> dict[str, str]:
+    """Digests by the WARC's name, from every worker's manifest."""
+    paths = sorted(folder.path.glob(f"{_STEM}*.txt"))
+    texts = (path.read_text(encoding="utf-8-sig", errors="replace") for path in paths)
+    return {name: digest for text in texts for digest, name in _LINE.findall(text)}
+
+
+def sha256_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return file_digest(file, "sha256").hexdigest()

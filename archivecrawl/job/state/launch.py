@@ -1,0 +1,105 @@
+"""Makes a job's folder ready for a crawl."""
+
+import json
+import logging
+from collections.abc import Iterable
+from itertools import chain, islice
+from typing import Any
+
+import msgspec
+import tomli_w
+
+from archivecrawl.common.errors import JobError
+from archivecrawl.job.config.keys import all_keys
+from archivecrawl.job.config.layers import Layer
+from archivecrawl.job.job import Job
+from archivecrawl.job.resumed import COMMAND_LINE
+from archivecrawl.job.secrets import redact
+from archivecrawl.job.seeds.reader import Complain, Notice, seed_urls
+from archivecrawl.job.state.files import replacing
+from archivecrawl.job.state.runs import Run, latest_run
+
+#: The keys of the command line that a new job's job.toml keeps.
+_KEPT = ("profile", "seeds", "seeds_column")
+
+#: Says at the level INFO how many seeds were read, and from where.
+seeds_logger = logging.getLogger("archivecrawl.seeds")
+
+
+def seeds_to_run(job: Job, complain: Complain) -> Iterable[str]:
+    """The job's seeds; if it names none, its latest run's. Warnings go to `complain` too."""
+
+    def tell(notice: Notice) -> None:
+        if notice.is_warning:
+            complain(notice.text)
+        else:
+            seeds_logger.info("%s", notice)
+
+    problems: list[str] = []
+    if any(seed_urls(job.seeds(problems.append))):
+        return job.seeds(complain, tell)
+    previous = latest_run(job.folder)
+    if previous and not problems and any(seed_urls(previous.seeds())):
+        return chain(previous.seeds(), job.seeds(complain, tell))
+    if job.config.frontier.uses_redis and not problems:
+        return job.seeds(complain, tell)  # other workers, or the feed, will bring some
+    if problems:
+        raise JobError("\n".join([*islice(problems, 100), "Nothing to crawl: no seed is usable."]))
+    if not job.folder.exists():
+        raise JobError(f"There is no job at {job.folder.path}. Give a seed URL to create it.")
+    raise JobError(f"Nothing to crawl: give a seed URL, or put some in {job.folder.seeds_file}.")
+
+
+def removed_seeds(job: Job, run: Run) -> list[str]:
+    """The lines that a run keeps though the job, which names others, has lost them."""
+    if run.is_patch or run.is_shared:
+        return []  # their seeds come from elsewhere too
+    try:
+        named = set(job.seeds(lambda problem: None))
+    except JobError:
+        return []
+    return [line for line in run.seeds() if line not in named] if any(seed_urls(named)) else []
+
+
+def create_job(job: Job) -> None:
+    """Gives a new job a job.toml, so that its name alone is enough to crawl it again."""
+    given = {key: value for key, value in job.command_line.items() if key in _KEPT}
+    job.folder.path.mkdir(parents=True, exist_ok=True)
+    with replacing(job.folder.config_file) as file:
+        file.write(tomli_w.dumps(given).encode())
+
+
+def record_settings(job: Job, run: Run) -> None:
+    """Keeps the settings as run, and the command line to resume with."""
+    config = msgspec.to_builtins(job.config, enc_hook=repr)
+    config["overrides"] = job.settings.get("overrides", [])  # without the keys that they leave be
+    # TOML has no null, which is how Scrapy switches a component off.
+    table = json.loads(json.dumps(redact(config)), object_hook=_without_nulls)
+    with replacing(run.settings_file, durable=False) as file:
+        file.write(tomli_w.dumps(table).encode())
+    with replacing(run.path / COMMAND_LINE, durable=False) as file:
+        file.write(json.dumps(_as_settings(job.command_line), indent=1).encode())
+
+
+def forget_settings(run: Run, names: list[str]) -> None:
+    """Takes some out of the command line that is resumed with."""
+    path = run.path / COMMAND_LINE
+    kept = {name: v for name, v in json.loads(path.read_bytes()).items() if name not in names}
+    with replacing(path) as file:
+        file.write(json.dumps(kept, indent=1).encode())
+
+
+def _as_settings(layer: Layer) -> dict[str, str]:
+    """A layer as `-s` options again, without those that hold a secret."""
+    settings = {}
+    for key in all_keys():
+        value: Any = layer
+        for step in key.path:
+            value = value.get(step) if isinstance(value, dict) else None
+        if value is not None and redact(value) == value:
+            settings[key.setting] = value if isinstance(value, str) else json.dumps(value)
+    return settings
+
+
+def _without_nulls(table: dict[str, object]) -> dict[str, object]:
+    return {name: False if value is None else value for name, value in table.items()}

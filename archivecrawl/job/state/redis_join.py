@@ -1,0 +1,92 @@
+"""Whether a folder may meet the run that Redis has under its job's name.
+
+Either may have moved on without the other, and the name may be another job's.
+"""
+
+import glob
+from contextlib import closing
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from archivecrawl.common.errors import JobError
+from archivecrawl.job.job import Job
+from archivecrawl.job.state.launch import forget_settings
+from archivecrawl.job.state.layout import worker_directories, worker_directory, worker_lock_file
+from archivecrawl.job.state.ledger import Ledger
+from archivecrawl.job.state.lock import is_locked
+from archivecrawl.job.state.patches import crawl_and_patches
+from archivecrawl.job.state.runs import Run
+
+if TYPE_CHECKING:
+    from archivecrawl.job.state.redis_run import SharedRun, Standing
+
+
+class _Checkpoint(msgspec.Struct):
+    number: int = 0
+
+
+def terms(job: Job, wanted: str, latest: Run, theirs: "Standing", shared: "SharedRun") -> str:
+    """What to ask of Redis in place of `wanted`. The caller holds the launch lock."""
+    resumes = wanted == "resume" or (not wanted and not latest.is_finished)
+    if resumes and not latest.is_shared:
+        raise JobError(
+            f"The latest run of {job.folder.path} is outside Redis. Unset frontier.redis to resume "
+            "it, or use --new."
+        )
+    crawl = crawl_and_patches(latest)[0]
+    if theirs.run < crawl.id:
+        if resumes:
+            raise shared.gone()
+        if theirs.is_idle and not (wanted or Run(job.folder, theirs.run).path.exists()):
+            raise JobError(
+                f"Redis has an unfinished run of a job called {job.folder.name}, which this folder "
+                "never took part in. Finish it from the folder that began it, use --new to abandon "
+                "it, or use another name for this job."
+            )
+        return "new"
+    if theirs.run == crawl.id:
+        _refuse_copy(crawl, shared)
+    is_over = theirs.run > crawl.id or (theirs.is_finished and not wanted)
+    if is_over and job.recalled:
+        forget_settings(crawl, job.recalled)
+        raise JobError(
+            f"Other workers have ended run {latest.id}, and the next would inherit its command "
+            f"line: {', '.join(job.recalled)}. Start again, with those that you still want."
+        )
+    return wanted
+
+
+def is_inherited(job: Job, theirs: "Standing", shared: "SharedRun") -> bool:
+    """Whether other folders began the run and left it. Refuses one that may be another job's."""
+    if not theirs.is_idle or Run(job.folder, theirs.run).path.exists():
+        return False
+    seeds, own = shared.seeds_of(theirs.run), set(job.seeds(lambda problem: None))
+    if seeds and own and own != seeds:
+        raise JobError(
+            f"Redis has an unfinished run of a job called {job.folder.name}, with other seeds. "
+            "Use --resume to join it, --new to abandon it, or another name for this job."
+        )
+    return bool(seeds)
+
+
+def _refuse_copy(run: Run, shared: "SharedRun") -> None:
+    """Its open WARC would be closed short here, under the name of the whole one."""
+    folder = run.folder
+    for name in (directory.name for directory in worker_directories(folder)):
+        is_open = any(folder.warcs.glob(f"*-{glob.escape(name)}.warc.gz.open"))
+        if not is_open or is_locked(worker_lock_file(folder, name)):
+            continue
+        if (count := shared.checkpoints_of(run.id, name)) and count > _checkpoints_of(run, name):
+            raise JobError(
+                f"{folder.path} is a copy, made while {name} was crawling. To add a machine, give "
+                "it job.toml and its files alone. If this is a backup, and the folder that went on "
+                "is lost, run `archivecrawl recover` first."
+            )
+
+
+def _checkpoints_of(run: Run, worker: str) -> int:
+    path = worker_directory(run.folder, worker) / "ledger.db"
+    with closing(Ledger(path, run.folder.path)) as ledger:
+        changes = ledger.get(run.fact_name("frontier")) or b"{}"
+    return msgspec.json.decode(changes.partition(b"\n")[0], type=_Checkpoint).number

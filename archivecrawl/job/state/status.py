@@ -1,0 +1,183 @@
+"""The status file: what a crawl says of itself, for the command line and the console to read."""
+
+import math
+import time
+from collections import Counter
+from contextlib import suppress
+from copy import copy
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from archivecrawl.common.units import duration
+from archivecrawl.job.folder import JobFolder
+from archivecrawl.job.state.files import replacing
+from archivecrawl.job.state.layout import (
+    MAIN,
+    worker_directories,
+    worker_directory,
+    worker_lock_file,
+)
+from archivecrawl.job.state.lock import is_locked
+
+State = Literal["new", "pending", "running", "paused", "stalled", "stopped", "finished", "failed"]
+
+#: A crawl touches its status file at least once a second. After this many without, it is stalled.
+STALLED_AFTER = 5
+
+#: The reasons for a pause. Both may hold at once.
+PAUSED_BY_OPERATOR = "Paused by the operator."
+PAUSED_FOR_ROOM = "Paused until the disk has more room."
+
+_SUMMED = (
+    "workers",
+    "connections",
+    "max_connections",
+    "urls_per_second",
+    "bytes_per_second",
+    "memory",
+)
+
+
+class Failure(msgspec.Struct):
+    status: int
+    url: str
+    detail: str = ""
+
+
+class Tallies(msgspec.Struct):
+    """Counts over a whole run, however often it was resumed."""
+
+    #: URLs finished, whatever their outcome: the lines of crawl.log.
+    done: int = 0
+    failed: int = 0
+    disregarded: int = 0
+    statuses: dict[int, int] = {}
+    #: Those with a 2xx or a 3xx, apart from prerequisites.
+    successes: int = 0
+    #: Those that were a page's showing in the browser, and so no capture.
+    rendered: int = 0
+    seeds_captured: int = 0
+    seeds_failed: int = 0
+    bytes_received: int = 0
+    bytes_written: int = 0
+    truncated: int = 0
+    #: Responses that have no record; and those of them that the WARC writer failed on.
+    not_in_warcs: int = 0
+    unwritten: int = 0
+    duplicates: int = 0
+    bytes_saved: int = 0
+    seconds: float = 0
+    #: The first few, as examples.
+    failures: list[Failure] = []
+    alert_count: int = 0
+    #: The last few.
+    alerts: list[str] = []
+
+
+class JobStatus(msgspec.Struct):
+    state: State = "new"
+    #: Why it is paused or has ended, where the state alone does not say.
+    reason: str = ""
+    run: str = ""
+    pid: int = 0
+    started: float = 0
+    updated: float = 0
+    #: How long its event loop has been stuck, if its state is "stalled".
+    stalled_seconds: float = 0
+    #: How many processes are at work.
+    workers: int = 0
+    queued: int = 0
+    connections: int = 0
+    max_connections: int = 0
+    #: Over the last few seconds.
+    urls_per_second: float = 0
+    bytes_per_second: float = 0
+    memory: int = 0
+    tallies: Tallies = msgspec.field(default_factory=Tallies)
+
+
+def status_file(folder: JobFolder, worker: str = MAIN) -> Path:
+    return worker_directory(folder, worker) / "status.json"
+
+
+def write_status(path: Path, status: JobStatus) -> None:
+    data = msgspec.json.encode(status)
+    try:
+        with replacing(path, durable=False) as file:
+            file.write(data)
+    except OSError:
+        # A full disk has no room for a second file, and that is when the status matters most.
+        with path.open("r+b") as file:
+            file.write(data)
+            file.truncate()
+
+
+def read_status(folder: JobFolder) -> JobStatus:
+    """The latest run's, over all of the workers that have their files in this folder."""
+    names = (directory.name for directory in worker_directories(folder))
+    statuses = [status for name in names if (status := worker_status(folder, name))]
+    if not statuses:
+        return JobStatus()
+    run = max(status.run for status in statuses)
+    statuses = sorted((s for s in statuses if s.run == run), key=lambda status: status.updated)
+    at_work = [status for status in statuses if status.workers]
+    # A worker's failure stands until the job is started again, or the others finish it.
+    since = math.inf if statuses[-1].state == "finished" else statuses[-1].started
+    failed = [s for s in statuses if s.state == "failed" and s.updated >= since]
+    running = [status for status in at_work if status.state == "running"]
+    stalled = [status for status in reversed(at_work) if status.state == "stalled"]
+    whole = copy((stalled or running or at_work or failed or statuses)[-1])
+    whole.queued, whole.updated = statuses[-1].queued, statuses[-1].updated
+    if whole.state == "running":
+        # Each worker names only the waits of its own hosts.
+        whole.reason = " ".join(sorted({status.reason for status in running} - {""}))
+    whole.tallies = _total([status.tallies for status in statuses])
+    for name in _SUMMED:
+        setattr(whole, name, sum(getattr(status, name) for status in at_work or [whole]))
+    return whole
+
+
+def worker_status(folder: JobFolder, worker: str) -> JobStatus | None:
+    # Asked before and after, so that neither a start nor an end in between looks like a death.
+    lock = worker_lock_file(folder, worker)
+    alive = is_locked(lock)
+    try:
+        status = msgspec.json.decode(status_file(folder, worker).read_bytes(), type=JobStatus)
+    except FileNotFoundError:
+        return None
+    except msgspec.DecodeError:
+        status = JobStatus(state="running")
+    if status.state in ("running", "paused"):
+        if alive or is_locked(lock):
+            status.workers = 1
+            _check_heartbeat(status, status_file(folder, worker))
+        else:
+            status.state, status.reason = "failed", "The crawl's process ended without a word."
+    return status
+
+
+def _check_heartbeat(status: JobStatus, path: Path) -> None:
+    with suppress(FileNotFoundError):
+        if (silence := time.time() - path.stat().st_mtime) > STALLED_AFTER:
+            status.state, status.stalled_seconds = "stalled", round(silence, 1)
+            status.reason = (
+                f"Stalled for {duration(silence)}: process {status.pid} is not responding. A "
+                "plug-in or the disk may be blocking it. If it does not go on, end it with "
+                f"`kill -9 {status.pid}`. What was archived is safe."
+            )
+            status.urls_per_second = status.bytes_per_second = 0
+
+
+def _total(parts: list[Tallies]) -> Tallies:
+    total = Tallies()
+    for name in Tallies.__struct_fields__:
+        values = [getattr(part, name) for part in parts]
+        if name == "statuses":
+            total.statuses = dict(sum(map(Counter, values), Counter[int]()))
+        else:
+            setattr(
+                total, name, max(values) if name == "seconds" else sum(values, getattr(total, name))
+            )
+    return total

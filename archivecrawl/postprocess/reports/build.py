@@ -1,0 +1,211 @@
+"""Works a run's report out from its folder."""
+
+import math
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import chain, islice, takewhile
+
+from msgspec.structs import replace
+
+from archivecrawl.common.errors import JobError
+from archivecrawl.frontier.queue_view import host_queues, queue_totals, queued_entries
+from archivecrawl.job.seeds.reader import seed_urls
+from archivecrawl.job.state.amendments import Add, Amendments
+from archivecrawl.job.state.layout import worker_directories
+from archivecrawl.job.state.logs import log_time, scope_lines
+from archivecrawl.job.state.patches import crawl_and_patches, read_account
+from archivecrawl.job.state.runs import Run, all_runs
+from archivecrawl.job.state.status import JobStatus, read_status, worker_status
+from archivecrawl.postprocess.reports.causes import meaning
+from archivecrawl.postprocess.reports.comparison import losses
+from archivecrawl.postprocess.reports.deadline import Deadline
+from archivecrawl.postprocess.reports.findings import judge
+from archivecrawl.postprocess.reports.logs import lines_in_order
+from archivecrawl.postprocess.reports.model import Report, StatusRow
+from archivecrawl.postprocess.reports.originals import Originals
+from archivecrawl.postprocess.reports.overflow import listed
+from archivecrawl.postprocess.reports.progress import progress_rows, read_samples, sample
+from archivecrawl.postprocess.reports.saved import saved_report
+from archivecrawl.postprocess.reports.seeds import Seeds
+from archivecrawl.postprocess.reports.shrinkage import shrinkage
+from archivecrawl.postprocess.reports.tally import Tally
+
+#: How many runs back to look for a finished one to compare with.
+_RUNS_BACK = 10
+#: The parts of a report that tell what its own run did, even if it is judged with others.
+_TRAFFIC = (
+    *("totals", "hosts", "mimetypes", "statuses", "sources", "rendered", "seconds"),
+    *("progress", "timeline", "timeline_step"),
+)
+
+
+def build_report(run: Run, seconds: float = math.inf) -> Report:
+    """Of any run, running or not. Raises TakesTooLong if reading it takes more than `seconds`."""
+    deadline = Deadline(seconds)
+    made, status = log_time(time.time()), read_status(run.folder)
+    if status.run != run.id:
+        # Its queues and its status went when the next run began.
+        saved = saved_report(run)
+        if not saved or saved.state in ("running", "paused"):
+            status = _earlier_status(run)
+        elif saved.log_bytes == log_bytes(run):
+            return saved
+        else:
+            status = _as_it_ended(saved) if _met_in_redis(run) else _earlier_status(run)
+    runs = crawl_and_patches(run)
+    if status.run == run.id and not run.is_patch:
+        runs = _with_patches(run)  # it may have been resumed after a patch
+    previous = _previous_run(runs[0])
+    before = _with_patches(previous) if previous else []
+    originals = Originals([*before, *runs], deadline)
+    report = _measure(run, runs, status, originals, deadline)
+    if runs[0] != run:
+        _add_leftovers(report, runs[0])
+    if previous:
+        earlier = _earlier_report(before, originals, deadline)
+        report.previous_run, report.shrunk = previous.id, shrinkage(earlier, report)
+        if report.state == "finished":
+            unmet = "not reached" if report.totals.remaining else "no longer linked"
+            report.lost = losses(before, runs, originals, deadline, unmet)
+            lost_bytes = sum(row.bytes for row in report.lost)
+            report.lost_share = lost_bytes / max(earlier.totals.held_bytes, lost_bytes, 1)
+    report.made = made
+    report.verdict, report.findings = judge(report)
+    if runs != [run]:
+        own = _measure(run, [run], status, originals, deadline)
+        report = replace(report, **{name: getattr(own, name) for name in _TRAFFIC})
+    return report
+
+
+def report_as_ended(run: Run, most_rows: int) -> Report | None:
+    """The saved report, with the first rows of its tables, if it was made after the run ended."""
+    report = saved_report(run, most_rows)
+    is_current = report and report.state not in ("running", "paused")
+    return report if report and is_current and report.log_bytes == log_bytes(run) else None
+
+
+def log_bytes(run: Run) -> int:
+    return sum(path.stat().st_size for path in run.log_files("crawl") + run.log_files("scope"))
+
+
+def _measure(
+    run: Run, runs: Sequence[Run], status: JobStatus, originals: Originals, deadline: Deadline
+) -> Report:
+    """Counts the logs of `runs`, and the queues and progress of `run`, which is one of them."""
+    size = log_bytes(run)
+    seeds = chain.from_iterable(_seeds(each) for each in runs if not each.is_patch)
+    tally = Tally(Seeds(deadline.watch(seeds)), originals)
+    for rejection in deadline.watch(chain.from_iterable(map(scope_lines, runs))):
+        tally.rejected(rejection)
+    for line in deadline.watch(lines_in_order(runs)):
+        tally.finished(line)
+    for queue in deadline.watch(host_queues(run)):
+        tally.queue(queue)
+    now = sample(int(status.updated), status, queue_totals(run))
+    for entry in deadline.watch(queued_entries(run)) if now.queues else ():
+        tally.queued(entry)
+    totals, timeline = tally.close(), tally.timeline
+    # Redis shows only a part of its queues, and a plug-in's frontier nothing but their sum.
+    if run.is_shared or not now.queues:
+        totals.remaining = status.queued
+
+    hosts = (row for row in tally.hosts if row.processed or row.remaining)
+    intervals, step = timeline.intervals()
+    return Report(
+        job=run.folder.name,
+        run=run.id,
+        log_bytes=size,
+        state=status.state,
+        reason=status.reason,
+        seconds=round(status.tallies.seconds or timeline.last - timeline.first, 3),
+        totals=totals,
+        seeds=tally.seeds.close(tally.sources),
+        hosts=listed(hosts, lambda row: (-row.urls, row.host)),
+        mimetypes=sorted(tally.mimetypes.values(), key=lambda row: (-row.urls, row.mime)),
+        statuses=[
+            StatusRow(code, meaning(code), n, tally.superseded[code])
+            for code, n in tally.statuses.most_common()
+        ],
+        sources=listed(tally.sources, lambda row: (row.seed, -row.urls, row.host)),
+        missing_embeds=tally.missing_embeds.rows(),
+        problems=tally.problems.rows(),
+        kept_out=tally.kept_out.rows(),
+        left_alone=sorted(tally.left_alone.values(), key=lambda row: (-row.urls, row.reason)),
+        unverified=sorted(tally.unverified),
+        rendered=tally.rendered,
+        failed_renders=tally.failed_renders,
+        patch=read_account(run),
+        progress=progress_rows(timeline, read_samples(run), now),
+        timeline=intervals,
+        timeline_step=step,
+    )
+
+
+def _add_leftovers(report: Report, crawl: Run) -> None:
+    """A patch does not fetch what a limit or a budget left in the queues of its crawl."""
+    if (saved := saved_report(crawl)) and saved.totals.remaining:
+        report.totals.remaining += saved.totals.remaining
+        report.totals.over_budget += saved.totals.over_budget
+        report.reason = report.reason or saved.reason
+        held_back = (group for group in saved.kept_out if group.kind == "budget")
+        report.kept_out = listed(chain(report.kept_out, held_back), lambda group: (-group.urls,))
+
+
+def _earlier_status(run: Run) -> JobStatus:
+    """Another project's crawls may overlap, so that an earlier run still has its worker."""
+    for directory in worker_directories(run.folder):
+        if (status := worker_status(run.folder, directory.name)) and status.run == run.id:
+            return status
+    return JobStatus("stopped", "It left no account of its end, or of its queues.")
+
+
+def _met_in_redis(run: Run) -> bool:
+    """Such a run has no main worker. The logs of any other grow only if it is reopened."""
+    return not run.log_file("crawl").exists()
+
+
+def _as_it_ended(saved: Report) -> JobStatus:
+    """For a run whose logs have grown since its report, as when workers' folders are joined."""
+    return JobStatus(saved.state, saved.reason, queued=saved.totals.remaining)
+
+
+def _seeds(run: Run) -> Iterator[str]:
+    added = (made.seeds for made in Amendments(run).read_new() if isinstance(made, Add))
+    return seed_urls(chain(run.seeds(), *added))
+
+
+def _is_comparable(run: Run) -> bool:
+    """A patch takes a part of a site, and a continuous crawl takes its pages again and again."""
+    with suppress(JobError, OSError, KeyError):
+        if run.settings()["frontier"]["order"].lower() == "revisit":
+            return False
+    return not run.is_patch
+
+
+def _with_patches(crawl: Run) -> list[Run]:
+    later = (run for run in all_runs(crawl.folder) if run.id > crawl.id)
+    return [crawl, *takewhile(lambda run: run.is_patch, later)]
+
+
+def _previous_run(run: Run) -> Run | None:
+    """The last run that finished, since one that did not is no measure of the site."""
+    if not _is_comparable(run):
+        return None
+    latest_first = (other for other in reversed(all_runs(run.folder)) if other.id < run.id)
+    earlier = list(islice(filter(_is_comparable, latest_first), _RUNS_BACK))
+    for other in earlier:
+        if (report := saved_report(other, most_rows=0)) and report.state == "finished":
+            return other
+    return earlier[0] if earlier else None
+
+
+def _earlier_report(runs: list[Run], originals: Originals, deadline: Deadline) -> Report:
+    """Of a crawl with its patches. The saved one serves if the logs could add nothing to it."""
+    crawl, saved = runs[0], saved_report(runs[0])
+    if saved and saved.state == "finished":
+        lacks_sizes = saved.totals.not_modified_urls and not saved.totals.confirmed_bytes
+        size = log_bytes(crawl)
+        if saved.log_bytes > size or (saved.log_bytes == size and not (runs[1:] or lacks_sizes)):
+            return saved
+    return _measure(crawl, runs, JobStatus("stopped"), originals, deadline)

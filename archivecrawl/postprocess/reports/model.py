@@ -1,0 +1,236 @@
+"""A report's data. As JSON it is `report.json`; every other form is made from it."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from msgspec import Struct, field
+
+from archivecrawl.job.state.patches import Account
+from archivecrawl.job.state.status import State
+
+#: Raised when a field changes its meaning or goes, and not when one is added.
+FORMAT = 1
+
+Verdict = Literal["good", "doubtful", "bad"]
+#: A note is worth knowing, and does not bear on the verdict.
+Level = Verdict | Literal["note"]
+
+
+class Counts(Struct, kw_only=True, gc=False):
+    #: Answered, with any status. Bytes are of bodies as sent.
+    urls: int = 0
+    bytes: int = 0
+    #: Answered with 2xx or "not modified". Prerequisites do not count.
+    ok: int = 0
+    #: Answered with 4xx or 5xx. Prerequisites and the crawler's own guesses do not count.
+    #: Here and below, down to `left_alone`, only a URL's last attempt counts.
+    http_errors: int = 0
+    failed: int = 0
+    #: Queued, and then left out on purpose.
+    disregarded: int = 0
+    #: Answered, but cut short or not written.
+    incomplete: int = 0
+    missing_embeds: int = 0
+    #: Kept out by robots.txt, by the scope, as traps and by budgets.
+    robots: int = 0
+    out_of_scope: int = 0
+    traps: int = 0
+    over_budget: int = 0
+    #: Not fetched by a logged-in crawl, since that might have changed the site.
+    left_alone: int = 0
+    remaining: int = 0
+    duplicate_urls: int = 0
+    duplicate_bytes: int = 0
+    not_modified_urls: int = 0
+    not_modified_bytes: int = 0
+    #: The size of the earlier captures that "not modified" confirmed.
+    confirmed_bytes: int = 0
+
+    @property
+    def processed(self) -> int:
+        return self.urls + self.failed + self.disregarded
+
+    @property
+    def held_bytes(self) -> int:
+        """As if every "not modified" had been sent whole."""
+        return self.bytes + self.confirmed_bytes
+
+    @property
+    def novel_urls(self) -> int:
+        return self.urls - self.duplicate_urls - self.not_modified_urls
+
+    @property
+    def novel_bytes(self) -> int:
+        return self.bytes - self.duplicate_bytes - self.not_modified_bytes
+
+
+class HostRow(Counts, gc=False):
+    #: With its port, unless that is the scheme's own. Name lookups have the host `dns:`.
+    host: str
+
+
+class SeedRow(Struct, gc=False):
+    seed: str
+    outcome: Literal["failed", "not tried", "diverted", "redirected", "captured"]
+    status: int = 0
+    redirect: str = ""
+    #: Where its redirects end, and the status there: 0 if that is not known.
+    final_url: str = ""
+    final_status: int = 0
+    #: What went wrong, in words.
+    reason: str = ""
+    #: Answered URLs that were reached from it.
+    urls: int = 0
+
+
+class MimeRow(Struct, gc=False):
+    mime: str
+    urls: int = 0
+    bytes: int = 0
+
+
+class StatusRow(Struct, gc=False):
+    status: int
+    meaning: str
+    urls: int
+    #: Those of them that went wrong, and whose URL has a later line in the log.
+    superseded: int = 0
+
+
+class SourceRow(Struct, gc=False):
+    seed: str
+    host: str
+    urls: int
+
+
+class Example(Struct, gc=False):
+    url: str
+    via: str
+
+
+class Group(Struct, gc=False):
+    """The URLs of one host that are not in the archive, or not whole, for one reason."""
+
+    host: str
+    #: One of error, failure, incomplete, diverted, render, robots, scope, trap, budget, blocked
+    #: and queued.
+    kind: str
+    reason: str
+    urls: int = 0
+    examples: list[Example] = []
+
+
+class LeftAlone(Struct, gc=False):
+    """The URLs that a logged-in crawl did not fetch, for one reason."""
+
+    #: One of token, verb, marked, form, guess, admin and logout.
+    reason: str
+    meaning: str
+    urls: int = 0
+    examples: list[Example] = []
+
+
+class LostRow(Struct, gc=False):
+    """A URL that the previous run captured, and this one did not."""
+
+    url: str
+    mime: str
+    bytes: int
+    #: What became of it in this run.
+    reason: str
+    #: Where the previous run found it.
+    via: str
+
+
+class ProgressRow(Struct, gc=False):
+    """A line of progress-statistics.log."""
+
+    time: str
+    discovered: int
+    queued: int
+    downloaded: int
+    urls_per_second: float
+    average_urls_per_second: float
+    bytes_per_second: float
+    average_bytes_per_second: float
+    failures: int
+    connections: int
+    memory: int
+    peak_memory: int
+    congestion: float
+    max_depth: int
+    average_depth: int
+
+
+class Interval(Struct, gc=False):
+    """What was finished from `start` on, in seconds since the epoch."""
+
+    start: int
+    urls: int = 0
+    bytes: int = 0
+    #: Failures and HTTP errors, but not those of prerequisites and guesses.
+    errors: int = 0
+
+
+class Shrinkage(Struct, gc=False):
+    of: Literal["run", "host", "seed", "mime"]
+    name: str
+    measure: Literal["urls", "bytes"]
+    before: int
+    now: int
+
+
+class Finding(Struct, gc=False):
+    level: Level
+    #: The part of the report that has the details.
+    topic: str
+    text: str
+
+
+class Report(Struct, kw_only=True):
+    """Of a patch, the traffic is its own; the verdict and what it rests on are the whole job's."""
+
+    format: int = FORMAT
+    job: str
+    run: str
+    #: When the making of it began.
+    made: str = ""
+    #: The size of the logs that it was made from, which shows whether it is up to date.
+    log_bytes: int = 0
+    state: State
+    reason: str = ""
+    seconds: float = 0
+    verdict: Verdict = "good"
+    findings: list[Finding] = []
+    totals: Counts = field(default_factory=Counts)
+    seeds: Sequence[SeedRow] = []
+    #: Those that had a URL queued. A host that was only linked to is in `kept_out` alone.
+    hosts: Sequence[HostRow] = []
+    mimetypes: list[MimeRow] = []
+    statuses: list[StatusRow] = []
+    sources: Sequence[SourceRow] = []
+    missing_embeds: Sequence[Group] = []
+    problems: Sequence[Group] = []
+    kept_out: Sequence[Group] = []
+    left_alone: list[LeftAlone] = []
+    #: The hosts from which a secret was withheld, as their certificates could not be verified.
+    unverified: list[str] = []
+    #: Pages that were opened in the browser, and those that could not be rendered in full.
+    rendered: int = 0
+    failed_renders: int = 0
+    #: Of a patch run: how many pages replay whole, before it and after.
+    patch: Account | None = None
+    #: The run that `shrunk` and `lost` compare with, if there is one.
+    previous_run: str = ""
+    shrunk: Sequence[Shrinkage] = []
+    lost: Sequence[LostRow] = []
+    #: The share of the previous run's bytes that those made up.
+    lost_share: float = 0
+    progress: list[ProgressRow] = []
+    #: For charts: a hundred intervals at most, each `timeline_step` seconds long.
+    timeline: list[Interval] = []
+    timeline_step: int = 1
+
+    @property
+    def hosts_visited(self) -> int:
+        return sum(row.urls > 0 and not row.host.endswith(":") for row in self.hosts)

@@ -1,0 +1,47 @@
+"""The size and type of what each 304 confirmed, which only an earlier line of a log gives."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from archivecrawl.job.state.logs import CrawlLine, parse_crawl_line, whole_lines
+from archivecrawl.job.state.runs import Run, all_runs
+from archivecrawl.postprocess.reports.causes import NOT_MODIFIED
+from archivecrawl.postprocess.reports.deadline import Deadline
+from archivecrawl.postprocess.reports.logs import lines_in_order
+from archivecrawl.postprocess.reports.overflow import Shelf
+
+
+class Original(Struct, gc=False, array_like=True):
+    size: int = 0
+    #: Empty if no log of this job has it, as when it is in another archive.
+    mime: str = ""
+
+
+class Originals:
+    """Those of the 304s in some runs. Logs are read from the newest back, until all are found."""
+
+    def __init__(self, runs: Sequence[Run], deadline: Deadline) -> None:
+        self._shelf, lacking = Shelf(Original), 0
+        for line in deadline.watch(lines_in_order(runs, NOT_MODIFIED)):
+            if not self._shelf.get(_key(line)):
+                self._shelf.put(_key(line), Original())
+                lacking += 1
+        last = max(run.id for run in runs)
+        earlier = [run for run in all_runs(runs[0].folder) if run.id <= last]
+        while lacking and earlier:
+            texts = deadline.watch(whole_lines(earlier.pop().log_files("crawl"), " 200 "))
+            for line in filter(None, map(parse_crawl_line, texts)):
+                original = self._shelf.get(_key(line)) if line.status == 200 else None
+                if original and not original.mime:
+                    original.size, original.mime = line.size, line.mime
+                    lacking -= 1
+
+    def of(self, line: CrawlLine) -> Original:
+        """What a line stands for: itself, unless it is a 304 whose original is known."""
+        original = self._shelf.get(_key(line)) if line.status == 304 else None
+        return original if original and original.mime else Original(line.size, line.mime)
+
+
+def _key(line: CrawlLine) -> str:
+    return f"{line.url} {line.digest}"

@@ -1,0 +1,92 @@
+"""What became of each seed."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from msgspec import Struct
+
+from archivecrawl.common.status import DIVERTED, REDIRECTS, Status
+from archivecrawl.common.urls.keys import without_session
+from archivecrawl.job.state.logs import CrawlLine, ScopeLine, column
+from archivecrawl.postprocess.reports.causes import Cause
+from archivecrawl.postprocess.reports.model import SeedRow, SourceRow
+from archivecrawl.postprocess.reports.overflow import Shelf, listed
+
+_ORDER = ("failed", "not tried", "diverted", "redirected", "captured")
+_LATER_VISIT = re.compile(r"(?:^|,)(?!1v)\d+vis\b")
+
+
+class _Stop(Struct, gc=False, array_like=True):
+    """A seed, or a URL that one redirects to."""
+
+    #: None until it is finished.
+    status: int | None = None
+    fault: str = ""
+    redirect: str = ""
+    #: Its redirect is temporary, and leads out of the scope.
+    diverts: bool = False
+
+
+class Seeds:
+    def __init__(self, urls: Iterable[str]) -> None:
+        self._rows = Shelf(SeedRow)
+        #: By the URL without its session id, which a redirect may add.
+        self._stops = Shelf(_Stop)
+        for url in urls:
+            self._add(column(url))
+
+    def __contains__(self, url: str) -> bool:
+        return self._rows.get(url) is not None
+
+    def finished(self, line: CrawlLine, cause: Cause | None) -> None:
+        """Takes the line of a seed, or of a URL reached from one by redirects alone."""
+        is_revisit = _LATER_VISIT.search(line.annotations)
+        if line.hops and not (line.hops.strip("R") or is_revisit):
+            self._stop(line.via).redirect = line.url
+        stop = self._stop(line.url)
+        if not line.hops and stop.status is None:
+            self._add(line.url)
+        # A seed's second line with no hops is a new visit, as a patch makes, and not a bounce.
+        if is_revisit or not stop.redirect or (not line.hops and stop.status is not None):
+            stop.redirect, stop.diverts = line.location, False
+        stop.diverts |= DIVERTED in line.annotations.split(",")
+        stop.status, stop.fault = line.status, cause.reason if cause else ""
+
+    def rejected(self, line: ScopeLine, cause: Cause) -> None:
+        """Takes a seed's redirect that the scope kept out."""
+        if (stop := self._stop(line.url)).status is None:
+            stop.status, stop.fault = int(Status.OUT_OF_SCOPE), cause.reason
+        source = self._stop(line.via)
+        source.redirect = source.redirect or line.url
+
+    def close(self, sources: Iterable[SourceRow]) -> Sequence[SeedRow]:
+        """Returns the rows, the worst first."""
+        for source in sources:
+            if row := self._rows.get(source.seed):
+                row.urls += source.urls
+        return listed(map(self._followed, self._rows), lambda row: (_ORDER.index(row.outcome),))
+
+    def _add(self, url: str) -> None:
+        self._rows.put(url, SeedRow(url, "not tried"))
+
+    def _stop(self, url: str) -> _Stop:
+        key = without_session(url)
+        return self._stops.get(key) or self._stops.put(key, _Stop())
+
+    def _followed(self, row: SeedRow) -> SeedRow:
+        stop = self._stop(row.seed)
+        if stop.status is None:
+            return row
+        row.status, row.redirect, row.final_url = stop.status, stop.redirect, row.seed
+        passed, is_diverted = set(), False
+        while stop.redirect and (key := without_session(row.final_url)) not in passed:
+            passed.add(key)
+            row.final_url, is_diverted = stop.redirect, stop.diverts
+            stop = self._stop(row.final_url)
+        row.final_status, row.reason = stop.status or 0, stop.fault
+        if not stop.fault and row.final_status in REDIRECTS:
+            row.reason = "redirects in a loop" if stop.redirect else "redirects to nowhere"
+        row.outcome = "failed" if row.reason else "redirected" if row.redirect else "captured"
+        if is_diverted and not row.reason:
+            row.outcome = "diverted"
+        return row

@@ -1,0 +1,251 @@
+"""Counts what a run's logs and queues say, a line at a time."""
+
+from collections import Counter
+from operator import add, attrgetter
+
+from msgspec import Struct
+
+from archivecrawl.common.status import DISREGARDED
+from archivecrawl.common.urls.parts import authority
+from archivecrawl.frontier.queue_view import QueueView
+from archivecrawl.frontier.stores.protocol import NEVER
+from archivecrawl.items import Entry
+from archivecrawl.items.entry import RENDER
+from archivecrawl.job.state.logs import CrawlLine, ScopeLine, column
+from archivecrawl.postprocess.reports.causes import (
+    NOT_MODIFIED,
+    Cause,
+    cause_of,
+    cause_of_rejection,
+    certificate_fault,
+    is_embed,
+    is_guess,
+)
+from archivecrawl.postprocess.reports.diversions import Diversions
+from archivecrawl.postprocess.reports.groups import EXAMPLES, Groups
+from archivecrawl.postprocess.reports.model import (
+    Counts,
+    Example,
+    HostRow,
+    LeftAlone,
+    MimeRow,
+    SourceRow,
+)
+from archivecrawl.postprocess.reports.originals import Originals
+from archivecrawl.postprocess.reports.overflow import Shelf
+from archivecrawl.postprocess.reports.seeds import Seeds
+from archivecrawl.postprocess.reports.text import ACTIONS
+from archivecrawl.postprocess.reports.timeline import Timeline
+
+#: Servers can make up any number of types.
+_MIME_TYPES = 1000
+
+_OVER_BUDGET = Cause("budget", "over budget")
+_QUEUED = Cause("queued", "still queued")
+_ERRORS = ("error", "failure")
+_PROBLEMS = (*_ERRORS, "incomplete")
+#: The count that each kind of cause adds to.
+_COUNTS = {
+    "error": "http_errors",
+    "incomplete": "incomplete",
+    "robots": "robots",
+    "scope": "out_of_scope",
+    "trap": "traps",
+    "action": "left_alone",
+}
+_OTHER_METHODS = ("POST", "HEAD", "OPTIONS")
+
+
+class _Trouble(Struct, gc=False, array_like=True):
+    """What is wrong with a URL so far. It counts at the end, unless a later line mends it."""
+
+    example: Example
+    #: None once it is mended.
+    cause: Cause | None
+    is_embed: bool
+    #: Of its line in crawl.log; None if it was only kept out or queued.
+    status: int | None = None
+
+
+class Tally:
+    """Takes the rejected links, then the finished URLs, then the queues; and is then closed."""
+
+    def __init__(self, seeds: Seeds, originals: Originals) -> None:
+        self._originals = originals
+        self.seeds = seeds
+        self.hosts = Shelf(HostRow)
+        self.mimetypes: dict[str, MimeRow] = {}
+        self.statuses: Counter[int] = Counter()
+        self.superseded: Counter[int] = Counter()
+        self.left_alone: dict[str, LeftAlone] = {}
+        #: By host, the latest URL whose secret was withheld, until that URL is answered.
+        self.unverified: dict[str, str] = {}
+        self.sources = Shelf(SourceRow)
+        self.missing_embeds, self.problems, self.kept_out = Groups(), Groups(), Groups()
+        self.timeline = Timeline()
+        self._diversions = Diversions()
+        self.rendered = self.failed_renders = 0
+        self._troubles = Shelf(_Trouble)
+
+    def rejected(self, line: ScopeLine) -> None:
+        cause, example = cause_of_rejection(line.rule), Example(line.url, line.via)
+        self._count(self._row(_host(line.url)), cause, example)
+        if is_embed(line.hops):
+            self._troubles.put(line.url, _Trouble(example, cause, is_embed=True))
+        if line.hops and not line.hops.strip("R"):
+            self.seeds.rejected(line, cause)
+
+    def finished(self, line: CrawlLine) -> None:
+        url, status = line.url, line.status
+        if url.startswith(RENDER):
+            self._render_finished(line)
+            return
+        host = self._row(_host(url))
+        self.statuses[status] += 1
+        if status > 0:
+            self._answered(line, host)
+        elif status in DISREGARDED:
+            host.disregarded += 1
+        else:
+            host.failed += 1
+            if certificate_fault(line):
+                self.unverified[host.host] = url
+        if status > 0 and self.unverified.get(host.host) == url:
+            del self.unverified[host.host]
+        # A prerequisite that fails shows in the lines of the URLs that needed it.
+        if line.hops.endswith("P"):
+            if url in self.seeds:  # a robots.txt, fetched before its turn as a seed
+                self.seeds.finished(line, cause_of(line))
+            self.timeline.add(line, is_error=False)
+            return
+        cause = cause_of(line) if line.annotations or not 0 < status < 300 else None
+        if cause and cause.kind == "action":
+            # Apart from its URL's other lines: a form's target may be linked to as a page as well.
+            trouble = _Trouble(Example(url, line.via), cause, False, status)
+            self._troubles.put(f"{url} action", trouble)
+            self.timeline.add(line, is_error=False)
+            return
+        self._diversions.add(line)
+        if line.seed and (not line.hops.strip("R") or url in self.seeds):
+            self.seeds.finished(line, cause)
+        is_error = cause is not None and cause.kind in _ERRORS
+        self.timeline.add(line, is_error=is_error and not is_guess(line.hops))
+        host.ok += 200 <= status < 300 or (status == 304 and not cause)
+        if not (is_error and is_guess(line.hops)):
+            self._settle(line, cause)
+
+    def queue(self, queue: QueueView) -> None:
+        host = self._row(column(queue.host))
+        host.remaining, host.over_budget = queue.queued, queue.over_budget
+
+    def queued(self, entry: Entry) -> None:
+        # One with a history has been fetched, and only waits for its next visit.
+        is_missing = is_embed(entry.hops) and not entry.history
+        cause = _OVER_BUDGET if entry.due >= NEVER else _QUEUED
+        if is_missing or cause is _OVER_BUDGET:
+            host = self._row(column(entry.host))
+            example = Example(column(entry.url), entry.via and column(entry.via))
+            if cause is _OVER_BUDGET:
+                self.kept_out.add(host.host, cause, example)
+            if is_missing:
+                trouble = self._troubles.get(example.url)
+                if trouble and trouble.cause:
+                    trouble.is_embed = True
+                else:
+                    self._troubles.put(example.url, _Trouble(example, cause, is_embed=True))
+
+    def close(self) -> Counts:
+        """Returns the totals."""
+        for trouble in self._troubles:
+            if cause := trouble.cause:
+                host = self._row(_host(trouble.example.url))
+                if trouble.status is not None:
+                    self._count(host, cause, trouble.example)
+                if trouble.is_embed:
+                    host.missing_embeds += 1
+                    self.missing_embeds.add(host.host, cause, trouble.example)
+        for line in self._diversions:
+            cause = Cause("diverted", f"sent for the time being to {line.location:.200}")
+            self.problems.add(_host(line.url), cause, Example(line.url, line.via))
+        names = Counts.__struct_fields__
+        sums = [0] * len(names)
+        for counts in map(attrgetter(*names), self.hosts):
+            sums = list(map(add, sums, counts))
+        return Counts(**dict(zip(names, sums, strict=True)))
+
+    def _row(self, host: str) -> HostRow:
+        return self.hosts.get(host) or self.hosts.put(host, HostRow(host=host))
+
+    def _render_finished(self, line: CrawlLine) -> None:
+        """It is no URL of the site's: its page has a line of its own."""
+        self.rendered += line.status not in DISREGARDED
+        reason = ""
+        if (cause := cause_of(line)) and cause.kind in _PROBLEMS:
+            reason = f"not rendered: {cause.reason}"
+        elif ",dropped:" in line.annotations:
+            reason = "some of its requests were never sent"
+        if reason or self._troubles.get(line.url):
+            cause = Cause("render", reason) if reason else None
+            self._troubles.put(line.url, _Trouble(Example(line.via, ""), cause, False, line.status))
+
+    def _answered(self, line: CrawlLine, host: HostRow) -> None:
+        size, name = line.size, line.mime
+        host.urls += 1
+        host.bytes += size
+        if "duplicate:" in line.annotations:
+            if NOT_MODIFIED in line.annotations:
+                original = self._originals.of(line)
+                name = original.mime
+                host.confirmed_bytes += original.size
+                host.not_modified_urls += 1
+                host.not_modified_bytes += size
+            else:
+                host.duplicate_urls += 1
+                host.duplicate_bytes += size
+        if (mime := self.mimetypes.get(name)) is None:
+            name = name if len(self.mimetypes) < _MIME_TYPES else "other"
+            mime = self.mimetypes.setdefault(name, MimeRow(name))
+        mime.urls += 1
+        mime.bytes += size
+        if line.seed:
+            key = f"{line.seed} {host.host}"
+            if source := self.sources.get(key):
+                source.urls += 1
+            else:
+                self.sources.put(key, SourceRow(line.seed, host.host, 1))
+
+    def _settle(self, line: CrawlLine, cause: Cause | None) -> None:
+        """Puts a line's outcome in the place of any earlier one of its URL."""
+        key, was_embed = line.url, False
+        if line.annotations:
+            key += "".join(f" {m}" for m in _OTHER_METHODS if m in line.annotations.split(","))
+        if (earlier := self._troubles.get(key)) and earlier.cause:
+            was_failure, was_embed = earlier.cause.kind == "failure", earlier.is_embed
+            earlier.cause = None
+            if earlier.status is not None:
+                self.superseded[earlier.status] += 1
+                self._row(_host(line.url)).failed -= was_failure and earlier.status <= 0
+        if cause:
+            example = Example(line.url, line.via)
+            embed = was_embed or is_embed(line.hops)
+            self._troubles.put(key, _Trouble(example, cause, embed, line.status))
+
+    def _count(self, host: HostRow, cause: Cause, example: Example) -> None:
+        if count := _COUNTS.get(cause.kind):
+            setattr(host, count, getattr(host, count) + 1)
+        if cause.kind == "action":
+            new = LeftAlone(cause.reason, ACTIONS.get(cause.reason, ""))
+            row = self.left_alone.setdefault(cause.reason, new)
+            row.urls += 1
+            row.examples += [example] if row.urls <= EXAMPLES else []
+        elif cause.kind in (*_PROBLEMS, "render"):
+            self.failed_renders += cause.kind == "render"
+            self.problems.add(host.host, cause, example)
+        else:
+            self.kept_out.add(host.host, cause, example)
+
+
+def _host(url: str) -> str:
+    """For a URL without one, such as `dns:example.is`, the scheme stands in."""
+    scheme, _, rest = url.partition(":")
+    return (rest.startswith("//") and authority(url)) or f"{scheme}:"

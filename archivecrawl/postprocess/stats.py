@@ -1,0 +1,69 @@
+"""Counts outcomes: for the whole run in its tallies, and for this process in Scrapy's stats."""
+
+from collections import Counter
+from typing import Self
+
+from scrapy.crawler import Crawler
+
+from archivecrawl import signals
+from archivecrawl.common.status import DISREGARDED, is_captured, is_failure
+from archivecrawl.items import Capture
+from archivecrawl.job.state.logs import column
+from archivecrawl.job.state.status import Failure
+from archivecrawl.runtime.worker import Worker
+
+_EXAMPLES = 20
+
+
+class Tallier:
+    def __init__(self, crawler: Crawler) -> None:
+        worker = Worker.of(crawler)
+        self._tallies = worker.tallies
+        self._stats = crawler.stats
+        # A call to Scrapy's stats costs more than all the rest here, so they get sums.
+        self._counts: Counter[str] = Counter()
+        worker.checkpoints.before_commit.append(self._update_stats)
+        crawler.signals.connect(self.capture_processed, signals.capture_processed)
+        crawler.signals.connect(self.url_finished, signals.url_finished)
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler)
+
+    def capture_processed(self, capture: Capture) -> None:
+        if capture.exchange:
+            size = len(capture.exchange.head) + capture.size
+            self._tallies.bytes_received += size
+            self._counts["archive/response_count"] += 1
+            self._counts["archive/response_bytes"] += size
+
+    def url_finished(self, capture: Capture) -> None:
+        tallies, status = self._tallies, int(capture.status)
+        tallies.done += 1
+        tallies.successes += 200 <= status < 400 and not capture.entry.is_prerequisite
+        tallies.rendered += status > 0 and capture.entry.is_render
+        tallies.truncated += bool(capture.exchange and capture.exchange.truncated)
+        tallies.not_in_warcs += bool(capture.exchange and not capture.record)
+        tallies.statuses[status] = tallies.statuses.get(status, 0) + 1
+        self._counts["archive/finished_count"] += 1
+        self._counts[f"archive/status_count/{status}"] += 1
+        if capture.settles_seed:
+            tallies.seeds_captured += is_captured(status)
+            tallies.seeds_failed += not is_captured(status)
+            if not 0 < status < 400:
+                self._keep_as_example(capture)
+        tallies.disregarded += status in DISREGARDED
+        if is_failure(status):
+            tallies.failed += 1
+            if not capture.settles_seed:
+                self._keep_as_example(capture)
+
+    def _keep_as_example(self, capture: Capture) -> None:
+        if len(failures := self._tallies.failures) < _EXAMPLES:
+            detail = column(",".join(map(str, capture.annotations))) if capture.annotations else ""
+            failures.append(Failure(int(capture.status), column(capture.url), detail))
+
+    def _update_stats(self) -> None:
+        for key, count in self._counts.items():
+            self._stats.inc_value(key, count)
+        self._counts.clear()

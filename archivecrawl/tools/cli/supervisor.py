@@ -1,0 +1,158 @@
+"""`--workers N`: starts the processes, restarts any that is killed, and speaks for them all."""
+
+import json
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+import click
+
+from archivecrawl.common.errors import JobError
+from archivecrawl.fetch.check import check_fetch
+from archivecrawl.job.folder import JobFolder
+from archivecrawl.job.job import Job, load_job
+from archivecrawl.job.state.launch import seeds_to_run
+from archivecrawl.job.state.layout import MAIN, local_workers
+from archivecrawl.job.state.runs import Run, latest_run
+from archivecrawl.job.state.status import read_status
+from archivecrawl.job.state.worker_slot import ASSIGNMENT, launch
+from archivecrawl.tools.cli.progress import Progress
+from archivecrawl.tools.cli.summary import summary
+
+#: The exit codes of a worker, which prints nothing of how it ended.
+FINISHED, FAILED, BAD_JOB, STOPPED = range(4)
+_NOT_BEGUN = 4
+
+_MAX_RESTARTS = 10
+
+
+def supervise(settings: dict[str, Any], count: int) -> None:
+    job = _load(settings)
+    settings = settings | {"ARCHIVE_JOB": str(job.folder.path.absolute())}
+    if job.config.frontier.use:
+        raise JobError("--workers needs the built-in frontier, and frontier.use replaces it.")
+    _check(job, settings)
+    if job.config.frontier.uses_redis:
+        codes = _Fleet([settings] * count, ()).run(job)
+    else:
+        bad_seeds: list[str] = []
+        seeds = seeds_to_run(job, bad_seeds.append)
+        lock, _ = launch(job, settings.get("ARCHIVE_RUN", ""), seeds)
+        names = local_workers(count)
+        assignments = [
+            {
+                "name": name,
+                "launched": time.time(),
+                "fellows": [other for other in names if other != name],
+                "bad_seeds": bad_seeds if name == MAIN else [],
+            }
+            for name in names
+        ]
+        # The workers hold the lock too, so that it lasts for as long as any of them does.
+        with lock:
+            each = [settings | {ASSIGNMENT: assignment} for assignment in assignments]
+            codes = _Fleet(each, (lock.fileno(),)).run(job)
+    if BAD_JOB in codes:
+        sys.exit(BAD_JOB)
+    if set(codes) == {_NOT_BEGUN}:
+        click.echo("Stopped before it began.")
+        sys.exit(FINISHED)
+    click.echo(summary(job.folder, read_status(job.folder)))
+    sys.exit(FINISHED if set(codes) <= {FINISHED, STOPPED, _NOT_BEGUN} else FAILED)
+
+
+def _load(settings: dict[str, Any]) -> Job:
+    seeds_file = settings.get("ARCHIVE_SEEDS_FILE")
+    return load_job(
+        settings.get("ARCHIVE_JOB"),
+        command_line={name: settings[name] for name in settings if name.startswith("ARCHIVE_")},
+        seeds_file=Path(seeds_file) if seeds_file else None,
+    )
+
+
+def _check(job: Job, settings: dict[str, Any]) -> None:
+    """Finds what each worker would refuse, before `--new` has abandoned a run for nothing."""
+    check_fetch(job)
+    if _names_more_to_check(job) or not all(name.startswith("ARCHIVE_") for name in settings):
+        # Only then, as the workers must wait while Scrapy is imported.
+        from archivecrawl.crawl.install.trial import try_wiring
+
+        try_wiring(job, settings)
+
+
+def _names_more_to_check(job: Job) -> bool:
+    config, scope = job.config, job.config.scope
+    return bool(
+        (config.processors or config.scrapy or config.browser.is_used or config.dedup.sources)
+        or (config.filters or any(override.filters for override in config.overrides))
+        or (scope.use or scope.rules or scope.prefix_files)
+        or config.frontier.order not in ("breadth", "priority", "revisit")
+    )
+
+
+class _Fleet:
+    """A worker reads its settings from its standard input, and stops when that is closed: so also
+    if this process is killed."""
+
+    def __init__(self, settings: list[dict[str, Any]], descriptors: tuple[int, ...]) -> None:
+        self._settings = settings
+        self._descriptors = descriptors
+        self._processes: list[subprocess.Popen[bytes]] = []
+        self._restarts = 0
+        #: Once there is a later one, a worker that is restarted must not begin yet another.
+        self._earlier_run: Run | None = None
+        self._stopping = False
+
+    def run(self, job: Job) -> list[int]:
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, self._stop)
+        self._earlier_run = latest_run(job.folder)
+        self._processes = [self._start(settings) for settings in self._settings]
+        progress = Progress()
+        progress.start(job.folder)
+        try:
+            while self._tend(job.folder):
+                time.sleep(0.02)
+        finally:
+            progress.stop()
+        codes = [process.returncode for process in self._processes]
+        # A service manager signals them all, and one that is starting cannot catch that yet.
+        return [_NOT_BEGUN if self._stopping and c == -signal.SIGTERM else c for c in codes]
+
+    def _start(self, settings: dict[str, Any]) -> subprocess.Popen[bytes]:
+        # -P keeps a file in the current folder from standing in for a module.
+        command = [sys.executable, "-P", "-m", "archivecrawl.tools.cli.worker"]
+        # The worker inherits the mask, so that a Ctrl-C reaches it only by way of this process.
+        signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+        process = subprocess.Popen(command, stdin=subprocess.PIPE, pass_fds=self._descriptors)
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, {signal.SIGINT})
+        assert process.stdin
+        process.stdin.write(json.dumps(settings).encode() + b"\n")
+        process.stdin.flush()
+        return process
+
+    def _tend(self, folder: JobFolder) -> bool:
+        """Returns whether any worker is still running."""
+        for index, process in enumerate(self._processes):
+            code = process.poll()
+            if self._stopping:
+                assert process.stdin
+                process.stdin.close()
+            elif code is not None and code < 0 and self._restarts < _MAX_RESTARTS:
+                self._restarts += 1
+                click.echo(
+                    f"Warning: a worker was killed by signal {-code}. Restarting it.", err=True
+                )
+                settings = self._settings[index]
+                if settings.get("ARCHIVE_RUN") == "new" and latest_run(folder) != self._earlier_run:
+                    settings = settings | {"ARCHIVE_RUN": "resume"}
+                self._processes[index] = self._start(settings)
+            elif code not in (None, FINISHED):
+                self._stopping = True
+        return any(process.returncode is None for process in self._processes)
+
+    def _stop(self, *details: object) -> None:
+        self._stopping = True

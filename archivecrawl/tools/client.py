@@ -1,0 +1,267 @@
+"""Watches and steers a job through its folder: what the console and the terminal both use."""
+
+import os
+import re
+import time
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import Any, Self
+
+import msgspec
+
+from archivecrawl.common.errors import JobError
+from archivecrawl.job.config.check import check
+from archivecrawl.job.config.values import pattern as checked_pattern
+from archivecrawl.job.folder import JobFolder
+from archivecrawl.job.seeds.line import as_written
+from archivecrawl.job.seeds.reader import all_or_none, read_seeds
+from archivecrawl.job.state import amendments
+from archivecrawl.job.state.amendments import Amendment, Amendments
+from archivecrawl.job.state.runs import Run, all_runs, latest_run
+from archivecrawl.job.state.status import PAUSED_BY_OPERATOR, JobStatus, read_status
+from archivecrawl.tools.launcher import (
+    CRAWL,
+    PATCH,
+    Launcher,
+    WrongState,
+    arguments_of,
+    modified,
+    stamp,
+)
+
+#: The states of a crawl that is there to be steered.
+LIVE = ("running", "paused", "stalled")
+#: The tables of job.toml that a run can change as it goes.
+CHANGEABLE = ("politeness", "retry", "limits")
+
+STARTING = "Starting."
+QUEUED = "Waiting for its turn."
+
+#: How long a command waits to see its effect. It takes effect even if that is later.
+_PATIENCE = 30
+_TAIL = 100_000
+_LAST_WORDS = 2000
+
+
+class Client:
+    def __init__(self, folder: JobFolder) -> None:
+        self.folder = folder
+        self.launcher = Launcher(folder)
+        self._queued = folder.state / "queued"
+
+    @classmethod
+    def named(cls, job: str) -> Self:
+        folder = JobFolder.named(job)
+        folder.require()
+        return cls(folder)
+
+    def status(self) -> JobStatus:
+        # Asked before and after, so that neither a launch nor an end in between looks like a death.
+        alive = self.launcher.is_alive()
+        status = read_status(self.folder)
+        launched = self.launcher.launched_at
+        if status.state in LIVE and launched <= status.updated:
+            return status
+        if self.queued_at > max(status.updated, launched):
+            status.state, status.reason = "pending", QUEUED
+        elif launched > status.updated and (alive or self.launcher.is_alive()):
+            status.state, status.reason = "pending", STARTING
+        elif launched > status.updated:
+            status.state, status.updated = "failed", launched
+            status.reason = self._last_output() or "The crawl's process ended before it began."
+        elif status.state == "failed":
+            error = self._last_error(status)
+            if error and status.reason not in error:
+                status.reason += f"\nIts last error: {error}"
+        elif status.state == "new" and (runs := all_runs(self.folder)):
+            status.reason = f"Nothing in state/ says how its runs went. See {runs[-1].path}."
+        status.urls_per_second = status.bytes_per_second = status.connections = status.memory = 0
+        return status
+
+    def settled(self) -> JobStatus:
+        """The status, once a crawl that is starting has started or failed to."""
+        return self._wait(lambda status: status.reason != STARTING)
+
+    @property
+    def queued_at(self) -> float:
+        return modified(self._queued)
+
+    def enqueue(self) -> JobStatus:
+        """Leaves the job for a console to start when there is room."""
+        if self._idle_status().state != "pending":
+            self.folder.state.mkdir(exist_ok=True)
+            stamp(self._queued)
+        return self.status()
+
+    def start(self, *, new: bool = False) -> JobStatus:
+        """Carries on with an unfinished run, or begins one."""
+        self.launch(new=new)
+        return self.settled()
+
+    def launch(self, *, new: bool = False) -> None:
+        """As `start`, without waiting to see what comes of it."""
+        self._idle_status()
+        run = latest_run(self.folder)
+        # Only when asked: in Redis, `--new` abandons a run that this folder may know nothing of.
+        if new:
+            self._launch(["--new"])
+        else:
+            self._launch(arguments_of(run) if run and not run.is_finished else [])
+
+    def resume(self) -> JobStatus:
+        """Goes on with the latest run, whether it was paused, stopped, killed or hit a limit."""
+        if self.settled().state in LIVE:
+            self._amend(amendments.Resume())
+            # A pause for want of disk space is not the operator's to end.
+            return self._wait(lambda status: PAUSED_BY_OPERATOR not in status.reason)
+        status = read_status(self.folder)
+        if status.run:
+            self._require_own_spider("Start it with `scrapy crawl`.")
+        # Other machines may have finished a shared run, and a plain start would begin the next.
+        is_open_to_resume = status.run and (self.run.is_finished or self.run.is_shared)
+        if is_open_to_resume and self.has_more(status):
+            self._launch(["--resume", *arguments_of(self.run)])
+        elif status.state != "finished":
+            self.launch()
+        else:
+            raise WrongState(f"{self.folder.name} has finished, and has nothing left to fetch.")
+        return self.settled()
+
+    def patch(self) -> JobStatus:
+        """Begins a run that repairs the latest."""
+        if self._idle_status().state == "new" or not self.run.is_finished:
+            raise WrongState(f"{self.folder.name} has no finished run to patch.")
+        self._launch([], PATCH)
+        return self.settled()
+
+    def pause(self) -> JobStatus:
+        self._require_live()
+        self._amend(amendments.Pause())
+        return self._wait(lambda status: status.state != "running")
+
+    def stop(self) -> JobStatus:
+        """Ends the crawl, to be resumed at will; or takes the job out of the queue."""
+        if self.status().reason == QUEUED:
+            self._queued.unlink(missing_ok=True)
+            return self.status()
+        self._require_live()
+        self._amend(amendments.Stop())
+        return self._wait(lambda _: not self.launcher.is_alive())
+
+    def add(self, lines: Iterable[str], source: str = "seeds") -> int:
+        """Adds seeds to the latest run: all of them or, if any is bad, none."""
+        written = map(as_written, lines)
+        if not (seeds := all_or_none(lambda complain: read_seeds(written, source, complain))):
+            raise JobError(f"{source}: give at least one seed URL.")
+        self._require_own_spider("It takes no seeds.")
+        self._amend(amendments.Add.of(seeds))
+        return len(seeds)
+
+    def exclude(self, pattern: str) -> None:
+        self._amend(amendments.Exclude(checked_exclusion(pattern)))
+
+    def hold(self, host: str) -> None:
+        self._amend(amendments.Hold(host))
+
+    def release(self, host: str) -> None:
+        self._amend(amendments.Release(host))
+
+    def change(self, tables: Mapping[str, Any]) -> None:
+        settings, problems = check(tables)
+        errors = [f"{problem.key}: {problem.cause}" for problem in problems]
+        errors += [f"{name}: cannot change in a run" for name in settings if name not in CHANGEABLE]
+        if errors:
+            raise JobError("\n".join(errors))
+        self._amend(amendments.Change(settings))
+
+    @property
+    def run(self) -> Run:
+        run = latest_run(self.folder)
+        if run is None:
+            raise WrongState(f"{self.folder.name} has not been crawled yet.")
+        return run
+
+    def has_more(self, status: JobStatus) -> bool:
+        """Whether a run that has ended would fetch anything if it were reopened."""
+        return bool(status.queued) or any(
+            isinstance(made, amendments.Add) and made.at.timestamp() > status.updated
+            for made in Amendments(Run(self.folder, status.run)).read_new()
+        )
+
+    def _amend(self, amendment: Amendment) -> None:
+        self.settled()  # until then, the latest run may not be the one that is meant
+        Amendments(self.run).append(amendment)
+
+    def _launch(self, arguments: list[str], command: tuple[str, ...] = CRAWL) -> None:
+        # A crawl says that it has ended a moment before it lets go of the job.
+        self._wait(lambda status: status.state in LIVE or not self.launcher.is_alive())
+        self.launcher.launch(arguments, command)
+        self._queued.unlink(missing_ok=True)
+
+    def _idle_status(self) -> JobStatus:
+        status = self.status()
+        if status.state in LIVE or status.reason == STARTING:
+            raise WrongState(f"{self.folder.name} is already running.")
+        return status
+
+    def _require_own_spider(self, advice: str) -> None:
+        if not self.run.path.exists():
+            raise WrongState(f"{self.run.path} is gone. Crawl the job to begin again.")
+        if not (self.run.is_shared or any(self.run.seeds())):
+            raise WrongState(f"{self.folder.name} is crawled by a project's own spider. {advice}")
+
+    def _require_live(self) -> None:
+        if (state := self.settled().state) not in LIVE:
+            raise WrongState(f"{self.folder.name} is not running: its state is {state}.")
+
+    def _wait(self, condition: Callable[[JobStatus], bool]) -> JobStatus:
+        deadline = time.monotonic() + _PATIENCE
+        while not condition(self.status()) and time.monotonic() < deadline:
+            time.sleep(0.05)
+        return self.status()
+
+    def _last_error(self, status: JobStatus) -> str:
+        logs = Run(self.folder, status.run).log_files("errors") if status.run else []
+        # Entries begin with their year, and their later lines are indented.
+        logged = _last_entry(max(logs, key=modified), r"\d{4}-") if logs else ""
+        is_its_output = modified(self.launcher.output) > status.started
+        return logged or (self._last_output() if is_its_output else "")
+
+    def _last_output(self) -> str:
+        opening = "Error: |Traceback |Fatal |.*No module named"
+        return _last_entry(self.launcher.output, opening).removeprefix("Error: ")
+
+
+def job_folders(directory: Path) -> list[JobFolder]:
+    """The jobs in a folder, by name. A link that leads out of it is not one."""
+    paths = (path for path in sorted(directory.glob("[!.]*/")) if not path.is_symlink())
+    return [
+        JobFolder(path) for path in paths if os.access(path, os.X_OK) and JobFolder(path).exists()
+    ]
+
+
+def described(name: str, status: JobStatus) -> dict[str, Any]:
+    """A job's status as plain values, for JSON."""
+    return {"name": name, **msgspec.to_builtins(status)}
+
+
+def checked_exclusion(pattern: str) -> str:
+    if not pattern.strip():
+        raise JobError("Give a pattern: an empty one would exclude every URL.")
+    try:
+        return str(checked_pattern(pattern))
+    except ValueError as error:
+        raise JobError(str(error)) from None
+
+
+def _last_entry(path: Path, opening: str) -> str:
+    """A log's end, from the last line that begins with a match for `opening`."""
+    if not path.exists():
+        return ""
+    with path.open("rb") as file:
+        file.seek(max(0, file.seek(0, os.SEEK_END) - _TAIL))
+        text = file.read().decode(errors="replace")
+    starts = [match.start() for match in re.finditer(f"^(?:{opening})", text, re.MULTILINE)]
+    entry = text[starts[-1] :].strip() if starts else ""
+    half = _LAST_WORDS // 2
+    return entry if len(entry) <= _LAST_WORDS else f"{entry[:half]}\n…\n{entry[-half:]}"

@@ -1,0 +1,91 @@
+"""Reads and rewrites the operator's files, keeping their comments and layout."""
+
+import hashlib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+from tomlkit.exceptions import TOMLKitError
+from tomlkit.items import Array
+
+from archivecrawl.common.errors import JobError
+from archivecrawl.job.state.files import replacing
+from archivecrawl.job.text import open_text
+
+#: Values for keys of job.toml, by their paths.
+Values = Mapping[tuple[str, ...], Any]
+
+
+def read_text(path: Path) -> str:
+    """Empty if there is no such file."""
+    if path.is_symlink() and not path.resolve().is_relative_to(path.parent.parent):
+        raise JobError(f"{path} is a link that leads out of the jobs folder.")
+    if not path.exists():
+        return ""
+    with open_text(path) as file:
+        return file.read()
+
+
+def write_text(path: Path, text: str) -> None:
+    with replacing(path) as file:
+        if path.exists():
+            Path(file.name).chmod(path.stat().st_mode)  # it may be private, for a password's sake
+        file.write(text.encode(errors="replace"))
+
+
+def version(text: str) -> str:
+    """Sent with a form, to tell whether the file is still as the form showed it."""
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+def check_version(path: Path, shown: str) -> None:
+    if version(read_text(path)) != shown:
+        raise JobError(
+            f"{path.name} was changed elsewhere while you were editing. Save again to overwrite it."
+        )
+
+
+def written_value(table: Any, path: tuple[str, ...]) -> Any:
+    """A key's value as the operator wrote it, or None."""
+    for step in path:
+        table = table.get(_as_written(table, step)) if isinstance(table, Mapping) else None
+    return table
+
+
+def with_values(text: str, values: Values) -> str:
+    """TOML with some keys set, and those whose value is None removed."""
+    try:
+        document = tomlkit.parse(text)
+        for (*sections, name), value in values.items():
+            if value is None and written_value(document, (*sections, name)) is None:
+                continue
+            table: Any = document
+            for section in sections:
+                table = table.setdefault(_as_written(table, section), tomlkit.table())
+            if value is None:
+                del table[_as_written(table, name)]
+            else:
+                _set(table, _as_written(table, name), value)
+    except (TOMLKitError, TypeError, AttributeError) as error:
+        raise JobError(f"job.toml has a mistake that must be put right first: {error}") from None
+    return tomlkit.dumps(document)
+
+
+def _set(table: Any, key: str, value: Any) -> None:
+    """A list is changed item by item where it can be, since each may have a comment."""
+    written = table.get(key)
+    if isinstance(written, Array) and isinstance(value, list | tuple):
+        for index in reversed(range(len(written))):
+            if written[index] not in value:
+                del written[index]
+        for index, item in enumerate(value):
+            if item not in written:
+                written.insert(index, item)
+        if list(written) == list(value):
+            return
+    table[key] = value
+
+
+def _as_written(table: Mapping[str, Any], name: str) -> str:
+    return next((key for key in table if key.lower().replace("-", "_") == name), name)

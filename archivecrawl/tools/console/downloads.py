@@ -1,0 +1,30 @@
+"""Hands over what was archived. A browser saves it, or shows it as a picture; it never runs it."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from urllib.parse import quote
+
+from aiohttp import web
+
+from archivecrawl.tools.console.jobs import NoSuchThing
+from archivecrawl.tools.console.request import Visit
+
+#: Formats that can hold no script. SVG is not one.
+PICTURES = ("image/png", "image/jpeg", "image/gif", "image/webp", "image/avif")
+
+
+def inert_headers(name: str, mime: str = "") -> dict[str, str]:
+    return {
+        "Content-Type": mime if mime in PICTURES else "application/octet-stream",
+        "Content-Disposition": f"attachment; filename*=UTF-8''{quote(name, safe='')}",
+        "Content-Security-Policy": "default-src 'none'; sandbox",
+    }
+
+
+def download(visit: Visit, offered: Iterable[Path]) -> web.StreamResponse:
+    """The name in the request only chooses among the files offered, and is never made a path."""
+    name = visit.request.match_info["file"]
+    for path in offered:
+        if path.name == name:
+            return web.FileResponse(path, headers=inert_headers(name))
+    raise NoSuchThing(f"This job has no file called {name[:200]!r}.")

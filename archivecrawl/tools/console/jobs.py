@@ -1,0 +1,137 @@
+"""The folder of jobs. Every name from a request becomes a path here, and only inside it."""
+
+import re
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from uuid import uuid4
+
+from archivecrawl.common.errors import JobError
+from archivecrawl.job.copy import copy_operators_files
+from archivecrawl.job.folder import JobFolder
+from archivecrawl.job.job import load_job
+from archivecrawl.job.new import new_job
+from archivecrawl.job.seeds.line import as_written
+from archivecrawl.job.state.launch import seeds_to_run
+from archivecrawl.job.state.status import JobStatus
+from archivecrawl.tools.client import LIVE, Client, job_folders
+from archivecrawl.tools.console.documents import Values, read_text, with_values, write_text
+from archivecrawl.tools.launcher import WrongState
+
+ACTIONS: dict[str, Callable[[Client], JobStatus]] = {
+    "start": Client.start,
+    "queue": Client.enqueue,
+    "pause": Client.pause,
+    "resume": Client.resume,
+    "stop": Client.stop,
+    "patch": Client.patch,
+}
+
+TEST_URLS = 25
+TEST_SECONDS = 60
+
+
+class NoSuchThing(JobError):
+    pass
+
+
+def checked_name(name: str) -> str:
+    if not re.fullmatch(r"[^\W_][\w.-]{0,99}", name) or len(name.encode()) > 200:
+        raise JobError(
+            f"{name[:120]!r} will not do as a name. Use up to 100 letters, digits, dots, hyphens "
+            "and underscores, beginning with a letter or a digit."
+        )
+    return name
+
+
+class Jobs:
+    def __init__(self, directory: Path) -> None:
+        self.directory = directory
+        self.profiles = directory / "profiles"
+
+    def named(self, name: str) -> Client:
+        for folder in job_folders(self.directory):
+            if folder.path.name == name:
+                return Client(folder)
+        raise NoSuchThing(f"There is no job called {name[:120]!r}.")
+
+    def statuses(self) -> list[tuple[Client, JobStatus]]:
+        return [(job, _status(job)) for job in map(Client, job_folders(self.directory))]
+
+    def create(self, name: str, seeds: list[str], profile: str, values: Values) -> Client:
+        with self._drafting(name) as draft:
+            new_job(draft, seeds, profile)
+            write_text(draft.config_file, with_values(read_text(draft.config_file), values))
+        return self.named(name)
+
+    def copy(self, original: JobFolder, name: str, seeds: list[str], config: str) -> Client:
+        """Has the operator's files and nothing that was crawled. Seeds replace the original's."""
+        with self._drafting(name) as draft:
+            copy_operators_files(original, draft)
+            write_text(draft.config_file, with_values(config, {("seeds",): None} if seeds else {}))
+            if seeds:
+                write_text(draft.seeds_file, "".join(f"{as_written(seed)}\n" for seed in seeds))
+        return self.named(name)
+
+    def start_test(self, job: Client) -> Client:
+        """Crawls a little in a copy, so that the job's own archive and history stay as they are."""
+        seeds = list(seeds_to_run(load_job(job.folder.path), lambda _: None))
+        limits: Values = {("limits", "urls"): TEST_URLS, ("limits", "seconds"): TEST_SECONDS}
+        # In Redis it would meet the run of the last test, whose files are deleted.
+        alone: Values = {("frontier", "redis"): "", ("frontier", "shared"): False}
+        config = with_values(read_text(job.folder.config_file), {**limits, **alone})
+        name = re.sub(r"[^\w.-]+", "-", job.folder.name[:60]).lstrip("_.-") + "-test"
+        if is_test(JobFolder(self.directory / name)):
+            self.delete(self.named(name))
+        test = self.copy(job.folder, name, seeds, config)
+        test.folder.state.mkdir()
+        _test_mark(test.folder).touch()
+        test.start()
+        return test
+
+    def delete(self, job: Client) -> None:
+        if job.launcher.is_alive() or job.status().state in LIVE:
+            raise WrongState(f"{job.folder.name} is running. Stop it first.")
+        # Moved aside first, so that no half-deleted job is ever listed or started.
+        with TemporaryDirectory(dir=self.directory, prefix=".deleted-") as bin_path:
+            job.folder.path.rename(Path(bin_path, "job"))
+
+    @contextmanager
+    def _drafting(self, name: str) -> Iterator[JobFolder]:
+        """A folder that becomes the job once it is whole."""
+        path = self.directory / checked_name(name)
+        if name.lower() == self.profiles.name:
+            raise JobError(f'"{name}" is where profiles are kept. Choose another name.')
+        if path.exists() or path.is_symlink():
+            raise JobError(f'There is already something called "{name}". Choose another name.')
+        draft = self.directory / f".draft-{uuid4().hex}"
+        draft.mkdir()
+        try:
+            yield JobFolder(draft)
+            draft.rename(path)
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)
+
+
+def files_in(folder: JobFolder, directory: Path, pattern: str) -> list[Path]:
+    """A job's files of one kind, without any that a link has brought in from elsewhere."""
+    paths = (path for path in sorted(directory.glob(pattern)) if path.is_file())
+    return [path for path in paths if path.resolve().is_relative_to(folder.path)]
+
+
+def is_test(folder: JobFolder) -> bool:
+    return _test_mark(folder).exists()
+
+
+def _test_mark(folder: JobFolder) -> Path:
+    return folder.state / "test"
+
+
+def _status(job: Client) -> JobStatus:
+    """One job that cannot be read must not hide the others."""
+    try:
+        return job.status()
+    except (JobError, OSError) as error:
+        return JobStatus(state="failed", reason=str(error))

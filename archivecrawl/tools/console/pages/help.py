@@ -1,0 +1,27 @@
+"""Help and About."""
+
+import platform
+import shutil
+from importlib.metadata import version
+
+from aiohttp import web
+
+from archivecrawl import __version__
+from archivecrawl.common.status import Status
+from archivecrawl.tools.console.request import Routes, Visit
+
+routes = Routes()
+
+
+@routes.get("/help")
+def show_help(visit: Visit) -> web.Response:
+    return visit.page("help.html", statuses=list(Status))
+
+
+@routes.get("/about")
+def show_about(visit: Visit) -> web.Response:
+    directory = visit.desk.jobs.directory
+    versions = {"archivecrawl": __version__, "Python": platform.python_version()}
+    versions |= {name: version(name) for name in ("Scrapy", "warcio", "aiohttp")}
+    free = shutil.disk_usage(directory).free
+    return visit.page("about.html", versions=versions, directory=directory, free=free)

@@ -1,0 +1,105 @@
+"""A job's own page: how it is doing, its controls, its schedule and its runs."""
+
+import time
+from datetime import UTC, datetime
+
+from aiohttp import web
+
+from archivecrawl.common.errors import JobError
+from archivecrawl.job.state.patches import read_account
+from archivecrawl.job.state.runs import Run, all_runs
+from archivecrawl.postprocess.reports.build import report_as_ended
+from archivecrawl.postprocess.reports.findings import headline
+from archivecrawl.tools.client import LIVE
+from archivecrawl.tools.console.jobs import ACTIONS, TEST_SECONDS, TEST_URLS, is_test
+from archivecrawl.tools.console.pages.reports import VIEWS
+from archivecrawl.tools.console.rendering import job_path
+from archivecrawl.tools.console.request import Routes, Visit
+from archivecrawl.tools.console.schedule import UNITS, Schedule, schedule_of, set_schedule
+
+routes = Routes()
+
+_RUNS_SHOWN = 20
+_LONGEST_INTERVAL = 999
+
+
+@routes.get("/jobs/{job}")
+def show(visit: Visit) -> web.Response:
+    job = visit.job
+    runs, schedule = all_runs(job.folder)[::-1], schedule_of(job.folder)
+    status = job.status()
+    has_ended = status.run and status.state not in (*LIVE, "pending")
+    report = report_as_ended(Run(job.folder, status.run), most_rows=0) if has_ended else None
+    return visit.page(
+        "job/overview.html",
+        charts=visit.desk.rates.charts(job, status),
+        report=report,
+        headline=report and headline(report),
+        views=VIEWS,
+        runs=runs if visit.text("runs") == "all" else runs[:_RUNS_SHOWN],
+        run_count=len(runs),
+        patch=read_account(runs[0]) if runs else None,
+        schedule=schedule,
+        first=schedule and time.strftime("%Y-%m-%dT%H:%M", time.gmtime(schedule.next)),
+        units=UNITS,
+        is_test=is_test(job.folder),
+        test_limits=(TEST_URLS, TEST_SECONDS),
+    )
+
+
+@routes.post(f"/jobs/{{job}}/{{action:{'|'.join(ACTIONS)}}}")
+def control(visit: Visit) -> web.Response:
+    ACTIONS[visit.request.match_info["action"]](visit.job)
+    return visit.go_back()
+
+
+@routes.post("/jobs/{job}/start-afresh")
+def start_afresh(visit: Visit) -> web.Response:
+    visit.job.start(new=True)
+    return visit.go_to_job()
+
+
+@routes.post("/jobs/{job}/test")
+def start_test(visit: Visit) -> web.Response:
+    return visit.go(job_path(visit.desk.jobs.start_test(visit.job).folder.name))
+
+
+@routes.post("/jobs/{job}/schedule")
+def schedule(visit: Visit) -> web.Response:
+    if visit.text("off"):
+        set_schedule(visit.job.folder, None)
+        return visit.go_to_job(notice="The job no longer repeats.")
+    count, unit = visit.number("every"), UNITS.get(visit.text("unit"))
+    if not count or not unit or count > _LONGEST_INTERVAL:
+        raise JobError(f"Repeat every 1 to {_LONGEST_INTERVAL} hours, days or weeks.")
+    first = time.time()
+    if typed := visit.text("first"):
+        try:
+            first = datetime.strptime(typed, "%Y-%m-%dT%H:%M").replace(tzinfo=UTC).timestamp()
+        except ValueError:
+            raise JobError(f"{typed[:50]!r} is not a time such as 2030-01-31T22:00.") from None
+    set_schedule(visit.job.folder, Schedule(count * unit, first))
+    return visit.go_to_job(notice="Scheduled. It starts on time as long as the console is running.")
+
+
+@routes.get("/jobs/{job}/delete")
+def confirm_deletion(visit: Visit, error: str = "") -> web.Response:
+    folder = visit.job.folder
+    sizes = [path.lstat().st_size for path in folder.warcs.glob("*.warc*")]
+    return visit.page(
+        "job/delete.html",
+        400 if error else 200,
+        folder=folder.path,
+        warc_sizes=sizes,
+        run_count=len(all_runs(folder)),
+        error=error,
+    )
+
+
+@routes.post("/jobs/{job}/delete")
+def delete(visit: Visit) -> web.Response:
+    name = visit.job.folder.name
+    if visit.text("name").strip() != name:
+        return confirm_deletion(visit, "That is not the job's name. Nothing was deleted.")
+    visit.desk.jobs.delete(visit.job)
+    return visit.go("/jobs", f"Deleted {name}.")

@@ -1,0 +1,74 @@
+"""A job's seeds.txt."""
+
+from aiohttp import web
+
+from archivecrawl.common.errors import JobError
+from archivecrawl.job.job import load_job
+from archivecrawl.job.seeds.line import as_written
+from archivecrawl.job.seeds.reader import ignore, read_seed_list
+from archivecrawl.tools.console.documents import check_version, read_text, version, write_text
+from archivecrawl.tools.console.request import Routes, Visit
+from archivecrawl.tools.console.seed_input import SeedInput
+
+routes = Routes()
+
+#: A longer list would make the browser's editor crawl. It is replaced by uploading another.
+_EDITABLE = 500_000
+
+
+@routes.get("/jobs/{job}/seeds")
+def show(visit: Visit, error: str = "") -> web.Response:
+    folder = visit.job.folder
+    try:
+        text = read_text(folder.seeds_file)
+    except JobError as unreadable:
+        text, error = None, error or str(unreadable)
+    in_config, column = _settings(visit)
+    editable = text is not None and len(text) <= _EDITABLE
+    return visit.page(
+        "job/seeds.html",
+        400 if error else 200,
+        text=visit.text("seeds") if "seeds" in visit.fields else text,
+        column=visit.text("column") or column,
+        editable=editable,
+        line_count=(text or "").count("\n"),
+        version=version(text or ""),
+        in_config=in_config,
+        error=error,
+    )
+
+
+@routes.post("/jobs/{job}/seeds")
+def save(visit: Visit) -> web.Response:
+    path = visit.job.folder.seeds_file
+    try:
+        given = SeedInput(visit)
+        if "seeds" in visit.fields:
+            check_version(path, visit.text("version"))
+        elif not given.uploaded:
+            raise JobError("Choose a file of seeds.")
+    except JobError as error:
+        return show(visit, str(error))
+    seeds, lines = given.all(required=False), [visit.text("seeds").rstrip(), *given.uploaded]
+    if not _reads_as("\n".join(lines), seeds, _settings(visit)[1]):
+        # The table's other columns may be the operator's only notes.
+        lines = [f"# {row}" for row in lines[0].splitlines()] + seeds
+    write_text(path, "".join(f"{as_written(line)}\n" for line in lines if line))
+    return visit.go_to_job("seeds", given.notice(f"Saved. The list has {len(seeds):,} in all."))
+
+
+def _settings(visit: Visit) -> tuple[tuple[str, ...], str]:
+    """`seeds` and `seeds_column` of job.toml."""
+    try:
+        config = load_job(visit.job.folder.path).config
+    except JobError:
+        return (), ""  # the Settings page says what is wrong
+    return config.seeds, config.seeds_column
+
+
+def _reads_as(text: str, seeds: list[str], column: str) -> bool:
+    """False for a table that plain lines follow, or whose column only the form has named."""
+    try:
+        return list(read_seed_list(text, "", ignore, column=column)) == seeds
+    except JobError:
+        return False

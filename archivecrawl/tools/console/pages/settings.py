@@ -1,0 +1,116 @@
+"""A job's job.toml: as a form, and as text."""
+
+import tomllib
+from itertools import groupby
+
+from aiohttp import web
+
+from archivecrawl.common.errors import JobError
+from archivecrawl.job.config.keys import hints
+from archivecrawl.job.config.layers import layer_from_toml
+from archivecrawl.job.config.model import JobConfig
+from archivecrawl.job.config.profiles import load_profile, profile_names
+from archivecrawl.tools.console.documents import (
+    check_version,
+    read_text,
+    version,
+    with_values,
+    write_text,
+)
+from archivecrawl.tools.console.forms import LABELS, Field, fields_for, fill_in, form_keys
+from archivecrawl.tools.console.request import Routes, Visit
+
+routes = Routes()
+
+_SAVED = "Saved. It holds from the next time the job is started or resumed."
+
+
+@routes.get("/jobs/{job}/settings")
+def show_form(visit: Visit) -> web.Response:
+    text = read_text(visit.job.folder.config_file)
+    try:
+        profile, fields = _read(visit, text)
+    except JobError as error:
+        return _editor(visit, text, str(error))
+    return _form(visit, profile, fields)
+
+
+@routes.post("/jobs/{job}/settings")
+def save_form(visit: Visit) -> web.Response:
+    path = visit.job.folder.config_file
+    text = read_text(path)
+    profile, fields = _read(visit, text)
+    changes = fill_in(fields, visit.fields)
+    if visit.text("profile") not in ("", profile):
+        profile = changes["profile",] = visit.text("profile")
+    try:
+        if any(field.error for field in fields):
+            raise JobError("Nothing was saved: the marked settings need another look.")
+        check_version(path, visit.text("version"))
+        text = with_values(text, changes)
+        _read(visit, text)
+    except JobError as error:
+        return _form(visit, profile, fields, str(error))
+    write_text(path, text)
+    return visit.go_to_job("settings", _SAVED)
+
+
+@routes.get("/jobs/{job}/settings/text")
+def show_editor(visit: Visit) -> web.Response:
+    text = read_text(visit.job.folder.config_file)
+    try:
+        _read(visit, text)
+    except JobError as error:
+        return _editor(visit, text, str(error))
+    return _editor(visit, text)
+
+
+@routes.post("/jobs/{job}/settings/text")
+def save_text(visit: Visit) -> web.Response:
+    path, text = visit.job.folder.config_file, visit.text("text")
+    try:
+        _read(visit, text)
+        check_version(path, visit.text("version"))
+    except JobError as error:
+        return _editor(visit, text, str(error))
+    write_text(path, text)
+    return visit.go_to_job("settings/text", _SAVED)
+
+
+def _read(visit: Visit, text: str) -> tuple[str, list[Field]]:
+    """Raises whatever would keep a crawl from reading the text."""
+    profile = layer_from_toml(text, "job.toml").get("profile", "default")
+    below = load_profile(profile, visit.job.folder.profiles)
+    return profile, fields_for(form_keys(), tomllib.loads(text), below)
+
+
+def _form(visit: Visit, profile: str, fields: list[Field], error: str = "") -> web.Response:
+    folder = visit.job.folder
+    return visit.page(
+        "job/settings.html",
+        400 if error else 200,
+        profile=profile,
+        profiles=profile_names(folder.profiles),
+        common=_by_table([field for field in fields if field.key.name in LABELS]),
+        others=_by_table([field for field in fields if field.key.name not in LABELS]),
+        version=version(read_text(folder.config_file)),
+        error=error,
+    )
+
+
+def _by_table(fields: list[Field]) -> list[tuple[str, str, list[Field]]]:
+    """Each table's name, its help and its fields."""
+    return [
+        (name, hints(JobConfig)[name].__doc__ or "", list(group))
+        for name, group in groupby(fields, key=lambda field: field.key.path[0])
+    ]
+
+
+def _editor(visit: Visit, text: str, error: str = "") -> web.Response:
+    return visit.page(
+        "job/editor.html",
+        400 if error and visit.request.method == "POST" else 200,
+        text=text,
+        version=version(read_text(visit.job.folder.config_file)),
+        error=error,
+    )

@@ -1,0 +1,151 @@
+"""Who may ask the console for anything, and what a browser may do with the answer."""
+
+import hmac
+import secrets
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from urllib.parse import quote
+
+from aiohttp import web
+from aiohttp.typedefs import Handler
+
+from archivecrawl.tools.console.throttle import Throttle
+
+#: Room for a long list of seeds.
+MAX_REQUEST = 20_000_000
+#: For those who have not signed in.
+_MAX_SIGN_IN = 4096
+_SESSION_SECONDS = 7 * 86400
+_MAX_SESSIONS = 1000
+#: A token of this length, which the console's own has, cannot be guessed at any speed.
+_LONG_TOKEN = 32
+
+_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
+        "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+    ),
+    "X-Content-Type-Options": "nosniff",
+    # With `no-referrer`, browsers would send our own forms with `Origin: null`.
+    "Referrer-Policy": "same-origin",
+    "Cross-Origin-Opener-Policy": "same-origin",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Cache-Control": "no-store",
+}
+
+
+@dataclass
+class Session:
+    expires: float = 0
+    #: For the next page to show: each is a kind, "good" or "bad", and a text.
+    notices: list[tuple[str, str]] = field(default_factory=list)
+
+
+class Guard:
+    def __init__(self, token: str, hosts: Iterable[str]) -> None:
+        self._token = token
+        self._hosts = {"localhost", "127.0.0.1", "::1", *map(_host_name, hosts)}
+        self._sessions: dict[str, Session] = {}
+        self._throttle = Throttle()
+
+    async def is_token(self, text: str, request: web.Request) -> bool:
+        """Answers slowly after many wrong tokens. A long token that is right never waits."""
+        given, wanted = (t.encode(errors="backslashreplace") for t in (text.strip(), self._token))
+        is_right, address = hmac.compare_digest(given, wanted), request.remote or ""
+        if is_right and len(self._token) >= _LONG_TOKEN:
+            return True
+        return await self._throttle.attempt(address, is_right)
+
+    def is_our_host(self, request: web.Request) -> bool:
+        """Another name that leads here may be a web page's own, rebound to reach the console."""
+        own_address = request.get_extra_info("sockname", ("",))[0]
+        return _host_name(request.headers.get("Host", "")) in {*self._hosts, own_address}
+
+    def session(self, request: web.Request) -> Session | None:
+        session = self._sessions.get(request.cookies.get(_cookie_name(request), ""))
+        return session if session and session.expires > time.time() else None
+
+    def sign_in(self, request: web.Request, response: web.StreamResponse) -> None:
+        if len(self._sessions) >= _MAX_SESSIONS:
+            del self._sessions[next(iter(self._sessions))]
+        key = secrets.token_urlsafe(32)
+        self._sessions[key] = Session(time.time() + _SESSION_SECONDS)
+        response.set_cookie(
+            _cookie_name(request),
+            key,
+            max_age=_SESSION_SECONDS,
+            httponly=True,
+            samesite="Strict",
+            secure=request.headers.get("Origin", "").startswith("https:"),
+        )
+
+    def sign_out(self, request: web.Request, response: web.StreamResponse) -> None:
+        self._sessions.pop(request.cookies.get(_cookie_name(request), ""), None)
+        response.del_cookie(_cookie_name(request))
+
+
+GUARD = web.AppKey("guard", Guard)
+
+
+@web.middleware
+async def guard_requests(request: web.Request, handler: Handler) -> web.StreamResponse:
+    guard = request.app[GUARD]
+    if not guard.is_our_host(request):
+        raise web.HTTPForbidden(text="The console does not go by that name. See --allow-host.")
+    changes = request.method not in ("GET", "HEAD")
+    origin = request.headers.get("Origin")
+    # A site is not enough: a replay of archived pages on another port is the same site.
+    if changes and origin is not None and origin.partition("://")[2] != request.host:
+        raise web.HTTPForbidden(text="The request came from another site.")
+    if is_public(request):
+        if changes and not 0 < (request.content_length or 0) <= _MAX_SIGN_IN:
+            raise web.HTTPRequestEntityTooLarge(_MAX_SIGN_IN, request.content_length or 0)
+        return await handler(request)
+    scheme, _, token = request.headers.get("Authorization", "").partition(" ")
+    if not (scheme.lower() == "bearer" and await guard.is_token(token, request)):
+        if not guard.session(request):
+            raise _sign_in_first(request)
+        if changes and origin is None:
+            raise web.HTTPForbidden(text="The request did not come from the console's own pages.")
+    if (request.content_length or 0) > MAX_REQUEST:
+        raise web.HTTPRequestEntityTooLarge(MAX_REQUEST, request.content_length or 0)
+    return await handler(request)
+
+
+async def add_headers(request: web.Request, response: web.StreamResponse) -> None:
+    for name, value in _HEADERS.items():
+        response.headers.setdefault(name, value)
+    response.headers["Server"] = "archivecrawl"
+
+
+def is_public(request: web.Request) -> bool:
+    """The sign-in page, and the styles and scripts that it needs."""
+    return request.match_info.route.name in ("signin", "asset")
+
+
+def is_api(request: web.Request) -> bool:
+    return request.path.startswith("/api/")
+
+
+def _sign_in_first(request: web.Request) -> web.HTTPException:
+    if is_api(request):
+        return web.HTTPUnauthorized(
+            text="Send the console's token, as `Authorization: Bearer TOKEN`.",
+            headers={"WWW-Authenticate": "Bearer"},
+        )
+    returns = request.method == "GET" and request.raw_path != "/"
+    then = f"?then={quote(request.raw_path, errors='replace')}" if returns else ""
+    return web.HTTPSeeOther(f"/sign-in{then}")
+
+
+def _host_name(host: str) -> str:
+    """Without the port, which a tunnel may change."""
+    name, colon, port = host.lower().rpartition(":")
+    has_port = colon and port.isdigit() and (name.endswith("]") or ":" not in name)
+    return (name if has_port else host.lower()).strip("[]")
+
+
+def _cookie_name(request: web.Request) -> str:
+    # A browser keeps one set of cookies for all ports, and there may be a console on each.
+    return f"archivecrawl-{request.get_extra_info('sockname', ('', 0))[1]}"

@@ -1,0 +1,76 @@
+"""Puts the console together, and serves it."""
+
+import asyncio
+import os
+import secrets
+import signal
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from urllib.parse import quote
+
+from aiohttp import web
+
+from archivecrawl.common.errors import JobError
+from archivecrawl.tools.console import api, assets, pages
+from archivecrawl.tools.console.errors import explain_refusals
+from archivecrawl.tools.console.security import (
+    GUARD,
+    MAX_REQUEST,
+    Guard,
+    add_headers,
+    guard_requests,
+)
+from archivecrawl.tools.console.state import DESK, Desk
+from archivecrawl.tools.launcher import TOKEN_VARIABLE
+
+#: Pages are made in threads, most of whose time goes in waiting for a disk or a crawl.
+_THREADS = 32
+
+
+def serve(directory: Path, address: str, port: int, hosts: Iterable[str]) -> None:
+    given = os.environ.get(TOKEN_VARIABLE, "").strip()
+    token = given or secrets.token_urlsafe(24)
+    try:
+        directory.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise JobError(f"Cannot use {directory} for jobs: {error.strerror}") from None
+    app = web.Application(
+        middlewares=[explain_refusals, guard_requests], client_max_size=MAX_REQUEST
+    )
+    app[DESK] = Desk(directory.resolve())
+    app[GUARD] = Guard(token, [address, *hosts])
+    app.on_response_prepare.append(add_headers)
+    app.add_routes([*api.routes, *assets.routes, *pages.all_routes()])
+    asyncio.run(_run(app, address, port, "" if given else token))
+
+
+async def _run(app: web.Application, address: str, port: int, made_token: str) -> None:
+    loop, ending = asyncio.get_running_loop(), asyncio.Event()
+    loop.set_default_executor(ThreadPoolExecutor(_THREADS))
+    for number in (signal.SIGINT, signal.SIGTERM):
+        loop.add_signal_handler(number, ending.set)
+    runner = web.AppRunner(app, access_log=None, shutdown_timeout=2, auto_decompress=False)
+    await runner.setup()
+    try:
+        await web.TCPSite(runner, address, port).start()
+    except OSError as error:
+        raise JobError(f"Cannot listen on {address}, port {port}: {error.strerror}") from None
+    address, port, *_ = runner.addresses[0]
+    print(_greeting(app[DESK], address, port, made_token), flush=True)
+    tending = asyncio.create_task(app[DESK].tend())
+    await ending.wait()
+    tending.cancel()
+    await runner.cleanup()
+
+
+def _greeting(desk: Desk, address: str, port: int, made_token: str) -> str:
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address, address)
+    url = f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
+    lines = [f"The console for {desk.jobs.directory} is at {url}"]
+    if made_token:
+        # After the `#`, the token is sent to no server and is in no server's log.
+        lines += [f"Token: {made_token}", f"Or open {url}sign-in#{quote(made_token)}"]
+    else:
+        lines.append(f"Sign in with the token in {TOKEN_VARIABLE}.")
+    return "\n".join([*lines, "Ctrl-C ends the console. Crawls go on without it."])

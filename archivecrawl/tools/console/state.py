@@ -1,0 +1,39 @@
+"""What the console has at hand, and the work that it does unasked."""
+
+import asyncio
+import logging
+import time
+from pathlib import Path
+
+from aiohttp import web
+
+from archivecrawl.tools.console.jobs import Jobs
+from archivecrawl.tools.console.rates import Rates
+from archivecrawl.tools.console.schedule import Timetable
+
+logger = logging.getLogger(__name__)
+
+
+class Desk:
+    def __init__(self, directory: Path) -> None:
+        self.jobs = Jobs(directory)
+        self.timetable = Timetable(directory)
+        self.rates = Rates()
+
+    async def tend(self) -> None:
+        while True:
+            began = time.monotonic()
+            try:
+                await asyncio.to_thread(self._tend_once)
+            except Exception:
+                logger.exception("Looking after the jobs failed")
+            # However many jobs there are, an idle console leaves the machine to the crawls.
+            await asyncio.sleep(min(max(1, 20 * (time.monotonic() - began)), 10))
+
+    def _tend_once(self) -> None:
+        jobs = self.jobs.statuses()
+        self.rates.sample(jobs)
+        self.timetable.start_due(jobs, time.time())
+
+
+DESK = web.AppKey("desk", Desk)

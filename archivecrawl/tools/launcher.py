@@ -1,0 +1,92 @@
+"""Starts a job's crawl as a process that outlives whoever started it, and knows what came of it."""
+
+import fcntl
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from threading import Thread
+
+from archivecrawl.common.errors import JobError
+from archivecrawl.job.folder import JobFolder
+from archivecrawl.job.state.layout import launch_lock_file, lock_file, worker_directories
+from archivecrawl.job.state.lock import in_turn, is_locked
+from archivecrawl.job.state.runs import Run
+from archivecrawl.job.state.status import worker_status
+
+#: Holds the console's token, which no crawl has any use for.
+TOKEN_VARIABLE = "ARCHIVECRAWL_TOKEN"
+
+#: Commands, as far as the job's path.
+CRAWL = ("crawl", "--job")
+PATCH = ("patch",)
+
+
+class WrongState(JobError):
+    """The request is sound, but not for the job as it is now."""
+
+
+class Launcher:
+    def __init__(self, folder: JobFolder) -> None:
+        self._folder = folder
+        self.output = folder.state / "output.log"
+        # The process inherits a lock on this, and so shows as alive from its first instant.
+        self._launched = folder.state / "launched"
+
+    @property
+    def launched_at(self) -> float:
+        return modified(self._launched)
+
+    def is_alive(self) -> bool:
+        """Whether the job has a process, however it was started."""
+        return is_locked(self._launched) or is_locked(lock_file(self._folder))
+
+    def launch(self, arguments: Sequence[str], command: Sequence[str] = CRAWL) -> None:
+        self._folder.state.mkdir(exist_ok=True)
+        job = str(self._folder.path.absolute())
+        with in_turn(launch_lock_file(self._folder)), self._launched.open("ab") as launched:
+            if self.is_alive():
+                raise WrongState(f"{self._folder.name} is already running.")
+            fcntl.flock(launched, fcntl.LOCK_EX)
+            stamp(self._launched)
+            with self.output.open("wb") as output:
+                process = subprocess.Popen(
+                    # -P keeps a file in the current folder from standing in for a module.
+                    [sys.executable, "-P", "-m", "archivecrawl", *command, job, *arguments],
+                    stdin=subprocess.DEVNULL,
+                    stdout=output,
+                    stderr=output,
+                    env={name: v for name, v in os.environ.items() if name != TOKEN_VARIABLE},
+                    pass_fds=[launched.fileno()],
+                    start_new_session=True,
+                )
+        Thread(target=process.wait, daemon=True).start()
+
+    def record_failure(self, message: str) -> None:
+        """For a launch that nobody was there to see fail: the job's status will say why."""
+        self.output.write_text(f"Error: {message}\n", encoding="utf-8")
+        stamp(self._launched)
+
+
+def arguments_of(run: Run) -> list[str]:
+    """What carries a run on with as many workers. The crawl recalls its settings itself."""
+    statuses = (worker_status(run.folder, path.name) for path in worker_directories(run.folder))
+    workers = sum(1 for status in statuses if status and status.run == run.id)
+    # Through Redis, the workers of a folder need not have been one command's.
+    return [f"--workers={workers}"] * (workers > 1 and not run.is_shared)
+
+
+def stamp(path: Path) -> None:
+    """Marks a file with the time, by the clock that a status goes by: the file system's lags."""
+    path.touch()
+    os.utime(path, (time.time(),) * 2)
+
+
+def modified(path: Path) -> float:
+    """When a file was last written; 0 if there is none."""
+    try:
+        return path.stat().st_mtime
+    except FileNotFoundError:
+        return 0

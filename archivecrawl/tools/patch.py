@@ -1,0 +1,101 @@
+"""Makes ready for a patch: the job as its last crawl ran it, and a run to do it in."""
+
+import json
+from itertools import chain
+from typing import Any
+
+from msgspec.structs import replace
+
+from archivecrawl.common.errors import JobError
+from archivecrawl.crawl.browser.installed import NoBrowser, find_chromium, operator_script
+from archivecrawl.job.folder import JobFolder
+from archivecrawl.job.job import Job
+from archivecrawl.job.state.amendments import Add, Amendments, Change, Exclude
+from archivecrawl.job.state.patches import Account, crawl_and_patches, read_account, write_account
+from archivecrawl.job.state.runs import Run, begin_run, latest_run, new_run_id
+from archivecrawl.job.state.status import read_status
+from archivecrawl.job.state.worker_slot import take_job
+
+#: A patch is one worker's, and fetches nothing twice, however the crawl was run.
+_OWN_SETTINGS = {
+    "ARCHIVE_FRONTIER_REDIS": "",
+    "ARCHIVE_FRONTIER_SHARED": False,
+    "ARCHIVE_FRONTIER_ORDER": "breadth",
+}
+#: The keys of `limits` that end a whole run.
+_RUN_LIMITS = ("seconds", "urls", "bytes")
+
+
+def last_run(folder: JobFolder) -> Run:
+    if not folder.exists():
+        raise JobError(f"There is no job at {folder.path}.")
+    if (run := latest_run(folder)) is None:
+        raise JobError(f"{folder.path} has not been crawled yet.")
+    return run
+
+
+def settings_as_run(latest: Run) -> dict[str, Any]:
+    """What the crawl was given on its command line, which may well have set its scope.
+
+    The limits that cut a crawl short do not bind its patch, which follows no links instead.
+    """
+    path = crawl_and_patches(latest)[0].path / "command-line.json"
+    try:
+        given: dict[str, Any] = json.loads(path.read_bytes()) if path.exists() else {}
+    except ValueError as error:
+        raise JobError(f"{path}: {error}") from None
+    if _was_cut_short(latest):
+        given |= {f"ARCHIVE_LIMITS_{key.upper()}": 0 for key in _RUN_LIMITS}
+    return given | _OWN_SETTINGS
+
+
+def why_no_browser(job: Job) -> str:
+    """Empty if there is one."""
+    try:
+        find_chromium(job)
+    except NoBrowser as error:
+        return str(error)
+    operator_script(job)
+    return ""
+
+
+def begin_patch(folder: JobFolder, *, with_browser: bool) -> Run:
+    """Leaves a patch as the job's unfinished run, for a crawl to take up. It may be one already."""
+    with take_job(folder):
+        latest = last_run(folder)
+        account = read_account(latest)
+        if not latest.is_finished:
+            if account is None:
+                raise JobError(f"The run in {folder.path} is not finished. Resume it first.")
+            account.with_browser = with_browser
+            write_account(latest, account)
+            return latest
+        runs, is_cut_short = crawl_and_patches(latest), _was_cut_short(latest)
+        run = Run(folder, new_run_id(folder))
+        run.path.mkdir()
+        write_account(run, Account(runs[0].id, with_browser, follows_links=not is_cut_short))
+        # Each patch has copies of those before it, and a copy has its original's time.
+        amendments = {made.at: made for each in runs for made in Amendments(each).read_new()}
+        in_order = [amendments[at] for at in sorted(amendments)]
+        for made in in_order:
+            if isinstance(made, Exclude | Change):
+                Amendments(run).append(_unlimited(made) if is_cut_short else made)
+        added = (made.seeds for made in in_order if isinstance(made, Add))
+        begin_run(run, chain(latest.seeds(), *added))
+        return run
+
+
+def _was_cut_short(latest: Run) -> bool:
+    """Whether the crawl ended with URLs queued, at a limit or a budget."""
+    crawl, *patches = crawl_and_patches(latest)
+    if (status := read_status(crawl.folder)).run == crawl.id:
+        return bool(status.queued)
+    account = read_account(patches[-1]) if patches else None
+    return not account.follows_links if account else crawl.has_queue
+
+
+def _unlimited(made: Exclude | Change) -> Exclude | Change:
+    if isinstance(made, Exclude) or "limits" not in made.settings:
+        return made
+    limits = {key: v for key, v in made.settings["limits"].items() if key not in _RUN_LIMITS}
+    return replace(made, settings=made.settings | {"limits": limits})

@@ -1,0 +1,73 @@
+"""The page list of a WACZ: what a reader would open, as against what those pages embed."""
+
+from collections.abc import Container, Iterable, Iterator
+from datetime import datetime
+from tempfile import TemporaryFile
+from typing import Any
+
+import msgspec
+
+from archivecrawl.common.warc.cdxj import REVISIT, IndexEntry
+from archivecrawl.job.archive.captures import metadata_of, read_record, warc_of
+from archivecrawl.job.folder import JobFolder
+from archivecrawl.tools.wacz.payloads import Payloads
+
+_HEADER = {"format": "json-pages-1.0", "id": "pages", "title": "All Pages"}
+_HTML = ("text/html", "application/xhtml+xml")
+
+
+class PageList:
+    def __init__(self, folder: JobFolder, files: Container[str], payloads: Payloads) -> None:
+        self.count = 0
+        #: Revisits whose payload is in none of the `files`.
+        self.outside = 0
+        self._folder = folder
+        self._files = files
+        self._payloads = payloads
+
+    def lines(self, entries: Iterable[IndexEntry]) -> Iterator[bytes]:
+        """The seeds, and then the other pages."""
+        yield _line(_HEADER)
+        with TemporaryFile() as others:
+            for page in filter(None, map(self._page, entries)):
+                self.count += 1
+                if page.get("seed"):
+                    yield _line(page)
+                else:
+                    others.write(_line(page))
+            others.seek(0)
+            yield from others
+
+    def _page(self, entry: IndexEntry) -> dict[str, Any] | None:
+        is_success = entry.status.startswith("2") and not entry.method
+        if not is_success and entry.mime != REVISIT:
+            return None
+        metadata = metadata_of(self._folder, entry)
+        if original := metadata.get("originalFile"):
+            self.outside += original not in self._files
+        if not is_success or not metadata:
+            return None
+        # Where a redirect leads is what the redirect itself would have been.
+        hops = metadata.get("hopsFromSeed", "").rstrip("R")
+        if hops.endswith(("E", "P")) or (hops and not self._is_html(entry)):
+            return None
+        when = datetime.strptime(entry.timestamp[:14], "%Y%m%d%H%M%S")
+        page = {
+            "id": f"{entry.filename.removesuffix('.warc.gz')}-{entry.offset}",
+            "url": entry.url,
+            "ts": f"{when.isoformat()}Z",
+            "title": metadata.get("title") or entry.url,
+        }
+        return page if hops else page | {"seed": True}
+
+    def _is_html(self, entry: IndexEntry) -> bool:
+        if entry.mime != REVISIT:
+            return entry.mime in _HTML
+        _, revisit = read_record(warc_of(self._folder, entry), int(entry.offset), 0)
+        if revisit.head and revisit.status != 304:
+            return revisit.mime in _HTML
+        return any(self._payloads.was_served_as(entry.digest, mime) for mime in _HTML)
+
+
+def _line(value: dict[str, Any]) -> bytes:
+    return msgspec.json.encode(value) + b"\n"

@@ -1,0 +1,152 @@
+"""What a job has archived, as its workers' ledgers have it.
+
+Rows are committed with their records, so a crash takes both away or neither.
+"""
+
+import logging
+import sqlite3
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+
+from archivecrawl.common.warc.records import is_present
+from archivecrawl.items import Entry
+from archivecrawl.job.folder import JobFolder
+from archivecrawl.job.state.ledgers import ledger_paths, read_only
+from archivecrawl.write.dedup.key_filter import KeyFilter
+from archivecrawl.write.dedup.original import Original
+
+logger = logging.getLogger(__name__)
+
+# Only the start of a digest is indexed, which keeps the index small enough to stay in the cache.
+SCHEMA = """
+CREATE TABLE IF NOT EXISTS originals (key TEXT, original TEXT);
+CREATE INDEX IF NOT EXISTS originals_by_key ON originals (key);
+CREATE TABLE IF NOT EXISTS visits (url TEXT PRIMARY KEY, visit TEXT) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS unchanged (host TEXT, kind TEXT, url TEXT, run TEXT, entry TEXT,
+    PRIMARY KEY (host, kind, url)) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS distrusted (host TEXT, kind TEXT, PRIMARY KEY (host, kind)) WITHOUT ROWID
+"""
+ADD_ORIGINALS = """
+INSERT INTO originals
+SELECT json_extract(value, '$[0]'), json_extract(value, '$[1]') FROM json_each(?)
+"""
+ADD_VISITS = """
+INSERT OR REPLACE INTO visits
+SELECT json_extract(value, '$[0]'), json_extract(value, '$[1]') FROM json_each(?)
+"""
+ADD_UNCHANGED = """
+INSERT OR REPLACE INTO unchanged
+SELECT json_extract(value, '$[0]'), json_extract(value, '$[1]'), json_extract(value, '$[2]'),
+    json_extract(value, '$[3]'), json_extract(value, '$[4]') FROM json_each(?)
+"""
+ADD_DISTRUSTED = """
+INSERT OR IGNORE INTO distrusted
+SELECT json_extract(value, '$[0]'), json_extract(value, '$[1]') FROM json_each(?)
+"""
+_AT_ONCE = 2000
+_UNCHANGED = f"""
+SELECT entry FROM unchanged WHERE host = ? AND kind = ? AND run = ? AND url > ?
+ORDER BY url LIMIT {_AT_ONCE}
+"""
+_DISTRUSTED = "SELECT 1 FROM distrusted WHERE host = ? AND kind = ?"
+_ORIGINALS = "SELECT original FROM originals WHERE key = ? ORDER BY rowid DESC"
+_VISITS = "SELECT visit FROM visits WHERE url = ?"
+
+
+class Visit(msgspec.Struct, array_like=True, order=True, gc=False):
+    """A URL's latest capture that a server could confirm, and the record with its payload."""
+
+    date: str
+    file: str
+    offset: int
+    original_file: str
+    original_offset: int
+
+
+read_original = msgspec.json.Decoder(Original).decode
+_read_entry = msgspec.json.Decoder(Entry).decode
+_read_visit = msgspec.json.Decoder(Visit).decode
+
+
+def key_of(digest: str) -> str:
+    return digest[-10:]
+
+
+class History:
+    """Reads without waiting for any writer."""
+
+    def __init__(self, folder: JobFolder) -> None:
+        self.warcs = folder.warcs.absolute()
+        self._folder = folder
+        self._ledgers: dict[Path, sqlite3.Connection] = {}
+        self._is_here: dict[str, bool] = {}
+        self._keys = KeyFilter()
+        self.refresh()
+
+    def refresh(self) -> None:
+        """Notices workers that have joined, what they have committed, and WARCs that have gone."""
+        self._is_here.clear()
+        for path in ledger_paths(self._folder):
+            if path not in self._ledgers and (ledger := _open(path)):
+                self._ledgers[path] = ledger
+        self._keys.follow(self._ledgers)
+
+    def is_empty(self) -> bool:
+        return not any(self._select("SELECT 1 FROM originals LIMIT 1"))
+
+    def originals(self, digest: str) -> Iterator[Original]:
+        """Each worker's latest first, whether or not their WARCs are still here."""
+        if not self._keys.may_have(key := key_of(digest)):
+            return
+        for original in map(read_original, self._select(_ORIGINALS, key)):
+            if original.digest == digest:
+                yield original
+
+    def visit(self, url: str) -> Visit | None:
+        return max(map(_read_visit, self._select(_VISITS, url)), default=None)
+
+    def distrusts(self, host: str, kind: str) -> bool:
+        """Whether a host's 304s were found to be false, in any run."""
+        return bool(self._select(_DISTRUSTED, host, kind))
+
+    def unchanged(self, host: str, kind: str, run: str) -> Iterator[list[Entry]]:
+        """The entries whose 304s were believed in a run, some at a time."""
+        after = ""
+        while rows := self._select(_UNCHANGED, host, kind, run, after):
+            entries = sorted(map(_read_entry, rows), key=lambda entry: entry.url)[:_AT_ONCE]
+            after = entries[-1].url
+            yield entries
+
+    def has(self, original: Original) -> bool:
+        """Whether its WARC is here. One that is cut short counts, to be found damaged."""
+        if (warc := original.file) not in self._is_here:
+            self._is_here[warc] = is_present(self.warcs / warc)
+        return self._is_here[warc]
+
+    def has_lost(self, original: Original) -> bool:
+        """Whether one of this folder's workers wrote it, into a WARC that is here no more."""
+        endings = tuple(f"-{path.parent.name}.warc.gz" for path in self._ledgers)
+        return original.file.endswith(endings) and not self.has(original)
+
+    def close(self) -> None:
+        while self._ledgers:
+            self._ledgers.popitem()[1].close()
+
+    def _select(self, statement: str, *values: str) -> list[str]:
+        found = []
+        for path, ledger in self._ledgers.items():
+            try:
+                found += [value for (value,) in ledger.execute(statement, values)]
+            except sqlite3.DatabaseError as error:
+                logger.debug("No originals from %s: %s", path, error)
+        return found
+
+
+def _open(path: Path) -> sqlite3.Connection | None:
+    """An original that cannot be looked up costs a second copy, which is no reason to stop."""
+    try:
+        return read_only(path)
+    except sqlite3.DatabaseError:
+        return None

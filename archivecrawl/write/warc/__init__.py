@@ -1,0 +1,1 @@
+"""Writes WARC files and their indexes. Start at `writer.py`."""

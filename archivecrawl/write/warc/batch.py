@@ -1,0 +1,126 @@
+"""From captures to records in a WARC, lines in its index, and originals for later captures.
+
+Each step is taken for a whole batch before the next, while its code is in the processor's caches.
+Most steps then cost half as much.
+"""
+
+import asyncio
+import logging
+from collections.abc import Sequence
+
+from warcio.recordloader import ArcWarcRecord
+
+from archivecrawl.common.http.exchange import RecordLocation
+from archivecrawl.items import Capture
+from archivecrawl.job.state.logs import log_time
+from archivecrawl.runtime.worker import Worker
+from archivecrawl.write.dedup import Deduplicator, Original
+from archivecrawl.write.dedup.original import Revisit
+from archivecrawl.write.masking import Masked, stored_url
+from archivecrawl.write.warc.compression import Compressor, gzip_fields
+from archivecrawl.write.warc.file import WarcFile
+from archivecrawl.write.warc.index import index_line
+from archivecrawl.write.warc.records import capture_records, new_record_id
+from archivecrawl.write.warc.warcs import Warcs
+
+logger = logging.getLogger(__name__)
+
+#: The most that a batch's records may take. A larger capture goes alone, and is streamed.
+IN_MEMORY = 4_000_000
+#: Generous guesses at what a capture's WARC headers take, and a link in its metadata record.
+_HEADERS_SIZE = 2000
+_LINK_SIZE = 100
+
+
+class Draft:
+    """A capture on its way into a WARC."""
+
+    def __init__(self, capture: Capture, masked: Masked, others: Sequence[Original]) -> None:
+        self.capture = capture
+        self.masked = masked
+        self.exchange = exchange = masked.exchange
+        #: The originals that workers on other machines have of its payload.
+        self.others = others
+        heads = _HEADERS_SIZE + len(exchange.request) + len(exchange.head)
+        #: Of its records, before they are compressed.
+        self.size = heads + exchange.body.size + len(capture.links) * _LINK_SIZE
+        self.revisit: Revisit | None = None
+        self.date = ""
+        #: Done when it has been written, or put back for want of room.
+        self.done: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+
+    @property
+    def is_large(self) -> bool:
+        return self.size - (self.exchange.body.size if self.revisit else 0) > IN_MEMORY
+
+    def records(self, warc: WarcFile) -> list[ArcWarcRecord]:
+        capture = self.capture
+        return capture_records(capture, self.masked, self.revisit, self.date, warc.warcinfo_id)
+
+    def index_line(self, place: RecordLocation) -> str:
+        url, digest = stored_url(self.capture, self.capture.url), self.capture.digest
+        return index_line(url, self.date, digest, self.exchange, place, revisit=bool(self.revisit))
+
+    def stream(self, warc: WarcFile, lead: bytes, level: int) -> RecordLocation:
+        return warc.stream(lead, self.records(warc), level)
+
+    def settle(self, failure: Exception | None = None) -> None:
+        if self.done.cancelled():
+            return
+        if failure:
+            self.done.set_exception(failure)
+        else:
+            self.done.set_result(None)
+
+
+class BatchWriter:
+    def __init__(self, worker: Worker, warcs: Warcs) -> None:
+        self._worker = worker
+        self._warcs = warcs
+        self._dedup = Deduplicator.of(worker)
+        self._compressor = Compressor()
+
+    async def write(self, batch: list[Draft], warc: WarcFile) -> None:
+        """All or nothing. It waits for nothing once the records count as written."""
+        for draft in batch:
+            self._plan(draft)
+        level, start = self._worker.job.config.warc.gzip_level, warc.file.length
+        lead = b"" if start else gzip_fields(self._warcs.warcinfo(warc), level)
+        with warc.extending():
+            if batch[0].is_large:
+                (alone,) = batch
+                places = [await asyncio.to_thread(alone.stream, warc, lead, level)]
+            else:
+                places = warc.append(lead, await self._members(batch, warc, level))
+            lines = list(map(Draft.index_line, batch, places))
+        self._worker.tallies.bytes_written += warc.file.length - start
+        for draft, place, line in zip(batch, places, lines, strict=True):
+            self._warcs.indexes.add(warc.name, line)
+            self._note_written(draft, place)
+
+    def _note_written(self, draft: Draft, place: RecordLocation) -> None:
+        """Never raises, or the batch would be written again."""
+        draft.capture.record = place
+        try:
+            self._dedup.written(draft.capture, draft.exchange, draft.date, place, draft.revisit)
+        except Exception:
+            logger.exception("%s was stored, but cannot serve as an original", draft.capture.url)
+
+    def _plan(self, draft: Draft) -> None:
+        capture = draft.capture
+        capture.record_id = capture.record_id or new_record_id()
+        draft.date = log_time(capture.started)
+        draft.revisit = self._dedup.revisit_for(capture, draft.exchange, draft.others)
+        if draft.revisit:
+            capture.digest = draft.revisit.original.digest
+
+    async def _members(self, batch: list[Draft], warc: WarcFile, level: int) -> list[list[bytes]]:
+        """Each capture's records, compressed."""
+        records = [draft.records(warc) for draft in batch]
+        texts = [list(map(warc.serialize, each)) for each in records]
+        bodies = [(each[0], draft.exchange.mime) for draft, each in zip(batch, texts, strict=True)]
+        firsts = await self._compressor.compress(bodies, level)
+        return [
+            [first, *[gzip_fields(text, level) for text in each[1:]]]
+            for first, each in zip(firsts, texts, strict=True)
+        ]
