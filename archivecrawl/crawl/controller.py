@@ -3,9 +3,13 @@
 import asyncio
 import logging
 import os
+import resource
 import sqlite3
+import sys
 import time
+from collections import deque
 from contextlib import suppress
+from pathlib import Path
 from typing import Self
 
 from scrapy import signals as scrapy_signals
@@ -15,7 +19,6 @@ from archivecrawl import signals
 from archivecrawl.common.errors import JobError
 from archivecrawl.crawl.adoption import adopt_absent_workers
 from archivecrawl.crawl.disk import Disk, Disks, is_disk_full
-from archivecrawl.crawl.meter import Meter, memory
 from archivecrawl.crawl.outcome import outcome
 from archivecrawl.frontier import Frontier, FrontierStatus
 from archivecrawl.job.state.amendments import Amendment, Pause, Resume, Stop
@@ -25,6 +28,7 @@ from archivecrawl.job.state.status import (
     PAUSED_FOR_ROOM,
     JobStatus,
     State,
+    Tallies,
     status_file,
     write_status,
 )
@@ -33,6 +37,36 @@ from archivecrawl.runtime.worker import Worker
 from archivecrawl.write.recovery import recover_worker
 
 logger = logging.getLogger(__name__)
+
+_WINDOW = 5
+_STATM = Path("/proc/self/statm")
+
+
+class Meter:
+    def __init__(self, tallies: Tallies) -> None:
+        self._tallies = tallies
+        self._samples = deque([(time.monotonic(), tallies.done, tallies.bytes_received)])
+
+    def sample(self, *, paused: bool) -> tuple[float, float]:
+        """Adds to the run's time, and returns URLs and bytes per second."""
+        now, tallies = time.monotonic(), self._tallies
+        if not paused:
+            tallies.seconds += now - self._samples[-1][0]
+        self._samples.append((now, tallies.done, tallies.bytes_received))
+        while len(self._samples) > 2 and now - self._samples[0][0] > _WINDOW:
+            self._samples.popleft()
+        then, done, size = self._samples[0]
+        span = max(now - then, 0.001)
+        return (tallies.done - done) / span, (tallies.bytes_received - size) / span
+
+
+def memory() -> int:
+    """Resident bytes; where the system does not say, their peak."""
+    if _STATM.exists():
+        return int(_STATM.read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return peak if sys.platform == "darwin" else peak * 1024
+
 
 _TICK = 0.1
 _TICKS_PER_STATUS = 5

@@ -13,7 +13,7 @@ EXTRACTORS = (
     Builtin("http", "archivecrawl.extract.http.HttpExtractor", 100),
     Builtin("sitemap-lines", "archivecrawl.extract.xml.sitemap.SitemapLineExtractor", 200),
     Builtin("html", "archivecrawl.extract.html.extractor.HtmlExtractor", 300),
-    Builtin("favicon", "archivecrawl.extract.html.favicon.FaviconExtractor", 350),
+    Builtin("favicon", "archivecrawl.extract.html.extractor.FaviconExtractor", 350),
     Builtin("css", "archivecrawl.extract.css.CssExtractor", 400),
     Builtin("js", "archivecrawl.extract.script.js.JsExtractor", 500),
     Builtin("json", "archivecrawl.extract.script.json.JsonExtractor", 550),

@@ -13,8 +13,7 @@ from archivecrawl.common.urls.actions import is_file, is_token_name
 from archivecrawl.extract.document import Document
 from archivecrawl.extract.html.tokens import ATTRIBUTES, parse_tag
 from archivecrawl.extract.sniff import Format
-from archivecrawl.items import Hop, Link
-from archivecrawl.items.entry import MARKED, WITH_TOKEN
+from archivecrawl.items import MARKED, WITH_TOKEN, Hop, Link
 from archivecrawl.runtime.secrets.sites import SecretSites
 from archivecrawl.runtime.secrets.tracker import Secrets
 from archivecrawl.runtime.worker import Worker

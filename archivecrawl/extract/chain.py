@@ -2,14 +2,15 @@
 
 import asyncio
 import logging
+import math
+from collections.abc import Callable
 from contextlib import nullcontext
-from typing import Self
+from typing import Generic, Self, TypeVar
 
 from scrapy.crawler import Crawler
 from scrapy.utils.conf import build_component_list
 from scrapy.utils.misc import build_from_crawler, load_object
 
-from archivecrawl.extract.batches import Batches
 from archivecrawl.extract.document import Document, Extractor
 from archivecrawl.extract.readers import LARGE, Readers, Reading
 from archivecrawl.extract.sniff import Format
@@ -17,6 +18,48 @@ from archivecrawl.items import Capture, Refusal
 from archivecrawl.runtime.interruption import Interruption
 
 logger = logging.getLogger(__name__)
+
+_T = TypeVar("_T")
+
+#: The members of a batch are all in memory at once.
+_MOST_BYTES = 1_000_000
+
+
+class Batches(Generic[_T]):
+    def __init__(self, work: Callable[[list[_T]], None]) -> None:
+        self._work = work
+        self._waiting: dict[asyncio.Future[None], _T] = {}
+        self._bytes = 0
+        self._due = math.inf
+        self._timer: asyncio.TimerHandle | None = None
+
+    def join(self, member: _T, size: int, patience: float) -> asyncio.Future[None]:
+        """Done when the batch's work is. It sets off within `patience` seconds, or at once."""
+        loop = asyncio.get_running_loop()
+        self._waiting[done := loop.create_future()] = member
+        self._bytes += size
+        if not patience or self._bytes > _MOST_BYTES:
+            self._set_off()
+        elif (due := loop.time() + patience) < self._due:
+            self._cancel_timer()
+            self._due, self._timer = due, loop.call_later(patience, self._set_off)
+        return done
+
+    def _set_off(self) -> None:
+        self._cancel_timer()
+        batch, self._waiting, self._bytes = self._waiting, {}, 0
+        try:
+            self._work(list(batch.values()))
+        finally:
+            for done in batch:
+                if not done.done():
+                    done.set_result(None)
+
+    def _cancel_timer(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+        self._due, self._timer = math.inf, None
+
 
 #: These can take long however small they are, so they are read as large documents are.
 _SLOW = (Format.PDF, Format.DASH)

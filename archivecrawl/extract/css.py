@@ -5,8 +5,7 @@ import sys
 from collections.abc import Iterator
 
 from archivecrawl.common.urls import MAX_URL_LENGTH
-from archivecrawl.extract.document import Document
-from archivecrawl.extract.links import Reference
+from archivecrawl.extract.document import Document, Reference
 from archivecrawl.extract.sniff import Format
 from archivecrawl.items import Hop
 

@@ -4,10 +4,14 @@ import re
 from collections.abc import Iterator
 
 from archivecrawl.common.urls import escape_header
-from archivecrawl.extract.directives import robots_directives
-from archivecrawl.extract.document import Document
-from archivecrawl.extract.links import Reference
-from archivecrawl.extract.values import language_tag, refresh_target, relation, srcset_urls
+from archivecrawl.extract.document import Document, Reference
+from archivecrawl.extract.values import (
+    language_tag,
+    refresh_target,
+    relation,
+    robots_directives,
+    srcset_urls,
+)
 from archivecrawl.items import Hop
 
 _PLAIN = {

@@ -8,8 +8,7 @@ from scrapy.crawler import Crawler
 
 from archivecrawl.common.urls import UrlPattern
 from archivecrawl.common.urls.actions import has_acting_verb, has_token, is_dashboard, is_logout
-from archivecrawl.items import Entry, Hop, Refusal, Status, capture_of
-from archivecrawl.items.entry import MARKED, WITH_TOKEN
+from archivecrawl.items import MARKED, WITH_TOKEN, Entry, Hop, Refusal, Status, capture_of
 from archivecrawl.runtime.secrets.tracker import Secrets
 from archivecrawl.runtime.worker import Worker
 

@@ -5,12 +5,20 @@ from http.client import responses
 
 from scrapy import Request
 from scrapy.http import Response
+from scrapy.responsetypes import responsetypes
 
 from archivecrawl.common.http.exchange import Truncation
 from archivecrawl.common.http.spool import Spool
 from archivecrawl.fetch.http.request import LOGIN_BODY, join_head, serialize
-from archivecrawl.fetch.media_types import media_type
 from archivecrawl.items import Capture, Exchange, capture_of
+
+
+def media_type(url: str) -> str:
+    guess, encoding = responsetypes.mimetypes.guess_type(url)
+    if encoding == "gzip":
+        return "application/gzip"
+    return guess if guess and not encoding else "application/octet-stream"
+
 
 _FLAGS = {"dataloss": Truncation.DISCONNECT, "download_stopped": Truncation.LENGTH}
 

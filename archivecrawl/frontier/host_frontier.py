@@ -26,8 +26,7 @@ from archivecrawl.frontier.revisit import RevisitOrder
 from archivecrawl.frontier.stores.host_queue import HostQueue
 from archivecrawl.frontier.stores.leases import Leases
 from archivecrawl.frontier.stores.protocol import BY_OPERATOR, NEVER, Store
-from archivecrawl.items import Capture, Entry, Hop
-from archivecrawl.items.notes import noted_addresses
+from archivecrawl.items import Capture, Entry, Hop, noted_addresses
 from archivecrawl.job.job import Job
 
 logger = logging.getLogger(__name__)

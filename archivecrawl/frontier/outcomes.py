@@ -10,8 +10,7 @@ from archivecrawl.frontier.order import MAY_BOUNCE, Order
 from archivecrawl.frontier.politeness import delays, health
 from archivecrawl.frontier.stores.host_queue import HostQueue
 from archivecrawl.frontier.stores.leases import Leases
-from archivecrawl.items import Capture, Hop, Status
-from archivecrawl.items.notes import DEAD_UNTIL
+from archivecrawl.items import DEAD_UNTIL, Capture, Hop, Status
 
 logger = logging.getLogger(__name__)
 

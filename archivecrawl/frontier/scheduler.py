@@ -20,12 +20,11 @@ from archivecrawl import signals
 from archivecrawl.common.errors import JobError
 from archivecrawl.common.recent import RecentSet
 from archivecrawl.common.status import TRY_LATER
+from archivecrawl.frontier.budgets import RunLimits
 from archivecrawl.frontier.factory import build_frontier
-from archivecrawl.frontier.guest import GuestRequests
 from archivecrawl.frontier.host_frontier import PoliteFrontier
-from archivecrawl.frontier.limits import RunLimits
 from archivecrawl.frontier.politeness import health
-from archivecrawl.frontier.requests import Requests
+from archivecrawl.frontier.requests import GuestRequests, Requests
 from archivecrawl.items import Capture, Entry, Hop
 from archivecrawl.job.seeds.reader import seed_urls
 from archivecrawl.job.state.amendments import Add, Amendment, Hold, Release

@@ -1,5 +1,6 @@
 """A job, loaded: its folder and its settings, from every source in their order."""
 
+import json
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,7 +15,6 @@ from archivecrawl.job.config.model import JobConfig
 from archivecrawl.job.config.overrides import Overrides
 from archivecrawl.job.config.profiles import load_profile
 from archivecrawl.job.folder import JobFolder, safe_name
-from archivecrawl.job.resumed import resumed_settings
 from archivecrawl.job.seeds.reader import (
     Complain,
     Tell,
@@ -25,6 +25,24 @@ from archivecrawl.job.seeds.reader import (
     seed_urls,
 )
 from archivecrawl.job.text import read_bytes
+
+#: In a run's folder: the `ARCHIVE_` settings of its command line.
+COMMAND_LINE = "command-line.json"
+
+
+def resumed_settings(folder: JobFolder, wanted: str) -> dict[str, Any]:
+    """Those of the run that a crawl is about to resume; none if it will begin a new one."""
+    try:
+        latest = json.loads(folder.latest_run_file.read_bytes())
+        resumes = wanted == "resume" or (not wanted and not latest["finished"])
+        settings = dict(json.loads((folder.runs / latest["run"] / COMMAND_LINE).read_bytes()))
+    except (OSError, ValueError, LookupError, TypeError):
+        return {}  # if the state is damaged, opening the run will say so
+    if latest["finished"]:
+        # To reopen a run is to ask for more than its limits allowed.
+        settings = {name: value for name, value in settings.items() if "_LIMITS_" not in name}
+    return settings if resumes else {}
+
 
 #: Settings that say which crawl this is, and so hold from one run to the next.
 _LASTING = {

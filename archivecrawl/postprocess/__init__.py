@@ -4,7 +4,7 @@ from archivecrawl.stages import Builtin
 
 ITEM_PIPELINES = (
     Builtin("handover", "archivecrawl.postprocess.disposition.Handover", 1001),
-    Builtin("core-stats", "archivecrawl.postprocess.core_stats.CoreStats", 1_000_000),
+    Builtin("core-stats", "archivecrawl.postprocess.stats.CoreStats", 1_000_000),
 )
 EXTENSIONS = (
     Builtin("alerts", "archivecrawl.postprocess.alerts.Alerts", 10),

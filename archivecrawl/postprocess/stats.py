@@ -1,9 +1,13 @@
 """Counts outcomes: for the whole run in its tallies, and for this process in Scrapy's stats."""
 
+import logging
 from collections import Counter
-from typing import Self
+from typing import Any, Self
 
+from scrapy import Spider, logformatter
+from scrapy import signals as scrapy_signals
 from scrapy.crawler import Crawler
+from scrapy.extensions import corestats
 
 from archivecrawl import signals
 from archivecrawl.common.status import DISREGARDED, is_captured, is_failure
@@ -67,3 +71,47 @@ class Tallier:
         for key, count in self._counts.items():
             self._stats.inc_value(key, count)
         self._counts.clear()
+
+
+class CoreStats(corestats.CoreStats):
+    """Stands last among the pipelines, since a receiver of `item_scraped` costs a task an item."""
+
+    _items = _responses = 0
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        stats = super().from_crawler(crawler)
+        crawler.signals.disconnect(stats.item_scraped, scrapy_signals.item_scraped)
+        crawler.signals.disconnect(stats.response_received, scrapy_signals.response_received)
+        Worker.of(crawler).checkpoints.before_commit.append(stats._publish)
+        return stats
+
+    def process_item(self, item: Any) -> Any:
+        self._items += 1
+        self._responses += isinstance(item, Capture) and item.exchange is not None
+        return item
+
+    def spider_closed(self, spider: Spider, reason: str) -> None:
+        if self.start_time:  # a crawl that could not start is closed without having been opened
+            super().spider_closed(spider, reason)
+
+    def _publish(self) -> None:
+        self.stats.set_value("item_scraped_count", self._items)
+        self.stats.set_value("response_received_count", self._responses)
+
+
+class LogFormatter(logformatter.LogFormatter):
+    """Scrapy makes two debug messages for each URL, whatever `LOG_LEVEL` is."""
+
+    def __init__(self, *, is_debugging: bool) -> None:
+        self._is_debugging = is_debugging
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(is_debugging=crawler.settings["LOG_LEVEL"] in ("DEBUG", logging.DEBUG))
+
+    def crawled(self, *details: Any) -> Any:
+        return super().crawled(*details) if self._is_debugging else None
+
+    def scraped(self, *details: Any) -> Any:
+        return super().scraped(*details) if self._is_debugging else None

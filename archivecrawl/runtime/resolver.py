@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from archivecrawl.common.urls import hostname, resolve
-from archivecrawl.items.notes import is_address
+from archivecrawl.items import is_address
 from archivecrawl.job.config.fetch import FetchConfig
 
 HOSTS_FILE = Path("/etc/hosts")

@@ -21,9 +21,8 @@ from archivecrawl.job.state.layout import MAIN, worker_directory
 from archivecrawl.job.state.ledger import Ledger, SyncFailed, behind
 from archivecrawl.job.state.status import Tallies
 from archivecrawl.job.state.worker_slot import Seat
-from archivecrawl.runtime.checkpoints import Checkpoints
+from archivecrawl.runtime.checkpoints import Checkpoints, LogFile
 from archivecrawl.runtime.context import follows_seeds, is_shell, job_of, uses_frontier
-from archivecrawl.runtime.log_file import LogFile
 
 if TYPE_CHECKING:
     from archivecrawl.job.state.redis_run import SharedRun

@@ -7,7 +7,7 @@ from itertools import islice
 from msgspec.structs import replace
 
 from archivecrawl.common.urls import hostname
-from archivecrawl.items.notes import is_address
+from archivecrawl.items import is_address
 from archivecrawl.runtime.resolver import Resolver, Unresolved
 from archivecrawl.scope.policy import Scope
 

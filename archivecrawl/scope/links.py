@@ -1,6 +1,7 @@
 """The scope as a spider middleware: it judges a capture's links in bulk."""
 
 import asyncio
+import time
 from collections.abc import AsyncIterator
 from typing import Any, Self
 
@@ -10,21 +11,49 @@ from scrapy.crawler import Crawler
 from scrapy.http import Response
 
 from archivecrawl import signals
+from archivecrawl.common.recent import RecentSet
 from archivecrawl.common.status import DIVERTED, REDIRECTS
+from archivecrawl.common.urls import authority
 from archivecrawl.items import Capture, Hop, Link, Refusal, Rejection
 from archivecrawl.job.seeds.line import SCHEMES
 from archivecrawl.job.state.amendments import Add, Amendment
-from archivecrawl.job.state.logs import LOCATION
+from archivecrawl.job.state.logs import LOCATION, column, log_time
 from archivecrawl.rules import Decision, Subject
 from archivecrawl.runtime.interruption import Interruption
 from archivecrawl.runtime.worker import Worker
 from archivecrawl.scope import seed_redirects
 from archivecrawl.scope.address_lookup import Locator
-from archivecrawl.scope.log import ScopeLog
 from archivecrawl.scope.policy import UNLOCATED
-from archivecrawl.scope.sessions import SessionLinks
-from archivecrawl.scope.shared import scope_of
-from archivecrawl.scope.traps import SAME_PAGE, SamePages
+from archivecrawl.scope.requests import scope_of
+from archivecrawl.scope.traps import SAME_PAGE, TRAP, SamePages, SessionLinks
+
+#: Enough to know a URL by, however long a page makes it.
+LOGGED_LENGTH = 8192
+_SHOWN_LENGTH = 200
+
+
+class ScopeLog:
+    def __init__(self, worker: Worker) -> None:
+        self._worker = worker
+        self._log = worker.open_log("scope")
+        self._logged = RecentSet()
+        self._trapped_hosts = RecentSet()
+
+    def rejected(self, subject: Subject, rule: str) -> None:
+        url = subject.url[:LOGGED_LENGTH]
+        if not self._logged.add(url):
+            return
+        words = rule if rule.isprintable() else column(rule)
+        self._log.write(
+            f"{log_time(time.time())} {column(url)} {subject.hops or '-'} {column(subject.via)} "
+            f"{words or '-'}"
+        )
+        if rule.startswith(TRAP) and self._trapped_hosts.add(host := authority(url)):
+            self._worker.alert(
+                f"{host} has a trap ({rule.removeprefix(TRAP)}), which was cut off at "
+                f"{column(url)[:_SHOWN_LENGTH]}. scope.log lists what was left out."
+            )
+
 
 _REJECTIONS_KEPT = 50_000
 _PROBLEMS_SHOWN = 100

@@ -11,8 +11,7 @@ from archivecrawl.common.urls import UrlPattern, hostname, site_prefixes
 from archivecrawl.common.urls.addresses import AddressRanges
 from archivecrawl.common.urls.patterns import GIVEN_UP
 from archivecrawl.common.urls.surt import reads_as_site
-from archivecrawl.items import hop_count
-from archivecrawl.items.notes import is_address
+from archivecrawl.items import hop_count, is_address
 from archivecrawl.job.job import Job
 from archivecrawl.job.plugins import load_class
 from archivecrawl.job.seeds.line import SCHEMES

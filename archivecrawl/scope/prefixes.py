@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 
 from archivecrawl.common.urls import PrefixSet, authority, hostname, scope_surt, surt_host, target
-from archivecrawl.common.urls.domains import registered_domain
+from archivecrawl.common.urls.parts import registered_domain
 from archivecrawl.common.urls.surt import implied_prefix
-from archivecrawl.items.notes import is_address
+from archivecrawl.items import is_address
 
 #: Up to this many prefixes are added one by one. For more it is quicker to sort them all again.
 _FEW = 1000

@@ -3,25 +3,58 @@
 import logging
 from itertools import pairwise
 from typing import Self
+from weakref import WeakKeyDictionary
 
 from scrapy import Request
 from scrapy import signals as scrapy_signals
 from scrapy.crawler import Crawler
 from scrapy.exceptions import IgnoreRequest
 
+from archivecrawl import signals
 from archivecrawl.common.status import REDIRECTS
-from archivecrawl.common.urls import hostname, resolve
-from archivecrawl.items import CAPTURE, Capture, Hop, Link, Refusal, Status, capture_of
-from archivecrawl.items.notes import noted_addresses
+from archivecrawl.common.urls import hostname, resolve, site_prefixes
+from archivecrawl.items import (
+    CAPTURE,
+    Capture,
+    Hop,
+    Link,
+    Refusal,
+    Status,
+    capture_of,
+    noted_addresses,
+)
 from archivecrawl.job.seeds.line import SCHEMES
 from archivecrawl.rules import Decision, Subject
-from archivecrawl.runtime.context import follows_seeds
+from archivecrawl.runtime.context import follows_seeds, job_of
+from archivecrawl.runtime.worker import Worker
 from archivecrawl.scope import seed_redirects
 from archivecrawl.scope.address_lookup import Locator
-from archivecrawl.scope.policy import UNLOCATED
-from archivecrawl.scope.shared import scope_of
+from archivecrawl.scope.policy import UNLOCATED, Scope, build_scope
 
 logger = logging.getLogger(__name__)
+
+_scopes: WeakKeyDictionary[Crawler, Scope] = WeakKeyDictionary()
+
+
+def scope_of(crawler: Crawler) -> Scope:
+    if crawler not in _scopes:
+        _scopes[crawler] = scope = _build(crawler)
+        crawler.signals.connect(scope.amend, signals.amended)
+    return _scopes[crawler]
+
+
+def _build(crawler: Crawler) -> Scope:
+    job = job_of(crawler)
+    if follows_seeds(crawler):
+        return build_scope(job, Worker.of(crawler).run.seeds())
+    # In another project there may be no run, and then the job is not ours to lock.
+    scope = build_scope(job, job.seeds(logger.warning))
+    domains = filter(None, getattr(crawler.spider, "allowed_domains", None) or ())
+    scope.territory.add(f"+{prefix}" for domain in domains for prefix in site_prefixes(domain))
+    for problem in scope.problems:
+        logger.warning("%s", problem)
+    return scope
+
 
 #: Hop paths spell out no more than this.
 _LONGEST_PATH = 50

@@ -1,7 +1,7 @@
 """What a seed that redirects adds to the scope, as `+` lines, and what the operator is told."""
 
 from archivecrawl.common.urls import hostname, scope_surt, target
-from archivecrawl.common.urls.domains import registered_domain
+from archivecrawl.common.urls.parts import registered_domain
 from archivecrawl.scope.prefixes import Territory, seed_prefix
 
 PERMANENT_REDIRECTS = (301, 308)

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 from scrapy import Request, Spider
 from scrapy.crawler import Crawler
-from scrapy.exceptions import IgnoreRequest
+from scrapy.exceptions import CloseSpider, IgnoreRequest
 from scrapy.http import Response
 from scrapy.settings import SETTINGS_PRIORITIES, Settings
 from scrapy.utils.misc import load_object
@@ -16,11 +16,11 @@ from twisted.python.failure import Failure
 
 from archivecrawl.common.errors import JobError, did_you_mean
 from archivecrawl.extract.chain import ExtractorChain
-from archivecrawl.items import CAPTURE, Capture, Refusal, Status
-from archivecrawl.items.entry import CALLBACKS
+from archivecrawl.items import CALLBACKS, CAPTURE, Capture, Refusal, Status
 from archivecrawl.runtime.context import follows_seeds
+from archivecrawl.runtime.worker import Worker
 from archivecrawl.spiders import callbacks
-from archivecrawl.spiders.sources import SourcePipeline
+from archivecrawl.spiders.callbacks import SourcePipeline
 
 logger = logging.getLogger(__name__)
 
@@ -114,3 +114,26 @@ def _refuse_near_misses(arguments: Iterable[str]) -> None:
     for name in arguments:
         if name not in (*known, "_job") and (advice := did_you_mean(name, known)):
             raise JobError(f"-a {name}: unknown argument.{advice}")
+
+
+class Rescue:
+    def __init__(self, crawler: Crawler) -> None:
+        self._crawler = crawler
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler)
+
+    def process_spider_exception(
+        self, response: Response, exception: Exception
+    ) -> list[Capture] | None:
+        capture: Capture = response.meta[CAPTURE]
+        if capture.processed:
+            return None
+        if isinstance(exception, CloseSpider):
+            Worker.of(self._crawler).stop(exception.reason or "cancelled")
+        else:
+            logger.error("The spider failed on %s", capture.url, exc_info=exception)
+            self._crawler.stats.inc_value("spider_exceptions/count")
+            capture.annotations.append(f"err=spider:{type(exception).__name__}")
+        return [capture]

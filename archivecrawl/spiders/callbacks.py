@@ -4,9 +4,12 @@ The archive spider's responses are as the server sent them: compressed, redirect
 included, and once for each attempt.
 """
 
+import asyncio
 import inspect
 from collections.abc import AsyncIterator
+from contextvars import ContextVar
 from typing import Any
+from weakref import WeakValueDictionary
 
 from scrapy import Request, Spider
 from scrapy.http import Response
@@ -18,9 +21,40 @@ from twisted.python.failure import Failure
 from archivecrawl.common.status import REDIRECTS
 from archivecrawl.common.urls import resolve_header
 from archivecrawl.frontier.politeness.delays import is_worth_retrying
-from archivecrawl.items import CAPTURE, Capture, Exchange, Status
-from archivecrawl.items.entry import CALLBACKS
-from archivecrawl.spiders.sources import note_item, work_on
+from archivecrawl.items import CALLBACKS, CAPTURE, Capture, Exchange, Status
+
+_work: ContextVar[tuple[Capture, asyncio.Task[Any]] | None] = ContextVar("source", default=None)
+#: By the identity of each item that is on its way to the pipelines.
+_sources: WeakValueDictionary[int, Capture] = WeakValueDictionary()
+#: Its key for the source of the latest item, which serves for one that a middleware replaced.
+_LATEST = 0
+
+
+def work_on(source: Capture | None) -> None:
+    """Says whose work the rest of the current task is."""
+    task = asyncio.current_task() if source else None
+    _work.set((source, task) if source and task else None)
+
+
+def current_source() -> Capture | None:
+    """The page that is being worked on. Timers inherit a context too, so it ends with its task."""
+    work = _work.get()
+    return work[0] if work and not work[1].done() else None
+
+
+def note_item(item: object, source: Capture) -> None:
+    _sources[id(item)] = _sources[_LATEST] = source
+
+
+class SourcePipeline:
+    """The first item pipeline, which says whose work the others do."""
+
+    def process_item(self, item: Any) -> Any:
+        # Each download makes a capture, so one that is made for a capture could go on without end.
+        is_own = not isinstance(item, Capture)
+        work_on((_sources.pop(id(item), None) or _sources.get(_LATEST)) if is_own else None)
+        return item
+
 
 #: Nothing else ends a loop of requests that have `dont_filter`.
 _MAX_REDIRECTS = 20

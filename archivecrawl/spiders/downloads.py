@@ -30,7 +30,7 @@ from archivecrawl.job.seeds.line import SCHEMES
 from archivecrawl.runtime.context import job_of
 from archivecrawl.runtime.interruption import Interruption
 from archivecrawl.spiders import callbacks
-from archivecrawl.spiders.sources import current_source, work_on
+from archivecrawl.spiders.callbacks import current_source, work_on
 
 _HOSTS_KEPT = 5000
 #: DNS, robots.txt with its redirects, and a login with its own.

@@ -1,16 +1,23 @@
 """Makes ready for a patch: the job as its last crawl ran it, and a run to do it in."""
 
+import asyncio
 import json
+import sys
 from itertools import chain
 from typing import Any
 
 from msgspec.structs import replace
+from rich.console import Console
+from rich.progress import Progress
 
 from archivecrawl.common.errors import JobError
 from archivecrawl.crawl.browser.installed import NoBrowser, find_chromium, operator_script
+from archivecrawl.crawl.patch.logs import read_logs
+from archivecrawl.crawl.patch.survey import Survey
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.job.job import Job
 from archivecrawl.job.state.amendments import Add, Amendments, Change, Exclude
+from archivecrawl.job.state.logs import column
 from archivecrawl.job.state.patches import Account, crawl_and_patches, read_account, write_account
 from archivecrawl.job.state.runs import Run, begin_run, latest_run, new_run_id
 from archivecrawl.job.state.status import read_status
@@ -99,3 +106,44 @@ def _unlimited(made: Exclude | Change) -> Exclude | Change:
         return made
     limits = {key: v for key, v in made.settings["limits"].items() if key not in _RUN_LIMITS}
     return replace(made, settings=made.settings | {"limits": limits})
+
+
+_SHOWN = 20
+
+
+def dry_run(job: Job, latest: Run, *, with_browser: bool) -> str:
+    """Returns what it found, in words."""
+    logged = read_logs(crawl_and_patches(latest))
+
+    async def examine() -> Survey:
+        pool = None
+        if with_browser:
+            from archivecrawl.crawl.browser.pool import Pool  # Playwright may not be installed
+
+            pool = Pool(find_chromium(job), job.config.browser.pool)
+        survey, console = Survey(job, pool), Console(stderr=True)
+        try:
+            with Progress(console=console, transient=True, disable=not sys.stderr.isatty()) as bar:
+                task = bar.add_task("Examining pages", total=len(logged.pages))
+                await survey.examine(logged, lambda: bar.advance(task))
+        finally:
+            if pool:
+                await pool.close()
+        return survey
+
+    survey = asyncio.run(examine())
+    wholeness = survey.wholeness
+    lines = [
+        f"Pages that replay whole: {wholeness}",
+        f"Missing requests: {wholeness.missing:,}",
+        f"Failed URLs to try again: {len(logged.failures):,}",
+    ]
+    worst = sorted(survey.gaps.values(), key=lambda gaps: (-len(gaps.missing), gaps.page.url))
+    for gaps in worst[:_SHOWN]:
+        lack = f"cannot be examined: {gaps.damage}" if gaps.damage else gaps.doubt
+        if gaps.missing:
+            lack = f"lacks {len(gaps.missing):,}, such as {column(min(gaps.missing)):.200}"
+        lines.append(f"  {gaps.page.url} {lack}")
+    if len(worst) > _SHOWN:
+        lines.append(f"  and {len(worst) - _SHOWN:,} more pages")
+    return "\n".join(lines)

@@ -14,9 +14,13 @@ from archivecrawl.common.http.spool import IN_MEMORY, Spool
 from archivecrawl.common.urls.parts import userinfo, without_userinfo
 from archivecrawl.items import Capture, Exchange
 from archivecrawl.job.secrets import HIDDEN, is_secret_header, secret_headers
-from archivecrawl.runtime.secrets.requests import fields_of, passwords_in_body, passwords_in_query
 from archivecrawl.runtime.secrets.tracker import Secrets
-from archivecrawl.runtime.secrets.values import without
+from archivecrawl.runtime.secrets.values import (
+    fields_of,
+    passwords_in_body,
+    passwords_in_query,
+    without,
+)
 from archivecrawl.runtime.worker import Worker
 
 #: A larger page is not searched for secrets.

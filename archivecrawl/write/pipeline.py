@@ -14,8 +14,7 @@ from archivecrawl.write.masking import Masked, Masker
 from archivecrawl.write.warc.batch import Draft
 from archivecrawl.write.warc.index import mark_superseded
 from archivecrawl.write.warc.records import payload_digest
-from archivecrawl.write.warc.warcs import Warcs
-from archivecrawl.write.warc.writer import Series
+from archivecrawl.write.warc.writer import Series, Warcs
 
 #: A larger body goes to a WARC apart, so that the seconds that it takes hold no other capture up.
 _HUGE = 100_000_000

@@ -9,12 +9,10 @@ from tempfile import TemporaryDirectory
 
 from archivecrawl.common.errors import JobError
 from archivecrawl.common.warc.records import OPEN, Damage
-from archivecrawl.job.archive.manifest import read_manifest
-from archivecrawl.job.archive.manifest_part import add_to_manifest
+from archivecrawl.job.archive.manifest import add_to_manifest, read_manifest
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.job.state.layout import MAIN
-from archivecrawl.job.state.ledger import Ledger, behind
-from archivecrawl.job.state.ledgers import ledger_paths
+from archivecrawl.job.state.ledger import Ledger, behind, ledger_paths
 from archivecrawl.job.state.worker_slot import take_job
 from archivecrawl.write.warc.finalize import (
     LOSS_ADVICE,

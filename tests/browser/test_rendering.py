@@ -201,7 +201,7 @@ def test_a_plain_crawl_imports_nothing_of_the_browser(work, web):
 
     output = work.finish(work.spawn(*command)).output
 
-    assert "archivecrawl.crawl.install.browser" in output
+    assert "archivecrawl.crawl.install.archive_spider" in output
     assert "playwright" not in output
     assert "archivecrawl.crawl.browser" not in output
 

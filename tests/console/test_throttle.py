@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 
 import pytest
 
-from archivecrawl.tools.console.throttle import Throttle
+from archivecrawl.tools.console.security import Throttle
 from tests.console.support import Console
 
 FORM = {"Content_Type": "application/x-www-form-urlencoded"}

@@ -7,8 +7,7 @@ from archivecrawl.common.http.spool import Spool
 from archivecrawl.extract import EXTRACTORS, SAFEGUARDS
 from archivecrawl.extract.chain import ExtractorChain
 from archivecrawl.items import Capture, Entry, Exchange
-from archivecrawl.job.config.extract import ExtractConfig
-from archivecrawl.job.config.model import JobConfig
+from archivecrawl.job.config.model import ExtractConfig, JobConfig
 
 SITE = "http://site.test"
 PAGE = f"{SITE}/d/page"

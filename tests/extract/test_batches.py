@@ -1,6 +1,6 @@
 import asyncio
 
-from archivecrawl.extract.batches import Batches
+from archivecrawl.extract.chain import Batches
 
 FOR_EVER = 3600
 

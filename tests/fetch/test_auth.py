@@ -7,9 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from archivecrawl.common.errors import JobError
-from archivecrawl.fetch.auth import challenges
-from archivecrawl.fetch.auth.challenges import best_challenge
-from archivecrawl.fetch.auth.http_auth import is_within
+from archivecrawl.fetch.auth.http_auth import best_challenge, is_within
 from archivecrawl.fetch.check import check_fetch
 from archivecrawl.job.job import load_job
 from tests.support.web import in_turn, page, response
@@ -145,7 +143,7 @@ def test_bad_settings_are_named(work, toml, message):
 )
 def test_digest_gives_the_answers_in_rfc_7616(monkeypatch, algorithm, expected):
     own_nonce = "f2/wE4q74E6zIJEtWaHKaf5wv/H5QzzpXusqGemxURZJ"
-    monkeypatch.setattr(challenges, "token_hex", lambda size: own_nonce)
+    monkeypatch.setattr("archivecrawl.fetch.auth.http_auth.token_hex", lambda size: own_nonce)
     header = (
         b'Negotiate abc==, Digest realm="http-auth@example.org", qop="auth, auth-int", '
         b'algorithm=%s, nonce="7ypf/xlj9XXwfDPEoM4URrv/xwf94BcCAzFZH4GiTo0v", Basic realm="x"'

@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from archivecrawl.fetch.http import connection, pool
+from archivecrawl.fetch.http import connection
 from archivecrawl.fetch.http.client import Client
 from archivecrawl.fetch.http.connection import Limits
 from archivecrawl.fetch.http.connector import Connector
@@ -28,7 +28,7 @@ def test_only_a_harmless_request_goes_again_after_a_hang_up(web, tmp_path, metho
 
 
 def test_a_connection_that_stays_idle_is_closed(web, tmp_path, monkeypatch):
-    monkeypatch.setattr(pool, "_IDLE_SECONDS", 0.01)
+    monkeypatch.setattr("archivecrawl.fetch.http.client._IDLE_SECONDS", 0.01)
     web["/"] = page()
     message, route = b"GET / HTTP/1.1\r\n\r\n", Route(endpoint_of(web.url()))
 

@@ -9,7 +9,7 @@ from pyftpdlib.handlers import FTPHandler, ThrottledDTPHandler
 from pyftpdlib.ioloop import IOLoop
 from pyftpdlib.servers import FTPServer
 
-from archivecrawl.fetch.ftp.ftp_listing import listed_names
+from archivecrawl.fetch.ftp.handler import listed_names
 from tests.support.crawling import wait_until
 from tests.support.needs import free_port
 

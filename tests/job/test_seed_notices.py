@@ -7,7 +7,7 @@ from click.testing import CliRunner
 
 from archivecrawl.job.seeds.reader import read_seeds
 from archivecrawl.scope.prefixes import Territory
-from archivecrawl.tools.cli.commands import add, new
+from archivecrawl.tools.cli import main
 from tests.support.web import page
 from tests.support.workbooks import xlsx
 
@@ -17,7 +17,7 @@ READ = 'Read 1 seed from list.csv, column C ("Link").'
 @pytest.fixture
 def command(work, monkeypatch):
     monkeypatch.chdir(work.path)
-    return lambda module, *words: CliRunner().invoke(module.command, words).output
+    return lambda *words: CliRunner().invoke(main, words).output
 
 
 def test_crawl_and_add_say_what_they_read(work, web, command):
@@ -33,7 +33,7 @@ def test_crawl_and_add_say_what_they_read(work, web, command):
     for said in (result.output, result.alerts()):
         assert "seeds.txt, line 1: '-example.test/private' bars the whole host" in said
         assert "more.txt, line 2: 'example.test/~club' brings in the whole host" in said
-    added = command(add, "job", "+b.test/x", *arguments)
+    added = command("add", "job", "+b.test/x", *arguments)
     assert READ in added
     assert "'+b.test/x' brings in the whole host" in added
 
@@ -48,12 +48,12 @@ def test_scrapy_crawl_says_what_it_read(work, web):
 
 def test_new_says_what_it_read_and_what_it_passed_over(work, command):
     work.write("list.csv", "Name;Website;Link\nA;a.test;http://b.test/\n# Old;;http://c.test/\n")
-    said = command(new, "job", "--seeds", "list.csv")
+    said = command("new", "job", "--seeds", "list.csv")
     assert READ in said
     assert 'column B ("Website") was not used' in said
     assert re.search("line 3: .*c.test.* is a comment", said)
     work.write("empty.csv", "Name;URL\n")
-    assert "empty.csv has no seeds" in command(new, "other", "--seeds", "empty.csv")
+    assert "empty.csv has no seeds" in command("new", "other", "--seeds", "empty.csv")
 
 
 @pytest.mark.parametrize(
@@ -69,7 +69,7 @@ def test_a_prefix_that_is_cut_back_is_given_spellings_that_are_not(
     work, command, line, effect, meant, other
 ):
     work.write("list.txt", f"b.test\n{line}\n-c.test/whole/\n+d.test\n-http://(test,e,)/x\n")
-    (said,) = re.findall("Warning: .*", command(new, "job", "--seeds", "list.txt"))
+    (said,) = re.findall("Warning: .*", command("new", "job", "--seeds", "list.txt"))
     assert f"line 2: {line!r} {effect}" in said
     spellings = re.findall(r"[Ww]rite (\S+)", said)
     assert spellings

@@ -92,7 +92,7 @@ def test_while_it_runs_and_after_a_crash(work, web):
     web["/"] = page(embeds=["/slow.png"])
     web["/slow.png"] = stall
     # Samples are taken every second, and not every twenty.
-    code = "import archivecrawl.postprocess.reports.timeline as t; t.PERIOD = 1\n"
+    code = "import archivecrawl.postprocess.reports.progress as t; t.PERIOD = 1\n"
     code += "import archivecrawl.tools.cli as c; c.main()"
     crawl = work.spawn(sys.executable, "-c", code, "crawl", "--job", "job", web.url())
     wait_until(lambda: "/slow.png" in web.paths())

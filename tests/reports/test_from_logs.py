@@ -253,7 +253,7 @@ def test_reports_are_the_same_when_their_rows_do_not_fit_in_memory(tmp_path, mon
 
 def test_memory_does_not_grow_with_seeds_and_hosts(tmp_path, monkeypatch):
     monkeypatch.setattr("archivecrawl.postprocess.reports.overflow._IN_MEMORY", 50)
-    monkeypatch.setattr("archivecrawl.postprocess.reports.tables._ROWS_AT_ONCE", 50)
+    monkeypatch.setattr("archivecrawl.postprocess.reports.files._ROWS_AT_ONCE", 50)
 
     def peak(count):
         write_reports(many_sites(tmp_path / str(count), count))

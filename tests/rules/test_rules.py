@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from archivecrawl.common.errors import JobError
 from archivecrawl.common.urls.addresses import AddressRanges
-from archivecrawl.common.urls.domains import registered_domain
+from archivecrawl.common.urls.parts import registered_domain
 from archivecrawl.rules import Rule, Subject, build_rules
 from tests.scope.jobs import job_from
 

@@ -5,8 +5,7 @@ import json
 from scrapy import Request
 from scrapy.utils.test import get_crawler
 
-from archivecrawl.scope.requests import RequestScope
-from archivecrawl.scope.shared import scope_of
+from archivecrawl.scope.requests import RequestScope, scope_of
 from tests.support.web import page, redirect, response
 
 MOVED = "301 Moved"

@@ -9,7 +9,7 @@ import pytest
 from archivecrawl.common.errors import JobError
 from archivecrawl.job.job import load_job
 from archivecrawl.job.state.database import Database
-from archivecrawl.job.state.ledgers import read_only
+from archivecrawl.job.state.ledger import read_only
 from archivecrawl.job.state.worker_slot import launch
 from tests.support.crawling import ROOT
 from tests.write.commands import run

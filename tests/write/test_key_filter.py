@@ -1,8 +1,7 @@
 import sqlite3
 from pathlib import Path
 
-from archivecrawl.write.dedup.digest_index import SCHEMA
-from archivecrawl.write.dedup.key_filter import KeyFilter
+from archivecrawl.write.dedup.digest_index import SCHEMA, KeyFilter
 
 
 def ledger(keys=()):

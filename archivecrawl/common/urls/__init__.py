@@ -6,7 +6,6 @@ Except for `resolve`, everything here takes URLs that `resolve` has returned.
 from archivecrawl.common.urls.keys import seen_key
 from archivecrawl.common.urls.parts import authority, hostname, origin, target
 from archivecrawl.common.urls.patterns import UrlPattern
-from archivecrawl.common.urls.prefixes import PrefixSet
 from archivecrawl.common.urls.resolve import (
     MAX_URL_LENGTH,
     Resolver,
@@ -14,7 +13,7 @@ from archivecrawl.common.urls.resolve import (
     resolve,
     resolve_header,
 )
-from archivecrawl.common.urls.surt import index_key, scope_surt, site_prefixes, surt_host
+from archivecrawl.common.urls.surt import PrefixSet, index_key, scope_surt, site_prefixes, surt_host
 
 __all__ = [
     "MAX_URL_LENGTH",

@@ -13,7 +13,7 @@ from scrapy.exceptions import IgnoreRequest
 
 from archivecrawl.common.status import DISREGARDED
 from archivecrawl.common.urls import hostname
-from archivecrawl.common.urls.domains import registered_domain
+from archivecrawl.common.urls.parts import registered_domain
 from archivecrawl.crawl.browser.archived import is_last_word
 from archivecrawl.crawl.browser.crawl import Crawl
 from archivecrawl.crawl.browser.hosts import Hosts

@@ -9,7 +9,7 @@ from typing import Any
 
 from archivecrawl.frontier.politeness.delays import retry_after
 from archivecrawl.items import Capture
-from archivecrawl.job.config.browser import BrowserConfig
+from archivecrawl.job.config.model import BrowserConfig
 
 _HOSTS_KEPT = 5000
 

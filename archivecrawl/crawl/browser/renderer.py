@@ -4,8 +4,10 @@ import asyncio
 import time
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import cached_property
 from typing import Any, Self
 
+from scrapy import Request
 from scrapy.crawler import Crawler
 
 from archivecrawl import signals
@@ -14,17 +16,15 @@ from archivecrawl.common.http.spool import Spool
 from archivecrawl.crawl.browser.crawl import Crawl
 from archivecrawl.crawl.browser.fetcher import Fetcher
 from archivecrawl.crawl.browser.installed import find_chromium, operator_script
-from archivecrawl.crawl.browser.memory import Memory
-from archivecrawl.crawl.browser.policy import Choice, page_of
+from archivecrawl.crawl.browser.policy import Choice, Queueing, page_of
 from archivecrawl.crawl.browser.pool import Pool
-from archivecrawl.crawl.browser.queueing import Queueing
-from archivecrawl.crawl.browser.responder import Supply
+from archivecrawl.crawl.browser.responder import Memory, Supply
 from archivecrawl.crawl.browser.tab import Crashed, Hung, Sight, Tab
-from archivecrawl.items import Capture, Entry, Exchange, Hop, Link, Refusal, Status
+from archivecrawl.items import Capture, Entry, Exchange, Hop, Link, Refusal, Status, capture_of
 from archivecrawl.rules import Subject
 from archivecrawl.runtime.interruption import Interruption
 from archivecrawl.runtime.worker import Worker
-from archivecrawl.scope.shared import scope_of
+from archivecrawl.scope.requests import scope_of
 
 #: What ReplayWeb.page knows a picture of a page by.
 _SCREENSHOT = "urn:view:"
@@ -162,3 +162,25 @@ def _picture(page: Capture, png: bytes) -> Capture:
     capture.started = capture.ended = time.time()
     capture.receive(Exchange(200, block, block, record_type="resource", block_type="image/png"))
     return capture
+
+
+class Shortcuts:
+    def __init__(self, crawler: Crawler) -> None:
+        self._crawler = crawler
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler)
+
+    def process_request(self, request: Request) -> None:
+        # Only what the frontier handed out has a slot.
+        if (capture := capture_of(request)) and capture.slot:
+            capture.needless = self._renderer.is_needless(capture)
+            if capture.needless or capture.entry.is_render:
+                raise Refusal(Status.NOT_ATTEMPTED)
+
+    @cached_property
+    def _renderer(self) -> Renderer:
+        renderer = self._crawler.get_item_pipeline(Renderer)
+        assert renderer
+        return renderer

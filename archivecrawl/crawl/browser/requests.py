@@ -8,7 +8,7 @@ from hashlib import sha256
 from typing import Any, Self
 
 from archivecrawl.common.urls import seen_key
-from archivecrawl.common.warc.methods import method_and_query, with_method
+from archivecrawl.common.warc.cdxj import method_and_query, with_method
 from archivecrawl.items import Exchange
 
 #: A larger response is archived, but the browser is not given it.

@@ -7,10 +7,54 @@ from dataclasses import dataclass, field
 
 from playwright.async_api import Browser, Error, Page
 
-from archivecrawl.crawl.browser import scripts
 from archivecrawl.crawl.browser.requests import Answerer
 from archivecrawl.crawl.browser.traffic import Traffic
 from archivecrawl.job.config.model import JobConfig
+
+#: Ahead of the page's own scripts. It removes what would reach the network without making a
+#: request, and makes a link of what would be another window.
+FENCE = """
+for (const name of ["RTCPeerConnection", "webkitRTCPeerConnection", "WebTransport"])
+  delete globalThis[name];
+globalThis.open = (href = "") => {
+  document.head?.append(Object.assign(document.createElement("a"), {href}));
+  return null;
+};
+"""
+
+#: Resolves once the page has been drawn, which is when lazy content is asked for.
+DRAWN = "new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))"
+
+#: One screen down, in the page or else in its tallest panel that can. Says whether it moved.
+SCROLL = """() => {
+  const moves = box => {
+    const before = box.scrollTop;
+    box.scrollBy({top: box.clientHeight * 0.9, behavior: "instant"});
+    return box.scrollTop > before;
+  };
+  if (document.scrollingElement && moves(document.scrollingElement)) return true;
+  return [...document.querySelectorAll("*")]
+    .filter(box => box.clientHeight > innerHeight / 3 && box.scrollHeight > box.clientHeight)
+    .filter(box => /auto|scroll/.test(getComputedStyle(box).overflowY))
+    .sort((a, b) => b.clientHeight - a.clientHeight)
+    .some(moves);
+}"""
+
+#: The document as it now is, followed by its shadow trees.
+MARKUP = """limit => {
+  const roots = [document];
+  for (const root of roots)
+    for (const element of root.querySelectorAll("*"))
+      if (element.shadowRoot) roots.push(element.shadowRoot);
+  const parts = roots.map(root => root.innerHTML ?? root.documentElement?.outerHTML ?? "");
+  return parts.join("").slice(0, limit);
+}"""
+
+
+def as_function(script: str) -> str:
+    """The operator's script, made able to `await`."""
+    return f"async () => {{\n{script}\n}}"
+
 
 #: Once its time is up, a page has at most this long to show what it has.
 _GRACE = 10
@@ -84,7 +128,7 @@ class Tab:
             accept_downloads=False,
         )
         context.set_default_timeout(0)
-        await context.add_init_script(scripts.FENCE)
+        await context.add_init_script(FENCE)
         return await context.new_page()
 
     async def _use(self, page: Page, url: str) -> None:
@@ -96,9 +140,9 @@ class Tab:
             await self._run_script(page)
         is_settled = False
         for _ in range(self._config.browser.scrolls):
-            if not await page.evaluate(scripts.SCROLL):
+            if not await page.evaluate(SCROLL):
                 await self._settle(page, pause)
-                if is_settled := not await page.evaluate(scripts.SCROLL):
+                if is_settled := not await page.evaluate(SCROLL):
                     break
             await self._settle(page, _GLANCE, _PATIENCE)
         if not is_settled:
@@ -108,14 +152,14 @@ class Tab:
         """A page that is busy makes no requests either, so it must also have been drawn."""
         while True:
             count = self._traffic.count
-            await page.evaluate(scripts.DRAWN)
+            await page.evaluate(DRAWN)
             await self._traffic.quiet(pause, patience)
             if self._traffic.count == count or patience < math.inf:
                 return
 
     async def _run_script(self, page: Page) -> None:
         try:
-            await page.evaluate(scripts.as_function(self._script))
+            await page.evaluate(as_function(self._script))
         except Error as error:
             self._sight.script_error = error.message.partition("\n")[0].partition(": ")[2]
 
@@ -126,7 +170,7 @@ class Tab:
             if not frame.url.startswith(("http:", "https:", "about:")):
                 continue
             try:
-                markup = str(await frame.evaluate(scripts.MARKUP, limit))
+                markup = str(await frame.evaluate(MARKUP, limit))
             except Error:
                 if frame is page.main_frame:
                     raise

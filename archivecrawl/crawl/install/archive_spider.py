@@ -1,17 +1,58 @@
 """Installs the whole crawler, for the archive spider."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from scrapy.settings import SETTINGS_PRIORITIES, Settings
 
 from archivecrawl import crawl, extract, fetch, postprocess, scope, spiders, write
-from archivecrawl.crawl.install.browser import install_browser
 from archivecrawl.crawl.install.processors import install_processors
-from archivecrawl.crawl.install.settings import check_classes, check_scrapy_table
-from archivecrawl.crawl.install.settings_part import JOB_PRIORITY, PROFILE_PRIORITY, orders, overlay
+from archivecrawl.crawl.install.settings import (
+    JOB_PRIORITY,
+    PROFILE_PRIORITY,
+    check_classes,
+    check_scrapy_table,
+    orders,
+    overlay,
+)
 from archivecrawl.fetch import prefetch
 from archivecrawl.fetch.http.load import file_budget
+from archivecrawl.frontier import factory
 from archivecrawl.job.config.layers import Layer, merge
 from archivecrawl.job.job import Job
+from archivecrawl.job.state.patches import read_account
+from archivecrawl.job.state.runs import Run, latest_run
 from archivecrawl.write.dedup.imports import check_sources
+
+_PATCHER = {"archivecrawl.crawl.patch.patcher.Patcher": 1}
+
+
+def install_browser(settings: Settings, job: Job) -> None:
+    """Raises JobError if a browser is needed and there is none."""
+    needs_browser = job.config.browser.is_used
+    if run := _patch_to_resume(settings, job):
+        account = read_account(run)
+        needs_browser = bool(account and account.with_browser)
+        overlay(settings, {"DOWNLOADER_MIDDLEWARES": _PATCHER}, JOB_PRIORITY)
+    if not needs_browser:
+        return
+    from archivecrawl.crawl import browser
+    from archivecrawl.crawl.browser.installed import find_chromium, operator_script
+
+    find_chromium(job)
+    operator_script(job)
+    components = {
+        "DOWNLOADER_MIDDLEWARES": orders(*browser.DOWNLOADER_MIDDLEWARES),
+        "ITEM_PIPELINES": orders(*browser.ITEM_PIPELINES),
+    }
+    overlay(settings, components, JOB_PRIORITY)
+
+
+def _patch_to_resume(settings: Settings, job: Job) -> Run | None:
+    run, wanted = latest_run(job.folder), settings.get("ARCHIVE_RUN")
+    is_resumed = run and (wanted == "resume" or not (wanted or run.is_finished))
+    return run if run and is_resumed and run.is_patch else None
+
 
 #: The stock components that the archive spider keeps. The others would hide responses from it,
 #: or change them, or cost time for nothing. A project can list any of them again.
@@ -52,7 +93,7 @@ def _install_stages(settings: Settings, job: Job) -> None:
     ours = {
         "SCHEDULER": "archivecrawl.frontier.Scheduler",
         "DOWNLOADER": "archivecrawl.fetch.downloader.Downloader",
-        "LOG_FORMATTER": "archivecrawl.postprocess.log_formatter.LogFormatter",
+        "LOG_FORMATTER": "archivecrawl.postprocess.stats.LogFormatter",
         "DOWNLOADER_MIDDLEWARES": orders(
             *scope.DOWNLOADER_MIDDLEWARES,
             *prefetch.DOWNLOADER_MIDDLEWARES,
@@ -100,3 +141,12 @@ def _move_delay_to_frontier(settings: Settings, job: Job) -> None:
 
     overrides = [raised(override, floor) for override in job.settings.get("overrides", ())]
     job.change(raised({"overrides": overrides}, job.config.politeness.min_delay))
+
+
+def try_wiring(job: Job, given: Mapping[str, Any]) -> None:
+    """Raises JobError as the add-on would. `given` is the command line's settings."""
+    settings = Settings()
+    settings.setmodule("archivecrawl.settings", priority="project")
+    settings.setdict(dict(given), priority="cmdline")
+    factory.check(job)
+    install_crawler(settings, job)

@@ -12,7 +12,7 @@ from archivecrawl import crawl, extract, fetch, postprocess, scope, write
 from archivecrawl.common.errors import JobError, did_you_mean
 from archivecrawl.crawl.processors.adapter import HOOKS, Adapter, Processor
 from archivecrawl.fetch import prefetch
-from archivecrawl.job.config.processors import ProcessorTable, Stage
+from archivecrawl.job.config.model import ProcessorTable, Stage
 from archivecrawl.job.config.rule import RuleTable
 from archivecrawl.job.job import Job
 from archivecrawl.job.plugins import load_class

@@ -6,9 +6,14 @@ from scrapy.utils.reactor import is_reactor_installed
 
 from archivecrawl import crawl, postprocess
 from archivecrawl.common.errors import JobError
-from archivecrawl.crawl.install.settings import check_scrapy_table
-from archivecrawl.crawl.install.settings_part import JOB_PRIORITY, PROFILE_PRIORITY, orders, overlay
-from archivecrawl.crawl.record_only.connector import TLS_VERSIONS
+from archivecrawl.crawl.install.settings import (
+    JOB_PRIORITY,
+    PROFILE_PRIORITY,
+    check_scrapy_table,
+    orders,
+    overlay,
+)
+from archivecrawl.crawl.record_only.handler_compat import TLS_VERSIONS
 from archivecrawl.job.job import Job
 
 _HANDLER = "archivecrawl.crawl.record_only.handler.GuestHandler"

@@ -10,8 +10,7 @@ from archivecrawl.items import Entry
 from archivecrawl.job.seeds.line import SCHEMES
 from archivecrawl.job.state.logs import CrawlLine
 from archivecrawl.job.state.runs import Run
-from archivecrawl.postprocess.reports.causes import cause_of, is_embed, is_guess
-from archivecrawl.postprocess.reports.diversions import Diversions
+from archivecrawl.postprocess.reports.causes import Diversions, cause_of, is_embed, is_guess
 from archivecrawl.postprocess.reports.logs import lines_in_order
 
 _GONE = (404, 410)

@@ -3,8 +3,10 @@
 import logging
 import re
 import time
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Self
+from weakref import WeakKeyDictionary
 
 from scrapy import Request
 from scrapy.crawler import Crawler
@@ -16,16 +18,49 @@ from scrapy.exceptions import (
 )
 from scrapy.http import Response
 
-from archivecrawl.crawl.record_only.attempts import Attempt, attempts, entry_for
+from archivecrawl.common.urls import authority, resolve
 from archivecrawl.crawl.record_only.writers import Writers
 from archivecrawl.fetch.reconstruct import reconstruct
-from archivecrawl.items import Capture, Entry, Exchange, Status
-from archivecrawl.runtime.secrets.requests import passwords_in_body
+from archivecrawl.items import Capture, Entry, Exchange, Hop, Status
 from archivecrawl.runtime.secrets.tracker import Secrets
-from archivecrawl.runtime.secrets.values import looks_like_session
+from archivecrawl.runtime.secrets.values import looks_like_session, passwords_in_body
 from archivecrawl.runtime.worker import Worker
 
 logger = logging.getLogger(__name__)
+
+_MAX_HOPS = 50
+
+
+@dataclass(slots=True)
+class Attempt:
+    #: Only our handler knows, as a request first waits its turn in the downloader.
+    started: float = 0
+    exchange: Exchange | None = None
+    annotations: list[str] = field(default_factory=list)
+
+
+#: The requests that have reached the downloader, and are to be archived.
+attempts: WeakKeyDictionary[Request, Attempt] = WeakKeyDictionary()
+
+
+def entry_for(request: Request) -> Entry:
+    """The request's place in the crawl, as far as Scrapy's own meta keys and headers tell it."""
+    meta, url = request.meta, _resolved(request.url)
+    redirects = meta.get("redirect_urls") or ()
+    via = redirects[-1] if redirects else (request.headers.get(b"Referer") or b"").decode("latin-1")
+    if depth := meta.get("depth"):
+        hops = Hop.LINK * min(depth, _MAX_HOPS)
+    elif meta.get("is_start_request"):
+        hops = ""
+    else:  # a component asked for it
+        hops = Hop.PREREQUISITE if url.endswith("/robots.txt") else Hop.EMBED
+    hops = (hops + Hop.REDIRECT * len(redirects))[-_MAX_HOPS:]
+    return Entry(url, authority(url), 0, 0, url, hops, via and _resolved(via), "" if hops else url)
+
+
+def _resolved(url: str) -> str:
+    return resolve(url) or url.partition("#")[0]
+
 
 #: Meta keys: one that keeps a request out of the archive, and one that says where it went.
 DONT_ARCHIVE = "dont_archive"

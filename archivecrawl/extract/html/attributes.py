@@ -6,8 +6,8 @@ from urllib.parse import parse_qsl, unquote
 
 from archivecrawl.common.urls import MAX_URL_LENGTH
 from archivecrawl.extract.css import css_references
+from archivecrawl.extract.document import Reference
 from archivecrawl.extract.guess import MAX_GUESS_LENGTH, is_likely_url, names_a_file, names_a_url
-from archivecrawl.extract.links import Reference
 from archivecrawl.extract.script.js import js_references
 from archivecrawl.extract.script.json import json_references
 from archivecrawl.extract.values import refresh_target, relation, srcset_urls

@@ -5,14 +5,13 @@ from functools import lru_cache
 from html import unescape
 from typing import NamedTuple
 
-from archivecrawl.common.urls import MAX_URL_LENGTH, resolve
+from archivecrawl.common.recent import RecentSet
+from archivecrawl.common.urls import MAX_URL_LENGTH, origin, resolve
 from archivecrawl.extract.css import css_references
-from archivecrawl.extract.directives import robots_directives
-from archivecrawl.extract.document import Document
+from archivecrawl.extract.document import Document, Reference
 from archivecrawl.extract.guess import MAX_GUESS_LENGTH
 from archivecrawl.extract.html.attributes import element_references, is_get
 from archivecrawl.extract.html.tokens import TOKEN, parse_tag, unescape_value
-from archivecrawl.extract.links import Reference
 from archivecrawl.extract.script.bundles import next_root
 from archivecrawl.extract.script.js import js_references
 from archivecrawl.extract.script.json import (
@@ -21,7 +20,7 @@ from archivecrawl.extract.script.json import (
     linked_data_references,
 )
 from archivecrawl.extract.sniff import Format
-from archivecrawl.extract.values import MAX_TITLE, language_tag, title_text
+from archivecrawl.extract.values import MAX_TITLE, language_tag, robots_directives, title_text
 from archivecrawl.items import Hop
 
 #: Markup inside markup is read this deep.
@@ -187,3 +186,16 @@ def _tag(source: str) -> _Tag:
 def _cached_tag(source: str) -> _Tag:
     name, attributes, references = _tag(source)
     return _Tag(name, attributes, tuple(references))
+
+
+class FaviconExtractor:
+    def __init__(self) -> None:
+        self._origins = RecentSet()
+
+    def extract(self, document: Document) -> None:
+        capture = document.capture
+        if document.format is not Format.HTML or not document.is_success:
+            return
+        is_page = not capture.hops.rstrip("R").endswith(("E", "X", "I"))
+        if is_page and document.url.startswith("http") and self._origins.add(origin(document.url)):
+            document.add("/favicon.ico", Hop.INFERRED, "favicon", base=document.url)

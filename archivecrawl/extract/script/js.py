@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from archivecrawl.extract.document import Document
+from archivecrawl.extract.document import Document, Reference
 from archivecrawl.extract.guess import (
     MAX_GUESS_LENGTH,
     is_likely_url,
@@ -11,7 +11,6 @@ from archivecrawl.extract.guess import (
     names_a_file,
     names_a_url,
 )
-from archivecrawl.extract.links import Reference
 from archivecrawl.extract.script.bundles import PublicPath, build_root, chunk_names, public_path
 from archivecrawl.extract.script.tokens import tokens, unescape
 from archivecrawl.extract.sniff import Format

@@ -6,9 +6,8 @@ from typing import Any
 
 import msgspec
 
-from archivecrawl.extract.document import Document
+from archivecrawl.extract.document import Document, Reference
 from archivecrawl.extract.guess import names_a_file
-from archivecrawl.extract.links import Reference
 from archivecrawl.extract.script.js import js_references
 from archivecrawl.extract.sniff import Format
 from archivecrawl.items import Hop

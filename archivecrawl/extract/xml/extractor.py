@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator
 
-from archivecrawl.extract.document import Document
+from archivecrawl.extract.document import Document, Reference
 from archivecrawl.extract.guess import is_likely_url
 from archivecrawl.extract.html.attributes import element_references
 from archivecrawl.extract.html.extractor import Page, content_references
-from archivecrawl.extract.links import Reference
 from archivecrawl.extract.sniff import Format
 from archivecrawl.extract.values import language_tag, relation, title_text
 from archivecrawl.extract.xml.elements import Element, elements

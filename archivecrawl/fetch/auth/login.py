@@ -23,8 +23,7 @@ from archivecrawl.fetch.auth.http_auth import is_within
 from archivecrawl.fetch.auth.login_attempt import LoginAttempt
 from archivecrawl.fetch.auth.logout import Logout
 from archivecrawl.fetch.http.request import LOGIN_BODY
-from archivecrawl.items import Capture, Refusal, Status, capture_of
-from archivecrawl.items.entry import LOGIN
+from archivecrawl.items import LOGIN, Capture, Refusal, Status, capture_of
 from archivecrawl.job.config.fetch import Login
 from archivecrawl.runtime.context import job_of
 from archivecrawl.runtime.worker import Worker

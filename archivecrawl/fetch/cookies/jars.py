@@ -17,7 +17,7 @@ from tldextract import TLDExtract
 
 from archivecrawl.fetch.cookies.cookie_file import read_cookie_file
 from archivecrawl.fetch.cookies.set_cookie import as_sent, cookie_host, parse_set_cookie
-from archivecrawl.items.notes import is_address
+from archivecrawl.items import is_address
 from archivecrawl.runtime.worker import Worker
 
 _JARS_IN_MEMORY = 2000

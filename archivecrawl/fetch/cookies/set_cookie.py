@@ -8,7 +8,7 @@ import re
 from datetime import UTC, datetime
 from http.cookiejar import Cookie
 
-from archivecrawl.items.notes import is_address
+from archivecrawl.items import is_address
 
 _COOKIE_SIZE = 4096
 _ATTRIBUTE_SIZE = 1024

@@ -12,14 +12,26 @@ from archivecrawl.common.http.exchange import Truncation
 from archivecrawl.common.http.spool import Spool
 from archivecrawl.common.urls import target
 from archivecrawl.fetch.auth.http_auth import credential_for
-from archivecrawl.fetch.ftp.ftp_listing import listed_names
 from archivecrawl.fetch.ftp.session import Broken, Declined, FtpSession
 from archivecrawl.fetch.http.connector import ConnectFailed, cause_of
 from archivecrawl.fetch.http.handler import HttpHandler
 from archivecrawl.fetch.http.route import Route
 from archivecrawl.fetch.http.signal_listener import SignalWatch, is_watched
-from archivecrawl.fetch.media_types import media_type
+from archivecrawl.fetch.reconstruct import media_type
 from archivecrawl.items import Capture, Exchange, Hop, Link, Refusal, Status
+
+_UNIX = rb"(?P<kind>[-dl])[-a-zA-Z]{9}.{1,100}? \w{3} [ \d]?\d {1,2}(?:\d\d?:\d\d|\d{4}) "
+_WINDOWS = rb"\d\d-\d\d-\d{2,4} ++\d\d:\d\d(?:[AP]M)? ++(?:<DIR> ++|\d++ )"
+_LINE = re.compile(rb"^(?:%s|%s)(?P<name>[^\r\n]++)" % (_UNIX, _WINDOWS), re.MULTILINE)
+
+
+def listed_names(listing: bytes) -> list[bytes]:
+    """Those on lines like Unix's `ls -l` or Windows's `dir`."""
+    return [
+        line["name"].partition(b" -> ")[0] if line["kind"] == b"l" else line["name"]
+        for line in _LINE.finditer(listing)
+    ]
+
 
 _ANONYMOUS = b"anonymous", b"archivecrawl@"
 _ENDS_COMMAND = re.compile(rb"[\r\n\0]")

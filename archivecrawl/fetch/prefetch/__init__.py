@@ -6,7 +6,7 @@ DOWNLOADER_MIDDLEWARES = (
     Builtin("dead-host", "archivecrawl.fetch.prefetch.host_checks.DeadHostMiddleware", 110),
     Builtin(
         "failing-guesses",
-        "archivecrawl.fetch.prefetch.failing_guesses.FailingGuessesMiddleware",
+        "archivecrawl.fetch.prefetch.host_checks.FailingGuessesMiddleware",
         115,
     ),
     Builtin("dns", "archivecrawl.fetch.prefetch.dns.DnsMiddleware", 120),

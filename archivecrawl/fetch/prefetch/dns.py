@@ -10,8 +10,16 @@ from scrapy.http import Response
 from archivecrawl.common.http.spool import Spool
 from archivecrawl.common.recent import RecentSet
 from archivecrawl.common.urls import hostname
-from archivecrawl.items import CAPTURE, Capture, Exchange, Refusal, Status, capture_of
-from archivecrawl.items.notes import is_address, noted_addresses
+from archivecrawl.items import (
+    CAPTURE,
+    Capture,
+    Exchange,
+    Refusal,
+    Status,
+    capture_of,
+    is_address,
+    noted_addresses,
+)
 from archivecrawl.runtime.interruption import Interruption
 from archivecrawl.runtime.resolver import Resolution, Resolver, Unresolved, overridden_address
 

@@ -12,8 +12,7 @@ from scrapy.crawler import Crawler
 from archivecrawl.common.errors import JobError
 from archivecrawl.common.urls import authority, hostname, origin
 from archivecrawl.common.urls.addresses import is_private
-from archivecrawl.items import Capture, Entry, Refusal, Status, capture_of
-from archivecrawl.items.notes import is_address
+from archivecrawl.items import Capture, Entry, Refusal, Status, capture_of, is_address
 from archivecrawl.job.archive.captures import captures_of, read_capture
 from archivecrawl.job.job import Job
 from archivecrawl.runtime.context import job_of

@@ -14,7 +14,7 @@ from archivecrawl.frontier.politeness import delays
 from archivecrawl.items import Capture
 from archivecrawl.job.config.frontier import PolitenessConfig
 from archivecrawl.job.folder import JobFolder
-from archivecrawl.job.state.ledgers import ledger_paths, read_only
+from archivecrawl.job.state.ledger import ledger_paths, read_only
 from archivecrawl.runtime.worker import Worker
 
 #: A longer wait would look like a crawl that hangs, so the status names it; and a still longer one

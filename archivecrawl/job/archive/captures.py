@@ -20,7 +20,7 @@ from archivecrawl.common.warc.cdxj import (
 )
 from archivecrawl.common.warc.records import OPEN, Record, is_present, records_at
 from archivecrawl.job.folder import JobFolder
-from archivecrawl.job.state.ledgers import ledger_paths, read_only
+from archivecrawl.job.state.ledger import ledger_paths, read_only
 
 _OPEN_LINES = "SELECT line FROM index_lines WHERE warc = ? AND line > ? AND line < ?"
 

@@ -12,8 +12,7 @@ import tomli_w
 from archivecrawl.common.errors import JobError
 from archivecrawl.job.config.keys import all_keys
 from archivecrawl.job.config.layers import Layer
-from archivecrawl.job.job import Job
-from archivecrawl.job.resumed import COMMAND_LINE
+from archivecrawl.job.job import COMMAND_LINE, Job
 from archivecrawl.job.secrets import redact
 from archivecrawl.job.seeds.reader import Complain, Notice, seed_urls
 from archivecrawl.job.state.files import replacing

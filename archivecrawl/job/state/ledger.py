@@ -5,19 +5,40 @@ length belongs to URLs that the frontier still has queued, so cutting it off los
 That holds only while the ledger is current: one that is restored from a backup cuts nothing.
 """
 
+import glob
 import os
 import sqlite3
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from archivecrawl.common.errors import JobError
 from archivecrawl.job.folder import JobFolder
-from archivecrawl.job.state.commit_count import last_count, save_count
-from archivecrawl.job.state.database import Database, as_json, damaged
+from archivecrawl.job.state.database import Database, as_json, connect, damaged
 from archivecrawl.job.state.files import AppendFile, sync_directory
+from archivecrawl.job.state.layout import worker_directories
+
+
+def last_count(folder: JobFolder, worker: str) -> int:
+    texts = (path.read_bytes() for path in folder.runs.glob(f"*/.commits.{glob.escape(worker)}"))
+    return max((int(text) for text in texts if text.isdigit()), default=0)
+
+
+def save_count(run: Path, worker: str, count: int) -> None:
+    """Overwrites the count in place, which needs no room on the disk.
+
+    It is neither synced nor tried again, since a count that lags only makes a ledger look current.
+    """
+    with suppress(OSError):
+        descriptor = os.open(run / f".commits.{worker}", os.O_WRONLY | os.O_CREAT, 0o666)
+        try:
+            os.write(descriptor, b"%020d" % count)
+        finally:
+            os.close(descriptor)
+
 
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS files (path TEXT PRIMARY KEY, length INTEGER NOT NULL);
@@ -187,3 +208,12 @@ def _commit(
             raise SyncFailed(f"{file.path} could not be saved: {error.strerror}") from None
     for statement, values in statements:
         db.execute(statement, values)
+
+
+def ledger_paths(folder: JobFolder) -> list[Path]:
+    paths = (directory / "ledger.db" for directory in worker_directories(folder))
+    return [path for path in paths if path.exists()]
+
+
+def read_only(path: Path) -> sqlite3.Connection:
+    return connect(path, "ro")

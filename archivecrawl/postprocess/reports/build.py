@@ -18,17 +18,15 @@ from archivecrawl.job.state.patches import crawl_and_patches, read_account
 from archivecrawl.job.state.runs import Run, all_runs
 from archivecrawl.job.state.status import JobStatus, read_status, worker_status
 from archivecrawl.postprocess.reports.causes import meaning
-from archivecrawl.postprocess.reports.comparison import losses
-from archivecrawl.postprocess.reports.deadline import Deadline
+from archivecrawl.postprocess.reports.comparison import losses, shrinkage
 from archivecrawl.postprocess.reports.findings import judge
-from archivecrawl.postprocess.reports.logs import lines_in_order
+from archivecrawl.postprocess.reports.logs import Deadline, lines_in_order
 from archivecrawl.postprocess.reports.model import Report, StatusRow
 from archivecrawl.postprocess.reports.originals import Originals
 from archivecrawl.postprocess.reports.overflow import listed
 from archivecrawl.postprocess.reports.progress import progress_rows, read_samples, sample
 from archivecrawl.postprocess.reports.saved import saved_report
 from archivecrawl.postprocess.reports.seeds import Seeds
-from archivecrawl.postprocess.reports.shrinkage import shrinkage
 from archivecrawl.postprocess.reports.tally import Tally
 
 #: How many runs back to look for a finished one to compare with.

@@ -1,12 +1,14 @@
 """Why a URL is not in the archive, or not whole, in words."""
 
 import re
+from collections import Counter
+from collections.abc import Iterator
 from functools import cache, lru_cache
 from http import HTTPStatus
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from archivecrawl.common.status import DISREGARDED, TO_LOGIN, Status
+from archivecrawl.common.status import DISREGARDED, TEMPORARY_REDIRECTS, TO_LOGIN, Status
 from archivecrawl.job.state.logs import CrawlLine
 
 #: The annotation of a 304 that confirms an earlier capture.
@@ -103,3 +105,24 @@ def _damage(annotations: str) -> Cause | None:
         if word.startswith("unwritten:"):
             return Cause("incomplete", f"not written ({unquote(word.partition(':')[2])})")
     return None
+
+
+#: Fewer are more likely to be other names for one page.
+_MANY = 5
+_WATCHED = 50_000
+
+
+class Diversions:
+    def __init__(self) -> None:
+        self._latest: dict[str, CrawlLine] = {}
+
+    def add(self, line: CrawlLine) -> None:
+        """A URL's last line counts, as it may have come back by a bounce."""
+        self._latest.pop(line.url, None)
+        is_diverted = line.status in TEMPORARY_REDIRECTS and not is_guess(line.hops)
+        if is_diverted and line.location and len(self._latest) < _WATCHED:
+            self._latest[line.url] = line
+
+    def __iter__(self) -> Iterator[CrawlLine]:
+        counts = Counter(line.location for line in self._latest.values())
+        return (line for line in self._latest.values() if counts[line.location] >= _MANY)

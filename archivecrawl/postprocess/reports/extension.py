@@ -16,10 +16,10 @@ from archivecrawl.common.errors import JobError
 from archivecrawl.frontier.queue_view import queue_totals
 from archivecrawl.job.state.status import JobStatus, read_status, worker_status
 from archivecrawl.postprocess.reports import progress
-from archivecrawl.postprocess.reports.deadline import TakesTooLong
 from archivecrawl.postprocess.reports.files import write_reports
-from archivecrawl.postprocess.reports.timeline import PERIOD
-from archivecrawl.runtime.log_file import LogFile
+from archivecrawl.postprocess.reports.logs import TakesTooLong
+from archivecrawl.postprocess.reports.progress import PERIOD
+from archivecrawl.runtime.checkpoints import LogFile
 from archivecrawl.runtime.worker import Worker
 
 logger = logging.getLogger(__name__)

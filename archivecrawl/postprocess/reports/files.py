@@ -1,17 +1,80 @@
 """Writes a run's `reports/`."""
 
+import csv
+import io
 import math
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+
+from msgspec import Struct
+from msgspec.structs import asdict, astuple
 
 from archivecrawl.job.state.files import replacing
 from archivecrawl.job.state.lock import in_turn
 from archivecrawl.job.state.logs import log_time
 from archivecrawl.job.state.runs import Run
+from archivecrawl.postprocess.reports import model
 from archivecrawl.postprocess.reports.build import build_report
 from archivecrawl.postprocess.reports.heritrix import text_reports
-from archivecrawl.postprocess.reports.model import Report
+from archivecrawl.postprocess.reports.model import Group, Report
 from archivecrawl.postprocess.reports.page import page
 from archivecrawl.postprocess.reports.saved import json_pieces, reports_folder, saved_report
-from archivecrawl.postprocess.reports.tables import csv_reports
+
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
+_ROWS_AT_ONCE = 1000
+
+
+def csv_reports(report: Report) -> dict[str, Iterator[bytes]]:
+    """The pieces of each file, by its name."""
+    facts = {name: getattr(report, name) for name in ("job", "run", "state", "seconds", "verdict")}
+    crawl = facts | asdict(report.totals)
+    return {
+        "crawl.csv": _csv(list(crawl), [crawl.values()]),
+        "seeds.csv": _table(model.SeedRow, report.seeds),
+        "hosts.csv": _table(model.HostRow, report.hosts),
+        "mimetypes.csv": _table(model.MimeRow, report.mimetypes),
+        "statuses.csv": _table(model.StatusRow, report.statuses),
+        "sources.csv": _table(model.SourceRow, report.sources),
+        "progress.csv": _table(model.ProgressRow, report.progress),
+        "shrunk.csv": _table(model.Shrinkage, report.shrunk),
+        "lost.csv": _table(model.LostRow, report.lost),
+        "left-alone.csv": _left_alone(report.left_alone),
+        "missing-embeds.csv": _groups(report.missing_embeds),
+        "problems.csv": _groups(report.problems),
+        "kept-out.csv": _groups(report.kept_out),
+    }
+
+
+def _table(kind: type[Struct], rows: Sequence[Struct]) -> Iterator[bytes]:
+    return _csv(kind.__struct_fields__, map(astuple, rows))
+
+
+def _groups(groups: Iterable[Group]) -> Iterator[bytes]:
+    rows = (
+        (g.host, g.kind, g.reason, g.urls, g.examples[0].url, g.examples[0].via) for g in groups
+    )
+    return _csv(("host", "kind", "reason", "urls", "example", "via"), rows)
+
+
+def _left_alone(reasons: Iterable[model.LeftAlone]) -> Iterator[bytes]:
+    rows = ((r.reason, r.meaning, r.urls, r.examples[0].url, r.examples[0].via) for r in reasons)
+    return _csv(("reason", "meaning", "urls", "example", "via"), rows)
+
+
+def _csv(header: Sequence[str], rows: Iterable[Iterable[object]]) -> Iterator[bytes]:
+    inert = ([_inert(cell) if cell and isinstance(cell, str) else cell for cell in r] for r in rows)
+    batch: list[Sequence[object]] = [header]
+    while batch:
+        text = io.StringIO()
+        # Text is always quoted, so that a spreadsheet which splits at semicolons keeps it whole.
+        csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows(batch)
+        yield text.getvalue().encode()
+        batch = list(islice(inert, _ROWS_AT_ONCE))
+
+
+def _inert(text: str) -> str:
+    """A spreadsheet would run text that starts like a formula."""
+    return f"'{text}" if text.lstrip(" ").startswith(_FORMULA_STARTS) else text
 
 
 def write_reports(run: Run, *, unless_since: float = 0, seconds: float = math.inf) -> Report:

@@ -1,7 +1,9 @@
 """Reads the crawl logs of several workers and runs as one."""
 
 import heapq
+import time
 from collections.abc import Iterable, Iterator
+from typing import TypeVar
 
 from archivecrawl.job.state.logs import CrawlLine, parse_crawl_line, whole_lines
 from archivecrawl.job.state.runs import Run
@@ -12,3 +14,23 @@ def lines_in_order(runs: Iterable[Run], containing: str = "") -> Iterator[CrawlL
     logs = [whole_lines([path], containing) for run in runs for path in run.log_files("crawl")]
     texts = heapq.merge(*logs, key=lambda text: text.partition(" ")[0])
     return filter(None, map(parse_crawl_line, texts))
+
+
+_T = TypeVar("_T")
+
+_LOOK_EVERY = 1000
+
+
+class TakesTooLong(Exception):
+    pass
+
+
+class Deadline:
+    def __init__(self, seconds: float) -> None:
+        self._end = time.thread_time() + seconds
+
+    def watch(self, items: Iterable[_T]) -> Iterator[_T]:
+        for count, item in enumerate(items, start=1):
+            if not count % _LOOK_EVERY and time.thread_time() > self._end:
+                raise TakesTooLong
+            yield item

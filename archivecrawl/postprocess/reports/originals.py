@@ -7,8 +7,7 @@ from msgspec import Struct
 from archivecrawl.job.state.logs import CrawlLine, parse_crawl_line, whole_lines
 from archivecrawl.job.state.runs import Run, all_runs
 from archivecrawl.postprocess.reports.causes import NOT_MODIFIED
-from archivecrawl.postprocess.reports.deadline import Deadline
-from archivecrawl.postprocess.reports.logs import lines_in_order
+from archivecrawl.postprocess.reports.logs import Deadline, lines_in_order
 from archivecrawl.postprocess.reports.overflow import Shelf
 
 

@@ -1,6 +1,8 @@
 """Counts what a run's logs and queues say, a line at a time."""
 
 from collections import Counter
+from collections.abc import Sequence
+from itertools import chain
 from operator import add, attrgetter
 
 from msgspec import Struct
@@ -9,33 +11,57 @@ from archivecrawl.common.status import DISREGARDED
 from archivecrawl.common.urls.parts import authority
 from archivecrawl.frontier.queue_view import QueueView
 from archivecrawl.frontier.stores.protocol import NEVER
-from archivecrawl.items import Entry
-from archivecrawl.items.entry import RENDER
+from archivecrawl.items import RENDER, Entry
 from archivecrawl.job.state.logs import CrawlLine, ScopeLine, column
 from archivecrawl.postprocess.reports.causes import (
     NOT_MODIFIED,
     Cause,
+    Diversions,
     cause_of,
     cause_of_rejection,
     certificate_fault,
     is_embed,
     is_guess,
 )
-from archivecrawl.postprocess.reports.diversions import Diversions
-from archivecrawl.postprocess.reports.groups import EXAMPLES, Groups
 from archivecrawl.postprocess.reports.model import (
     Counts,
     Example,
+    Group,
     HostRow,
     LeftAlone,
     MimeRow,
     SourceRow,
 )
 from archivecrawl.postprocess.reports.originals import Originals
-from archivecrawl.postprocess.reports.overflow import Shelf
+from archivecrawl.postprocess.reports.overflow import Shelf, listed
+from archivecrawl.postprocess.reports.progress import Timeline
 from archivecrawl.postprocess.reports.seeds import Seeds
 from archivecrawl.postprocess.reports.text import ACTIONS
-from archivecrawl.postprocess.reports.timeline import Timeline
+
+EXAMPLES = 3
+_REASONS_PER_HOST = 30
+_OTHERS = "other reasons"
+
+
+class Groups:
+    def __init__(self) -> None:
+        self._by_host = Shelf(dict[str, Group])
+
+    def add(self, host: str, cause: Cause, example: Example) -> None:
+        groups = self._by_host.get(host) or self._by_host.put(host, {})
+        if not (group := groups.get(cause.reason)):
+            if len(groups) < _REASONS_PER_HOST:
+                group = groups[cause.reason] = Group(host, *cause)
+            else:
+                group = groups.setdefault(cause.kind, Group(host, cause.kind, _OTHERS))
+        group.urls += 1
+        if len(group.examples) < EXAMPLES:
+            group.examples.append(example)
+
+    def rows(self) -> Sequence[Group]:
+        groups = chain.from_iterable(groups.values() for groups in self._by_host)
+        return listed(groups, lambda group: (-group.urls, group.host, group.reason))
+
 
 #: Servers can make up any number of types.
 _MIME_TYPES = 1000

@@ -1,5 +1,10 @@
 """Phrases that the report's page shares with the console and the terminal."""
 
+from collections.abc import Iterator, Sequence
+
+from archivecrawl.common.units import size
+from archivecrawl.postprocess.reports.model import Finding, Report
+
 #: What each reason for leaving a URL alone says of the URL.
 ACTIONS = {
     "token": "carries an anti-forgery token",
@@ -25,3 +30,26 @@ def counted(number: int, noun: str) -> str:
 
 def began(run: str) -> str:
     return f"{run[:4]}-{run[4:6]}-{run[6:8]} {run[8:10]}:{run[10:12]}:{run[12:]} UTC"
+
+
+#: How many rows of a table are shown under a finding.
+SHOWN = 5
+
+_MARKS = {"good": "ok", "note": "note", "doubtful": "check", "bad": "BAD"}
+
+
+def finding_lines(report: Report, findings: Sequence[Finding]) -> Iterator[str]:
+    """Each topic's examples come under its first finding."""
+    examples = _examples(report)
+    for finding in findings:
+        yield f"  {_MARKS[finding.level]:<7}{finding.text}"
+        yield from (f"           {line}" for line in examples.pop(finding.topic, ()))
+
+
+def _examples(report: Report) -> dict[str, list[str]]:
+    diverted = (row for row in report.seeds[:SHOWN] if row.outcome == "diverted")
+    return {
+        "seeds": [f"{row.seed} leads to {row.final_url}" for row in diverted],
+        "lost": [f"{row.url} ({size(row.bytes)}): {row.reason}" for row in report.lost[:SHOWN]],
+        "left-alone": [f"{row.reason}: {row.examples[0].url}" for row in report.left_alone],
+    }

@@ -11,9 +11,13 @@ from archivecrawl.common.urls import authority
 from archivecrawl.common.urls.parts import userinfo
 from archivecrawl.items import Entry
 from archivecrawl.job.secrets import is_secret_header
-from archivecrawl.runtime.secrets.requests import passwords_in_body, passwords_in_query
 from archivecrawl.runtime.secrets.sites import KnownSites, SecretSites
-from archivecrawl.runtime.secrets.values import SecretValues, looks_like_session
+from archivecrawl.runtime.secrets.values import (
+    SecretValues,
+    looks_like_session,
+    passwords_in_body,
+    passwords_in_query,
+)
 from archivecrawl.runtime.worker import Worker
 
 _FACT = "secret-sites"

@@ -8,10 +8,11 @@ import json
 import re
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
-from urllib.parse import quote, quote_plus, unquote
+from typing import Any
+from urllib.parse import parse_qsl, quote, quote_plus, unquote
 
 from archivecrawl.common.urls import hostname
-from archivecrawl.common.urls.domains import registered_domain
+from archivecrawl.common.urls.parts import registered_domain
 from archivecrawl.job.config.model import JobConfig
 from archivecrawl.job.secrets import HIDDEN, expand, has_variable, is_password_field, secret_headers
 from archivecrawl.runtime.secrets.sites import fetch_tables
@@ -117,3 +118,47 @@ def _spellings(value: str) -> list[bytes]:
     texts = {value, quote(value, safe=""), quote_plus(value), in_json, in_json.replace("/", r"\/")}
     texts |= {html.escape(value), html.escape(value).replace("&#x27;", "&#039;")}
     return sorted(text.encode(errors="replace") for text in texts)
+
+
+#: No login form is larger, and a request's body is read no further.
+_MAX_BODY = 100_000
+_PART = re.compile(r'; *name="([^"\r\n]*+)"(?:\r\n[^\r\n]++)*+\r\n\r\n([^\r\n]*+)')
+
+Fields = list[tuple[str, str]]
+
+
+def passwords_in_query(url: str) -> Fields:
+    return _passwords(parse_qsl(url.partition("?")[2])) if "?" in url else []
+
+
+def passwords_in_body(body: bytes) -> Fields:
+    """By what the body looks like, as its declared type may be wrong."""
+    return _passwords(fields_of(body)) if body else []
+
+
+def fields_of(body: bytes) -> Fields:
+    """The names and values in a form, whether it is URL-encoded, multipart or JSON."""
+    text = body[:_MAX_BODY].decode(errors="replace").lstrip()
+    if text.startswith("--"):
+        return _PART.findall(text)
+    if not text.startswith(("{", "[")):
+        return parse_qsl(text)
+    try:
+        return list(_strings(json.loads(text), ""))
+    except (ValueError, RecursionError):
+        return []
+
+
+def _passwords(fields: Fields) -> Fields:
+    return [(name, value) for name, value in fields if value and is_password_field(name)]
+
+
+def _strings(value: Any, name: str) -> Iterator[tuple[str, str]]:
+    if isinstance(value, dict):
+        for key, item in value.items():
+            yield from _strings(item, key)
+    elif isinstance(value, list):
+        for item in value:
+            yield from _strings(item, name)
+    elif isinstance(value, str):
+        yield name, value

@@ -14,11 +14,21 @@ from archivecrawl.common.errors import JobError
 from archivecrawl.crawl.controller import Controller
 from archivecrawl.crawl.process import run_to_end
 from archivecrawl.job.state.status import JobStatus, read_status
+from archivecrawl.postprocess.alerts import printable
 from archivecrawl.runtime.context import job_of
 from archivecrawl.spiders.archive import ArchiveSpider
-from archivecrawl.tools.cli.messages import Messages
 from archivecrawl.tools.cli.progress import Progress
 from archivecrawl.tools.cli.summary import summary
+
+
+class Messages(logging.Handler):
+    """Shows warnings and errors as plain sentences. Tracebacks go to the run's errors.log."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        message = record.getMessage()
+        if record.exc_info and record.exc_info[1]:
+            message += f": {record.exc_info[1]!r}"
+        print(f"{record.levelname.capitalize()}: {printable(message)}", file=sys.stderr)
 
 
 def crawl(given: dict[str, Any]) -> None:

@@ -1,33 +1,19 @@
-"""Finds the subcommands: each module in `commands/` has one, named `command`.
+"""The `archivecrawl` command group: it lists the subcommands, and prints their errors."""
 
-`--help` imports them all, so they import anything heavy only once they run.
-"""
-
-import pkgutil
 import sqlite3
-from importlib import import_module
 from typing import Any
 
 import click
 
 from archivecrawl import __version__
 from archivecrawl.common.errors import JobError
-from archivecrawl.tools.cli import commands
+from archivecrawl.tools.cli.commands import archive, control, crawl
 
 #: The exit code for a job that cannot be used as it is, as for a command that cannot be.
 _BAD_JOB = 2
 
 
 class _Commands(click.Group):
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return sorted(module.name for module in pkgutil.iter_modules(commands.__path__))
-
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in self.list_commands(ctx):
-            return None
-        command: click.Command = import_module(f"{commands.__name__}.{cmd_name}").command
-        return command
-
     def invoke(self, ctx: click.Context) -> Any:
         try:
             try:
@@ -44,7 +30,27 @@ class _Commands(click.Group):
             ctx.exit(_BAD_JOB)
 
 
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    cls=_Commands,
+    commands=[
+        crawl.crawl_command,
+        crawl.demo_command,
+        crawl.new_command,
+        crawl.patch_command,
+        control.status_command,
+        control.pause_command,
+        control.resume_command,
+        control.stop_command,
+        control.add_command,
+        control.console_command,
+        archive.report_command,
+        archive.why_command,
+        archive.verify_command,
+        archive.package_command,
+        archive.recover_command,
+    ],
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 @click.version_option(__version__)
 def main() -> None:
     """Archive web sites into WARC files.

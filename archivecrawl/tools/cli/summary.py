@@ -14,8 +14,7 @@ from archivecrawl.postprocess.reports.build import report_as_ended
 from archivecrawl.postprocess.reports.findings import headline
 from archivecrawl.postprocess.reports.model import Report
 from archivecrawl.postprocess.reports.saved import reports_folder
-from archivecrawl.postprocess.reports.terminal import finding_lines
-from archivecrawl.postprocess.reports.text import counted
+from archivecrawl.postprocess.reports.text import counted, finding_lines
 
 _FAILURES_SHOWN = 10
 

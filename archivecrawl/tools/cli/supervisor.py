@@ -78,7 +78,7 @@ def _check(job: Job, settings: dict[str, Any]) -> None:
     check_fetch(job)
     if _names_more_to_check(job) or not all(name.startswith("ARCHIVE_") for name in settings):
         # Only then, as the workers must wait while Scrapy is imported.
-        from archivecrawl.crawl.install.trial import try_wiring
+        from archivecrawl.crawl.install.archive_spider import try_wiring
 
         try_wiring(job, settings)
 

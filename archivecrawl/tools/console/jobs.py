@@ -9,10 +9,9 @@ from tempfile import TemporaryDirectory
 from uuid import uuid4
 
 from archivecrawl.common.errors import JobError
-from archivecrawl.job.copy import copy_operators_files
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.job.job import load_job
-from archivecrawl.job.new import new_job
+from archivecrawl.job.new import copy_operators_files, new_job
 from archivecrawl.job.seeds.line import as_written
 from archivecrawl.job.state.launch import seeds_to_run
 from archivecrawl.job.state.status import JobStatus

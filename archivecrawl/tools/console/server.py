@@ -6,13 +6,16 @@ import secrets
 import signal
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
+from functools import cache
+from importlib.resources import files
+from pathlib import Path, PurePath
 from urllib.parse import quote
 
 from aiohttp import web
 
 from archivecrawl.common.errors import JobError
-from archivecrawl.tools.console import api, assets, pages
+from archivecrawl.postprocess.reports.charts import stylesheet
+from archivecrawl.tools.console import api, pages
 from archivecrawl.tools.console.errors import explain_refusals
 from archivecrawl.tools.console.security import (
     GUARD,
@@ -23,6 +26,30 @@ from archivecrawl.tools.console.security import (
 )
 from archivecrawl.tools.console.state import DESK, Desk
 from archivecrawl.tools.launcher import TOKEN_VARIABLE
+
+routes = web.RouteTableDef()
+
+_TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+
+
+@cache
+def _assets() -> dict[str, bytes]:
+    own = {file.name: file.read_bytes() for file in (files(__package__) / "static").iterdir()}
+    return own | {"charts.css": stylesheet().encode()}
+
+
+@routes.get("/static/{file}", name="asset")
+async def asset(request: web.Request) -> web.Response:
+    name = request.match_info["file"]
+    if name not in _assets():
+        raise web.HTTPNotFound
+    return web.Response(
+        body=_assets()[name],
+        content_type=_TYPES[PurePath(name).suffix],
+        charset="utf-8",
+        headers={"Cache-Control": "max-age=300"},
+    )
+
 
 #: Pages are made in threads, most of whose time goes in waiting for a disk or a crawl.
 _THREADS = 32
@@ -41,7 +68,7 @@ def serve(directory: Path, address: str, port: int, hosts: Iterable[str]) -> Non
     app[DESK] = Desk(directory.resolve())
     app[GUARD] = Guard(token, [address, *hosts])
     app.on_response_prepare.append(add_headers)
-    app.add_routes([*api.routes, *assets.routes, *pages.all_routes()])
+    app.add_routes([*api.routes, *routes, *pages.all_routes()])
     asyncio.run(_run(app, address, port, "" if given else token))
 
 

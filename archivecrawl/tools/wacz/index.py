@@ -15,8 +15,7 @@ from hashlib import sha256
 from itertools import groupby
 
 from archivecrawl.common.urls import authority, hostname, resolve, target
-from archivecrawl.common.warc.cdxj import IndexEntry, key_of
-from archivecrawl.common.warc.methods import with_method
+from archivecrawl.common.warc.cdxj import IndexEntry, key_of, with_method
 
 _LINES_IN_BLOCK = 1024
 #: For an embed with a query, ReplayWeb.page loads only the first seven of the blocks that have keys

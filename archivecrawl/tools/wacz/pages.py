@@ -1,5 +1,6 @@
 """The page list of a WACZ: what a reader would open, as against what those pages embed."""
 
+import sqlite3
 from collections.abc import Container, Iterable, Iterator
 from datetime import datetime
 from tempfile import TemporaryFile
@@ -10,7 +11,38 @@ import msgspec
 from archivecrawl.common.warc.cdxj import REVISIT, IndexEntry
 from archivecrawl.job.archive.captures import metadata_of, read_record, warc_of
 from archivecrawl.job.folder import JobFolder
-from archivecrawl.tools.wacz.payloads import Payloads
+
+_SCHEMA = """
+CREATE TABLE payloads (digest, mime, url, PRIMARY KEY (digest, mime, url)) WITHOUT ROWID;
+CREATE INDEX by_url ON payloads (url);
+"""
+_IS_AMBIGUOUS = """
+SELECT EXISTS (SELECT 1 FROM payloads WHERE digest = :digest AND mime = :revisit)
+AND EXISTS (SELECT 1 FROM payloads WHERE url = :url AND digest != :digest AND mime != :revisit)
+"""
+
+
+class Payloads:
+    """The digest, media type and URL of each capture, in a temporary database on disk."""
+
+    def __init__(self, entries: Iterable[IndexEntry]) -> None:
+        self._db = sqlite3.connect("")
+        self._db.executescript(_SCHEMA)
+        rows = ((entry.digest, entry.mime, entry.url) for entry in entries)
+        self._db.executemany("INSERT OR IGNORE INTO payloads VALUES (?, ?, ?)", rows)
+
+    def close(self) -> None:
+        self._db.close()
+
+    def was_served_as(self, digest: str, mime: str) -> bool:
+        query = "SELECT 1 FROM payloads WHERE digest = ? AND mime = ? LIMIT 1"
+        return bool(self._db.execute(query, (digest, mime)).fetchone())
+
+    def is_ambiguous_original(self, entry: IndexEntry) -> bool:
+        """Whether revisits have this capture's payload, and its URL has had another one too."""
+        values = {"digest": entry.digest, "url": entry.url, "revisit": REVISIT}
+        return entry.mime != REVISIT and self._db.execute(_IS_AMBIGUOUS, values).fetchone()[0]
+
 
 _HEADER = {"format": "json-pages-1.0", "id": "pages", "title": "All Pages"}
 _HTML = ("text/html", "application/xhtml+xml")

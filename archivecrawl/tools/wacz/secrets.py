@@ -6,15 +6,14 @@ from typing import Any
 
 from archivecrawl.common.errors import JobError
 from archivecrawl.common.urls import hostname
-from archivecrawl.common.urls.domains import registered_domain
-from archivecrawl.common.urls.parts import userinfo, without_userinfo
+from archivecrawl.common.urls.parts import registered_domain, userinfo, without_userinfo
 from archivecrawl.common.warc.blocks import read_metadata, split_message
 from archivecrawl.common.warc.cdxj import IndexEntry
 from archivecrawl.common.warc.records import Record, records_at
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.job.secrets import HIDDEN, is_secret_header
 from archivecrawl.job.state.runs import all_runs
-from archivecrawl.runtime.secrets.requests import passwords_in_body
+from archivecrawl.runtime.secrets.values import passwords_in_body
 
 
 def refuse_secrets(folder: JobFolder, warcs: list[Path], entries: Iterable[IndexEntry]) -> None:

@@ -23,8 +23,7 @@ from archivecrawl.job.archive.superseded import superseded
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.job.state.files import replacing
 from archivecrawl.tools.wacz.index import BlockIndex
-from archivecrawl.tools.wacz.pages import PageList
-from archivecrawl.tools.wacz.payloads import Payloads
+from archivecrawl.tools.wacz.pages import PageList, Payloads
 from archivecrawl.tools.wacz.secrets import refuse_secrets
 
 _INDEX = "index.cdx.gz"

@@ -12,7 +12,7 @@ from archivecrawl.common.warc.records import ARCHIVE_SUFFIXES, INDEX_SUFFIXES
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.job.job import Job
 from archivecrawl.job.state.database import Database, as_json
-from archivecrawl.job.state.ledgers import read_only
+from archivecrawl.job.state.ledger import read_only
 from archivecrawl.write.dedup.digest_index import History, key_of, read_original
 from archivecrawl.write.dedup.original import Original
 from archivecrawl.write.dedup.sources import originals_in

@@ -21,7 +21,7 @@ from archivecrawl.write.warc.compression import Compressor, gzip_fields
 from archivecrawl.write.warc.file import WarcFile
 from archivecrawl.write.warc.index import index_line
 from archivecrawl.write.warc.records import capture_records, new_record_id
-from archivecrawl.write.warc.warcs import Warcs
+from archivecrawl.write.warc.writer import Warcs
 
 logger = logging.getLogger(__name__)
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from archivecrawl.common.errors import JobError
 from archivecrawl.common.warc.records import OPEN, Damage
-from archivecrawl.job.archive.manifest_part import add_to_manifest
+from archivecrawl.job.archive.manifest import add_to_manifest
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.job.state.files import replacing, sync_directory
 from archivecrawl.job.state.ledger import Ledger

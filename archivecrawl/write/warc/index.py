@@ -13,11 +13,11 @@ from archivecrawl.common.warc.blocks import is_chunked
 from archivecrawl.common.warc.cdxj import (
     REVISIT,
     IndexEntry,
+    method_and_query,
     read_lines,
     sorted_lines,
     timestamp_of,
 )
-from archivecrawl.common.warc.methods import method_and_query
 from archivecrawl.items import Exchange
 from archivecrawl.job.archive.superseded import superseded
 from archivecrawl.job.folder import JobFolder

@@ -1,9 +1,11 @@
-"""`archivecrawl crawl`."""
+"""The commands that make or crawl a job: `crawl`, `demo`, `new` and `patch`."""
 
 import gc
 import logging
+import shlex
 import signal
 import sys
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -28,7 +30,7 @@ from archivecrawl.tools.cli.options import column_option, job_option, seeds_opti
     help="Processes to share the hosts among, as for one on each core.",
 )
 @set_option
-def command(
+def crawl_command(
     urls: tuple[str, ...],
     seeds: Path | None,
     column: str,
@@ -74,3 +76,99 @@ def command(
         from archivecrawl.tools.cli.crawling import crawl
 
         crawl(settings)
+
+
+@click.command("demo")
+@click.option("--job", default="demo", metavar="JOB", show_default=True, help="Where to put it.")
+def demo_command(job: str) -> None:
+    """Archive a small built-in site. Needs no network."""
+    from archivecrawl.tools.cli.crawling import crawl
+    from archivecrawl.tools.demo import serve_demo
+
+    with serve_demo() as url:
+        click.echo(f"Serving the demo site at {url}", err=True)
+        # The port differs each time, so there is never anything to resume.
+        crawl(
+            {
+                "ARCHIVE_SEEDS": [url],
+                "ARCHIVE_JOB": job,
+                "ARCHIVE_PROFILE": "own-site",
+                "ARCHIVE_RUN": "new",
+            }
+        )
+
+
+@click.command("new")
+@click.argument("words", nargs=-1, metavar="[JOB] [URL]...")
+@seeds_option
+@column_option
+@job_option
+@click.option("--profile", default="default", metavar="NAME", help="Settings to start from.")
+def new_command(
+    words: tuple[str, ...], seeds: Path | None, column: str, job: str | None, profile: str
+) -> None:
+    """Write a commented job, to edit and then crawl.
+
+    The first argument names the job, unless it starts with a scheme such as https://.
+    """
+    from archivecrawl.common.urls import hostname
+    from archivecrawl.job.folder import JobFolder, safe_name
+    from archivecrawl.job.new import new_job
+    from archivecrawl.job.seeds.reader import read_seeds, read_seeds_file, seed_urls
+
+    def complain(problem: str) -> None:
+        click.echo(f"Left out: {problem}", err=True)
+
+    if not job and words and "://" not in words[0]:
+        job, words = words[0], words[1:]
+    given = read_seeds(words, "arguments", complain, click.echo)
+    listed = read_seeds_file(seeds, complain, click.echo, column) if seeds else ()
+    lines = list(dict.fromkeys(chain(given, listed)))
+    first = next(seed_urls(lines), None)
+    job = job or (safe_name(hostname(first)) if first else "my-crawl")
+    folder = JobFolder.named(job)
+    new_job(folder, lines, profile)
+    click.echo(f"Wrote {folder.config_file} and {folder.seeds_file}.")
+    advice = "Look them over" if first else "Put your URLs in seeds.txt"
+    click.echo(f"{advice}, then run: archivecrawl crawl --job {shlex.quote(job)}")
+
+
+@click.command("patch")
+@click.argument("job")
+@click.option("--dry-run", is_flag=True, help="Only measure how many pages replay whole.")
+@click.option("--no-browser", is_flag=True, help="Open no page, even if a browser is installed.")
+@set_option
+def patch_command(job: str, dry_run: bool, no_browser: bool, pairs: tuple[str, ...]) -> None:
+    """Repair a finished crawl, in a small new run.
+
+    It tries again what failed, and fetches what the captured pages lack.
+    """
+    from archivecrawl.job.folder import JobFolder
+    from archivecrawl.job.job import load_job
+    from archivecrawl.job.state.patches import read_account
+    from archivecrawl.postprocess.reports.text import counted
+    from archivecrawl.tools import patch
+    from archivecrawl.tools.cli.settings import parse_settings
+
+    latest = patch.last_run(JobFolder.named(job))
+    settings = patch.settings_as_run(latest) | parse_settings(pairs)
+    loaded = load_job(job, command_line=settings)
+    if lack := "" if no_browser else patch.why_no_browser(loaded):
+        click.echo(f"Only the embeds that the extractors found are checked. {lack}", err=True)
+    with_browser = not (no_browser or lack)
+    if dry_run:
+        click.echo(patch.dry_run(loaded, latest, with_browser=with_browser))
+        return
+    run = patch.begin_patch(loaded.folder, with_browser=with_browser)
+
+    from archivecrawl.tools.cli.crawling import crawl
+
+    click.echo("Examining the captured pages first. Nothing is fetched until then.", err=True)
+    try:
+        crawl(settings | {"ARCHIVE_JOB": job, "ARCHIVE_RUN": "resume"})
+    finally:
+        if (account := read_account(run)) and account.after:
+            click.echo(f"Pages that replay whole: {account.before} before, {account.after} after")
+            if missing := account.after.missing:
+                lack = counted(missing, "request")
+                click.echo(f"The others still lack {lack}. The report gives the causes.")

@@ -1,14 +1,22 @@
-"""Gathers what the logs, the queues, the indexes and the rules say of one URL."""
+"""Why a URL would be crawled or was not: from the job's folder, whether or not a crawl runs."""
 
+import asyncio
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import partial
+
+from msgspec import Struct
 
 from archivecrawl.common.errors import JobError
 from archivecrawl.common.urls import authority, resolve, seen_key
+from archivecrawl.common.warc.cdxj import IndexEntry
+from archivecrawl.crawl.processors.filters import Filter, before_response
 from archivecrawl.frontier.queue_view import queued_entries
-from archivecrawl.items import Entry, Status
+from archivecrawl.items import Capture, Entry, Status
 from archivecrawl.job.archive.captures import captures_of
+from archivecrawl.job.config.check import check
 from archivecrawl.job.job import Job
 from archivecrawl.job.secrets import hide_passwords
 from archivecrawl.job.seeds.line import bare, seed_url
@@ -17,9 +25,109 @@ from archivecrawl.job.state.amendments import Add, Amendment, Amendments
 from archivecrawl.job.state.logs import CrawlLine, column, crawl_lines, log_time, scope_lines
 from archivecrawl.job.state.patches import crawl_and_patches
 from archivecrawl.job.state.runs import Run, all_runs, latest_run
-from archivecrawl.scope.log import LOGGED_LENGTH
-from archivecrawl.tools.why.model import Explanation, Verdict
-from archivecrawl.tools.why.verdicts import as_run, verdict_of
+from archivecrawl.rules import Subject
+from archivecrawl.scope.address_lookup import Locator
+from archivecrawl.scope.links import LOGGED_LENGTH
+from archivecrawl.scope.policy import UNLOCATED, build_scope
+
+_MEANINGS = {
+    "seed": "It is a seed.",
+    "spider": "Another project's spider decides what this job fetches.",
+    "prerequisite": "Another URL needed it first.",
+    "prefix:-": "It is under a prefix that a `-` line bars.",
+    "prefix:": "It is under a prefix that a seed, a `+` line or [scope] brings in.",
+    "embed": "A page that was captured needs it.",
+    "redirect": "A URL that was captured redirects to it.",
+    "sitemap": "It is a sitemap of a seed's site.",
+    "scheme": "Only http, https and ftp URLs are crawled.",
+    "outside": "No seed and nothing in [scope] covers it. Only an embed or a redirect leads there.",
+    "scope.exclude:": "It matches an exclusion.",
+    "scope.include:": "It matches a pattern to include.",
+    "scope.ip_ranges:": "Its host has an address in that range.",
+    "scope.max_hops:": "It is too many links away from its seed.",
+    "scope.one_page_beyond": "It is outside, but is taken when a page in scope links to it.",
+    "scope.rules[": "That is the last of scope.rules with an opinion of it.",
+    "filters.": "It is in scope, but that filter keeps it from being fetched.",
+    "trap:long-url": "It is longer than scope.max_url_length.",
+    "trap:endless-redirects": "More redirects than scope.max_redirects lead to it.",
+    "trap:deep-path": "Its path has more segments than scope.max_path_depth.",
+    "trap:repeating-path": "Part of its path repeats more often than scope.max_repeats.",
+    "trap:repeating-query": "A parameter repeats more often than scope.max_repeats.",
+    "trap:same-page": "It is a link of a page with more copies than scope.max_identical_pages.",
+}
+
+
+class Verdict(Struct, frozen=True):
+    accepted: bool
+    #: The deciding rule and its pattern, as scope.log has them.
+    rule: str
+
+    @property
+    def meaning(self) -> str:
+        """The rule in a sentence; empty for a user's own words."""
+        return next((text for start, text in _MEANINGS.items() if self.rule.startswith(start)), "")
+
+
+class Explanation(Struct):
+    url: str
+    #: By the latest run's settings, if there is one. A URL that it never met counts as a link.
+    verdict: Verdict
+    #: By the job as it is now, if that would decide otherwise.
+    verdict_now: Verdict | None = None
+    #: The latest run's id; empty before the first.
+    run: str = ""
+    #: How it was reached; None if the run never met it.
+    hops: str | None = None
+    #: The pages that led to it, from the seed on.
+    chain: list[CrawlLine] = []
+    line: CrawlLine | None = None
+    is_queued: bool = False
+    #: From every run, the oldest first.
+    records: list[IndexEntry] = []
+
+    @property
+    def outcome(self) -> str:
+        """What came of it in the latest run, in a few words."""
+        if line := self.line:
+            known = line.status in set(Status)
+            what = Status(line.status).meaning if known else f"{line.mime}, {line.size:,} bytes"
+            notes = f" ({line.annotations})" if line.annotations else ""
+            return f"{line.status} {what}{notes}, at {line.time}"
+        if self.is_queued:
+            return "queued, not fetched yet"
+        if self.hops is not None:
+            return "found, and kept out"
+        return "not found: no captured page leads to it" if self.run else "not crawled yet"
+
+
+def verdict_of(
+    entry: Entry, job: Job, seeds: Iterable[str], amendments: Iterable[Amendment]
+) -> Verdict:
+    scope = build_scope(job, seeds)
+    for amendment in amendments:
+        scope.amend(amendment)
+    subject = Subject.of_entry(entry)
+    if scope.judge(subject) == UNLOCATED:
+        # In a thread, since the caller may have an event loop of its own.
+        with ThreadPoolExecutor(1) as thread:
+            thread.submit(asyncio.run, Locator(scope).locate([entry.url, entry.via])).result()
+    decision = scope.judge(subject)
+    capture = Capture(entry, job.config_for(entry.url))
+    if decision.accepted and Filter(["fetch"], job.folder, before_response).rejects(capture):
+        return Verdict(False, capture.annotations[-1])
+    return Verdict(*decision)
+
+
+def as_run(job: Job, run: Run) -> Job:
+    """The job with the scope and filters that a run had, from its command line too."""
+    if not (table := run.settings()):
+        return job
+    layer, problems = check({key: table[key] for key in table.keys() & {"scope", "filters"}})
+    if problems:
+        raise JobError(f"{run.settings_file}: {problems[0].key}: {problems[0].cause}")
+    others = {key: value for key, value in job.settings.items() if key not in layer}
+    return replace(job, profile={}, project={}, own=others | layer, command_line={})
+
 
 _LONGEST_CHAIN = 100
 

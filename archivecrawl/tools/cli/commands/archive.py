@@ -1,0 +1,222 @@
+"""The commands that work on a job's archive, such as `report`, `verify` and `package`."""
+
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from archivecrawl.common.errors import JobError
+
+if TYPE_CHECKING:
+    from archivecrawl.job.folder import JobFolder
+    from archivecrawl.job.state.runs import Run
+    from archivecrawl.tools.why import Explanation, Verdict
+
+
+@click.command("report")
+@click.argument("job")
+@click.option("--run", "name", metavar="RUN", help="A folder of runs/. Left out, the latest.")
+@click.option("--json", "as_json", is_flag=True, help="Print the report as JSON; write no file.")
+def report_command(job: str, name: str | None, as_json: bool) -> None:
+    """Write a run's reports, and say if the crawl is good.
+
+    It works while the job runs, too.
+    """
+    import sqlite3
+
+    from archivecrawl.postprocess.reports.build import build_report
+    from archivecrawl.postprocess.reports.files import write_reports
+    from archivecrawl.postprocess.reports.saved import json_pieces, reports_folder
+    from archivecrawl.postprocess.reports.text import finding_lines
+
+    try:
+        run = _find_run(job, name)
+        report = build_report(run) if as_json else write_reports(run)
+    except (OSError, sqlite3.Error) as error:
+        raise JobError(f"Cannot report on {job}: {error}") from None
+    if as_json:
+        sys.stdout.buffer.writelines(json_pieces(report))
+        return
+    click.echo(f"Run {report.run} of {report.job}: {report.state}")
+    click.echo("\n".join(finding_lines(report, report.findings)))
+    click.echo(f"Report: {reports_folder(run) / 'report.html'}")
+
+
+def _find_run(job: str, name: str | None) -> "Run":
+    from pathlib import Path
+
+    from archivecrawl.job.folder import JobFolder
+    from archivecrawl.job.state.runs import all_runs
+
+    folder = JobFolder.with_output(job)
+    runs = {run.id: run for run in all_runs(folder)}
+    if not runs:
+        raise JobError(f"{folder.path} has not been crawled yet.")
+    wanted = Path(name).name if name else max(runs)
+    if wanted not in runs:
+        latest = ", ".join(list(runs)[-5:])
+        raise JobError(f"{folder.path} has no run {name!r}. Its latest are {latest}.")
+    return runs[wanted]
+
+
+_RECORDS_SHOWN = 5
+
+
+@click.command("why")
+@click.argument("job")
+@click.argument("url")
+@click.option("--json", "as_json", is_flag=True, help="Print it as JSON.")
+def why_command(job: str, url: str, as_json: bool) -> None:
+    """Say why a URL is crawled, or why not.
+
+    Names the deciding rule. After a crawl it adds the pages that led there from the seed, the
+    outcome and the WARC record.
+    """
+    import msgspec
+
+    from archivecrawl.job.job import load_job
+    from archivecrawl.tools.why import explain
+
+    loaded = load_job(job)
+    explanation = explain(loaded, url)
+    if as_json:
+        click.echo(msgspec.json.format(msgspec.json.encode(explanation)))
+        return
+    click.echo(explanation.url)
+    for title, lines in _parts(explanation, loaded.folder):
+        for number, line in enumerate(lines):
+            click.echo(f"  {'' if number else title:<10}{line}")
+
+
+def _parts(why: "Explanation", folder: "JobFolder") -> Iterator[tuple[str, list[str]]]:
+    yield "Decision", _words(why.verdict)
+    if why.verdict_now:
+        yield "Now", [*_words(why.verdict_now), "The job or its scope has changed since."]
+    if why.chain:
+        steps = [(line.hops, line.url) for line in why.chain] + [(why.hops or "", why.url)]
+        yield "Path", [f"{hops[-1:] or 'seed':<5}{url}" for hops, url in steps]
+    if why.run:
+        yield "Outcome", [why.outcome]
+    for record in why.records[-_RECORDS_SHOWN:]:
+        warc = folder.warcs / record.filename
+        yield "Record", [f"{warc}, offset {record.offset} ({record.timestamp}, {record.mime})"]
+
+
+def _words(verdict: "Verdict") -> list[str]:
+    decision = f"{'accepted' if verdict.accepted else 'rejected'}: {verdict.rule}"
+    return [decision, verdict.meaning] if verdict.meaning else [decision]
+
+
+_PROBLEMS_SHOWN = 200
+
+
+@click.command("verify")
+@click.argument("targets", nargs=-1, required=True, metavar="JOB_OR_WARC...")
+def verify_command(targets: tuple[str, ...]) -> None:
+    """Check jobs, WARC or ARC files, or folders of them for damage.
+
+    The files may be any tool's. The exit code is 1 if anything is wrong.
+    """
+    from contextlib import closing
+
+    from archivecrawl.common.errors import JobError
+    from archivecrawl.common.warc.records import ARCHIVE_SUFFIXES, INDEX_SUFFIXES
+    from archivecrawl.job.folder import JobFolder
+    from archivecrawl.postprocess.alerts import printable
+    from archivecrawl.tools.verify.job import check_job
+    from archivecrawl.tools.verify.warcs import Verification
+
+    def report(problem: str) -> None:
+        if verification.problems <= _PROBLEMS_SHOWN:
+            click.echo(printable(problem))
+
+    jobs, warcs = [], []
+    for target in dict.fromkeys(targets):
+        path, folder = Path(target), JobFolder.named(target)
+        if path.is_file() and path.suffix.lower() == ".wacz":
+            raise JobError(f"{target} is a ZIP file. Unzip it, and verify its archive folder.")
+        if path.is_file() and path.name.lower().endswith(INDEX_SUFFIXES):
+            raise JobError(f"{target} is an index. Verify the WARC or ARC files that it lists.")
+        if path.is_file():
+            warcs.append(path)
+        elif folder.exists():
+            jobs.append(folder)
+        elif found := [p for p in path.rglob("*") if p.name.lower().endswith(ARCHIVE_SUFFIXES)]:
+            warcs += sorted(found)
+        else:
+            raise JobError(f"{target} is not a job, a WARC or ARC file, or a folder that has any.")
+    verification = Verification(report)
+    with closing(verification.catalog):
+        try:
+            for folder in jobs:
+                moved = set(check_job(folder, warcs, verification))
+                warcs = [path for path in warcs if path not in moved]
+            for path in warcs:
+                verification.check_warc(path)
+        except OSError as error:
+            raise JobError(f"Cannot read {error.filename}: {error.strerror}") from None
+        verification.check_revisits()
+    for note, count in verification.notes.items():
+        click.echo(f"{note}: {count:,}")
+    problems = verification.problems
+    verdict = f"Problems: {problems:,}" if problems else "All is well"
+    shown = (
+        f", of which the first {_PROBLEMS_SHOWN} are shown" if problems > _PROBLEMS_SHOWN else ""
+    )
+    click.echo(
+        f"Checked {verification.records:,} records in {len(verification.names):,} WARC file(s). "
+        f"{verdict}{shown}."
+    )
+    sys.exit(bool(problems))
+
+
+@click.command("package")
+@click.argument("job")
+@click.option(
+    "-o",
+    "--output",
+    type=click.Path(dir_okay=False, path_type=Path),
+    metavar="FILE.wacz",
+    help="Left out, it is named after the job.",
+)
+@click.option(
+    "--include-secrets", is_flag=True, help="Pack WARCs that hold passwords, keys or sessions too."
+)
+def package_command(job: str, output: Path | None, include_secrets: bool) -> None:
+    """Pack a job's archive into one WACZ file, for replay."""
+    from archivecrawl.common.errors import JobError
+    from archivecrawl.common.units import size
+    from archivecrawl.job.folder import JobFolder
+    from archivecrawl.tools.wacz.writer import write_wacz
+
+    folder = JobFolder.with_output(job)
+    output = output or Path(f"{folder.name}.wacz")
+    if output.suffix.lower() != ".wacz":
+        raise JobError(f"{output}: replay tools need the name to end in .wacz")
+    package = write_wacz(folder, output, include_secrets=include_secrets)
+    for warning in package.warnings:
+        click.echo(f"Warning: {warning}", err=True)
+    click.echo(f"Wrote {output} ({size(package.size)})")
+    click.echo(f"  {package.warcs:,} WARC file(s), {package.pages:,} page(s)")
+
+
+@click.command("recover")
+@click.argument("job")
+def recover_command(job: str) -> None:
+    """Close the files that a crash left open, without crawling.
+
+    A crawl does the same when it resumes. This also writes any missing index again.
+    """
+    import asyncio
+
+    from archivecrawl.job.folder import JobFolder
+    from archivecrawl.write.recovery import recover
+
+    folder = JobFolder.with_output(job)
+    recovery = asyncio.run(recover(folder))
+    click.echo("\n".join(recovery.done) or "There was nothing to close.")
+    for problem in recovery.problems:
+        click.echo(f"Error: {problem}", err=True)
+    sys.exit(bool(recovery.problems))
