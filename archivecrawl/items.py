@@ -83,7 +83,7 @@ class Entry(Struct, array_like=True, omit_defaults=True):
     attempts: int = 0
     sitemap_priority: float | None = None
     #: The rest of a Scrapy request, when a spider made one.
-    payload: dict[str, Any] | None = None
+    request_data: dict[str, Any] | None = None
     #: Whatever the ordering policy remembers from one visit to the next.
     history: dict[str, Any] | None = None
     #: The page that loads it, when `via` is a script or a redirect.
@@ -103,7 +103,7 @@ class Entry(Struct, array_like=True, omit_defaults=True):
 
         A spider's own request may have a key that is not its URL's, so it passes none on.
         """
-        is_plain_redirect = link.hop is Hop.REDIRECT and self.payload is None
+        is_plain_redirect = link.hop is Hop.REDIRECT and self.request_data is None
         if is_plain_redirect and without_session(link.url) == without_session(self.url):
             return self.key or seen_key(link.url)
         return seen_key(link.url)
@@ -172,7 +172,7 @@ class Rejection(NamedTuple):
     rule: str
 
 
-class Refusal(Exception):
+class AttemptAborted(Exception):
     """Raised by a prefetch or fetch processor to end an attempt with a status of its choice."""
 
     def __init__(self, status: int, annotation: str = "") -> None:
@@ -204,7 +204,7 @@ class Capture:
     annotations: list[str] = field(default_factory=list)
 
     def __init__(
-        self, entry: Entry, config: JobConfig, notes: Mapping[str, Any] | None = None
+        self, entry: Entry, config: JobConfig, host_data: Mapping[str, Any] | None = None
     ) -> None:
         self.url, self.hops, self.via = entry.url, entry.hops, entry.via
         self.seed = entry.seed
@@ -218,9 +218,9 @@ class Capture:
         self.slot = 0
 
         #: What earlier captures learned about the host: its addresses, its robots.txt.
-        self.notes: Mapping[str, Any] = notes or {}
+        self.host_data: Mapping[str, Any] = host_data or {}
         #: Joins `notes` if this attempt is the URL's last. Values must suit JSON.
-        self.learned: dict[str, Any] = {}
+        self.host_data_updates: dict[str, Any] = {}
         #: What must be fetched first, when the status is `DEFERRED`.
         self.prerequisite: Entry | None = None
         #: The only addresses that the fetch may connect to.
@@ -237,7 +237,7 @@ class Capture:
         self.original: Exchange | None = None
 
         #: Its host need not wait for it to be finished before the next fetch.
-        self.host_went_on = False
+        self.host_released = False
 
         #: For a script: the page that runs it, and so loads whatever it names.
         self.page = ""
@@ -303,10 +303,10 @@ class Capture:
         self.exchange = self.original = None
         self.size, self.status = 0, Status.DEFERRED
 
-    def defer(self, prerequisite: Entry | None = None) -> Refusal:
+    def defer(self, prerequisite: Entry | None = None) -> AttemptAborted:
         """The exception that puts this URL back in its queue without counting an attempt."""
         self.prerequisite = prerequisite
-        return Refusal(Status.DEFERRED)
+        return AttemptAborted(Status.DEFERRED)
 
 
 def capture_of(request: Request) -> Capture | None:
@@ -330,8 +330,8 @@ def is_address(name: str) -> bool:
     return True
 
 
-def noted_addresses(notes: Mapping[str, Any], name: str) -> list[str]:
+def known_addresses(host_data: Mapping[str, Any], name: str) -> list[str]:
     """What a name resolved to, however long ago. The note is named as the `dns:` record is."""
-    if note := notes.get(f"dns:{name}"):
+    if note := host_data.get(f"dns:{name}"):
         return list(note["addresses"])
     return [name] if is_address(name) else []

@@ -4,13 +4,13 @@
 capture_unclaimed = object()
 
 #: (capture) The downloader has a response for it, and is done with its connection.
-capture_answered = object()
+download_finished = object()
 
 #: (captures) Their records have been written, and must be committed together with their outcomes.
 captures_written = object()
 
 #: (capture) The writers are done with a capture. Sent once for each attempt at a URL.
-capture_processed = object()
+attempt_finished = object()
 
 #: (capture) A URL will not be tried again. Receivers must not wait: what they record is committed
 #: together with the URL's WARC records.

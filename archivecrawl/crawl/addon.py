@@ -7,8 +7,8 @@ from scrapy.crawler import Crawler
 from scrapy.settings import Settings
 
 from archivecrawl.common.errors import JobError
-from archivecrawl.crawl.install.archive_spider import install_crawler
-from archivecrawl.crawl.install.record_only import install_guest
+from archivecrawl.crawl.install.archive_spider import install_archive_spider
+from archivecrawl.crawl.install.record_only import install_record_only
 from archivecrawl.fetch.check import check_fetch
 from archivecrawl.frontier import factory
 from archivecrawl.runtime.context import follows_seeds, job_of
@@ -31,11 +31,11 @@ class Addon:
         factory.check(job)
         if follows_seeds(self._crawler):
             check_fetch(job)
-            install_crawler(settings, job)
+            install_archive_spider(settings, job)
             Worker.of(self._crawler)
         else:
             # Its run is opened by the extensions, since a later add-on may yet set the scheduler.
-            install_guest(settings, job)
+            install_record_only(settings, job)
 
 
 def _without_traceback(record: logging.LogRecord) -> bool:

@@ -17,7 +17,7 @@ from archivecrawl.job.state.layout import (
     worker_lock_file,
 )
 from archivecrawl.job.state.ledger import Ledger
-from archivecrawl.job.state.lock import Lock, in_turn, is_locked
+from archivecrawl.job.state.lock import Lock, file_lock, is_locked
 from archivecrawl.job.state.runs import Run
 from archivecrawl.job.state.status import Tallies, status_file, worker_status, write_status
 from archivecrawl.job.state.worker_slot import worker_lock
@@ -36,19 +36,19 @@ async def adopt_absent_workers(worker: Worker) -> None:
         ):
             closed = await recover_worker(folder, ledger, accept_losses=worker.accepts_losses)
             if frontier_file(run).exists():
-                await _hand_in(run, name, ledger.get(run.fact_name("frontier")))
-            _correct_status(run, name, ledger.get(run.fact_name("tallies")))
+                await _hand_in(run, name, ledger.get(run.state_key("frontier")))
+            _correct_status(run, name, ledger.get(run.state_key("tallies")))
             report_losses(closed, worker)
 
 
 def _absent(worker: Worker) -> Iterator[tuple[str, Lock]]:
     folder = worker.job.folder
     for name in (directory.name for directory in worker_directories(folder)):
-        if name in (worker.name, *worker.fellows):
+        if name in (worker.name, *worker.peer_names):
             continue
         lock = None
         # In turn with workers that are starting, one of which may be about to take this name.
-        with in_turn(launch_lock_file(folder)), suppress(JobError):
+        with file_lock(launch_lock_file(folder)), suppress(JobError):
             if not is_locked(worker_lock_file(folder, name)):
                 lock = worker_lock(folder, name)
         if lock:

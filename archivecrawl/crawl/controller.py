@@ -151,7 +151,7 @@ class Controller:
             self._ticking.cancel()
         worker, frontier = self._worker, self._frontier_status()
         self._measure(frontier)
-        if not await worker.checkpoints.now():
+        if not await worker.checkpoints.commit():
             full = self._low.folder if self._low else worker.job.folder.path
             worker.fail(f"Cannot write to {full}: the disk is full.")
             await self._go_back_to_last_checkpoint()

@@ -14,7 +14,7 @@ from scrapy.utils.misc import build_from_crawler, load_object
 from archivecrawl.extract.document import Document, Extractor
 from archivecrawl.extract.readers import LARGE, Readers, Reading
 from archivecrawl.extract.sniff import Format
-from archivecrawl.items import Capture, Refusal
+from archivecrawl.items import AttemptAborted, Capture
 from archivecrawl.runtime.interruption import Interruption
 
 logger = logging.getLogger(__name__)
@@ -33,19 +33,19 @@ class Batches(Generic[_T]):
         self._due = math.inf
         self._timer: asyncio.TimerHandle | None = None
 
-    def join(self, member: _T, size: int, patience: float) -> asyncio.Future[None]:
+    def join(self, member: _T, size: int, max_wait: float) -> asyncio.Future[None]:
         """Done when the batch's work is. It sets off within `patience` seconds, or at once."""
         loop = asyncio.get_running_loop()
         self._waiting[done := loop.create_future()] = member
         self._bytes += size
-        if not patience or self._bytes > _MOST_BYTES:
-            self._set_off()
-        elif (due := loop.time() + patience) < self._due:
+        if not max_wait or self._bytes > _MOST_BYTES:
+            self._flush()
+        elif (due := loop.time() + max_wait) < self._due:
             self._cancel_timer()
-            self._due, self._timer = due, loop.call_later(patience, self._set_off)
+            self._due, self._timer = due, loop.call_later(max_wait, self._flush)
         return done
 
-    def _set_off(self) -> None:
+    def _flush(self) -> None:
         self._cancel_timer()
         batch, self._waiting, self._bytes = self._waiting, {}, 0
         try:
@@ -65,7 +65,7 @@ class Batches(Generic[_T]):
 _SLOW = (Format.PDF, Format.DASH)
 #: Seconds to wait for a batch to gather. Longer ones are cheaper, but hold a host up until its
 #: response is finished, and `delay_factor` multiplies what other responses wait for the event loop.
-_PATIENCE, _SHORT_PATIENCE = 0.04, 0.005
+_BATCH_SECONDS, _SHORT_BATCH_SECONDS = 0.04, 0.005
 
 
 class ExtractorChain:
@@ -90,13 +90,13 @@ class ExtractorChain:
         if size > LARGE or document.format in _SLOW:
             self._readers.start_large(document)
         else:
-            patience = 0 if is_last else _patience(capture)
-            batch = self._batches.join(Reading(document, size), size, patience)
+            max_wait = 0 if is_last else _batch_seconds(capture)
+            batch = self._batches.join(Reading(document, size), size, max_wait)
             # The response that sets a batch off must not overtake those that were waiting in it.
             await (asyncio.sleep(0) if batch.done() else batch)
         try:
             await self._readers.finished(document)
-        except Refusal:
+        except AttemptAborted:
             capture.put_back()
 
     def extract_now(self, capture: Capture) -> None:
@@ -118,9 +118,9 @@ class _Finisher:
         document.finish()
 
 
-def _patience(capture: Capture) -> float:
-    costs_nothing = capture.host_went_on and not capture.config.politeness.delay_factor
-    return _PATIENCE if costs_nothing else _SHORT_PATIENCE
+def _batch_seconds(capture: Capture) -> float:
+    costs_nothing = capture.host_released and not capture.config.politeness.delay_factor
+    return _BATCH_SECONDS if costs_nothing else _SHORT_BATCH_SECONDS
 
 
 def _document(capture: Capture) -> Document | None:

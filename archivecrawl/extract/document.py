@@ -8,7 +8,7 @@ from typing import Any, Generic, Protocol, TypeVar
 from frostwork.encoding import codec_name, decode, detect_encoding
 
 from archivecrawl.common.http import content_encoding
-from archivecrawl.common.urls import MAX_URL_LENGTH, Resolver
+from archivecrawl.common.urls import MAX_URL_LENGTH, UrlJoiner
 from archivecrawl.extract.sniff import HEAD, Format, is_gzipped_xml, sniff
 from archivecrawl.items import Capture, Exchange, Hop, Link
 
@@ -103,7 +103,7 @@ class Document:
         #: What relative references are resolved against.
         self.base = capture.url
         self._links = Links(capture)
-        self._resolver: Resolver | None = None
+        self._joiner: UrlJoiner | None = None
         self._encodings = b",".join(exchange.headers.get(b"content-encoding", ()))
         head = self._read(HEAD)
         if is_gzipped_xml(head, capture.entry):
@@ -168,10 +168,10 @@ class Document:
     def add_all(
         self, references: Iterable[Reference], base: str = "", priority: float | None = None
     ) -> None:
-        resolver, rest = self._resolver_for(base or self.base), iter(references)
+        joiner, rest = self._joiner_for(base or self.base), iter(references)
         while batch := list(islice(rest, _BATCH)):
             written, hops, contexts = zip(*batch, strict=True)
-            urls = resolver.resolve_all(written)
+            urls = joiner.resolve_all(written)
             if not self._links.add(zip(urls, hops, contexts, strict=True), priority):
                 self.cut_short("links")
                 return
@@ -187,10 +187,10 @@ class Document:
     def _read(self, limit: int) -> bytes:
         return content_encoding.decode(self.exchange.payload, self._encodings, limit)
 
-    def _resolver_for(self, base: str) -> Resolver:
-        if self._resolver is None or self._resolver.base != base:
-            self._resolver = Resolver(base, self._query_encoding)
-        return self._resolver
+    def _joiner_for(self, base: str) -> UrlJoiner:
+        if self._joiner is None or self._joiner.base != base:
+            self._joiner = UrlJoiner(base, self._query_encoding)
+        return self._joiner
 
     @lazy
     def _query_encoding(self) -> str:

@@ -22,7 +22,7 @@ from archivecrawl.items import Hop
 
 class PdfExtractor:
     def __init__(self) -> None:
-        self._reader: _Reader | None = None
+        self._reader: _ReaderProcess | None = None
         self._lock = threading.Lock()
 
     def extract(self, document: Document) -> None:
@@ -32,7 +32,7 @@ class PdfExtractor:
             # Put back only once it has said all that it will of this file.
             reader, self._reader = self._reader, None
             if reader is None or not reader.is_alive:
-                reader = _Reader()
+                reader = _ReaderProcess()
             for kind, value in reader.read(document.content):
                 if kind == "title":
                     document.capture.title = title_text(value)
@@ -46,7 +46,7 @@ class PdfExtractor:
             document.cut_short("pdf")
 
 
-class _Reader:
+class _ReaderProcess:
     def __init__(self) -> None:
         environment = {
             # Under scrapyd this package is in an egg that only `sys.path` knows of.

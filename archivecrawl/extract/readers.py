@@ -43,7 +43,7 @@ class Readers:
     def __init__(self, read: _Read, interruption: AbstractContextManager[None]) -> None:
         self._read = read
         self._interruption = interruption
-        self._threads = [_Reader(read) for _ in range(len(_CLASSES) + 1)]
+        self._threads = [_ReaderThread(read) for _ in range(len(_CLASSES) + 1)]
         self._unfinished: dict[Document, Future[None]] = {}
         self._usual_interval = sys.getswitchinterval()
 
@@ -85,7 +85,7 @@ class Readers:
         return future
 
 
-class _Reader:
+class _ReaderThread:
     """A daemon thread. Python would not exit while an executor's was stuck in a plug-in."""
 
     def __init__(self, read: _Read) -> None:

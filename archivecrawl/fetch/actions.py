@@ -8,7 +8,7 @@ from scrapy.crawler import Crawler
 
 from archivecrawl.common.urls import UrlPattern
 from archivecrawl.common.urls.actions import has_acting_verb, has_token, is_dashboard, is_logout
-from archivecrawl.items import MARKED, WITH_TOKEN, Entry, Hop, Refusal, Status, capture_of
+from archivecrawl.items import MARKED, WITH_TOKEN, AttemptAborted, Entry, Hop, Status, capture_of
 from archivecrawl.runtime.secrets.tracker import Secrets
 from archivecrawl.runtime.worker import Worker
 
@@ -33,13 +33,15 @@ class ActionsMiddleware:
             return
         entry = capture.entry
         # The operator asked for a seed, and so did a spider for a form that it submits.
-        is_meant = entry.payload is not None and (request.method != "GET" or request.dont_filter)
+        is_meant = entry.request_data is not None and (
+            request.method != "GET" or request.dont_filter
+        )
         if entry.is_seed or entry.is_prerequisite or is_meant:
             return
         patterns = capture.config.fetch.allow_actions
         reason = _reason_to_leave(entry, request.method)
         if reason and not any(_pattern(each).search(entry.url) for each in patterns):
-            raise Refusal(Status.BLOCKED_BY_SETTING, reason)
+            raise AttemptAborted(Status.BLOCKED_BY_SETTING, reason)
 
 
 def _reason_to_leave(entry: Entry, method: str) -> str:

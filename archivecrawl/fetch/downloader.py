@@ -17,7 +17,7 @@ from archivecrawl.fetch.http.load import Load, file_budget
 from archivecrawl.fetch.partial import PartialDownloads
 from archivecrawl.items import capture_of
 from archivecrawl.runtime.scrapy_internals import CaptureSignal, has_receivers
-from archivecrawl.signals import capture_answered
+from archivecrawl.signals import download_finished
 
 logger = logging.getLogger(__name__)
 
@@ -36,7 +36,7 @@ class Downloader(downloader.Downloader):
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
-        self._answered = CaptureSignal(crawler, capture_answered)
+        self._answered = CaptureSignal(crawler, download_finished)
         self._partial = PartialDownloads(crawler)
         self._load = Load.of(crawler)
         if self.total_concurrency == file_budget().fetches:

@@ -12,7 +12,7 @@ from archivecrawl import signals
 from archivecrawl.common.http.exchange import Truncation
 from archivecrawl.common.http.spool import IN_MEMORY
 from archivecrawl.common.status import DISREGARDED, RETRIED
-from archivecrawl.items import Capture, Exchange, Refusal, Status
+from archivecrawl.items import AttemptAborted, Capture, Exchange, Status
 
 #: What a part's capture and response take in memory, besides its body.
 _OVERHEAD = 10_000
@@ -74,18 +74,18 @@ class PartialDownloads:
                 self._hold(_Part(_copy(capture), response))
             capture.exchange, capture.digest = None, ""
             timed_out = exchange.truncated is Truncation.TIME
-            raise Refusal(Status.TIMEOUT if timed_out else Status.CONNECTION_LOST)
+            raise AttemptAborted(Status.TIMEOUT if timed_out else Status.CONNECTION_LOST)
         return response if is_better else self._restore(capture)
 
     def after_failure(self, capture: Capture, error: object) -> Response | None:
         """The part that an earlier attempt got, if this one was the URL's last."""
         if capture.entry.key not in self._parts or not _is_ours(capture):
             return None
-        status = error.status if isinstance(error, Refusal) else Status.RUNTIME_EXCEPTION
+        status = error.status if isinstance(error, AttemptAborted) else Status.RUNTIME_EXCEPTION
         is_retried = capture.started and status in RETRIED and _has_attempts_left(capture)
         if is_retried or status == Status.DEFERRED:
             return None
-        if status in DISREGARDED or not isinstance(error, Refusal):
+        if status in DISREGARDED or not isinstance(error, AttemptAborted):
             self._write(self._release(capture.entry.key).capture)
             return None
         return self._restore(capture)

@@ -15,7 +15,7 @@ from archivecrawl.common.status import REDIRECTS
 from archivecrawl.common.urls import authority, origin
 from archivecrawl.fetch.http.connector import UNVERIFIED
 from archivecrawl.fetch.http.request import LOGIN_BODY
-from archivecrawl.items import Capture, Refusal, Status, capture_of
+from archivecrawl.items import AttemptAborted, Capture, Status, capture_of
 from archivecrawl.job.job import Job
 from archivecrawl.job.secrets import is_secret_header, secret_headers
 from archivecrawl.job.seeds.line import Schemeless
@@ -58,7 +58,7 @@ class SecretsMiddleware:
             _withhold(names, request, capture)
         # The headers of a page's own requests hold nothing that the page does not show.
         if not entry.context.startswith("browser:"):
-            is_spiders = entry.payload is not None
+            is_spiders = entry.request_data is not None
             if secrets.find_in(request, entry, is_spiders=is_spiders):
                 capture.sends_secret = True
                 if is_http:
@@ -86,7 +86,7 @@ class SecretsMiddleware:
 
     def process_exception(self, request: Request, exception: Exception) -> None:
         capture = capture_of(request)
-        if capture and isinstance(exception, Refusal) and UNVERIFIED in exception.annotation:
+        if capture and isinstance(exception, AttemptAborted) and UNVERIFIED in exception.annotation:
             # The host is not down, and another try would end the same.
             exception.status = Status.OTHER_PREREQUISITE_FAILED
             self._alert_once(

@@ -124,7 +124,7 @@ class Bounces:
             self._remember(key, _Redirect(target, way_back))
         redirect, wall = self._redirects[key], self._walls[target]
         redirect.count += 1
-        is_page = capture.entry.payload is None and capture.status in TEMPORARY_REDIRECTS
+        is_page = capture.entry.request_data is None and capture.status in TEMPORARY_REDIRECTS
         if is_page and not is_way_back and redirect.count <= MAX_BOUNCES:
             wall.waiting[key] = None
         elif wall.has_let_through or (wall.is_promising and redirect.count > MAX_BOUNCES):

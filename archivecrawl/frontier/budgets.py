@@ -7,7 +7,7 @@ from enum import Enum, auto
 import msgspec
 
 from archivecrawl.common.status import is_captured
-from archivecrawl.frontier.stores.protocol import SEED_OUTCOMES, WHOLE_RUN, Host
+from archivecrawl.frontier.stores.protocol import SEED_OUTCOMES, WHOLE_RUN, HostState
 from archivecrawl.items import Capture, Entry
 from archivecrawl.job.config.frontier import BudgetsConfig
 from archivecrawl.job.job import Job
@@ -56,7 +56,9 @@ class Budgets:
         overrides = [(o.match, o.limits) for o in self._job.config.overrides]
         return repr((self._job.config.limits, overrides))
 
-    def allow(self, entry: Entry, limits: BudgetsConfig, host: Host, in_flight: int) -> Allowance:
+    def allow(
+        self, entry: Entry, limits: BudgetsConfig, host: HostState, in_flight: int
+    ) -> Allowance:
         verdict = Allowance.GRANTED
         if entry.is_prerequisite:
             return verdict
@@ -86,7 +88,7 @@ class Budgets:
     def handed_out(self, entry: Entry) -> None:
         self._seeds_in_flight[entry.seed] += 1
 
-    def came_back(self, capture: Capture, host: Host, unsaved: Spent) -> None:
+    def came_back(self, capture: Capture, host: HostState, unsaved: Spent) -> None:
         """Charges an attempt. A seed's share is also added to `unsaved`, for the store."""
         seed, limits = capture.entry.seed, capture.config.limits
         self._seeds_in_flight[seed] -= 1
@@ -116,7 +118,7 @@ class Budgets:
 class RunLimits:
     def __init__(self, worker: Worker) -> None:
         self._worker = worker
-        saved = worker.recall("spent") or b"[0,0]"
+        saved = worker.get_state("spent") or b"[0,0]"
         self._spent = self._saved = msgspec.json.decode(saved, type=tuple[int, int])
         worker.checkpoints.before_commit.append(self._save)
 
@@ -137,4 +139,4 @@ class RunLimits:
     def _save(self) -> None:
         if self._spent != self._saved:
             self._saved = self._spent
-            self._worker.remember("spent", msgspec.json.encode(self._spent))
+            self._worker.put_state("spent", msgspec.json.encode(self._spent))

@@ -4,9 +4,9 @@ from scrapy.crawler import Crawler
 from scrapy.utils.misc import build_from_crawler
 
 from archivecrawl.common.errors import JobError, did_you_mean
-from archivecrawl.frontier.host_frontier import PoliteFrontier
+from archivecrawl.frontier.host_frontier import HostQueueFrontier
 from archivecrawl.frontier.order import Order, PriorityOrder
-from archivecrawl.frontier.politeness.saved_delays import Waits
+from archivecrawl.frontier.politeness.saved_delays import SavedDelays
 from archivecrawl.frontier.protocol import Frontier
 from archivecrawl.frontier.queue_view import frontier_file
 from archivecrawl.frontier.revisit import RevisitOrder
@@ -30,12 +30,12 @@ def build_frontier(crawler: Crawler) -> Frontier:
         frontier: Frontier = build_from_crawler(frontier_class(job), crawler)
         return frontier
     store, order = _store(worker, crawler), order_class(job)(job.config)
-    return PoliteFrontier(job, store, order, worker.alert, waits=Waits(worker))
+    return HostQueueFrontier(job, store, order, worker.alert, saved_delays=SavedDelays(worker))
 
 
 def _store(worker: Worker, crawler: Crawler) -> Store:
     if worker.shared is None:
-        return SqliteStore(frontier_file(worker.run), worker.name, worker.fellows)
+        return SqliteStore(frontier_file(worker.run), worker.name, worker.peer_names)
     from archivecrawl.frontier.stores.redis.worker_store import WorkerStore
 
     return WorkerStore(worker, worker.shared, crawler.settings)
@@ -49,7 +49,7 @@ def check(job: Job) -> None:
 def frontier_class(job: Job) -> type[Frontier]:
     path = job.config.frontier.use
     if not path:
-        return PoliteFrontier
+        return HostQueueFrontier
     return load_class(path, "frontier.use", job.folder, Frontier)  # type: ignore[type-abstract]
 
 

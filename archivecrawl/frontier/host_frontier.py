@@ -19,14 +19,14 @@ from archivecrawl.frontier.order import Order
 from archivecrawl.frontier.outcomes import Outcomes
 from archivecrawl.frontier.politeness import delays
 from archivecrawl.frontier.politeness.health import REFUSING
-from archivecrawl.frontier.politeness.ready_queues import ADDRESS, Server, Workbench
-from archivecrawl.frontier.politeness.saved_delays import Waits
+from archivecrawl.frontier.politeness.ready_queues import ADDRESS, ReadyQueues, Server
+from archivecrawl.frontier.politeness.saved_delays import SavedDelays
 from archivecrawl.frontier.protocol import Frontier, FrontierStatus
 from archivecrawl.frontier.revisit import RevisitOrder
 from archivecrawl.frontier.stores.host_queue import HostQueue
 from archivecrawl.frontier.stores.leases import Leases
 from archivecrawl.frontier.stores.protocol import BY_OPERATOR, NEVER, Store
-from archivecrawl.items import Capture, Entry, Hop, noted_addresses
+from archivecrawl.items import Capture, Entry, Hop, known_addresses
 from archivecrawl.job.job import Job
 
 logger = logging.getLogger(__name__)
@@ -35,7 +35,7 @@ logger = logging.getLogger(__name__)
 _RUN_AHEAD = 64
 
 
-class PoliteFrontier(Frontier):
+class HostQueueFrontier(Frontier):
     def __init__(
         self,
         job: Job,
@@ -43,15 +43,15 @@ class PoliteFrontier(Frontier):
         order: Order,
         alert: Callable[[str], None] = logger.warning,
         clock: Callable[[], float] = time.time,
-        waits: Waits | None = None,
+        saved_delays: SavedDelays | None = None,
     ) -> None:
         self._job = job
         self._store = store
         self._order = order
         self._clock = clock
-        self._waits = waits
+        self._saved_delays = saved_delays
         self._leases = Leases(store)
-        self._workbench = Workbench(self._server_name, self._min_delay)
+        self._ready_queues = ReadyQueues(self._server_name, self._min_delay)
         self._outcomes = Outcomes(self._leases, order, alert, clock)
         self.bounces = Bounces(self.add, self._reopen)
         #: The queues that await a redirect: one found since the last checkpoint, or before it.
@@ -71,7 +71,7 @@ class PoliteFrontier(Frontier):
         #: The links of finished captures that there has not yet been time to queue, in order.
         self._backlog: deque[Iterator[None]] = deque()
         self._starved = False
-        self._hungry = False
+        self._has_idle_connections = False
 
     def add(self, entries: Iterable[Entry]) -> None:
         added, queues = self._leases.changes.added, self._leases.queues
@@ -87,19 +87,19 @@ class PoliteFrontier(Frontier):
         now = self._clock()
         if now > self._leases.valid_until or not self._run_allows_another():
             return None
-        while turn := self._workbench.next(now):
+        while turn := self._ready_queues.next(now):
             queue, server = turn
             entry = self._hand_out(queue, server, now)
-            self._workbench.place_server(server)
+            self._ready_queues.schedule_server(server)
             if entry:
                 return entry
-        self._hungry = True
+        self._has_idle_connections = True
         return None
 
     def answered(self, capture: Capture) -> None:
         has_room = self._in_flight - len(self._connected) < _RUN_AHEAD and capture.size <= IN_MEMORY
         if has_room and _changes_no_plans(capture):
-            capture.host_went_on = True
+            capture.host_released = True
             self._disconnect(capture, self._leases.queues[capture.entry.host])
 
     def finished(self, capture: Capture) -> bool:
@@ -117,32 +117,32 @@ class PoliteFrontier(Frontier):
             queue.awaits_redirect = self._starved = True
             self._awaiting.append(queue)
         self._leases.touch(queue)
-        self._workbench.place(queue)
+        self._ready_queues.schedule(queue)
         self._starved = self._starved or not queue.has_entries
         return not capture.requeued
 
     def status(self) -> FrontierStatus:
-        offer, queues = self._leases.offer, self._leases.queues.values()
+        grant, queues = self._leases.grant, self._leases.queues.values()
         has_work = (
-            offer.pending
-            or any(why in self._waits_out for why in offer.held.values())
+            grant.pending
+            or any(why in self._waits_out for why in grant.held.values())
             or any(not queue.is_idle for queue in queues)
         )
         at_limit = has_work and self._budgets.run_allows(0) is Allowance.EXHAUSTED
         return FrontierStatus(
-            offer.queued,
+            grant.queued,
             pending=(has_work and not at_limit) or not self._leases.is_settled,
-            refusing=tuple(host for host, why in offer.held.items() if why == REFUSING),
+            refusing=tuple(host for host, why in grant.held.items() if why == REFUSING),
             at_limit=at_limit,
             seed_outcomes=self._budgets.seed_outcomes,
-            waiting=self._waits.describe() if self._waits else "",
+            waiting=self._saved_delays.describe() if self._saved_delays else "",
         )
 
-    def notes(self, host: str) -> Mapping[str, Any]:
-        return self._leases.queues[host].notes
+    def host_data(self, host: str) -> Mapping[str, Any]:
+        return self._leases.queues[host].host_data
 
-    def note(self, host: str, learned: Mapping[str, Any]) -> None:
-        self._leases.note(self._leases.queues[host], learned)
+    def update_host_data(self, host: str, updates: Mapping[str, Any]) -> None:
+        self._leases.update_host_data(self._leases.queues[host], updates)
 
     def hold(self, host: str) -> None:
         """Fetches nothing more from a host, and keeps its queue, until it is released."""
@@ -155,7 +155,7 @@ class PoliteFrontier(Frontier):
         self._leases.release(host, self._clock())
 
     def next_due(self) -> float | None:
-        return self._workbench.next_due() if self._clock() < self._leases.valid_until else None
+        return self._ready_queues.next_due() if self._clock() < self._leases.valid_until else None
 
     def is_starved(self) -> bool:
         return self._starved
@@ -181,21 +181,21 @@ class PoliteFrontier(Frontier):
         if changes:
             await self._leases.apply(changes)
         if (budgets := self._budgets.fingerprint) != self._budgets_as_stored:
-            await self._store.reconsider(budgets, REFUSING)
+            await self._store.wake_blocked(budgets, REFUSING)
             self._budgets_as_stored = budgets
-        hungry, self._hungry = self._hungry, False
-        claims = self._workbench.claims(self._clock(), alone=self._leases.offer.workers == 1)
-        await self._leases.renew(self._clock(), claims, hungry=hungry)
-        offer = self._leases.offer
-        if offer.rewound:
+        has_idle_connections, self._has_idle_connections = self._has_idle_connections, False
+        claims = self._ready_queues.claims(self._clock(), alone=self._leases.grant.workers == 1)
+        await self._leases.renew(self._clock(), claims, has_idle_connections=has_idle_connections)
+        grant = self._leases.grant
+        if grant.rewound:
             self._recent.clear()
-        self._budgets.learn(offer.spent, self._leases.changes.spent, offer.workers)
-        self._workbench.grant(claims, offer.granted, alone=offer.workers == 1)
+        self._budgets.learn(grant.spent, self._leases.changes.spent, grant.workers)
+        self._ready_queues.grant(claims, grant.granted, alone=grant.workers == 1)
         while self._awaited:
             queue = self._awaited.pop()
             queue.awaits_redirect = queue in self._awaiting
         for queue in self._leases.queues.values():
-            self._workbench.place(queue)
+            self._ready_queues.schedule(queue)
 
     async def close(self) -> None:
         try:
@@ -211,7 +211,7 @@ class PoliteFrontier(Frontier):
         if entry.url.startswith("dns:"):
             return entry.url
         if self._job.config_for(entry.url).politeness.per_address:
-            for address in noted_addresses(queue.notes, hostname(entry.url)):
+            for address in known_addresses(queue.host_data, hostname(entry.url)):
                 return ADDRESS + address
         return authority(entry.url)
 
@@ -228,10 +228,13 @@ class PoliteFrontier(Frontier):
         if host.crawl_delay and queue.in_flight:
             return None
         config = self._job.config_for(head.url)
-        if self._waits and (owed := self._waits.owed(host.name, config.politeness)) > now:
+        if (
+            self._saved_delays
+            and (owed := self._saved_delays.pop_delay(host.name, config.politeness)) > now
+        ):
             host.due = owed
             self._leases.touch(queue)
-            self._workbench.place(queue)
+            self._ready_queues.schedule(queue)
             return None
         allowance = self._budgets.allow(head, config.limits, host, queue.in_flight)
         if allowance is Allowance.UNDECIDED:
@@ -240,7 +243,7 @@ class PoliteFrontier(Frontier):
         if allowance is Allowance.EXHAUSTED:
             self._leases.changes.requeued.append(replace(entry, due=NEVER))
             self._starved = self._starved or not queue.has_entries
-            self._workbench.place(queue)
+            self._ready_queues.schedule(queue)
             return None
         queue.in_flight += 1
         server.in_flight += 1
@@ -256,17 +259,17 @@ class PoliteFrontier(Frontier):
         self._connected[id(entry)] = server
         self._budgets.handed_out(entry)
         self.bounces.handed_out(entry)
-        self._workbench.place(queue)
+        self._ready_queues.schedule(queue)
         return entry
 
     def _disconnect(self, capture: Capture, queue: HostQueue) -> None:
         if server := self._connected.pop(id(capture.entry), None):
             server.in_flight -= 1
             if capture.started and not capture.is_lookup:
-                _rest(capture, queue, server)
-                if self._waits:
-                    self._waits.keep(capture)
-            self._workbench.place_server(server)
+                _start_delay(capture, queue, server)
+                if self._saved_delays:
+                    self._saved_delays.keep(capture)
+            self._ready_queues.schedule_server(server)
 
     def _reopen(self, keys: Iterable[str]) -> None:
         self._leases.changes.reopened += keys
@@ -301,10 +304,10 @@ def _changes_no_plans(capture: Capture) -> bool:
     counts_bytes = limits.bytes or limits.bytes_per_host or limits.bytes_per_seed
     is_plain = 200 <= capture.status < 400 and not capture.entry.is_prerequisite
     may_bounce = capture.status in TEMPORARY_REDIRECTS
-    return is_plain and not (capture.learned or counts_bytes or may_bounce)
+    return is_plain and not (capture.host_data_updates or counts_bytes or may_bounce)
 
 
-def _rest(capture: Capture, queue: HostQueue, server: Server) -> None:
+def _start_delay(capture: Capture, queue: HostQueue, server: Server) -> None:
     """Starts the waits that follow a fetch."""
     host, delay = queue.host, delays.delay_after(capture)
     server.due = max(server.due, capture.ended + delay)

@@ -17,7 +17,7 @@ logger = logging.getLogger(__name__)
 #: While the network is away, each host is tried at least this often.
 _OUTAGE_RETRY = 30
 #: More prerequisites in a row than this, and a plug-in must be keeping them from being met.
-_MAX_DETOURS = 50
+_MAX_PREREQUISITES = 50
 
 
 class Outcomes:
@@ -32,7 +32,7 @@ class Outcomes:
 
     def settle(self, capture: Capture, queue: HostQueue) -> None:
         """Finishes the URL, or sets `capture.requeued` and arranges for another attempt."""
-        if capture.prerequisite and queue.detours > _MAX_DETOURS:
+        if capture.prerequisite and queue.prerequisite_count > _MAX_PREREQUISITES:
             capture.status = Status.OTHER_PREREQUISITE_FAILED
         if capture.status == Status.DEFERRED:
             self._put_back(capture, queue)
@@ -102,9 +102,9 @@ class Outcomes:
             queue.prerequisites = [other for other in queue.prerequisites if other is not entry]
             queue.probe = None if entry is queue.probe else queue.probe
             if entry.key and capture.is_answered:
-                queue.strike(entry.key)
+                queue.mark_fetched(entry.key)
         else:
-            queue.detours = queue.detours if capture.prerequisite else 0
+            queue.prerequisite_count = queue.prerequisite_count if capture.prerequisite else 0
             wait = None if entry.is_render else self._revisit(capture)
         if wait is not None:
             if (entry.history or {}).get(MAY_BOUNCE):
@@ -129,7 +129,7 @@ class Outcomes:
     def _conclude_probe(self, capture: Capture, queue: HostQueue) -> None:
         host = queue.host
         if capture.status in UNANSWERED:
-            self._leases.note(queue, {DEAD_UNTIL: capture.ended + health.DEAD_WAIT})
+            self._leases.update_host_data(queue, {DEAD_UNTIL: capture.ended + health.DEAD_WAIT})
             self._alert(f"{host.name} has stopped answering. Its queue fails untried.")
         elif capture.status in REFUSALS or capture.entry.attempts > 1:
             # The host was at fault, so what it refused deserves another chance.

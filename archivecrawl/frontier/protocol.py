@@ -50,15 +50,15 @@ class Frontier(ABC):
     def answered(self, capture: Capture) -> None:  # noqa: B027
         """A response has come, and is yet to be read and written. Its host may be free by now."""
 
-    def notes(self, host: str) -> Mapping[str, Any]:
+    def host_data(self, host: str) -> Mapping[str, Any]:
         """What has been learned about a host that an entry was just handed out for."""
-        return self._notes.get(host, {})
+        return self._host_data.get(host, {})
 
-    def note(self, host: str, learned: Mapping[str, Any]) -> None:
-        self._notes.setdefault(host, {}).update(learned)
+    def update_host_data(self, host: str, updates: Mapping[str, Any]) -> None:
+        self._host_data.setdefault(host, {}).update(updates)
 
     @cached_property
-    def _notes(self) -> dict[str, dict[str, Any]]:
+    def _host_data(self) -> dict[str, dict[str, Any]]:
         return {}
 
     def next_due(self) -> float | None:

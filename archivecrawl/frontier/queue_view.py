@@ -12,11 +12,11 @@ import msgspec
 
 from archivecrawl.common.urls import UrlPattern
 from archivecrawl.frontier.politeness.health import REFUSING
-from archivecrawl.frontier.stores.protocol import BY_OPERATOR, NEVER, Host
+from archivecrawl.frontier.stores.protocol import BY_OPERATOR, NEVER, HostState
 from archivecrawl.items import Entry
 from archivecrawl.job.state.amendments import Amendments, Exclude
 from archivecrawl.job.state.database import damaged
-from archivecrawl.job.state.files import replacing
+from archivecrawl.job.state.files import atomic_write
 from archivecrawl.job.state.runs import Run
 
 #: Why a host is held, as the operator is told.
@@ -64,13 +64,13 @@ class Snapshot(msgspec.Struct):
     """Part of a frontier that is kept elsewhere than in the job's folder."""
 
     #: Each with how many entries are queued, ready and over budget, and when the next is due.
-    hosts: list[tuple[Host, int, int, int, float]] = []
+    hosts: list[tuple[HostState, int, int, int, float]] = []
     entries: list[Entry] = []
 
 
 def save_snapshot(run: Run, worker: str, snapshot: Snapshot) -> None:
     """A file each, with the time in its first line: so the latest wins however they are copied."""
-    with replacing(run.state / f"queues.{worker}.jsonl", durable=False) as file:
+    with atomic_write(run.state / f"queues.{worker}.jsonl", durable=False) as file:
         file.write(b"%d\n%s\n" % (time.time_ns(), msgspec.json.encode(snapshot)))
 
 
@@ -81,7 +81,7 @@ def frontier_file(run: Run) -> Path:
 def host_queues(run: Run) -> Iterator[QueueView]:
     """The hosts that have a queue, as of the last checkpoint."""
     for host, *counts in _rows(run, _HOSTS):
-        yield _view(msgspec.json.decode(host, type=Host), *counts)
+        yield _view(msgspec.json.decode(host, type=HostState), *counts)
     yield from (_view(*row) for row in _snapshot(run).hosts)
 
 
@@ -121,7 +121,7 @@ def _snapshot(run: Run) -> Snapshot:
         return Snapshot()
 
 
-def _view(host: Host, queued: int, ready: int, over_budget: int, soonest: float) -> QueueView:
+def _view(host: HostState, queued: int, ready: int, over_budget: int, soonest: float) -> QueueView:
     now = time.time()
     due = max(host.due, now if ready else soonest)
     if host.held:

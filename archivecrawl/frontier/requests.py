@@ -13,16 +13,16 @@ from archivecrawl.common.http.spool import Spool
 from archivecrawl.common.recent import RecentSet
 from archivecrawl.common.status import REDIRECTS
 from archivecrawl.common.urls import authority, resolve
-from archivecrawl.frontier.serialize import Payloads, unique_key
+from archivecrawl.frontier.serialize import StoredRequests, unique_key
 from archivecrawl.items import CALLBACKS, CAPTURE, Capture, Entry, Exchange, Hop, Link, Status
 
 
-class Requests:
+class ArchiveRequestAdapter:
     def __init__(self, crawler: Crawler) -> None:
         spider: Any = crawler.spider
         self._callback, self._errback = spider.fetched, spider.failed
         self._fingerprinter = crawler.request_fingerprinter
-        self.payloads = Payloads(crawler)
+        self.stored = StoredRequests(crawler)
 
     def to_entry(self, request: Request) -> Entry | None:
         """For a request that a subclass or a plug-in made. Links never become requests."""
@@ -32,13 +32,13 @@ class Requests:
             entry.key = unique_key()
         elif request.method != "GET" or request.body:
             entry.key = self._fingerprinter.fingerprint(request).hex()
-        entry.priority, entry.payload = request.priority, self.payloads.dump(request)
+        entry.priority, entry.request_data = request.priority, self.stored.dump(request)
         return entry
 
     def to_request(self, capture: Capture) -> Request | None:
         entry, url = capture.entry, capture.request_url
         meta = {CAPTURE: capture, "verbatim_url": True, "download_slot": entry.host}
-        own = self.payloads.load(entry, url) if entry.payload else None
+        own = self.stored.load(entry, url) if entry.request_data else None
         if own is None:
             return Request(url, self._callback, errback=self._errback, meta=meta)
         if own.callback != self._callback:
@@ -57,12 +57,12 @@ def _entry(url: str, parent: Capture | None) -> Entry:
     return entry
 
 
-class GuestRequests:
+class SpiderRequestAdapter:
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler
         self._recent = RecentSet()
         self._captures: WeakKeyDictionary[Request, Capture] = WeakKeyDictionary()
-        self.payloads = Payloads(crawler)
+        self.stored = StoredRequests(crawler)
         crawler.signals.connect(self._reached, signals.request_reached_downloader)
         crawler.signals.connect(self._downloaded, signals.response_downloaded)
         crawler.signals.connect(self._left, signals.request_left_downloader)
@@ -78,12 +78,12 @@ class GuestRequests:
                 return None
         self._crawler.stats.inc_value("scheduler/enqueued")
         url = resolve(request.url) or request.url
-        payload = self.payloads.dump(request) | {"url": request.url}
-        return Entry(key, authority(url), request.priority, 0, url, payload=payload)
+        payload = self.stored.dump(request) | {"url": request.url}
+        return Entry(key, authority(url), request.priority, 0, url, request_data=payload)
 
     def to_request(self, capture: Capture) -> Request | None:
         entry, config = capture.entry, capture.config
-        request = self.payloads.load(entry, (entry.payload or {}).get("url", entry.url))
+        request = self.stored.load(entry, (entry.request_data or {}).get("url", entry.url))
         if request:
             self._crawler.stats.inc_value("scheduler/dequeued")
             self._captures[request] = capture

@@ -30,7 +30,7 @@ class RevisitOrder(PriorityOrder):
         # These two held for this fetch alone.
         entry.url = history.pop("url", entry.url)
         history.pop(MAY_BOUNCE, None)
-        if entry.payload is None:
+        if entry.request_data is None:
             entry.priority = self._by_rules(entry)
         if exchange is None or capture.status == 429 or capture.status >= 500:
             # A failure says nothing of how often the page changes.

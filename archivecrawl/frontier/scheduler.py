@@ -22,9 +22,9 @@ from archivecrawl.common.recent import RecentSet
 from archivecrawl.common.status import TRY_LATER
 from archivecrawl.frontier.budgets import RunLimits
 from archivecrawl.frontier.factory import build_frontier
-from archivecrawl.frontier.host_frontier import PoliteFrontier
+from archivecrawl.frontier.host_frontier import HostQueueFrontier
 from archivecrawl.frontier.politeness import health
-from archivecrawl.frontier.requests import GuestRequests, Requests
+from archivecrawl.frontier.requests import ArchiveRequestAdapter, SpiderRequestAdapter
 from archivecrawl.items import Capture, Entry, Hop
 from archivecrawl.job.seeds.reader import seed_urls
 from archivecrawl.job.state.amendments import Add, Amendment, Hold, Release
@@ -44,7 +44,9 @@ class Scheduler(BaseScheduler):
         self._limits = RunLimits(self._worker)
         #: For another spider, whose captures are the scheduler's own and reach no writer.
         self._is_guest = not follows_seeds(crawler)
-        self._requests = GuestRequests(crawler) if self._is_guest else Requests(crawler)
+        self._requests = (
+            SpiderRequestAdapter(crawler) if self._is_guest else ArchiveRequestAdapter(crawler)
+        )
         self._in_flight: dict[Capture, Request] = {}
         self._free_slots: list[int] = []
         self._given_up = RecentSet()
@@ -55,12 +57,12 @@ class Scheduler(BaseScheduler):
         self._sentinel = Request("data:,", dont_filter=True, meta={"allow_offsite": True})
         self._alarm: asyncio.TimerHandle | None = None
         self._alarm_time = 0.0
-        crawler.signals.connect(self._processed, signals.capture_processed)
+        crawler.signals.connect(self._processed, signals.attempt_finished)
         crawler.signals.connect(self._amended, signals.amended)
         crawler.signals.connect(self._check_order, scrapy_signals.spider_opened)
         crawler.signals.connect(self._idle, scrapy_signals.spider_idle)
         if not self._is_guest:
-            crawler.signals.connect(self._answered, signals.capture_answered)
+            crawler.signals.connect(self._answered, signals.download_finished)
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> BaseScheduler:  # type: ignore[override]
@@ -106,7 +108,7 @@ class Scheduler(BaseScheduler):
             self._prepare_for_next()
             return None
         config = self._worker.job.config_for(entry.url)
-        capture = Capture(entry, config, self.frontier.notes(entry.host))
+        capture = Capture(entry, config, self.frontier.host_data(entry.host))
         capture.slot = self._free_slots.pop() if self._free_slots else len(self._in_flight) + 1
         request = self._requests.to_request(capture)
         # One that cannot be restored never reaches the engine, and so is reclaimed.
@@ -117,9 +119,9 @@ class Scheduler(BaseScheduler):
 
     async def _open(self) -> None:
         await self.frontier.open()
-        if isinstance(self.frontier, PoliteFrontier):
-            self.frontier.bounces.load(self._worker.recall("bounces"))
-        await self.frontier.acknowledge(self._worker.recall("frontier") or b"")
+        if isinstance(self.frontier, HostQueueFrontier):
+            self.frontier.bounces.load(self._worker.get_state("bounces"))
+        await self.frontier.acknowledge(self._worker.get_state("frontier") or b"")
         self._worker.checkpoints.before_cut.append(self.frontier.catch_up)
         self._worker.checkpoints.before_commit.append(self._checkpoint)
         self._worker.checkpoints.after_commit.append(self._acknowledge)
@@ -127,12 +129,12 @@ class Scheduler(BaseScheduler):
 
     def _check_order(self) -> None:
         order = self._worker.job.config.frontier.order.lower()
-        if (earlier := (self._worker.recall("order") or b"").decode()) not in ("", order):
+        if (earlier := (self._worker.get_state("order") or b"").decode()) not in ("", order):
             self._worker.alert(
                 f"frontier.order was {earlier} for this run. URLs that are done stay done, and "
                 "those that are queued keep their place and time. For a clean change, use --new."
             )
-        self._worker.remember("order", order.encode())
+        self._worker.put_state("order", order.encode())
 
     async def _close(self, reason: str) -> None:
         self._cancel_alarm()
@@ -141,9 +143,9 @@ class Scheduler(BaseScheduler):
         if self._seeding:
             await self._seeding
             await self._crawler.signals.send_catch_log_async(signals.closing)
-            if isinstance(self.frontier, PoliteFrontier) and len(self):
-                self._worker.remember("bounces", self.frontier.bounces.dump())
-            if not await self._worker.checkpoints.now():
+            if isinstance(self.frontier, HostQueueFrontier) and len(self):
+                self._worker.put_state("bounces", self.frontier.bounces.dump())
+            if not await self._worker.checkpoints.commit():
                 # Its steps would be tried again, on a frontier that is closed.
                 self._worker.checkpoints.abandon()
             self._worker.checkpoints.before_cut.remove(self.frontier.catch_up)
@@ -161,12 +163,12 @@ class Scheduler(BaseScheduler):
         urls = seed_urls(() if run.is_patch else run.seeds())
         while not self._worker.stopping and (batch := list(islice(urls, _SEEDS_AT_ONCE))):
             self.frontier.add(map(Entry.for_seed, batch))
-            await self._worker.checkpoints.now()
+            await self._worker.checkpoints.commit()
 
     def _checkpoint(self) -> None:
         self._changes = self.frontier.checkpoint()
         if self._changes:
-            self._worker.remember("frontier", self._changes)
+            self._worker.put_state("frontier", self._changes)
 
     async def _acknowledge(self) -> None:
         await self.frontier.acknowledge(self._changes)
@@ -204,10 +206,10 @@ class Scheduler(BaseScheduler):
             return
         self._free_slots.append(capture.slot)
         capture.requeued = not self.frontier.finished(capture)
-        if capture.learned and not capture.requeued:
-            self.frontier.note(capture.entry.host, capture.learned)
-        if capture.entry.payload and not capture.requeued:
-            self._requests.payloads.forget(capture.entry)
+        if capture.host_data_updates and not capture.requeued:
+            self.frontier.update_host_data(capture.entry.host, capture.host_data_updates)
+        if capture.entry.request_data and not capture.requeued:
+            self._requests.stored.forget(capture.entry)
         self._limits.charge(capture)
         # Another project's spider does its own retrying, so no attempt is known to be its last.
         if capture.status in TRY_LATER and not (capture.requeued or self._is_guest):
@@ -223,9 +225,9 @@ class Scheduler(BaseScheduler):
         match amendment, self.frontier:
             case Add(seeds=seeds), frontier:
                 frontier.add(map(Entry.for_seed, seed_urls(seeds)))
-            case Hold(host=host), PoliteFrontier() as frontier:
+            case Hold(host=host), HostQueueFrontier() as frontier:
                 frontier.hold(host)
-            case Release(host=host), PoliteFrontier() as frontier:
+            case Release(host=host), HostQueueFrontier() as frontier:
                 frontier.release(host)
 
     def _idle(self) -> None:
@@ -234,7 +236,7 @@ class Scheduler(BaseScheduler):
 
     def _prepare_for_next(self) -> None:
         if self.frontier.is_starved():
-            self._worker.checkpoints.soon()
+            self._worker.checkpoints.request_commit()
         due = self.frontier.next_due()
         if due is not None and (self._alarm is None or due < self._alarm_time):
             self._cancel_alarm()

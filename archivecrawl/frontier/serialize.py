@@ -40,11 +40,11 @@ _SCALARS: dict[type, tuple[Callable[[Any], Any], Callable[[Any], Any]]] = {
 _READERS = {kind.__name__: read for kind, (_, read) in _SCALARS.items()}
 
 
-class NotPlain(ValueError):
+class UnserializableRequest(ValueError):
     """A value cannot be stored, or what was stored no longer fits the code."""
 
 
-class Plain:
+class RequestCodec:
     """Whatever JSON lacks becomes a list that starts with the name of its kind, as a list does."""
 
     def __init__(self, spider: Any) -> None:
@@ -75,7 +75,7 @@ class Plain:
             with suppress(TypeError):  # it has fields that its constructor does not take
                 inspect.signature(kind).bind(**fields)
                 return ["item", class_name(kind), self.dump(fields)]
-        raise NotPlain(f"a {kind.__name__} cannot be stored")
+        raise UnserializableRequest(f"a {kind.__name__} cannot be stored")
 
     def load(self, plain: Any) -> Any:
         match plain:
@@ -94,7 +94,7 @@ class Plain:
             case ["item", name, fields] if _is_item_class(kind := _find_class(name)):
                 return kind(**self.load(fields))
             case [kind, name, *_]:
-                raise NotPlain(f"the spider's code has no {kind} {name}")
+                raise UnserializableRequest(f"the spider's code has no {kind} {name}")
         return plain
 
 
@@ -105,7 +105,7 @@ def class_name(kind: type) -> str:
 def loaded_subclass(name: str, base: type) -> Any:
     kind = _find_class(name)
     if not (isinstance(kind, type) and issubclass(kind, base)):
-        raise NotPlain(f"the spider's code has no {base.__name__} class {name}")
+        raise UnserializableRequest(f"the spider's code has no {base.__name__} class {name}")
     return kind
 
 
@@ -131,10 +131,10 @@ def _suits_json(value: Any) -> bool:
     return value is None or kind is bool or (kind is float and math.isfinite(value))
 
 
-class Payloads:
+class StoredRequests:
     def __init__(self, crawler: Crawler) -> None:
         self._stats = crawler.stats
-        self._plain = Plain(crawler.spider)
+        self._codec = RequestCodec(crawler.spider)
         #: The requests that could not be stored. As with Scrapy's JOBDIR, a stop loses them.
         self._in_memory: dict[str, Request] = {}
 
@@ -147,8 +147,8 @@ class Payloads:
         kind = class_name(type(request))
         try:
             loaded_subclass(kind, Request)
-            return {"class": kind, "arguments": self._plain.dump(arguments)}
-        except (NotPlain, RecursionError) as error:
+            return {"class": kind, "arguments": self._codec.dump(arguments)}
+        except (UnserializableRequest, RecursionError) as error:
             if not self._stats.get_value("scheduler/unserializable"):
                 logger.warning("%s, and any like it, will not outlive a stop: %s", request, error)
             self._stats.inc_value("scheduler/unserializable")
@@ -157,21 +157,21 @@ class Payloads:
 
     def load(self, entry: Entry, url: str) -> Request | None:
         """None, with an error in the log, if the request cannot be had again."""
-        payload = entry.payload or {}
+        payload = entry.request_data or {}
         try:
             if "memory" in payload:
                 if request := self._in_memory.get(payload["memory"]):
                     return request.replace(url=url)
-                raise NotPlain("it could not be stored before the crawl stopped")
+                raise UnserializableRequest("it could not be stored before the crawl stopped")
             kind: type[Request] = loaded_subclass(payload["class"], Request)
-            return kind(url=url, **self._plain.load(payload["arguments"]))
+            return kind(url=url, **self._codec.load(payload["arguments"]))
         except Exception as error:
             logger.error("Cannot restore the request for %s: %s", entry.url, error)
             return None
 
     def forget(self, entry: Entry) -> None:
-        if entry.payload:
-            self._in_memory.pop(entry.payload.get("memory", ""), None)
+        if entry.request_data:
+            self._in_memory.pop(entry.request_data.get("memory", ""), None)
 
 
 def unique_key() -> str:

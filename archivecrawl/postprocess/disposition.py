@@ -12,7 +12,7 @@ from archivecrawl.items import Capture, Status
 from archivecrawl.runtime.scrapy_internals import CaptureSignal
 
 
-class Handover:
+class DispositionPipeline:
     """Takes what the WARC writer has written from it at once, and the rest as a pipeline behind it.
 
     An item goes on only at a later turn of the event loop, and a checkpoint in between would
@@ -21,7 +21,7 @@ class Handover:
 
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler
-        self._capture_processed = CaptureSignal(crawler, signals.capture_processed)
+        self._capture_processed = CaptureSignal(crawler, signals.attempt_finished)
         self._url_finished = CaptureSignal(crawler, signals.url_finished)
         self._unclaimed: dict[Capture, asyncio.Task[None]] = {}
         crawler.signals.connect(self._hand_over, signals.captures_written)

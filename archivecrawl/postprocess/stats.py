@@ -19,7 +19,7 @@ from archivecrawl.runtime.worker import Worker
 _EXAMPLES = 20
 
 
-class Tallier:
+class TallyCounter:
     def __init__(self, crawler: Crawler) -> None:
         worker = Worker.of(crawler)
         self._tallies = worker.tallies
@@ -27,14 +27,14 @@ class Tallier:
         # A call to Scrapy's stats costs more than all the rest here, so they get sums.
         self._counts: Counter[str] = Counter()
         worker.checkpoints.before_commit.append(self._update_stats)
-        crawler.signals.connect(self.capture_processed, signals.capture_processed)
+        crawler.signals.connect(self.attempt_finished, signals.attempt_finished)
         crawler.signals.connect(self.url_finished, signals.url_finished)
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
         return cls(crawler)
 
-    def capture_processed(self, capture: Capture) -> None:
+    def attempt_finished(self, capture: Capture) -> None:
         if capture.exchange:
             size = len(capture.exchange.head) + capture.size
             self._tallies.bytes_received += size

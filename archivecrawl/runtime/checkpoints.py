@@ -37,15 +37,15 @@ class Checkpoints:
         self._lock = asyncio.Lock()
         self._wanted = asyncio.Event()
         self._task: asyncio.Task[None] | None = None
-        self._beating = False
+        self._is_running = False
         self._abandoned = False
 
     def start(self) -> None:
-        self._beating = True
-        self._task = asyncio.create_task(self._beat())
+        self._is_running = True
+        self._task = asyncio.create_task(self._run_periodically())
 
     async def stop(self) -> None:
-        self._beating = False
+        self._is_running = False
         self._wanted.set()
         if self._task:
             await self._task
@@ -54,10 +54,10 @@ class Checkpoints:
         """Commits nothing more, so that the next start goes back to the last good checkpoint."""
         self._abandoned = True
 
-    def soon(self) -> None:
+    def request_commit(self) -> None:
         self._wanted.set()
 
-    async def now(self) -> bool:
+    async def commit(self) -> bool:
         """Makes all that has happened so far durable, and says whether it could."""
         async with self._lock:
             if self._abandoned:
@@ -80,13 +80,13 @@ class Checkpoints:
             await self._steps[0]()
             self._steps.popleft()
 
-    async def _beat(self) -> None:
-        while self._beating:
+    async def _run_periodically(self) -> None:
+        while self._is_running:
             self._wanted.clear()
             started = time.monotonic()
-            if not await self.now():
+            if not await self.commit():
                 await asyncio.sleep(INTERVAL)
-            elif self._beating and (took := time.monotonic() - started) > _SLOW:
+            elif self._is_running and (took := time.monotonic() - started) > _SLOW:
                 await asyncio.sleep(min(took, INTERVAL))
             with suppress(TimeoutError):
                 async with asyncio.timeout(INTERVAL):

@@ -6,7 +6,7 @@ from typing import Any
 from scrapy.crawler import Crawler
 
 from archivecrawl import signals
-from archivecrawl.items import Refusal, Status
+from archivecrawl.items import AttemptAborted, Status
 
 
 class Interruption:
@@ -19,7 +19,7 @@ class Interruption:
 
     def __enter__(self) -> None:
         if self._stopping:
-            raise Refusal(Status.DEFERRED)
+            raise AttemptAborted(Status.DEFERRED)
         self._tasks.add(asyncio.current_task())
 
     def __exit__(self, kind: type[BaseException] | None, *details: object) -> None:
@@ -27,7 +27,7 @@ class Interruption:
         self._tasks.discard(task)
         if task and kind is asyncio.CancelledError and self._stopping:
             task.uncancel()
-            raise Refusal(Status.DEFERRED) from None
+            raise AttemptAborted(Status.DEFERRED) from None
 
     def _interrupt(self) -> None:
         self._stopping = True

@@ -40,7 +40,7 @@ def is_localhost(name: str) -> bool:
     return name.rstrip(".").rpartition(".")[2] == "localhost"
 
 
-class Resolver:
+class DnsResolver:
     async def resolve(self, name: str, config: FetchConfig) -> Resolution:
         if address := overridden_address(name, config):
             return _without_dns(name, [address], "resolve")
@@ -74,13 +74,13 @@ def _without_dns(name: str, addresses: list[str], source: str) -> Resolution:
 
 async def _ask_dns(name: str, config: FetchConfig) -> Resolution:
     # Imported here because a crawl of addresses, or of names in the hosts file, starts sooner so.
-    from dns.asyncresolver import Resolver as DnsResolver
+    from dns.asyncresolver import Resolver
     from dns.exception import DNSException
     from dns.nameserver import Do53Nameserver
     from dns.resolver import Answer
 
     try:
-        resolver = DnsResolver(configure=not config.nameservers)
+        resolver = Resolver(configure=not config.nameservers)
     except DNSException as error:
         raise Unresolved(type(error).__name__) from None
     if config.nameservers:

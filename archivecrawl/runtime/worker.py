@@ -15,17 +15,17 @@ from scrapy.crawler import Crawler
 from archivecrawl import signals
 from archivecrawl.common.errors import JobError
 from archivecrawl.job.state import worker_slot
-from archivecrawl.job.state.amendments import Amendment, Amendments, Change, Command
+from archivecrawl.job.state.amendments import Amendment, Amendments, Change, ControlAmendment
 from archivecrawl.job.state.launch import removed_seeds, seeds_to_run
 from archivecrawl.job.state.layout import MAIN, worker_directory
 from archivecrawl.job.state.ledger import Ledger, SyncFailed, behind
 from archivecrawl.job.state.status import Tallies
-from archivecrawl.job.state.worker_slot import Seat
+from archivecrawl.job.state.worker_slot import WorkerSlot
 from archivecrawl.runtime.checkpoints import Checkpoints, LogFile
 from archivecrawl.runtime.context import follows_seeds, is_shell, job_of, uses_frontier
 
 if TYPE_CHECKING:
-    from archivecrawl.job.state.redis_run import SharedRun
+    from archivecrawl.job.state.redis_run import RedisRun
 
 logger = logging.getLogger(__name__)
 
@@ -53,9 +53,9 @@ class Worker:
         self.failure = ""
         self.stopping = False
         #: The run in Redis, if that is where it is.
-        self.shared: SharedRun | None = None
+        self.shared: RedisRun | None = None
         #: The other processes that were started with this one, on the same embedded frontier.
-        self.fellows: list[str] = []
+        self.peer_names: list[str] = []
         self._closing: asyncio.Task[None] | None = None
         self._bad_seeds: list[str] = []
         self._is_open = False
@@ -63,15 +63,15 @@ class Worker:
         self._launched = math.inf
         self._redis_trouble_at = -math.inf
 
-        self._seat = self._take_seat(crawler)
-        self.name, self.run = self._seat.name, self._seat.run
+        self._slot = self._open_slot(crawler)
+        self.name, self.run = self._slot.name, self._slot.run
         self.directory = worker_directory(self.job.folder, self.name)
         self.ledger = Ledger(self.directory / "ledger.db", self.job.folder.path)
         self.ledger.cut_back_logs()
         self.ledger.count_commits_in(self.run.path)
 
         self.checkpoints = Checkpoints(self.ledger, self.write_failed)
-        saved = self.recall("tallies")
+        saved = self.get_state("tallies")
         self._is_resumed, self._saved_tallies = bool(saved), saved or b"{}"
         self.tallies = msgspec.json.decode(self._saved_tallies, type=Tallies)
         self.checkpoints.before_commit.append(self._save_tallies)
@@ -79,29 +79,29 @@ class Worker:
         self._earlier_amendments = [
             made
             for made in self._amendments.read_new()
-            if not isinstance(made, Command) or made.at.timestamp() > self._launched
+            if not isinstance(made, ControlAmendment) or made.at.timestamp() > self._launched
         ]
         crawler.signals.connect(self._opened, scrapy_signals.spider_opened)
         crawler.signals.connect(self._stopped, scrapy_signals.engine_stopped)
 
-    def _take_seat(self, crawler: Crawler) -> Seat:
+    def _open_slot(self, crawler: Crawler) -> WorkerSlot:
         job, wanted = self.job, crawler.settings.get("ARCHIVE_RUN", "")
         if wanted not in ("", "new", "resume"):
             raise JobError(f'setting ARCHIVE_RUN: expected "new" or "resume", not {wanted!r}')
         if not uses_frontier(crawler):
-            return worker_slot.sit_as_guest(job)
+            return worker_slot.open_record_only(job)
         if assignment := crawler.settings.getdict(worker_slot.ASSIGNMENT):
-            self.fellows, self._bad_seeds = assignment["fellows"], assignment["bad_seeds"]
+            self.peer_names, self._bad_seeds = assignment["peer_names"], assignment["bad_seeds"]
             self._launched = assignment["launched"]
-            return worker_slot.sit_as_assigned(job, assignment["name"])
+            return worker_slot.open_supervised(job, assignment["name"])
         seeds = seeds_to_run(job, self._bad_seeds.append) if follows_seeds(crawler) else ()
         if not job.config.frontier.uses_redis:
-            return worker_slot.sit_alone(job, wanted, seeds)
+            return worker_slot.open_single(job, wanted, seeds)
         from archivecrawl.job.state import redis_run  # redis is slow to import
 
-        self.shared = redis_run.SharedRun(job, crawler.settings)
+        self.shared = redis_run.RedisRun(job, crawler.settings)
         self.shared.keep_waiting = self._keep_waiting_for_redis
-        return worker_slot.sit_with_others(job, wanted, seeds, self.shared)
+        return worker_slot.open_distributed(job, wanted, seeds, self.shared)
 
     @property
     def accepts_losses(self) -> bool:
@@ -111,19 +111,19 @@ class Worker:
     def open_log(self, name: str) -> LogFile:
         return LogFile(self.run.log_file(name, self.name), self.ledger, self.checkpoints)
 
-    def remember(self, name: str, value: bytes) -> None:
+    def put_state(self, name: str, value: bytes) -> None:
         """Keeps a value for this run, from the next checkpoint on."""
-        self.ledger.put(self.run.fact_name(name), value)
+        self.ledger.put(self.run.state_key(name), value)
 
-    def recall(self, name: str) -> bytes | None:
-        return self.ledger.get(self.run.fact_name(name))
+    def get_state(self, name: str) -> bytes | None:
+        return self.ledger.get(self.run.state_key(name))
 
     def amend(self, amendment: Amendment) -> None:
         """Changes the run, at once and for good."""
         self._amendments.append(amendment)
         self.follow_amendments()
 
-    def catch_up(self, command: Command) -> None:
+    def catch_up(self, command: ControlAmendment) -> None:
         """Obeys one that the others had before this process began."""
         if self._is_open:
             self._announce([command])
@@ -196,7 +196,7 @@ class Worker:
         self._alert_to_seeds("Lines left out of the seeds", self._bad_seeds)
         if self.ledger.was_behind:
             self.alert(f"{behind(self.ledger)} `archivecrawl recover` closes any WARC left open.")
-        if self._seat.is_inherited:
+        if self._slot.is_inherited:
             self.alert(
                 f"Carrying on with run {self.run.id}, which was begun in another folder. If that "
                 "folder's WARCs are gone, stop and begin again with --new."
@@ -236,16 +236,16 @@ class Worker:
         tallies = msgspec.json.encode(self.tallies)
         if tallies != self._saved_tallies:
             self._saved_tallies = tallies
-            self.remember("tallies", tallies)
+            self.put_state("tallies", tallies)
 
     async def _stopped(self) -> None:
         # A signal during a close that is already under way stops the engine before the spider.
         while self._crawler.engine.spider:
             await asyncio.sleep(0.05)
         await self.checkpoints.stop()
-        if await self.checkpoints.now():
+        if await self.checkpoints.commit():
             for path in self.ledger.unclosed_files():
                 if path.suffix == ".log":
                     self.ledger.forget_file(path)
         self.ledger.close()
-        self._seat.locks.close()
+        self._slot.locks.close()

@@ -6,7 +6,7 @@ from archivecrawl.stages import Builtin
 
 __all__ = ["DOWNLOADER_MIDDLEWARES", "SPIDER_MIDDLEWARES", "Scope", "check"]
 
-SPIDER_MIDDLEWARES = (Builtin("scope", "archivecrawl.scope.links.LinkScope", 10),)
+SPIDER_MIDDLEWARES = (Builtin("scope", "archivecrawl.scope.links.LinkScopeMiddleware", 10),)
 DOWNLOADER_MIDDLEWARES = (Builtin("scope", "archivecrawl.scope.requests.RequestScope", 100),)
 
 

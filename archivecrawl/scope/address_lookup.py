@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from archivecrawl.common.urls import hostname
 from archivecrawl.items import is_address
-from archivecrawl.runtime.resolver import Resolver, Unresolved
+from archivecrawl.runtime.resolver import DnsResolver, Unresolved
 from archivecrawl.scope.policy import Scope
 
 _AT_ONCE = 64
@@ -17,14 +17,14 @@ _SECONDS = 10
 _HOSTS_KEPT = 200_000
 
 
-class Locator:
+class AddressLookup:
     def __init__(self, scope: Scope) -> None:
         self._job = scope.job
         self._known = scope.addresses
-        self._resolver = Resolver()
+        self._resolver = DnsResolver()
         self._turns = asyncio.Semaphore(_AT_ONCE)
 
-    async def locate(self, urls: Iterable[str]) -> None:
+    async def look_up(self, urls: Iterable[str]) -> None:
         """Adds the URLs' hosts to the scope's `addresses`."""
         for name in list(islice(self._known, max(0, len(self._known) - _HOSTS_KEPT))):
             del self._known[name]

@@ -14,7 +14,7 @@ from archivecrawl import signals
 from archivecrawl.common.recent import RecentSet
 from archivecrawl.common.status import DIVERTED, REDIRECTS
 from archivecrawl.common.urls import authority
-from archivecrawl.items import Capture, Hop, Link, Refusal, Rejection
+from archivecrawl.items import AttemptAborted, Capture, Hop, Link, Rejection
 from archivecrawl.job.seeds.line import SCHEMES
 from archivecrawl.job.state.amendments import Add, Amendment
 from archivecrawl.job.state.logs import LOCATION, column, log_time
@@ -22,8 +22,8 @@ from archivecrawl.rules import Decision, Subject
 from archivecrawl.runtime.interruption import Interruption
 from archivecrawl.runtime.worker import Worker
 from archivecrawl.scope import seed_redirects
-from archivecrawl.scope.address_lookup import Locator
-from archivecrawl.scope.policy import UNLOCATED
+from archivecrawl.scope.address_lookup import AddressLookup
+from archivecrawl.scope.policy import NEEDS_ADDRESS
 from archivecrawl.scope.requests import scope_of
 from archivecrawl.scope.traps import SAME_PAGE, TRAP, SamePages, SessionLinks
 
@@ -64,11 +64,11 @@ _AT_ONCE = 2000
 _TEMPORARY = " temporary"
 
 
-class LinkScope:
+class LinkScopeMiddleware:
     def __init__(self, crawler: Crawler) -> None:
         self._worker = Worker.of(crawler)
         self._scope = scope_of(crawler)
-        self._locator = Locator(self._scope)
+        self._address_lookup = AddressLookup(self._scope)
         self._log = ScopeLog(self._worker)
         self._same_pages = SamePages(self._scope.config.max_identical_pages)
         self._sessions = SessionLinks()
@@ -122,7 +122,7 @@ class LinkScope:
         entry = capture.entry
         subject = Subject(link.url, entry.hops_to(link), entry.url, entry.seed, link.context)
         decision = self._scope.judge(subject)
-        if may_wait and decision == UNLOCATED:
+        if may_wait and decision == NEEDS_ADDRESS:
             return False
         if decision.accepted and is_trap:
             decision = Decision(False, SAME_PAGE)
@@ -142,8 +142,8 @@ class LinkScope:
         """Before they are queued: a link that is marked seen could not come back as an embed."""
         try:
             with self._interruption:
-                await self._locator.locate([capture.url, *(link.url for link in links)])
-        except Refusal:
+                await self._address_lookup.look_up([capture.url, *(link.url for link in links)])
+        except AttemptAborted:
             capture.put_back()
             return
         for link in links:
@@ -151,32 +151,32 @@ class LinkScope:
 
     def _follow_seed(self, capture: Capture) -> None:
         """Widens the scope for a seed that has moved, and tells the operator of any surprise."""
-        seed, url, territory = capture.entry.seed, capture.url, self._scope.territory
+        seed, url, prefixes = capture.entry.seed, capture.url, self._scope.prefixes
         # At once, so that the new host's robots.txt and sitemaps find the scope in place.
         redirects = [link for link in capture.links if _is_redirect(link)]
         for link in redirects:
             self._move_along(seed, link.url, is_temporary=_is_temporary(capture, link))
         # Elsewhere, only the end of the redirects counts: they may pass through any front page.
-        if not capture.hops or capture.status in REDIRECTS or territory.covering(url):
+        if not capture.hops or capture.status in REDIRECTS or prefixes.accepting_prefix(url):
             return
         is_temporary = capture.entry.context.endswith(_TEMPORARY)
         # Another worker may have seen the redirect, and its amendment be still on the way.
         self._move_along(seed, url, is_temporary=is_temporary)
-        if is_temporary and seed_redirects.is_above(seed, url, territory):
+        if is_temporary and seed_redirects.is_above(seed, url, prefixes):
             if self._is_diversion(seed, url):
                 self._worker.alert(seed_redirects.diverted_notice(seed, url))
         elif 200 <= capture.status < 300 and not seed_redirects.is_same_site(seed, url):
-            self._widen(seed_redirects.landed_elsewhere(seed, url, territory))
+            self._widen(seed_redirects.landed_elsewhere(seed, url, prefixes))
             self._worker.alert(seed_redirects.elsewhere_notice(seed, url))
 
     def _move_along(self, seed: str, url: str, *, is_temporary: bool) -> None:
-        territory = self._scope.territory
-        if seed_redirects.stays_at_home(seed, url, territory):
-            self._widen(seed_redirects.moved_along(seed, url, territory))
-        elif is_temporary and seed_redirects.is_above(seed, url, territory):
+        prefixes = self._scope.prefixes
+        if seed_redirects.stays_within_seed(seed, url, prefixes):
+            self._widen(seed_redirects.moved_along(seed, url, prefixes))
+        elif is_temporary and seed_redirects.is_above(seed, url, prefixes):
             return
         elif seed_redirects.is_same_site(seed, url):
-            lines = seed_redirects.moved_along(seed, url, territory)
+            lines = seed_redirects.moved_along(seed, url, prefixes)
             self._widen(lines)
             if lines:
                 self._worker.alert(seed_redirects.moved_notice(seed, url))
@@ -197,8 +197,8 @@ class LinkScope:
 
     def _is_diversion(self, seed: str, url: str) -> bool:
         """Whether the URL is above the seed, and not in the scope for another reason."""
-        territory = self._scope.territory
-        if not seed_redirects.is_above(seed, url, territory) or territory.covering(url):
+        prefixes = self._scope.prefixes
+        if not seed_redirects.is_above(seed, url, prefixes) or prefixes.accepting_prefix(url):
             return False
         decision = self._scope.judge(Subject(url, Hop.LINK.value, seed, seed))
         return not decision.accepted or decision.rule == "scope.one_page_beyond"
@@ -209,7 +209,7 @@ class LinkScope:
         try:
             self._worker.amend(Add(lines))
         except OSError as error:
-            self._scope.territory.add(lines)
+            self._scope.prefixes.add(lines)
             self._rejected.clear()
             self._worker.write_failed(error)
 

@@ -18,14 +18,14 @@ from archivecrawl.job.seeds.line import SCHEMES
 from archivecrawl.job.seeds.reader import read_prefix_file
 from archivecrawl.job.state.amendments import Add, Amendment, Exclude
 from archivecrawl.rules import Decision, Subject, build_rules
-from archivecrawl.scope.prefixes import Territory
+from archivecrawl.scope.prefixes import SurtPrefixes
 from archivecrawl.scope.traps import url_trap
 
 logger = logging.getLogger(__name__)
 
 OUTSIDE = Decision(False, "outside")
 #: It depends on an address. Put the hosts of the URL and its referrer in `addresses`; ask again.
-UNLOCATED = Decision(False, "outside:address-unknown")
+NEEDS_ADDRESS = Decision(False, "outside:address-unknown")
 
 #: Further embeds for the parts of a part, by how their context starts. A stylesheet may import
 #: another that names the fonts, a playlist lists playlists, and imports run deep.
@@ -39,7 +39,7 @@ class Scope:
     def __init__(self, job: Job) -> None:
         self.job = job
         self.config = config = job.config.scope
-        self.territory = Territory(config.mode)
+        self.prefixes = SurtPrefixes(config.mode)
         #: By host name, for the rules that need them; empty for a name that did not resolve.
         self.addresses: dict[str, Sequence[str]] = {}
         #: URLs that were accepted lately, and since the scope was last narrowed.
@@ -51,11 +51,11 @@ class Scope:
         self._included = [UrlPattern(text) for text in config.include if not reads_as_site(text)]
         self._too_far = Decision(False, f"scope.max_hops:{config.max_hops}")
         sites = chain(config.domains, filter(reads_as_site, config.include))
-        self.territory.add(f"+{prefix}" for site in sites for prefix in site_prefixes(site))
+        self.prefixes.add(f"+{prefix}" for site in sites for prefix in site_prefixes(site))
         #: The lines of `scope.prefix_files` that were left out.
         self.problems: list[str] = []
         for name in config.prefix_files:
-            self.territory.add(read_prefix_file(job.folder.path / name, self.problems.append))
+            self.prefixes.add(read_prefix_file(job.folder.path / name, self.problems.append))
 
     def decide(self, subject: Subject) -> Decision:
         """Whether a link belongs to the crawl, and by which rule."""
@@ -63,12 +63,12 @@ class Scope:
         for pattern in self._excluded:
             if found := pattern.search(url):
                 return _excluded_by(pattern, found)
-        if prefix := self.territory.barring(url):
+        if prefix := self.prefixes.rejecting_prefix(url):
             return Decision(False, f"prefix:-{prefix}")
         if "ip" in self._rules.kinds:
             subject.addresses = self._addresses_of(url)
             if subject.addresses is None:
-                return UNLOCATED
+                return NEEDS_ADDRESS
         decision = self._rules.decide(subject) or self._reach(subject)
         if decision.accepted and (trap := url_trap(subject, self.config)):
             return Decision(False, trap)
@@ -98,7 +98,7 @@ class Scope:
         """Follows a change to a run under way. An exclusion that is made then binds seeds too."""
         match amendment:
             case Add(seeds=lines):
-                self.territory.add(lines)
+                self.prefixes.add(lines)
                 if any(line.startswith("-") for line in lines):
                     self.admitted.clear()
             case Exclude(pattern=pattern):
@@ -110,7 +110,7 @@ class Scope:
         config = self.config
         if config.use or config.rules or config.one_page_beyond:
             return False
-        return rejection not in (self._too_far, UNLOCATED)
+        return rejection not in (self._too_far, NEEDS_ADDRESS)
 
     def _reach(self, subject: Subject) -> Decision:
         hops = subject.hops
@@ -132,19 +132,19 @@ class Scope:
             referrer = self._place(subject.via) if hops.lstrip("R") != "L" else None
             if referrer is None or referrer.accepted:
                 return Decision(True, "scope.one_page_beyond")
-            return UNLOCATED if UNLOCATED in (place, referrer) else OUTSIDE
+            return NEEDS_ADDRESS if NEEDS_ADDRESS in (place, referrer) else OUTSIDE
         return place
 
     def _place(self, url: str) -> Decision:
         """Where a URL lies, however it was reached."""
-        if prefix := self.territory.covering(url):
+        if prefix := self.prefixes.accepting_prefix(url):
             return Decision(True, f"prefix:{prefix}")
         for pattern in self._included:
             if pattern.search(url):
                 return Decision(True, f"scope.include:{pattern.pattern}")
         if self._ranges and url:
             if (addresses := self._addresses_of(url)) is None:
-                return UNLOCATED
+                return NEEDS_ADDRESS
             if network := self._ranges.find(addresses):
                 return Decision(True, f"scope.ip_ranges:{network}")
         return OUTSIDE
@@ -162,7 +162,7 @@ class Scope:
 
     def _is_own_sitemap(self, subject: Subject) -> bool:
         """A sitemap seldom lies under a seed's prefix, but may list the pages that do."""
-        if subject.context == "sitemap/url" or self.territory.mode_of(subject.seed) == "page":
+        if subject.context == "sitemap/url" or self.prefixes.mode_of(subject.seed) == "page":
             return False
         names = {hostname(url).removeprefix("www.") for url in (subject.via, subject.seed)}
         return len(names) == 1 or subject.context == "sitemap/sitemap"
@@ -188,5 +188,5 @@ def build_scope(job: Job, seeds: Iterable[str] = ()) -> Scope:
             raise
         cause = f"{type(error).__name__}: {error}"
         raise JobError(f'scope.use: cannot build "{path}": {cause}') from None
-    scope.territory.add(seeds)
+    scope.prefixes.add(seeds)
     return scope

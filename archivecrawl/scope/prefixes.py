@@ -11,7 +11,7 @@ from archivecrawl.items import is_address
 _FEW = 1000
 
 
-class Territory:
+class SurtPrefixes:
     """Built from lines as `read_seeds` returns them."""
 
     def __init__(self, mode: str) -> None:
@@ -44,13 +44,13 @@ class Territory:
     def mode_of(self, seed: str) -> str:
         return self._own_modes.get(seed, self._mode)
 
-    def covering(self, url: str) -> str | None:
+    def accepting_prefix(self, url: str) -> str | None:
         """The SURT prefix that brings a URL in."""
         if (host := authority(url)) in self._hosts and url.startswith("http"):
             return f"http://({surt_host(host)})/"
         return self._inside.longest(scope_surt(url)) if self._inside else None
 
-    def barring(self, url: str) -> str | None:
+    def rejecting_prefix(self, url: str) -> str | None:
         """The SURT prefix of a `-` line that keeps a URL out."""
         return self._barred.longest(scope_surt(url)) if self._barred else None
 

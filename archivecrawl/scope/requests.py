@@ -15,21 +15,21 @@ from archivecrawl.common.status import REDIRECTS
 from archivecrawl.common.urls import hostname, resolve, site_prefixes
 from archivecrawl.items import (
     CAPTURE,
+    AttemptAborted,
     Capture,
     Hop,
     Link,
-    Refusal,
     Status,
     capture_of,
-    noted_addresses,
+    known_addresses,
 )
 from archivecrawl.job.seeds.line import SCHEMES
 from archivecrawl.rules import Decision, Subject
 from archivecrawl.runtime.context import follows_seeds, job_of
 from archivecrawl.runtime.worker import Worker
 from archivecrawl.scope import seed_redirects
-from archivecrawl.scope.address_lookup import Locator
-from archivecrawl.scope.policy import UNLOCATED, Scope, build_scope
+from archivecrawl.scope.address_lookup import AddressLookup
+from archivecrawl.scope.policy import NEEDS_ADDRESS, Scope, build_scope
 
 logger = logging.getLogger(__name__)
 
@@ -50,7 +50,7 @@ def _build(crawler: Crawler) -> Scope:
     # In another project there may be no run, and then the job is not ours to lock.
     scope = build_scope(job, job.seeds(logger.warning))
     domains = filter(None, getattr(crawler.spider, "allowed_domains", None) or ())
-    scope.territory.add(f"+{prefix}" for domain in domains for prefix in site_prefixes(domain))
+    scope.prefixes.add(f"+{prefix}" for domain in domains for prefix in site_prefixes(domain))
     for problem in scope.problems:
         logger.warning("%s", problem)
     return scope
@@ -66,7 +66,7 @@ class RequestScope:
     def __init__(self, crawler: Crawler) -> None:
         self._stats = crawler.stats
         self._scope = scope_of(crawler)
-        self._locator = Locator(self._scope)
+        self._address_lookup = AddressLookup(self._scope)
         self._is_ours = follows_seeds(crawler)
         config = self._scope.config
         #: Only an amendment changes it. A user's class might change its mind at any time.
@@ -84,18 +84,18 @@ class RequestScope:
             parent = request.meta.get(CAPTURE) if self._is_ours else None
             subject = _found_at(parent, request) if parent else _subject(request, Hop.LINK)
             decision = self._scope.judge(subject)
-            if decision != UNLOCATED:
+            if decision != NEEDS_ADDRESS:
                 self._enforce(decision)
 
     async def process_request(self, request: Request) -> None:
         if self._is_ours and (capture := capture_of(request)):
-            if not (capture.entry.payload and _is_exempt(request)):
+            if not (capture.entry.request_data and _is_exempt(request)):
                 self._recheck(capture)
         elif not (_is_exempt(request) or _is_start(request)):
             # What never had a depth was asked for by a component, as a media pipeline's files are.
             subject = _subject(request, Hop.LINK if "depth" in request.meta else Hop.EMBED)
-            if (decision := self._scope.judge(subject)) == UNLOCATED:
-                await self._locator.locate([subject.url, subject.via])
+            if (decision := self._scope.judge(subject)) == NEEDS_ADDRESS:
+                await self._address_lookup.look_up([subject.url, subject.via])
                 decision = self._scope.judge(subject)
             self._enforce(decision)
 
@@ -105,34 +105,34 @@ class RequestScope:
             return
         subject = Subject.of_entry(capture.entry)
         decision = self._scope.judge(subject)
-        if decision == UNLOCATED:
+        if decision == NEEDS_ADDRESS:
             name = hostname(capture.url)
-            if addresses := noted_addresses(capture.notes, name):
+            if addresses := known_addresses(capture.host_data, name):
                 self._scope.addresses[name] = addresses
                 decision = self._scope.judge(subject)
         # It was accepted once, so it has the benefit of the doubt.
-        if not decision.accepted and decision != UNLOCATED:
-            raise Refusal(Status.OUT_OF_SCOPE, decision.rule)
+        if not decision.accepted and decision != NEEDS_ADDRESS:
+            raise AttemptAborted(Status.OUT_OF_SCOPE, decision.rule)
 
     def _start(self, request: Request) -> None:
-        territory, url = self._scope.territory, _resolved(request.url)
+        prefixes, url = self._scope.prefixes, _resolved(request.url)
         if not url.startswith(SCHEMES):
             return
         if not (earlier := [_resolved(each) for each in request.meta.get("redirect_urls", ())]):
-            territory.add([url])
-        elif seed_redirects.stays_at_home(seed := earlier[0], url, territory):
-            territory.add(seed_redirects.moved_along(seed, url, territory))
-        elif territory.covering(url):
+            prefixes.add([url])
+        elif seed_redirects.stays_within_seed(seed := earlier[0], url, prefixes):
+            prefixes.add(seed_redirects.moved_along(seed, url, prefixes))
+        elif prefixes.accepting_prefix(url):
             return
-        elif seed_redirects.is_above(seed, url, territory) and _is_temporary(
+        elif seed_redirects.is_above(seed, url, prefixes) and _is_temporary(
             [*earlier, url], request.meta.get("redirect_reasons", ())
         ):
             logger.warning("%s", seed_redirects.diverted_notice(seed, url))
         elif not seed_redirects.is_same_site(seed, url):
-            territory.add(seed_redirects.landed_elsewhere(seed, url, territory))
+            prefixes.add(seed_redirects.landed_elsewhere(seed, url, prefixes))
             logger.warning("%s", seed_redirects.elsewhere_notice(seed, url))
-        elif lines := seed_redirects.moved_along(seed, url, territory):
-            territory.add(lines)
+        elif lines := seed_redirects.moved_along(seed, url, prefixes):
+            prefixes.add(lines)
             logger.warning("%s", seed_redirects.moved_notice(seed, url))
 
     def _enforce(self, decision: Decision) -> None:

@@ -2,7 +2,7 @@
 
 from archivecrawl.common.urls import hostname, scope_surt, target
 from archivecrawl.common.urls.parts import registered_domain
-from archivecrawl.scope.prefixes import Territory, seed_prefix
+from archivecrawl.scope.prefixes import SurtPrefixes, seed_prefix
 
 PERMANENT_REDIRECTS = (301, 308)
 
@@ -17,31 +17,31 @@ def is_respelling(old: str, new: str) -> bool:
     return _name(old) == _name(new) and target(old).rstrip("/") == target(new).rstrip("/")
 
 
-def stays_at_home(seed: str, url: str, territory: Territory) -> bool:
+def stays_within_seed(seed: str, url: str, prefixes: SurtPrefixes) -> bool:
     """Whether a URL is in the seed's part of its host, by any scheme and port, `www.` or not."""
     if _name(seed) != _name(url):
         return False
-    if territory.mode_of(seed) in ("host", "domain") or is_respelling(seed, url):
+    if prefixes.mode_of(seed) in ("host", "domain") or is_respelling(seed, url):
         return True
     return _path(scope_surt(url)).startswith(_path(seed_prefix(seed, "prefix")))
 
 
-def is_above(seed: str, url: str, territory: Territory) -> bool:
+def is_above(seed: str, url: str, prefixes: SurtPrefixes) -> bool:
     """Whether moving the seed there, on whatever host, would give it a shallower path.
 
     That is where a site sends its visitors while a section is closed. Many sites answer 302 for a
     real move, as from `/news/` to `/en/news/`, so a move that is no wider is followed.
     """
-    if territory.mode_of(seed) in ("host", "domain") or stays_at_home(seed, url, territory):
+    if prefixes.mode_of(seed) in ("host", "domain") or stays_within_seed(seed, url, prefixes):
         return False
     new = seed_prefix(url, "prefix") if is_same_site(seed, url) else _under(url)[0]
     return _path(new).count("/") < _path(seed_prefix(seed, "prefix")).count("/")
 
 
-def moved_along(seed: str, url: str, territory: Territory) -> list[str]:
+def moved_along(seed: str, url: str, prefixes: SurtPrefixes) -> list[str]:
     """For a redirect within the seed's registered domain."""
-    mode = territory.mode_of(seed)
-    if mode == "page" or territory.covering(url):
+    mode = prefixes.mode_of(seed)
+    if mode == "page" or prefixes.accepting_prefix(url):
         return []
     prefix = seed_prefix(url, mode)
     if mode == "prefix":
@@ -52,9 +52,9 @@ def moved_along(seed: str, url: str, territory: Territory) -> list[str]:
     return [f"+{prefix}"]
 
 
-def landed_elsewhere(seed: str, url: str, territory: Territory) -> list[str]:
+def landed_elsewhere(seed: str, url: str, prefixes: SurtPrefixes) -> list[str]:
     """What is under the landing URL: for `/club`, that is `/club/photos` and not `/clubhouse`."""
-    if territory.mode_of(seed) == "page":
+    if prefixes.mode_of(seed) == "page":
         return []
     return [f"+{prefix}" for prefix in _under(url)]
 

@@ -3,4 +3,6 @@
 from archivecrawl.stages import Builtin
 
 # Just ahead of the scope, which has yet to judge the links of a capture that is rescued.
-SPIDER_MIDDLEWARES = (Builtin("rescue", "archivecrawl.spiders.archive.Rescue", 11),)
+SPIDER_MIDDLEWARES = (
+    Builtin("rescue", "archivecrawl.spiders.archive.CaptureOnErrorMiddleware", 11),
+)

@@ -16,7 +16,7 @@ from twisted.python.failure import Failure
 
 from archivecrawl.common.errors import JobError, did_you_mean
 from archivecrawl.extract.chain import ExtractorChain
-from archivecrawl.items import CALLBACKS, CAPTURE, Capture, Refusal, Status
+from archivecrawl.items import CALLBACKS, CAPTURE, AttemptAborted, Capture, Status
 from archivecrawl.runtime.context import follows_seeds
 from archivecrawl.runtime.worker import Worker
 from archivecrawl.spiders import callbacks
@@ -86,8 +86,8 @@ class ArchiveSpider(Spider):
         request: Request = failure.request  # type: ignore[attr-defined]
         capture: Capture = request.meta[CAPTURE]
         match failure.value:
-            case Refusal() as refusal:
-                capture.fail(refusal.status, refusal.annotation)
+            case AttemptAborted() as aborted:
+                capture.fail(aborted.status, aborted.annotation)
             case IgnoreRequest():
                 capture.fail(Status.BLOCKED_BY_PROCESSOR)
             case asyncio.CancelledError() if not self.crawler.crawling:
@@ -104,7 +104,7 @@ def _archive_downloads(settings: Settings) -> None:
     """Only a subclass has callbacks and items to download for, so only it pays for this."""
     # Above the add-on's downloader, and below a project's own.
     priority = SETTINGS_PRIORITIES["addon"] + 1
-    settings.set("DOWNLOADER", "archivecrawl.spiders.downloads.Downloader", priority)
+    settings.set("DOWNLOADER", "archivecrawl.spiders.downloads.ArchivingDownloader", priority)
     settings.setdefault_in_component_priority_dict("ITEM_PIPELINES", SourcePipeline, -1_000_000)
 
 
@@ -116,7 +116,7 @@ def _refuse_near_misses(arguments: Iterable[str]) -> None:
             raise JobError(f"-a {name}: unknown argument.{advice}")
 
 
-class Rescue:
+class CaptureOnErrorMiddleware:
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler
 

@@ -25,7 +25,16 @@ from archivecrawl.common.status import DISREGARDED
 from archivecrawl.common.urls import resolve
 from archivecrawl.fetch import downloader
 from archivecrawl.frontier.politeness import delays
-from archivecrawl.items import CAPTURE, Capture, Entry, Hop, Link, Refusal, Status, capture_of
+from archivecrawl.items import (
+    CAPTURE,
+    AttemptAborted,
+    Capture,
+    Entry,
+    Hop,
+    Link,
+    Status,
+    capture_of,
+)
 from archivecrawl.job.seeds.line import SCHEMES
 from archivecrawl.runtime.context import job_of
 from archivecrawl.runtime.interruption import Interruption
@@ -48,11 +57,11 @@ class _Host:
     free_at: float = 0
     has_downloads: bool = False
     #: Its addresses and its robots.txt. The frontier has these only for hosts that it holds.
-    notes: dict[str, Any] = field(default_factory=dict)
+    host_data: dict[str, Any] = field(default_factory=dict)
     turn: asyncio.Lock = field(default_factory=asyncio.Lock)
 
 
-class Downloader(downloader.Downloader):
+class ArchivingDownloader(downloader.Downloader):
     """Makes a capture of each GET that is made for a page, unless its meta has `dont_archive`."""
 
     def __init__(self, crawler: Crawler) -> None:
@@ -64,7 +73,7 @@ class Downloader(downloader.Downloader):
         self._writing: dict[Capture, asyncio.Event] = {}
         self._send = self.handlers.download_request_async
         self.handlers.download_request_async = self._send_in_turn  # type: ignore[method-assign]
-        crawler.signals.connect(self._processed, signals.capture_processed)
+        crawler.signals.connect(self._processed, signals.attempt_finished)
 
     def fetch(self, request: Request) -> Deferred[Response | Request]:  # type: ignore[override]
         source = current_source()
@@ -87,10 +96,10 @@ class Downloader(downloader.Downloader):
         parent = request.meta.get(CAPTURE, source) if hop is Hop.REDIRECT else source
         entry = parent.follow(Link(resolve(request.url) or request.url, hop, "download"))
         # A payload marks a spider's own request, which is sent as it was made.
-        entry.payload = {"download": True}
+        entry.request_data = {"download": True}
         try:
             capture, result = await self._last_attempt(entry, request)
-        except Refusal:
+        except AttemptAborted:
             # The crawl is stopping. The page's items must be made again when it resumes.
             if not source.processed:
                 source.put_back()
@@ -125,8 +134,8 @@ class Downloader(downloader.Downloader):
         while True:
             with self._interruption, suppress(KeyError):  # the frontier may not hold the host
                 scheduler: Any = self.crawler.engine.scheduler
-                host.notes = {**scheduler.frontier.notes(entry.host), **host.notes}
-            capture = Capture(entry, self._job.config_for(entry.url), host.notes)
+                host.host_data = {**scheduler.frontier.host_data(entry.host), **host.host_data}
+            capture = Capture(entry, self._job.config_for(entry.url), host.host_data)
             result = await self._attempt(capture, request)
             if capture.status == Status.DEFERRED and (detours := detours + 1) < _MAX_PREREQUISITES:
                 if capture.prerequisite:
@@ -139,7 +148,7 @@ class Downloader(downloader.Downloader):
             entry.attempts += bool(capture.started)
             capture.requeued = _is_retried(capture)
             if not capture.requeued:
-                host.notes.update(capture.learned)
+                host.host_data.update(capture.host_data_updates)
             await self._write(capture)
             if not (capture.requeued or capture.status == Status.DEFERRED):
                 return capture, result
@@ -160,8 +169,8 @@ class Downloader(downloader.Downloader):
         request = own.replace(url=url, meta=own.meta | meta) if own else Request(url, meta=meta)
         try:
             result = await maybe_deferred_to_future(self._fetch_one(request))
-        except Refusal as refusal:
-            capture.fail(refusal.status, refusal.annotation)
+        except AttemptAborted as aborted:
+            capture.fail(aborted.status, aborted.annotation)
         except IgnoreRequest:
             capture.fail(Status.BLOCKED_BY_PROCESSOR)
         except Exception as error:

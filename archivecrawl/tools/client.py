@@ -38,12 +38,12 @@ STARTING = "Starting."
 QUEUED = "Waiting for its turn."
 
 #: How long a command waits to see its effect. It takes effect even if that is later.
-_PATIENCE = 30
+_WAIT_SECONDS = 30
 _TAIL = 100_000
-_LAST_WORDS = 2000
+_MAX_ERROR_LENGTH = 2000
 
 
-class Client:
+class JobClient:
     def __init__(self, folder: JobFolder) -> None:
         self.folder = folder
         self.launcher = Launcher(folder)
@@ -215,7 +215,7 @@ class Client:
             raise WrongState(f"{self.folder.name} is not running: its state is {state}.")
 
     def _wait(self, condition: Callable[[JobStatus], bool]) -> JobStatus:
-        deadline = time.monotonic() + _PATIENCE
+        deadline = time.monotonic() + _WAIT_SECONDS
         while not condition(self.status()) and time.monotonic() < deadline:
             time.sleep(0.05)
         return self.status()
@@ -263,5 +263,5 @@ def _last_entry(path: Path, opening: str) -> str:
         text = file.read().decode(errors="replace")
     starts = [match.start() for match in re.finditer(f"^(?:{opening})", text, re.MULTILINE)]
     entry = text[starts[-1] :].strip() if starts else ""
-    half = _LAST_WORDS // 2
-    return entry if len(entry) <= _LAST_WORDS else f"{entry[:half]}\n…\n{entry[-half:]}"
+    half = _MAX_ERROR_LENGTH // 2
+    return entry if len(entry) <= _MAX_ERROR_LENGTH else f"{entry[:half]}\n…\n{entry[-half:]}"

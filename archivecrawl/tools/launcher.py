@@ -12,7 +12,7 @@ from threading import Thread
 from archivecrawl.common.errors import JobError
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.job.state.layout import launch_lock_file, lock_file, worker_directories
-from archivecrawl.job.state.lock import in_turn, is_locked
+from archivecrawl.job.state.lock import file_lock, is_locked
 from archivecrawl.job.state.runs import Run
 from archivecrawl.job.state.status import worker_status
 
@@ -46,7 +46,7 @@ class Launcher:
     def launch(self, arguments: Sequence[str], command: Sequence[str] = CRAWL) -> None:
         self._folder.state.mkdir(exist_ok=True)
         job = str(self._folder.path.absolute())
-        with in_turn(launch_lock_file(self._folder)), self._launched.open("ab") as launched:
+        with file_lock(launch_lock_file(self._folder)), self._launched.open("ab") as launched:
             if self.is_alive():
                 raise WrongState(f"{self._folder.name} is already running.")
             fcntl.flock(launched, fcntl.LOCK_EX)

@@ -18,7 +18,12 @@ from archivecrawl.job.folder import JobFolder
 from archivecrawl.job.job import Job
 from archivecrawl.job.state.amendments import Add, Amendments, Change, Exclude
 from archivecrawl.job.state.logs import column
-from archivecrawl.job.state.patches import Account, crawl_and_patches, read_account, write_account
+from archivecrawl.job.state.patches import (
+    PatchState,
+    crawl_and_patches,
+    read_patch_state,
+    write_patch_state,
+)
 from archivecrawl.job.state.runs import Run, begin_run, latest_run, new_run_id
 from archivecrawl.job.state.status import read_status
 from archivecrawl.job.state.worker_slot import take_job
@@ -70,17 +75,17 @@ def begin_patch(folder: JobFolder, *, with_browser: bool) -> Run:
     """Leaves a patch as the job's unfinished run, for a crawl to take up. It may be one already."""
     with take_job(folder):
         latest = last_run(folder)
-        account = read_account(latest)
+        patch_state = read_patch_state(latest)
         if not latest.is_finished:
-            if account is None:
+            if patch_state is None:
                 raise JobError(f"The run in {folder.path} is not finished. Resume it first.")
-            account.with_browser = with_browser
-            write_account(latest, account)
+            patch_state.with_browser = with_browser
+            write_patch_state(latest, patch_state)
             return latest
         runs, is_cut_short = crawl_and_patches(latest), _was_cut_short(latest)
         run = Run(folder, new_run_id(folder))
         run.path.mkdir()
-        write_account(run, Account(runs[0].id, with_browser, follows_links=not is_cut_short))
+        write_patch_state(run, PatchState(runs[0].id, with_browser, follows_links=not is_cut_short))
         # Each patch has copies of those before it, and a copy has its original's time.
         amendments = {made.at: made for each in runs for made in Amendments(each).read_new()}
         in_order = [amendments[at] for at in sorted(amendments)]
@@ -97,8 +102,8 @@ def _was_cut_short(latest: Run) -> bool:
     crawl, *patches = crawl_and_patches(latest)
     if (status := read_status(crawl.folder)).run == crawl.id:
         return bool(status.queued)
-    account = read_account(patches[-1]) if patches else None
-    return not account.follows_links if account else crawl.has_queue
+    patch_state = read_patch_state(patches[-1]) if patches else None
+    return not patch_state.follows_links if patch_state else crawl.has_queue
 
 
 def _unlimited(made: Exclude | Change) -> Exclude | Change:
@@ -132,7 +137,7 @@ def dry_run(job: Job, latest: Run, *, with_browser: bool) -> str:
         return survey
 
     survey = asyncio.run(examine())
-    wholeness = survey.wholeness
+    wholeness = survey.coverage
     lines = [
         f"Pages that replay whole: {wholeness}",
         f"Missing requests: {wholeness.missing:,}",

@@ -26,9 +26,9 @@ from archivecrawl.job.state.logs import CrawlLine, column, crawl_lines, log_time
 from archivecrawl.job.state.patches import crawl_and_patches
 from archivecrawl.job.state.runs import Run, all_runs, latest_run
 from archivecrawl.rules import Subject
-from archivecrawl.scope.address_lookup import Locator
+from archivecrawl.scope.address_lookup import AddressLookup
 from archivecrawl.scope.links import LOGGED_LENGTH
-from archivecrawl.scope.policy import UNLOCATED, build_scope
+from archivecrawl.scope.policy import NEEDS_ADDRESS, build_scope
 
 _MEANINGS = {
     "seed": "It is a seed.",
@@ -107,10 +107,12 @@ def verdict_of(
     for amendment in amendments:
         scope.amend(amendment)
     subject = Subject.of_entry(entry)
-    if scope.judge(subject) == UNLOCATED:
+    if scope.judge(subject) == NEEDS_ADDRESS:
         # In a thread, since the caller may have an event loop of its own.
         with ThreadPoolExecutor(1) as thread:
-            thread.submit(asyncio.run, Locator(scope).locate([entry.url, entry.via])).result()
+            thread.submit(
+                asyncio.run, AddressLookup(scope).look_up([entry.url, entry.via])
+            ).result()
     decision = scope.judge(subject)
     capture = Capture(entry, job.config_for(entry.url))
     if decision.accepted and Filter(["fetch"], job.folder, before_response).rejects(capture):

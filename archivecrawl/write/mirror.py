@@ -13,7 +13,7 @@ from scrapy.crawler import Crawler
 from archivecrawl.common.http.spool import IN_MEMORY
 from archivecrawl.common.urls import authority, target
 from archivecrawl.items import Capture, Exchange
-from archivecrawl.job.state.files import replacing
+from archivecrawl.job.state.files import atomic_write
 from archivecrawl.runtime.worker import Worker
 from archivecrawl.write.masking import Masker
 
@@ -78,7 +78,7 @@ def _save(exchange: Exchange, path: Path) -> None:
             raise ValueError(f"a compressed body of over {_MAX_DECODED} bytes is not mirrored")
         chunks = iter([content])
     path.parent.mkdir(parents=True, exist_ok=True)
-    with replacing(path, durable=False) as file:
+    with atomic_write(path, durable=False) as file:
         file.writelines(chunks)
 
 

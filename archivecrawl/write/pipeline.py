@@ -11,10 +11,10 @@ from archivecrawl.items import Capture
 from archivecrawl.runtime.worker import Worker
 from archivecrawl.write.dedup import Deduplicator, Original
 from archivecrawl.write.masking import Masked, Masker
-from archivecrawl.write.warc.batch import Draft
+from archivecrawl.write.warc.batch import PendingCapture
 from archivecrawl.write.warc.index import mark_superseded
 from archivecrawl.write.warc.records import payload_digest
-from archivecrawl.write.warc.writer import Series, Warcs
+from archivecrawl.write.warc.writer import RotatingWarcWriter, WarcFileManager
 
 #: A larger body goes to a WARC apart, so that the seconds that it takes hold no other capture up.
 _HUGE = 100_000_000
@@ -24,11 +24,14 @@ class WarcPipeline:
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler
         self._worker = Worker.of(crawler)
-        self._warcs = Warcs(crawler)
+        self._warcs = WarcFileManager(crawler)
         self._dedup = Deduplicator.of(self._worker)
         self._masker = Masker(self._worker)
-        self._ordinary, self._huge = Series(crawler, self._warcs), Series(crawler, self._warcs)
-        self._drafts: dict[Capture, Draft] = {}
+        self._ordinary, self._huge = (
+            RotatingWarcWriter(crawler, self._warcs),
+            RotatingWarcWriter(crawler, self._warcs),
+        )
+        self._pending: dict[Capture, PendingCapture] = {}
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
@@ -41,7 +44,7 @@ class WarcPipeline:
     async def close_spider(self) -> None:
         await self._ordinary.close()
         await self._huge.close()
-        await self._worker.checkpoints.now()
+        await self._worker.checkpoints.commit()
         self._dedup.close()
         try:
             await asyncio.to_thread(mark_superseded, self._worker.job.folder, self._worker.run.id)
@@ -63,10 +66,10 @@ class WarcPipeline:
 
     async def _write(self, capture: Capture, masked: Masked, others: Sequence[Original]) -> None:
         # It comes twice if a spider middleware raises after passing it on.
-        if not (draft := self._drafts.get(capture)):
-            self._drafts[capture] = draft = Draft(capture, masked, others)
-            (self._huge if draft.exchange.payload.size > _HUGE else self._ordinary).add(draft)
+        if not (pending := self._pending.get(capture)):
+            self._pending[capture] = pending = PendingCapture(capture, masked, others)
+            (self._huge if pending.exchange.payload.size > _HUGE else self._ordinary).add(pending)
         try:
-            await draft.done
+            await pending.done
         finally:
-            self._drafts.pop(capture, None)
+            self._pending.pop(capture, None)

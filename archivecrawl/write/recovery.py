@@ -17,10 +17,10 @@ from archivecrawl.job.state.worker_slot import take_job
 from archivecrawl.write.warc.finalize import (
     LOSS_ADVICE,
     Closed,
-    Sealer,
+    WarcFinalizer,
     cut,
     losses,
-    remove_if_twin,
+    remove_if_duplicate,
     save_tail,
 )
 from archivecrawl.write.warc.index import Indexes, mark_superseded
@@ -60,7 +60,7 @@ async def recover(folder: JobFolder) -> Recovery:
     try:
         with take_job(folder):
             for path in sorted(folder.warcs.glob(f"*{OPEN}")):
-                if remove_if_twin(path):
+                if remove_if_duplicate(path):
                     recovery.done.append(f"Removed {path}, all of which is in the finished file.")
             for path in ledger_paths(folder):
                 await _by_ledger(folder, path, recovery)
@@ -76,8 +76,8 @@ async def recover_worker(
 ) -> list[Closed]:
     """Closes the files of one absent worker, whose lock or whose job's the caller holds."""
     ledger.cut_back_logs()
-    sealer = Sealer(folder, ledger, Indexes(ledger, folder), ledger.worker)
-    return await sealer.seal_leftovers(accept_losses=accept_losses)
+    finalizer = WarcFinalizer(folder, ledger, Indexes(ledger, folder), ledger.worker)
+    return await finalizer.finalize_leftovers(accept_losses=accept_losses)
 
 
 async def _by_ledger(folder: JobFolder, path: Path, recovery: Recovery) -> None:
@@ -98,11 +98,11 @@ async def _without_ledger(folder: JobFolder, recovery: Recovery) -> None:
         closing(Ledger(Path(scratch, "ledger.db"), folder.path)) as ledger,
     ):
         indexes = Indexes(ledger, folder)
-        sealer = Sealer(folder, ledger, indexes, MAIN)
+        finalizer = WarcFinalizer(folder, ledger, indexes, MAIN)
         for path in sorted(folder.warcs.glob(f"*.warc.gz{OPEN}")):
             try:
                 closed = await _salvage(folder, path, indexes, recovery)
-                await sealer.seal(path)
+                await finalizer.finalize(path)
                 recovery.note(closed)
             except JobError as error:
                 recovery.problems.append(str(error))

@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 from tests.benchmarks.measure import measure
 from tests.benchmarks.speed import Figure, report
 from tests.benchmarks.workloads import articles
-from tests.frontier.driver import Driver, make_job, polite_frontier
+from tests.frontier.driver import Driver, host_frontier, make_job
 
 _PER_HOST = 50
 _HANDFUL = 10
@@ -22,7 +22,7 @@ _WORKED = 50_000
 
 def _driver(path):
     job = make_job(path)
-    return Driver(polite_frontier(job), job)
+    return Driver(host_frontier(job), job)
 
 
 def fill(path, hosts):

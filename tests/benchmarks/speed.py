@@ -16,7 +16,7 @@ from tests.benchmarks.measure import (
     side_by_side,
     wget,
 )
-from tests.frontier.driver import Driver, make_job, polite_frontier
+from tests.frontier.driver import Driver, host_frontier, make_job
 from tests.support.archive import successes
 from tests.support.redis import RedisServer
 from tests.support.tls import bad_certificate
@@ -105,7 +105,7 @@ def redis(directory, repeats):
 
 def _bytes_per_queued_url(server, directory, hosts=1000, each=50):
     job = make_job(directory, frontier={"redis": server.url})
-    driver, before = Driver(polite_frontier(job), job), server.client.info()["used_memory"]
+    driver, before = Driver(host_frontier(job), job), server.client.info()["used_memory"]
     for host in range(hosts):
         driver.frontier.add(workloads.articles(host, range(each)))
         if host % 100 == 99:

@@ -10,7 +10,7 @@ from itertools import pairwise
 import pytest
 
 from archivecrawl.job.folder import JobFolder
-from archivecrawl.tools.client import Client
+from archivecrawl.tools.client import JobClient
 from tests.browser import site
 from tests.browser.site import hidden, scripted
 from tests.support.crawling import wait_until
@@ -257,7 +257,7 @@ def test_a_held_host_and_requests_past_the_limit(work, web):
         }})()""")
 
     asked = ",".join(map(hidden, [web.url("/x", "held.test"), "/a", "/b", "/c"]))
-    web["/"], job = hold_first, Client(JobFolder(work.job))
+    web["/"], job = hold_first, JobClient(JobFolder(work.job))
     crawl = work.start(web.url(), toml="browser = {pages = ['/$'], max_requests = 3}")
     wait_until(lambda: "/" in web.paths() and renders(work.archive))
     assert not web.paths("held.test")

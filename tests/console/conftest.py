@@ -4,7 +4,7 @@ from contextlib import suppress
 
 import pytest
 
-from archivecrawl.tools.client import LIVE, Client, job_folders
+from archivecrawl.tools.client import LIVE, JobClient, job_folders
 from tests.console.support import Console, endless
 from tests.support.crawling import Workplace
 
@@ -13,7 +13,7 @@ def close(work):
     """Crawls outlive whoever started them, and so would outlive the test."""
     work.close()
     for folder in job_folders(work.path / "jobs"):
-        if (status := Client(folder).settled()).state in LIVE:
+        if (status := JobClient(folder).settled()).state in LIVE:
             with suppress(ProcessLookupError):
                 os.kill(status.pid, signal.SIGKILL)
 

@@ -8,13 +8,13 @@ import pytest
 
 from archivecrawl.common.errors import JobError
 from archivecrawl.job.folder import JobFolder
-from archivecrawl.tools.client import Client
+from archivecrawl.tools.client import JobClient
 from tests.support.crawling import wait_until
 from tests.support.web import page
 
 
 def test_a_crawl_is_steered_from_another_terminal(work, endless_web):
-    web, job = endless_web, Client(JobFolder(work.job))
+    web, job = endless_web, JobClient(JobFolder(work.job))
     crawl = work.start(web.url(), "-s", "operator.contact=kept@example.org")
     wait_until(lambda: "/page/1" in web.paths())
 
@@ -44,7 +44,7 @@ def test_a_crawl_is_steered_from_another_terminal(work, endless_web):
 
 
 def test_a_crawl_is_resumed_with_as_many_workers(work, endless_web):
-    job = Client(JobFolder(work.job))
+    job = JobClient(JobFolder(work.job))
     crawl = work.start(endless_web.url(), "--workers", "2")
     wait_until(lambda: job.status().workers == 2)
     assert job.stop().state == "stopped"
@@ -57,7 +57,7 @@ def test_a_crawl_is_resumed_with_as_many_workers(work, endless_web):
 def test_a_finished_run_is_reopened_only_if_it_has_more_to_fetch(work, web):
     web["/"] = web["/late"] = page()
     work.crawl(web.url())
-    job = Client(JobFolder(work.job))
+    job = JobClient(JobFolder(work.job))
     with pytest.raises(JobError, match="nothing left to fetch"):
         job.resume()
 
@@ -78,7 +78,7 @@ def test_a_job_without_its_state_is_not_said_to_be_uncrawled(work, web):
 def test_a_run_is_reopened_without_the_limit_of_its_command_line(work, web):
     web["/"] = page(*(f"/{n}" for n in range(10)))
     assert "Reached" in work.crawl(web.url(), "-s", "limits.urls=3").output
-    job = Client(JobFolder(work.job))
+    job = JobClient(JobFolder(work.job))
 
     job.resume()
 
@@ -119,7 +119,7 @@ def test_a_mistake_gets_a_message(work, arguments, message):
 )
 def test_a_bad_change_never_reaches_the_crawl(work, change, message):
     with pytest.raises(JobError, match=message):
-        change(Client(JobFolder(work.job)))
+        change(JobClient(JobFolder(work.job)))
 
 
 def test_a_file_in_the_current_folder_does_not_stand_in_for_a_module(work, web, monkeypatch):
@@ -127,7 +127,7 @@ def test_a_file_in_the_current_folder_does_not_stand_in_for_a_module(work, web, 
     work.write("click.py", "raise ImportError('not the real one')")
     monkeypatch.chdir(work.path)
     monkeypatch.setenv("PYTHONPATH", work.env["PYTHONPATH"])
-    job = Client(JobFolder(work.job))
+    job = JobClient(JobFolder(work.job))
     assert job.start().state != "failed"
     wait_until(lambda: not job.launcher.is_alive())
     assert "/" in web.paths()

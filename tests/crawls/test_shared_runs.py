@@ -11,7 +11,7 @@ from archivecrawl.job.folder import JobFolder
 from archivecrawl.job.state.layout import worker_directories
 from archivecrawl.job.state.runs import all_runs, new_run_id
 from archivecrawl.job.state.status import read_status, worker_status
-from archivecrawl.tools.client import Client
+from archivecrawl.tools.client import JobClient
 from tests.support.archive import Archive
 from tests.support.crawling import TEST_PROFILE, wait_until
 from tests.support.web import page, response, slowly
@@ -23,7 +23,7 @@ EMBEDDED = "-sfrontier.redis="
 class Machine:
     def __init__(self, work, web, redis, name):
         self.folder = JobFolder(work.path / name / "job")
-        self.client, self.archive = Client(self.folder), Archive(self.folder.path)
+        self.client, self.archive = JobClient(self.folder), Archive(self.folder.path)
         self._work, self._web, self._redis = work, web, redis
         work.write(f"{name}/profiles/default.toml", TEST_PROFILE)
         self.set_seed(web.url())

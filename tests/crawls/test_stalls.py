@@ -5,7 +5,7 @@ import os
 import signal
 
 from archivecrawl.job.folder import JobFolder
-from archivecrawl.tools.client import Client
+from archivecrawl.tools.client import JobClient
 from tests.support.crawling import wait_until
 from tests.support.web import page
 
@@ -34,7 +34,7 @@ def test_a_stuck_crawl_shows_as_stalled_beside_a_worker_that_is_not(work, web):
     web["/"], web["/stuck"] = page("/stuck"), page()
     crawl = work.start(web.url(), "--workers", "2", toml=JOB)
     wait_until((work.path / "blocked").exists)
-    client = Client(JobFolder(work.job))
+    client = JobClient(JobFolder(work.job))
     try:
         wait_until(lambda: client.status().state == "stalled", 15)
         said = json.loads(work.run("status", "job", "--json").output)
@@ -64,5 +64,5 @@ class Blocks:
     wait_until((work.path / "blocked").exists)
     crawl.terminate()
     work.finish(crawl, seconds=30)
-    assert Client(JobFolder(work.job)).status().state == "stopped"
+    assert JobClient(JobFolder(work.job)).status().state == "stopped"
     assert web.url("/stuck") not in [line.url for line in work.archive.log()]

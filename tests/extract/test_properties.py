@@ -6,7 +6,7 @@ import pytest
 import tinycss2
 from selectolax.lexbor import LexborHTMLParser
 
-from archivecrawl.common.urls import Resolver, resolve
+from archivecrawl.common.urls import UrlJoiner, resolve
 from archivecrawl.extract.css import css_references
 from tests.extract.reading import PAGE, read
 
@@ -21,7 +21,7 @@ def jumbles(pieces, count, longest):
 )
 def test_the_quick_resolver_agrees_with_ada(base):
     pieces = [*"ab1_///..?:@#%\\ ;&=~-A'é", "../", "./", "//", "http://", "https://h:443/", "%2e"]
-    resolver = Resolver(base)
+    resolver = UrlJoiner(base)
     for reference in jumbles(pieces, 15_000, 7):
         expected = None if reference[0] == "#" else resolve(reference, base)
         assert resolver.resolve_all([reference]) == [expected], reference

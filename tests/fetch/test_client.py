@@ -4,7 +4,7 @@ import time
 import pytest
 
 from archivecrawl.fetch.http import connection
-from archivecrawl.fetch.http.client import Client
+from archivecrawl.fetch.http.client import HttpClient
 from archivecrawl.fetch.http.connection import Limits
 from archivecrawl.fetch.http.connector import Connector
 from archivecrawl.fetch.http.route import Route, endpoint_of
@@ -17,7 +17,7 @@ def test_only_a_harmless_request_goes_again_after_a_hang_up(web, tmp_path, metho
     message, route = f"{method} / HTTP/1.1\r\n\r\n".encode(), Route(endpoint_of(web.url()))
 
     async def twice():
-        client = Client(Connector(), tmp_path)
+        client = HttpClient(Connector(), tmp_path)
         for _ in range(2):
             reply = await client.send(method, message, route, [web.address], Limits(30, 30))
         client.close()
@@ -33,7 +33,7 @@ def test_a_connection_that_stays_idle_is_closed(web, tmp_path, monkeypatch):
     message, route = b"GET / HTTP/1.1\r\n\r\n", Route(endpoint_of(web.url()))
 
     async def fetch_and_wait():
-        client = Client(Connector(), tmp_path)
+        client = HttpClient(Connector(), tmp_path)
         reply = await client.send("GET", message, route, [web.address], Limits(30, 30))
         assert reply.connection.is_open
         while reply.connection.is_open:
@@ -55,7 +55,7 @@ def test_what_follows_the_declared_length_is_awaited_if_the_server_is_to_close(
     message, route = b"GET / HTTP/1.1\r\n\r\n", Route(endpoint_of(web.url()))
 
     async def fetch():
-        client = Client(Connector(), tmp_path)
+        client = HttpClient(Connector(), tmp_path)
         return await client.send("GET", message, route, [web.address], Limits(30, 30))
 
     assert asyncio.run(fetch()).exchange.content(100) == b"declared and late"

@@ -7,7 +7,7 @@ from base64 import b64encode
 
 import pytest
 
-from tests.fetch.oddities import CHUNKED, ODDITIES, OK
+from tests.fetch.anomalies import CHUNKED, ODDITIES, OK
 from tests.support.archive import digest
 from tests.support.needs import lacking
 from tests.support.tls import server_context

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from archivecrawl.common.http.exchange import Truncation
 from archivecrawl.common.http.parser import MAX_HEAD, HeadTooLong, ResponseParser
-from tests.fetch.oddities import CHUNKED, ODDITIES, OK
+from tests.fetch.anomalies import CHUNKED, ODDITIES, OK
 
 
 def parse(pieces, **options):

@@ -7,14 +7,14 @@ from scrapy.settings import Settings
 
 from archivecrawl.common.http.spool import Spool
 from archivecrawl.frontier.factory import order_class
-from archivecrawl.frontier.host_frontier import PoliteFrontier
+from archivecrawl.frontier.host_frontier import HostQueueFrontier
 from archivecrawl.frontier.stores.redis.store import RedisStore
 from archivecrawl.frontier.stores.sqlite import SqliteStore
 from archivecrawl.items import Capture, Entry, Exchange, Hop, Link
 from archivecrawl.job.config.layers import layer_from_toml, merge
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.job.job import Job
-from archivecrawl.job.state.redis_run import SharedRun
+from archivecrawl.job.state.redis_run import RedisRun
 
 QUICK = {"politeness": {"min_delay": 0, "delay_factor": 0}, "retry": {"delay": 0.001}}
 
@@ -26,14 +26,14 @@ def make_job(path, toml="", **layer):
 def make_store(job, worker):
     if not job.config.frontier.redis:
         return SqliteStore(job.folder.path / "frontier.db", worker)
-    shared = SharedRun(job, Settings())
-    shared.meet(worker, "", "20300101000000", [])
+    shared = RedisRun(job, Settings())
+    shared.join_or_create(worker, "", "20300101000000", [])
     return RedisStore(shared, worker, job.config.frontier.lease)
 
 
-def polite_frontier(job, worker="main", **options):
+def host_frontier(job, worker="main", **options):
     order = order_class(job)(job.config)
-    return PoliteFrontier(job, make_store(job, worker), order, **options)
+    return HostQueueFrontier(job, make_store(job, worker), order, **options)
 
 
 class Driver:

@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 
 from archivecrawl.items import Hop
-from tests.frontier.driver import Driver, make_job, polite_frontier
+from tests.frontier.driver import Driver, host_frontier, make_job
 from tests.support.redis import RedisServer
 from tests.support.web import page, redirect
 
@@ -43,7 +43,7 @@ def pages(count):
 
 def crawl(path, site, urls, **settings):
     job = make_job(path, **settings)
-    driver = Driver(polite_frontier(job), job)
+    driver = Driver(host_frontier(job), job)
     driver.seed(*urls)
     fetched = driver.drain(site)
     driver.close()
@@ -104,7 +104,7 @@ def test_every_page_gets_through_at_each_visit_when_revisiting(tmp_path, wall):
     def clock():
         return time.time() + skipped
 
-    driver = Driver(polite_frontier(job, clock=clock), job, clock=clock)
+    driver = Driver(host_frontier(job, clock=clock), job, clock=clock)
     driver.seed(*pages(20))
     for visits in (1, 2, 3):
         visit(driver, site)
@@ -118,7 +118,7 @@ def test_every_page_gets_through_when_revisiting_in_redis(tmp_path):
     site = Site("the latest")
     with RedisServer(tmp_path / "redis") as redis:
         job = make_job(tmp_path, frontier={"order": "revisit", "redis": redis.url})
-        driver = Driver(polite_frontier(job), job)
+        driver = Driver(host_frontier(job), job)
         driver.seed(*pages(20))
         visit(driver, site)
         driver.close()

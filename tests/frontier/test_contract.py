@@ -8,10 +8,10 @@ from itertools import product
 import pytest
 
 from archivecrawl.frontier import Order
-from archivecrawl.frontier.host_frontier import PoliteFrontier
+from archivecrawl.frontier.host_frontier import HostQueueFrontier
 from archivecrawl.frontier.stores.sqlite import SqliteStore
 from archivecrawl.items import Hop, Status
-from tests.frontier.driver import Driver, make_job, polite_frontier
+from tests.frontier.driver import Driver, host_frontier, make_job
 from tests.frontier.stack_frontier import StackFrontier
 from tests.support.redis import RedisServer
 
@@ -67,7 +67,7 @@ def drive(kind, tmp_path, request):
 
     def drive(toml="", worker="main", replay=b""):
         job = make_job(tmp_path, toml, frontier=frontier)
-        made = StackFrontier() if store == "outside" else polite_frontier(job, worker)
+        made = StackFrontier() if store == "outside" else host_frontier(job, worker)
         return Driving(made, job, replay)
 
     return drive
@@ -172,14 +172,14 @@ def test_notes_and_waits_outlast_the_process(drive):
     driver.seed("http://a.test/1", "http://a.test/2", "http://b.test/1", "http://b.test/2")
     first, second = driver.take(), driver.take()
     driver.finish(first)
-    driver.frontier.note(first.host, {"robots": {"text": "þ"}})
+    driver.frontier.update_host_data(first.host, {"robots": {"text": "þ"}})
     driver.finish(second, 429, retry_after="1000")
     driver.sync()
     driver.close()
 
     driver = drive()
     assert driver.take().host == first.host
-    assert driver.frontier.notes(first.host) == {"robots": {"text": "þ"}}
+    assert driver.frontier.host_data(first.host) == {"robots": {"text": "þ"}}
     assert driver.frontier.next() is None
 
 
@@ -336,7 +336,7 @@ def test_a_share_of_the_hosts_is_kept_for_a_worker_that_is_still_starting(tmp_pa
     job, hosts = make_job(tmp_path), []
     for name, fellow in ("main", "w2"), ("w2", "main"):
         store = SqliteStore(tmp_path / "frontier.db", name, [fellow])
-        driver = Driver(PoliteFrontier(job, store, Order(job.config)), job)
+        driver = Driver(HostQueueFrontier(job, store, Order(job.config)), job)
         driver.seed(*(f"http://h{n}.test/" for n in range(10)))
         hosts.append({entry.host for entry in iter(driver.frontier.next, None)})
     assert (len(hosts[0]), len(hosts[1]), len(hosts[0] | hosts[1])) == (5, 5, 10)

@@ -7,7 +7,7 @@ import pytest
 from archivecrawl.frontier.stores.leases import Leases
 from archivecrawl.frontier.stores.sqlite import SqliteStore
 from archivecrawl.items import Entry
-from tests.frontier.driver import Driver, make_job, polite_frontier
+from tests.frontier.driver import Driver, host_frontier, make_job
 
 
 @pytest.mark.parametrize("crashes", [False, True])
@@ -23,9 +23,9 @@ def test_many_links_reach_the_store(tmp_path, crashes):
         assert len(data) < sum(map(len, urls)) / 2
         leases = Leases(store) if crashes else leases
         await leases.apply(data)
-        await leases.renew(0, [], hungry=False)
+        await leases.renew(0, [], has_idle_connections=False)
         await store.close()
-        return leases.offer.queued
+        return leases.grant.queued
 
     assert asyncio.run(queued()) == len(urls)
 
@@ -33,7 +33,7 @@ def test_many_links_reach_the_store(tmp_path, crashes):
 @pytest.mark.parametrize("catches_up", [False, True])
 def test_a_page_of_many_links_is_queued_in_steps_and_whole_by_the_checkpoint(tmp_path, catches_up):
     job = make_job(tmp_path)
-    driver = Driver(polite_frontier(job), job)
+    driver = Driver(host_frontier(job), job)
     driver.seed("http://heron.test/")
     links = [f"http://heron.test/{n}?a=b" for n in range(30_000)]
     page = driver.finish(driver.take(), links=links)

@@ -5,21 +5,21 @@ import time
 import pytest
 
 from archivecrawl.frontier.politeness import health
-from archivecrawl.frontier.stores.protocol import Host
+from archivecrawl.frontier.stores.protocol import HostState
 from archivecrawl.items import Capture, Entry
-from tests.frontier.driver import Driver, make_job, polite_frontier
+from tests.frontier.driver import Driver, host_frontier, make_job
 
 
 def driving(tmp_path, toml=""):
     job = make_job(tmp_path, toml)
-    driver = Driver(polite_frontier(job), job)
+    driver = Driver(host_frontier(job), job)
     driver.seed(*(f"http://heron.test/{n}" for n in range(100)))
     return driver
 
 
-def answer(driver, entry, status=200, size=0, **learned):
+def answer(driver, entry, status=200, size=0, **updates):
     capture = Capture(entry, driver.job.config)
-    capture.status, capture.size, capture.learned = status, size, learned
+    capture.status, capture.size, capture.host_data_updates = status, size, updates
     capture.started = capture.ended = time.time()
     driver.frontier.answered(capture)
 
@@ -64,7 +64,7 @@ def test_it_waits_for_delays_budgets_and_anything_that_may_change_plans(tmp_path
 
 
 def test_a_page_that_is_finished_late_does_not_acquit_a_refusal_that_came_after_it(tmp_path):
-    config, host = make_job(tmp_path).config, Host("a.test")
+    config, host = make_job(tmp_path).config, HostState("a.test")
     served, refused = (Capture(Entry.for_seed(f"http://a.test/{n}"), config) for n in range(2))
     served.status, served.started, served.ended = 200, 1, 2
     refused.status, refused.started = 403, 3

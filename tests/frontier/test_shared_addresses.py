@@ -4,7 +4,7 @@ from contextlib import nullcontext
 
 import pytest
 
-from tests.frontier.driver import Driver, make_job, polite_frontier
+from tests.frontier.driver import Driver, host_frontier, make_job
 from tests.support.redis import RedisServer
 
 
@@ -16,13 +16,13 @@ def test_an_address_keeps_its_delay_over_a_resume_or_a_change_of_worker(tmp_path
         job = make_job(
             tmp_path, politeness=politeness, frontier={"redis": redis.url if redis else ""}
         )
-        first = Driver(polite_frontier(job), job)
+        first = Driver(host_frontier(job), job)
         first.seed("http://127.0.0.1:8000/", "http://127.0.0.1:8001/")
         earlier = first.finish(first.take())
         first.sync()
         first.close()
 
-        second = Driver(polite_frontier(job, successor), job)
+        second = Driver(host_frontier(job, successor), job)
         later = second.finish(second.take())
         second.close()
 

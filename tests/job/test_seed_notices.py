@@ -6,7 +6,7 @@ import pytest
 from click.testing import CliRunner
 
 from archivecrawl.job.seeds.reader import read_seeds
-from archivecrawl.scope.prefixes import Territory
+from archivecrawl.scope.prefixes import SurtPrefixes
 from archivecrawl.tools.cli import main
 from tests.support.web import page
 from tests.support.workbooks import xlsx
@@ -74,8 +74,8 @@ def test_a_prefix_that_is_cut_back_is_given_spellings_that_are_not(
     spellings = re.findall(r"[Ww]rite (\S+)", said)
     assert spellings
     for spelling in spellings:
-        territory = Territory("prefix")
-        territory.add(read_seeds([spelling], "seeds", pytest.fail))
-        holds = territory.barring if line[0] == "-" else territory.covering
+        prefixes = SurtPrefixes("prefix")
+        prefixes.add(read_seeds([spelling], "seeds", pytest.fail))
+        holds = prefixes.rejecting_prefix if line[0] == "-" else prefixes.accepting_prefix
         assert holds(f"http://a.test{meant}")
         assert not holds(f"http://a.test{other}")

@@ -6,7 +6,7 @@ import pytest
 from scrapy.settings import Settings
 
 from archivecrawl.common.errors import JobError
-from archivecrawl.crawl.install.archive_spider import install_crawler
+from archivecrawl.crawl.install.archive_spider import install_archive_spider
 from archivecrawl.job.job import load_job
 
 MODULE = """
@@ -70,7 +70,7 @@ def install(work, monkeypatch):
     def install(toml, **project):
         work.write("jobs/job/job.toml", toml)
         job, settings = load_job(work.job), Settings(project)
-        install_crawler(settings, job)
+        install_archive_spider(settings, job)
         return job, settings
 
     yield install

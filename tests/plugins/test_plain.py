@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scrapy import Request
 
-from archivecrawl.frontier.serialize import NotPlain, Plain, loaded_subclass
+from archivecrawl.frontier.serialize import RequestCodec, UnserializableRequest, loaded_subclass
 
 
 @dataclass
@@ -44,7 +44,7 @@ VALUES = st.recursive(
 
 @given(VALUES)
 def test_a_value_comes_back_with_its_types(value):
-    plain = Plain(Spider())
+    plain = RequestCodec(Spider())
     stored = msgspec.json.encode(plain.dump(value))
 
     assert repr(plain.load(msgspec.json.decode(stored))) == repr(value)
@@ -52,8 +52,8 @@ def test_a_value_comes_back_with_its_types(value):
 
 @pytest.mark.parametrize("value", [object(), lambda: None, Spider().parse, "\udc80"])
 def test_what_cannot_be_stored_is_refused(value):
-    with pytest.raises(NotPlain):
-        Plain(Spider()).dump(value)
+    with pytest.raises(UnserializableRequest):
+        RequestCodec(Spider()).dump(value)
 
 
 @pytest.mark.parametrize(
@@ -61,11 +61,11 @@ def test_what_cannot_be_stored_is_refused(value):
     [["item", "pathlib:Path", {}], ["item", "this:Anything", {}], ["method", "__class__"]],
 )
 def test_stored_names_reach_only_loaded_items_and_the_spiders_methods(stored):
-    with pytest.raises(NotPlain):
-        Plain(Spider()).load(stored)
+    with pytest.raises(UnserializableRequest):
+        RequestCodec(Spider()).load(stored)
     assert "this" not in sys.modules
 
 
 def test_a_stored_request_class_must_be_one():
-    with pytest.raises(NotPlain):
+    with pytest.raises(UnserializableRequest):
         loaded_subclass("pathlib:Path", Request)

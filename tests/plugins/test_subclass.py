@@ -66,7 +66,7 @@ def test_its_own_callbacks_items_and_requests_go_along_with_the_archiving(work, 
         [web.url("/busy"), "HttpError"],
         [web.url("/form"), 3, None],
         [web.url("/landing"), 1, [2]],
-        [web.url("/private"), "Refusal"],
+        [web.url("/private"), "AttemptAborted"],
         [web.url("/robots.txt"), 5, None],
     ]
     assert 20 < web.paths().count("/loop") < 30

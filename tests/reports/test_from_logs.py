@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from archivecrawl.items import Capture, Entry
 from archivecrawl.job.state.amendments import Add, Amendments
 from archivecrawl.job.state.logs import column, parse_crawl_line
-from archivecrawl.job.state.patches import Account, Wholeness, write_account
+from archivecrawl.job.state.patches import PatchState, ReplayCoverage, write_patch_state
 from archivecrawl.postprocess.crawl_log import log_line
 from archivecrawl.postprocess.reports.build import build_report
 from archivecrawl.postprocess.reports.files import write_reports
@@ -139,8 +139,10 @@ def test_verdict(tmp_path, more, verdict):
 def test_a_patchs_errors_are_set_against_all_pages(tmp_path, pages_in_all, verdict):
     make_run(tmp_path, [HOME, *pages(pages_in_all - 1, "b.test")], name="20270101000000")
     run = make_run(tmp_path, pages(3, status=403))
-    whole = Wholeness(pages_in_all, pages_in_all)
-    write_account(run, Account("20270101000000", with_browser=False, before=whole, after=whole))
+    whole = ReplayCoverage(pages_in_all, pages_in_all)
+    write_patch_state(
+        run, PatchState("20270101000000", with_browser=False, before=whole, after=whole)
+    )
     assert build_report(run).verdict == verdict
 
 

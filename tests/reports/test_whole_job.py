@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from archivecrawl.job.state.patches import Account, Wholeness, write_account
+from archivecrawl.job.state.patches import PatchState, ReplayCoverage, write_patch_state
 from archivecrawl.job.state.status import read_status
 from archivecrawl.postprocess.reports.build import build_report
 from archivecrawl.postprocess.reports.files import write_reports
@@ -24,7 +24,9 @@ def said(report):
 
 def patch_of(crawl, lines, name="20270116080000"):
     run = make_run(crawl.folder.path, lines, seeds=list(crawl.seeds()), name=name)
-    write_account(run, Account(crawl.id, False, before=Wholeness(9, 9), after=Wholeness(9, 9)))
+    write_patch_state(
+        run, PatchState(crawl.id, False, before=ReplayCoverage(9, 9), after=ReplayCoverage(9, 9))
+    )
     return run
 
 

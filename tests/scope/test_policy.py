@@ -215,11 +215,11 @@ def test_a_run_of_numbers_is_a_trap_only_when_it_comes_four_times_in_a_row(segme
     ],
 )
 def test_a_scope_moves_along_with_its_seed(seed, url, prefixes):
-    assert moved_along(seed, url, scope_from(seed).territory) == prefixes
-    assert moved_along(seed, url, scope_from(f"{seed} page").territory) == []
+    assert moved_along(seed, url, scope_from(seed).prefixes) == prefixes
+    assert moved_along(seed, url, scope_from(f"{seed} page").prefixes) == []
 
 
 def test_a_landing_url_with_a_query_does_not_bring_in_its_neighbours():
     scope, landing = scope_from(SEED), "http://big.org/profile?id=5"
-    scope.territory.add(landed_elsewhere(SEED, landing, scope.territory))
+    scope.prefixes.add(landed_elsewhere(SEED, landing, scope.prefixes))
     assert taken(scope, [f"{landing}&tab=2", f"{landing}6"]) == [f"{landing}&tab=2"]

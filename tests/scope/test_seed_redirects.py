@@ -70,5 +70,7 @@ def test_the_start_request_of_another_spider_is_treated_alike(tmp_path, caplog):
         meta = {"redirect_urls": [f"http://{host}/news/"], "redirect_reasons": [reason]}
         request = Request(f"http://{host}/", meta=meta | {"is_start_request": True})
         middleware.request_scheduled(request)
-        assert bool(scope_of(crawler).territory.covering(f"http://{host}/x")) == (reason == 301)
+        assert bool(scope_of(crawler).prefixes.accepting_prefix(f"http://{host}/x")) == (
+            reason == 301
+        )
         assert f"http://{host}/news/" in caplog.text

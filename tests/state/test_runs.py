@@ -10,7 +10,7 @@ from archivecrawl.job.folder import JobFolder
 from archivecrawl.job.job import load_job
 from archivecrawl.job.state import worker_slot
 from archivecrawl.job.state.amendments import Amendments, Change, Exclude
-from archivecrawl.job.state.redis_run import SharedRun
+from archivecrawl.job.state.redis_run import RedisRun
 from archivecrawl.job.state.runs import Run, begin_run, latest_run, open_run
 from archivecrawl.job.state.status import JobStatus, read_status, status_file, write_status
 from archivecrawl.runtime.context import uses_frontier
@@ -122,11 +122,11 @@ def test_a_stopped_run_in_redis_is_not_deleted_by_a_folder_that_never_had_it(tmp
     own.finish()
     redis.client.hset("job:run", mapping={"id": "20200101000000", "finished": 0})
     redis.client.sadd("job:20200101000000:seeds", "http://other.test/")
-    shared = SharedRun(job, Crawler(Spider).settings)
+    shared = RedisRun(job, Crawler(Spider).settings)
 
     with pytest.raises(JobError, match="--new"):
-        worker_slot.sit_with_others(job, "", ["http://site.test/"], shared)
+        worker_slot.open_distributed(job, "", ["http://site.test/"], shared)
     assert redis.client.exists("job:20200101000000:seeds")
 
-    worker_slot.sit_with_others(job, "new", ["http://site.test/"], shared).locks.close()
+    worker_slot.open_distributed(job, "new", ["http://site.test/"], shared).locks.close()
     assert not redis.client.exists("job:20200101000000:seeds")

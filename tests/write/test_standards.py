@@ -9,7 +9,7 @@ from zipfile import ZipFile
 
 import pytest
 
-from tests.fetch.oddities import ODDITIES
+from tests.fetch.anomalies import ODDITIES
 from tests.support.crawling import Workplace
 from tests.support.web import Web, page, response, then_close
 from tests.write.commands import run

@@ -9,7 +9,7 @@ from archivecrawl.frontier.queue_view import host_queues
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.job.state.runs import latest_run
 from archivecrawl.job.state.status import read_status
-from archivecrawl.tools.client import Client
+from archivecrawl.tools.client import JobClient
 from tests.support.archive import Archive
 from tests.support.crawling import TEST_PROFILE, wait_until
 from tests.support.needs import program
@@ -79,7 +79,7 @@ def test_they_make_one_job_though_a_worker_was_killed_and_never_came_back(work, 
 def test_a_start_from_a_new_folder_carries_on_with_the_run_in_redis(work, web):
     web["/"] = page(*(f"/{n}" for n in range(500)))
     with RedisServer(work.path / "redis") as redis:
-        first, second = (Client(machine(work, redis, web, name)) for name in "ab")
+        first, second = (JobClient(machine(work, redis, web, name)) for name in "ab")
         worker = start(work, first.folder)
         wait_until(lambda: web.paths().count("/1") == len(HOSTS))
         stopped = first.stop()

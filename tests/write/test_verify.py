@@ -7,7 +7,7 @@ from zipfile import ZIP_STORED, ZipFile
 
 import pytest
 
-from tests.fetch.oddities import ODDITIES
+from tests.fetch.anomalies import ODDITIES
 from tests.support.archive import Archive, digest
 from tests.support.crawling import Workplace
 from tests.support.needs import program

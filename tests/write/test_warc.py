@@ -7,7 +7,7 @@ import pytest
 from fastwarc.warc import ArchiveIterator, WarcRecordType
 
 from archivecrawl.write.warc.records import new_record_id
-from tests.fetch.oddities import ODDITIES
+from tests.fetch.anomalies import ODDITIES
 from tests.support.web import page, response
 
 

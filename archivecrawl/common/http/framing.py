@@ -21,7 +21,7 @@ class Framing:
     #: How many bytes came after the declared end.
     surplus = 0
     #: A word for the log, if the framing was not what the headers promised.
-    oddity = ""
+    anomaly = ""
 
     def feed(self, data: bytes) -> bytes:
         """The payload in the next bytes of the body."""
@@ -33,7 +33,7 @@ class Length(Framing):
 
     def __init__(self, shortest: int, longest: int) -> None:
         self.shortest, self.longest = shortest, longest
-        self.oddity = "" if shortest == longest else "conflictingLengths"
+        self.anomaly = "" if shortest == longest else "conflictingLengths"
         self._received = 0
         self.feed(b"")
 
@@ -57,7 +57,7 @@ class Chunked(Framing):
     def feed(self, data: bytes) -> bytes:
         payload, position = [], 0
         while position < len(data) and not self.is_done:
-            if self.oddity:
+            if self.anomaly:
                 end = len(data)
                 payload.append(data[position:])
             elif self._left_in_chunk:
@@ -81,7 +81,7 @@ class Chunked(Framing):
         self._line.clear()
         if not too_long and self._read_line(line):
             return b""
-        self.oddity, self.may_end = "badChunking", True
+        self.anomaly, self.may_end = "badChunking", True
         return line
 
     def _size_line(self, line: bytes) -> bool:

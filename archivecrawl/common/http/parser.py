@@ -53,7 +53,7 @@ class ResponseParser:
     def leaves_connection_fit(self) -> bool:
         """Whether the next bytes can be trusted to belong to whatever is sent next."""
         framing = self.framing
-        in_step = framing.is_done and not (framing.surplus or framing.oddity)
+        in_step = framing.is_done and not (framing.surplus or framing.anomaly)
         return bool(self.head and in_step and (self.head.keeps_alive or self._method == "CONNECT"))
 
     def feed(self, data: bytes) -> bytes:

@@ -8,7 +8,7 @@ from archivecrawl.common.urls.parts import authority, hostname, origin, target
 from archivecrawl.common.urls.patterns import UrlPattern
 from archivecrawl.common.urls.resolve import (
     MAX_URL_LENGTH,
-    Resolver,
+    UrlJoiner,
     escape_header,
     resolve,
     resolve_header,
@@ -18,7 +18,7 @@ from archivecrawl.common.urls.surt import PrefixSet, index_key, scope_surt, site
 __all__ = [
     "MAX_URL_LENGTH",
     "PrefixSet",
-    "Resolver",
+    "UrlJoiner",
     "UrlPattern",
     "authority",
     "escape_header",

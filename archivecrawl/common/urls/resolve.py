@@ -46,7 +46,7 @@ def escape_header(value: bytes) -> str:
     return _NOT_ASCII.sub(lambda byte: b"%%%02X" % byte[0][0], value).decode()
 
 
-class Resolver:
+class UrlJoiner:
     """Gives what `resolve` gives, several times faster, for many references with one base."""
 
     def __init__(self, base: str, encoding: str = "utf-8") -> None:

@@ -3,7 +3,7 @@
 from archivecrawl.stages import Builtin
 
 DOWNLOADER_MIDDLEWARES = (
-    Builtin("browser", "archivecrawl.crawl.browser.renderer.Shortcuts", 2),
+    Builtin("browser", "archivecrawl.crawl.browser.renderer.SkipFetchMiddleware", 2),
     # Last, so that no other can keep it from hearing how the fetch ended.
     Builtin("browser", "archivecrawl.crawl.browser.turns.Turns", 1_000_000),
 )

@@ -7,26 +7,28 @@ from archivecrawl.common.http.exchange import Truncation
 from archivecrawl.common.urls import seen_key
 from archivecrawl.common.warc.blocks import read_start
 from archivecrawl.common.warc.cdxj import REVISIT, IndexEntry
-from archivecrawl.crawl.browser.requests import MAX_BODY, Ask
+from archivecrawl.crawl.browser.requests import MAX_BODY, BrowserRequest
 from archivecrawl.items import Exchange
 from archivecrawl.job.archive.captures import captures_of, companion_of, read_capture
 from archivecrawl.job.folder import JobFolder
 
 
-def is_last_word(status: int, truncated: str | None = None) -> bool:
+def is_final_answer(status: int, truncated: str | None = None) -> bool:
     """Whether a response is the site's real answer, and not a mishap that may not happen again."""
     is_whole = not truncated or truncated == Truncation.LENGTH
     return is_whole and 0 < status < 500 and status not in (408, 429)
 
 
-def find(folder: JobFolder, ask: Ask, since: str = "") -> IndexEntry | None:
+def find(folder: JobFolder, request: BrowserRequest, since: str = "") -> IndexEntry | None:
     """The latest real answer to a request, if it is no older than a timestamp."""
     # An index takes `http` for `https`, and a redirect from one to the other would never end.
-    key = seen_key(ask.url)
-    for entry in reversed(captures_of(folder, ask.indexed_url)):
+    key = seen_key(request.url)
+    for entry in reversed(captures_of(folder, request.indexed_url)):
         is_same = entry.timestamp >= since and seen_key(entry.url) == key
-        is_usable = is_same and is_last_word(int(entry.status or 200), entry.truncated)
-        if is_usable and (not ask.is_known_by_body or _body_sent(folder, entry) == ask.body):
+        is_usable = is_same and is_final_answer(int(entry.status or 200), entry.truncated)
+        if is_usable and (
+            not request.is_known_by_body or _body_sent(folder, entry) == request.body
+        ):
             return entry
     return None
 
@@ -38,10 +40,10 @@ def _body_sent(folder: JobFolder, entry: IndexEntry) -> bytes:
     return b""
 
 
-def response(folder: JobFolder, ask: Ask, since: str = "") -> Exchange | None:
+def response(folder: JobFolder, request: BrowserRequest, since: str = "") -> Exchange | None:
     """None also where the record is damaged, or its payload is in another job."""
     try:
-        if (entry := find(folder, ask, since)) is None:
+        if (entry := find(folder, request, since)) is None:
             return None
         stored = read_capture(folder, entry, MAX_BODY)
     except JobError:

@@ -9,14 +9,14 @@ from scrapy.http import Response
 
 from archivecrawl import signals
 from archivecrawl.items import Capture, Entry, Status
-from archivecrawl.scope.links import LinkScope
+from archivecrawl.scope.links import LinkScopeMiddleware
 
 
 class Crawl:
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler
         self._writing: dict[Capture, asyncio.Event] = {}
-        crawler.signals.connect(self._processed, signals.capture_processed)
+        crawler.signals.connect(self._processed, signals.attempt_finished)
 
     def queue(self, entries: Iterable[Entry]) -> None:
         scheduler: Any = self._crawler.engine.scheduler
@@ -32,7 +32,7 @@ class Crawl:
         async def output() -> AsyncIterator[Capture]:
             yield capture
 
-        if scope := self._crawler.get_spider_middleware(LinkScope):
+        if scope := self._crawler.get_spider_middleware(LinkScopeMiddleware):
             async for _ in scope.process_spider_output(Response(capture.url), output()):
                 pass
 

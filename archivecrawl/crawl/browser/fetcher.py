@@ -14,12 +14,12 @@ from scrapy.exceptions import IgnoreRequest
 from archivecrawl.common.status import DISREGARDED
 from archivecrawl.common.urls import hostname
 from archivecrawl.common.urls.parts import registered_domain
-from archivecrawl.crawl.browser.archived import is_last_word
+from archivecrawl.crawl.browser.archived import is_final_answer
 from archivecrawl.crawl.browser.crawl import Crawl
 from archivecrawl.crawl.browser.hosts import Hosts
-from archivecrawl.crawl.browser.requests import Ask
-from archivecrawl.frontier.politeness.saved_delays import Waits
-from archivecrawl.items import CAPTURE, Capture, Entry, Refusal, Status
+from archivecrawl.crawl.browser.requests import BrowserRequest
+from archivecrawl.frontier.politeness.saved_delays import SavedDelays
+from archivecrawl.items import CAPTURE, AttemptAborted, Capture, Entry, Status
 from archivecrawl.job.config.model import JobConfig
 from archivecrawl.runtime.interruption import Interruption
 from archivecrawl.runtime.worker import Worker
@@ -35,18 +35,20 @@ class Fetcher:
     def __init__(self, crawler: Crawler, crawl: Crawl, hosts: Hosts) -> None:
         self._crawler = crawler
         self._job = Worker.of(crawler).job
-        self._waits = Waits(Worker.of(crawler))
+        self._waits = SavedDelays(Worker.of(crawler))
         self._crawl = crawl
         self._hosts = hosts
         self._interruption = Interruption(crawler)
         self._under_way: dict[str, asyncio.Task[Capture]] = {}
 
-    def fetch(self, entry: Entry, ask: Ask, deadline: float) -> asyncio.Task[Capture]:
+    def fetch(
+        self, entry: Entry, request: BrowserRequest, deadline: float
+    ) -> asyncio.Task[Capture]:
         """Equal requests share a task. It is never to be cancelled, and ends soon after `deadline`.
 
         Its capture is `DEFERRED` if it was not sent: for want of time, or by a stop or a hold.
         """
-        return self._shared(ask.key, lambda: self._fetch(entry, ask, deadline))
+        return self._shared(request.key, lambda: self._fetch(entry, request, deadline))
 
     def _shared(
         self, key: str, work: Callable[[], Coroutine[Any, Any, Capture]]
@@ -56,23 +58,23 @@ class Fetcher:
             task.add_done_callback(lambda _: self._under_way.pop(key))
         return self._under_way[key]
 
-    async def _fetch(self, entry: Entry, ask: Ask, deadline: float) -> Capture:
-        capture = await self._attempt(entry, ask, deadline)
+    async def _fetch(self, entry: Entry, request: BrowserRequest, deadline: float) -> Capture:
+        capture = await self._attempt(entry, request, deadline)
         for _ in range(_MAX_PREREQUISITES):
             if not (needed := capture.prerequisite):
                 break
             if (await self._meet(needed, deadline)).status == Status.DEFERRED:
                 break
-            capture = await self._attempt(entry, ask, deadline)
+            capture = await self._attempt(entry, request, deadline)
         if capture.status != Status.DEFERRED:
-            await self._conclude(capture, ask)
+            await self._conclude(capture, request)
         return capture
 
     def _meet(self, needed: Entry, deadline: float) -> asyncio.Task[Capture]:
         key = f"{needed.host} {needed.context} {needed.url}"
-        return self._shared(key, lambda: self._fetch(needed, Ask(needed.url), deadline))
+        return self._shared(key, lambda: self._fetch(needed, BrowserRequest(needed.url), deadline))
 
-    async def _attempt(self, entry: Entry, ask: Ask, deadline: float) -> Capture:
+    async def _attempt(self, entry: Entry, request: BrowserRequest, deadline: float) -> Capture:
         host, loop = self._hosts[entry.host], asyncio.get_running_loop()
         capture = Capture(entry, self._job.config_for(entry.url))
         capture.status = Status.DEFERRED
@@ -82,42 +84,48 @@ class Fetcher:
                 with self._interruption:
                     async with asyncio.timeout_at(deadline):
                         await turn.enter_async_context(host.turn())
-            except (TimeoutError, Refusal):
+            except (TimeoutError, AttemptAborted):
                 return capture
             if entry.host in self._hosts.held:
                 return capture
-            capture.notes, capture.status = host.notes, Status.NOT_ATTEMPTED
-            capture.config = _hurried(capture.config, ask, deadline - loop.time())
-            await self._download(capture, ask)
+            capture.host_data, capture.status = host.host_data, Status.NOT_ATTEMPTED
+            capture.config = _with_time_limit(capture.config, request, deadline - loop.time())
+            await self._download(capture, request)
             host.observe(capture)
             if capture.started and not capture.is_lookup:
                 self._waits.keep(capture)
         return capture
 
-    async def _download(self, capture: Capture, ask: Ask) -> None:
+    async def _download(self, capture: Capture, request: BrowserRequest) -> None:
         entry = capture.entry
         meta = {CAPTURE: capture, "verbatim_url": True, "download_slot": entry.host}
         # A page must not act on another site in the name of whoever the crawl logged in as.
         if not entry.is_prerequisite and _site(entry.url) != _site(entry.via):
             meta["dont_merge_cookies"] = True
-        request = Request(
-            capture.request_url, method=ask.method, headers=ask.headers, body=ask.body, meta=meta
+        scrapy_request = Request(
+            capture.request_url,
+            method=request.method,
+            headers=request.headers,
+            body=request.body,
+            meta=meta,
         )
         try:
-            await self._crawler.engine.download_async(request)
-        except Refusal as refusal:
-            capture.fail(refusal.status, refusal.annotation)
+            await self._crawler.engine.download_async(scrapy_request)
+        except AttemptAborted as aborted:
+            capture.fail(aborted.status, aborted.annotation)
         except IgnoreRequest:
             capture.fail(Status.BLOCKED_BY_PROCESSOR)
         except Exception as error:
             logger.exception("Fetching %s failed", capture.url)
             capture.fail(Status.RUNTIME_EXCEPTION, f"err={type(error).__name__}")
 
-    async def _conclude(self, capture: Capture, ask: Ask) -> None:
-        capture.annotations += ["browser"] if ask.method == "GET" else ["browser", ask.method]
+    async def _conclude(self, capture: Capture, request: BrowserRequest) -> None:
+        capture.annotations += (
+            ["browser"] if request.method == "GET" else ["browser", request.method]
+        )
         if not capture.entry.is_prerequisite:
             # The frontier will try it again, and the log is to have its last attempt alone.
-            capture.needless = ask.method == "GET" and not is_concluded(capture)
+            capture.needless = request.method == "GET" and not is_concluded(capture)
             await self._crawl.extract(capture)
             await self._crawl.judge(capture)
         await self._crawl.write(capture)
@@ -126,18 +134,18 @@ class Fetcher:
 def is_concluded(capture: Capture) -> bool:
     """Whether another attempt would come to the same."""
     if exchange := capture.exchange:
-        return is_last_word(capture.status, exchange.truncated)
+        return is_final_answer(capture.status, exchange.truncated)
     return capture.status in DISREGARDED
 
 
-def _hurried(config: JobConfig, ask: Ask, seconds: float) -> JobConfig:
+def _with_time_limit(config: JobConfig, request: BrowserRequest, seconds: float) -> JobConfig:
     fetch, seconds = config.fetch, max(seconds, _LEAST_TIME)
     fetch = replace(
         fetch,
         timeout=min(fetch.timeout, seconds),
         max_time=min(fetch.max_time, seconds),
         # Without its request, the answer to a POST would be indexed as the answer to a GET.
-        request_records=fetch.request_records or ask.method != "GET",
+        request_records=fetch.request_records or request.method != "GET",
     )
     return replace(config, fetch=fetch)
 

@@ -17,7 +17,7 @@ _HOSTS_KEPT = 5000
 class Host:
     def __init__(self, config: BrowserConfig) -> None:
         #: Its addresses and its robots.txt. The frontier has these only for hosts that it holds.
-        self.notes: dict[str, Any] = {}
+        self.host_data: dict[str, Any] = {}
         self.last_ended = 0.0
         self._least_delay = config.delay
         self._crawl_delay: float | None = None
@@ -31,8 +31,8 @@ class Host:
 
     def observe(self, capture: Capture) -> None:
         """Takes in any attempt at the host, the browser's or not."""
-        self.notes.update(capture.notes)
-        self.notes.update(capture.learned)
+        self.host_data.update(capture.host_data)
+        self.host_data.update(capture.host_data_updates)
         if capture.started and not capture.is_lookup:
             self.last_ended = max(self.last_ended, capture.ended)
             self._crawl_delay = capture.crawl_delay

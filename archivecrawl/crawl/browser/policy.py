@@ -45,7 +45,7 @@ def page_of(render: Entry) -> Entry:
     return replace(render, url=render.via, hops=render.hops[:-1], via="", context="", history=None)
 
 
-class Choice:
+class RenderPolicy:
     def __init__(self, config: BrowserConfig) -> None:
         self._config = config
         self._patterns = [UrlPattern(pattern) for pattern in config.pages]
@@ -63,19 +63,21 @@ class Choice:
             return ""
         has_script = bool(_SCRIPT.search(exchange.content(_SEARCHED)))
         reason = _AUTO + section(capture.url, has_script=has_script)
-        return reason if self.still_holds(reason, capture.notes) else ""
+        return reason if self.still_holds(reason, capture.host_data) else ""
 
-    def still_holds(self, reason: str, notes: Mapping[str, Any]) -> bool:
+    def still_holds(self, reason: str, host_data: Mapping[str, Any]) -> bool:
         """A section's trials may have failed since one of its pages was queued."""
-        counts = notes.get(_NOTE, {})
+        counts = host_data.get(_NOTE, {})
         fruitless: int = counts.get(_name(reason, counts), 0)
         return not reason.startswith(_AUTO) or fruitless < self._config.trials
 
-    def lesson(self, reason: str, notes: Mapping[str, Any], finds: int) -> dict[str, Any]:
+    def record_result(
+        self, reason: str, host_data: Mapping[str, Any], finds: int
+    ) -> dict[str, Any]:
         """What to note on the host after a render."""
         if not reason.startswith(_AUTO):
             return {}
-        counts = notes.get(_NOTE, {})
+        counts = host_data.get(_NOTE, {})
         name = _name(reason, counts)
         return {_NOTE: counts | {name: 0 if finds else counts.get(name, 0) + 1}}
 
@@ -94,15 +96,15 @@ def _name(reason: str, counts: Mapping[str, int]) -> str:
 _LAST = -1000
 
 
-class Queueing:
+class RenderQueue:
     """A host waits while its render does, so only a few hosts at a time have theirs in turn.
 
     The renders of any other wait until it has nothing else to fetch.
     """
 
-    def __init__(self, crawler: Crawler, crawl: Crawl, choice: Choice) -> None:
+    def __init__(self, crawler: Crawler, crawl: Crawl, policy: RenderPolicy) -> None:
         self._crawl = crawl
-        self._choice = choice
+        self._policy = policy
         self._most_hosts = job_of(crawler).config.browser.pool
         self._in_turn: Counter[str] = Counter()
         crawler.signals.connect(self._finished, signals.url_finished)
@@ -112,7 +114,7 @@ class Queueing:
             self._in_turn -= Counter([render.entry.host])
 
     def _finished(self, capture: Capture) -> None:
-        if not (capture.slot and (reason := self._choice.reason_to_render(capture))):
+        if not (capture.slot and (reason := self._policy.reason_to_render(capture))):
             return
         page = capture.entry
         visits = (page.history or {}).get("visits", 1)

@@ -14,7 +14,7 @@ from playwright.async_api import Browser, Error, Playwright, async_playwright
 from archivecrawl.common.errors import JobError
 
 #: Requests are intercepted. These stop whatever is not a request, such as a WebSocket.
-_FENCE = [
+_ISOLATION_FLAGS = [
     "--host-resolver-rules=MAP * ~NOTFOUND",
     "--proxy-server=http://nowhere.invalid:9",
     "--proxy-bypass-list=<-loopback>",
@@ -65,7 +65,7 @@ class Pool:
             try:
                 return await self._playwright.chromium.launch(
                     executable_path=self._program,
-                    args=_FENCE,
+                    args=_ISOLATION_FLAGS,
                     ignore_default_args=["--disable-popup-blocking"],
                     # As root it refuses to start with one.
                     chromium_sandbox=os.geteuid() != 0,

@@ -16,11 +16,20 @@ from archivecrawl.common.http.spool import Spool
 from archivecrawl.crawl.browser.crawl import Crawl
 from archivecrawl.crawl.browser.fetcher import Fetcher
 from archivecrawl.crawl.browser.installed import find_chromium, operator_script
-from archivecrawl.crawl.browser.policy import Choice, Queueing, page_of
+from archivecrawl.crawl.browser.policy import RenderPolicy, RenderQueue, page_of
 from archivecrawl.crawl.browser.pool import Pool
-from archivecrawl.crawl.browser.responder import Memory, Supply
-from archivecrawl.crawl.browser.tab import Crashed, Hung, Sight, Tab
-from archivecrawl.items import Capture, Entry, Exchange, Hop, Link, Refusal, Status, capture_of
+from archivecrawl.crawl.browser.responder import BrowserSeenSets, PageResponder
+from archivecrawl.crawl.browser.tab import Crashed, Hung, RenderResult, Tab
+from archivecrawl.items import (
+    AttemptAborted,
+    Capture,
+    Entry,
+    Exchange,
+    Hop,
+    Link,
+    Status,
+    capture_of,
+)
 from archivecrawl.rules import Subject
 from archivecrawl.runtime.interruption import Interruption
 from archivecrawl.runtime.worker import Worker
@@ -38,18 +47,18 @@ class Renderer:
         job = self._worker.job
         self.pool = Pool(find_chromium(job), job.config.browser.pool)
         self._script = operator_script(job)
-        self._choice = Choice(job.config.browser)
-        self._memory = Memory(crawler)
-        self.hosts = self._memory.hosts
+        self._policy = RenderPolicy(job.config.browser)
+        self._seen = BrowserSeenSets(crawler)
+        self.hosts = self._seen.hosts
         self._crawl = Crawl(crawler)
         self._fetcher = Fetcher(crawler, self._crawl, self.hosts)
-        self._queueing = Queueing(crawler, self._crawl, self._choice)
+        self._queue = RenderQueue(crawler, self._crawl, self._policy)
         self._interruption = Interruption(crawler)
         # A patch completes what earlier runs captured. Any other run makes a picture of its own.
         self._since = "" if self._worker.run.is_patch else self._worker.run.id
         self._outlinks: dict[Capture, list[Entry]] = {}
         self._has_script_failed = False
-        crawler.signals.connect(self._processed, signals.capture_processed)
+        crawler.signals.connect(self._processed, signals.attempt_finished)
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
@@ -57,19 +66,19 @@ class Renderer:
 
     def is_needless(self, capture: Capture) -> bool:
         if capture.entry.is_render:
-            return not self._choice.still_holds(capture.entry.context, capture.notes)
-        return self._memory.has_fetched(capture.entry)
+            return not self._policy.still_holds(capture.entry.context, capture.host_data)
+        return self._seen.has_fetched(capture.entry)
 
     def has_refused(self, keys: Iterable[str]) -> bool:
         """Whether the crawl's rules have turned all of these requests away."""
-        return all(key in self._memory.refused for key in keys)
+        return all(key in self._seen.refused for key in keys)
 
     async def process_item(self, item: Any) -> Any:
         if isinstance(item, Capture) and item.entry.is_render and not item.needless:
             try:
                 await self._render(item)
-            except Refusal as refusal:
-                item.fail(refusal.status, refusal.annotation)
+            except AttemptAborted as aborted:
+                item.fail(aborted.status, aborted.annotation)
             except JobError as error:
                 self._worker.fail(str(error))
             # The signal that stops the crawl may have reached the browser first.
@@ -86,74 +95,80 @@ class Renderer:
         # It was in scope when it was fetched, but may have been excluded since.
         decision = scope_of(self._crawler).judge(Subject.of_entry(entry))
         if decision.rule.startswith("scope.exclude"):
-            raise Refusal(Status.OUT_OF_SCOPE, decision.rule)
+            raise AttemptAborted(Status.OUT_OF_SCOPE, decision.rule)
         host = self.hosts[entry.host]
         host.observe(render)
         since = (render.entry.history or {}).get("since", self._since)
-        supply = Supply(self._worker, self._fetcher, self._memory, entry, since)
+        responder = PageResponder(self._worker, self._fetcher, self._seen, entry, since)
         try:
-            sight = await self._visit(render, page, supply)
+            result = await self._visit(render, page, responder)
         finally:
-            await supply.finish()
-        finds = supply.finds + await self._follow(render, page, sight, supply.left_over)
-        render.annotations += [f"fetched:{supply.fetched}", f"finds:{finds}"]
-        surplus = max(sight.requests - page.config.browser.max_requests, 0)
-        if dropped := surplus + supply.dropped:
+            await responder.finish()
+        finds = responder.finds + await self._follow(render, page, result, responder.left_over)
+        render.annotations += [f"fetched:{responder.fetched}", f"finds:{finds}"]
+        surplus = max(result.requests - page.config.browser.max_requests, 0)
+        if dropped := surplus + responder.dropped:
             render.annotations.append(f"dropped:{dropped}")
-        render.learned |= self._choice.lesson(render.entry.context, render.notes, finds)
-        if sight.screenshot:
-            await self._crawl.write(_picture(page, sight.screenshot))
-        with suppress(Refusal), self._interruption:
+        render.host_data_updates |= self._policy.record_result(
+            render.entry.context, render.host_data, finds
+        )
+        if result.screenshot:
+            await self._crawl.write(_picture(page, result.screenshot))
+        with suppress(AttemptAborted), self._interruption:
             await host.rest(max(host.delay, page.config.politeness.min_delay))
 
-    async def _visit(self, render: Capture, page: Capture, supply: Supply) -> Sight:
-        tab = Tab(page.config, supply.answer, self._script)
+    async def _visit(
+        self, render: Capture, page: Capture, responder: PageResponder
+    ) -> RenderResult:
+        tab = Tab(page.config, responder.answer, self._script)
         try:
             with self._interruption:
                 async with self.pool.browser() as browser:
                     while self._crawler.engine.paused:
                         await asyncio.sleep(_PAUSE_POLL)
                     wants_picture = page.config.browser.screenshots
-                    sight = await tab.visit(browser, page.url, screenshot=wants_picture)
+                    result = await tab.visit(browser, page.url, screenshot=wants_picture)
         except Hung:
             render.fail(Status.TIMEOUT, "pageHung")
-            return Sight()
+            return RenderResult()
         except Crashed as error:
             render.fail(Status.RUNTIME_EXCEPTION, f"browser:{error}")
-            return Sight()
+            return RenderResult()
         render.status = 200
-        render.annotations.append(f"requests:{sight.requests}")
-        render.annotations += [] if sight.is_settled else ["unsettled"]
-        if sight.script_error:
+        render.annotations.append(f"requests:{result.requests}")
+        render.annotations += [] if result.is_settled else ["unsettled"]
+        if result.script_error:
             render.annotations.append("scriptFailed")
             if not self._has_script_failed:
                 self._has_script_failed = True
                 self._worker.alert(
-                    f"browser.script failed on {page.url}: {sight.script_error:.300}"
+                    f"browser.script failed on {page.url}: {result.script_error:.300}"
                 )
-        return sight
+        return result
 
-    async def _follow(self, render: Capture, page: Capture, sight: Sight, more: list[Link]) -> int:
+    async def _follow(
+        self, render: Capture, page: Capture, result: RenderResult, more: list[Link]
+    ) -> int:
         """Has the links judged as the page's own. Returns how many the extractors had missed."""
         page.status = 200
-        for page.url, markup in sight.frames:
+        for page.url, markup in result.frames:
             text = Spool(markup.encode(errors="replace"))
             headers = {b"content-type": [b"text/html; charset=utf-8"]}
             page.exchange = Exchange(200, text, text, headers=headers)
             await self._crawl.extract(page)
         page.url = page.entry.url
-        page.links += [Link(url, Hop.LINK, "browser:navigation") for url in sight.departures]
+        page.links += [Link(url, Hop.LINK, "browser:navigation") for url in result.departures]
         page.links += more
         await self._crawl.judge(page)
-        entries = [entry for entry in page.outlinks() if not self._memory.has_fetched(entry)]
+        entries = [entry for entry in page.outlinks() if not self._seen.has_fetched(entry)]
         self._outlinks[render] = entries
         sure = (entry for entry in entries if not entry.hops.endswith(("X", "I")))
-        return sum(self._memory.found.add(entry.url) for entry in sure)
+        return sum(self._seen.found.add(entry.url) for entry in sure)
 
     def _processed(self, capture: Capture) -> None:
         if capture.entry.is_render:
             self._crawl.queue(self._outlinks.pop(capture, ()))
-            self._queueing.done(capture)
+            self._queue.done(capture)
 
 
 def _picture(page: Capture, png: bytes) -> Capture:
@@ -164,7 +179,7 @@ def _picture(page: Capture, png: bytes) -> Capture:
     return capture
 
 
-class Shortcuts:
+class SkipFetchMiddleware:
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler
 
@@ -177,7 +192,7 @@ class Shortcuts:
         if (capture := capture_of(request)) and capture.slot:
             capture.needless = self._renderer.is_needless(capture)
             if capture.needless or capture.entry.is_render:
-                raise Refusal(Status.NOT_ATTEMPTED)
+                raise AttemptAborted(Status.NOT_ATTEMPTED)
 
     @cached_property
     def _renderer(self) -> Renderer:

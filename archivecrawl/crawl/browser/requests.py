@@ -38,7 +38,7 @@ _UNDONE = (b"content-encoding", b"content-length", b"transfer-encoding")
 
 
 @dataclass(frozen=True)
-class Ask:
+class BrowserRequest:
     url: str
     #: Chromium's word for what it is to be, such as "Image" or "XHR".
     kind: str = "Other"
@@ -83,10 +83,10 @@ class Ask:
 
 
 #: Gives a request's response, or None for the browser to be told that it failed.
-Answerer = Callable[[Ask], Awaitable[Exchange | None]]
+Answerer = Callable[[BrowserRequest], Awaitable[Exchange | None]]
 
 
-def fulfilment(exchange: Exchange) -> dict[str, Any] | None:
+def fulfill_params(exchange: Exchange) -> dict[str, Any] | None:
     """The arguments of `Fetch.fulfillRequest`, which takes a body without its encodings."""
     body = exchange.content(MAX_BODY)
     if len(body) == MAX_BODY:

@@ -13,7 +13,7 @@ from archivecrawl.job.config.model import JobConfig
 
 #: Ahead of the page's own scripts. It removes what would reach the network without making a
 #: request, and makes a link of what would be another window.
-FENCE = """
+ISOLATION = """
 for (const name of ["RTCPeerConnection", "webkitRTCPeerConnection", "WebTransport"])
   delete globalThis[name];
 globalThis.open = (href = "") => {
@@ -57,10 +57,10 @@ def as_function(script: str) -> str:
 
 
 #: Once its time is up, a page has at most this long to show what it has.
-_GRACE = 10
+_GRACE_SECONDS = 10
 #: Between two screens: the pause to wait for, and how long a request may hold the scrolling up.
-_GLANCE = 0.05
-_PATIENCE = 5
+_SCROLL_PAUSE_SECONDS = 0.05
+_SCROLL_WAIT_SECONDS = 5
 _MAX_FRAMES = 20
 
 
@@ -73,7 +73,7 @@ class Crashed(Exception):
 
 
 @dataclass
-class Sight:
+class RenderResult:
     """What a page had become."""
 
     #: The URL and the markup of each frame.
@@ -91,9 +91,9 @@ class Tab:
         self._config = config
         self._script = script
         self._traffic = Traffic(answer, config.browser.max_requests)
-        self._sight = Sight()
+        self._result = RenderResult()
 
-    async def visit(self, browser: Browser, url: str, *, screenshot: bool = False) -> Sight:
+    async def visit(self, browser: Browser, url: str, *, screenshot: bool = False) -> RenderResult:
         """Raises Hung or Crashed, after which the browser is not to be used again."""
         try:
             await self._visit(browser, url, screenshot)
@@ -103,18 +103,21 @@ class Tab:
             raise Crashed(error.message.partition("\n")[0]) from None
         finally:
             self._traffic.abandon()
-        self._sight.requests, self._sight.departures = self._traffic.count, self._traffic.departures
-        return self._sight
+        self._result.requests, self._result.departures = (
+            self._traffic.count,
+            self._traffic.departures,
+        )
+        return self._result
 
     async def _visit(self, browser: Browser, url: str, screenshot: bool) -> None:
         limit = self._config.browser.timeout
-        async with asyncio.timeout(limit + _GRACE):
+        async with asyncio.timeout(limit + _GRACE_SECONDS):
             page = await self._open(browser)
         with suppress(TimeoutError):
             async with asyncio.timeout(limit):
                 await self._use(page, url)
-                self._sight.is_settled = True
-        async with asyncio.timeout(min(limit, _GRACE)):
+                self._result.is_settled = True
+        async with asyncio.timeout(min(limit, _GRACE_SECONDS)):
             await self._look(page, url, screenshot)
             await page.context.close()
             await self._traffic.release()
@@ -128,15 +131,15 @@ class Tab:
             accept_downloads=False,
         )
         context.set_default_timeout(0)
-        await context.add_init_script(FENCE)
+        await context.add_init_script(ISOLATION)
         return await context.new_page()
 
     async def _use(self, page: Page, url: str) -> None:
         pause = self._config.browser.settle
         await page.goto(url, wait_until="commit")
-        await self._settle(page, _GLANCE, _PATIENCE)
+        await self._settle(page, _SCROLL_PAUSE_SECONDS, _SCROLL_WAIT_SECONDS)
         if self._script:
-            await self._settle(page, pause, _PATIENCE)
+            await self._settle(page, pause, _SCROLL_WAIT_SECONDS)
             await self._run_script(page)
         is_settled = False
         for _ in range(self._config.browser.scrolls):
@@ -144,24 +147,24 @@ class Tab:
                 await self._settle(page, pause)
                 if is_settled := not await page.evaluate(SCROLL):
                     break
-            await self._settle(page, _GLANCE, _PATIENCE)
+            await self._settle(page, _SCROLL_PAUSE_SECONDS, _SCROLL_WAIT_SECONDS)
         if not is_settled:
             await self._settle(page, pause)
 
-    async def _settle(self, page: Page, pause: float, patience: float = math.inf) -> None:
+    async def _settle(self, page: Page, pause: float, max_wait: float = math.inf) -> None:
         """A page that is busy makes no requests either, so it must also have been drawn."""
         while True:
             count = self._traffic.count
             await page.evaluate(DRAWN)
-            await self._traffic.quiet(pause, patience)
-            if self._traffic.count == count or patience < math.inf:
+            await self._traffic.quiet(pause, max_wait)
+            if self._traffic.count == count or max_wait < math.inf:
                 return
 
     async def _run_script(self, page: Page) -> None:
         try:
             await page.evaluate(as_function(self._script))
         except Error as error:
-            self._sight.script_error = error.message.partition("\n")[0].partition(": ")[2]
+            self._result.script_error = error.message.partition("\n")[0].partition(": ")[2]
 
     async def _look(self, page: Page, url: str, screenshot: bool) -> None:
         limit = self._config.extract.max_text_size
@@ -175,6 +178,6 @@ class Tab:
                 if frame is page.main_frame:
                     raise
                 continue
-            self._sight.frames.append((frame.url if frame.url.startswith("http") else url, markup))
+            self._result.frames.append((frame.url if frame.url.startswith("http") else url, markup))
         if screenshot:
-            self._sight.screenshot = await page.screenshot()
+            self._result.screenshot = await page.screenshot()

@@ -12,7 +12,7 @@ from typing import Any
 
 from playwright.async_api import Browser, CDPSession, Error
 
-from archivecrawl.crawl.browser.requests import Answerer, Ask, fulfilment
+from archivecrawl.crawl.browser.requests import Answerer, BrowserRequest, fulfill_params
 
 logger = logging.getLogger(__name__)
 
@@ -46,13 +46,13 @@ class Traffic:
         for task in self._pending:
             task.cancel()
 
-    async def quiet(self, seconds: float, patience: float) -> None:
+    async def quiet(self, seconds: float, max_wait: float) -> None:
         """Waits for a pause that long. A request older than `patience` does not hold it up."""
         self._last_active = time.monotonic()
         while True:
             await asyncio.sleep(_POLL)
             now = time.monotonic()
-            is_waiting = any(now - made < patience for made in self._pending.values())
+            is_waiting = any(now - made < max_wait for made in self._pending.values())
             if not is_waiting and now - self._last_active >= seconds:
                 return
 
@@ -66,28 +66,28 @@ class Traffic:
         self._last_active = time.monotonic()
 
     async def _serve(self, event: dict[str, Any]) -> None:
-        request = {"requestId": event["requestId"]}
+        request_id = {"requestId": event["requestId"]}
         try:
-            if reply := await self._reply(Ask.from_event(event), event["frameId"]):
+            if reply := await self._reply(BrowserRequest.from_event(event), event["frameId"]):
                 # Chromium may refuse what a server sent, and the page may be gone.
                 with suppress(Error):
-                    await self._session.send("Fetch.fulfillRequest", request | reply)
+                    await self._session.send("Fetch.fulfillRequest", request_id | reply)
                     return
         except Exception:
             logger.exception("Answering the browser failed on %s", event["request"]["url"])
         with suppress(Error):
-            await self._session.send("Fetch.failRequest", request | {"errorReason": "Failed"})
+            await self._session.send("Fetch.failRequest", request_id | {"errorReason": "Failed"})
 
-    async def _reply(self, ask: Ask, frame: str) -> dict[str, Any] | None:
+    async def _reply(self, request: BrowserRequest, frame: str) -> dict[str, Any] | None:
         self.count += 1
         if self.count > self._max_requests:
             return None
-        if ask.kind == "Document" and frame == self._main_frame:
-            self.departures += [ask.url] if ask.method == "GET" else []
+        if request.kind == "Document" and frame == self._main_frame:
+            self.departures += [request.url] if request.method == "GET" else []
             return {"responseCode": 204}
-        if ask.kind == "Document":
+        if request.kind == "Document":
             self._main_frame = self._main_frame or frame
         # No page asked for this one: the browser made it up.
-        is_own = ask.kind == "Other" and ask.url.endswith("/favicon.ico")
-        exchange = await self._answer(ask) if ask.is_answerable and not is_own else None
-        return await asyncio.to_thread(fulfilment, exchange) if exchange else None
+        is_own = request.kind == "Other" and request.url.endswith("/favicon.ico")
+        exchange = await self._answer(request) if request.is_answerable and not is_own else None
+        return await asyncio.to_thread(fulfill_params, exchange) if exchange else None

@@ -20,7 +20,7 @@ from archivecrawl.fetch.http.load import file_budget
 from archivecrawl.frontier import factory
 from archivecrawl.job.config.layers import Layer, merge
 from archivecrawl.job.job import Job
-from archivecrawl.job.state.patches import read_account
+from archivecrawl.job.state.patches import read_patch_state
 from archivecrawl.job.state.runs import Run, latest_run
 from archivecrawl.write.dedup.imports import check_sources
 
@@ -31,8 +31,8 @@ def install_browser(settings: Settings, job: Job) -> None:
     """Raises JobError if a browser is needed and there is none."""
     needs_browser = job.config.browser.is_used
     if run := _patch_to_resume(settings, job):
-        account = read_account(run)
-        needs_browser = bool(account and account.with_browser)
+        patch_state = read_patch_state(run)
+        needs_browser = bool(patch_state and patch_state.with_browser)
         overlay(settings, {"DOWNLOADER_MIDDLEWARES": _PATCHER}, JOB_PRIORITY)
     if not needs_browser:
         return
@@ -69,7 +69,7 @@ _STOCK = {
 }
 
 
-def install_crawler(settings: Settings, job: Job) -> None:
+def install_archive_spider(settings: Settings, job: Job) -> None:
     """Raises JobError if the job names anything that cannot be used. Touches no file."""
     check_scrapy_table(job)
     overlay(settings, job.profile.get("scrapy", {}), PROFILE_PRIORITY)
@@ -149,4 +149,4 @@ def try_wiring(job: Job, given: Mapping[str, Any]) -> None:
     settings.setmodule("archivecrawl.settings", priority="project")
     settings.setdict(dict(given), priority="cmdline")
     factory.check(job)
-    install_crawler(settings, job)
+    install_archive_spider(settings, job)

@@ -36,7 +36,7 @@ _FILTERABLE = {
     "write": write.ITEM_PIPELINES,
 }
 #: What keeps a crawl polite, safe and accounted for. No filter passes these over.
-_MACHINERY = (
+_UNFILTERABLE = (
     *scope.SPIDER_MIDDLEWARES,
     *scope.DOWNLOADER_MIDDLEWARES,
     *prefetch.DOWNLOADER_MIDDLEWARES,
@@ -46,7 +46,7 @@ _MACHINERY = (
     *postprocess.EXTENSIONS,
     *crawl.EXTENSIONS,
 )
-_BUILTINS = (*_MACHINERY, *(builtin for stage in _FILTERABLE.values() for builtin in stage))
+_BUILTINS = (*_UNFILTERABLE, *(builtin for stage in _FILTERABLE.values() for builtin in stage))
 #: The WARC writer's place among the pipelines, and the crawl log's among the extensions.
 _LAST = 1000
 
@@ -108,7 +108,7 @@ def _put(settings: Settings, name: str, key: Any, order: float | None) -> None:
 
 def _listed(settings: Settings) -> Iterator[tuple[tuple[str, Any], Processor]]:
     """The processors in Scrapy's dictionaries, but for the machinery and Scrapy's defaults."""
-    machinery = {load_object(builtin.path) for builtin in _MACHINERY}
+    unfilterable = {load_object(builtin.path) for builtin in _UNFILTERABLE}
     ours = {
         load_object(builtin.path): (builtin.name, stage)
         for stage, builtins in _FILTERABLE.items()
@@ -116,7 +116,7 @@ def _listed(settings: Settings) -> Iterator[tuple[tuple[str, Any], Processor]]:
     }
     for setting in HOOKS:
         for key, order in settings.getdict(setting).items():
-            if order is None or (component := load_object(key)) in machinery:
+            if order is None or (component := load_object(key)) in unfilterable:
                 continue
             name, stage = ours.get(component) or (component.__name__, _stage_at(setting, order))
             processor = Processor(name, stage, component, setting, order, {}, component in ours)
@@ -180,7 +180,7 @@ def _filters(job: Job) -> _Filters:
 def _check_filters(filters: _Filters, processors: Iterable[Processor], job: Job) -> None:
     names = {*_STAGES, *(processor.name.lower() for processor in processors)}
     for name, lists in filters.items():
-        if name not in names and any(builtin.name == name for builtin in _MACHINERY):
+        if name not in names and any(builtin.name == name for builtin in _UNFILTERABLE):
             raise JobError(f'filters.{name}: the crawl depends on "{name}", so it takes no filter')
         if name not in names:
             advice = did_you_mean(name, names) or f" There are: {', '.join(sorted(names))}."

@@ -16,7 +16,7 @@ from archivecrawl.crawl.install.settings import (
 from archivecrawl.crawl.record_only.handler_compat import TLS_VERSIONS
 from archivecrawl.job.job import Job
 
-_HANDLER = "archivecrawl.crawl.record_only.handler.GuestHandler"
+_HANDLER = "archivecrawl.crawl.record_only.handler.RecordingDownloadHandler"
 #: Code of a project's that only Scrapy's own handler can run, and the schemes that it bears on.
 _NEEDS_STOCK_HANDLER = {
     "DOWNLOADER_CLIENTCONTEXTFACTORY": ("https",),
@@ -26,7 +26,7 @@ _NEEDS_STOCK_HANDLER = {
 }
 
 
-def install_guest(settings: Settings, job: Job) -> None:
+def install_record_only(settings: Settings, job: Job) -> None:
     check_scrapy_table(job)
     overlay(settings, job.profile.get("scrapy", {}), PROFILE_PRIORITY)
     for layer in (job.project, job.own, job.command_line):
@@ -34,8 +34,10 @@ def install_guest(settings: Settings, job: Job) -> None:
     _check(settings)
     ours = {
         # Nearer to the handler than any other, which might retry or replace a response.
-        "DOWNLOADER_MIDDLEWARES": {"archivecrawl.crawl.record_only.recorder.Recorder": 1_000_000},
-        "ITEM_PIPELINES": {"archivecrawl.crawl.record_only.writers.Writers": 0},
+        "DOWNLOADER_MIDDLEWARES": {
+            "archivecrawl.crawl.record_only.recorder.RecordingMiddleware": 1_000_000
+        },
+        "ITEM_PIPELINES": {"archivecrawl.crawl.record_only.writers.WriterChain": 0},
         "EXTENSIONS": orders(*postprocess.EXTENSIONS, *crawl.EXTENSIONS),
     }
     overlay(settings, ours, SETTINGS_PRIORITIES["addon"])

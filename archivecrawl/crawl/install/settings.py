@@ -28,7 +28,7 @@ _CLASSES = (
     "SCHEDULER",
     "STATS_CLASS",
 )
-_SLIP_OF_THE_PEN = 0.9
+_TYPO_SIMILARITY = 0.9
 
 
 def check_scrapy_table(job: Job) -> None:
@@ -44,7 +44,7 @@ def check_scrapy_table(job: Job) -> None:
                 problems.append(f"scrapy.{name}: expected {expected}, not {value!r}")
         elif name.startswith("ARCHIVE_"):
             problems.append(f"scrapy.{name}: this is a key of job.toml. Write it in its own table.")
-        elif close := get_close_matches(name.upper(), known, 1, _SLIP_OF_THE_PEN):
+        elif close := get_close_matches(name.upper(), known, 1, _TYPO_SIMILARITY):
             problem = f'scrapy.{name}: unknown setting. Did you mean "{close[0]}"?'
             if has_plug_ins and name.isupper():
                 logger.warning("%s", problem)

@@ -15,11 +15,11 @@ from archivecrawl.common.errors import JobError
 from archivecrawl.common.status import TEMPORARY_REDIRECTS
 from archivecrawl.crawl.browser import archived
 from archivecrawl.crawl.browser.policy import render_of
-from archivecrawl.crawl.browser.requests import Ask
+from archivecrawl.crawl.browser.requests import BrowserRequest
 from archivecrawl.crawl.patch.logs import deserves_retry, read_logs
 from archivecrawl.crawl.patch.survey import Survey
-from archivecrawl.items import Entry, Hop, Refusal, Status, capture_of
-from archivecrawl.job.state.patches import crawl_and_patches, read_account, write_account
+from archivecrawl.items import AttemptAborted, Entry, Hop, Status, capture_of
+from archivecrawl.job.state.patches import crawl_and_patches, read_patch_state, write_patch_state
 from archivecrawl.runtime.worker import Worker
 
 if TYPE_CHECKING:
@@ -37,9 +37,9 @@ class Patcher:
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler
         self._worker = Worker.of(crawler)
-        account = read_account(self._worker.run)
-        assert account
-        self._account = account
+        patch_state = read_patch_state(self._worker.run)
+        assert patch_state
+        self._patch_state = patch_state
         self._idle = asyncio.Event()
         self._task: asyncio.Task[None] | None = None
         crawler.signals.connect(self._opened, scrapy_signals.spider_opened)
@@ -55,7 +55,7 @@ class Patcher:
         # Only what the frontier handed out has a slot.
         if (capture := capture_of(request)) and capture.slot and self._is_needless(capture.entry):
             capture.needless = True
-            raise Refusal(Status.NOT_ATTEMPTED)
+            raise AttemptAborted(Status.NOT_ATTEMPTED)
 
     def _is_needless(self, entry: Entry) -> bool:
         if entry.is_prerequisite:
@@ -66,9 +66,11 @@ class Patcher:
             return bool(gaps and self._renderer and self._renderer.has_refused(gaps.requests))
         if entry.context == "patch":
             return False
-        if entry.hops.endswith(("L", "M", "S", "X")) and not self._account.follows_links:
+        if entry.hops.endswith(("L", "M", "S", "X")) and not self._patch_state.follows_links:
             return True
-        held = archived.find(self._worker.job.folder, Ask(entry.url), self._account.of)
+        held = archived.find(
+            self._worker.job.folder, BrowserRequest(entry.url), self._patch_state.of
+        )
         status = int(held.status or 200) if held else 0
         is_bounce = status in TEMPORARY_REDIRECTS and entry.hops.endswith(Hop.REDIRECT)
         return bool(held) and not (is_bounce or deserves_retry(status, entry.hops))
@@ -95,7 +97,7 @@ class Patcher:
             self._worker.fail(f"The patch failed: {error!r}")
 
     async def _patch(self) -> None:
-        run, account = self._worker.run, self._account
+        run, patch_state = self._worker.run, self._patch_state
         runs, survey = crawl_and_patches(run), self._survey
         scheduler: Any = self._crawler.engine.scheduler
         tried: set[str] = set()
@@ -103,30 +105,30 @@ class Patcher:
             await self._until_fetched()
             logged = await asyncio.to_thread(read_logs, runs)
             await survey.examine(logged)
-            if account.before:
-                account.after = survey.wholeness
-            account.before = account.before or survey.wholeness
-            write_account(run, account)
+            if patch_state.before:
+                patch_state.after = survey.coverage
+            patch_state.before = patch_state.before or survey.coverage
+            write_patch_state(run, patch_state)
 
             new = [gaps for gaps in survey.gaps.values() if not gaps.missing <= tried]
             entries = [embed for gaps in new for embed in gaps.embeds]
             entries += [_marked(failure) for failure in logged.failures if failure.key not in tried]
             asking = [gaps.page for gaps in new if not gaps.requests <= tried]
-            entries += [render_of(page, "patch", -account.rounds) for page in asking]
-            if not entries or account.rounds >= _MAX_ROUNDS:
+            entries += [render_of(page, "patch", -patch_state.rounds) for page in asking]
+            if not entries or patch_state.rounds >= _MAX_ROUNDS:
                 break
             tried.update(*(gaps.missing for gaps in new), (entry.key for entry in entries))
             scheduler.frontier.add(entries)
-            account.rounds += 1
-        account.after = survey.wholeness
-        write_account(run, account)
+            patch_state.rounds += 1
+        patch_state.after = survey.coverage
+        write_patch_state(run, patch_state)
         if causes := [gaps.damage for gaps in survey.gaps.values() if gaps.damage]:
             self._worker.alert(f"Pages that could not be examined: {len(causes):,}. {causes[0]}")
 
     async def _until_fetched(self) -> None:
         self._idle.clear()
         await self._idle.wait()
-        await self._worker.checkpoints.now()
+        await self._worker.checkpoints.commit()
 
     @cached_property
     def _survey(self) -> Survey:
@@ -134,7 +136,7 @@ class Patcher:
 
     @cached_property
     def _renderer(self) -> "Renderer | None":
-        if not self._account.with_browser:
+        if not self._patch_state.with_browser:
             return None
         from archivecrawl.crawl.browser.renderer import Renderer  # Playwright may not be installed
 

@@ -12,13 +12,13 @@ from archivecrawl.common.warc.blocks import read_start
 from archivecrawl.common.warc.cdxj import IndexEntry
 from archivecrawl.crawl.browser import archived
 from archivecrawl.crawl.browser.installed import operator_script
-from archivecrawl.crawl.browser.requests import Ask
+from archivecrawl.crawl.browser.requests import BrowserRequest
 from archivecrawl.crawl.patch.logs import Logged
 from archivecrawl.items import Entry, Exchange, Hop, Link
 from archivecrawl.job.archive.captures import companion_of
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.job.job import Job
-from archivecrawl.job.state.patches import Wholeness
+from archivecrawl.job.state.patches import ReplayCoverage
 
 if TYPE_CHECKING:
     from archivecrawl.crawl.browser.pool import Pool
@@ -51,7 +51,7 @@ class Embeds:
 
     def _read_needs(self, url: str) -> list[Link] | None:
         """None if the URL itself is missing."""
-        if (entry := archived.find(self._folder, Ask(url))) is None:
+        if (entry := archived.find(self._folder, BrowserRequest(url))) is None:
             return None
         # No one sees the error page of an embed.
         lines = self._metadata(entry).split("\r\n") if int(entry.status or 200) < 400 else []
@@ -85,16 +85,16 @@ class Survey:
         self.gaps: dict[str, Gaps] = {}
         self._whole: set[str] = set()
         #: By key, what those pages lack.
-        self._lacking: dict[str, Ask] = {}
+        self._lacking: dict[str, BrowserRequest] = {}
         self._left_alone: set[str] = set()
         self._job = job
         self._pool = pool
         self._script = operator_script(job) if pool else ""
 
     @property
-    def wholeness(self) -> Wholeness:
+    def coverage(self) -> ReplayCoverage:
         missing = {key for gaps in self.gaps.values() for key in gaps.missing}
-        return Wholeness(len(self._whole) + len(self.gaps), len(self._whole), len(missing))
+        return ReplayCoverage(len(self._whole) + len(self.gaps), len(self._whole), len(missing))
 
     async def examine(self, logged: Logged, each: Callable[[], None] | None = None) -> None:
         """Passes over those that were whole, and those that have got nothing that they lacked."""
@@ -118,9 +118,13 @@ class Survey:
             await asyncio.wait(workers)
 
     def _unchanged(self) -> set[str]:
-        folder, asks = self._job.folder, self._lacking.items()
-        wanted = ((key, ask) for key, ask in asks if not self._is_left_alone(ask.url))
-        self._lacking = {key: ask for key, ask in wanted if not archived.find(folder, ask)}
+        folder, requests = self._job.folder, self._lacking.items()
+        wanted = (
+            (key, request) for key, request in requests if not self._is_left_alone(request.url)
+        )
+        self._lacking = {
+            key: request for key, request in wanted if not archived.find(folder, request)
+        }
         lacking = self._lacking.keys()
         return {url for url, gaps in self.gaps.items() if gaps.missing and gaps.missing <= lacking}
 
@@ -134,7 +138,7 @@ class Survey:
         except JobError as error:
             self.gaps[page.url] = Gaps(page, [], damage=str(error))
             return
-        self._lacking |= {embed.key: Ask(embed.url) for embed in gaps.embeds}
+        self._lacking |= {embed.key: BrowserRequest(embed.url) for embed in gaps.embeds}
         if self._pool:
             await self._replay(self._pool, gaps)
         if gaps.missing or gaps.doubt:
@@ -146,27 +150,27 @@ class Survey:
     async def _replay(self, pool: "Pool", gaps: Gaps) -> None:
         from archivecrawl.crawl.browser.tab import Crashed, Hung, Tab
 
-        async def answer(ask: Ask) -> Exchange | None:
-            if ask.kind == "Media":
+        async def answer(request: BrowserRequest) -> Exchange | None:
+            if request.kind == "Media":
                 # Nobody is watching, so it is enough that it is there.
-                if await asyncio.to_thread(archived.find, self._job.folder, ask):
+                if await asyncio.to_thread(archived.find, self._job.folder, request):
                     return None
-            elif exchange := await asyncio.to_thread(archived.response, self._job.folder, ask):
+            elif exchange := await asyncio.to_thread(archived.response, self._job.folder, request):
                 return exchange
-            if not self._is_left_alone(ask.url):
-                gaps.requests.add(ask.key)
-                self._lacking[ask.key] = ask
+            if not self._is_left_alone(request.url):
+                gaps.requests.add(request.key)
+                self._lacking[request.key] = request
             return None
 
         url = gaps.page.url
         config = self._job.config_for(url)
         try:
             async with pool.browser() as browser:
-                sight = await Tab(config, answer, self._script).visit(browser, url)
+                result = await Tab(config, answer, self._script).visit(browser, url)
         except (Hung, Crashed):
             gaps.doubt = "hangs or crashes the browser"
         else:
-            if sight.requests > config.browser.max_requests:
+            if result.requests > config.browser.max_requests:
                 gaps.doubt = "asks for more than browser.max_requests"
-            for departure in set(sight.departures):
-                await answer(Ask(departure))
+            for departure in set(result.departures):
+                await answer(BrowserRequest(departure))

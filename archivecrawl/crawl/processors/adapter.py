@@ -10,7 +10,7 @@ from scrapy.utils.misc import build_from_crawler
 from scrapy.utils.python import global_object_name
 
 from archivecrawl import signals
-from archivecrawl.crawl.processors.wrapper import Guard, Method, cannot_start
+from archivecrawl.crawl.processors.wrapper import Method, ProcessorWrapper, cannot_start
 from archivecrawl.runtime.context import job_of
 
 #: The methods that are called on the members of each dictionary.
@@ -51,11 +51,13 @@ class Adapter:
     def __call__(self, crawler: Crawler) -> Any:
         processor = self._processor
         folder = job_of(crawler).folder
-        guard = Guard(processor.name, processor.filters, folder, builtin=processor.builtin)
+        wrapper = ProcessorWrapper(
+            processor.name, processor.filters, folder, builtin=processor.builtin
+        )
         earlier = _receivers(crawler)
         instance = _build(processor, crawler)
         methods = {
-            hook: getattr(guard, hook)(getattr(instance, hook))
+            hook: getattr(wrapper, hook)(getattr(instance, hook))
             for hook in HOOKS[processor.setting]
             if hasattr(instance, hook)
         }
@@ -64,11 +66,11 @@ class Adapter:
             crawler.signals.disconnect(receiver, signals.url_finished)
         if processor.stage == "postprocess" and not receivers and hasattr(instance, "url_finished"):
             receivers = [instance.url_finished]
-        guarded = [guard.url_finished(receiver) for receiver in receivers]
-        for receiver in guarded:
+        wrapped = [wrapper.url_finished(receiver) for receiver in receivers]
+        for receiver in wrapped:
             crawler.signals.connect(receiver, signals.url_finished)
         # Signals hold their receivers weakly.
-        return _Adapted(instance, methods | {"_guarded_receivers": guarded})
+        return _Adapted(instance, methods | {"_guarded_receivers": wrapped})
 
     from_crawler = __call__
 

@@ -9,7 +9,7 @@ from scrapy.exceptions import StopDownload
 from scrapy.http import Headers
 
 from archivecrawl.crawl.processors.filters import Filter, before_response, while_body_grows
-from archivecrawl.items import Capture, Refusal, Status, capture_of
+from archivecrawl.items import AttemptAborted, Capture, Status, capture_of
 from archivecrawl.rules import Subject
 from archivecrawl.runtime.context import job_of
 
@@ -31,7 +31,7 @@ class FetchFilter:
 
     def process_request(self, request: Request) -> None:
         if (capture := capture_of(request)) and self._by_request.rejects(capture):
-            raise Refusal(Status.BLOCKED_BY_PROCESSOR)
+            raise AttemptAborted(Status.BLOCKED_BY_PROCESSOR)
 
     def _headers_received(self, request: Request, headers: Headers, body_length: object) -> None:
         capture = capture_of(request)

@@ -16,7 +16,7 @@ from scrapy.utils.defer import ensure_awaitable
 
 from archivecrawl.common.errors import JobError
 from archivecrawl.crawl.processors.filters import Filter, before_response
-from archivecrawl.items import Capture, Refusal, Status, capture_of
+from archivecrawl.items import AttemptAborted, Capture, Status, capture_of
 from archivecrawl.job.folder import JobFolder
 
 logger = logging.getLogger(__name__)
@@ -24,7 +24,7 @@ logger = logging.getLogger(__name__)
 Method = Callable[..., Any]
 
 
-class Guard:
+class ProcessorWrapper:
     """Each public method takes the processor's method of that name, and gives its stand-in."""
 
     def __init__(self, name: str, filters: list[str], folder: JobFolder, *, builtin: bool) -> None:
@@ -44,18 +44,18 @@ class Guard:
         return self._in_downloader(method, self._early)
 
     def extract(self, method: Method) -> Method:
-        def guarded(document: Any) -> None:
+        def wrapped(document: Any) -> None:
             if not self._filter.rejects(document.capture):
                 try:
                     method(document)
                 except Exception as error:
                     self._failed(document.capture, error)
 
-        return guarded
+        return wrapped
 
     def process_item(self, method: Method) -> Method:
         @wraps(method)
-        async def guarded(item: Any, *spider: Any) -> Any:
+        async def wrapped(item: Any, *spider: Any) -> Any:
             if not isinstance(item, Capture):
                 return await ensure_awaitable(method(item, *spider))
             if item.status == Status.DEFERRED:
@@ -72,21 +72,21 @@ class Guard:
                 self._failed(item, error)
             return item
 
-        return guarded
+        return wrapped
 
     def url_finished(self, receiver: Method) -> Method:
-        def guarded(capture: Capture, **details: Any) -> None:
+        def wrapped(capture: Capture, **details: Any) -> None:
             if not self._filter.rejects(capture):
                 try:
                     robustApply(receiver, capture=capture, **details)
                 except Exception as error:
                     self._failed(capture, error)
 
-        return guarded
+        return wrapped
 
     def open_spider(self, method: Method) -> Method:
         @wraps(method)
-        async def guarded(*spider: Any) -> None:
+        async def wrapped(*spider: Any) -> None:
             try:
                 await ensure_awaitable(method(*spider))
             except Exception as error:
@@ -94,22 +94,22 @@ class Guard:
                     raise
                 raise cannot_start(self._name, error) from error
 
-        return guarded
+        return wrapped
 
     def close_spider(self, method: Method) -> Method:
         # Scrapy stops waiting for the other writers when one fails, and the WARC's must finish.
         @wraps(method)
-        async def guarded(*spider: Any) -> None:
+        async def wrapped(*spider: Any) -> None:
             try:
                 await ensure_awaitable(method(*spider))
             except Exception:
                 logger.exception("The processor %s failed to close", self._name)
 
-        return guarded
+        return wrapped
 
     def _in_downloader(self, method: Method, by: Filter) -> Method:
         @wraps(method)
-        async def guarded(request: Request, **arguments: Any) -> Any:
+        async def wrapped(request: Request, **arguments: Any) -> Any:
             capture, unchanged = capture_of(request), arguments.get("response")
             if capture is None:
                 return await ensure_awaitable(method(request=request, **arguments))
@@ -122,7 +122,7 @@ class Guard:
             except Exception as error:
                 if self._builtin:
                     raise
-                if not isinstance(error, IgnoreRequest | Refusal):
+                if not isinstance(error, IgnoreRequest | AttemptAborted):
                     self._failed(capture, error)
                 elif not capture.entry.is_prerequisite:
                     capture.annotations.append(f"blockedBy:{self._name}")
@@ -132,11 +132,11 @@ class Guard:
             is_detour = isinstance(result, Request) and capture.entry.is_prerequisite
             return unchanged if is_detour else result
 
-        return guarded
+        return wrapped
 
     def _is_internal(self, capture: Capture, exception: Exception | None) -> bool:
         """Name lookups and deferrals are nothing that a Scrapy middleware expects to see."""
-        is_deferral = isinstance(exception, Refusal) and exception.status == Status.DEFERRED
+        is_deferral = isinstance(exception, AttemptAborted) and exception.status == Status.DEFERRED
         return not self._builtin and (is_deferral or capture.url.startswith("dns:"))
 
     def _failed(self, capture: Capture, error: Exception) -> None:

@@ -28,29 +28,38 @@ from archivecrawl.common.http.exchange import Truncation
 from archivecrawl.common.http.framing import Framing, Length
 from archivecrawl.common.http.head import Head
 from archivecrawl.common.http.parser import HeadTooLong
-from archivecrawl.crawl.record_only.handler_compat import Manner, ProjectConnector, TwistedManner
+from archivecrawl.crawl.record_only.handler_compat import (
+    AsyncioHandlerCompat,
+    ProjectConnector,
+    TwistedHandlerCompat,
+)
 from archivecrawl.crawl.record_only.recorder import attempts
-from archivecrawl.fetch.http.client import Client, Reply
+from archivecrawl.fetch.http.client import HttpClient, Reply
 from archivecrawl.fetch.http.connection import Limits
 from archivecrawl.fetch.http.connector import ConnectFailed, TunnelRefused
 from archivecrawl.fetch.http.request import proxy_for, serialize
 from archivecrawl.fetch.http.route import Route, endpoint_of
-from archivecrawl.fetch.http.signal_listener import SignalWatch, is_watched
+from archivecrawl.fetch.http.signal_listener import SignalListener, has_signal_receivers
 from archivecrawl.items import Exchange
 
 logger = logging.getLogger(__name__)
 
 
-class SizeWatch:
+class MaxSizeListener:
     def __init__(
-        self, crawler: Crawler, request: Request, manner: Manner, max_size: int, warn_size: int
+        self,
+        crawler: Crawler,
+        request: Request,
+        compat: AsyncioHandlerCompat,
+        max_size: int,
+        warn_size: int,
     ) -> None:
-        self.signals = SignalWatch(crawler, request) if is_watched(crawler) else None
+        self.signals = SignalListener(crawler, request) if has_signal_receivers(crawler) else None
         #: How much of the payload was let through; and, if that is too much, what to say.
         self.received = 0
         self.too_large = ""
         self._request = request
-        self._manner = manner
+        self._compat = compat
         self._max_size = request.meta.get("download_maxsize", max_size)
         self._warn_size = request.meta.get("download_warnsize", warn_size)
 
@@ -58,8 +67,8 @@ class SizeWatch:
         self.received = 0
         length = framing.longest if isinstance(framing, Length) else None
         if self.signals:
-            told = self._manner.body_length(head, length)
-            if not self.signals.announce(self._manner.headers(head), told):
+            told = self._compat.body_length(head, length)
+            if not self.signals.announce(self._compat.headers(head), told):
                 return False
         return self._fits(length or 0, "Expected to receive")
 
@@ -86,13 +95,17 @@ class SizeWatch:
 _ip_address = lru_cache(maxsize=1024)(ip_address)
 
 
-class GuestHandler(BaseDownloadHandler):
+class RecordingDownloadHandler(BaseDownloadHandler):
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         settings = crawler.settings
         # With no spool: Scrapy wants each body whole, and a full disk must not fail a download.
-        self._client = Client(ProjectConnector(settings))
-        self._manner = TwistedManner() if settings.getbool("TWISTED_REACTOR_ENABLED") else Manner()
+        self._client = HttpClient(ProjectConnector(settings))
+        self._compat = (
+            TwistedHandlerCompat()
+            if settings.getbool("TWISTED_REACTOR_ENABLED")
+            else AsyncioHandlerCompat()
+        )
         self._timeout = settings.getfloat("DOWNLOAD_TIMEOUT")
         self._bind_address = settings["DOWNLOAD_BIND_ADDRESS"]
         self._fails_on_loss = settings.getbool("DOWNLOAD_FAIL_ON_DATALOSS")
@@ -105,23 +118,23 @@ class GuestHandler(BaseDownloadHandler):
 
     async def download_request(self, request: Request) -> Response:
         timeout = request.meta.get("download_timeout") or self._timeout
-        watch = SizeWatch(self.crawler, request, self._manner, *self._sizes)
+        listener = MaxSizeListener(self.crawler, request, self._compat, *self._sizes)
         if attempt := attempts.get(request):
             attempt.started = time.time()
-        reply = await self._send(request, timeout, watch)
+        reply = await self._send(request, timeout, listener)
         exchange = reply.exchange
         if exchange:
             request.meta["download_latency"] = reply.latency
             if attempt:
-                attempt.exchange, attempt.annotations = exchange, reply.oddities
-        if watch.too_large:
-            raise DownloadCancelledError(watch.too_large)
+                attempt.exchange, attempt.annotations = exchange, reply.anomalies
+        if listener.too_large:
+            raise DownloadCancelledError(listener.too_large)
         if reply.cut_by is Truncation.TIME and (exchange is None or exchange.truncated):
             raise _timed_out(request, timeout)
         if exchange is None:
             raise DownloadFailedError(f"The connection closed with no response to {request}.")
-        if stop := watch.signals and watch.signals.stop:
-            body = exchange.payload.read(watch.received)
+        if stop := listener.signals and listener.signals.stop:
+            body = exchange.payload.read(listener.received)
             stop.response = self._response(request, reply, body, ["download_stopped"])
             if stop.fail:
                 raise stop
@@ -134,12 +147,12 @@ class GuestHandler(BaseDownloadHandler):
     async def close(self) -> None:
         self._client.close()
 
-    async def _send(self, request: Request, timeout: float, watch: SizeWatch) -> Reply:
+    async def _send(self, request: Request, timeout: float, listener: MaxSizeListener) -> Reply:
         url, route = self._destination(request)
         message = serialize(request, url, route.forwarder)
         try:
             return await self._client.send(
-                request.method, message, route, (), Limits(timeout, timeout), watch
+                request.method, message, route, (), Limits(timeout, timeout), listener
             )
         except HeadTooLong:
             raise DownloadFailedError(f"The headers for {request} are too long.") from None
@@ -169,15 +182,15 @@ class GuestHandler(BaseDownloadHandler):
             case socket.gaierror() | UnicodeError():
                 return CannotResolveHostError(f"DNS lookup failed for {request}: {cause}")
             case TunnelRefused(status=status):
-                return self._manner.tunnel_error(f"The proxy answered CONNECT with {status}.")
+                return self._compat.tunnel_error(f"The proxy answered CONNECT with {status}.")
             case ssl.SSLError() | ConnectionResetError():
                 return DownloadFailedError(str(cause))
         return DownloadConnectionRefusedError(str(cause))
 
     def _flags(self, request: Request, exchange: Exchange, framing: Framing) -> list[str]:
         if type(framing) is Framing:
-            return list(self._manner.unframed_flags)
-        if not exchange.truncated and framing.oddity != "badChunking":
+            return list(self._compat.unframed_flags)
+        if not exchange.truncated and framing.anomaly != "badChunking":
             return []
         if not request.meta.get("download_fail_on_dataloss", self._fails_on_loss):
             return ["dataloss"]
@@ -193,7 +206,7 @@ class GuestHandler(BaseDownloadHandler):
     def _response(self, request: Request, reply: Reply, body: bytes, flags: list[str]) -> Response:
         head = reply.parser.head
         assert head
-        url, headers = self._manner.url(request.url), self._manner.headers(head)
+        url, headers = self._compat.url(request.url), self._compat.headers(head)
         return responsetypes.from_args(headers=headers, url=url, body=body)(
             url,
             status=head.status,
@@ -212,7 +225,7 @@ class GuestHandler(BaseDownloadHandler):
         if self._logs_tls:
             logger.debug("SSL connection to %s using %s", tls.server_hostname, tls.cipher())
         der = tls.getpeercert(binary_form=True)
-        return self._manner.certificate(der) if der else None
+        return self._compat.certificate(der) if der else None
 
 
 def _timed_out(request: Request, timeout: float) -> DownloadTimeoutError:

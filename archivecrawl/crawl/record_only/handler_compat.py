@@ -25,7 +25,7 @@ _OF_THE_CONNECTION = frozenset(
 )
 
 
-class Manner:
+class AsyncioHandlerCompat:
     """That of the handler for a crawl without a reactor."""
 
     #: The flags of a response that had no length, and ended with its connection.
@@ -49,7 +49,7 @@ class Manner:
         return DownloadFailedError(message)
 
 
-class TwistedManner(Manner):
+class TwistedHandlerCompat(AsyncioHandlerCompat):
     unframed_flags = ("partial",)
 
     def url(self, url: str) -> str:

@@ -19,7 +19,7 @@ from scrapy.exceptions import (
 from scrapy.http import Response
 
 from archivecrawl.common.urls import authority, resolve
-from archivecrawl.crawl.record_only.writers import Writers
+from archivecrawl.crawl.record_only.writers import WriterChain
 from archivecrawl.fetch.reconstruct import reconstruct
 from archivecrawl.items import Capture, Entry, Exchange, Hop, Status
 from archivecrawl.runtime.secrets.tracker import Secrets
@@ -76,7 +76,7 @@ _STATUSES = {
 }
 
 
-class Recorder:
+class RecordingMiddleware:
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler
         self._job = Worker.of(crawler).job
@@ -161,8 +161,8 @@ class Recorder:
         return self._secrets.find_in(request, entry, is_spiders=True)
 
     @cached_property
-    def _writers(self) -> Writers:
-        writers = self._crawler.get_item_pipeline(Writers)
+    def _writers(self) -> WriterChain:
+        writers = self._crawler.get_item_pipeline(WriterChain)
         assert writers
         return writers
 

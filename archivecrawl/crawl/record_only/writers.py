@@ -12,13 +12,13 @@ from scrapy.utils.misc import build_from_crawler, load_object
 
 from archivecrawl.crawl.install.processors import writers
 from archivecrawl.items import Capture, Status
-from archivecrawl.postprocess.disposition import Handover
+from archivecrawl.postprocess.disposition import DispositionPipeline
 from archivecrawl.runtime.worker import Worker
 
 _WAIT_FOR_ROOM = 1
 
 
-class Writers:
+class WriterChain:
     """Listed among the project's pipelines only to be opened and closed with them.
 
     It has no `process_item`. A capture sent down their way would show in their feeds and stats.
@@ -26,7 +26,7 @@ class Writers:
 
     def __init__(self, crawler: Crawler) -> None:
         self._worker = Worker.of(crawler)
-        self._handover = Handover(crawler)
+        self._disposition = DispositionPipeline(crawler)
         pipelines = []
         for component in build_component_list(writers(self._worker.job)):
             try:
@@ -59,5 +59,5 @@ class Writers:
                 capture.annotations.append("unwritten:writeFailed")
                 break
             await asyncio.sleep(_WAIT_FOR_ROOM)
-        self._handover.process_item(capture)
+        self._disposition.process_item(capture)
         return capture

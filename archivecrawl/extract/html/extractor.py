@@ -29,7 +29,7 @@ _MAX_NESTING = 4
 _MAX_PART = 2_000_000
 #: A site's pages share most of their tags, so those up to this long are parsed once.
 _CACHED = 400
-_TELL_OF_THE_PAGE = frozenset({"base", "html", "meta", "form", "button", "input", "iframe"})
+_METADATA_TAGS = frozenset({"base", "html", "meta", "form", "button", "input", "iframe"})
 
 
 class HtmlExtractor:
@@ -111,7 +111,7 @@ class Page:
         tag = _cached_tag(source) if len(source) <= _CACHED else _tag(source[:_MAX_PART])
         if tag.references:
             self._gather(tag.references)
-        if tag.name in _TELL_OF_THE_PAGE:
+        if tag.name in _METADATA_TAGS:
             self._read_form(tag)
             if "srcdoc" in tag.attributes:
                 self._read_nested(tag.attributes["srcdoc"], depth)

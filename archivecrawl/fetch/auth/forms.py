@@ -32,7 +32,7 @@ def fill_in(
     page: bytes, url: str, fields: Mapping[str, str], charset: str = ""
 ) -> Submission | None:
     """The page's form that best fits `fields`, with its hidden tokens; None if none does."""
-    reader = _Reader(page, url, charset)
+    reader = _FormParser(page, url, charset)
     forms = [form for form in reader.forms if form.is_for(fields)]
     if not forms:
         return None
@@ -42,7 +42,7 @@ def fill_in(
 
 def logouts(page: bytes, url: str, charset: str = "") -> Iterator[Submission]:
     """What a browser would send for each of the page's forms and links that log out."""
-    reader = _Reader(page, url, charset)
+    reader = _FormParser(page, url, charset)
     for form in reader.forms:
         if any(each.kind == "password" for each in form.controls):
             continue  # the login form, as shown by the page that says goodbye
@@ -111,7 +111,7 @@ class _Form:
         return "utf-8" if codec.startswith("utf") else codec
 
 
-class _Reader(HTMLParser):
+class _FormParser(HTMLParser):
     """A page's forms, anchors and named `meta` elements."""
 
     def __init__(self, page: bytes, url: str, charset: str) -> None:

@@ -23,14 +23,14 @@ from archivecrawl.fetch.auth.http_auth import is_within
 from archivecrawl.fetch.auth.login_attempt import LoginAttempt
 from archivecrawl.fetch.auth.logout import Logout
 from archivecrawl.fetch.http.request import LOGIN_BODY
-from archivecrawl.items import LOGIN, Capture, Refusal, Status, capture_of
+from archivecrawl.items import LOGIN, AttemptAborted, Capture, Status, capture_of
 from archivecrawl.job.config.fetch import Login
 from archivecrawl.runtime.context import job_of
 from archivecrawl.runtime.worker import Worker
 
 _SENT_AFTER = "_archive_login_attempt"
 #: Some pages are closed to any session. They may cost this many logins, and then one a minute.
-_IN_VAIN, _IN_VAIN_EVERY = 10, 60
+_MAX_USELESS_LOGINS, _USELESS_LOGIN_SECONDS = 10, 60
 
 
 @dataclass
@@ -40,12 +40,15 @@ class _Session:
     #: The URLs that were put back for a new login. None is put back twice.
     repeating: set[str] = field(default_factory=set)
     #: When the logins that were in vain will have been paid off.
-    in_debt_until: float = 0
+    limited_until: float = 0
 
     def may_log_in(self) -> bool:
         # Too many refusals, and a site locks the account.
-        debt = self.in_debt_until - time.monotonic()
-        return not self.attempt.is_refused and debt <= (_IN_VAIN - 1) * _IN_VAIN_EVERY
+        backlog = self.limited_until - time.monotonic()
+        return (
+            not self.attempt.is_refused
+            and backlog <= (_MAX_USELESS_LOGINS - 1) * _USELESS_LOGIN_SECONDS
+        )
 
 
 class LoginMiddleware:
@@ -96,11 +99,11 @@ class LoginMiddleware:
             self._crawler.signals.connect(self._finished, signals.url_finished)
             self._crawler.signals.connect(self._log_out, scrapy_signals.spider_closed)
         if login.prefix not in self._sessions:
-            first = LoginAttempt(login, has_had_form=bool(self._worker.recall(_fact(login))))
+            first = LoginAttempt(login, has_had_form=bool(self._worker.get_state(_fact(login))))
             self._sessions[login.prefix] = _Session(first, Logout(self._crawler, login))
         attempt = self._sessions[login.prefix].attempt
         if attempt.failure:
-            raise Refusal(Status.OTHER_PREREQUISITE_FAILED, f"login:{attempt.failure}")
+            raise AttemptAborted(Status.OTHER_PREREQUISITE_FAILED, f"login:{attempt.failure}")
         if attempt.url:
             raise capture.defer(capture.entry.prerequisite(attempt.url, LOGIN))
         return attempt
@@ -113,8 +116,8 @@ class LoginMiddleware:
         if not attempt.is_demanded_by(capture):
             return False
         if is_repeat:
-            cost = _IN_VAIN_EVERY if attempt.has_posted else 0
-            session.in_debt_until = max(session.in_debt_until, time.monotonic()) + cost
+            cost = _USELESS_LOGIN_SECONDS if attempt.has_posted else 0
+            session.limited_until = max(session.limited_until, time.monotonic()) + cost
             return False
         if session.may_log_in():
             return True
@@ -145,7 +148,7 @@ class LoginMiddleware:
             if self._reported.add(alert):
                 self._worker.alert(alert)
         if attempt.has_had_form:
-            self._worker.remember(_fact(attempt.login), b"1")
+            self._worker.put_state(_fact(attempt.login), b"1")
 
     async def _log_out(self) -> None:
         """A session that came from the operator's cookie file is theirs, and is left open."""

@@ -19,7 +19,7 @@ from archivecrawl.fetch.auth.http_auth import AuthMiddleware
 from archivecrawl.fetch.auth.login_attempt import location_of
 from archivecrawl.fetch.cookies.middleware import CookiesMiddleware
 from archivecrawl.fetch.headers import HeadersMiddleware
-from archivecrawl.fetch.http.client import Client
+from archivecrawl.fetch.http.client import HttpClient
 from archivecrawl.fetch.http.connection import Limits
 from archivecrawl.fetch.http.connector import ConnectFailed, Connector
 from archivecrawl.fetch.http.request import route_for, serialize
@@ -46,7 +46,7 @@ _MIDDLEWARES: tuple[type[Any], ...] = (
 )
 
 
-class _Page(NamedTuple):
+class _LogoutPage(NamedTuple):
     entry: Entry
     content: bytes
     charset: str
@@ -60,8 +60,8 @@ class Logout:
         self._job = job_of(crawler)
         self._login = login
         #: Pages that mention logging out: the first after the login, and the latest.
-        self._first: list[_Page] = []
-        self._latest: deque[_Page] = deque(maxlen=_PAGES_KEPT)
+        self._first: list[_LogoutPage] = []
+        self._latest: deque[_LogoutPage] = deque(maxlen=_PAGES_KEPT)
         self._addresses: dict[str, list[str]] = {}
 
     def look_at(self, capture: Capture) -> None:
@@ -70,7 +70,7 @@ class Logout:
             self._addresses[authority(capture.entry.url)] = capture.addresses
         exchange = capture.exchange
         if exchange and "html" in exchange.mime and _MENTION.search(exchange.content(_MAX_PAGE)):
-            page = _Page(capture.entry, exchange.content(_MAX_PAGE), exchange.charset)
+            page = _LogoutPage(capture.entry, exchange.content(_MAX_PAGE), exchange.charset)
             (self._first if len(self._first) < _PAGES_KEPT else self._latest).append(page)
 
     def forget(self) -> None:
@@ -79,7 +79,7 @@ class Logout:
         self._latest.clear()
 
     async def run(self) -> None:
-        client = Client(Connector())
+        client = HttpClient(Connector())
         try:
             trouble = await self._log_out(client)
         except (ConnectFailed, HeadTooLong) as error:
@@ -91,7 +91,7 @@ class Logout:
         else:
             logger.info("Logged out of %s", self._login.prefix)
 
-    async def _log_out(self, client: Client) -> str:
+    async def _log_out(self, client: HttpClient) -> str:
         """Returns what went wrong, if anything."""
         page, step = await asyncio.to_thread(self._first_step)
         if step is None:
@@ -116,7 +116,7 @@ class Logout:
                     return entry, step
         return start, None
 
-    async def _send(self, client: Client, page: Entry, step: Submission) -> Capture:
+    async def _send(self, client: HttpClient, page: Entry, step: Submission) -> Capture:
         url = step.url
         capture = Capture(page.follow(Link(url, Hop.SUBMISSION)), self._job.config_for(url))
         await asyncio.sleep(min(capture.config.politeness.min_delay, _LONGEST_DELAY))

@@ -132,7 +132,7 @@ class Jars:
 
     def save(self, jar: Jar) -> None:
         jar.trim()
-        self._worker.remember(jar.name, jar.encode())
+        self._worker.put_state(jar.name, jar.encode())
         jar.is_changed = False
 
     def _load(self, site: str, label: object, file: str) -> Jar:
@@ -140,7 +140,7 @@ class Jars:
         # So a file with new cookies for the site wins over those that were saved.
         digest = sha256(json.dumps([_fields(cookie) for cookie in given]).encode()).hexdigest()
         name = f"cookies/{site}/{label}/{digest[:16]}"
-        saved = self._worker.recall(name)
+        saved = self._worker.get_state(name)
         return Jar(name, [Cookie(**fields) for fields in json.loads(saved)] if saved else given)
 
     def _given(self, file: str) -> dict[str, list[Cookie]]:

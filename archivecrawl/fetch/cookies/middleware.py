@@ -27,7 +27,7 @@ class CookiesMiddleware:
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler
         self._worker = Worker.of(crawler)
-        self._has_cookies = bool(self._worker.recall(_HAS_COOKIES))
+        self._has_cookies = bool(self._worker.get_state(_HAS_COOKIES))
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
@@ -64,7 +64,7 @@ class CookiesMiddleware:
         self._jars.save(jar)
         if not self._has_cookies:
             self._has_cookies = True
-            self._worker.remember(_HAS_COOKIES, b"1")
+            self._worker.put_state(_HAS_COOKIES, b"1")
 
     @cached_property
     def _jars(self) -> "Jars":

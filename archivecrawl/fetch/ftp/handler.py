@@ -16,9 +16,9 @@ from archivecrawl.fetch.ftp.session import Broken, Declined, FtpSession
 from archivecrawl.fetch.http.connector import ConnectFailed, cause_of
 from archivecrawl.fetch.http.handler import HttpHandler
 from archivecrawl.fetch.http.route import Route
-from archivecrawl.fetch.http.signal_listener import SignalWatch, is_watched
+from archivecrawl.fetch.http.signal_listener import SignalListener, has_signal_receivers
 from archivecrawl.fetch.reconstruct import media_type
-from archivecrawl.items import Capture, Exchange, Hop, Link, Refusal, Status
+from archivecrawl.items import AttemptAborted, Capture, Exchange, Hop, Link, Status
 
 _UNIX = rb"(?P<kind>[-dl])[-a-zA-Z]{9}.{1,100}? \w{3} [ \d]?\d {1,2}(?:\d\d?:\d\d|\d{4}) "
 _WINDOWS = rb"\d\d-\d\d-\d{2,4} ++\d\d:\d\d(?:[AP]M)? ++(?:<DIR> ++|\d++ )"
@@ -56,7 +56,7 @@ class FtpHandler(HttpHandler):
         # A path starts from the directory that the login leads to (RFC 1738).
         path = unquote_to_bytes(target(_bare(capture.url))[1:])
         if _ENDS_COMMAND.search(b"".join([*login, path])):
-            raise Refusal(Status.UNFETCHABLE, "ftp:lineBreak")
+            raise AttemptAborted(Status.UNFETCHABLE, "ftp:lineBreak")
         deadline = asyncio.get_running_loop().time() + config.max_time
         with closing(FtpSession(self._connector, config.timeout, deadline)) as session:
             try:
@@ -67,10 +67,12 @@ class FtpHandler(HttpHandler):
                 await session.log_in(*login)
                 return await self._file_or_listing(session, path, request, capture)
             except Declined as declined:
-                raise Refusal(_http_status(declined.code), f"ftp:{declined.code}") from None
+                raise AttemptAborted(_http_status(declined.code), f"ftp:{declined.code}") from None
             except Broken as broken:
                 timed_out = broken.by is Truncation.TIME
-                raise Refusal(Status.TIMEOUT if timed_out else Status.CONNECTION_LOST) from None
+                raise AttemptAborted(
+                    Status.TIMEOUT if timed_out else Status.CONNECTION_LOST
+                ) from None
 
     async def _file_or_listing(
         self, session: FtpSession, path: bytes, request: Request, capture: Capture
@@ -93,15 +95,17 @@ class FtpHandler(HttpHandler):
         self, session: FtpSession, command: bytes, kind: str, request: Request, capture: Capture
     ) -> Exchange:
         body, limit = Spool(directory=self._worker.directory), capture.config.fetch.max_size
-        watch = SignalWatch(self.crawler, request) if is_watched(self.crawler) else None
+        listener = (
+            SignalListener(self.crawler, request) if has_signal_receivers(self.crawler) else None
+        )
 
         def take(data: bytes) -> bool:
-            if watch and not body.size:
+            if listener and not body.size:
                 capture.status = 200
-                watch.announce(Headers({b"Content-Type": kind}), None)
+                listener.announce(Headers({b"Content-Type": kind}), None)
             piece = data[: limit - body.size] if limit else data
             body.write(piece)
-            return len(piece) == len(data) and (watch is None or watch.payload(piece))
+            return len(piece) == len(data) and (listener is None or listener.payload(piece))
 
         cut_by = await session.transfer(command, take)
         if cut_by and not body.size:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from archivecrawl.common.http.exchange import Truncation
 from archivecrawl.common.http.head import HTTP_09
 from archivecrawl.common.http.parser import ResponseParser
-from archivecrawl.fetch.http.connection import Connection, Limits, Transfer, Watch
+from archivecrawl.fetch.http.connection import Connection, DownloadListener, Limits, Transfer
 from archivecrawl.fetch.http.connector import Connector
 from archivecrawl.fetch.http.load import Load, file_budget
 from archivecrawl.fetch.http.route import Route
@@ -90,17 +90,17 @@ class Reply(NamedTuple):
     ended: float
 
     @property
-    def oddities(self) -> list[str]:
+    def anomalies(self) -> list[str]:
         """Words for the log."""
         framing = self.parser.framing
         if self.exchange and self.exchange.is_sample:
             return ["liveStream"]
-        if framing.oddity or framing.surplus:
-            return [framing.oddity or f"surplus:{framing.surplus}"]
+        if framing.anomaly or framing.surplus:
+            return [framing.anomaly or f"surplus:{framing.surplus}"]
         return []
 
 
-class Client:
+class HttpClient:
     def __init__(
         self, connector: Connector, spool: Path | None = None, load: Load | None = None
     ) -> None:
@@ -116,7 +116,7 @@ class Client:
         route: Route,
         addresses: Sequence[str],
         limits: Limits,
-        watch: Watch | None = None,
+        listener: DownloadListener | None = None,
     ) -> Reply:
         """Raises ConnectFailed, HeadTooLong, or an OSError if the body could not be spooled."""
         started = time.monotonic()
@@ -125,7 +125,7 @@ class Client:
             with self._load.fetching() as progress:
                 connection = idle or await self._connector.connect(route, addresses, limits.timeout)
                 parser = ResponseParser(method, limits.max_size, self._spool)
-                progress.transfer = transfer = Transfer(parser, limits, watch, started)
+                progress.transfer = transfer = Transfer(parser, limits, listener, started)
                 cut_by = await connection.send(message, transfer)
             # A connection that sat idle may have been closed meanwhile, perhaps with a 408, or hold
             # the tail of its last response. That is no fault of this request's, so it goes again on

@@ -28,7 +28,7 @@ class Limits(NamedTuple):
     stream_time: float = 0
 
 
-class Watch(Protocol):
+class DownloadListener(Protocol):
     """Sees a response as it comes. Either method returns False to stop it."""
 
     def head(self, head: Head, framing: Framing) -> bool: ...
@@ -43,7 +43,7 @@ class Transfer:
         self,
         parser: ResponseParser,
         limits: Limits,
-        watch: Watch | None = None,
+        listener: DownloadListener | None = None,
         started: float | None = None,
     ) -> None:
         """`started` is when, by the monotonic clock, the time in all began to run."""
@@ -57,7 +57,7 @@ class Transfer:
         #: By the wall clock. Whoever waits for the end may learn of it only after other work.
         self.end_time = 0.0
         self._timeout = limits.timeout
-        self._watch = watch
+        self._listener = listener
         self._loop = asyncio.get_running_loop()
         #: Gives why reading was cut short; None if the response or the connection simply ended.
         self.ended: asyncio.Future[Truncation | None] = self._loop.create_future()
@@ -106,12 +106,12 @@ class Transfer:
         return stream_of(parser.head, parser.framing, parser.payload.read(SNIFFED))
 
     def _goes_on(self, head: Head, payload: bytes) -> bool:
-        watch = self._watch
+        listener = self._listener
         if not self.head_time:
             self.head_time = time.monotonic()
-            if watch and not watch.head(head, self.parser.framing):
+            if listener and not listener.head(head, self.parser.framing):
                 return False
-        return not (watch and payload) or watch.payload(payload)
+        return not (listener and payload) or listener.payload(payload)
 
     def _end(self, cut_by: Truncation | None) -> None:
         if not self.ended.done():
@@ -140,7 +140,7 @@ class Transfer:
         self._next_look = now + self.limits.stream_time
         if stream := self.stream():
             seconds = time.monotonic() - self.head_time
-            left = stream.patience * self.limits.stream_time - seconds
+            left = stream.time_factor * self.limits.stream_time - seconds
             if left > 0:
                 self._next_look = now + left
             elif stream.is_live(self.received, seconds):

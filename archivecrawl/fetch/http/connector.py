@@ -88,13 +88,13 @@ class Connector:
         to_proxy: bool = False,
     ) -> Connection:
         """Connects with a verified certificate if a secret is to go there, and else with any."""
-        trust = route.trust
-        if trust is None or not (trust.proxy if to_proxy else trust.server):
+        verification = route.verification
+        if verification is None or not (verification.proxy if to_proxy else verification.server):
             return await connect(self.tls)
         try:
-            return await connect(verifying_context(trust.ca_file))
+            return await connect(verifying_context(verification.ca_file))
         except ssl.SSLError as error:
-            return await self._pinned(connect, trust.ca_file, error)
+            return await self._pinned(connect, verification.ca_file, error)
 
     async def _pinned(
         self,

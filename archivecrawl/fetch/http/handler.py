@@ -13,14 +13,14 @@ from scrapy.responsetypes import responsetypes
 from archivecrawl.common.http.exchange import Truncation
 from archivecrawl.common.http.parser import HeadTooLong
 from archivecrawl.common.http.spool import IN_MEMORY
-from archivecrawl.fetch.http.client import Client, Reply
+from archivecrawl.fetch.http.client import HttpClient, Reply
 from archivecrawl.fetch.http.connection import Limits
 from archivecrawl.fetch.http.connector import ConnectFailed, Connector
 from archivecrawl.fetch.http.load import Load
 from archivecrawl.fetch.http.request import LOGIN_BODY, route_for, serialize
 from archivecrawl.fetch.http.route import Route
-from archivecrawl.fetch.http.signal_listener import SignalWatch, is_watched
-from archivecrawl.items import Capture, Entry, Exchange, Refusal, Status, capture_of
+from archivecrawl.fetch.http.signal_listener import SignalListener, has_signal_receivers
+from archivecrawl.items import AttemptAborted, Capture, Entry, Exchange, Status, capture_of
 from archivecrawl.runtime.interruption import Interruption
 from archivecrawl.runtime.worker import Worker
 
@@ -33,7 +33,7 @@ class HttpHandler(BaseDownloadHandler):
         super().__init__(crawler)
         self._worker = Worker.of(crawler)
         self._connector = Connector()
-        self._client = Client(self._connector, self._worker.directory, Load.of(crawler))
+        self._client = HttpClient(self._connector, self._worker.directory, Load.of(crawler))
         self._interruption = Interruption(crawler)
 
     async def download_request(self, request: Request) -> Response:
@@ -43,13 +43,13 @@ class HttpHandler(BaseDownloadHandler):
         )
         route = route_for(request, capture, self._worker.job.folder.path)
         if given and not (route.proxy or capture.addresses):
-            raise Refusal(Status.DNS_PREREQUISITE_FAILED, "noAddress")
+            raise AttemptAborted(Status.DNS_PREREQUISITE_FAILED, "noAddress")
         capture.started, capture.ended = time.time(), 0
         try:
             with self._interruption:
                 exchange = await self._fetch(request, capture, route)
         except ConnectFailed as error:
-            raise Refusal(Status.CONNECT_FAILED, f"err={error}") from None
+            raise AttemptAborted(Status.CONNECT_FAILED, f"err={error}") from None
         except OSError as error:  # only the spool can raise this
             self._worker.write_failed(error)
             raise capture.defer() from None
@@ -83,21 +83,23 @@ class HttpHandler(BaseDownloadHandler):
                 route,
                 capture.addresses,
                 Limits(config.timeout, config.max_time, config.max_size, config.stream_time),
-                SignalWatch(self.crawler, request) if is_watched(self.crawler) else None,
+                SignalListener(self.crawler, request)
+                if has_signal_receivers(self.crawler)
+                else None,
             )
         except HeadTooLong:
-            raise Refusal(Status.CONNECTION_LOST, "headersTooLong") from None
+            raise AttemptAborted(Status.CONNECTION_LOST, "headersTooLong") from None
         capture.ended = reply.ended
         if reply.exchange is None:
             timed_out = reply.cut_by is Truncation.TIME
-            raise Refusal(Status.TIMEOUT if timed_out else Status.CONNECTION_LOST)
+            raise AttemptAborted(Status.TIMEOUT if timed_out else Status.CONNECTION_LOST)
         if route.forwarder and reply.exchange.status == 407:
             # This is the proxy's word, and must not be archived as the site's.
-            raise Refusal(Status.CONNECT_FAILED, "err=proxy:407")
+            raise AttemptAborted(Status.CONNECT_FAILED, "err=proxy:407")
         # Taken out, as a callback may copy the meta onto a request for anywhere.
         reply.exchange.has_secret_body = request.meta.pop(LOGIN_BODY, None) is not None
         request.meta["download_latency"] = reply.latency
-        capture.annotations += reply.oddities
+        capture.annotations += reply.anomalies
         if reply.exchange.status == 206 and _lacks_the_rest(request, reply):
             reply.exchange.truncated = Truncation.UNSPECIFIED
             capture.annotations.append("partialContent")

@@ -38,7 +38,7 @@ def file_budget() -> FileBudget:
     return FileBudget(max(1, (spare - idle) // _FILES_PER_FETCH), idle)
 
 
-class Progress:
+class FetchProgress:
     """One fetch, from before it connects."""
 
     __slots__ = ("is_slow", "measured", "received", "started", "transfer")
@@ -61,8 +61,8 @@ class Load:
     """The fetches under way. A slow one costs only a socket, so another may start beside it."""
 
     def __init__(self) -> None:
-        self._fetches: set[Progress] = set()
-        self._slow: set[Progress] = set()
+        self._fetches: set[FetchProgress] = set()
+        self._slow: set[FetchProgress] = set()
         self._measured = 0.0
         self._most = file_budget().fetches
 
@@ -73,8 +73,8 @@ class Load:
         return _loads[crawler]
 
     @contextmanager
-    def fetching(self) -> Iterator[Progress]:
-        self._fetches.add(progress := Progress())
+    def fetching(self) -> Iterator[FetchProgress]:
+        self._fetches.add(progress := FetchProgress())
         try:
             yield progress
         finally:

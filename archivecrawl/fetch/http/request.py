@@ -6,7 +6,7 @@ from pathlib import Path
 from scrapy import Request
 
 from archivecrawl.common.urls import authority, origin, target
-from archivecrawl.fetch.http.route import Proxy, Route, Trust, endpoint_of, proxy_at
+from archivecrawl.fetch.http.route import Proxy, Route, TlsVerification, endpoint_of, proxy_at
 from archivecrawl.items import Capture
 from archivecrawl.job.secrets import expand_url
 
@@ -35,7 +35,7 @@ def route_for(request: Request, capture: Capture, job_folder: Path) -> Route:
     if not (to_server or to_proxy):
         return Route(endpoint, proxy)
     ca_file = job_folder / config.ca_file if config.ca_file else None
-    return Route(endpoint, proxy, trust=Trust(to_server, to_proxy, ca_file))
+    return Route(endpoint, proxy, verification=TlsVerification(to_server, to_proxy, ca_file))
 
 
 def request_target(url: str) -> bytes:

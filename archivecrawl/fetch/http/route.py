@@ -23,7 +23,7 @@ class Proxy(NamedTuple):
     authorization: bytes = b""
 
 
-class Trust(NamedTuple):
+class TlsVerification(NamedTuple):
     """Whose certificates must be verified, as a secret goes to them."""
 
     server: bool
@@ -38,7 +38,7 @@ class Route(NamedTuple):
     endpoint: Endpoint
     proxy: Proxy | None = None
     local: tuple[str, int] | None = None
-    trust: Trust | None = None
+    verification: TlsVerification | None = None
 
     @property
     def forwarder(self) -> Proxy | None:

@@ -11,14 +11,14 @@ from archivecrawl.items import capture_of
 from archivecrawl.runtime.scrapy_internals import has_receivers
 
 
-def is_watched(crawler: Crawler) -> bool:
+def has_signal_receivers(crawler: Crawler) -> bool:
     """Asking costs a fraction of what sending the signals to nobody would."""
     return has_receivers(crawler, signals.headers_received) or has_receivers(
         crawler, signals.bytes_received
     )
 
 
-class SignalWatch:
+class SignalListener:
     def __init__(self, crawler: Crawler, request: Request) -> None:
         self._crawler = crawler
         self._request = request

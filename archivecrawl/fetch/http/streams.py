@@ -29,7 +29,7 @@ class Stream(Enum):
     VIDEO = auto()
 
     @property
-    def patience(self) -> int:
+    def time_factor(self) -> int:
         """How many times `fetch.stream_time` it is read for. What may be a file gets longer."""
         return {Stream.DECLARED: 1, Stream.AUDIO: 3, Stream.VIDEO: 6}[self]
 

@@ -12,16 +12,16 @@ from archivecrawl.common.recent import RecentSet
 from archivecrawl.common.urls import hostname
 from archivecrawl.items import (
     CAPTURE,
+    AttemptAborted,
     Capture,
     Exchange,
-    Refusal,
     Status,
     capture_of,
     is_address,
-    noted_addresses,
+    known_addresses,
 )
 from archivecrawl.runtime.interruption import Interruption
-from archivecrawl.runtime.resolver import Resolution, Resolver, Unresolved, overridden_address
+from archivecrawl.runtime.resolver import DnsResolver, Resolution, Unresolved, overridden_address
 
 #: An answer holds this long, or for its TTL if that is longer; a failure for less.
 _VALIDITY = 6 * 3600
@@ -42,12 +42,12 @@ class DnsMiddleware:
         if not is_address(name):
             if request.meta.get("proxy", capture.config.fetch.proxy):
                 return  # the proxy resolves names, and there may be no DNS here
-            note = capture.notes.get(f"dns:{name}")
+            note = capture.host_data.get(f"dns:{name}")
             if note is None or note["expires"] < time.time() or self._is_overruled(name, capture):
                 raise capture.defer(capture.entry.prerequisite(f"dns:{name}", "dns"))
-        capture.addresses = noted_addresses(capture.notes, name)
+        capture.addresses = known_addresses(capture.host_data, name)
         if not capture.addresses:
-            raise Refusal(Status.DNS_PREREQUISITE_FAILED)
+            raise AttemptAborted(Status.DNS_PREREQUISITE_FAILED)
 
     def _is_overruled(self, name: str, capture: Capture) -> bool:
         """`fetch.resolve` may have been changed for a resume, so each note is checked once."""
@@ -55,13 +55,13 @@ class DnsMiddleware:
         if not (config.resolve and self._checked.add(f"{capture.entry.host} {name}")):
             return False
         address = overridden_address(name, config)
-        return bool(address) and noted_addresses(capture.notes, name) != [address]
+        return bool(address) and known_addresses(capture.host_data, name) != [address]
 
 
 class DnsHandler(BaseDownloadHandler):
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
-        self._resolver = Resolver()
+        self._resolver = DnsResolver()
         self._interruption = Interruption(crawler)
 
     async def download_request(self, request: Request) -> Response:
@@ -73,8 +73,8 @@ class DnsHandler(BaseDownloadHandler):
                 resolution = await self._resolver.resolve(name, capture.config.fetch)
         except Unresolved as error:
             # An old answer is better than none.
-            _learn(capture, noted_addresses(capture.notes, name), _FAILURE_VALIDITY)
-            raise Refusal(Status.DNS_FAILED, f"err={error}") from None
+            _learn(capture, known_addresses(capture.host_data, name), _FAILURE_VALIDITY)
+            raise AttemptAborted(Status.DNS_FAILED, f"err={error}") from None
         finally:
             capture.ended = time.time()
         _learn(capture, resolution.addresses, max(_VALIDITY, resolution.ttl))
@@ -85,7 +85,10 @@ class DnsHandler(BaseDownloadHandler):
 
 
 def _learn(capture: Capture, addresses: list[str], validity: float) -> None:
-    capture.learned[capture.url] = {"addresses": addresses, "expires": time.time() + validity}
+    capture.host_data_updates[capture.url] = {
+        "addresses": addresses,
+        "expires": time.time() + validity,
+    }
 
 
 def _as_exchange(resolution: Resolution, when: float) -> Exchange:

@@ -6,14 +6,14 @@ import time
 from scrapy import Request
 from scrapy.http import Response
 
-from archivecrawl.items import DEAD_UNTIL, Capture, Hop, Refusal, Status, capture_of
+from archivecrawl.items import DEAD_UNTIL, AttemptAborted, Capture, Hop, Status, capture_of
 
 
 class DeadHostMiddleware:
     def process_request(self, request: Request) -> None:
         capture = capture_of(request)
-        if capture and capture.notes.get(DEAD_UNTIL, 0) > time.time():
-            raise Refusal(Status.CONNECT_FAILED, "deadHost")
+        if capture and capture.host_data.get(DEAD_UNTIL, 0) > time.time():
+            raise AttemptAborted(Status.CONNECT_FAILED, "deadHost")
 
 
 _NOTE = "failed-guesses"
@@ -24,18 +24,18 @@ _NOT_A_PAGE = re.compile(r"\.(?:m?js|css|json|png|jpe?g|gif|svg|webp|woff2?|mp[3
 class FailingGuessesMiddleware:
     def process_request(self, request: Request) -> None:
         capture = _guess(request)
-        if capture and capture.notes.get(_NOTE, 0) >= capture.config.extract.max_failed_guesses:
-            raise Refusal(Status.BLOCKED_BY_SETTING, "guessingStopped")
+        if capture and capture.host_data.get(_NOTE, 0) >= capture.config.extract.max_failed_guesses:
+            raise AttemptAborted(Status.BLOCKED_BY_SETTING, "guessingStopped")
 
     def process_response(self, request: Request, response: Response) -> Response:
         if capture := _guess(request):
-            failures = capture.notes.get(_NOTE, 0)
+            failures = capture.host_data.get(_NOTE, 0)
             # Some sites answer every path with a page.
             is_page = capture.mime == "text/html" and response.status < 300
             if response.status >= 400 or (is_page and _NOT_A_PAGE.search(capture.url)):
-                capture.learned[_NOTE] = failures + 1
+                capture.host_data_updates[_NOTE] = failures + 1
             elif failures and response.status < 300:
-                capture.learned[_NOTE] = max(failures - _FORGIVEN_BY_A_SUCCESS, 0)
+                capture.host_data_updates[_NOTE] = max(failures - _FORGIVEN_BY_A_SUCCESS, 0)
         return response
 
 

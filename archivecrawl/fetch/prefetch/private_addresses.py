@@ -12,7 +12,7 @@ from scrapy.crawler import Crawler
 from archivecrawl.common.errors import JobError
 from archivecrawl.common.urls import authority, hostname, origin
 from archivecrawl.common.urls.addresses import is_private
-from archivecrawl.items import Capture, Entry, Refusal, Status, capture_of, is_address
+from archivecrawl.items import AttemptAborted, Capture, Entry, Status, capture_of, is_address
 from archivecrawl.job.archive.captures import captures_of, read_capture
 from archivecrawl.job.job import Job
 from archivecrawl.runtime.context import job_of
@@ -51,7 +51,9 @@ class PrivateAddressMiddleware:
             capture.addresses, entry.from_private = public, False
             if not public:
                 self._alert(capture, addresses[0])
-                raise Refusal(Status.BLOCKED_BY_SETTING, f"fetch.private_addresses:{addresses[0]}")
+                raise AttemptAborted(
+                    Status.BLOCKED_BY_SETTING, f"fetch.private_addresses:{addresses[0]}"
+                )
 
     async def _may_lead_inward(self, entry: Entry) -> bool:
         job = self._worker.job

@@ -22,7 +22,7 @@ from archivecrawl.common.status import REDIRECTS
 from archivecrawl.common.urls import origin, resolve_header
 from archivecrawl.fetch.prefetch.robots_rules import RobotsRules, RulesCache
 from archivecrawl.fetch.prefetch.robots_text import MAX_SIZE, is_robots_txt, robots_text
-from archivecrawl.items import Capture, Refusal, Status, capture_of
+from archivecrawl.items import AttemptAborted, Capture, Status, capture_of
 
 _PURPOSE = "robots"
 _MAX_REDIRECTS = 10
@@ -49,7 +49,7 @@ class RobotsMiddleware:
         capture = capture_of(request)
         if capture is None or capture.url.startswith("dns:"):
             return
-        note = capture.notes.get(_note_name(capture.url), {})
+        note = capture.host_data.get(_note_name(capture.url), {})
         if not capture.entry.is_prerequisite:
             _require_current(note, capture)
             _require_reachable(note, capture)
@@ -61,7 +61,7 @@ class RobotsMiddleware:
         if capture.config.politeness.robots == "obey" and not capture.entry.is_prerequisite:
             is_slow = rules.wildcard_count * len(capture.url) > _MUCH_MATCHING
             if pattern := await self._run(rules.forbidding_pattern, capture.url, is_slow=is_slow):
-                raise Refusal(Status.FORBIDDEN_BY_ROBOTS, f"disallow:{pattern}")
+                raise AttemptAborted(Status.FORBIDDEN_BY_ROBOTS, f"disallow:{pattern}")
         _set_crawl_delay(capture, rules)
 
     async def process_response(self, request: Request, response: Response) -> Response:
@@ -71,15 +71,15 @@ class RobotsMiddleware:
 
     async def process_exception(self, request: Request, exception: Exception) -> None:
         if capture := _robots_capture(request):
-            status = exception.status if isinstance(exception, Refusal) else capture.status
+            status = exception.status if isinstance(exception, AttemptAborted) else capture.status
             await self._learn(capture, status)
 
     async def _learn(self, capture: Capture, status: int) -> None:
         name, exchange = _note_name(capture.via), capture.exchange
-        old = capture.notes.get(name, {})
+        old = capture.host_data.get(name, {})
         is_long = bool(exchange and len(exchange.content(_LONG + 1)) > _LONG)
         note = await self._run(_next_note, old, capture, status, is_slow=is_long)
-        capture.learned[name] = note
+        capture.host_data_updates[name] = note
         if capture.config.politeness.robots != "ignore":
             _set_crawl_delay(capture, await self._rules(note, capture))
 
@@ -125,7 +125,7 @@ def _require_reachable(note: _Note, capture: Capture) -> None:
     obeys = capture.config.politeness.robots == "obey"
     is_dead = note.get("failure") == Status.CONNECT_FAILED and not note.get("redirected")
     if "failure" in note and (obeys or is_dead):
-        raise Refusal(Status.ROBOTS_PREREQUISITE_FAILED, f"robots.txt:{note['failure']}")
+        raise AttemptAborted(Status.ROBOTS_PREREQUISITE_FAILED, f"robots.txt:{note['failure']}")
 
 
 def _set_crawl_delay(capture: Capture, rules: RobotsRules) -> None:

@@ -19,7 +19,7 @@ _DIRECTIVE = re.compile(
 
 
 @dataclass
-class Group:
+class AgentGroup:
     """What the groups that name one user agent say, together."""
 
     #: Whether it allows, and its path as written.
@@ -49,11 +49,11 @@ def is_robots_txt(text: str) -> bool:
     return not kinds or bool(kinds - {"", "host"})
 
 
-def group_for(text: str, agent: str) -> Group:
+def group_for(text: str, agent: str) -> AgentGroup:
     """The groups that have `agent` as a whole word or, if there are none, those for `*`."""
     names_us = re.compile(rf"(?<![\w.-]){re.escape(agent)}(?![\w.-])", re.IGNORECASE).search
-    groups: dict[str, Group] = {}
-    current: dict[str, Group] = {}
+    groups: dict[str, AgentGroup] = {}
+    current: dict[str, AgentGroup] = {}
     previous = ""
     for kind, value, line in _lines(text):
         if kind in ("sitemap", "host") or not (kind or ":" in line):
@@ -63,15 +63,15 @@ def group_for(text: str, agent: str) -> Group:
                 current = {}
             if (is_ours := names_us(value)) or value.split()[:1] == ["*"]:
                 name = "ours" if is_ours else "*"
-                current[name] = groups.setdefault(name, Group())
+                current[name] = groups.setdefault(name, AgentGroup())
         elif kind and value:
             for group in current.values():
                 _add(group, kind, value)
         previous = kind
-    return groups.get("ours") or groups.get("*") or Group()
+    return groups.get("ours") or groups.get("*") or AgentGroup()
 
 
-def _add(group: Group, kind: str, value: str) -> None:
+def _add(group: AgentGroup, kind: str, value: str) -> None:
     if kind != "delay":
         group.rules.append((kind == "allow", value))
         return

@@ -4,7 +4,7 @@ After a streak of bad outcomes a host is probed: asked again for a URL that it d
 """
 
 from archivecrawl.common.status import REFUSALS, UNANSWERED
-from archivecrawl.frontier.stores.protocol import Host
+from archivecrawl.frontier.stores.protocol import HostState
 from archivecrawl.items import Capture, Entry
 
 #: The reason that a host is held for, and how long until it is tried again if the crawl lasts.
@@ -15,7 +15,7 @@ DEAD_WAIT = 600
 
 _STREAK = 8
 _SUSPECTS = 3
-_MAX_PATIENCE = 4
+_MAX_DOUBLINGS = 4
 _SMALL = 1_000_000
 _SILENT_HOSTS = 5
 
@@ -24,7 +24,7 @@ def is_bad(capture: Capture) -> bool:
     return capture.status in REFUSALS or capture.status in UNANSWERED
 
 
-def observe(host: Host, capture: Capture) -> Entry | None:
+def observe(host: HostState, capture: Capture) -> Entry | None:
     """Counts an attempt. Returns a probe if one is called for."""
     entry = capture.entry
     if not is_bad(capture):
@@ -33,7 +33,7 @@ def observe(host: Host, capture: Capture) -> Entry | None:
             host.streak, host.suspects = 0, []
             if host.held == REFUSING and not entry.is_prerequisite:
                 host.held = ""
-        repeatable = entry.payload is None and capture.size < _SMALL
+        repeatable = entry.request_data is None and capture.size < _SMALL
         # A block often spares robots.txt, so any other URL makes a better probe.
         if repeatable and not (entry.is_prerequisite and host.last_good):
             host.last_good = entry.url
@@ -43,7 +43,7 @@ def observe(host: Host, capture: Capture) -> Entry | None:
     host.streak, host.failed_at = host.streak + 1, capture.started
     if all(suspect.key != entry.key for suspect in host.suspects):
         host.suspects.append(entry)
-    patience = 2 ** min(host.false_alarms, _MAX_PATIENCE)
+    patience = 2 ** min(host.false_alarms, _MAX_DOUBLINGS)
     if host.streak >= _STREAK * patience and len(host.suspects) >= _SUSPECTS and host.last_good:
         return entry.prerequisite(host.last_good, "probe")
     del host.suspects[: -_STREAK * patience]
@@ -71,7 +71,7 @@ class Network:
         #: A probe has failed too, so it is not just that each of them has a bad page.
         self.is_confirmed = False
 
-    def observe(self, host: Host, capture: Capture) -> None:
+    def observe(self, host: HostState, capture: Capture) -> None:
         if capture.is_answered:
             self._silent.clear()
             self._since, self.is_confirmed = 0, False

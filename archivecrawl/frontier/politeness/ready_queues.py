@@ -19,11 +19,11 @@ from archivecrawl.items import Entry
 ADDRESS = "address:"
 
 #: A worker lets others have an address after this many fetches.
-_TURN = 100
+_FETCHES_PER_LEASE = 100
 
 
 class Server:
-    __slots__ = ("connections", "due", "in_flight", "is_ours", "line", "placed", "served")
+    __slots__ = ("connections", "due", "in_flight", "is_ours", "is_scheduled", "line", "served")
 
     def __init__(self, *, is_ours: bool) -> None:
         #: A host comes with its lease, but an address has to be claimed.
@@ -33,10 +33,10 @@ class Server:
         self.due = 0.0
         self.connections = 1
         self.in_flight = 0
-        self.placed = False
+        self.is_scheduled = False
 
 
-class Workbench:
+class ReadyQueues:
     def __init__(
         self, server_name: Callable[[HostQueue, Entry], str], min_delay: Callable[[Entry], float]
     ) -> None:
@@ -45,41 +45,41 @@ class Workbench:
         #: The latest time at which another process, earlier or running, may have used an address.
         self._shared_at = 0.0
         self._servers: dict[str, Server] = {}
-        self._resting: list[tuple[float, int, HostQueue | Server]] = []
+        self._snoozed: list[tuple[float, int, HostQueue | Server]] = []
         self._ready: list[tuple[float, int, Server]] = []
         self._tickets = count()
 
-    def place(self, queue: HostQueue) -> None:
+    def schedule(self, queue: HostQueue) -> None:
         """Call whenever a queue may have gained something to hand out."""
-        if not queue.placed and queue.head():
-            queue.placed = True
-            heappush(self._resting, (queue.host.due, next(self._tickets), queue))
+        if not queue.is_scheduled and queue.head():
+            queue.is_scheduled = True
+            heappush(self._snoozed, (queue.host.due, next(self._tickets), queue))
 
     def next(self, now: float) -> tuple[HostQueue, Server] | None:
         """A queue whose head may be fetched now. The caller places it again."""
         self._wake(now)
         while self._ready:
             server = heappop(self._ready)[2]
-            server.placed = False
+            server.is_scheduled = False
             if server.due <= now and server.is_ours:
                 queue = server.line.popleft()
-                queue.placed = False
+                queue.is_scheduled = False
                 if queue.host.due <= now and self._server_for(queue) is server:
                     return queue, server
-                self.place(queue)
-            self.place_server(server)
+                self.schedule(queue)
+            self.schedule_server(server)
             self._wake(now)
         return None
 
     def next_due(self) -> float | None:
-        return self._resting[0][0] if self._resting else None
+        return self._snoozed[0][0] if self._snoozed else None
 
-    def place_server(self, server: Server) -> None:
+    def schedule_server(self, server: Server) -> None:
         """Call whenever a server's turn is over, or it may have gained a free connection."""
         is_free = server.is_ours and server.in_flight < server.connections
-        if is_free and server.line and not server.placed:
-            server.placed = True
-            heappush(self._resting, (server.due, next(self._tickets), server))
+        if is_free and server.line and not server.is_scheduled:
+            server.is_scheduled = True
+            heappush(self._snoozed, (server.due, next(self._tickets), server))
 
     def claims(self, now: float, *, alone: bool) -> list[str]:
         """The addresses to claim. One that has had its turn is left out, once, when it is quiet."""
@@ -90,7 +90,7 @@ class Workbench:
         for name, server in self._servers.items():
             if not name.startswith(ADDRESS):
                 continue
-            if server.served >= _TURN and not alone:
+            if server.served >= _FETCHES_PER_LEASE and not alone:
                 server.is_ours = False
                 if not server.in_flight and server.due <= now:
                     server.served = 0
@@ -103,12 +103,12 @@ class Workbench:
         for name in claims:
             server = self._servers[name]
             was_ours = server.is_ours
-            server.is_ours = name in ours and (alone or server.served < _TURN)
+            server.is_ours = name in ours and (alone or server.served < _FETCHES_PER_LEASE)
             if server.is_ours and not was_ours:
-                self._rest_after_others(server)
-            self.place_server(server)
+                self._restart_delay(server)
+            self.schedule_server(server)
 
-    def _rest_after_others(self, server: Server) -> None:
+    def _restart_delay(self, server: Server) -> None:
         """Starts an address's delay afresh, since the store keeps only the delays of hosts."""
         heads = filter(None, (queue.head() for queue in server.line))
         delay = max(map(self._min_delay, heads), default=0)
@@ -122,17 +122,17 @@ class Workbench:
         }
 
     def _wake(self, now: float) -> None:
-        while self._resting and self._resting[0][0] <= now:
-            woken = heappop(self._resting)[2]
+        while self._snoozed and self._snoozed[0][0] <= now:
+            woken = heappop(self._snoozed)[2]
             if isinstance(woken, Server):
                 head = woken.line[0].head()
                 turn = now - (head.priority if head else 0)
                 heappush(self._ready, (turn, next(self._tickets), woken))
             elif server := self._server_for(woken):
                 server.line.append(woken)
-                self.place_server(server)
+                self.schedule_server(server)
             else:
-                woken.placed = False
+                woken.is_scheduled = False
 
     def _server_for(self, queue: HostQueue) -> Server | None:
         head = queue.head()

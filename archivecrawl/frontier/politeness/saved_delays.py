@@ -57,7 +57,7 @@ class _Wait(NamedTuple):
         return "Retry-After" if self.retry_after > self.crawl_delay else "Crawl-delay"
 
 
-class Waits:
+class SavedDelays:
     def __init__(self, worker: Worker) -> None:
         self._worker = worker
         worker.ledger.database.define(_SCHEMA)
@@ -107,7 +107,7 @@ class Waits:
         """When a wait from before this process ends; 0 if there is none."""
         return max((wait.until(rules) for wait in self._earlier.get(host, ())), default=0)
 
-    def owed(self, host: str, rules: PolitenessConfig) -> float:
+    def pop_delay(self, host: str, rules: PolitenessConfig) -> float:
         """The same, but told only once, and with an alert if it is long."""
         if host not in self._earlier:
             return 0

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from archivecrawl.frontier.stores.protocol import NEVER, Host, Want
+from archivecrawl.frontier.stores.protocol import NEVER, HostState, Refill
 from archivecrawl.items import Entry
 
 FIRST_BATCH = 8
@@ -15,38 +15,38 @@ class HostQueue:
         "_entries",
         "_more",
         "awaits_redirect",
-        "detours",
         "host",
+        "host_data",
         "in_flight",
         "is_leaving",
         "is_lost",
-        "notes",
-        "out",
-        "placed",
+        "is_scheduled",
+        "prerequisite_count",
         "prerequisites",
         "probe",
         "served",
+        "unacknowledged",
     )
 
-    def __init__(self, host: Host, notes: dict[str, Any]) -> None:
+    def __init__(self, host: HostState, host_data: dict[str, Any]) -> None:
         self.host = host
-        self.notes = notes
+        self.host_data = host_data
         #: A stack, as one prerequisite may need another. Never stored: after a crash the URL that
         #: needed it just asks again.
         self.prerequisites: list[Entry] = []
         #: The prerequisite that is to show whether the host still serves us.
         self.probe: Entry | None = None
         #: Prerequisites required since a URL was last finished.
-        self.detours = 0
+        self.prerequisite_count = 0
         self.in_flight = 0
         #: The keys that were handed out, and that the store still believes to be at the front.
-        self.out: set[str] = set()
+        self.unacknowledged: set[str] = set()
         #: URLs handed out since this worker leased the host.
         self.served = 0
         #: Nothing is handed out until the store has put a redirect's target at the front.
         self.awaits_redirect = False
         #: Whether it is on the workbench.
-        self.placed = False
+        self.is_scheduled = False
         #: It is to be given back; or has been taken back already.
         self.is_leaving = False
         self.is_lost = False
@@ -67,37 +67,37 @@ class HostQueue:
         if self.prerequisites:
             return self.prerequisites[-1]
         entry = self._entries.pop()
-        self.out.add(entry.key)
+        self.unacknowledged.add(entry.key)
         self.served += 1
         return entry
 
     def put_back(self, entry: Entry) -> None:
         if not entry.is_prerequisite:
-            self.out.discard(entry.key)
+            self.unacknowledged.discard(entry.key)
             self._entries += [] if self.is_leaving else [entry]
 
     def require(self, prerequisite: Entry) -> None:
         if all(entry.url != prerequisite.url for entry in self.prerequisites):
             self.prerequisites.append(prerequisite)
-            self.detours += 1
+            self.prerequisite_count += 1
 
-    def strike(self, key: str) -> None:
+    def mark_fetched(self, key: str) -> None:
         """Takes out a URL that was just fetched as a prerequisite, as a seed robots.txt is."""
         self._entries = [entry for entry in self._entries if entry.key != key]
-        self.out.add(key)
+        self.unacknowledged.add(key)
 
-    def want(self) -> Want:
+    def refill_wanted(self) -> Refill:
         """What to ask the store for. A queue that ran dry asks for more than it did before."""
         if self._more and not self._entries:
             self._batch = min(self._batch * 2, _LARGEST_BATCH)
         low = self._more and len(self._entries) <= self._batch // 2
-        return Want(self._batch + len(self.out), anyway=low)
+        return Refill(self._batch + len(self.unacknowledged), anyway=low)
 
     def refill(self, front: list[Entry], asked: int) -> None:
         """Replaces what is in memory, so that new entries of a higher priority get ahead."""
         if self.is_leaving:
             return
-        self._entries = [entry for entry in reversed(front) if entry.key not in self.out]
+        self._entries = [entry for entry in reversed(front) if entry.key not in self.unacknowledged]
         self._more = len(front) >= asked
 
     def leave(self) -> None:
@@ -117,4 +117,4 @@ class HostQueue:
     @property
     def is_idle(self) -> bool:
         has_work = self.has_entries and not self.is_lost and self.host.due < NEVER
-        return not (has_work or self._more or self.in_flight or self.out)
+        return not (has_work or self._more or self.in_flight or self.unacknowledged)

@@ -9,7 +9,7 @@ import msgspec
 from msgspec.structs import replace
 
 from archivecrawl.frontier.stores.host_queue import FIRST_BATCH, HostQueue
-from archivecrawl.frontier.stores.protocol import Ask, Changes, Offer, Store
+from archivecrawl.frontier.stores.protocol import Changes, LeaseGrant, LeaseRequest, Store
 from archivecrawl.items import Entry
 
 #: Hosts kept in memory as a matter of course; and at most, when those leave connections unused.
@@ -18,7 +18,7 @@ _MOST_HOSTS = 20_000
 _LEASE_STEP = 500
 #: While other hosts are waiting to be leased, one makes way after this many URLs, or when it is
 #: not due for this many seconds.
-_TURN = 100
+_FETCHES_PER_LEASE = 100
 _HORIZON = 5
 #: The part of a lease in which fetches may start. The rest is for them to reach their server.
 _SAFE_PART = 0.8
@@ -30,7 +30,7 @@ class Leases:
     def __init__(self, store: Store) -> None:
         self.queues: dict[str, HostQueue] = {}
         self.changes = Changes()
-        self.offer = Offer()
+        self.grant = LeaseGrant()
         #: After this time another worker may have been given the hosts.
         self.valid_until = 0.0
         self._store = store
@@ -39,12 +39,12 @@ class Leases:
         self._many_links: list[Entry] = []
         self._touched: dict[str, HostQueue] = {}
         #: Between a checkpoint and the offer that follows it, `offer` is out of date.
-        self._awaiting_offer = True
+        self._awaiting_grant = True
 
     @property
     def is_settled(self) -> bool:
         """Whether `offer` tells the whole truth."""
-        return not (self._awaiting_offer or self._touched or self.changes != Changes())
+        return not (self._awaiting_grant or self._touched or self.changes != Changes())
 
     async def open(self, now: float) -> None:
         self._number = await self._store.open(now)
@@ -53,9 +53,9 @@ class Leases:
         """Has the host's standing saved with the next changes."""
         self._touched[queue.host.name] = queue
 
-    def note(self, queue: HostQueue, learned: Mapping[str, Any]) -> None:
-        queue.notes.update(learned)
-        self.changes.notes += [(queue.host.name, name, value) for name, value in learned.items()]
+    def update_host_data(self, queue: HostQueue, updates: Mapping[str, Any]) -> None:
+        queue.host_data.update(updates)
+        self.changes.notes += [(queue.host.name, name, value) for name, value in updates.items()]
 
     def hold(self, queue: HostQueue, reason: str, until: float) -> None:
         queue.host.held, queue.host.due = reason, max(queue.host.due, until)
@@ -74,7 +74,7 @@ class Leases:
         changes, self.changes = self.changes, Changes()
         if changes == self.changes:
             return b""
-        self._awaiting_offer = True
+        self._awaiting_grant = True
         changes.number = self._number = self._number + 1
         if len(changes.added) <= _MANY_LINKS:
             return msgspec.json.encode(changes)
@@ -95,44 +95,46 @@ class Leases:
         settled += [(entry.key, entry.host) for entry in changes.requeued]
         for key, host in settled:
             if queue := self.queues.get(host):
-                queue.out.discard(key)
+                queue.unacknowledged.discard(key)
 
-    async def renew(self, now: float, claims: list[str], *, hungry: bool) -> None:
+    async def renew(self, now: float, claims: list[str], *, has_idle_connections: bool) -> None:
         """Gives back the hosts that have had their turn, takes others, and refills the queues."""
-        self._make_way(now)
+        self._release_hosts(now)
         for name, queue in list(self.queues.items()):
             if queue.is_idle and name not in self._touched:
                 del self.queues[name]
-        keep = {name: queue.want() for name, queue in self.queues.items() if not queue.is_lost}
-        room = (_MOST_HOSTS if hungry else _USUAL_HOSTS) - len(self.queues)
+        keep = {
+            name: queue.refill_wanted() for name, queue in self.queues.items() if not queue.is_lost
+        }
+        room = (_MOST_HOSTS if has_idle_connections else _USUAL_HOSTS) - len(self.queues)
         # A lost host must not come back while its old queue still has a fetch to account for.
         lease = max(0, min(room, _LEASE_STEP)) if len(keep) == len(self.queues) else 0
-        ask = Ask(now, keep, lease, now + _HORIZON, FIRST_BATCH, claims)
-        self.offer = await self._store.exchange(ask)
-        self._awaiting_offer = False
+        request = LeaseRequest(now, keep, lease, now + _HORIZON, FIRST_BATCH, claims)
+        self.grant = await self._store.renew_leases(request)
+        self._awaiting_grant = False
         self.valid_until = now + self._store.lease * _SAFE_PART
-        for name in self.offer.lost:
+        for name in self.grant.lost:
             self.queues[name].lose()
-        for host, notes in self.offer.leased:
+        for host, host_data in self.grant.leased:
             host.due = max(host.due, host.closed_until)
-            self.queues[host.name] = HostQueue(host, notes)
-        for name, front in self.offer.fronts.items():
+            self.queues[host.name] = HostQueue(host, host_data)
+        for name, front in self.grant.fronts.items():
             self.queues[name].refill(front, keep[name].size if name in keep else FIRST_BATCH)
-        if self.offer.workers > 1 and len(self.queues) > self.offer.share:
+        if self.grant.workers > 1 and len(self.queues) > self.grant.share:
             # Another worker is short of hosts, and the next exchange can already free them.
-            self._make_way(now)
+            self._release_hosts(now)
 
     async def give_back(self, now: float) -> None:
         self.queues.clear()
-        await self._store.exchange(Ask(now, {}, 0, now, FIRST_BATCH))
+        await self._store.renew_leases(LeaseRequest(now, {}, 0, now, FIRST_BATCH))
 
-    def _make_way(self, now: float) -> None:
+    def _release_hosts(self, now: float) -> None:
         """Lets go of queues, which leave once what they have in flight is acknowledged."""
         staying = 0
         for queue in self.queues.values():
             resting = queue.host.due > now + _HORIZON
-            had_turn = self.offer.crowded and (resting or queue.served >= _TURN)
-            over_share = self.offer.workers > 1 and staying >= self.offer.share
+            had_turn = self.grant.crowded and (resting or queue.served >= _FETCHES_PER_LEASE)
+            over_share = self.grant.workers > 1 and staying >= self.grant.share
             # A held host that is being tried again stays, unless it has just refused once more.
             if had_turn or over_share or (resting and queue.host.held and queue.host.streak):
                 queue.leave()

@@ -26,7 +26,7 @@ SEED_OUTCOMES = "*seeds"
 MAX_BOUNCES = 3
 
 
-class Host(Struct, omit_defaults=True):
+class HostState(Struct, omit_defaults=True):
     """A host's standing, which goes with its queue from one worker to the next."""
 
     name: str
@@ -71,7 +71,7 @@ class Changes(Struct, omit_defaults=True):
     #: Queued unless seen; or if they come by a redirect and had themselves redirected. A real link
     #: takes the place of a guess that is still queued.
     added: list[Entry] = []
-    hosts: list[Host] = []
+    hosts: list[HostState] = []
     #: Host, name and value.
     notes: list[tuple[str, str, Any]] = []
     #: URLs and bytes to add to a seed's count.
@@ -80,17 +80,17 @@ class Changes(Struct, omit_defaults=True):
     released: list[str] = []
 
 
-class Want(NamedTuple):
+class Refill(NamedTuple):
     #: How many entries to show from the front of the queue.
     size: int
     #: Show them even if the queue has gained nothing since the last time.
     anyway: bool
 
 
-class Ask(NamedTuple):
+class LeaseRequest(NamedTuple):
     now: float
     #: The hosts that the worker keeps. Any other that it had is free again.
-    keep: dict[str, Want]
+    keep: dict[str, Refill]
     #: How many more hosts it would like, of those due by `horizon`, and how many entries of each.
     lease: int
     horizon: float
@@ -99,9 +99,9 @@ class Ask(NamedTuple):
     claims: Sequence[str] = ()
 
 
-class Offer(Struct):
+class LeaseGrant(Struct):
     #: The new hosts, each with its notes.
-    leased: list[tuple[Host, dict[str, Any]]] = []
+    leased: list[tuple[HostState, dict[str, Any]]] = []
     #: The due entries at the front of a queue: highest priority first, then oldest first.
     fronts: dict[str, list[Entry]] = {}
     #: Whether hosts that are due remain for someone to lease.
@@ -135,7 +135,7 @@ class Store(Protocol):
         was never recorded, and may have ended a moment ago.
         """
 
-    async def reconsider(self, budgets: str, held: str) -> None:
+    async def wake_blocked(self, budgets: str, held: str) -> None:
         """Makes the hosts held for the reason `held` due now.
 
         Likewise the entries that were over budget, if `budgets` differs from the last time.
@@ -144,6 +144,6 @@ class Store(Protocol):
     async def apply(self, changes: Changes) -> None:
         """Of a host that is no longer the worker's, only the links that were found count."""
 
-    async def exchange(self, ask: Ask) -> Offer: ...
+    async def renew_leases(self, request: LeaseRequest) -> LeaseGrant: ...
 
     async def close(self) -> None: ...

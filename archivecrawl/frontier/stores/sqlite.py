@@ -12,10 +12,17 @@ from typing import Any
 
 import msgspec
 
-from archivecrawl.frontier.stores.protocol import MAX_BOUNCES, NEVER, Ask, Changes, Host, Offer
+from archivecrawl.frontier.stores.protocol import (
+    MAX_BOUNCES,
+    NEVER,
+    Changes,
+    HostState,
+    LeaseGrant,
+    LeaseRequest,
+)
 from archivecrawl.items import Entry, Hop
 from archivecrawl.job.state.database import Database, as_json, damaged
-from archivecrawl.job.state.lock import in_turn
+from archivecrawl.job.state.lock import file_lock
 
 # Waking more entries than this at once would hold a checkpoint up.
 _WAKE_AT_ONCE = 20_000
@@ -142,30 +149,30 @@ class SqliteStore:
 
     lease = math.inf
 
-    def __init__(self, path: Path, worker: str, fellows: Sequence[str] = ()) -> None:
+    def __init__(self, path: Path, worker: str, peer_names: Sequence[str] = ()) -> None:
         """`fellows` are starting too, and their shares of the hosts are kept for them."""
         schema = files(__package__).joinpath("sqlite.sql").read_text(encoding="utf-8")
         # SQLite fails at once, and does not wait, if another is switching the file to WAL mode.
-        with in_turn(path.with_suffix(".turn")):
+        with file_lock(path.with_suffix(".turn")):
             self._database = Database(path, schema)
         self._worker = worker
-        self._fellows = fellows
+        self._fellows = peer_names
         self._seeds_version = 0
 
     async def open(self, now: float) -> int:
         return await self._database.transact(partial(self._open, now))
 
-    async def reconsider(self, budgets: str, held: str) -> None:
+    async def wake_blocked(self, budgets: str, held: str) -> None:
         await self._database.transact(partial(self._reconsider, budgets, held))
 
     async def apply(self, changes: Changes) -> None:
         await self._database.transact(partial(self._apply, changes))
 
-    async def exchange(self, ask: Ask) -> Offer:
-        offer, version = await self._database.transact(partial(self._exchange, ask))
+    async def renew_leases(self, request: LeaseRequest) -> LeaseGrant:
+        grant, version = await self._database.transact(partial(self._renew_leases, request))
         # Only once it is committed, since an exchange that meets a full disk is made again.
         self._seeds_version = version or self._seeds_version
-        return offer
+        return grant
 
     async def close(self) -> None:
         gone = "UPDATE workers SET heard = 0 WHERE name = ?"
@@ -218,24 +225,26 @@ class SqliteStore:
             for part in _parts(rows):
                 db.execute(statement, (as_json(part),))
 
-    def _exchange(self, ask: Ask, db: sqlite3.Connection) -> tuple[Offer, int | None]:
-        db.execute(_WAKE, (ask.now,))
-        db.execute(_FREE, (self._worker, as_json(list(ask.keep))))
-        workers = self._count_workers(ask.now, db)
-        due = _names(db, _DUE_HOSTS, ask.horizon, ask.lease * workers + 1)
+    def _renew_leases(
+        self, request: LeaseRequest, db: sqlite3.Connection
+    ) -> tuple[LeaseGrant, int | None]:
+        db.execute(_WAKE, (request.now,))
+        db.execute(_FREE, (self._worker, as_json(list(request.keep))))
+        workers = self._count_workers(request.now, db)
+        due = _names(db, _DUE_HOSTS, request.horizon, request.lease * workers + 1)
         taken = _value(db, "SELECT count(*) FROM hosts WHERE worker IS NOT NULL")
         share = math.ceil((taken + len(due)) / workers)
-        leased = due[: max(0, min(ask.lease, share - len(ask.keep)))]
-        db.execute(_GIVE_UP_CLAIMS, (self._worker, as_json(ask.claims)))
-        db.execute(_CLAIM, (self._worker, as_json(ask.claims)))
+        leased = due[: max(0, min(request.lease, share - len(request.keep)))]
+        db.execute(_GIVE_UP_CLAIMS, (self._worker, as_json(request.claims)))
+        db.execute(_CLAIM, (self._worker, as_json(request.claims)))
         db.execute(_LEASE, (self._worker, as_json(leased)))
         spent, version = db.execute(_SPENT, (self._seeds_version,)).fetchone()
-        offer = Offer(
+        grant = LeaseGrant(
             leased=self._decode(
-                _value(db, _HOSTS, as_json(leased)), list[tuple[Host, dict[str, Any]]]
+                _value(db, _HOSTS, as_json(leased)), list[tuple[HostState, dict[str, Any]]]
             ),
-            fronts=self._fronts(ask, leased, db),
-            crowded=len(due) > ask.lease * workers,
+            fronts=self._fronts(request, leased, db),
+            crowded=len(due) > request.lease * workers,
             queued=_value(db, "SELECT queued FROM totals"),
             pending=bool(_value(db, _PENDING)),
             held=msgspec.json.decode(_value(db, _HELD)),
@@ -244,7 +253,7 @@ class SqliteStore:
             share=share,
             granted=_names(db, "SELECT address AS name FROM claims WHERE worker = ?", self._worker),
         )
-        return offer, version
+        return grant, version
 
     def _count_workers(self, now: float, db: sqlite3.Connection) -> int:
         # Only once a second, so that most exchanges of an idle crawl write nothing.
@@ -253,15 +262,15 @@ class SqliteStore:
         return int(_value(db, "SELECT count(*) FROM workers WHERE heard > ?", now - _SILENCE))
 
     def _fronts(
-        self, ask: Ask, leased: list[str], db: sqlite3.Connection
+        self, request: LeaseRequest, leased: list[str], db: sqlite3.Connection
     ) -> dict[str, list[Entry]]:
         fresh = set(_names(db, "SELECT name FROM hosts WHERE worker = ? AND fresh", self._worker))
         db.execute("UPDATE hosts SET fresh = 0 WHERE worker = ? AND fresh", (self._worker,))
         # A LIMIT cannot vary from row to row, so hosts are read in groups by a rounded size.
         groups: defaultdict[int, list[str]] = defaultdict(list)
         for name in leased:
-            groups[ask.size].append(name)
-        for name, want in ask.keep.items():
+            groups[request.size].append(name)
+        for name, want in request.keep.items():
             if want.anyway or name in fresh:
                 groups[1 << (want.size - 1).bit_length()].append(name)
         fronts: dict[str, list[Entry]] = {}

@@ -5,9 +5,9 @@ from hashlib import file_digest
 from pathlib import Path
 
 from archivecrawl.job.folder import JobFolder
-from archivecrawl.job.state.files import replacing
+from archivecrawl.job.state.files import atomic_write
 from archivecrawl.job.state.layout import MAIN
-from archivecrawl.job.state.lock import in_turn
+from archivecrawl.job.state.lock import file_lock
 
 _STEM = "manifest-sha256"
 _LINE = re.compile(r"^([0-9a-f]{64}) [ *]warcs/(.+)$", re.MULTILINE)
@@ -40,8 +40,8 @@ def add_to_manifest(folder: JobFolder, warc: str, digest: str = "", worker: str 
     if warc in read_manifest(folder):
         return
     line = manifest_line(warc, digest or sha256_of(folder.warcs / warc)).encode()
-    with in_turn(folder.state / "manifest.lock"):
+    with file_lock(folder.state / "manifest.lock"):
         path = manifest_path(folder, worker)
         earlier = path.read_bytes().rstrip(b"\r\n") if path.exists() else b""
-        with replacing(path) as file:
+        with atomic_write(path) as file:
             file.write(earlier + b"\n" + line if earlier else line)

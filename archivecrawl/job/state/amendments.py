@@ -23,19 +23,19 @@ class Amendment(msgspec.Struct, kw_only=True, tag_field="do", tag=str.lower):
     at: datetime = msgspec.field(default_factory=_now)
 
 
-class Command(Amendment):
+class ControlAmendment(Amendment):
     """Meant for the crawl that is running now, and not for one that resumes it."""
 
 
-class Pause(Command):
+class Pause(ControlAmendment):
     pass
 
 
-class Resume(Command):
+class Resume(ControlAmendment):
     pass
 
 
-class Stop(Command):
+class Stop(ControlAmendment):
     reason: str = "stopped"
 
 

@@ -28,7 +28,7 @@ def sync_directory(path: Path) -> None:
 
 
 @contextmanager
-def replacing(path: Path, *, durable: bool = True) -> Iterator[BinaryIO]:
+def atomic_write(path: Path, *, durable: bool = True) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` once it is written whole."""
     draft = path.with_name(f".{path.name}.draft")
     try:
@@ -74,7 +74,7 @@ class AppendFile:
         """Copies it back to its path, from which it was moved or deleted while open."""
         self.path.parent.mkdir(exist_ok=True)
         self._file.seek(0)
-        with replacing(self.path) as copy:
+        with atomic_write(self.path) as copy:
             shutil.copyfileobj(self._file, copy)
 
     def fileno(self) -> int:

@@ -15,7 +15,7 @@ from archivecrawl.job.config.layers import Layer
 from archivecrawl.job.job import COMMAND_LINE, Job
 from archivecrawl.job.secrets import redact
 from archivecrawl.job.seeds.reader import Complain, Notice, seed_urls
-from archivecrawl.job.state.files import replacing
+from archivecrawl.job.state.files import atomic_write
 from archivecrawl.job.state.runs import Run, latest_run
 
 #: The keys of the command line that a new job's job.toml keeps.
@@ -64,7 +64,7 @@ def create_job(job: Job) -> None:
     """Gives a new job a job.toml, so that its name alone is enough to crawl it again."""
     given = {key: value for key, value in job.command_line.items() if key in _KEPT}
     job.folder.path.mkdir(parents=True, exist_ok=True)
-    with replacing(job.folder.config_file) as file:
+    with atomic_write(job.folder.config_file) as file:
         file.write(tomli_w.dumps(given).encode())
 
 
@@ -74,9 +74,9 @@ def record_settings(job: Job, run: Run) -> None:
     config["overrides"] = job.settings.get("overrides", [])  # without the keys that they leave be
     # TOML has no null, which is how Scrapy switches a component off.
     table = json.loads(json.dumps(redact(config)), object_hook=_without_nulls)
-    with replacing(run.settings_file, durable=False) as file:
+    with atomic_write(run.settings_file, durable=False) as file:
         file.write(tomli_w.dumps(table).encode())
-    with replacing(run.path / COMMAND_LINE, durable=False) as file:
+    with atomic_write(run.path / COMMAND_LINE, durable=False) as file:
         file.write(json.dumps(_as_settings(job.command_line), indent=1).encode())
 
 
@@ -84,7 +84,7 @@ def forget_settings(run: Run, names: list[str]) -> None:
     """Takes some out of the command line that is resumed with."""
     path = run.path / COMMAND_LINE
     kept = {name: v for name, v in json.loads(path.read_bytes()).items() if name not in names}
-    with replacing(path) as file:
+    with atomic_write(path) as file:
         file.write(json.dumps(kept, indent=1).encode())
 
 

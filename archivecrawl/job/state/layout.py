@@ -4,7 +4,7 @@ from pathlib import Path
 
 from archivecrawl.common.errors import JobError
 from archivecrawl.job.folder import JobFolder
-from archivecrawl.job.state.files import replacing
+from archivecrawl.job.state.files import atomic_write
 
 FORMAT = 1
 
@@ -42,7 +42,7 @@ def check_format(folder: JobFolder) -> None:
     """Refuses state that this version cannot read, and marks new state as its own."""
     path = folder.state / "format"
     if not path.exists():
-        with replacing(path) as file:
+        with atomic_write(path) as file:
             file.write(b"%d\n" % FORMAT)
     elif (found := path.read_text(errors="replace").strip()) != str(FORMAT):
         raise JobError(

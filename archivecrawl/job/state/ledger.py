@@ -46,7 +46,7 @@ CREATE TABLE IF NOT EXISTS facts (name TEXT PRIMARY KEY, value BLOB NOT NULL);
 CREATE TABLE IF NOT EXISTS salvaged_warcs (name TEXT PRIMARY KEY)
 """
 _SET_LENGTH = "UPDATE files SET length = ? WHERE path = ?"
-_SET_FACT = "INSERT OR REPLACE INTO facts VALUES (?, ?)"
+_SET_STATE = "INSERT OR REPLACE INTO facts VALUES (?, ?)"
 _COMMITS = "commits"
 
 
@@ -98,7 +98,7 @@ class Ledger:
             else:
                 self.keep_uncommitted(path)
         self._commits = max(count, self._commits)
-        self.database.query(_SET_FACT, _COMMITS, b"%d" % self._commits)
+        self.database.query(_SET_STATE, _COMMITS, b"%d" % self._commits)
 
     def _was_outgrown(self, path: Path, length: int) -> bool:
         """Whether a WARC was finished with more in it than this ledger has committed."""
@@ -163,12 +163,12 @@ class Ledger:
         grown = {file: file.length for file, n in self._lengths.items() if n != file.length}
         statements: list[tuple[str, Sequence[Any]]] = [
             *((_SET_LENGTH, (length, self._name(file.path))) for file, length in grown.items()),
-            *((_SET_FACT, fact) for fact in self._facts.items()),
+            *((_SET_STATE, fact) for fact in self._facts.items()),
             *((statement, (as_json(rows),)) for statement, rows in self._rows.items()),
         ]
         if statements:
             self._commits += 1
-            statements.append((_SET_FACT, (_COMMITS, b"%d" % self._commits)))
+            statements.append((_SET_STATE, (_COMMITS, b"%d" % self._commits)))
         self._facts.clear()
         self._rows.clear()
 

@@ -12,8 +12,8 @@ from archivecrawl.common.errors import JobError
 
 # `is_locked` holds a lock for an instant, which must not turn a crawl away. And when the process
 # that took a lock is gone, those that it started are stopping, and will soon let go of it.
-_PATIENCE = 0.2
-_PATIENCE_WITH_ORPHANS = 15
+_WAIT_SECONDS = 0.2
+_ORPHAN_WAIT_SECONDS = 15
 
 
 class Lock:
@@ -24,8 +24,8 @@ class Lock:
         started = time.monotonic()
         while not _try_lock(self.fileno(), fcntl.LOCK_SH if shared else fcntl.LOCK_EX):
             holder = path.read_text(errors="replace").strip()
-            patience = _PATIENCE if _is_running(holder) else _PATIENCE_WITH_ORPHANS
-            if time.monotonic() > started + patience:
+            max_wait = _WAIT_SECONDS if _is_running(holder) else _ORPHAN_WAIT_SECONDS
+            if time.monotonic() > started + max_wait:
                 self._file.close()
                 raise JobError(
                     f"{what} is already running, as process {holder}. "
@@ -50,7 +50,7 @@ class Lock:
 
 
 @contextmanager
-def in_turn(path: Path) -> Iterator[None]:
+def file_lock(path: Path) -> Iterator[None]:
     """Waits for as long as another process is inside."""
     with path.open("a") as file:
         fcntl.flock(file, fcntl.LOCK_EX)

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from archivecrawl.common.errors import JobError
 from archivecrawl.job.folder import safe_name
-from archivecrawl.job.state.lock import in_turn, is_locked
+from archivecrawl.job.state.lock import file_lock, is_locked
 
 _BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
 #: Long enough for a running crawl to write its status three times.
@@ -40,7 +40,7 @@ def claim_for_this_machine(state: Path) -> ExitStack:
     with ExitStack() as turn:
         # A folder that is read-only or full can take no claim, and must still be readable.
         with suppress(OSError):
-            turn.enter_context(in_turn(state / "machines.lock"))
+            turn.enter_context(file_lock(state / "machines.lock"))
         for other in _others(own):
             if is_locked(other):
                 raise _in_use(other)

@@ -3,11 +3,11 @@
 import msgspec
 
 from archivecrawl.job.state.database import damaged
-from archivecrawl.job.state.files import replacing
+from archivecrawl.job.state.files import atomic_write
 from archivecrawl.job.state.runs import Run, all_runs
 
 
-class Wholeness(msgspec.Struct):
+class ReplayCoverage(msgspec.Struct):
     pages: int = 0
     #: Those whose every request the archive can answer.
     whole: int = 0
@@ -23,7 +23,7 @@ class Wholeness(msgspec.Struct):
         return f"{self.whole:,} of {self.pages:,} ({self.share})"
 
 
-class Account(msgspec.Struct):
+class PatchState(msgspec.Struct):
     #: The run that it repairs.
     of: str
     #: Without one, only the embeds that the extractors found are looked for.
@@ -31,28 +31,28 @@ class Account(msgspec.Struct):
     #: Not if that run ended at a limit, which the patch would otherwise carry it past.
     follows_links: bool = True
     rounds: int = 0
-    before: Wholeness | None = None
-    after: Wholeness | None = None
+    before: ReplayCoverage | None = None
+    after: ReplayCoverage | None = None
 
 
-def read_account(run: Run) -> Account | None:
+def read_patch_state(run: Run) -> PatchState | None:
     try:
-        return msgspec.json.decode(run.patch_file.read_bytes(), type=Account)
+        return msgspec.json.decode(run.patch_file.read_bytes(), type=PatchState)
     except FileNotFoundError:
         return None
     except msgspec.DecodeError as error:
         raise damaged(run.patch_file, error) from None
 
 
-def write_account(run: Run, account: Account) -> None:
-    with replacing(run.patch_file) as file:
-        file.write(msgspec.json.encode(account))
+def write_patch_state(run: Run, patch_state: PatchState) -> None:
+    with atomic_write(run.patch_file) as file:
+        file.write(msgspec.json.encode(patch_state))
 
 
 def crawl_and_patches(run: Run) -> list[Run]:
     """A crawl and all of its patches. Given a patch, the list ends with that one."""
-    account = read_account(run)
-    crawl = Run(run.folder, account.of) if account else run
+    patch_state = read_patch_state(run)
+    crawl = Run(run.folder, patch_state.of) if patch_state else run
     later = (other for other in all_runs(run.folder) if other.id > crawl.id)
-    patches = [other for other in later if (its := read_account(other)) and its.of == crawl.id]
-    return [crawl, *(patch for patch in patches if not account or patch.id <= run.id)]
+    patches = [other for other in later if (its := read_patch_state(other)) and its.of == crawl.id]
+    return [crawl, *(patch for patch in patches if not patch_state or patch.id <= run.id)]

@@ -19,14 +19,16 @@ from archivecrawl.job.state.patches import crawl_and_patches
 from archivecrawl.job.state.runs import Run
 
 if TYPE_CHECKING:
-    from archivecrawl.job.state.redis_run import SharedRun, Standing
+    from archivecrawl.job.state.redis_run import RedisRun, RedisRunState
 
 
 class _Checkpoint(msgspec.Struct):
     number: int = 0
 
 
-def terms(job: Job, wanted: str, latest: Run, theirs: "Standing", shared: "SharedRun") -> str:
+def choose_run_action(
+    job: Job, wanted: str, latest: Run, theirs: "RedisRunState", shared: "RedisRun"
+) -> str:
     """What to ask of Redis in place of `wanted`. The caller holds the launch lock."""
     resumes = wanted == "resume" or (not wanted and not latest.is_finished)
     if resumes and not latest.is_shared:
@@ -57,7 +59,7 @@ def terms(job: Job, wanted: str, latest: Run, theirs: "Standing", shared: "Share
     return wanted
 
 
-def is_inherited(job: Job, theirs: "Standing", shared: "SharedRun") -> bool:
+def is_inherited(job: Job, theirs: "RedisRunState", shared: "RedisRun") -> bool:
     """Whether other folders began the run and left it. Refuses one that may be another job's."""
     if not theirs.is_idle or Run(job.folder, theirs.run).path.exists():
         return False
@@ -70,7 +72,7 @@ def is_inherited(job: Job, theirs: "Standing", shared: "SharedRun") -> bool:
     return bool(seeds)
 
 
-def _refuse_copy(run: Run, shared: "SharedRun") -> None:
+def _refuse_copy(run: Run, shared: "RedisRun") -> None:
     """Its open WARC would be closed short here, under the name of the whole one."""
     folder = run.folder
     for name in (directory.name for directory in worker_directories(folder)):
@@ -88,5 +90,5 @@ def _refuse_copy(run: Run, shared: "SharedRun") -> None:
 def _checkpoints_of(run: Run, worker: str) -> int:
     path = worker_directory(run.folder, worker) / "ledger.db"
     with closing(Ledger(path, run.folder.path)) as ledger:
-        changes = ledger.get(run.fact_name("frontier")) or b"{}"
+        changes = ledger.get(run.state_key("frontier")) or b"{}"
     return msgspec.json.decode(changes.partition(b"\n")[0], type=_Checkpoint).number

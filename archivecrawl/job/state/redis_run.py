@@ -47,9 +47,9 @@ if id then
   end
 end
 """
-_STANDING = _LOOK + "return { id or '', finished or '1', others }"
+_STATE = _LOOK + "return { id or '', finished or '1', others }"
 # Returns the run to crawl, the one that it replaces, and whether others are already at work on it.
-_MEET = f"""{_LOOK}
+_JOIN_OR_CREATE = f"""{_LOOK}
 local wanted, proposed, worker, lease = unpack(ARGV, 3)
 if not id and wanted == 'resume' then
   return redis.error_reply('GONE')
@@ -68,7 +68,7 @@ if redis.call('HGET', KEYS[1], 'id') == ARGV[1] then redis.call('HSET', KEYS[1],
 """
 
 
-class Standing(NamedTuple):
+class RedisRunState(NamedTuple):
     """The run that Redis has under a job's name."""
 
     #: Empty if there is none.
@@ -78,7 +78,7 @@ class Standing(NamedTuple):
     is_idle: bool
 
 
-class SharedRun:
+class RedisRun:
     def __init__(self, job: Job, settings: BaseSettings) -> None:
         self.run_id = ""
         #: Whether other workers were at work on the run when this one came.
@@ -103,10 +103,10 @@ class SharedRun:
     def key(self, name: str) -> str:
         return f"{self._job}:{self.run_id}:{name}"
 
-    def standing(self, absent: list[str]) -> Standing:
+    def state(self, absent: list[str]) -> RedisRunState:
         with self._explained():
-            run, finished, others = self._run(_STANDING, self._job, _as_set(absent))
-        return Standing(run, finished == "1", finished != "1" and not others)
+            run, finished, others = self._run(_STATE, self._job, _as_set(absent))
+        return RedisRunState(run, finished == "1", finished != "1" and not others)
 
     def seeds_of(self, run: str) -> set[str]:
         with self._explained():
@@ -118,11 +118,11 @@ class SharedRun:
             count: Any = self._client.hget(f"{self._job}:{run}:applied", worker)
         return int(count or 0)
 
-    def meet(self, worker: str, wanted: str, proposed: str, absent: list[str]) -> None:
+    def join_or_create(self, worker: str, wanted: str, proposed: str, absent: list[str]) -> None:
         """Joins the run that is under way, or begins one."""
         with self._explained():
             self.run_id, replaced, others = self._run(
-                _MEET, self._job, _as_set(absent), wanted, proposed, worker, self._lease
+                _JOIN_OR_CREATE, self._job, _as_set(absent), wanted, proposed, worker, self._lease
             )
             self.joined = bool(others)
             if replaced:

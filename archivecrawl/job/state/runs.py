@@ -19,9 +19,9 @@ from msgspec.structs import replace
 from archivecrawl.common.errors import JobError
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.job.state.database import damaged
-from archivecrawl.job.state.files import replacing
+from archivecrawl.job.state.files import atomic_write
 from archivecrawl.job.state.layout import MAIN, launch_lock_file
-from archivecrawl.job.state.lock import in_turn
+from archivecrawl.job.state.lock import file_lock
 from archivecrawl.job.text import open_text
 
 
@@ -66,7 +66,7 @@ class Run:
 
     def add_seeds(self, seeds: Iterable[str]) -> None:
         lines = dict.fromkeys(chain(self.seeds(), seeds))
-        with replacing(self.path / "seeds.txt") as file:
+        with atomic_write(self.path / "seeds.txt") as file:
             file.writelines(f"{line}\n".encode() for line in lines)
 
     @property
@@ -115,12 +115,12 @@ class Run:
         """Whether it repairs an earlier run. Its seeds then only mark out the scope."""
         return self.patch_file.exists()
 
-    def fact_name(self, name: str) -> str:
+    def state_key(self, name: str) -> str:
         """What a ledger calls a value that is kept for this run."""
         return f"{self.id}/{name}"
 
     def finish(self, *, left_queue: bool = False) -> None:
-        with in_turn(launch_lock_file(self.folder)):
+        with file_lock(launch_lock_file(self.folder)):
             latest = _read_latest(self.folder)
             if latest and latest.run == self.id and not latest.finished:
                 finished = replace(latest, finished=True, left_queue=left_queue)
@@ -184,7 +184,7 @@ def make_run(run: Run, seeds: Iterable[str]) -> None:
 
 
 def _write_latest(folder: JobFolder, latest: _Latest) -> None:
-    with replacing(folder.latest_run_file) as file:
+    with atomic_write(folder.latest_run_file) as file:
         file.write(msgspec.json.encode(latest))
 
 

@@ -12,7 +12,7 @@ import msgspec
 
 from archivecrawl.common.units import duration
 from archivecrawl.job.folder import JobFolder
-from archivecrawl.job.state.files import replacing
+from archivecrawl.job.state.files import atomic_write
 from archivecrawl.job.state.layout import (
     MAIN,
     worker_directories,
@@ -105,7 +105,7 @@ def status_file(folder: JobFolder, worker: str = MAIN) -> Path:
 def write_status(path: Path, status: JobStatus) -> None:
     data = msgspec.json.encode(status)
     try:
-        with replacing(path, durable=False) as file:
+        with atomic_write(path, durable=False) as file:
             file.write(data)
     except OSError:
         # A full disk has no room for a second file, and that is when the status matters most.

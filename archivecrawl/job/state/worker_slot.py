@@ -24,13 +24,13 @@ from archivecrawl.job.state.layout import (
     worker_directory,
     worker_lock_file,
 )
-from archivecrawl.job.state.lock import Lock, in_turn, is_locked
+from archivecrawl.job.state.lock import Lock, file_lock, is_locked
 from archivecrawl.job.state.machine import claim_for_this_machine, machine_name
 from archivecrawl.job.state.runs import Run, begin_run, latest_run, make_run, new_run_id, open_run
 from archivecrawl.job.state.status import status_file, worker_status
 
 if TYPE_CHECKING:
-    from archivecrawl.job.state.redis_run import SharedRun
+    from archivecrawl.job.state.redis_run import RedisRun
 
 logger = logging.getLogger(__name__)
 
@@ -39,7 +39,7 @@ ASSIGNMENT = "ARCHIVECRAWL_ASSIGNMENT"
 
 
 @dataclass
-class Seat:
+class WorkerSlot:
     name: str
     run: Run
     #: Closing this gives the seat up.
@@ -75,27 +75,27 @@ def launch(job: Job, wanted: str, seeds: Iterable[str]) -> tuple[Lock, Run]:
     return lock, run
 
 
-def sit_alone(job: Job, wanted: str, seeds: Iterable[str]) -> Seat:
+def open_single(job: Job, wanted: str, seeds: Iterable[str]) -> WorkerSlot:
     locks = ExitStack()
     lock, run = launch(job, wanted, seeds)
     locks.enter_context(lock)
     locks.enter_context(worker_lock(job.folder, MAIN))
-    return Seat(MAIN, run, locks)
+    return WorkerSlot(MAIN, run, locks)
 
 
-def sit_as_assigned(job: Job, name: str) -> Seat:
+def open_supervised(job: Job, name: str) -> WorkerSlot:
     run = latest_run(job.folder)
     assert run
     locks = ExitStack()
     locks.enter_context(worker_lock(job.folder, name))
-    return Seat(name, run, locks)
+    return WorkerSlot(name, run, locks)
 
 
-def sit_as_guest(job: Job) -> Seat:
+def open_record_only(job: Job) -> WorkerSlot:
     """For another project's crawls, which have no frontier of ours and may overlap: a run each."""
     folder = job.folder
     _make_folder(job)
-    with ExitStack() as locks, in_turn(launch_lock_file(folder)):
+    with ExitStack() as locks, file_lock(launch_lock_file(folder)):
         locks.enter_context(take_job(folder, shared=True))
         names = local_workers(len(worker_directories(folder)) + 1)
         name = next(name for name in names if not is_locked(worker_lock_file(folder, name)))
@@ -112,23 +112,23 @@ def sit_as_guest(job: Job) -> Seat:
         else:
             begin_run(run, ())
         record_settings(job, run)
-        return Seat(name, run, locks.pop_all())
+        return WorkerSlot(name, run, locks.pop_all())
 
 
-def sit_with_others(job: Job, wanted: str, seeds: Iterable[str], shared: "SharedRun") -> Seat:
+def open_distributed(job: Job, wanted: str, seeds: Iterable[str], shared: "RedisRun") -> WorkerSlot:
     folder = job.folder
     _make_folder(job)
-    with ExitStack() as locks, in_turn(launch_lock_file(folder)):
+    with ExitStack() as locks, file_lock(launch_lock_file(folder)):
         locks.enter_context(take_job(folder, shared=True))
         absent = _absent_from_this_machine(folder)
-        theirs = shared.standing(absent)
+        theirs = shared.state(absent)
         if latest := latest_run(folder):
-            wanted = redis_join.terms(job, wanted, latest, theirs, shared)
+            wanted = redis_join.choose_run_action(job, wanted, latest, theirs, shared)
         is_inherited = not wanted and redis_join.is_inherited(job, theirs, shared)
         # An earlier worker's name, to recover its files; or one that nobody has.
         name = absent[0] if absent else f"{machine_name()}-{secrets.token_hex(3)}"
         locks.enter_context(worker_lock(folder, name))
-        shared.meet(name, wanted, new_run_id(folder), absent)
+        shared.join_or_create(name, wanted, new_run_id(folder), absent)
         run = Run(folder, shared.run_id)
         begin_run(run, seeds, shared=True)
         _forget_later_statuses(run)
@@ -137,7 +137,7 @@ def sit_with_others(job: Job, wanted: str, seeds: Iterable[str], shared: "Shared
         if fresh:
             Amendments(run).append(Add(fresh))
         record_settings(job, run)
-        return Seat(name, run, locks.pop_all(), is_inherited)
+        return WorkerSlot(name, run, locks.pop_all(), is_inherited)
 
 
 def worker_lock(folder: JobFolder, name: str) -> Lock:

@@ -14,7 +14,7 @@ from archivecrawl.job.seeds.reader import seed_urls
 from archivecrawl.job.state.amendments import Add, Amendments
 from archivecrawl.job.state.layout import worker_directories
 from archivecrawl.job.state.logs import log_time, scope_lines
-from archivecrawl.job.state.patches import crawl_and_patches, read_account
+from archivecrawl.job.state.patches import crawl_and_patches, read_patch_state
 from archivecrawl.job.state.runs import Run, all_runs
 from archivecrawl.job.state.status import JobStatus, read_status, worker_status
 from archivecrawl.postprocess.reports.causes import meaning
@@ -22,7 +22,7 @@ from archivecrawl.postprocess.reports.comparison import losses, shrinkage
 from archivecrawl.postprocess.reports.findings import judge
 from archivecrawl.postprocess.reports.logs import Deadline, lines_in_order
 from archivecrawl.postprocess.reports.model import Report, StatusRow
-from archivecrawl.postprocess.reports.originals import Originals
+from archivecrawl.postprocess.reports.originals import ConfirmedPayloads
 from archivecrawl.postprocess.reports.overflow import listed
 from archivecrawl.postprocess.reports.progress import progress_rows, read_samples, sample
 from archivecrawl.postprocess.reports.saved import saved_report
@@ -56,7 +56,7 @@ def build_report(run: Run, seconds: float = math.inf) -> Report:
         runs = _with_patches(run)  # it may have been resumed after a patch
     previous = _previous_run(runs[0])
     before = _with_patches(previous) if previous else []
-    originals = Originals([*before, *runs], deadline)
+    originals = ConfirmedPayloads([*before, *runs], deadline)
     report = _measure(run, runs, status, originals, deadline)
     if runs[0] != run:
         _add_leftovers(report, runs[0])
@@ -88,7 +88,11 @@ def log_bytes(run: Run) -> int:
 
 
 def _measure(
-    run: Run, runs: Sequence[Run], status: JobStatus, originals: Originals, deadline: Deadline
+    run: Run,
+    runs: Sequence[Run],
+    status: JobStatus,
+    originals: ConfirmedPayloads,
+    deadline: Deadline,
 ) -> Report:
     """Counts the logs of `runs`, and the queues and progress of `run`, which is one of them."""
     size = log_bytes(run)
@@ -133,7 +137,7 @@ def _measure(
         unverified=sorted(tally.unverified),
         rendered=tally.rendered,
         failed_renders=tally.failed_renders,
-        patch=read_account(run),
+        patch=read_patch_state(run),
         progress=progress_rows(timeline, read_samples(run), now),
         timeline=intervals,
         timeline_step=step,
@@ -198,7 +202,7 @@ def _previous_run(run: Run) -> Run | None:
     return earlier[0] if earlier else None
 
 
-def _earlier_report(runs: list[Run], originals: Originals, deadline: Deadline) -> Report:
+def _earlier_report(runs: list[Run], originals: ConfirmedPayloads, deadline: Deadline) -> Report:
     """Of a crawl with its patches. The saved one serves if the logs could add nothing to it."""
     crawl, saved = runs[0], saved_report(runs[0])
     if saved and saved.state == "finished":

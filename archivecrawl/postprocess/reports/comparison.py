@@ -12,32 +12,36 @@ from archivecrawl.job.state.runs import Run
 from archivecrawl.postprocess.reports.causes import cause_of, cause_of_rejection
 from archivecrawl.postprocess.reports.logs import Deadline, lines_in_order
 from archivecrawl.postprocess.reports.model import Counts, LostRow, Report, Shrinkage
-from archivecrawl.postprocess.reports.originals import Originals
-from archivecrawl.postprocess.reports.overflow import Shelf, listed
+from archivecrawl.postprocess.reports.originals import ConfirmedPayloads
+from archivecrawl.postprocess.reports.overflow import SpillingDict, listed
 
 
-class _Earlier(Struct, gc=False, array_like=True):
+class _EarlierCapture(Struct, gc=False, array_like=True):
     row: LostRow
     digest: str
     is_lost: bool = True
 
 
 def losses(
-    before: Sequence[Run], now: Sequence[Run], originals: Originals, deadline: Deadline, unmet: str
+    before: Sequence[Run],
+    now: Sequence[Run],
+    originals: ConfirmedPayloads,
+    deadline: Deadline,
+    unmet: str,
 ) -> Sequence[LostRow]:
     """The largest first. `unmet` is the reason for a URL that `now` says nothing of."""
-    earlier = Shelf(_Earlier)
+    earlier = SpillingDict(_EarlierCapture)
     for line in deadline.watch(lines_in_order(before)):
         if _is_capture(line):
             original = originals.of(line)
             row = LostRow(line.url, original.mime, original.size, unmet, line.via)
-            earlier.put(seen_key(line.url), _Earlier(row, line.digest))
+            earlier.put(seen_key(line.url), _EarlierCapture(row, line.digest))
     for run in now:
         for rejection in deadline.watch(scope_lines(run)):
             if known := earlier.get(seen_key(rejection.url)):
                 known.row.reason = cause_of_rejection(rejection.rule).reason
     # Content that is now under another URL, as `site.css?v=2`, is not lost.
-    new_digests = Shelf(bool)
+    new_digests = SpillingDict(bool)
     for line in deadline.watch(lines_in_order(now)):
         known = earlier.get(seen_key(line.url))
         if _is_capture(line):
@@ -79,13 +83,13 @@ def _comparisons(before: Report, now: Report) -> Iterator[Shrinkage]:
 
     # Of a single seed, the run's own row says it all.
     if len(before.seeds) > 1:
-        reached = Shelf(int)
+        reached = SpillingDict(int)
         for seed in now.seeds:
             reached.put(seed.seed, seed.urls)
         for seed in before.seeds:
             yield Shrinkage("seed", seed.seed, "urls", seed.urls, reached.get(seed.seed) or 0)
 
-    hosts = Shelf(Counts)
+    hosts = SpillingDict(Counts)
     for host in now.hosts:
         hosts.put(host.host, host)
     for host in before.hosts:

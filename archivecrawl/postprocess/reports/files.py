@@ -9,8 +9,8 @@ from itertools import islice
 from msgspec import Struct
 from msgspec.structs import asdict, astuple
 
-from archivecrawl.job.state.files import replacing
-from archivecrawl.job.state.lock import in_turn
+from archivecrawl.job.state.files import atomic_write
+from archivecrawl.job.state.lock import file_lock
 from archivecrawl.job.state.logs import log_time
 from archivecrawl.job.state.runs import Run
 from archivecrawl.postprocess.reports import model
@@ -85,7 +85,7 @@ def write_reports(run: Run, *, unless_since: float = 0, seconds: float = math.in
     folder = reports_folder(run)
     folder.mkdir(exist_ok=True)
     # Held from before the logs are read, so that the last to write is the last to have looked.
-    with in_turn(folder / ".lock"):
+    with file_lock(folder / ".lock"):
         if unless_since and (saved := saved_report(run)) and saved.made > log_time(unless_since):
             return saved
         report = build_report(run, seconds)
@@ -94,6 +94,6 @@ def write_reports(run: Run, *, unless_since: float = 0, seconds: float = math.in
         files = {name: (f"{line}\n".encode() for line in lines) for name, lines in texts.items()}
         others = csv_reports(report) | {"report.json": json_pieces(report)}
         for name, pieces in (files | others).items():
-            with replacing(folder / name, durable=False) as file:
+            with atomic_write(folder / name, durable=False) as file:
                 file.writelines(pieces)
     return report

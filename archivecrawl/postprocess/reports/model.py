@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct, field
 
-from archivecrawl.job.state.patches import Account
+from archivecrawl.job.state.patches import PatchState
 from archivecrawl.job.state.status import State
 
 #: Raised when a field changes its meaning or goes, and not when one is added.
@@ -219,7 +219,7 @@ class Report(Struct, kw_only=True):
     rendered: int = 0
     failed_renders: int = 0
     #: Of a patch run: how many pages replay whole, before it and after.
-    patch: Account | None = None
+    patch: PatchState | None = None
     #: The run that `shrunk` and `lost` compare with, if there is one.
     previous_run: str = ""
     shrunk: Sequence[Shrinkage] = []

@@ -8,23 +8,23 @@ from archivecrawl.job.state.logs import CrawlLine, parse_crawl_line, whole_lines
 from archivecrawl.job.state.runs import Run, all_runs
 from archivecrawl.postprocess.reports.causes import NOT_MODIFIED
 from archivecrawl.postprocess.reports.logs import Deadline, lines_in_order
-from archivecrawl.postprocess.reports.overflow import Shelf
+from archivecrawl.postprocess.reports.overflow import SpillingDict
 
 
-class Original(Struct, gc=False, array_like=True):
+class ConfirmedPayload(Struct, gc=False, array_like=True):
     size: int = 0
     #: Empty if no log of this job has it, as when it is in another archive.
     mime: str = ""
 
 
-class Originals:
+class ConfirmedPayloads:
     """Those of the 304s in some runs. Logs are read from the newest back, until all are found."""
 
     def __init__(self, runs: Sequence[Run], deadline: Deadline) -> None:
-        self._shelf, lacking = Shelf(Original), 0
+        self._shelf, lacking = SpillingDict(ConfirmedPayload), 0
         for line in deadline.watch(lines_in_order(runs, NOT_MODIFIED)):
             if not self._shelf.get(_key(line)):
-                self._shelf.put(_key(line), Original())
+                self._shelf.put(_key(line), ConfirmedPayload())
                 lacking += 1
         last = max(run.id for run in runs)
         earlier = [run for run in all_runs(runs[0].folder) if run.id <= last]
@@ -36,10 +36,10 @@ class Originals:
                     original.size, original.mime = line.size, line.mime
                     lacking -= 1
 
-    def of(self, line: CrawlLine) -> Original:
+    def of(self, line: CrawlLine) -> ConfirmedPayload:
         """What a line stands for: itself, unless it is a 304 whose original is known."""
         original = self._shelf.get(_key(line)) if line.status == 304 else None
-        return original if original and original.mime else Original(line.size, line.mime)
+        return original if original and original.mime else ConfirmedPayload(line.size, line.mime)
 
 
 def _key(line: CrawlLine) -> str:

@@ -19,7 +19,7 @@ _IN_MEMORY = 20_000
 _encode = msgpack.Encoder().encode
 
 
-class Shelf(Generic[T]):
+class SpillingDict(Generic[T]):
     """Values by key, in the order that they were added.
 
     A value may be changed in place, until the shelf is next asked for another.

@@ -9,7 +9,7 @@ from typing import TypeVar
 from msgspec import Struct
 
 from archivecrawl.common.units import size
-from archivecrawl.job.state.patches import Wholeness
+from archivecrawl.job.state.patches import ReplayCoverage
 from archivecrawl.postprocess.reports.charts import number
 from archivecrawl.postprocess.reports.markup import Html, join, tag
 from archivecrawl.postprocess.reports.model import (
@@ -22,7 +22,7 @@ from archivecrawl.postprocess.reports.model import (
     SeedRow,
     Shrinkage,
 )
-from archivecrawl.postprocess.reports.overflow import Shelf, listed
+from archivecrawl.postprocess.reports.overflow import SpillingDict, listed
 from archivecrawl.postprocess.reports.text import ALLOW_ACTIONS, began, counted, percent
 
 Row = TypeVar("Row")
@@ -61,7 +61,7 @@ def replay(report: Report) -> Html:
     if not (patch := report.patch):
         return Html()
 
-    def cells(row: tuple[str, Wholeness]) -> list[object]:
+    def cells(row: tuple[str, ReplayCoverage]) -> list[object]:
         when, measured = row
         return [when, measured.pages, measured.whole, measured.share, measured.missing]
 
@@ -93,7 +93,7 @@ class _KeptOut(Struct):
 
 
 def kept_out(report: Report) -> Html:
-    by_host = Shelf(_KeptOut)
+    by_host = SpillingDict(_KeptOut)
     for group in report.kept_out:
         (by_host.get(group.host) or by_host.put(group.host, _KeptOut([]))).groups.append(group)
     for host in report.hosts:

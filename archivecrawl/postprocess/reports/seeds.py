@@ -10,7 +10,7 @@ from archivecrawl.common.urls.keys import without_session
 from archivecrawl.job.state.logs import CrawlLine, ScopeLine, column
 from archivecrawl.postprocess.reports.causes import Cause
 from archivecrawl.postprocess.reports.model import SeedRow, SourceRow
-from archivecrawl.postprocess.reports.overflow import Shelf, listed
+from archivecrawl.postprocess.reports.overflow import SpillingDict, listed
 
 _ORDER = ("failed", "not tried", "diverted", "redirected", "captured")
 _LATER_VISIT = re.compile(r"(?:^|,)(?!1v)\d+vis\b")
@@ -29,9 +29,9 @@ class _Stop(Struct, gc=False, array_like=True):
 
 class Seeds:
     def __init__(self, urls: Iterable[str]) -> None:
-        self._rows = Shelf(SeedRow)
+        self._rows = SpillingDict(SeedRow)
         #: By the URL without its session id, which a redirect may add.
-        self._stops = Shelf(_Stop)
+        self._stops = SpillingDict(_Stop)
         for url in urls:
             self._add(column(url))
 

@@ -32,8 +32,8 @@ from archivecrawl.postprocess.reports.model import (
     MimeRow,
     SourceRow,
 )
-from archivecrawl.postprocess.reports.originals import Originals
-from archivecrawl.postprocess.reports.overflow import Shelf, listed
+from archivecrawl.postprocess.reports.originals import ConfirmedPayloads
+from archivecrawl.postprocess.reports.overflow import SpillingDict, listed
 from archivecrawl.postprocess.reports.progress import Timeline
 from archivecrawl.postprocess.reports.seeds import Seeds
 from archivecrawl.postprocess.reports.text import ACTIONS
@@ -45,7 +45,7 @@ _OTHERS = "other reasons"
 
 class Groups:
     def __init__(self) -> None:
-        self._by_host = Shelf(dict[str, Group])
+        self._by_host = SpillingDict(dict[str, Group])
 
     def add(self, host: str, cause: Cause, example: Example) -> None:
         groups = self._by_host.get(host) or self._by_host.put(host, {})
@@ -96,22 +96,22 @@ class _Trouble(Struct, gc=False, array_like=True):
 class Tally:
     """Takes the rejected links, then the finished URLs, then the queues; and is then closed."""
 
-    def __init__(self, seeds: Seeds, originals: Originals) -> None:
+    def __init__(self, seeds: Seeds, originals: ConfirmedPayloads) -> None:
         self._originals = originals
         self.seeds = seeds
-        self.hosts = Shelf(HostRow)
+        self.hosts = SpillingDict(HostRow)
         self.mimetypes: dict[str, MimeRow] = {}
         self.statuses: Counter[int] = Counter()
         self.superseded: Counter[int] = Counter()
         self.left_alone: dict[str, LeftAlone] = {}
         #: By host, the latest URL whose secret was withheld, until that URL is answered.
         self.unverified: dict[str, str] = {}
-        self.sources = Shelf(SourceRow)
+        self.sources = SpillingDict(SourceRow)
         self.missing_embeds, self.problems, self.kept_out = Groups(), Groups(), Groups()
         self.timeline = Timeline()
         self._diversions = Diversions()
         self.rendered = self.failed_renders = 0
-        self._troubles = Shelf(_Trouble)
+        self._troubles = SpillingDict(_Trouble)
 
     def rejected(self, line: ScopeLine) -> None:
         cause, example = cause_of_rejection(line.rule), Example(line.url, line.via)

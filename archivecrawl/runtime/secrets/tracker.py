@@ -38,7 +38,7 @@ class Secrets:
         self._worker = worker
         self.sites = SecretSites(worker.job)
         self.values = SecretValues(worker.job.config)
-        if saved := worker.recall(_FACT):
+        if saved := worker.get_state(_FACT):
             self.sites.restore(msgspec.json.decode(saved, type=KnownSites))
 
     def find_in(self, request: Request, entry: Entry, *, is_spiders: bool) -> bool:
@@ -96,7 +96,7 @@ class Secrets:
                 self.values.add_header(url, name.decode("latin-1"), value.decode("latin-1"))
 
     def _save(self) -> None:
-        self._worker.remember(_FACT, msgspec.json.encode(self.sites.known))
+        self._worker.put_state(_FACT, msgspec.json.encode(self.sites.known))
 
 
 def _own_cookies(request: Request) -> list[str]:

@@ -36,7 +36,7 @@ def supervise(settings: dict[str, Any], count: int) -> None:
         raise JobError("--workers needs the built-in frontier, and frontier.use replaces it.")
     _check(job, settings)
     if job.config.frontier.uses_redis:
-        codes = _Fleet([settings] * count, ()).run(job)
+        codes = _WorkerProcesses([settings] * count, ()).run(job)
     else:
         bad_seeds: list[str] = []
         seeds = seeds_to_run(job, bad_seeds.append)
@@ -46,7 +46,7 @@ def supervise(settings: dict[str, Any], count: int) -> None:
             {
                 "name": name,
                 "launched": time.time(),
-                "fellows": [other for other in names if other != name],
+                "peer_names": [other for other in names if other != name],
                 "bad_seeds": bad_seeds if name == MAIN else [],
             }
             for name in names
@@ -54,7 +54,7 @@ def supervise(settings: dict[str, Any], count: int) -> None:
         # The workers hold the lock too, so that it lasts for as long as any of them does.
         with lock:
             each = [settings | {ASSIGNMENT: assignment} for assignment in assignments]
-            codes = _Fleet(each, (lock.fileno(),)).run(job)
+            codes = _WorkerProcesses(each, (lock.fileno(),)).run(job)
     if BAD_JOB in codes:
         sys.exit(BAD_JOB)
     if set(codes) == {_NOT_BEGUN}:
@@ -93,7 +93,7 @@ def _names_more_to_check(job: Job) -> bool:
     )
 
 
-class _Fleet:
+class _WorkerProcesses:
     """A worker reads its settings from its standard input, and stops when that is closed: so also
     if this process is killed."""
 
@@ -114,7 +114,7 @@ class _Fleet:
         progress = Progress()
         progress.start(job.folder)
         try:
-            while self._tend(job.folder):
+            while self._poll(job.folder):
                 time.sleep(0.02)
         finally:
             progress.stop()
@@ -134,7 +134,7 @@ class _Fleet:
         process.stdin.flush()
         return process
 
-    def _tend(self, folder: JobFolder) -> bool:
+    def _poll(self, folder: JobFolder) -> bool:
         """Returns whether any worker is still running."""
         for index, process in enumerate(self._processes):
             code = process.poll()

@@ -12,7 +12,7 @@ from archivecrawl.job.seeds.reader import Notice, all_or_none, read_seed_list
 from archivecrawl.tools.client import described
 from archivecrawl.tools.console.jobs import ACTIONS, Jobs
 from archivecrawl.tools.console.rendering import job_path
-from archivecrawl.tools.console.state import DESK
+from archivecrawl.tools.console.state import CONSOLE
 
 routes = web.RouteTableDef()
 
@@ -70,4 +70,6 @@ async def control_job(request: web.Request) -> web.Response:
 async def _answer(
     request: web.Request, work: Callable[[Jobs], Any], status: int = 200
 ) -> web.Response:
-    return web.json_response(await asyncio.to_thread(work, request.app[DESK].jobs), status=status)
+    return web.json_response(
+        await asyncio.to_thread(work, request.app[CONSOLE].jobs), status=status
+    )

@@ -10,7 +10,7 @@ from tomlkit.exceptions import TOMLKitError
 from tomlkit.items import Array
 
 from archivecrawl.common.errors import JobError
-from archivecrawl.job.state.files import replacing
+from archivecrawl.job.state.files import atomic_write
 from archivecrawl.job.text import open_text
 
 #: Values for keys of job.toml, by their paths.
@@ -28,7 +28,7 @@ def read_text(path: Path) -> str:
 
 
 def write_text(path: Path, text: str) -> None:
-    with replacing(path) as file:
+    with atomic_write(path) as file:
         if path.exists():
             Path(file.name).chmod(path.stat().st_mode)  # it may be private, for a password's sake
         file.write(text.encode(errors="replace"))

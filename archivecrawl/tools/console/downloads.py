@@ -7,7 +7,7 @@ from urllib.parse import quote
 from aiohttp import web
 
 from archivecrawl.tools.console.jobs import NoSuchThing
-from archivecrawl.tools.console.request import Visit
+from archivecrawl.tools.console.request import PageRequest
 
 #: Formats that can hold no script. SVG is not one.
 PICTURES = ("image/png", "image/jpeg", "image/gif", "image/webp", "image/avif")
@@ -21,9 +21,9 @@ def inert_headers(name: str, mime: str = "") -> dict[str, str]:
     }
 
 
-def download(visit: Visit, offered: Iterable[Path]) -> web.StreamResponse:
+def download(page_request: PageRequest, offered: Iterable[Path]) -> web.StreamResponse:
     """The name in the request only chooses among the files offered, and is never made a path."""
-    name = visit.request.match_info["file"]
+    name = page_request.request.match_info["file"]
     for path in offered:
         if path.name == name:
             return web.FileResponse(path, headers=inert_headers(name))

@@ -8,7 +8,7 @@ from aiohttp.typedefs import Handler
 from archivecrawl.common.errors import JobError
 from archivecrawl.tools.console.jobs import NoSuchThing
 from archivecrawl.tools.console.rendering import render
-from archivecrawl.tools.console.security import GUARD, MAX_REQUEST, is_api
+from archivecrawl.tools.console.security import AUTHENTICATOR, MAX_REQUEST, is_api
 from archivecrawl.tools.launcher import WrongState
 
 logger = logging.getLogger(__name__)
@@ -28,7 +28,7 @@ def status_for(error: JobError | OSError) -> int:
 
 
 @web.middleware
-async def explain_refusals(request: web.Request, handler: Handler) -> web.StreamResponse:
+async def explain_errors(request: web.Request, handler: Handler) -> web.StreamResponse:
     headers = {}
     try:
         return await handler(request)
@@ -44,7 +44,7 @@ async def explain_refusals(request: web.Request, handler: Handler) -> web.Stream
         status, message = 500, "The console made a mistake. Its own output has the details."
     if is_api(request):
         return web.json_response({"error": message}, status=status, headers=headers)
-    signed_in = request.app[GUARD].session(request) is not None
+    signed_in = request.app[AUTHENTICATOR].session(request) is not None
     response = render("error.html", status, message=message, code=status, signed_in=signed_in)
     response.headers.update(headers)
     return response

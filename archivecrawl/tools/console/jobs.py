@@ -15,17 +15,17 @@ from archivecrawl.job.new import copy_operators_files, new_job
 from archivecrawl.job.seeds.line import as_written
 from archivecrawl.job.state.launch import seeds_to_run
 from archivecrawl.job.state.status import JobStatus
-from archivecrawl.tools.client import LIVE, Client, job_folders
+from archivecrawl.tools.client import LIVE, JobClient, job_folders
 from archivecrawl.tools.console.documents import Values, read_text, with_values, write_text
 from archivecrawl.tools.launcher import WrongState
 
-ACTIONS: dict[str, Callable[[Client], JobStatus]] = {
-    "start": Client.start,
-    "queue": Client.enqueue,
-    "pause": Client.pause,
-    "resume": Client.resume,
-    "stop": Client.stop,
-    "patch": Client.patch,
+ACTIONS: dict[str, Callable[[JobClient], JobStatus]] = {
+    "start": JobClient.start,
+    "queue": JobClient.enqueue,
+    "pause": JobClient.pause,
+    "resume": JobClient.resume,
+    "stop": JobClient.stop,
+    "patch": JobClient.patch,
 }
 
 TEST_URLS = 25
@@ -50,22 +50,22 @@ class Jobs:
         self.directory = directory
         self.profiles = directory / "profiles"
 
-    def named(self, name: str) -> Client:
+    def named(self, name: str) -> JobClient:
         for folder in job_folders(self.directory):
             if folder.path.name == name:
-                return Client(folder)
+                return JobClient(folder)
         raise NoSuchThing(f"There is no job called {name[:120]!r}.")
 
-    def statuses(self) -> list[tuple[Client, JobStatus]]:
-        return [(job, _status(job)) for job in map(Client, job_folders(self.directory))]
+    def statuses(self) -> list[tuple[JobClient, JobStatus]]:
+        return [(job, _status(job)) for job in map(JobClient, job_folders(self.directory))]
 
-    def create(self, name: str, seeds: list[str], profile: str, values: Values) -> Client:
+    def create(self, name: str, seeds: list[str], profile: str, values: Values) -> JobClient:
         with self._drafting(name) as draft:
             new_job(draft, seeds, profile)
             write_text(draft.config_file, with_values(read_text(draft.config_file), values))
         return self.named(name)
 
-    def copy(self, original: JobFolder, name: str, seeds: list[str], config: str) -> Client:
+    def copy(self, original: JobFolder, name: str, seeds: list[str], config: str) -> JobClient:
         """Has the operator's files and nothing that was crawled. Seeds replace the original's."""
         with self._drafting(name) as draft:
             copy_operators_files(original, draft)
@@ -74,7 +74,7 @@ class Jobs:
                 write_text(draft.seeds_file, "".join(f"{as_written(seed)}\n" for seed in seeds))
         return self.named(name)
 
-    def start_test(self, job: Client) -> Client:
+    def start_test(self, job: JobClient) -> JobClient:
         """Crawls a little in a copy, so that the job's own archive and history stay as they are."""
         seeds = list(seeds_to_run(load_job(job.folder.path), lambda _: None))
         limits: Values = {("limits", "urls"): TEST_URLS, ("limits", "seconds"): TEST_SECONDS}
@@ -90,7 +90,7 @@ class Jobs:
         test.start()
         return test
 
-    def delete(self, job: Client) -> None:
+    def delete(self, job: JobClient) -> None:
         if job.launcher.is_alive() or job.status().state in LIVE:
             raise WrongState(f"{job.folder.name} is running. Stop it first.")
         # Moved aside first, so that no half-deleted job is ever listed or started.
@@ -128,7 +128,7 @@ def _test_mark(folder: JobFolder) -> Path:
     return folder.state / "test"
 
 
-def _status(job: Client) -> JobStatus:
+def _status(job: JobClient) -> JobStatus:
     """One job that cannot be read must not hide the others."""
     try:
         return job.status()

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from archivecrawl.job.state.status import JobStatus
-from archivecrawl.tools.client import LIVE, Client
+from archivecrawl.tools.client import LIVE, JobClient
 
 _SAMPLES = 600
 _LEAST_SPAN = 30
@@ -32,7 +32,7 @@ class Rates:
     def __init__(self) -> None:
         self._samples: dict[tuple[Path, str], deque[_Sample]] = {}
 
-    def sample(self, jobs: Sequence[tuple[Client, JobStatus]]) -> None:
+    def sample(self, jobs: Sequence[tuple[JobClient, JobStatus]]) -> None:
         kept = {}
         for job, status in jobs:
             if status.state in LIVE:
@@ -43,7 +43,7 @@ class Rates:
                 )
         self._samples = kept
 
-    def charts(self, job: Client, status: JobStatus) -> tuple[Chart, Chart]:
+    def charts(self, job: JobClient, status: JobStatus) -> tuple[Chart, Chart]:
         """Of URLs and of bytes per second."""
         samples = list(self._samples.get((job.folder.path, status.run), ()))
         return (

@@ -9,21 +9,21 @@ from aiohttp import web
 
 from archivecrawl.common.errors import JobError
 from archivecrawl.job.state.runs import Run, all_runs
-from archivecrawl.tools.client import Client
+from archivecrawl.tools.client import JobClient
 from archivecrawl.tools.console.errors import status_for
 from archivecrawl.tools.console.jobs import NoSuchThing
 from archivecrawl.tools.console.rendering import job_path, render
-from archivecrawl.tools.console.security import GUARD, Session
-from archivecrawl.tools.console.state import DESK
+from archivecrawl.tools.console.security import AUTHENTICATOR, Session
+from archivecrawl.tools.console.state import CONSOLE
 
 
-class Visit:
+class PageRequest:
     def __init__(self, request: web.Request, fields: Mapping[str, Any]) -> None:
         self.request = request
-        self.desk = request.app[DESK]
+        self.console = request.app[CONSOLE]
         #: The form that was sent or, for a GET, the query.
         self.fields = fields
-        self._session = request.app[GUARD].session(request) or Session()
+        self._session = request.app[AUTHENTICATOR].session(request) or Session()
 
     @classmethod
     async def of(cls, request: web.Request) -> Self:
@@ -41,8 +41,8 @@ class Visit:
         return int(text) if text.isdecimal() and len(text) < 18 else None
 
     @cached_property
-    def job(self) -> Client:
-        return self.desk.jobs.named(self.request.match_info["job"])
+    def job(self) -> JobClient:
+        return self.console.jobs.named(self.request.match_info["job"])
 
     @cached_property
     def run(self) -> Run | None:
@@ -86,8 +86,8 @@ def own_path(path: str) -> str:
     return path if is_own and path.isprintable() else "/"
 
 
-Page = Callable[[Visit], web.StreamResponse]
-_P = TypeVar("_P", bound=Page)
+PageHandler = Callable[[PageRequest], web.StreamResponse]
+_P = TypeVar("_P", bound=PageHandler)
 
 
 class Routes(list[web.RouteDef]):
@@ -100,7 +100,7 @@ class Routes(list[web.RouteDef]):
     def _adding(self, method: str, path: str, options: dict[str, Any]) -> Callable[[_P], _P]:
         def add(page: _P) -> _P:
             async def handler(request: web.Request) -> web.StreamResponse:
-                return await asyncio.to_thread(_answer, page, await Visit.of(request))
+                return await asyncio.to_thread(_answer, page, await PageRequest.of(request))
 
             self.append(web.route(method, path, handler, **options))
             return page
@@ -108,14 +108,14 @@ class Routes(list[web.RouteDef]):
         return add
 
 
-def _answer(page: Page, visit: Visit) -> web.StreamResponse:
+def _answer(page: PageHandler, page_request: PageRequest) -> web.StreamResponse:
     try:
-        return page(visit)
+        return page(page_request)
     except NoSuchThing:
         raise
     except (JobError, OSError) as error:
-        if visit.request.method == "POST" and "Referer" in visit.request.headers:
-            return visit.go_back(str(error), "bad")
-        if "job" in visit.request.match_info:
-            return visit.page("job/error.html", status_for(error), error=str(error))
+        if page_request.request.method == "POST" and "Referer" in page_request.request.headers:
+            return page_request.go_back(str(error), "bad")
+        if "job" in page_request.request.match_info:
+            return page_request.page("job/error.html", status_for(error), error=str(error))
         raise

@@ -11,10 +11,10 @@ import msgspec
 
 from archivecrawl.common.errors import JobError
 from archivecrawl.job.folder import JobFolder
-from archivecrawl.job.state.files import replacing
+from archivecrawl.job.state.files import atomic_write
 from archivecrawl.job.state.runs import latest_run
 from archivecrawl.job.state.status import JobStatus
-from archivecrawl.tools.client import LIVE, QUEUED, STARTING, Client
+from archivecrawl.tools.client import LIVE, QUEUED, STARTING, JobClient
 from archivecrawl.tools.launcher import WrongState
 
 logger = logging.getLogger(__name__)
@@ -43,7 +43,7 @@ class _Preferences(msgspec.Struct):
     jobs_at_once: int = 2
 
 
-class Timetable:
+class JobScheduler:
     def __init__(self, directory: Path) -> None:
         self._preferences = directory / ".console.json"
 
@@ -54,7 +54,7 @@ class Timetable:
     def set_jobs_at_once(self, count: int) -> None:
         _write(self._preferences, _Preferences(count))
 
-    def start_due(self, jobs: Sequence[tuple[Client, JobStatus]], now: float) -> None:
+    def start_due(self, jobs: Sequence[tuple[JobClient, JobStatus]], now: float) -> None:
         busy = [job for job, status in jobs if status.state in LIVE or status.reason == STARTING]
         waiting = [job for job, status in jobs if status.reason == QUEUED]
         room = max(0, self.jobs_at_once - len(busy))
@@ -73,7 +73,7 @@ class Timetable:
                     job.launcher.record_failure(str(error))
 
 
-def _fall_due(job: Client, then: Schedule, *, is_busy: bool) -> None:
+def _fall_due(job: JobClient, then: Schedule, *, is_busy: bool) -> None:
     """A patch is no crawl: the start waits for one that runs, and ends one that was stopped."""
     if (run := latest_run(job.folder)) and run.is_patch:
         if is_busy:
@@ -112,5 +112,5 @@ def _read(path: Path, kind: type[_T]) -> _T | None:
 
 
 def _write(path: Path, value: msgspec.Struct) -> None:
-    with replacing(path) as file:
+    with atomic_write(path) as file:
         file.write(msgspec.json.encode(value))

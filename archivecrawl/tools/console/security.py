@@ -81,7 +81,7 @@ class Session:
     notices: list[tuple[str, str]] = field(default_factory=list)
 
 
-class Guard:
+class Authenticator:
     def __init__(self, token: str, hosts: Iterable[str]) -> None:
         self._token = token
         self._hosts = {"localhost", "127.0.0.1", "::1", *map(_host_name, hosts)}
@@ -124,13 +124,13 @@ class Guard:
         response.del_cookie(_cookie_name(request))
 
 
-GUARD = web.AppKey("guard", Guard)
+AUTHENTICATOR = web.AppKey("guard", Authenticator)
 
 
 @web.middleware
 async def guard_requests(request: web.Request, handler: Handler) -> web.StreamResponse:
-    guard = request.app[GUARD]
-    if not guard.is_our_host(request):
+    authenticator = request.app[AUTHENTICATOR]
+    if not authenticator.is_our_host(request):
         raise web.HTTPForbidden(text="The console does not go by that name. See --allow-host.")
     changes = request.method not in ("GET", "HEAD")
     origin = request.headers.get("Origin")
@@ -142,8 +142,8 @@ async def guard_requests(request: web.Request, handler: Handler) -> web.StreamRe
             raise web.HTTPRequestEntityTooLarge(_MAX_SIGN_IN, request.content_length or 0)
         return await handler(request)
     scheme, _, token = request.headers.get("Authorization", "").partition(" ")
-    if not (scheme.lower() == "bearer" and await guard.is_token(token, request)):
-        if not guard.session(request):
+    if not (scheme.lower() == "bearer" and await authenticator.is_token(token, request)):
+        if not authenticator.session(request):
             raise _sign_in_first(request)
         if changes and origin is None:
             raise web.HTTPForbidden(text="The request did not come from the console's own pages.")

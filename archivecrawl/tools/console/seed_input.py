@@ -4,7 +4,7 @@ from aiohttp import web
 
 from archivecrawl.common.errors import JobError
 from archivecrawl.job.seeds.reader import Notice, all_or_none, read_seed_list
-from archivecrawl.tools.console.request import Visit
+from archivecrawl.tools.console.request import PageRequest
 
 _NOTICES_SHOWN = 20
 
@@ -12,10 +12,10 @@ _NOTICES_SHOWN = 20
 class SeedInput:
     """The seeds in a form's fields, and what there is to say of them. A bad line is a JobError."""
 
-    def __init__(self, visit: Visit) -> None:
-        self._column = visit.text("column")
+    def __init__(self, page_request: PageRequest) -> None:
+        self._column = page_request.text("column")
         self._notices: list[Notice] = []
-        text, upload = visit.text("seeds"), visit.fields.get("file")
+        text, upload = page_request.text("seeds"), page_request.fields.get("file")
         self.pasted = self._read(text, "the text") if text.strip() else []
         self.uploaded = []
         if isinstance(upload, web.FileField):

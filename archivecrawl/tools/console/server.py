@@ -16,15 +16,15 @@ from aiohttp import web
 from archivecrawl.common.errors import JobError
 from archivecrawl.postprocess.reports.charts import stylesheet
 from archivecrawl.tools.console import api, pages
-from archivecrawl.tools.console.errors import explain_refusals
+from archivecrawl.tools.console.errors import explain_errors
 from archivecrawl.tools.console.security import (
-    GUARD,
+    AUTHENTICATOR,
     MAX_REQUEST,
-    Guard,
+    Authenticator,
     add_headers,
     guard_requests,
 )
-from archivecrawl.tools.console.state import DESK, Desk
+from archivecrawl.tools.console.state import CONSOLE, ConsoleState
 from archivecrawl.tools.launcher import TOKEN_VARIABLE
 
 routes = web.RouteTableDef()
@@ -62,11 +62,9 @@ def serve(directory: Path, address: str, port: int, hosts: Iterable[str]) -> Non
         directory.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise JobError(f"Cannot use {directory} for jobs: {error.strerror}") from None
-    app = web.Application(
-        middlewares=[explain_refusals, guard_requests], client_max_size=MAX_REQUEST
-    )
-    app[DESK] = Desk(directory.resolve())
-    app[GUARD] = Guard(token, [address, *hosts])
+    app = web.Application(middlewares=[explain_errors, guard_requests], client_max_size=MAX_REQUEST)
+    app[CONSOLE] = ConsoleState(directory.resolve())
+    app[AUTHENTICATOR] = Authenticator(token, [address, *hosts])
     app.on_response_prepare.append(add_headers)
     app.add_routes([*api.routes, *routes, *pages.all_routes()])
     asyncio.run(_run(app, address, port, "" if given else token))
@@ -84,17 +82,17 @@ async def _run(app: web.Application, address: str, port: int, made_token: str) -
     except OSError as error:
         raise JobError(f"Cannot listen on {address}, port {port}: {error.strerror}") from None
     address, port, *_ = runner.addresses[0]
-    print(_greeting(app[DESK], address, port, made_token), flush=True)
-    tending = asyncio.create_task(app[DESK].tend())
+    print(_greeting(app[CONSOLE], address, port, made_token), flush=True)
+    tending = asyncio.create_task(app[CONSOLE].poll_jobs())
     await ending.wait()
     tending.cancel()
     await runner.cleanup()
 
 
-def _greeting(desk: Desk, address: str, port: int, made_token: str) -> str:
+def _greeting(console: ConsoleState, address: str, port: int, made_token: str) -> str:
     host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address, address)
     url = f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
-    lines = [f"The console for {desk.jobs.directory} is at {url}"]
+    lines = [f"The console for {console.jobs.directory} is at {url}"]
     if made_token:
         # After the `#`, the token is sent to no server and is in no server's log.
         lines += [f"Token: {made_token}", f"Or open {url}sign-in#{quote(made_token)}"]

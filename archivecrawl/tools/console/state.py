@@ -9,31 +9,31 @@ from aiohttp import web
 
 from archivecrawl.tools.console.jobs import Jobs
 from archivecrawl.tools.console.rates import Rates
-from archivecrawl.tools.console.schedule import Timetable
+from archivecrawl.tools.console.schedule import JobScheduler
 
 logger = logging.getLogger(__name__)
 
 
-class Desk:
+class ConsoleState:
     def __init__(self, directory: Path) -> None:
         self.jobs = Jobs(directory)
-        self.timetable = Timetable(directory)
+        self.scheduler = JobScheduler(directory)
         self.rates = Rates()
 
-    async def tend(self) -> None:
+    async def poll_jobs(self) -> None:
         while True:
             began = time.monotonic()
             try:
-                await asyncio.to_thread(self._tend_once)
+                await asyncio.to_thread(self._poll_once)
             except Exception:
                 logger.exception("Looking after the jobs failed")
             # However many jobs there are, an idle console leaves the machine to the crawls.
             await asyncio.sleep(min(max(1, 20 * (time.monotonic() - began)), 10))
 
-    def _tend_once(self) -> None:
+    def _poll_once(self) -> None:
         jobs = self.jobs.statuses()
         self.rates.sample(jobs)
-        self.timetable.start_due(jobs, time.time())
+        self.scheduler.start_due(jobs, time.time())
 
 
-DESK = web.AppKey("desk", Desk)
+CONSOLE = web.AppKey("desk", ConsoleState)

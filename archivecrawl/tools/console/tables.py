@@ -7,12 +7,12 @@ from operator import attrgetter
 from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
-from archivecrawl.tools.console.request import Visit
+from archivecrawl.tools.console.request import PageRequest
 
 _ROWS = 200
 
 
-class Column(NamedTuple):
+class TableColumn(NamedTuple):
     label: str
     #: The attribute of a row that it shows and is sorted by.
     attribute: str
@@ -32,8 +32,8 @@ class Column(NamedTuple):
 
 
 @dataclass
-class Table:
-    columns: Sequence[Column]
+class PagedTable:
+    columns: Sequence[TableColumn]
     rows: Sequence[Any]
     #: The place of the first of `rows`, among `count`.
     start: int
@@ -43,12 +43,12 @@ class Table:
     def link(self, **changes: object) -> str:
         return "?" + urlencode(self.query | changes)
 
-    def order(self, column: Column) -> str:
+    def order(self, column: TableColumn) -> str:
         """In the words of `aria-sort`."""
         orders = {column.attribute: "ascending", f"-{column.attribute}": "descending"}
         return orders.get(self.query.get("sort", ""), "")
 
-    def sorting_link(self, column: Column) -> str:
+    def sorting_link(self, column: TableColumn) -> str:
         order = self.order(column)
         descending = order == "ascending" if order else column.is_figure
         return self.link(sort="-" * descending + column.attribute, start=0)
@@ -63,13 +63,17 @@ class Table:
         }
 
 
-def table_of(visit: Visit, columns: Sequence[Column], rows: Sequence[Any]) -> Table:
-    wanted = visit.text("sort")
-    start = min(visit.number("start") or 0, max(0, len(rows) - 1))
+def table_of(
+    page_request: PageRequest, columns: Sequence[TableColumn], rows: Sequence[Any]
+) -> PagedTable:
+    wanted = page_request.text("sort")
+    start = min(page_request.number("start") or 0, max(0, len(rows) - 1))
     first = rows
     for column in columns:
         if column.is_sortable and column.attribute == wanted.removeprefix("-"):
             # A report's rows may be too many to sort in memory.
             leading = nlargest if wanted.startswith("-") else nsmallest
             first = leading(start + _ROWS, rows, key=column.of)
-    return Table(columns, first[start : start + _ROWS], start, len(rows), dict(visit.request.query))
+    return PagedTable(
+        columns, first[start : start + _ROWS], start, len(rows), dict(page_request.request.query)
+    )

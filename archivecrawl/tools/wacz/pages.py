@@ -22,7 +22,7 @@ AND EXISTS (SELECT 1 FROM payloads WHERE url = :url AND digest != :digest AND mi
 """
 
 
-class Payloads:
+class PayloadTable:
     """The digest, media type and URL of each capture, in a temporary database on disk."""
 
     def __init__(self, entries: Iterable[IndexEntry]) -> None:
@@ -49,7 +49,7 @@ _HTML = ("text/html", "application/xhtml+xml")
 
 
 class PageList:
-    def __init__(self, folder: JobFolder, files: Container[str], payloads: Payloads) -> None:
+    def __init__(self, folder: JobFolder, files: Container[str], payloads: PayloadTable) -> None:
         self.count = 0
         #: Revisits whose payload is in none of the `files`.
         self.outside = 0

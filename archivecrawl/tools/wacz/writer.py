@@ -21,9 +21,9 @@ from archivecrawl.job.archive.captures import read_record, warc_of
 from archivecrawl.job.archive.manifest import read_manifest
 from archivecrawl.job.archive.superseded import superseded
 from archivecrawl.job.folder import JobFolder
-from archivecrawl.job.state.files import replacing
+from archivecrawl.job.state.files import atomic_write
 from archivecrawl.tools.wacz.index import BlockIndex
-from archivecrawl.tools.wacz.pages import PageList, Payloads
+from archivecrawl.tools.wacz.pages import PageList, PayloadTable
 from archivecrawl.tools.wacz.secrets import refuse_secrets
 
 _INDEX = "index.cdx.gz"
@@ -52,7 +52,7 @@ def write_wacz(folder: JobFolder, path: Path, *, include_secrets: bool = False) 
     if not include_secrets:
         refuse_secrets(folder, warcs, _entries(indexes))
     try:
-        with replacing(path) as file, ZipFile(file, "w") as archive:
+        with atomic_write(path) as file, ZipFile(file, "w") as archive:
             pages = _fill(_Contents(archive), folder, warcs, indexes)
     except OSError as error:
         raise JobError(f"Cannot pack {folder.path} into {path}: {error.strerror}") from None
@@ -137,7 +137,7 @@ def _add_pages_and_index(
         listed = (entry for entry in _entries(indexes) if not entry.superseded)
         return (entry for entry in listed if (entry.filename, entry.offset) not in left_out)
 
-    with closing(Payloads(entries())) as payloads:
+    with closing(PayloadTable(entries())) as payloads:
         # A revisit names an index if its original was in storage at the time.
         pages = PageList(folder, {file.name for file in (*warcs, *indexes)}, payloads)
         contents.add("pages/pages.jsonl", pages.lines(entries()))

@@ -1,6 +1,6 @@
 """Deduplication: finds the original of a payload that is already archived."""
 
 from archivecrawl.write.dedup.deduplicator import Deduplicator
-from archivecrawl.write.dedup.original import Original, Originals, Revisit
+from archivecrawl.write.dedup.original import Original, Revisit, SharedOriginals
 
-__all__ = ["Deduplicator", "Original", "Originals", "Revisit"]
+__all__ = ["Deduplicator", "Original", "Revisit", "SharedOriginals"]

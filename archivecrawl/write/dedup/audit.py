@@ -12,7 +12,7 @@ from scrapy.crawler import Crawler
 
 from archivecrawl.items import Entry, Exchange
 from archivecrawl.runtime.worker import Worker
-from archivecrawl.write.dedup.digest_index import ADD_DISTRUSTED, ADD_UNCHANGED, History
+from archivecrawl.write.dedup.digest_index import ADD_DISTRUSTED, ADD_UNCHANGED, DigestIndex
 from archivecrawl.write.dedup.verifier import LARGE
 
 #: The two kinds of URL that are judged apart, as a site's program and its file server often differ.
@@ -39,10 +39,10 @@ _LINK = re.compile(rb"""(?:href|src)=["']?+([^"'\s>#]*+)""", re.I)
 class Audit:
     """Says which URLs to check, and keeps the verdicts for the job's later runs."""
 
-    def __init__(self, crawler: Crawler, history: History) -> None:
+    def __init__(self, crawler: Crawler, index: DigestIndex) -> None:
         self._crawler = crawler
         self._worker = Worker.of(crawler)
-        self._history = history
+        self._index = index
         # By host and kind: the checks that were answered, and the URLs that were asked for.
         self._checked: Counter[tuple[str, str]] = Counter()
         self._asked: Counter[tuple[str, str]] = Counter()
@@ -54,7 +54,7 @@ class Audit:
         self._comes_back = self._worker.job.config.frontier.order.lower() == "revisit"
 
     def distrusts(self, host: str, kind: str) -> bool:
-        return (host, kind) in self._distrusted or self._history.distrusts(host, kind)
+        return (host, kind) in self._distrusted or self._index.distrusts(host, kind)
 
     def is_due(self, host: str, kind: str, size: int) -> bool:
         """Whether to check a host's next URL. A large one is checked only if no other has been."""
@@ -90,9 +90,9 @@ class Audit:
         for kind in new:
             self._distrusted.add((host, kind))
             self._worker.ledger.stage(ADD_DISTRUSTED, (host, kind))
-        await self._worker.checkpoints.now()
+        await self._worker.checkpoints.commit()
         for kind in new:
-            for entries in self._history.unchanged(host, kind, self._worker.run.id):
+            for entries in self._index.unchanged(host, kind, self._worker.run.id):
                 self._fetch_again(entries)
                 await asyncio.sleep(0)
 

@@ -48,7 +48,7 @@ class ConditionalMiddleware:
     def __init__(self, crawler: Crawler) -> None:
         worker = Worker.of(crawler)
         self._dedup = Deduplicator.of(worker)
-        self._audit = Audit(crawler, self._dedup.history)
+        self._audit = Audit(crawler, self._dedup.index)
         #: The captures that are fetched whole, to show whether their hosts' 304s are true.
         self._checks: WeakKeyDictionary[Capture, _Earlier] = WeakKeyDictionary()
         self._asked: WeakKeyDictionary[Capture, _Earlier] = WeakKeyDictionary()
@@ -104,7 +104,7 @@ class ConditionalMiddleware:
             else:
                 whole = self._read_back(earlier.original, limit)
         except JobError as error:
-            self._dedup.trust.found_damaged(earlier.original, error, capture.url)
+            self._dedup.verifier.found_damaged(earlier.original, error, capture.url)
             capture.put_back()
             raise capture.defer() from None
         capture.original = resolved(earlier.head, whole)
@@ -140,23 +140,23 @@ class ConditionalMiddleware:
         return has_changed(archived, fetched)
 
     def _earlier(self, url: str) -> _Earlier | None:
-        if not (visit := self._dedup.last_visit(url)):
+        if not (last := self._dedup.last_capture(url)):
             return None
         try:
-            own = holder = read_record(self._dedup.path_of(visit.file), visit.offset, 0)
+            own = holder = read_record(self._dedup.path_of(last.file), last.offset, 0)
             if own[0].type == "revisit":
-                path = self._dedup.path_of(visit.original_file)
-                holder = read_record(path, visit.original_offset, 0)
+                path = self._dedup.path_of(last.original_file)
+                holder = read_record(path, last.original_offset, 0)
         except JobError:
             return None
         (record, head), (original_record, first) = own, holder
-        original = original_in(original_record, first.status, first.headers, visit.original_file)
+        original = original_in(original_record, first.status, first.headers, last.original_file)
         # An original from an ARC file has no digest but its revisit's.
         original = replace(original, digest=original.digest or record["WARC-Payload-Digest"])
         is_right = record.url == url and record["WARC-Payload-Digest"] == original.digest
         # A 304 replays with the head of the record that holds the payload, whatever its URL.
         is_alike = first.header(b"content-type") == head.header(b"content-type")
-        if not (is_right and is_alike) or self._dedup.trust.is_damaged(original):
+        if not (is_right and is_alike) or self._dedup.verifier.is_damaged(original):
             return None
         return _Earlier(head, original, int(original_record["Content-Length"]))
 
@@ -193,7 +193,7 @@ def _as_if_sent(not_modified: Response, original: Exchange) -> Response:
 def _may_ask(capture: Capture, request: Request) -> bool:
     dedup = capture.config.dedup
     # A spider's own request is sent as it was made, and robots.txt is read from its body.
-    is_exempt = capture.entry.payload is not None or capture.entry.is_prerequisite
+    is_exempt = capture.entry.request_data is not None or capture.entry.is_prerequisite
     return dedup.enabled and dedup.conditional and request.method == "GET" and not is_exempt
 
 

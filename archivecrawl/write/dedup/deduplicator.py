@@ -19,8 +19,8 @@ from archivecrawl.write.dedup.digest_index import (
     ADD_ORIGINALS,
     ADD_VISITS,
     SCHEMA,
-    History,
-    Visit,
+    DigestIndex,
+    LastCapture,
     key_of,
 )
 from archivecrawl.write.dedup.imports import Imports, find_sources
@@ -28,14 +28,14 @@ from archivecrawl.write.dedup.original import (
     IDENTICAL,
     NOT_MODIFIED,
     Original,
-    Originals,
     Revisit,
+    SharedOriginals,
     can_be_revisit,
     encoding_of,
     is_get,
 )
 from archivecrawl.write.dedup.redis import RedisOriginals
-from archivecrawl.write.dedup.verifier import LARGE, Trust
+from archivecrawl.write.dedup.verifier import LARGE, OriginalVerifier
 
 logger = logging.getLogger(__name__)
 
@@ -54,20 +54,22 @@ class Deduplicator:
         return _deduplicators[worker]
 
     def __init__(self, worker: Worker) -> None:
-        self._shared: Originals | None = RedisOriginals(worker.shared) if worker.shared else None
+        self._shared: SharedOriginals | None = (
+            RedisOriginals(worker.shared) if worker.shared else None
+        )
         #: For each 304 on its way to the writer: what it confirmed.
         self.confirmed: WeakKeyDictionary[Capture, Original] = WeakKeyDictionary()
         self._worker = worker
         self._is_open = False
         worker.ledger.database.define(SCHEMA)
         #: The job's own.
-        self.history = History(worker.job.folder)
-        self._other_jobs: list[History] = []
+        self.index = DigestIndex(worker.job.folder)
+        self._other_jobs: list[DigestIndex] = []
         self._imports = Imports(worker.job.folder, lambda message: worker.alert(message))
         # By digest: the originals since the last cut, and those of the commit under way.
         self._fresh: dict[str, list[Original]] = {}
         self._committing: dict[str, list[Original]] = {}
-        self.trust = Trust(self.history.warcs, lambda message: worker.alert(message))
+        self.verifier = OriginalVerifier(self.index.warcs, lambda message: worker.alert(message))
 
     async def open(self, is_wanted: Callable[[], bool]) -> None:
         job = self._worker.job
@@ -80,7 +82,7 @@ class Deduplicator:
 
     def close(self) -> None:
         self._is_open = False
-        for source in (self.history, *self._other_jobs):
+        for source in (self.index, *self._other_jobs):
             source.close()
         self._imports.close()
 
@@ -93,17 +95,15 @@ class Deduplicator:
             digests = await asyncio.to_thread(self._digests, exchange)
         else:
             digests = self._digests(exchange)
-        own = [await self.trust.with_sha256(o, size, url) for o in self._own_originals(exchange)]
-        others = [await self.trust.with_sha256(o, size, url) for o in self._sources(digests)]
+        own = [await self.verifier.with_sha256(o, size, url) for o in self._own_originals(exchange)]
+        others = [await self.verifier.with_sha256(o, size, url) for o in self._sources(digests)]
         elsewhere = await self._on_other_machines(exchange)
         _note_collision(capture, exchange, chain(own, others, elsewhere))
-        for original in self._usable(
-            chain(filter(self.history.has, own), others), capture, exchange
-        ):
-            if await self.trust.check(original, size, url):
+        for original in self._usable(chain(filter(self.index.has, own), others), capture, exchange):
+            if await self.verifier.check(original, size, url):
                 if not original.sha256:
                     # An index cannot tell two such payloads apart, so it stands for one of them.
-                    self.trust.note_sha256(original, exchange.payload.sha256())
+                    self.verifier.note_sha256(original, exchange.payload.sha256())
                 return [original]
         return list(self._usable(elsewhere, capture, exchange))
 
@@ -118,7 +118,7 @@ class Deduplicator:
         # Originals may have been written since the capture was prepared.
         own = [] if prepared else [o for o in self._own_originals(exchange) if o.sha256]
         _note_collision(capture, exchange, own)
-        for original in prepared or self._usable(filter(self.history.has, own), capture, exchange):
+        for original in prepared or self._usable(filter(self.index.has, own), capture, exchange):
             return Revisit(IDENTICAL, original.as_recorded(), self._is_outside(original))
         return None
 
@@ -146,21 +146,21 @@ class Deduplicator:
         original = revisit.original if revisit else self._add(capture, exchange, date, place)
         has_validator = b"etag" in exchange.headers or b"last-modified" in exchange.headers
         if has_validator and exchange.status == 200 and original.offset is not None:
-            visit = Visit(date, place.filename, place.offset, original.file, original.offset)
-            self._worker.ledger.stage(ADD_VISITS, (capture.url, visit))
+            last = LastCapture(date, place.filename, place.offset, original.file, original.offset)
+            self._worker.ledger.stage(ADD_VISITS, (capture.url, last))
 
-    def last_visit(self, url: str) -> Visit | None:
+    def last_capture(self, url: str) -> LastCapture | None:
         """Its files are named as an original's is."""
-        if visit := self.history.visit(url):
-            return visit
+        if last := self.index.last(url):
+            return last
         for job in self._other_jobs:
-            if visit := job.visit(url):
-                file, original_file = job.warcs / visit.file, job.warcs / visit.original_file
-                return replace(visit, file=str(file), original_file=str(original_file))
+            if last := job.last(url):
+                file, original_file = job.warcs / last.file, job.warcs / last.original_file
+                return replace(last, file=str(file), original_file=str(original_file))
         return None
 
     def path_of(self, file: str) -> Path:
-        return self.history.warcs / file
+        return self.index.warcs / file
 
     def _digests(self, exchange: Exchange) -> list[str]:
         """Those that a source may know a payload by. Its SHA-256 is at hand afterwards."""
@@ -175,7 +175,7 @@ class Deduplicator:
         self, originals: Iterable[Original], capture: Capture, exchange: Exchange
     ) -> Iterator[Original]:
         for original in originals:
-            is_sound = not self.trust.is_damaged(original)
+            is_sound = not self.verifier.is_damaged(original)
             if is_sound and _has_payload(original, capture, exchange) and original.fits(exchange):
                 yield original
 
@@ -185,7 +185,7 @@ class Deduplicator:
         for digest in _sha1s(exchange):
             found += self._fresh.get(digest, ())
             found += self._committing.get(digest, ())
-            found += self.history.originals(digest)
+            found += self.index.originals(digest)
         return found
 
     def _sources(self, digests: list[str]) -> Iterator[Original]:
@@ -199,11 +199,11 @@ class Deduplicator:
         if self._shared:
             with _best_effort():
                 found = await self._shared.find(exchange.payload.digest)
-                return [original for original in found if not self.history.has_lost(original)]
+                return [original for original in found if not self.index.has_lost(original)]
         return []
 
     def _is_outside(self, original: Original) -> bool:
-        return "/" in original.file or not self.history.has(original)
+        return "/" in original.file or not self.index.has(original)
 
     def _add(
         self, capture: Capture, exchange: Exchange, date: str, place: RecordLocation
@@ -232,7 +232,7 @@ class Deduplicator:
 
     async def _committed(self) -> None:
         durable, self._committing = self._committing, {}
-        for job in (self.history, *self._other_jobs) if self._is_open else ():
+        for job in (self.index, *self._other_jobs) if self._is_open else ():
             job.refresh()
         if self._shared and durable:
             with _best_effort():

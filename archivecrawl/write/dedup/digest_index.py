@@ -94,7 +94,7 @@ _ORIGINALS = "SELECT original FROM originals WHERE key = ? ORDER BY rowid DESC"
 _VISITS = "SELECT visit FROM visits WHERE url = ?"
 
 
-class Visit(msgspec.Struct, array_like=True, order=True, gc=False):
+class LastCapture(msgspec.Struct, array_like=True, order=True, gc=False):
     """A URL's latest capture that a server could confirm, and the record with its payload."""
 
     date: str
@@ -106,14 +106,14 @@ class Visit(msgspec.Struct, array_like=True, order=True, gc=False):
 
 read_original = msgspec.json.Decoder(Original).decode
 _read_entry = msgspec.json.Decoder(Entry).decode
-_read_visit = msgspec.json.Decoder(Visit).decode
+_read_last_capture = msgspec.json.Decoder(LastCapture).decode
 
 
 def key_of(digest: str) -> str:
     return digest[-10:]
 
 
-class History:
+class DigestIndex:
     """Reads without waiting for any writer."""
 
     def __init__(self, folder: JobFolder) -> None:
@@ -143,8 +143,8 @@ class History:
             if original.digest == digest:
                 yield original
 
-    def visit(self, url: str) -> Visit | None:
-        return max(map(_read_visit, self._select(_VISITS, url)), default=None)
+    def last(self, url: str) -> LastCapture | None:
+        return max(map(_read_last_capture, self._select(_VISITS, url)), default=None)
 
     def distrusts(self, host: str, kind: str) -> bool:
         """Whether a host's 304s were found to be false, in any run."""

@@ -13,7 +13,7 @@ from archivecrawl.job.folder import JobFolder
 from archivecrawl.job.job import Job
 from archivecrawl.job.state.database import Database, as_json
 from archivecrawl.job.state.ledger import read_only
-from archivecrawl.write.dedup.digest_index import History, key_of, read_original
+from archivecrawl.write.dedup.digest_index import DigestIndex, key_of, read_original
 from archivecrawl.write.dedup.original import Original
 from archivecrawl.write.dedup.sources import originals_in
 
@@ -40,7 +40,7 @@ def check_sources(job: Job) -> None:
         _locate(job.folder, name)
 
 
-def find_sources(folder: JobFolder, names: Iterable[str]) -> tuple[list[History], list[Path]]:
+def find_sources(folder: JobFolder, names: Iterable[str]) -> tuple[list[DigestIndex], list[Path]]:
     """The jobs and the files that the names stand for."""
     jobs, files = [], []
     for name in names:
@@ -51,12 +51,12 @@ def find_sources(folder: JobFolder, names: Iterable[str]) -> tuple[list[History]
             files += sorted(path.glob("*.cdxj"))
             continue
         if JobFolder(path).exists():
-            history = History(JobFolder(path))
-            if not history.is_empty():
-                jobs.append(history)
+            index = DigestIndex(JobFolder(path))
+            if not index.is_empty():
+                jobs.append(index)
                 continue
             # It was crawled without deduplication, or its state is gone.
-            history.close()
+            index.close()
             files += sorted(JobFolder(path).warcs.glob("*.warc.gz"))
             continue
         listed = sorted(path.rglob("*")) if path.is_dir() else [path]

@@ -66,7 +66,7 @@ class Revisit(NamedTuple):
     is_outside: bool = False
 
 
-class Originals(Protocol):
+class SharedOriginals(Protocol):
     """Originals that are shared with workers on other machines. Losing one costs only a copy."""
 
     async def find(self, digest: str) -> Sequence[Original]:

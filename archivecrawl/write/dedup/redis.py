@@ -12,13 +12,13 @@ from archivecrawl.write.dedup.digest_index import read_original
 from archivecrawl.write.dedup.original import Original
 
 if TYPE_CHECKING:
-    from archivecrawl.job.state.redis_run import SharedRun
+    from archivecrawl.job.state.redis_run import RedisRun
 
 
 class RedisOriginals:
     """Holds one original for each digest: the latest."""
 
-    def __init__(self, run: "SharedRun") -> None:
+    def __init__(self, run: "RedisRun") -> None:
         self._run = run
         self._key = run.key("originals")
         self._wanted: list[str] = []

@@ -19,7 +19,7 @@ LARGE = 4_000_000
 _REMEMBERED = 10_000
 
 
-class Trust:
+class OriginalVerifier:
     def __init__(self, warcs: Path, alert: Callable[[str], None]) -> None:
         self._warcs = warcs
         self._alert = alert

@@ -21,7 +21,7 @@ from archivecrawl.write.warc.compression import Compressor, gzip_fields
 from archivecrawl.write.warc.file import WarcFile
 from archivecrawl.write.warc.index import index_line
 from archivecrawl.write.warc.records import capture_records, new_record_id
-from archivecrawl.write.warc.writer import Warcs
+from archivecrawl.write.warc.writer import WarcFileManager
 
 logger = logging.getLogger(__name__)
 
@@ -32,7 +32,7 @@ _HEADERS_SIZE = 2000
 _LINK_SIZE = 100
 
 
-class Draft:
+class PendingCapture:
     """A capture on its way into a WARC."""
 
     def __init__(self, capture: Capture, masked: Masked, others: Sequence[Original]) -> None:
@@ -74,16 +74,16 @@ class Draft:
 
 
 class BatchWriter:
-    def __init__(self, worker: Worker, warcs: Warcs) -> None:
+    def __init__(self, worker: Worker, warcs: WarcFileManager) -> None:
         self._worker = worker
         self._warcs = warcs
         self._dedup = Deduplicator.of(worker)
         self._compressor = Compressor()
 
-    async def write(self, batch: list[Draft], warc: WarcFile) -> None:
+    async def write(self, batch: list[PendingCapture], warc: WarcFile) -> None:
         """All or nothing. It waits for nothing once the records count as written."""
-        for draft in batch:
-            self._plan(draft)
+        for pending in batch:
+            self._plan(pending)
         level, start = self._worker.job.config.warc.gzip_level, warc.file.length
         lead = b"" if start else gzip_fields(self._warcs.warcinfo(warc), level)
         with warc.extending():
@@ -92,33 +92,39 @@ class BatchWriter:
                 places = [await asyncio.to_thread(alone.stream, warc, lead, level)]
             else:
                 places = warc.append(lead, await self._members(batch, warc, level))
-            lines = list(map(Draft.index_line, batch, places))
+            lines = list(map(PendingCapture.index_line, batch, places))
         self._worker.tallies.bytes_written += warc.file.length - start
-        for draft, place, line in zip(batch, places, lines, strict=True):
+        for pending, place, line in zip(batch, places, lines, strict=True):
             self._warcs.indexes.add(warc.name, line)
-            self._note_written(draft, place)
+            self._note_written(pending, place)
 
-    def _note_written(self, draft: Draft, place: RecordLocation) -> None:
+    def _note_written(self, pending: PendingCapture, place: RecordLocation) -> None:
         """Never raises, or the batch would be written again."""
-        draft.capture.record = place
+        pending.capture.record = place
         try:
-            self._dedup.written(draft.capture, draft.exchange, draft.date, place, draft.revisit)
+            self._dedup.written(
+                pending.capture, pending.exchange, pending.date, place, pending.revisit
+            )
         except Exception:
-            logger.exception("%s was stored, but cannot serve as an original", draft.capture.url)
+            logger.exception("%s was stored, but cannot serve as an original", pending.capture.url)
 
-    def _plan(self, draft: Draft) -> None:
-        capture = draft.capture
+    def _plan(self, pending: PendingCapture) -> None:
+        capture = pending.capture
         capture.record_id = capture.record_id or new_record_id()
-        draft.date = log_time(capture.started)
-        draft.revisit = self._dedup.revisit_for(capture, draft.exchange, draft.others)
-        if draft.revisit:
-            capture.digest = draft.revisit.original.digest
+        pending.date = log_time(capture.started)
+        pending.revisit = self._dedup.revisit_for(capture, pending.exchange, pending.others)
+        if pending.revisit:
+            capture.digest = pending.revisit.original.digest
 
-    async def _members(self, batch: list[Draft], warc: WarcFile, level: int) -> list[list[bytes]]:
+    async def _members(
+        self, batch: list[PendingCapture], warc: WarcFile, level: int
+    ) -> list[list[bytes]]:
         """Each capture's records, compressed."""
-        records = [draft.records(warc) for draft in batch]
+        records = [pending.records(warc) for pending in batch]
         texts = [list(map(warc.serialize, each)) for each in records]
-        bodies = [(each[0], draft.exchange.mime) for draft, each in zip(batch, texts, strict=True)]
+        bodies = [
+            (each[0], pending.exchange.mime) for pending, each in zip(batch, texts, strict=True)
+        ]
         firsts = await self._compressor.compress(bodies, level)
         return [
             [first, *[gzip_fields(text, level) for text in each[1:]]]

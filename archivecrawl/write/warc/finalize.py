@@ -10,7 +10,7 @@ from archivecrawl.common.errors import JobError
 from archivecrawl.common.warc.records import OPEN, Damage
 from archivecrawl.job.archive.manifest import add_to_manifest
 from archivecrawl.job.folder import JobFolder
-from archivecrawl.job.state.files import replacing, sync_directory
+from archivecrawl.job.state.files import atomic_write, sync_directory
 from archivecrawl.job.state.ledger import Ledger
 from archivecrawl.runtime.worker import Worker
 from archivecrawl.write.warc.index import Indexes
@@ -32,20 +32,20 @@ class Closed(NamedTuple):
     is_lost: bool = False
 
 
-class Sealer:
+class WarcFinalizer:
     def __init__(self, folder: JobFolder, ledger: Ledger, indexes: Indexes, worker: str) -> None:
         self._folder = folder
         self._ledger = ledger
         self._indexes = indexes
         self._worker = worker
 
-    async def seal(self, path: Path, sha256: str = "") -> None:
+    async def finalize(self, path: Path, sha256: str = "") -> None:
         """All that is in the file must be committed."""
         finished = path.with_suffix("")
         if path.exists() and not path.stat().st_size:
             path.unlink()
         elif path.exists():
-            _refuse_namesake(path)
+            _refuse_if_finished_exists(path)
             await self._indexes.write(finished.name)
             path.rename(finished)
         if finished.exists():
@@ -56,7 +56,7 @@ class Sealer:
         await self._indexes.forget(finished.name)
         self._ledger.forget_file(path)
 
-    async def seal_leftovers(self, *, accept_losses: bool) -> list[Closed]:
+    async def finalize_leftovers(self, *, accept_losses: bool) -> list[Closed]:
         """Cuts each back to the ledger, or keeps every whole record, as its writer meant.
 
         One that is lost stays in the ledger until that is accepted, as it may yet be put back.
@@ -65,7 +65,7 @@ class Sealer:
         for path, length in self._ledger.unclosed_files().items():
             if path.suffix != OPEN:
                 continue
-            await asyncio.to_thread(remove_if_twin, path)
+            await asyncio.to_thread(remove_if_duplicate, path)
             # One that was finished, and then moved away, had been given its index first.
             is_finished = path.with_suffix("").exists() or self._folder.index_of(path.stem).exists()
             if path.exists():
@@ -74,7 +74,7 @@ class Sealer:
                 closed.append(Closed(path, 0, is_lost=True))
                 if not accept_losses:
                     continue
-            await self.seal(path)
+            await self.finalize(path)
         return closed
 
     async def _trim(self, path: Path, committed: int) -> Closed:
@@ -105,7 +105,7 @@ def report_losses(closed: list[Closed], worker: Worker) -> None:
         worker.alert(lost)
 
 
-def remove_if_twin(path: Path) -> bool:
+def remove_if_duplicate(path: Path) -> bool:
     """Removes an open WARC if the finished one of its name has every byte of it.
 
     A backup or another copy of the job, laid over the folder, leaves such a pair.
@@ -116,7 +116,7 @@ def remove_if_twin(path: Path) -> bool:
     with path.open("rb") as copy, finished.open("rb") as whole:
         while block := copy.read(_BLOCK):
             if block != whole.read(len(block)):
-                _refuse_namesake(path)
+                _refuse_if_finished_exists(path)
     path.unlink()
     return True
 
@@ -127,13 +127,13 @@ def save_tail(folder: JobFolder, path: Path, start: int) -> Path | None:
         return None
     tail = folder.path / "torn" / f"{path.stem}.{start}"
     tail.parent.mkdir(exist_ok=True)
-    with path.open("rb") as file, replacing(tail) as copy:
+    with path.open("rb") as file, atomic_write(tail) as copy:
         file.seek(start)
         shutil.copyfileobj(file, copy)
     return tail
 
 
-def _refuse_namesake(path: Path) -> None:
+def _refuse_if_finished_exists(path: Path) -> None:
     if (finished := path.with_suffix("")).exists():
         raise JobError(f"Both {path} and {finished.name} exist, and differ. Move one of them away.")
 

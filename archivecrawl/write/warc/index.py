@@ -21,9 +21,9 @@ from archivecrawl.common.warc.cdxj import (
 from archivecrawl.items import Exchange
 from archivecrawl.job.archive.superseded import superseded
 from archivecrawl.job.folder import JobFolder
-from archivecrawl.job.state.files import replacing
+from archivecrawl.job.state.files import atomic_write
 from archivecrawl.job.state.ledger import Ledger
-from archivecrawl.job.state.lock import in_turn
+from archivecrawl.job.state.lock import file_lock
 
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS index_lines (warc TEXT, line TEXT, PRIMARY KEY (warc, line))
@@ -69,14 +69,14 @@ def mark_superseded(folder: JobFolder, since: str = "") -> None:
     """
     changes: dict[str, dict[bytes, bytes]] = defaultdict(dict)
     # Workers that share the folder end at about the same time.
-    with in_turn(folder.state / "indexes.lock"):
+    with file_lock(folder.state / "indexes.lock"):
         for entry in superseded(folder, sorted(folder.indexes.glob("*.cdxj")), since):
             if not entry.superseded:
                 old, new = entry.line(), replace(entry, superseded=True).line()
                 changes[entry.filename][f"{old}\n".encode()] = f"{new}\n".encode()
         for warc, marked in changes.items():
             path = folder.index_of(warc)
-            with replacing(path) as file:
+            with atomic_write(path) as file:
                 file.writelines(sorted_lines(marked.get(x, x) for x in read_lines([path])))
 
 
@@ -105,7 +105,7 @@ class Indexes:
 
     def _write(self, warc: str, db: sqlite3.Connection) -> None:
         self._folder.indexes.mkdir(exist_ok=True)
-        with replacing(self._folder.index_of(warc)) as file:
+        with atomic_write(self._folder.index_of(warc)) as file:
             page, last = db.execute(_PAGE, (warc, "")).fetchone()
             while page:
                 file.write(f"{page}\n".encode())

@@ -17,26 +17,26 @@ from archivecrawl.job.folder import safe_name
 from archivecrawl.job.state.layout import MAIN
 from archivecrawl.runtime.context import uses_frontier
 from archivecrawl.runtime.worker import Worker
-from archivecrawl.write.warc.batch import IN_MEMORY, BatchWriter, Draft
+from archivecrawl.write.warc.batch import IN_MEMORY, BatchWriter, PendingCapture
 from archivecrawl.write.warc.file import WarcFile
-from archivecrawl.write.warc.finalize import Sealer, report_losses
+from archivecrawl.write.warc.finalize import WarcFinalizer, report_losses
 from archivecrawl.write.warc.index import Indexes
 from archivecrawl.write.warc.records import new_record_id, warcinfo, warcinfo_fields
 
 
-class Warcs:
+class WarcFileManager:
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler
         self._worker = worker = Worker.of(crawler)
         self.indexes = Indexes(worker.ledger, worker.job.folder)
-        self._sealer = Sealer(worker.job.folder, worker.ledger, self.indexes, worker.name)
+        self._finalizer = WarcFinalizer(worker.job.folder, worker.ledger, self.indexes, worker.name)
         self._full: list[WarcFile] = []
         self._serials = count(sum(1 for _ in worker.job.folder.warcs.glob("*.warc.gz*")))
 
     async def open(self) -> None:
-        closed = await self._sealer.seal_leftovers(accept_losses=self._worker.accepts_losses)
+        closed = await self._finalizer.finalize_leftovers(accept_losses=self._worker.accepts_losses)
         report_losses(closed, self._worker)
-        self._worker.checkpoints.after_commit.append(self._seal_full)
+        self._worker.checkpoints.after_commit.append(self._finalize_full)
 
     def begin(self) -> WarcFile:
         self._worker.job.folder.warcs.mkdir(exist_ok=True)
@@ -50,7 +50,7 @@ class Warcs:
         fields = warcinfo_fields(self._worker.job, self._crawler.settings["USER_AGENT"] or "")
         return warc.serialize(warcinfo(warc.warcinfo_id, warc.name, time.time(), fields))
 
-    def retire(self, warc: WarcFile) -> None:
+    def rotate(self, warc: WarcFile) -> None:
         """It is sealed after the checkpoint that commits its last record."""
         self._full.append(warc)
 
@@ -64,7 +64,7 @@ class Warcs:
             if not path.exists() and not (opened := path.with_name(path.name + OPEN)).exists():
                 return opened
 
-    async def _seal_full(self) -> None:
+    async def _finalize_full(self) -> None:
         ledger = self._worker.ledger
         for warc in [warc for warc in self._full if ledger.is_committed(warc.file)]:
             # A seal that met a full disk after the rename is being tried again.
@@ -72,84 +72,84 @@ class Warcs:
             if not (warc.file.path.exists() or is_renamed):
                 await asyncio.to_thread(warc.file.restore)
                 self._worker.alert(f"{warc.file.path} was taken away while open, and is put back.")
-            await self._sealer.seal(warc.file.path, warc.sha256.hexdigest())
+            await self._finalizer.finalize(warc.file.path, warc.sha256.hexdigest())
             ledger.close_file(warc.file)
             self._full.remove(warc)
 
 
-class Series:
-    def __init__(self, crawler: Crawler, warcs: Warcs) -> None:
+class RotatingWarcWriter:
+    def __init__(self, crawler: Crawler, warcs: WarcFileManager) -> None:
         self._signals = crawler.signals
         self._worker = Worker.of(crawler)
         self._warcs = warcs
         self._writer = BatchWriter(self._worker, warcs)
         self._current: WarcFile | None = None
-        self._waiting: deque[Draft] = deque()
+        self._waiting: deque[PendingCapture] = deque()
         self._writing: asyncio.Task[None] | None = None
         self._is_closed = False
 
-    def add(self, draft: Draft) -> None:
-        self._waiting.append(draft)
+    def add(self, pending: PendingCapture) -> None:
+        self._waiting.append(pending)
         self._writing = self._writing or asyncio.create_task(self._write_waiting())
 
     async def close(self) -> None:
         if self._writing:
             await self._writing
         self._is_closed = True
-        self._retire()
+        self._rotate()
 
     async def _write_waiting(self) -> None:
         while self._waiting:
             await self._write(self._next_batch())
         self._writing = None
 
-    def _next_batch(self) -> list[Draft]:
+    def _next_batch(self) -> list[PendingCapture]:
         """It ends before a payload that it has already, so that the second copy finds the first."""
-        batch: list[Draft] = []
+        batch: list[PendingCapture] = []
         digests, room = set(), min(IN_MEMORY, self._room)
-        for draft in self._waiting:
-            room -= draft.size
-            if batch and (room < 0 or draft.capture.digest in digests):
+        for pending in self._waiting:
+            room -= pending.size
+            if batch and (room < 0 or pending.capture.digest in digests):
                 break
-            if draft.capture.size:
-                digests.add(draft.capture.digest)
-            batch.append(draft)
+            if pending.capture.size:
+                digests.add(pending.capture.digest)
+            batch.append(pending)
         return [self._waiting.popleft() for _ in batch]
 
-    async def _write(self, batch: list[Draft]) -> None:
+    async def _write(self, batch: list[PendingCapture]) -> None:
         try:
             self._current = self._current or self._warcs.begin()
             await self._writer.write(batch, self._current)
         except (OSError, sqlite3.OperationalError) as error:
-            for draft in batch:
-                draft.capture.put_back()
+            for pending in batch:
+                pending.capture.put_back()
             self._worker.write_failed(error)
         except Exception as error:
             await self._isolate(error, batch)
             return
         else:
-            captures = [draft.capture for draft in batch]
+            captures = [pending.capture for pending in batch]
             self._signals.send_catch_log(signals.captures_written, captures=captures)
             # A spider may yet download as it closes, to log out, and nothing closes us again.
             if self._room <= 0 or self._is_closed:
-                self._retire()
-        for draft in batch:
-            draft.settle()
+                self._rotate()
+        for pending in batch:
+            pending.settle()
 
-    async def _isolate(self, error: Exception, batch: list[Draft]) -> None:
+    async def _isolate(self, error: Exception, batch: list[PendingCapture]) -> None:
         """Nothing was written, and one capture's fault must not cost the others."""
         if len(batch) == 1:
             batch[0].settle(error)
             return
-        for draft in batch:
-            await self._write([draft])
+        for pending in batch:
+            await self._write([pending])
 
     @property
     def _room(self) -> float:
         most = self._worker.job.config.warc.max_size or math.inf
         return most - (self._current.file.length if self._current else 0)
 
-    def _retire(self) -> None:
+    def _rotate(self) -> None:
         if self._current:
-            self._warcs.retire(self._current)
+            self._warcs.rotate(self._current)
             self._current = None

@@ -9,8 +9,15 @@ from scrapy.settings import BaseSettings
 from scrapy_redis import defaults
 
 from archivecrawl.job.seeds.reader import read_seeds
-from archivecrawl.job.state.amendments import Add, Amendment, Amendments, Command, Pause, Resume
-from archivecrawl.job.state.redis_run import SharedRun
+from archivecrawl.job.state.amendments import (
+    Add,
+    Amendment,
+    Amendments,
+    ControlAmendment,
+    Pause,
+    Resume,
+)
+from archivecrawl.job.state.redis_run import RedisRun
 from archivecrawl.runtime.worker import Worker
 
 _FED_AT_ONCE = 1000
@@ -25,13 +32,15 @@ end
 
 
 class Relay:
-    def __init__(self, worker: Worker, shared: SharedRun, settings: BaseSettings) -> None:
+    def __init__(self, worker: Worker, shared: RedisRun, settings: BaseSettings) -> None:
         self._worker = worker
         self._shared = shared
         self._feed = _Feed(settings, worker.job.folder.name)
         self._journal = Amendments(worker.run)
         # Commands from before this process began were not meant for it.
-        self._unpublished = [a for a in self._journal.read_new() if not isinstance(a, Command)]
+        self._unpublished = [
+            a for a in self._journal.read_new() if not isinstance(a, ControlAmendment)
+        ]
         #: Those that this process has published, and so is following already.
         self._own_pauses: list[Amendment] = []
         self._received = 0
@@ -54,7 +63,7 @@ class Relay:
         if self._is_joining:
             self._is_joining = False
             self._catch_up(amendments)
-            amendments = [each for each in amendments if not isinstance(each, Command)]
+            amendments = [each for each in amendments if not isinstance(each, ControlAmendment)]
         for amendment in amendments:
             self._journal.append_once(amendment)
         if fed:

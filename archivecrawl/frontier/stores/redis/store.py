@@ -11,16 +11,23 @@ from uuid import uuid4
 import msgspec
 from msgspec.structs import replace
 
-from archivecrawl.frontier.stores.protocol import MAX_BOUNCES, NEVER, Ask, Changes, Host, Offer
+from archivecrawl.frontier.stores.protocol import (
+    MAX_BOUNCES,
+    NEVER,
+    Changes,
+    HostState,
+    LeaseGrant,
+    LeaseRequest,
+)
 from archivecrawl.items import Entry
 from archivecrawl.job.state.database import as_json
-from archivecrawl.job.state.redis_run import SharedRun
+from archivecrawl.job.state.redis_run import RedisRun
 
 _entries = msgspec.json.Decoder(list[Entry])
 
 
 class RedisStore:
-    def __init__(self, shared: SharedRun, worker: str, lease: float) -> None:
+    def __init__(self, shared: RedisRun, worker: str, lease: float) -> None:
         self.lease = lease
         self._shared = shared
         self._worker = worker
@@ -40,7 +47,7 @@ class RedisStore:
         self._set_clock(seconds + microseconds / 1e6, before)
         return self._applied
 
-    async def reconsider(self, budgets: str, held: str) -> None:
+    async def wake_blocked(self, budgets: str, held: str) -> None:
         while await self._run("reconsider", {"budgets": budgets, "held": held}):
             pass
 
@@ -65,14 +72,14 @@ class RedisStore:
         self._rewound |= bool(await self._run("apply", given))
         self._applied = max(self._applied, changes.number)
 
-    async def exchange(self, ask: Ask) -> Offer:
+    async def renew_leases(self, request: LeaseRequest) -> LeaseGrant:
         given = {
-            "keep": [(name, *want) for name, want in ask.keep.items()],
-            "lease": ask.lease,
+            "keep": [(name, *want) for name, want in request.keep.items()],
+            "lease": request.lease,
             "lease_seconds": self.lease,
-            "horizon": ask.horizon - ask.now,
-            "size": ask.size,
-            "claims": list(ask.claims),
+            "horizon": request.horizon - request.now,
+            "size": request.size,
+            "claims": list(request.claims),
             "version": self._version,
         }
         before = time.time()
@@ -81,10 +88,10 @@ class RedisStore:
         self._set_clock(float(now), before)
         rewound, self._rewound = self._rewound or applied < self._applied, False
         self._applied = applied
-        return Offer(
+        return LeaseGrant(
             leased=[self._lease(*row) for row in leased],
             fronts={host: _entries.decode(entries) for host, entries in fronts},
-            crowded=waiting > ask.lease * workers,
+            crowded=waiting > request.lease * workers,
             queued=queued,
             pending=bool(pending),
             held=dict(held),
@@ -110,8 +117,8 @@ class RedisStore:
 
     def _lease(
         self, name: str, saved: str, due: str, held: str, notes: list[str]
-    ) -> tuple[Host, dict[str, Any]]:
-        host = msgspec.json.decode(saved, type=Host) if saved else Host(name)
+    ) -> tuple[HostState, dict[str, Any]]:
+        host = msgspec.json.decode(saved, type=HostState) if saved else HostState(name)
         values = map(msgspec.json.decode, notes[1::2])
         ours = float(due) - self._ahead[0]
         return replace(host, due=ours, held=held), dict(zip(notes[::2], values, strict=True))

@@ -13,18 +13,18 @@ from scrapy.settings import BaseSettings
 
 from archivecrawl.common.errors import JobError
 from archivecrawl.frontier.queue_view import Snapshot, save_snapshot
-from archivecrawl.frontier.stores.protocol import Ask, Changes, Host, Offer
+from archivecrawl.frontier.stores.protocol import Changes, HostState, LeaseGrant, LeaseRequest
 from archivecrawl.frontier.stores.redis.relay import Relay
 from archivecrawl.frontier.stores.redis.store import RedisStore
 from archivecrawl.items import Entry
-from archivecrawl.job.state.redis_run import SharedRun
+from archivecrawl.job.state.redis_run import RedisRun
 from archivecrawl.runtime.worker import Worker
 
 _HOSTS = 2000
 _ENTRIES = 2000
 
 
-def take_snapshot(shared: SharedRun, client: Redis) -> Snapshot:
+def take_snapshot(shared: RedisRun, client: Redis) -> Snapshot:
     queued = dict(islice(client.hscan_iter(shared.key("queued"), count=1000), _HOSTS))
     with client.pipeline(transaction=False) as pipeline:
         for column in ("hosts", "due", "held", "shelved") if queued else ():
@@ -36,7 +36,7 @@ def take_snapshot(shared: SharedRun, client: Redis) -> Snapshot:
     for name, saved, due, held, shelved, ready in zip(
         queued, *answers[:4], answers[4:], strict=True
     ):
-        host = msgspec.json.decode(saved, type=Host) if saved else Host(name)
+        host = msgspec.json.decode(saved, type=HostState) if saved else HostState(name)
         host = replace(host, due=float(due or 0), held=held or "")
         hosts.append((host, int(queued[name]), ready, int(shelved or 0), 0.0))
     stored = islice(client.hscan_iter(shared.key("entries"), count=1000), _ENTRIES)
@@ -48,7 +48,7 @@ _SNAPSHOT_EVERY = 5
 
 
 class WorkerStore(RedisStore):
-    def __init__(self, worker: Worker, shared: SharedRun, settings: BaseSettings) -> None:
+    def __init__(self, worker: Worker, shared: RedisRun, settings: BaseSettings) -> None:
         super().__init__(shared, worker.name, worker.job.config.frontier.lease)
         self._own = worker
         self._relay = Relay(worker, shared, settings)
@@ -59,17 +59,17 @@ class WorkerStore(RedisStore):
         await self._relay.publish()
         await super().apply(changes)
 
-    async def exchange(self, ask: Ask) -> Offer:
+    async def renew_leases(self, request: LeaseRequest) -> LeaseGrant:
         await self._relay.publish()
         if time.monotonic() > self._snapshot_due:
             await self._save_snapshot()
-        offer = await super().exchange(ask)
-        offer.pending |= await self._relay.receive()
-        if offer.rewound:
+        grant = await super().renew_leases(request)
+        grant.pending |= await self._relay.receive()
+        if grant.rewound:
             self._own.alert("Redis has lost its latest changes. Those URLs will be fetched again.")
-        if offer.lost:
-            self._own.alert(f"This worker's lease ran out, on {len(offer.lost)} hosts.")
-        return offer
+        if grant.lost:
+            self._own.alert(f"This worker's lease ran out, on {len(grant.lost)} hosts.")
+        return grant
 
     async def close(self) -> None:
         # Whatever is wrong with Redis has been reported by the checkpoint before this.

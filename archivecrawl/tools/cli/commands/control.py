@@ -18,10 +18,10 @@ def status_command(job: str | None, as_json: bool) -> None:
     from archivecrawl.job.folder import JOBS
     from archivecrawl.tools.cli.progress import progress_line
     from archivecrawl.tools.cli.summary import summary
-    from archivecrawl.tools.client import LIVE, Client, described, job_folders
+    from archivecrawl.tools.client import LIVE, JobClient, described, job_folders
 
     if job is None:
-        jobs = [(folder.name, Client(folder).status()) for folder in job_folders(JOBS)]
+        jobs = [(folder.name, JobClient(folder).status()) for folder in job_folders(JOBS)]
         width = max((len(name) for name, _ in jobs), default=0)
         lines = [
             f"{name:<{width}}  {s.state:<8}  {s.tallies.done:,} done, {s.queued:,} queued"
@@ -30,7 +30,7 @@ def status_command(job: str | None, as_json: bool) -> None:
         text = "\n".join(lines) or f"There are no jobs in {JOBS}/."
         click.echo(json.dumps([described(*job) for job in jobs]) if as_json else text)
         return
-    client = Client.named(job)
+    client = JobClient.named(job)
     status = client.status()
     if as_json:
         click.echo(json.dumps(described(client.folder.name, status)))
@@ -48,9 +48,9 @@ def status_command(job: str | None, as_json: bool) -> None:
 @click.argument("job")
 def pause_command(job: str) -> None:
     """Make a running crawl begin no more fetches."""
-    from archivecrawl.tools.client import Client
+    from archivecrawl.tools.client import JobClient
 
-    client = Client.named(job)
+    client = JobClient.named(job)
     click.echo(f"{client.folder.name}: {client.pause().state}")
 
 
@@ -61,9 +61,9 @@ def resume_command(job: str) -> None:
 
     One that was stopped, died or reached a limit is started again, in the background.
     """
-    from archivecrawl.tools.client import LIVE, Client
+    from archivecrawl.tools.client import LIVE, JobClient
 
-    client = Client.named(job)
+    client = JobClient.named(job)
     was_live = client.settled().state in LIVE
     status = client.resume()
     if status.state == "failed":
@@ -77,9 +77,9 @@ def resume_command(job: str) -> None:
 @click.argument("job")
 def stop_command(job: str) -> None:
     """End a crawl cleanly. It can be resumed."""
-    from archivecrawl.tools.client import Client
+    from archivecrawl.tools.client import JobClient
 
-    client = Client.named(job)
+    client = JobClient.named(job)
     status = client.stop()
     click.echo(f"{client.folder.name}: {status.state}")
     if status.state == "stalled":
@@ -98,9 +98,9 @@ def add_command(job: str, urls: tuple[str, ...], seeds: Path | None, column: str
     """
     from archivecrawl.job.seeds.reader import all_or_none, read_seeds, read_seeds_file
     from archivecrawl.postprocess.reports.text import counted
-    from archivecrawl.tools.client import LIVE, Client
+    from archivecrawl.tools.client import LIVE, JobClient
 
-    client = Client.named(job)
+    client = JobClient.named(job)
     lines = all_or_none(lambda complain: read_seeds(urls, "the command line", complain, click.echo))
     if seeds:
         lines += all_or_none(lambda complain: read_seeds_file(seeds, complain, click.echo, column))

@@ -145,7 +145,7 @@ def patch_command(job: str, dry_run: bool, no_browser: bool, pairs: tuple[str, .
     """
     from archivecrawl.job.folder import JobFolder
     from archivecrawl.job.job import load_job
-    from archivecrawl.job.state.patches import read_account
+    from archivecrawl.job.state.patches import read_patch_state
     from archivecrawl.postprocess.reports.text import counted
     from archivecrawl.tools import patch
     from archivecrawl.tools.cli.settings import parse_settings
@@ -167,8 +167,10 @@ def patch_command(job: str, dry_run: bool, no_browser: bool, pairs: tuple[str, .
     try:
         crawl(settings | {"ARCHIVE_JOB": job, "ARCHIVE_RUN": "resume"})
     finally:
-        if (account := read_account(run)) and account.after:
-            click.echo(f"Pages that replay whole: {account.before} before, {account.after} after")
-            if missing := account.after.missing:
+        if (patch_state := read_patch_state(run)) and patch_state.after:
+            click.echo(
+                f"Pages that replay whole: {patch_state.before} before, {patch_state.after} after"
+            )
+            if missing := patch_state.after.missing:
                 lack = counted(missing, "request")
                 click.echo(f"The others still lack {lack}. The report gives the causes.")

@@ -6,19 +6,19 @@ from typing import NamedTuple
 from aiohttp import web
 
 from archivecrawl.job.folder import JobFolder
-from archivecrawl.job.state.lock import in_turn
+from archivecrawl.job.state.lock import file_lock
 from archivecrawl.tools.console.downloads import download
 from archivecrawl.tools.console.jobs import files_in
-from archivecrawl.tools.console.request import Routes, Visit
-from archivecrawl.tools.console.tables import Column, table_of
+from archivecrawl.tools.console.request import PageRequest, Routes
+from archivecrawl.tools.console.tables import TableColumn, table_of
 from archivecrawl.tools.wacz.writer import write_wacz
 
 routes = Routes()
 
 _COLUMNS = (
-    Column("File", "name", "file"),
-    Column("Size", "size", "size"),
-    Column("Finished", "time", "time"),
+    TableColumn("File", "name", "file"),
+    TableColumn("Size", "size", "size"),
+    TableColumn("Finished", "time", "time"),
 )
 
 
@@ -29,15 +29,15 @@ class _File(NamedTuple):
 
 
 @routes.get("/jobs/{job}/files")
-def show(visit: Visit) -> web.Response:
-    folder = visit.job.folder
+def show(page_request: PageRequest) -> web.Response:
+    folder = page_request.job.folder
     warcs, packages = _described(_warcs(folder)), _described(_packages(folder))
     still_open = len(files_in(folder, folder.warcs, "*.open"))
-    if not (warcs or still_open or visit.run):
-        return visit.page("job/not_crawled.html", tab="files")
-    return visit.page(
+    if not (warcs or still_open or page_request.run):
+        return page_request.page("job/not_crawled.html", tab="files")
+    return page_request.page(
         "job/files.html",
-        table=table_of(visit, _COLUMNS, warcs[::-1]),
+        table=table_of(page_request, _COLUMNS, warcs[::-1]),
         total=sum(warc.size for warc in warcs),
         newest=max((warc.time for warc in warcs), default=0),
         still_open=still_open,
@@ -47,18 +47,20 @@ def show(visit: Visit) -> web.Response:
 
 
 @routes.get("/jobs/{job}/files/{file}")
-def download_file(visit: Visit) -> web.StreamResponse:
-    return download(visit, [*_warcs(visit.job.folder), *_packages(visit.job.folder)])
+def download_file(page_request: PageRequest) -> web.StreamResponse:
+    return download(
+        page_request, [*_warcs(page_request.job.folder), *_packages(page_request.job.folder)]
+    )
 
 
 @routes.post("/jobs/{job}/package")
-def package(visit: Visit) -> web.Response:
-    folder = visit.job.folder
+def package(page_request: PageRequest) -> web.Response:
+    folder = page_request.job.folder
     folder.state.mkdir(exist_ok=True)
-    with in_turn(folder.state / "package.lock"):
+    with file_lock(folder.state / "package.lock"):
         made = write_wacz(folder, folder.path / f"{folder.name}.wacz")
     notice = f"The WACZ is ready. Pages in its list: {made.pages:,}."
-    return visit.go_to_job("files", "\n".join([notice, *made.warnings]))
+    return page_request.go_to_job("files", "\n".join([notice, *made.warnings]))
 
 
 def _warcs(folder: JobFolder) -> list[Path]:

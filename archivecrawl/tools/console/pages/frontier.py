@@ -12,11 +12,11 @@ from archivecrawl.frontier.politeness.health import REFUSING
 from archivecrawl.frontier.queue_view import HELD_FOR, host_queues, queued_entries
 from archivecrawl.frontier.stores.protocol import BY_OPERATOR
 from archivecrawl.job.config.layers import merge
-from archivecrawl.job.state.amendments import Amendments, Change, Command, Hold, Release
+from archivecrawl.job.state.amendments import Amendments, Change, ControlAmendment, Hold, Release
 from archivecrawl.job.state.runs import Run, latest_run
 from archivecrawl.tools.client import checked_exclusion
 from archivecrawl.tools.console.forms import Field, as_tables, fields_for, fill_in, form_keys
-from archivecrawl.tools.console.request import Routes, Visit
+from archivecrawl.tools.console.request import PageRequest, Routes
 from archivecrawl.tools.console.seed_input import SeedInput
 
 _EXAMPLES = 50
@@ -68,73 +68,81 @@ _STEERED = (
 
 
 @routes.get("/jobs/{job}/frontier")
-def show(visit: Visit) -> web.Response:
-    return _page(visit)
+def show(page_request: PageRequest) -> web.Response:
+    return _page(page_request)
 
 
 @routes.get("/jobs/{job}/frontier/{form}")
-def return_to_page(visit: Visit) -> web.Response:
+def return_to_page(page_request: PageRequest) -> web.Response:
     """A form that shows the page again leaves its own address in the browser."""
-    return visit.go_to_job("frontier")
+    return page_request.go_to_job("frontier")
 
 
 @routes.post("/jobs/{job}/frontier/seeds")
-def add_seeds(visit: Visit) -> web.Response:
+def add_seeds(page_request: PageRequest) -> web.Response:
     try:
-        given = SeedInput(visit)
-        count = visit.job.add(given.all())
+        given = SeedInput(page_request)
+        count = page_request.job.add(given.all())
     except JobError as error:
-        return _page(visit, errors={"seeds": str(error)})
+        return _page(page_request, errors={"seeds": str(error)})
     added = f"Added {count:,} to this run's seeds. Any already seen are not fetched again."
-    return visit.go_to_job("frontier", given.notice(added))
+    return page_request.go_to_job("frontier", given.notice(added))
 
 
 @routes.post("/jobs/{job}/frontier/preview")
-def preview_exclusion(visit: Visit) -> web.Response:
+def preview_exclusion(page_request: PageRequest) -> web.Response:
     try:
-        return _page(visit, preview=preview(visit.job.run, visit.text("pattern")))
+        return _page(
+            page_request, preview=preview(page_request.job.run, page_request.text("pattern"))
+        )
     except JobError as error:
-        return _page(visit, errors={"pattern": str(error)})
+        return _page(page_request, errors={"pattern": str(error)})
 
 
 @routes.post("/jobs/{job}/frontier/exclude")
-def exclude(visit: Visit) -> web.Response:
-    visit.job.exclude(visit.text("pattern"))
-    return visit.go_to_job("frontier", f"This run now leaves out {visit.text('pattern')}")
+def exclude(page_request: PageRequest) -> web.Response:
+    page_request.job.exclude(page_request.text("pattern"))
+    return page_request.go_to_job(
+        "frontier", f"This run now leaves out {page_request.text('pattern')}"
+    )
 
 
 @routes.post("/jobs/{job}/frontier/{action:hold|release}")
-def hold_or_release(visit: Visit) -> web.Response:
-    host = visit.text("host")
-    if host not in {queue.host for queue in host_queues(visit.job.run)} | _held(visit.job.run):
+def hold_or_release(page_request: PageRequest) -> web.Response:
+    host = page_request.text("host")
+    if host not in {queue.host for queue in host_queues(page_request.job.run)} | _held(
+        page_request.job.run
+    ):
         raise JobError(f"{host[:300]!r} has no queue in this run.")
-    if visit.request.match_info["action"] == "hold":
-        visit.job.hold(host)
-        return visit.go_to_job("frontier", f"Holding {host}. Its queue is kept.")
-    visit.job.release(host)
-    return visit.go_to_job("frontier", f"Released {host}.")
+    if page_request.request.match_info["action"] == "hold":
+        page_request.job.hold(host)
+        return page_request.go_to_job("frontier", f"Holding {host}. Its queue is kept.")
+    page_request.job.release(host)
+    return page_request.go_to_job("frontier", f"Released {host}.")
 
 
 @routes.post("/jobs/{job}/frontier/settings")
-def change(visit: Visit) -> web.Response:
-    fields = _fields(visit.job.run)
-    changes = fill_in(fields, visit.fields)
+def change(page_request: PageRequest) -> web.Response:
+    fields = _fields(page_request.job.run)
+    changes = fill_in(fields, page_request.fields)
     if any(field.error for field in fields):
-        return _page(visit, fields=fields, errors={"settings": "Nothing was changed."})
+        return _page(page_request, fields=fields, errors={"settings": "Nothing was changed."})
     if not changes:
         raise JobError("Type a new value for at least one setting.")
-    visit.job.change(as_tables(changes))
-    return visit.go_to_job("frontier", "Changed, for the rest of this run.")
+    page_request.job.change(as_tables(changes))
+    return page_request.go_to_job("frontier", "Changed, for the rest of this run.")
 
 
-def _page(visit: Visit, **values: Any) -> web.Response:
-    run = latest_run(visit.job.folder)
+def _page(page_request: PageRequest, **values: Any) -> web.Response:
+    run = latest_run(page_request.job.folder)
     if run is None:
-        return visit.page("job/not_crawled.html", tab="frontier")
+        return page_request.page("job/not_crawled.html", tab="frontier")
     queues = sorted(host_queues(run), key=lambda queue: (-queue.queued, queue.host))
-    wanted = visit.text("q").strip().lower()
+    wanted = page_request.text("q").strip().lower()
     matching = [queue for queue in queues if wanted in queue.host]
-    changes = [made for made in Amendments(run).read_new() if not isinstance(made, Command)]
+    changes = [
+        made for made in Amendments(run).read_new() if not isinstance(made, ControlAmendment)
+    ]
     held = _held(run)
     usual = {
         "queues": matching[:_HOSTS_SHOWN],
@@ -145,11 +153,13 @@ def _page(visit: Visit, **values: Any) -> web.Response:
         "held_reason": HELD_FOR[BY_OPERATOR],
         "changes": [(type(made).__name__, made) for made in changes[::-1][:_CHANGES_SHOWN]],
         "fields": _fields(run),
-        "typed": {name: visit.text(name) for name in ("q", "seeds", "column", "pattern")},
+        "typed": {name: page_request.text(name) for name in ("q", "seeds", "column", "pattern")},
         "preview": None,
         "errors": {},
     }
-    return visit.page("job/frontier.html", 400 if "errors" in values else 200, **usual | values)
+    return page_request.page(
+        "job/frontier.html", 400 if "errors" in values else 200, **usual | values
+    )
 
 
 def _held(run: Run) -> set[str]:

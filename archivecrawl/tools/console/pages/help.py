@@ -8,20 +8,20 @@ from aiohttp import web
 
 from archivecrawl import __version__
 from archivecrawl.common.status import Status
-from archivecrawl.tools.console.request import Routes, Visit
+from archivecrawl.tools.console.request import PageRequest, Routes
 
 routes = Routes()
 
 
 @routes.get("/help")
-def show_help(visit: Visit) -> web.Response:
-    return visit.page("help.html", statuses=list(Status))
+def show_help(page_request: PageRequest) -> web.Response:
+    return page_request.page("help.html", statuses=list(Status))
 
 
 @routes.get("/about")
-def show_about(visit: Visit) -> web.Response:
-    directory = visit.desk.jobs.directory
+def show_about(page_request: PageRequest) -> web.Response:
+    directory = page_request.console.jobs.directory
     versions = {"archivecrawl": __version__, "Python": platform.python_version()}
     versions |= {name: version(name) for name in ("Scrapy", "warcio", "aiohttp")}
     free = shutil.disk_usage(directory).free
-    return visit.page("about.html", versions=versions, directory=directory, free=free)
+    return page_request.page("about.html", versions=versions, directory=directory, free=free)

@@ -4,7 +4,7 @@ from aiohttp import web
 
 from archivecrawl.common.errors import JobError
 from archivecrawl.tools.client import LIVE
-from archivecrawl.tools.console.request import Routes, Visit
+from archivecrawl.tools.console.request import PageRequest, Routes
 from archivecrawl.tools.console.schedule import schedule_of
 
 routes = Routes()
@@ -13,26 +13,28 @@ _ENDED_SHOWN = 10
 
 
 @routes.get("/")
-def show(visit: Visit) -> web.Response:
-    desk = visit.desk
-    jobs = desk.jobs.statuses()
+def show(page_request: PageRequest) -> web.Response:
+    console = page_request.console
+    jobs = console.jobs.statuses()
     pending = sorted((j for j in jobs if j[1].state == "pending"), key=lambda j: j[0].queued_at)
     ended = [job for job in jobs if job[1].state in ("stopped", "finished", "failed")]
     schedules = [(job.folder.name, s) for job, _ in jobs if (s := schedule_of(job.folder))]
-    return visit.page(
+    return page_request.page(
         "home.html",
         job_count=len(jobs),
-        running=[(j.folder.name, s, desk.rates.charts(j, s)) for j, s in jobs if s.state in LIVE],
+        running=[
+            (j.folder.name, s, console.rates.charts(j, s)) for j, s in jobs if s.state in LIVE
+        ],
         pending=pending,
         scheduled=sorted(schedules, key=lambda named: named[1].next),
         ended=sorted(ended, key=lambda job: -job[1].updated)[:_ENDED_SHOWN],
-        jobs_at_once=desk.timetable.jobs_at_once,
+        jobs_at_once=console.scheduler.jobs_at_once,
     )
 
 
 @routes.post("/queue")
-def set_limit(visit: Visit) -> web.Response:
-    if not (count := visit.number("jobs_at_once")):
+def set_limit(page_request: PageRequest) -> web.Response:
+    if not (count := page_request.number("jobs_at_once")):
         raise JobError("The number of jobs at once must be a whole number, 1 or more.")
-    visit.desk.timetable.set_jobs_at_once(count)
-    return visit.go("/", f"Queued jobs now start while fewer than {count:,} are running.")
+    page_request.console.scheduler.set_jobs_at_once(count)
+    return page_request.go("/", f"Queued jobs now start while fewer than {count:,} are running.")

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from aiohttp import web
 
 from archivecrawl.common.errors import JobError
-from archivecrawl.job.state.patches import read_account
+from archivecrawl.job.state.patches import read_patch_state
 from archivecrawl.job.state.runs import Run, all_runs
 from archivecrawl.postprocess.reports.build import report_as_ended
 from archivecrawl.postprocess.reports.findings import headline
@@ -14,7 +14,7 @@ from archivecrawl.tools.client import LIVE
 from archivecrawl.tools.console.jobs import ACTIONS, TEST_SECONDS, TEST_URLS, is_test
 from archivecrawl.tools.console.pages.reports import VIEWS
 from archivecrawl.tools.console.rendering import job_path
-from archivecrawl.tools.console.request import Routes, Visit
+from archivecrawl.tools.console.request import PageRequest, Routes
 from archivecrawl.tools.console.schedule import UNITS, Schedule, schedule_of, set_schedule
 
 routes = Routes()
@@ -24,21 +24,21 @@ _LONGEST_INTERVAL = 999
 
 
 @routes.get("/jobs/{job}")
-def show(visit: Visit) -> web.Response:
-    job = visit.job
+def show(page_request: PageRequest) -> web.Response:
+    job = page_request.job
     runs, schedule = all_runs(job.folder)[::-1], schedule_of(job.folder)
     status = job.status()
     has_ended = status.run and status.state not in (*LIVE, "pending")
     report = report_as_ended(Run(job.folder, status.run), most_rows=0) if has_ended else None
-    return visit.page(
+    return page_request.page(
         "job/overview.html",
-        charts=visit.desk.rates.charts(job, status),
+        charts=page_request.console.rates.charts(job, status),
         report=report,
         headline=report and headline(report),
         views=VIEWS,
-        runs=runs if visit.text("runs") == "all" else runs[:_RUNS_SHOWN],
+        runs=runs if page_request.text("runs") == "all" else runs[:_RUNS_SHOWN],
         run_count=len(runs),
-        patch=read_account(runs[0]) if runs else None,
+        patch=read_patch_state(runs[0]) if runs else None,
         schedule=schedule,
         first=schedule and time.strftime("%Y-%m-%dT%H:%M", time.gmtime(schedule.next)),
         units=UNITS,
@@ -48,45 +48,49 @@ def show(visit: Visit) -> web.Response:
 
 
 @routes.post(f"/jobs/{{job}}/{{action:{'|'.join(ACTIONS)}}}")
-def control(visit: Visit) -> web.Response:
-    ACTIONS[visit.request.match_info["action"]](visit.job)
-    return visit.go_back()
+def control(page_request: PageRequest) -> web.Response:
+    ACTIONS[page_request.request.match_info["action"]](page_request.job)
+    return page_request.go_back()
 
 
 @routes.post("/jobs/{job}/start-afresh")
-def start_afresh(visit: Visit) -> web.Response:
-    visit.job.start(new=True)
-    return visit.go_to_job()
+def start_afresh(page_request: PageRequest) -> web.Response:
+    page_request.job.start(new=True)
+    return page_request.go_to_job()
 
 
 @routes.post("/jobs/{job}/test")
-def start_test(visit: Visit) -> web.Response:
-    return visit.go(job_path(visit.desk.jobs.start_test(visit.job).folder.name))
+def start_test(page_request: PageRequest) -> web.Response:
+    return page_request.go(
+        job_path(page_request.console.jobs.start_test(page_request.job).folder.name)
+    )
 
 
 @routes.post("/jobs/{job}/schedule")
-def schedule(visit: Visit) -> web.Response:
-    if visit.text("off"):
-        set_schedule(visit.job.folder, None)
-        return visit.go_to_job(notice="The job no longer repeats.")
-    count, unit = visit.number("every"), UNITS.get(visit.text("unit"))
+def schedule(page_request: PageRequest) -> web.Response:
+    if page_request.text("off"):
+        set_schedule(page_request.job.folder, None)
+        return page_request.go_to_job(notice="The job no longer repeats.")
+    count, unit = page_request.number("every"), UNITS.get(page_request.text("unit"))
     if not count or not unit or count > _LONGEST_INTERVAL:
         raise JobError(f"Repeat every 1 to {_LONGEST_INTERVAL} hours, days or weeks.")
     first = time.time()
-    if typed := visit.text("first"):
+    if typed := page_request.text("first"):
         try:
             first = datetime.strptime(typed, "%Y-%m-%dT%H:%M").replace(tzinfo=UTC).timestamp()
         except ValueError:
             raise JobError(f"{typed[:50]!r} is not a time such as 2030-01-31T22:00.") from None
-    set_schedule(visit.job.folder, Schedule(count * unit, first))
-    return visit.go_to_job(notice="Scheduled. It starts on time as long as the console is running.")
+    set_schedule(page_request.job.folder, Schedule(count * unit, first))
+    return page_request.go_to_job(
+        notice="Scheduled. It starts on time as long as the console is running."
+    )
 
 
 @routes.get("/jobs/{job}/delete")
-def confirm_deletion(visit: Visit, error: str = "") -> web.Response:
-    folder = visit.job.folder
+def confirm_deletion(page_request: PageRequest, error: str = "") -> web.Response:
+    folder = page_request.job.folder
     sizes = [path.lstat().st_size for path in folder.warcs.glob("*.warc*")]
-    return visit.page(
+    return page_request.page(
         "job/delete.html",
         400 if error else 200,
         folder=folder.path,
@@ -97,9 +101,9 @@ def confirm_deletion(visit: Visit, error: str = "") -> web.Response:
 
 
 @routes.post("/jobs/{job}/delete")
-def delete(visit: Visit) -> web.Response:
-    name = visit.job.folder.name
-    if visit.text("name").strip() != name:
-        return confirm_deletion(visit, "That is not the job's name. Nothing was deleted.")
-    visit.desk.jobs.delete(visit.job)
-    return visit.go("/jobs", f"Deleted {name}.")
+def delete(page_request: PageRequest) -> web.Response:
+    name = page_request.job.folder.name
+    if page_request.text("name").strip() != name:
+        return confirm_deletion(page_request, "That is not the job's name. Nothing was deleted.")
+    page_request.console.jobs.delete(page_request.job)
+    return page_request.go("/jobs", f"Deleted {name}.")

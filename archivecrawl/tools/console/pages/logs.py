@@ -8,7 +8,7 @@ from archivecrawl.job.state.logs import parse_crawl_line
 from archivecrawl.job.state.runs import all_runs
 from archivecrawl.tools.console.jobs import files_in
 from archivecrawl.tools.console.log_search import OUTCOMES, LogPage, Search, read_page
-from archivecrawl.tools.console.request import Routes, Visit
+from archivecrawl.tools.console.request import PageRequest, Routes
 
 routes = Routes()
 
@@ -17,21 +17,23 @@ _USUAL = ("crawl", "alerts", "errors")
 
 
 @routes.get("/jobs/{job}/logs")
-def show(visit: Visit) -> web.Response:
-    logs = _logs(visit)
+def show(page_request: PageRequest) -> web.Response:
+    logs = _logs(page_request)
     if not logs:
-        return visit.page("job/not_crawled.html", tab="logs")
-    name = visit.text("log") if visit.text("log") in logs else next(iter(logs))
+        return page_request.page("job/not_crawled.html", tab="logs")
+    name = page_request.text("log") if page_request.text("log") in logs else next(iter(logs))
     path, is_crawl_log = logs[name], name.partition(".")[0] == "crawl"
-    search = Search(visit.text("q").strip(), visit.text("outcome") if is_crawl_log else "")
-    before, after = visit.number("before"), visit.number("after")
+    search = Search(
+        page_request.text("q").strip(), page_request.text("outcome") if is_crawl_log else ""
+    )
+    before, after = page_request.number("before"), page_request.number("after")
     page = LogPage([], 0, 0, 0)
     if path:
         page = read_page(path, search, _LINES, before=before, after=after)
-    return visit.page(
+    return page_request.page(
         "job/logs.html",
-        run=visit.run and visit.run.id,
-        runs=all_runs(visit.job.folder)[::-1],
+        run=page_request.run and page_request.run.id,
+        runs=all_runs(page_request.job.folder)[::-1],
         logs=logs,
         log=name,
         search=search,
@@ -42,15 +44,15 @@ def show(visit: Visit) -> web.Response:
     )
 
 
-def _logs(visit: Visit) -> dict[str, Path | None]:
+def _logs(page_request: PageRequest) -> dict[str, Path | None]:
     """By name. The usual ones are offered even before they have a line."""
     logs: dict[str, Path | None] = {}
-    folder = visit.job.folder
-    if run := visit.run:
+    folder = page_request.job.folder
+    if run := page_request.run:
         for usual in _USUAL:
             logs |= dict.fromkeys([path.stem for path in run.log_files(usual)] or [usual])
         logs |= {path.stem: path for path in files_in(folder, run.path, "*.log")}
         # What the reports draw their charts from is not for reading.
         logs = {name: path for name, path in logs.items() if not name.startswith("samples")}
-    output = visit.job.launcher.output
+    output = page_request.job.launcher.output
     return logs | {path.stem: path for path in files_in(folder, output.parent, output.name)}

@@ -11,7 +11,7 @@ from archivecrawl.job.folder import safe_name
 from archivecrawl.job.job import load_job
 from archivecrawl.tools.console.downloads import PICTURES, inert_headers
 from archivecrawl.tools.console.jobs import NoSuchThing, files_in
-from archivecrawl.tools.console.request import Routes, Visit
+from archivecrawl.tools.console.request import PageRequest, Routes
 from archivecrawl.tools.why import explain
 
 routes = Routes()
@@ -21,23 +21,23 @@ _LARGEST_DOWNLOAD = 100_000_000
 
 
 @routes.get("/jobs/{job}/lookup")
-def show(visit: Visit) -> web.Response:
-    url = visit.text("url").strip()
+def show(page_request: PageRequest) -> web.Response:
+    url = page_request.text("url").strip()
     try:
-        why = explain(load_job(visit.job.folder.path), url) if url else None
+        why = explain(load_job(page_request.job.folder.path), url) if url else None
     except JobError as error:
-        return visit.page("job/lookup.html", 400, url=url, why=None, error=str(error))
-    return visit.page("job/lookup.html", url=url, why=why)
+        return page_request.page("job/lookup.html", 400, url=url, why=None, error=str(error))
+    return page_request.page("job/lookup.html", url=url, why=why)
 
 
 @routes.get("/jobs/{job}/capture")
-def show_capture(visit: Visit) -> web.Response:
-    folder, entry = visit.job.folder, _entry(visit)
+def show_capture(page_request: PageRequest) -> web.Response:
+    folder, entry = page_request.job.folder, _entry(page_request)
     capture = read_capture(folder, entry, _SHOWN)
     exchange = capture.exchange
     content = exchange.content(_SHOWN)
     declared = exchange.header(b"content-type").decode("latin-1")
-    return visit.page(
+    return page_request.page(
         "job/capture.html",
         entry=entry,
         capture=capture,
@@ -51,9 +51,9 @@ def show_capture(visit: Visit) -> web.Response:
 
 
 @routes.get("/jobs/{job}/capture/payload")
-def download_payload(visit: Visit) -> web.Response:
-    entry = _entry(visit)
-    exchange = read_capture(visit.job.folder, entry, _LARGEST_DOWNLOAD).exchange
+def download_payload(page_request: PageRequest) -> web.Response:
+    entry = _entry(page_request)
+    exchange = read_capture(page_request.job.folder, entry, _LARGEST_DOWNLOAD).exchange
     content = exchange.content(_LARGEST_DOWNLOAD)
     if max(len(content), exchange.body.size) >= _LARGEST_DOWNLOAD:
         raise JobError(
@@ -63,10 +63,13 @@ def download_payload(visit: Visit) -> web.Response:
     return web.Response(body=content, headers=inert_headers(name, exchange.mime))
 
 
-def _entry(visit: Visit) -> IndexEntry:
-    folder, place = visit.job.folder, (visit.text("warc"), visit.text("offset"))
+def _entry(page_request: PageRequest) -> IndexEntry:
+    folder, place = (
+        page_request.job.folder,
+        (page_request.text("warc"), page_request.text("offset")),
+    )
     own = {path.name.removesuffix(".open") for path in files_in(folder, folder.warcs, "*")}
-    for entry in captures_of(folder, visit.text("url")) if place[0] in own else ():
+    for entry in captures_of(folder, page_request.text("url")) if place[0] in own else ():
         if (entry.filename, entry.offset) == place:
             return entry
     raise NoSuchThing("This job has no such capture.")

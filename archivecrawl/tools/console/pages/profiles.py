@@ -18,67 +18,74 @@ from archivecrawl.job.config.profiles import (
 )
 from archivecrawl.tools.console.documents import check_version, read_text, version, write_text
 from archivecrawl.tools.console.jobs import NoSuchThing, checked_name
-from archivecrawl.tools.console.request import Routes, Visit
+from archivecrawl.tools.console.request import PageRequest, Routes
 
 routes = Routes()
 
 
 @routes.get("/profiles")
-def show_all(visit: Visit) -> web.Response:
-    own = own_profiles(visit.desk.jobs.profiles)
+def show_all(page_request: PageRequest) -> web.Response:
+    own = own_profiles(page_request.console.jobs.profiles)
     profiles = []
-    for name in profile_names(visit.desk.jobs.profiles):
+    for name in profile_names(page_request.console.jobs.profiles):
         try:
-            about = _opening_comment(_text(visit, name))
+            about = _opening_comment(_text(page_request, name))
         except JobError as error:
             about = str(error)
         profiles.append((name, name in own, about))
-    return visit.page("profiles.html", profiles=profiles, directory=visit.desk.jobs.profiles)
+    return page_request.page(
+        "profiles.html", profiles=profiles, directory=page_request.console.jobs.profiles
+    )
 
 
 @routes.get("/profiles/{profile}")
-def show(visit: Visit, error: str = "") -> web.Response:
-    name = visit.request.match_info["profile"]
-    text = _text(visit, name)
-    return visit.page(
+def show(page_request: PageRequest, error: str = "") -> web.Response:
+    name = page_request.request.match_info["profile"]
+    text = _text(page_request, name)
+    return page_request.page(
         "profile.html",
         400 if error else 200,
         name=name,
-        text=visit.text("text") if error else text,
-        is_own=name in own_profiles(visit.desk.jobs.profiles),
+        text=page_request.text("text") if error else text,
+        is_own=name in own_profiles(page_request.console.jobs.profiles),
         version=version(text),
         error=error,
     )
 
 
 @routes.post("/profiles/{profile}")
-def save(visit: Visit) -> web.Response:
-    name, text = visit.request.match_info["profile"], visit.text("text")
-    path = own_profiles(visit.desk.jobs.profiles).get(name)
+def save(page_request: PageRequest) -> web.Response:
+    name, text = page_request.request.match_info["profile"], page_request.text("text")
+    path = own_profiles(page_request.console.jobs.profiles).get(name)
     if path is None:
         raise NoSuchThing(f"There is no profile of your own called {name[:120]!r}.")
     try:
         _try_out(path, text)
-        check_version(path, visit.text("version"))
+        check_version(path, page_request.text("version"))
     except JobError as error:
-        return show(visit, str(error))
+        return show(page_request, str(error))
     write_text(path, text)
-    return visit.go(f"/profiles/{quote(name)}", "Saved. Jobs take it up when they next start.")
+    return page_request.go(
+        f"/profiles/{quote(name)}", "Saved. Jobs take it up when they next start."
+    )
 
 
 @routes.post("/profiles/{profile}/copy")
-def copy(visit: Visit) -> web.Response:
-    text, directory = _text(visit, visit.request.match_info["profile"]), visit.desk.jobs.profiles
-    name = checked_name(visit.text("name").strip())
+def copy(page_request: PageRequest) -> web.Response:
+    text, directory = (
+        _text(page_request, page_request.request.match_info["profile"]),
+        page_request.console.jobs.profiles,
+    )
+    name = checked_name(page_request.text("name").strip())
     if name in own_profiles(directory):
         raise JobError(f'There is already a profile called "{name}". Choose another name.')
     directory.mkdir(exist_ok=True)
     write_text(directory / f"{name}.toml", text)
-    return visit.go(f"/profiles/{quote(name)}", "Copied. This one is yours to edit.")
+    return page_request.go(f"/profiles/{quote(name)}", "Copied. This one is yours to edit.")
 
 
-def _text(visit: Visit, name: str) -> str:
-    if path := own_profiles(visit.desk.jobs.profiles).get(name):
+def _text(page_request: PageRequest, name: str) -> str:
+    if path := own_profiles(page_request.console.jobs.profiles).get(name):
         return read_text(path)
     if name not in built_in_profiles():
         raise NoSuchThing(f"There is no profile called {name[:120]!r}.")

@@ -17,8 +17,8 @@ from archivecrawl.postprocess.reports.saved import reports_folder
 from archivecrawl.tools.client import LIVE
 from archivecrawl.tools.console.downloads import download
 from archivecrawl.tools.console.jobs import NoSuchThing, files_in
-from archivecrawl.tools.console.request import Routes, Visit
-from archivecrawl.tools.console.tables import Column, table_of
+from archivecrawl.tools.console.request import PageRequest, Routes
+from archivecrawl.tools.console.tables import TableColumn, table_of
 
 routes = Routes()
 
@@ -31,13 +31,18 @@ class _View(NamedTuple):
     label: str
     #: The attribute of the report that has its rows.
     rows: str
-    columns: Sequence[Column]
+    columns: Sequence[TableColumn]
 
 
-_URLS, _SIZE = Column("URLs", "urls", "number"), Column("Size", "bytes", "size")
-_HOST, _SEED = Column("Host", "host"), Column("Seed", "seed", "url")
-_STATUS = Column("Status", "status", "status")
-_GROUPS = (_HOST, Column("Why", "reason"), _URLS, Column("Examples", "examples", "examples"))
+_URLS, _SIZE = TableColumn("URLs", "urls", "number"), TableColumn("Size", "bytes", "size")
+_HOST, _SEED = TableColumn("Host", "host"), TableColumn("Seed", "seed", "url")
+_STATUS = TableColumn("Status", "status", "status")
+_GROUPS = (
+    _HOST,
+    TableColumn("Why", "reason"),
+    _URLS,
+    TableColumn("Examples", "examples", "examples"),
+)
 
 #: By the topics that findings name.
 VIEWS = {
@@ -46,10 +51,10 @@ VIEWS = {
         "seeds",
         (
             _SEED,
-            Column("Outcome", "outcome", "state"),
+            TableColumn("Outcome", "outcome", "state"),
             _STATUS,
-            Column("Why", "reason"),
-            Column("Redirects to", "redirect"),
+            TableColumn("Why", "reason"),
+            TableColumn("Redirects to", "redirect"),
             _URLS,
         ),
     ),
@@ -60,15 +65,15 @@ VIEWS = {
             _HOST,
             _URLS,
             _SIZE,
-            Column("Duplicates", "duplicate_urls", "number"),
-            Column("HTTP errors", "http_errors", "number"),
-            Column("Failed", "failed", "number"),
-            Column("robots.txt", "robots", "number"),
-            Column("Queued", "remaining", "number"),
+            TableColumn("Duplicates", "duplicate_urls", "number"),
+            TableColumn("HTTP errors", "http_errors", "number"),
+            TableColumn("Failed", "failed", "number"),
+            TableColumn("robots.txt", "robots", "number"),
+            TableColumn("Queued", "remaining", "number"),
         ),
     ),
-    "types": _View("Types", "mimetypes", (Column("Type", "mime"), _URLS, _SIZE)),
-    "statuses": _View("Statuses", "statuses", (_STATUS, Column("Meaning", "meaning"), _URLS)),
+    "types": _View("Types", "mimetypes", (TableColumn("Type", "mime"), _URLS, _SIZE)),
+    "statuses": _View("Statuses", "statuses", (_STATUS, TableColumn("Meaning", "meaning"), _URLS)),
     "sources": _View("Sources", "sources", (_SEED, _HOST, _URLS)),
     "embeds": _View("Missing embeds", "missing_embeds", _GROUPS),
     "problems": _View("Errors", "problems", _GROUPS),
@@ -76,53 +81,58 @@ VIEWS = {
     "left-alone": _View(
         "Left alone",
         "left_alone",
-        (Column("Why", "reason"), Column("Each URL", "meaning"), *_GROUPS[2:]),
+        (TableColumn("Why", "reason"), TableColumn("Each URL", "meaning"), *_GROUPS[2:]),
     ),
     "lost": _View(
         "Lost",
         "lost",
-        (Column("URL", "url", "url"), Column("Now", "reason"), Column("Type", "mime"), _SIZE),
+        (
+            TableColumn("URL", "url", "url"),
+            TableColumn("Now", "reason"),
+            TableColumn("Type", "mime"),
+            _SIZE,
+        ),
     ),
     "shrunk": _View(
         "What shrank",
         "shrunk",
         (
-            Column("What", "of"),
-            Column("Name", "name"),
-            Column("In", "measure"),
-            Column("Before", "before", "number"),
-            Column("Now", "now", "number"),
+            TableColumn("What", "of"),
+            TableColumn("Name", "name"),
+            TableColumn("In", "measure"),
+            TableColumn("Before", "before", "number"),
+            TableColumn("Now", "now", "number"),
         ),
     ),
 }
 
 
 @routes.get("/jobs/{job}/reports")
-def show(visit: Visit) -> web.Response:
-    if not (run := visit.run):
-        return visit.page("job/not_crawled.html", tab="reports")
-    status = visit.job.status()
+def show(page_request: PageRequest) -> web.Response:
+    if not (run := page_request.run):
+        return page_request.page("job/not_crawled.html", tab="reports")
+    status = page_request.job.status()
     since = time.time() - _FRESH if status.state in LIVE else status.updated
     report = write_reports(run, unless_since=since)
-    view = VIEWS.get(visit.text("view"))
-    return visit.page(
+    view = VIEWS.get(page_request.text("view"))
+    return page_request.page(
         "job/reports.html",
         report=report,
         headline=headline(report),
         runs=all_runs(run.folder)[::-1],
         views=VIEWS,
-        view=visit.text("view") if view else "",
-        table=view and table_of(visit, view.columns, getattr(report, view.rows)),
+        view=page_request.text("view") if view else "",
+        table=view and table_of(page_request, view.columns, getattr(report, view.rows)),
         charts={} if view else _charts(report),
         files=[path.name for path in files_in(run.folder, reports_folder(run), "[!.]*")],
     )
 
 
 @routes.get("/jobs/{job}/reports/{file}")
-def download_report(visit: Visit) -> web.StreamResponse:
-    if not (run := visit.run):
+def download_report(page_request: PageRequest) -> web.StreamResponse:
+    if not (run := page_request.run):
         raise NoSuchThing("This job has no reports yet.")
-    return download(visit, files_in(run.folder, reports_folder(run), "[!.]*"))
+    return download(page_request, files_in(run.folder, reports_folder(run), "[!.]*"))
 
 
 def _charts(report: Report) -> dict[str, str]:

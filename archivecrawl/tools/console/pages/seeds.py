@@ -7,7 +7,7 @@ from archivecrawl.job.job import load_job
 from archivecrawl.job.seeds.line import as_written
 from archivecrawl.job.seeds.reader import ignore, read_seed_list
 from archivecrawl.tools.console.documents import check_version, read_text, version, write_text
-from archivecrawl.tools.console.request import Routes, Visit
+from archivecrawl.tools.console.request import PageRequest, Routes
 from archivecrawl.tools.console.seed_input import SeedInput
 
 routes = Routes()
@@ -17,19 +17,19 @@ _EDITABLE = 500_000
 
 
 @routes.get("/jobs/{job}/seeds")
-def show(visit: Visit, error: str = "") -> web.Response:
-    folder = visit.job.folder
+def show(page_request: PageRequest, error: str = "") -> web.Response:
+    folder = page_request.job.folder
     try:
         text = read_text(folder.seeds_file)
     except JobError as unreadable:
         text, error = None, error or str(unreadable)
-    in_config, column = _settings(visit)
+    in_config, column = _settings(page_request)
     editable = text is not None and len(text) <= _EDITABLE
-    return visit.page(
+    return page_request.page(
         "job/seeds.html",
         400 if error else 200,
-        text=visit.text("seeds") if "seeds" in visit.fields else text,
-        column=visit.text("column") or column,
+        text=page_request.text("seeds") if "seeds" in page_request.fields else text,
+        column=page_request.text("column") or column,
         editable=editable,
         line_count=(text or "").count("\n"),
         version=version(text or ""),
@@ -39,28 +39,30 @@ def show(visit: Visit, error: str = "") -> web.Response:
 
 
 @routes.post("/jobs/{job}/seeds")
-def save(visit: Visit) -> web.Response:
-    path = visit.job.folder.seeds_file
+def save(page_request: PageRequest) -> web.Response:
+    path = page_request.job.folder.seeds_file
     try:
-        given = SeedInput(visit)
-        if "seeds" in visit.fields:
-            check_version(path, visit.text("version"))
+        given = SeedInput(page_request)
+        if "seeds" in page_request.fields:
+            check_version(path, page_request.text("version"))
         elif not given.uploaded:
             raise JobError("Choose a file of seeds.")
     except JobError as error:
-        return show(visit, str(error))
-    seeds, lines = given.all(required=False), [visit.text("seeds").rstrip(), *given.uploaded]
-    if not _reads_as("\n".join(lines), seeds, _settings(visit)[1]):
+        return show(page_request, str(error))
+    seeds, lines = given.all(required=False), [page_request.text("seeds").rstrip(), *given.uploaded]
+    if not _reads_as("\n".join(lines), seeds, _settings(page_request)[1]):
         # The table's other columns may be the operator's only notes.
         lines = [f"# {row}" for row in lines[0].splitlines()] + seeds
     write_text(path, "".join(f"{as_written(line)}\n" for line in lines if line))
-    return visit.go_to_job("seeds", given.notice(f"Saved. The list has {len(seeds):,} in all."))
+    return page_request.go_to_job(
+        "seeds", given.notice(f"Saved. The list has {len(seeds):,} in all.")
+    )
 
 
-def _settings(visit: Visit) -> tuple[tuple[str, ...], str]:
+def _settings(page_request: PageRequest) -> tuple[tuple[str, ...], str]:
     """`seeds` and `seeds_column` of job.toml."""
     try:
-        config = load_job(visit.job.folder.path).config
+        config = load_job(page_request.job.folder.path).config
     except JobError:
         return (), ""  # the Settings page says what is wrong
     return config.seeds, config.seeds_column

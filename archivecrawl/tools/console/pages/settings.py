@@ -18,7 +18,7 @@ from archivecrawl.tools.console.documents import (
     write_text,
 )
 from archivecrawl.tools.console.forms import LABELS, Field, fields_for, fill_in, form_keys
-from archivecrawl.tools.console.request import Routes, Visit
+from archivecrawl.tools.console.request import PageRequest, Routes
 
 routes = Routes()
 
@@ -26,67 +26,69 @@ _SAVED = "Saved. It holds from the next time the job is started or resumed."
 
 
 @routes.get("/jobs/{job}/settings")
-def show_form(visit: Visit) -> web.Response:
-    text = read_text(visit.job.folder.config_file)
+def show_form(page_request: PageRequest) -> web.Response:
+    text = read_text(page_request.job.folder.config_file)
     try:
-        profile, fields = _read(visit, text)
+        profile, fields = _read(page_request, text)
     except JobError as error:
-        return _editor(visit, text, str(error))
-    return _form(visit, profile, fields)
+        return _editor(page_request, text, str(error))
+    return _form(page_request, profile, fields)
 
 
 @routes.post("/jobs/{job}/settings")
-def save_form(visit: Visit) -> web.Response:
-    path = visit.job.folder.config_file
+def save_form(page_request: PageRequest) -> web.Response:
+    path = page_request.job.folder.config_file
     text = read_text(path)
-    profile, fields = _read(visit, text)
-    changes = fill_in(fields, visit.fields)
-    if visit.text("profile") not in ("", profile):
-        profile = changes["profile",] = visit.text("profile")
+    profile, fields = _read(page_request, text)
+    changes = fill_in(fields, page_request.fields)
+    if page_request.text("profile") not in ("", profile):
+        profile = changes["profile",] = page_request.text("profile")
     try:
         if any(field.error for field in fields):
             raise JobError("Nothing was saved: the marked settings need another look.")
-        check_version(path, visit.text("version"))
+        check_version(path, page_request.text("version"))
         text = with_values(text, changes)
-        _read(visit, text)
+        _read(page_request, text)
     except JobError as error:
-        return _form(visit, profile, fields, str(error))
+        return _form(page_request, profile, fields, str(error))
     write_text(path, text)
-    return visit.go_to_job("settings", _SAVED)
+    return page_request.go_to_job("settings", _SAVED)
 
 
 @routes.get("/jobs/{job}/settings/text")
-def show_editor(visit: Visit) -> web.Response:
-    text = read_text(visit.job.folder.config_file)
+def show_editor(page_request: PageRequest) -> web.Response:
+    text = read_text(page_request.job.folder.config_file)
     try:
-        _read(visit, text)
+        _read(page_request, text)
     except JobError as error:
-        return _editor(visit, text, str(error))
-    return _editor(visit, text)
+        return _editor(page_request, text, str(error))
+    return _editor(page_request, text)
 
 
 @routes.post("/jobs/{job}/settings/text")
-def save_text(visit: Visit) -> web.Response:
-    path, text = visit.job.folder.config_file, visit.text("text")
+def save_text(page_request: PageRequest) -> web.Response:
+    path, text = page_request.job.folder.config_file, page_request.text("text")
     try:
-        _read(visit, text)
-        check_version(path, visit.text("version"))
+        _read(page_request, text)
+        check_version(path, page_request.text("version"))
     except JobError as error:
-        return _editor(visit, text, str(error))
+        return _editor(page_request, text, str(error))
     write_text(path, text)
-    return visit.go_to_job("settings/text", _SAVED)
+    return page_request.go_to_job("settings/text", _SAVED)
 
 
-def _read(visit: Visit, text: str) -> tuple[str, list[Field]]:
+def _read(page_request: PageRequest, text: str) -> tuple[str, list[Field]]:
     """Raises whatever would keep a crawl from reading the text."""
     profile = layer_from_toml(text, "job.toml").get("profile", "default")
-    below = load_profile(profile, visit.job.folder.profiles)
+    below = load_profile(profile, page_request.job.folder.profiles)
     return profile, fields_for(form_keys(), tomllib.loads(text), below)
 
 
-def _form(visit: Visit, profile: str, fields: list[Field], error: str = "") -> web.Response:
-    folder = visit.job.folder
-    return visit.page(
+def _form(
+    page_request: PageRequest, profile: str, fields: list[Field], error: str = ""
+) -> web.Response:
+    folder = page_request.job.folder
+    return page_request.page(
         "job/settings.html",
         400 if error else 200,
         profile=profile,
@@ -106,11 +108,11 @@ def _by_table(fields: list[Field]) -> list[tuple[str, str, list[Field]]]:
     ]
 
 
-def _editor(visit: Visit, text: str, error: str = "") -> web.Response:
-    return visit.page(
+def _editor(page_request: PageRequest, text: str, error: str = "") -> web.Response:
+    return page_request.page(
         "job/editor.html",
-        400 if error and visit.request.method == "POST" else 200,
+        400 if error and page_request.request.method == "POST" else 200,
         text=text,
-        version=version(read_text(visit.job.folder.config_file)),
+        version=version(read_text(page_request.job.folder.config_file)),
         error=error,
     )

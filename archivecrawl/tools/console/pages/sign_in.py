@@ -2,26 +2,26 @@
 
 from aiohttp import web
 
-from archivecrawl.tools.console.request import Routes, Visit, own_path
-from archivecrawl.tools.console.security import GUARD
+from archivecrawl.tools.console.request import PageRequest, Routes, own_path
+from archivecrawl.tools.console.security import AUTHENTICATOR
 
 routes = Routes()
 
 
 @routes.get("/sign-in", name="signin")
-def show(visit: Visit) -> web.Response:
-    return visit.page("sign_in.html", signed_in=False, then=visit.text("then"))
+def show(page_request: PageRequest) -> web.Response:
+    return page_request.page("sign_in.html", signed_in=False, then=page_request.text("then"))
 
 
 async def sign_in(request: web.Request) -> web.Response:
     """Runs on the event loop, so that guesses which wait their turn hold no page's thread."""
-    visit = await Visit.of(request)
-    guard, then = request.app[GUARD], visit.text("then")
-    if not await guard.is_token(visit.text("token"), request):
+    page_request = await PageRequest.of(request)
+    authenticator, then = request.app[AUTHENTICATOR], page_request.text("then")
+    if not await authenticator.is_token(page_request.text("token"), request):
         error = "That is not this console's token."
-        return visit.page("sign_in.html", 401, signed_in=False, then=then, error=error)
-    response = visit.go(own_path(then))
-    guard.sign_in(request, response)
+        return page_request.page("sign_in.html", 401, signed_in=False, then=then, error=error)
+    response = page_request.go(own_path(then))
+    authenticator.sign_in(request, response)
     return response
 
 
@@ -29,7 +29,7 @@ routes.append(web.post("/sign-in", sign_in, name="signin"))
 
 
 @routes.post("/sign-out")
-def sign_out(visit: Visit) -> web.Response:
-    response = visit.go("/sign-in")
-    visit.request.app[GUARD].sign_out(visit.request, response)
+def sign_out(page_request: PageRequest) -> web.Response:
+    response = page_request.go("/sign-in")
+    page_request.request.app[AUTHENTICATOR].sign_out(page_request.request, response)
     return response
