@@ -12,9 +12,10 @@ from archivecrawl.runtime.worker import Worker
 from archivecrawl.write.dedup import Deduplicator, Original
 from archivecrawl.write.masking import Masked, Masker
 from archivecrawl.write.warc.batch import PendingCapture
+from archivecrawl.write.warc.file_manager import WarcFileManager
 from archivecrawl.write.warc.index import mark_superseded
 from archivecrawl.write.warc.records import payload_digest
-from archivecrawl.write.warc.writer import RotatingWarcWriter, WarcFileManager
+from archivecrawl.write.warc.writer import RotatingWarcWriter
 
 #: A larger body goes to a WARC apart, so that the seconds that it takes hold no other capture up.
 _HUGE = 100_000_000

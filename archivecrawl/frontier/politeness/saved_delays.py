@@ -127,11 +127,11 @@ def _announcement(capture: Capture, wait: _Wait) -> str:
         return (
             f"{host} asks by Retry-After for a pause, in its {capture.status} for {capture.url}. "
             f"It is left alone for {duration(wait.retry_after)}, even if the crawl is stopped and "
-            "resumed. delays.max_retry_after sets the longest such wait."
+            "resumed. politeness.max_retry_after sets the longest such wait."
         )
     return (
         f"{host} asks by Crawl-delay for a slow pace, and gets one request every "
-        f"{duration(wait.crawl_delay)}. delays.max_crawl_delay sets the longest such wait."
+        f"{duration(wait.crawl_delay)}. politeness.max_crawl_delay sets the longest such wait."
     )
 
 

@@ -19,9 +19,9 @@ from archivecrawl.write.dedup.original import Revisit
 from archivecrawl.write.masking import Masked, stored_url
 from archivecrawl.write.warc.compression import Compressor, gzip_fields
 from archivecrawl.write.warc.file import WarcFile
+from archivecrawl.write.warc.file_manager import WarcFileManager
 from archivecrawl.write.warc.index import index_line
 from archivecrawl.write.warc.records import capture_records, new_record_id
-from archivecrawl.write.warc.writer import WarcFileManager
 
 logger = logging.getLogger(__name__)
 
