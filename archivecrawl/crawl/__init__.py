@@ -1,8 +1,1 @@
-"""Starts, pauses and stops a crawl, and says how it is doing."""
-
-from archivecrawl.stages import Builtin
-
-EXTENSIONS = (
-    Builtin("controller", "archivecrawl.crawl.controller.Controller", 20),
-    Builtin("watchdog", "archivecrawl.crawl.watchdog.Watchdog", 21),
-)
+"""Installs the stages in Scrapy, and starts, pauses and stops a crawl."""

@@ -7,7 +7,7 @@ from scrapy.utils.misc import load_object
 
 from archivecrawl.common.http.spool import Spool
 from archivecrawl.common.urls import resolve
-from archivecrawl.extract import EXTRACTORS, SAFEGUARDS
+from archivecrawl.components import EXTRACTORS
 from archivecrawl.extract.chain import ExtractorChain
 from archivecrawl.items import Capture, Entry, Exchange, Link
 from archivecrawl.job.config.model import JobConfig
@@ -26,5 +26,5 @@ def extract_links(response: Response) -> list[Link]:
 @cache
 def _chain() -> ExtractorChain:
     # The favicon is not in the response, and is given only once for each origin.
-    finders = (each for each in EXTRACTORS if each not in SAFEGUARDS and each.name != "favicon")
+    finders = (each for each in EXTRACTORS if each.stage and each.name != "favicon")
     return ExtractorChain([load_object(each.path)() for each in finders])

@@ -1,4 +1,4 @@
-"""What is seen, queued and done; what is next, and when."""
+"""Stage 1: the scheduler. It knows which URLs are seen, queued and done, and which is next."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

@@ -1,13 +1,9 @@
-"""Which URLs belong to the crawl."""
+"""Stage 2: decides which URLs belong to the crawl."""
 
 from archivecrawl.job.job import Job
 from archivecrawl.scope.policy import Scope, build_scope
-from archivecrawl.stages import Builtin
 
-__all__ = ["DOWNLOADER_MIDDLEWARES", "SPIDER_MIDDLEWARES", "Scope", "check"]
-
-SPIDER_MIDDLEWARES = (Builtin("scope", "archivecrawl.scope.links.LinkScopeMiddleware", 10),)
-DOWNLOADER_MIDDLEWARES = (Builtin("scope", "archivecrawl.scope.requests.RequestScope", 100),)
+__all__ = ["Scope", "check"]
 
 
 def check(job: Job) -> None:

@@ -4,7 +4,7 @@ from msgspec.structs import replace
 from scrapy.utils.misc import load_object
 
 from archivecrawl.common.http.spool import Spool
-from archivecrawl.extract import EXTRACTORS, SAFEGUARDS
+from archivecrawl.components import EXTRACTORS
 from archivecrawl.extract.chain import ExtractorChain
 from archivecrawl.items import Capture, Entry, Exchange
 from archivecrawl.job.config.model import ExtractConfig, JobConfig
@@ -14,7 +14,7 @@ PAGE = f"{SITE}/d/page"
 
 
 def chain(without="favicon"):
-    finders = (each for each in EXTRACTORS if each not in SAFEGUARDS and each.name != without)
+    finders = (each for each in EXTRACTORS if each.stage and each.name != without)
     return ExtractorChain([load_object(each.path)() for each in finders])
 
 

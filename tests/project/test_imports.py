@@ -3,6 +3,9 @@
 import ast
 from graphlib import TopologicalSorter
 
+from scrapy.utils.misc import load_object
+
+from archivecrawl import components
 from tests.support.crawling import ROOT
 
 LAYERS = [
@@ -17,7 +20,7 @@ LAYERS = [
     "rules",
     "items",
     "job",
-    "common signals stages",
+    "common signals components",
 ]
 DEPTH = {package: depth for depth, layer in enumerate(LAYERS) for package in layer.split()}
 
@@ -62,3 +65,13 @@ def test_every_import_between_packages_goes_down():
 
 def test_no_modules_import_each_other_in_a_circle():
     assert len(list(TopologicalSorter(IMPORTS).static_order())) == len(MODULES)
+
+
+def test_the_table_of_components_names_classes_that_exist_in_the_order_of_a_urls_way():
+    tables = components.ARCHIVE_SPIDER, components.BROWSER, components.PATCH, components.RECORD_ONLY
+    for table in tables:
+        for setting, builtins in table.items():
+            if isinstance(builtins, tuple):
+                assert all(isinstance(load_object(each.path), type) for each in builtins)
+                orders = [each.order for each in builtins]
+                assert orders == sorted(orders, reverse=setting == "SPIDER_MIDDLEWARES")

@@ -5,17 +5,15 @@ from typing import Any
 
 from scrapy.settings import SETTINGS_PRIORITIES, Settings
 
-from archivecrawl import crawl, extract, fetch, postprocess, scope, spiders, write
+from archivecrawl import components, scope
 from archivecrawl.crawl.install.processors import install_processors
 from archivecrawl.crawl.install.settings import (
     JOB_PRIORITY,
     PROFILE_PRIORITY,
     check_classes,
     check_scrapy_table,
-    orders,
     overlay,
 )
-from archivecrawl.fetch import prefetch
 from archivecrawl.fetch.http.load import file_budget
 from archivecrawl.frontier import factory
 from archivecrawl.job.config.layers import Layer, merge
@@ -23,36 +21,6 @@ from archivecrawl.job.job import Job
 from archivecrawl.job.state.patches import read_patch_state
 from archivecrawl.job.state.runs import Run, latest_run
 from archivecrawl.write.dedup.imports import check_sources
-
-_PATCHER = {"archivecrawl.crawl.patch.patcher.Patcher": 1}
-
-
-def install_browser(settings: Settings, job: Job) -> None:
-    """Raises JobError if a browser is needed and there is none."""
-    needs_browser = job.config.browser.is_used
-    if run := _patch_to_resume(settings, job):
-        patch_state = read_patch_state(run)
-        needs_browser = bool(patch_state and patch_state.with_browser)
-        overlay(settings, {"DOWNLOADER_MIDDLEWARES": _PATCHER}, JOB_PRIORITY)
-    if not needs_browser:
-        return
-    from archivecrawl.crawl import browser
-    from archivecrawl.crawl.browser.installed import find_chromium, operator_script
-
-    find_chromium(job)
-    operator_script(job)
-    components = {
-        "DOWNLOADER_MIDDLEWARES": orders(*browser.DOWNLOADER_MIDDLEWARES),
-        "ITEM_PIPELINES": orders(*browser.ITEM_PIPELINES),
-    }
-    overlay(settings, components, JOB_PRIORITY)
-
-
-def _patch_to_resume(settings: Settings, job: Job) -> Run | None:
-    run, wanted = latest_run(job.folder), settings.get("ARCHIVE_RUN")
-    is_resumed = run and (wanted == "resume" or not (wanted or run.is_finished))
-    return run if run and is_resumed and run.is_patch else None
-
 
 #: The stock components that the archive spider keeps. The others would hide responses from it,
 #: or change them, or cost time for nothing. A project can list any of them again.
@@ -82,7 +50,7 @@ def install_archive_spider(settings: Settings, job: Job) -> None:
     scope.check(job)
     check_sources(job)
     install_processors(settings, job)
-    install_browser(settings, job)
+    _install_browser(settings, job)
 
 
 def _install_stages(settings: Settings, job: Job) -> None:
@@ -90,23 +58,7 @@ def _install_stages(settings: Settings, job: Job) -> None:
         for path in [path for path in settings[name] if path.rpartition(".")[2] not in kept]:
             del settings[name][path]
     connections = job.config.frontier.connections
-    ours = {
-        "SCHEDULER": "archivecrawl.frontier.Scheduler",
-        "DOWNLOADER": "archivecrawl.fetch.downloader.Downloader",
-        "LOG_FORMATTER": "archivecrawl.postprocess.stats.LogFormatter",
-        "DOWNLOADER_MIDDLEWARES": orders(
-            *scope.DOWNLOADER_MIDDLEWARES,
-            *prefetch.DOWNLOADER_MIDDLEWARES,
-            *fetch.DOWNLOADER_MIDDLEWARES,
-            *write.DOWNLOADER_MIDDLEWARES,
-        ),
-        "DOWNLOAD_HANDLERS": dict.fromkeys(("data", "file", "ftp", "s3"))
-        | prefetch.DOWNLOAD_HANDLERS
-        | fetch.DOWNLOAD_HANDLERS,
-        "ARCHIVE_EXTRACTORS": orders(*extract.EXTRACTORS),
-        "SPIDER_MIDDLEWARES": orders(*scope.SPIDER_MIDDLEWARES, *spiders.SPIDER_MIDDLEWARES),
-        "ITEM_PIPELINES": orders(*write.ITEM_PIPELINES, *postprocess.ITEM_PIPELINES),
-        "EXTENSIONS": orders(*postprocess.EXTENSIONS, *crawl.EXTENSIONS),
+    ours = components.as_settings(components.ARCHIVE_SPIDER) | {
         "USER_AGENT": job.config.operator.full_user_agent,
         # Scrapy's own asks for English, which would skew an archive of anything else.
         "DEFAULT_REQUEST_HEADERS": {"Accept": "*/*", "Accept-Language": None},
@@ -119,6 +71,28 @@ def _install_stages(settings: Settings, job: Job) -> None:
     overlay(settings, ours, SETTINGS_PRIORITIES["addon"])
     # Politeness is the frontier's. A second queue behind it would only hold other hosts up.
     overlay(settings, {"CONCURRENT_REQUESTS_PER_DOMAIN": connections}, JOB_PRIORITY)
+
+
+def _install_browser(settings: Settings, job: Job) -> None:
+    """Raises JobError if a browser is needed and there is none."""
+    needs_browser = job.config.browser.is_used
+    if run := _patch_to_resume(settings, job):
+        patch_state = read_patch_state(run)
+        needs_browser = bool(patch_state and patch_state.with_browser)
+        overlay(settings, components.as_settings(components.PATCH), JOB_PRIORITY)
+    if not needs_browser:
+        return
+    from archivecrawl.crawl.browser.installed import find_chromium, operator_script
+
+    find_chromium(job)
+    operator_script(job)
+    overlay(settings, components.as_settings(components.BROWSER), JOB_PRIORITY)
+
+
+def _patch_to_resume(settings: Settings, job: Job) -> Run | None:
+    run, wanted = latest_run(job.folder), settings.get("ARCHIVE_RUN")
+    is_resumed = run and (wanted == "resume" or not (wanted or run.is_finished))
+    return run if run and is_resumed and run.is_patch else None
 
 
 def _fit_connections_to_open_files(settings: Settings) -> None:

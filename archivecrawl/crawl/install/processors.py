@@ -8,10 +8,9 @@ from typing import Any, get_args
 from scrapy.settings import BaseSettings, Settings
 from scrapy.utils.misc import load_object
 
-from archivecrawl import crawl, extract, fetch, postprocess, scope, write
+from archivecrawl import components
 from archivecrawl.common.errors import JobError, did_you_mean
 from archivecrawl.crawl.processors.adapter import HOOKS, Adapter, Processor
-from archivecrawl.fetch import prefetch
 from archivecrawl.job.config.model import ProcessorTable, Stage
 from archivecrawl.job.config.rule import RuleTable
 from archivecrawl.job.job import Job
@@ -30,25 +29,9 @@ _PLACES = {
     "postprocess": ("EXTENSIONS", 500),
 }
 _FIRST_FETCH_ORDER = 300
-_FILTERABLE = {
-    "fetch": (*fetch.DOWNLOADER_MIDDLEWARES, *write.DOWNLOADER_MIDDLEWARES),
-    "extract": extract.EXTRACTORS,
-    "write": write.ITEM_PIPELINES,
-}
-#: What keeps a crawl polite, safe and accounted for. No filter passes these over.
-_UNFILTERABLE = (
-    *scope.SPIDER_MIDDLEWARES,
-    *scope.DOWNLOADER_MIDDLEWARES,
-    *prefetch.DOWNLOADER_MIDDLEWARES,
-    *fetch.SAFEGUARDS,
-    *extract.SAFEGUARDS,
-    *postprocess.ITEM_PIPELINES,
-    *postprocess.EXTENSIONS,
-    *crawl.EXTENSIONS,
-)
-_BUILTINS = (*_UNFILTERABLE, *(builtin for stage in _FILTERABLE.values() for builtin in stage))
+_BUILTINS = [builtin for setting in HOOKS for builtin in components.ARCHIVE_SPIDER[setting]]
 #: The WARC writer's place among the pipelines, and the crawl log's among the extensions.
-_LAST = 1000
+_LAST = components.WARC_WRITER.order
 
 _Filters = dict[str, list[Sequence[RuleTable]]]
 
@@ -75,7 +58,7 @@ def install_processors(settings: Settings, job: Job) -> None:
 def writers(job: Job) -> dict[Any, float]:
     """The write stage by itself, as a Scrapy dictionary: ours, and those in `[[processors]]`."""
     filters = _filters(job)
-    ours = Settings({"ITEM_PIPELINES": {each.path: each.order for each in write.ITEM_PIPELINES}})
+    ours = Settings(components.as_settings({"ITEM_PIPELINES": (components.WARC_WRITER,)}))
     processors = [*dict(_listed(ours)).values(), *_declared(job)]
     writing = [each for each in processors if each.stage == "write"]
     idle = {*filters, *(each.name.lower() for each in processors)}
@@ -108,19 +91,16 @@ def _put(settings: Settings, name: str, key: Any, order: float | None) -> None:
 
 def _listed(settings: Settings) -> Iterator[tuple[tuple[str, Any], Processor]]:
     """The processors in Scrapy's dictionaries, but for the machinery and Scrapy's defaults."""
-    unfilterable = {load_object(builtin.path) for builtin in _UNFILTERABLE}
-    ours = {
-        load_object(builtin.path): (builtin.name, stage)
-        for stage, builtins in _FILTERABLE.items()
-        for builtin in builtins
-    }
+    ours = {load_object(builtin.path): builtin for builtin in _BUILTINS}
     for setting in HOOKS:
         for key, order in settings.getdict(setting).items():
-            if order is None or (component := load_object(key)) in unfilterable:
+            if order is None:
                 continue
-            name, stage = ours.get(component) or (component.__name__, _stage_at(setting, order))
-            processor = Processor(name, stage, component, setting, order, {}, component in ours)
-            yield (setting, key), processor
+            builtin = ours.get(component := load_object(key))
+            name = builtin.name if builtin else component.__name__
+            if stage := builtin.stage if builtin else _stage_at(setting, order):
+                processor = Processor(name, stage, component, setting, order, {}, bool(builtin))
+                yield (setting, key), processor
 
 
 def _stage_at(setting: str, order: float) -> str:
@@ -180,7 +160,7 @@ def _filters(job: Job) -> _Filters:
 def _check_filters(filters: _Filters, processors: Iterable[Processor], job: Job) -> None:
     names = {*_STAGES, *(processor.name.lower() for processor in processors)}
     for name, lists in filters.items():
-        if name not in names and any(builtin.name == name for builtin in _UNFILTERABLE):
+        if name not in names and any(each.name == name and not each.stage for each in _BUILTINS):
             raise JobError(f'filters.{name}: the crawl depends on "{name}", so it takes no filter')
         if name not in names:
             advice = did_you_mean(name, names) or f" There are: {', '.join(sorted(names))}."

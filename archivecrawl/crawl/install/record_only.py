@@ -4,19 +4,17 @@ from scrapy.settings import SETTINGS_PRIORITIES, Settings, default_settings
 from scrapy.utils.asyncio import is_asyncio_available
 from scrapy.utils.reactor import is_reactor_installed
 
-from archivecrawl import crawl, postprocess
+from archivecrawl import components
 from archivecrawl.common.errors import JobError
 from archivecrawl.crawl.install.settings import (
     JOB_PRIORITY,
     PROFILE_PRIORITY,
     check_scrapy_table,
-    orders,
     overlay,
 )
 from archivecrawl.crawl.record_only.handler_compat import TLS_VERSIONS
 from archivecrawl.job.job import Job
 
-_HANDLER = "archivecrawl.crawl.record_only.handler.RecordingDownloadHandler"
 #: Code of a project's that only Scrapy's own handler can run, and the schemes that it bears on.
 _NEEDS_STOCK_HANDLER = {
     "DOWNLOADER_CLIENTCONTEXTFACTORY": ("https",),
@@ -32,21 +30,13 @@ def install_record_only(settings: Settings, job: Job) -> None:
     for layer in (job.project, job.own, job.command_line):
         overlay(settings, layer.get("scrapy", {}), JOB_PRIORITY)
     _check(settings)
-    ours = {
-        # Nearer to the handler than any other, which might retry or replace a response.
-        "DOWNLOADER_MIDDLEWARES": {
-            "archivecrawl.crawl.record_only.recorder.RecordingMiddleware": 1_000_000
-        },
-        "ITEM_PIPELINES": {"archivecrawl.crawl.record_only.writers.WriterChain": 0},
-        "EXTENSIONS": orders(*postprocess.EXTENSIONS, *crawl.EXTENSIONS),
-    }
-    overlay(settings, ours, SETTINGS_PRIORITIES["addon"])
+    overlay(settings, components.as_settings(components.RECORD_ONLY), SETTINGS_PRIORITIES["addon"])
     # A later add-on's handler must win over ours. But without a reactor Scrapy is yet to put its
     # default in, with a project's priority, and ours must win over that.
     priority = "addon" if settings.getbool("TWISTED_REACTOR_ENABLED") else "project"
     for scheme in ("http", "https"):
         if not _has_own_handler(settings, scheme):
-            settings["DOWNLOAD_HANDLERS"].set(scheme, _HANDLER, priority)
+            settings["DOWNLOAD_HANDLERS"].set(scheme, components.RECORDING_HANDLER, priority)
 
 
 def _check(settings: Settings) -> None:

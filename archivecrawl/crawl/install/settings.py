@@ -14,7 +14,6 @@ from archivecrawl.common.errors import JobError
 from archivecrawl.crawl.processors.adapter import HOOKS
 from archivecrawl.job.job import Job
 from archivecrawl.job.plugins import load_named
-from archivecrawl.stages import Builtin
 
 logger = logging.getLogger(__name__)
 
@@ -29,6 +28,10 @@ _CLASSES = (
     "STATS_CLASS",
 )
 _TYPO_SIMILARITY = 0.9
+#: Where a job's `[scrapy]` table, and its profile's, stand among Scrapy's own priorities.
+_PROJECT_PRIORITY = SETTINGS_PRIORITIES["project"]
+PROFILE_PRIORITY = _PROJECT_PRIORITY - 1
+JOB_PRIORITY = SETTINGS_PRIORITIES["cmdline"] - 1
 
 
 def check_scrapy_table(job: Job) -> None:
@@ -100,16 +103,6 @@ def _expected_instead(value: Any, default: Any) -> str:
     except (TypeError, ValueError):
         return "true or false" if isinstance(default, bool) else "a number"
     return ""
-
-
-#: Where a job's `[scrapy]` table, and its profile's, stand among Scrapy's own priorities.
-_PROJECT_PRIORITY = SETTINGS_PRIORITIES["project"]
-PROFILE_PRIORITY = _PROJECT_PRIORITY - 1
-JOB_PRIORITY = SETTINGS_PRIORITIES["cmdline"] - 1
-
-
-def orders(*builtins: Builtin) -> dict[str, int]:
-    return {builtin.path: builtin.order for builtin in builtins}
 
 
 def overlay(settings: Settings, values: Mapping[str, Any], priority: int) -> None:
