@@ -21,30 +21,32 @@ from archivecrawl.job.state.lock import Lock, file_lock, is_locked
 from archivecrawl.job.state.runs import Run
 from archivecrawl.job.state.status import Tallies, status_file, worker_status, write_status
 from archivecrawl.job.state.worker_slot import worker_lock
-from archivecrawl.runtime.worker import Worker
+from archivecrawl.runtime.context import CrawlContext
 from archivecrawl.write.recovery import recover_worker
 from archivecrawl.write.warc.finalize import report_losses
 
 
-async def adopt_absent_workers(worker: Worker) -> None:
+async def adopt_absent_workers(context: CrawlContext) -> None:
     """Seals their WARCs; and on an embedded frontier, hands in their work and frees their hosts."""
-    folder, run = worker.job.folder, worker.run
-    for name, lock in _absent(worker):
+    folder, run = context.job.folder, context.worker.run
+    for name, lock in _absent(context):
         with (
             lock,
             closing(Ledger(worker_directory(folder, name) / "ledger.db", folder.path)) as ledger,
         ):
-            closed = await recover_worker(folder, ledger, accept_losses=worker.accepts_losses)
+            closed = await recover_worker(
+                folder, ledger, accept_losses=context.worker.accepts_losses
+            )
             if frontier_file(run).exists():
                 await _hand_in(run, name, ledger.get(run.state_key("frontier")))
             _correct_status(run, name, ledger.get(run.state_key("tallies")))
-            report_losses(closed, worker)
+            report_losses(closed, context)
 
 
-def _absent(worker: Worker) -> Iterator[tuple[str, Lock]]:
-    folder = worker.job.folder
+def _absent(context: CrawlContext) -> Iterator[tuple[str, Lock]]:
+    folder = context.job.folder
     for name in (directory.name for directory in worker_directories(folder)):
-        if name in (worker.name, *worker.peer_names):
+        if name in (context.worker.name, *context.worker.peer_names):
             continue
         lock = None
         # In turn with workers that are starting, one of which may be about to take this name.

@@ -10,7 +10,6 @@ import time
 from collections import deque
 from contextlib import suppress
 from pathlib import Path
-from typing import Self
 
 from scrapy import signals as scrapy_signals
 from scrapy.crawler import Crawler
@@ -32,8 +31,9 @@ from archivecrawl.job.state.status import (
     status_file,
     write_status,
 )
-from archivecrawl.runtime.context import is_shell
-from archivecrawl.runtime.worker import Worker
+from archivecrawl.runtime.component import Component
+from archivecrawl.runtime.context import CrawlContext
+from archivecrawl.runtime.scrapy_internals import is_shell
 from archivecrawl.write.recovery import recover_worker
 
 logger = logging.getLogger(__name__)
@@ -72,24 +72,28 @@ _TICK = 0.1
 _TICKS_PER_STATUS = 5
 
 
-class Controller:
+class Controller(Component):
     def __init__(self, crawler: Crawler) -> None:
-        self._crawler = crawler
-        self._worker = Worker.of(crawler)
-        self._meter = Meter(self._worker.tallies)
-        folder, run, own = self._worker.job.folder, self._worker.run, self._worker.directory
+        super().__init__(crawler)
+        self._context = CrawlContext.of(crawler)
+        self._meter = Meter(self._context.store.tallies)
+        folder, run, own = (
+            self._context.job.folder,
+            self._context.worker.run,
+            self._context.worker.directory,
+        )
         parts = folder.warcs, folder.indexes, folder.runs, folder.state, run.path, run.state, own
         # Only a large body's spool file, in the worker's directory, fails without a name.
         self._disks = Disks([folder.path, *parts], unnamed=own)
         #: The disk that the crawl is waiting for.
         self._low: Disk | None = None
-        tallies = self._worker.tallies
+        tallies = self._context.store.tallies
         self._earlier_successes = tallies.successes if tallies.done else -1
         self._pauses: set[str] = set()
         #: None until the spider has opened. If a component fails first, Scrapy just closes it.
         self._ticking: asyncio.Task[None] | None = None
         self.status = JobStatus(
-            run=self._worker.run.id,
+            run=self._context.worker.run.id,
             pid=os.getpid(),
             started=time.time(),
             max_connections=crawler.settings.getint("CONCURRENT_REQUESTS"),
@@ -101,23 +105,21 @@ class Controller:
         crawler.signals.connect(self._amended, signals.amended)
         crawler.signals.connect(self._write_failed, signals.write_failed)
 
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
-
     async def _opened(self) -> None:
-        logger.info("Archiving into %s, run %s", self._worker.job.folder.path, self._worker.run.id)
+        logger.info(
+            "Archiving into %s, run %s", self._context.job.folder.path, self._context.worker.run.id
+        )
         self._check_disk()
         self._check_time()
         self._ticking = asyncio.create_task(self._tick())
-        if self._worker.name == MAIN:
+        if self._context.worker.name == MAIN:
             await self._adopt()
 
     async def _adopt(self) -> None:
         try:
-            await adopt_absent_workers(self._worker)
+            await adopt_absent_workers(self._context)
         except (JobError, OSError, sqlite3.Error) as error:
-            self._worker.fail(f"Another worker's files cannot be recovered: {error}")
+            self._context.control.fail(f"Another worker's files cannot be recovered: {error}")
 
     async def _tick(self) -> None:
         # The shell opens a spider, but never begins to crawl.
@@ -127,7 +129,7 @@ class Controller:
                 await asyncio.sleep(_TICK)
                 # Scrapy announces no shutdown until every download is over, so it is watched for.
                 if is_crawl and not self._crawler.crawling:
-                    self._worker.stop("shutdown")
+                    self._context.control.stop("shutdown")
                 self._check_disk()
             self._measure(frontier := self._frontier_status())
             self._check_time()
@@ -137,50 +139,50 @@ class Controller:
                 self._publish("running", frontier.waiting)
 
     def _check_time(self) -> None:
-        if 0 < self._worker.job.config.limits.seconds <= self._worker.tallies.seconds:
+        if 0 < self._context.job.config.limits.seconds <= self._context.store.tallies.seconds:
             self._stop_every_worker("limits.seconds")
 
     def _stop_every_worker(self, reason: str) -> None:
-        if not self._worker.stopping:
+        if not self._context.control.stopping:
             with suppress(OSError):
-                self._worker.amend(Stop(reason))
-            self._worker.stop(reason)
+                self._context.amendments.append(Stop(reason))
+            self._context.control.stop(reason)
 
     async def _closed(self, reason: str) -> None:
         if self._ticking:
             self._ticking.cancel()
-        worker, frontier = self._worker, self._frontier_status()
+        context, frontier = self._context, self._frontier_status()
         self._measure(frontier)
-        if not await worker.checkpoints.commit():
-            full = self._low.folder if self._low else worker.job.folder.path
-            worker.fail(f"Cannot write to {full}: the disk is full.")
+        if not await context.store.checkpoints.commit():
+            full = self._low.folder if self._low else context.job.folder.path
+            context.control.fail(f"Cannot write to {full}: the disk is full.")
             await self._go_back_to_last_checkpoint()
-        elif worker.shared and reason == "finished":
+        elif context.worker.redis and reason == "finished":
             await self._adopt()
-        progressed = worker.tallies.successes > self._earlier_successes
+        progressed = context.store.tallies.successes > self._earlier_successes
         end = outcome(
             reason,
-            worker.failure or ("" if self._ticking else "The crawl could not start."),
-            worker.tallies,
+            context.control.failure or ("" if self._ticking else "The crawl could not start."),
+            context.store.tallies,
             frontier,
             progressed=progressed,
-            is_patch=worker.run.is_patch,
+            is_patch=context.worker.run.is_patch,
         )
         if end.ends_run:
             try:
-                await worker.finish_run()
+                await context.worker.finish_run(left_queue=bool(self._frontier_status().queued))
             except (JobError, OSError) as error:
                 # The next crawl will resume this run, find nothing to do, and finish it.
                 logger.warning("The run could not be marked as finished: %s", error)
-        if end.state == "failed" and self._ticking and not worker.failure:
+        if end.state == "failed" and self._ticking and not context.control.failure:
             logger.error("%s", end.reason)
         self._publish(end.state, end.reason)
 
     async def _go_back_to_last_checkpoint(self) -> None:
         """Leaves finished WARCs if it can. If not, the next start will."""
-        self._worker.checkpoints.abandon()
+        self._context.store.checkpoints.abandon()
         with suppress(JobError, OSError, sqlite3.Error):
-            await recover_worker(self._worker.job.folder, self._worker.ledger)
+            await recover_worker(self._context.job.folder, self._context.store.ledger)
 
     def _amended(self, amendment: Amendment) -> None:
         match amendment:
@@ -189,7 +191,7 @@ class Controller:
             case Resume():
                 self._set_pause(PAUSED_BY_OPERATOR, paused=False)
             case Stop(reason=reason):
-                self._worker.stop(reason)
+                self._context.control.stop(reason)
 
     def _write_failed(self, error: Exception) -> bool:
         if not is_disk_full(error):
@@ -200,13 +202,13 @@ class Controller:
 
     def _check_disk(self) -> None:
         earlier = self._low
-        self._low = low = self._disks.lacking_room(self._worker.job.config.limits.min_free_space)
+        self._low = low = self._disks.lacking_room(self._context.job.config.limits.min_free_space)
         if low and not (earlier and earlier.device == low.device):
             self._set_pause(PAUSED_FOR_ROOM, paused=True)
-            self._worker.alert(f"Low on disk space: {low}. {PAUSED_FOR_ROOM}")
+            self._context.control.alert(f"Low on disk space: {low}. {PAUSED_FOR_ROOM}")
         elif earlier and not low:
             self._set_pause(PAUSED_FOR_ROOM, paused=False)
-            self._worker.alert(f"Going on, with {self._disks.now(earlier)}.")
+            self._context.control.alert(f"Going on, with {self._disks.now(earlier)}.")
 
     def _set_pause(self, reason: str, *, paused: bool) -> None:
         self._pauses = self._pauses | {reason} if paused else self._pauses - {reason}
@@ -234,4 +236,6 @@ class Controller:
         self.status.state, self.status.reason, self.status.updated = state, reason, time.time()
         # If the disk is what fails, the writers say so, and the crawl must be able to wait it out.
         with suppress(OSError):
-            write_status(status_file(self._worker.job.folder, self._worker.name), self.status)
+            write_status(
+                status_file(self._context.job.folder, self._context.worker.name), self.status
+            )

@@ -5,7 +5,6 @@ import logging
 import os
 from contextlib import suppress
 from functools import partial
-from typing import Self
 
 from scrapy import signals as scrapy_signals
 from scrapy.crawler import Crawler
@@ -13,30 +12,28 @@ from scrapy.crawler import Crawler
 from archivecrawl import signals
 from archivecrawl.common.urls import patterns
 from archivecrawl.job.state.status import status_file
-from archivecrawl.runtime.worker import Worker
+from archivecrawl.runtime.component import Component
+from archivecrawl.runtime.context import CrawlContext
+from archivecrawl.runtime.scrapy_internals import spider_closed
 
 _INTERVAL = 1
 
 
-class Watchdog:
+class Watchdog(Component):
     """Touches the status file at each beat, and raises an alert for a pattern that is given up.
 
     The beat goes on when no status is written: while the crawl closes, or the disk is full.
     """
 
     def __init__(self, crawler: Crawler) -> None:
-        self._crawler = crawler
-        worker = Worker.of(crawler)
-        self._status_file = status_file(worker.job.folder, worker.name)
+        super().__init__(crawler)
+        context = CrawlContext.of(crawler)
+        self._status_file = status_file(context.job.folder, context.worker.name)
         self._loop = asyncio.get_event_loop()
         self._timer = self._loop.call_later(_INTERVAL, self._beat)
         self._alerter = _Alerter(crawler, self._loop)
         patterns.logger.addHandler(self._alerter)
         crawler.signals.connect(self._stop, scrapy_signals.engine_stopped)
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
 
     def _beat(self) -> None:
         self._timer = self._loop.call_later(_INTERVAL, self._beat)
@@ -44,9 +41,7 @@ class Watchdog:
             os.utime(self._status_file)
 
     async def _stop(self) -> None:
-        # A signal during a close that is already under way stops the engine before the spider.
-        while self._crawler.engine.spider:
-            await asyncio.sleep(0.05)
+        await spider_closed(self._crawler)
         self._timer.cancel()
         patterns.logger.removeHandler(self._alerter)
 

@@ -16,7 +16,6 @@ from archivecrawl.extract.sniff import Format
 from archivecrawl.items import MARKED, WITH_TOKEN, Hop, Link
 from archivecrawl.runtime.secrets.sites import SecretSites
 from archivecrawl.runtime.secrets.tracker import Secrets
-from archivecrawl.runtime.worker import Worker
 
 _TAG = re.compile(rf"<((?:a|area|input|meta)(?=[\s/]){ATTRIBUTES})", re.IGNORECASE | re.ASCII)
 _METHOD = re.compile(r"(?:data-(?:\w+-)?|form)?method")
@@ -41,7 +40,7 @@ class ActionExtractor:
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(Secrets.of(Worker.of(crawler)).sites)
+        return cls(Secrets.of(crawler).sites)
 
     def extract(self, document: Document) -> None:
         links = document.capture.links

@@ -10,7 +10,6 @@ from archivecrawl.common.urls import UrlPattern
 from archivecrawl.common.urls.actions import has_acting_verb, has_token, is_dashboard, is_logout
 from archivecrawl.items import MARKED, WITH_TOKEN, AttemptAborted, Entry, Hop, Status, capture_of
 from archivecrawl.runtime.secrets.tracker import Secrets
-from archivecrawl.runtime.worker import Worker
 
 _SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
 
@@ -25,7 +24,7 @@ class ActionsMiddleware:
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(Secrets.of(Worker.of(crawler)))
+        return cls(Secrets.of(crawler))
 
     def process_request(self, request: Request) -> None:
         capture = capture_of(request) if self._sites else None

@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Iterable
 from itertools import chain
-from typing import Self
 
 from scrapy import Request
 from scrapy.crawler import Crawler
@@ -21,30 +20,27 @@ from archivecrawl.job.secrets import is_secret_header, secret_headers
 from archivecrawl.job.seeds.line import Schemeless
 from archivecrawl.job.seeds.reader import ignore, seed_urls
 from archivecrawl.job.state.amendments import Add, Amendment
+from archivecrawl.runtime.component import Component
+from archivecrawl.runtime.context import CrawlContext
 from archivecrawl.runtime.secrets.sites import fetch_tables
 from archivecrawl.runtime.secrets.tracker import Secrets
-from archivecrawl.runtime.worker import Worker
 
 _WITHHELD = "secretsWithheld"
 
 
-class SecretsMiddleware:
+class SecretsMiddleware(Component):
     """It stands after every middleware that adds a header, and so sees a request as it will go."""
 
     def __init__(self, crawler: Crawler) -> None:
-        self._worker = Worker.of(crawler)
-        self._secrets = Secrets.of(self._worker)
-        self._secrets.sites.add_cookie_domains(cookie_file_domains(self._worker.job))
+        self._context = CrawlContext.of(crawler)
+        self._secrets = Secrets.of(crawler)
+        self._secrets.sites.add_cookie_domains(cookie_file_domains(self._context.job))
         # The seeds may be millions, and are read only when a secret is about to go in clear.
-        self._unread: list[Iterable[str]] = [self._worker.job.seeds(ignore)]
+        self._unread: list[Iterable[str]] = [self._context.job.seeds(ignore)]
         self._http_seeds: set[str] = set()
         self._reading = asyncio.Lock()
         self._reported = RecentSet(1000)
         crawler.signals.connect(self._amended, signals.amended)
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
 
     async def process_request(self, request: Request) -> None:
         if (capture := capture_of(request)) is None:
@@ -115,7 +111,7 @@ class SecretsMiddleware:
 
     def _alert_once(self, capture: Capture, message: str) -> None:
         if self._reported.add(origin(capture.url)):
-            self._worker.alert(message)
+            self._context.control.alert(message)
 
     def _amended(self, amendment: Amendment) -> None:
         if isinstance(amendment, Add):

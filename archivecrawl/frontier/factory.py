@@ -14,7 +14,7 @@ from archivecrawl.frontier.stores.protocol import Store
 from archivecrawl.frontier.stores.sqlite import SqliteStore
 from archivecrawl.job.job import Job
 from archivecrawl.job.plugins import load_class
-from archivecrawl.runtime.worker import Worker
+from archivecrawl.runtime.context import CrawlContext
 
 _ORDERS: dict[str, type[Order]] = {
     "breadth": Order,
@@ -24,21 +24,25 @@ _ORDERS: dict[str, type[Order]] = {
 
 
 def build_frontier(crawler: Crawler) -> Frontier:
-    worker = Worker.of(crawler)
-    job = worker.job
+    context = CrawlContext.of(crawler)
+    job = context.job
     if job.config.frontier.use:
         frontier: Frontier = build_from_crawler(frontier_class(job), crawler)
         return frontier
-    store, order = _store(worker, crawler), order_class(job)(job.config)
-    return HostQueueFrontier(job, store, order, worker.alert, saved_delays=SavedDelays(worker))
+    store, order = _store(context, crawler), order_class(job)(job.config)
+    return HostQueueFrontier(
+        job, store, order, context.control.alert, saved_delays=SavedDelays(context)
+    )
 
 
-def _store(worker: Worker, crawler: Crawler) -> Store:
-    if worker.shared is None:
-        return SqliteStore(frontier_file(worker.run), worker.name, worker.peer_names)
+def _store(context: CrawlContext, crawler: Crawler) -> Store:
+    if context.worker.redis is None:
+        return SqliteStore(
+            frontier_file(context.worker.run), context.worker.name, context.worker.peer_names
+        )
     from archivecrawl.frontier.stores.redis.worker_store import WorkerStore
 
-    return WorkerStore(worker, worker.shared, crawler.settings)
+    return WorkerStore(context, context.worker.redis, crawler.settings)
 
 
 def check(job: Job) -> None:

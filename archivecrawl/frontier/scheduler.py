@@ -28,8 +28,9 @@ from archivecrawl.frontier.requests import ArchiveRequestAdapter, SpiderRequestA
 from archivecrawl.items import Capture, Entry, Hop
 from archivecrawl.job.seeds.reader import seed_urls
 from archivecrawl.job.state.amendments import Add, Amendment, Hold, Release
-from archivecrawl.runtime.context import follows_seeds, is_tried_out
-from archivecrawl.runtime.worker import Worker
+from archivecrawl.runtime.checkpoints import Phase
+from archivecrawl.runtime.context import CrawlContext
+from archivecrawl.runtime.mode import CrawlMode, crawl_mode
 
 logger = logging.getLogger(__name__)
 
@@ -39,11 +40,11 @@ _SEEDS_AT_ONCE = 10_000
 class Scheduler(BaseScheduler):
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler
-        self._worker = Worker.of(crawler)
+        self._context = CrawlContext.of(crawler)
         self.frontier = build_frontier(crawler)
-        self._limits = RunLimits(self._worker)
+        self._limits = RunLimits(self._context)
         #: For another spider, whose captures are the scheduler's own and reach no writer.
-        self._is_guest = not follows_seeds(crawler)
+        self._is_guest = crawl_mode(crawler) is not CrawlMode.ARCHIVE_SPIDER
         self._requests = (
             SpiderRequestAdapter(crawler) if self._is_guest else ArchiveRequestAdapter(crawler)
         )
@@ -66,7 +67,7 @@ class Scheduler(BaseScheduler):
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> BaseScheduler:  # type: ignore[override]
-        if is_tried_out(crawler):
+        if crawl_mode(crawler) is CrawlMode.ONE_PAGE_COMMAND:
             return build_from_crawler(StockScheduler, crawler)
         try:
             if not is_asyncio_available():
@@ -101,13 +102,13 @@ class Scheduler(BaseScheduler):
     def next_request(self) -> Request | None:
         if self._is_guest:
             self._reclaim()
-        if self._worker.stopping or not self._limits.allow_another(len(self._in_flight)):
+        if self._context.control.stopping or not self._limits.allow_another(len(self._in_flight)):
             return None
         entry = self.frontier.next()
         if entry is None:
             self._prepare_for_next()
             return None
-        config = self._worker.job.config_for(entry.url)
+        config = self._context.job.config_for(entry.url)
         capture = Capture(entry, config, self.frontier.host_data(entry.host))
         capture.slot = self._free_slots.pop() if self._free_slots else len(self._in_flight) + 1
         request = self._requests.to_request(capture)
@@ -120,21 +121,24 @@ class Scheduler(BaseScheduler):
     async def _open(self) -> None:
         await self.frontier.open()
         if isinstance(self.frontier, HostQueueFrontier):
-            self.frontier.bounces.load(self._worker.get_state("bounces"))
-        await self.frontier.acknowledge(self._worker.get_state("frontier") or b"")
-        self._worker.checkpoints.before_cut.append(self.frontier.catch_up)
-        self._worker.checkpoints.before_commit.append(self._checkpoint)
-        self._worker.checkpoints.after_commit.append(self._acknowledge)
+            self.frontier.bounces.load(self._context.store.get_state("bounces"))
+        await self.frontier.acknowledge(self._context.store.get_state("frontier") or b"")
+        self._context.store.checkpoints.register(
+            Phase.FRONTIER,
+            prepare=self.frontier.catch_up,
+            before=self._checkpoint,
+            after=self._acknowledge,
+        )
         self._seeding = asyncio.create_task(self._queue_seeds())
 
     def _check_order(self) -> None:
-        order = self._worker.job.config.frontier.order.lower()
-        if (earlier := (self._worker.get_state("order") or b"").decode()) not in ("", order):
-            self._worker.alert(
+        order = self._context.job.config.frontier.order.lower()
+        if (earlier := (self._context.store.get_state("order") or b"").decode()) not in ("", order):
+            self._context.control.alert(
                 f"frontier.order was {earlier} for this run. URLs that are done stay done, and "
                 "those that are queued keep their place and time. For a clean change, use --new."
             )
-        self._worker.put_state("order", order.encode())
+        self._context.store.put_state("order", order.encode())
 
     async def _close(self, reason: str) -> None:
         self._cancel_alarm()
@@ -144,31 +148,29 @@ class Scheduler(BaseScheduler):
             await self._seeding
             await self._crawler.signals.send_catch_log_async(signals.closing)
             if isinstance(self.frontier, HostQueueFrontier) and len(self):
-                self._worker.put_state("bounces", self.frontier.bounces.dump())
-            if not await self._worker.checkpoints.commit():
+                self._context.store.put_state("bounces", self.frontier.bounces.dump())
+            if not await self._context.store.checkpoints.commit():
                 # Its steps would be tried again, on a frontier that is closed.
-                self._worker.checkpoints.abandon()
-            self._worker.checkpoints.before_cut.remove(self.frontier.catch_up)
-            self._worker.checkpoints.before_commit.remove(self._checkpoint)
-            self._worker.checkpoints.after_commit.remove(self._acknowledge)
-        await self._worker.checkpoints.stop()
+                self._context.store.checkpoints.abandon()
+            self._context.store.checkpoints.unregister(Phase.FRONTIER)
+        await self._context.store.checkpoints.stop()
         is_over = reason == "finished" or reason.startswith("limits.")
-        if self._is_guest and is_over and not self._worker.failure:
-            await self._worker.finish_run()
+        if self._is_guest and is_over and not self._context.control.failure:
+            await self._context.worker.finish_run(left_queue=bool(len(self)))
         await self.frontier.close()
 
     async def _queue_seeds(self) -> None:
         """A few at a time, so that a million seeds need neither the memory nor the wait."""
-        run = self._worker.run
+        run = self._context.worker.run
         urls = seed_urls(() if run.is_patch else run.seeds())
-        while not self._worker.stopping and (batch := list(islice(urls, _SEEDS_AT_ONCE))):
+        while not self._context.control.stopping and (batch := list(islice(urls, _SEEDS_AT_ONCE))):
             self.frontier.add(map(Entry.for_seed, batch))
-            await self._worker.checkpoints.commit()
+            await self._context.store.checkpoints.commit()
 
     def _checkpoint(self) -> None:
         self._changes = self.frontier.checkpoint()
         if self._changes:
-            self._worker.put_state("frontier", self._changes)
+            self._context.store.put_state("frontier", self._changes)
 
     async def _acknowledge(self) -> None:
         await self.frontier.acknowledge(self._changes)
@@ -191,7 +193,7 @@ class Scheduler(BaseScheduler):
             if not self._is_guest:
                 self._crawler.signals.send_catch_log(signals.capture_unclaimed, capture=capture)
                 continue
-            if self._worker.stopping and not capture.is_answered:
+            if self._context.control.stopping and not capture.is_answered:
                 capture.put_back()
             self._processed(capture)
 
@@ -219,7 +221,7 @@ class Scheduler(BaseScheduler):
         """Once for each host. Nothing is lost with a URL that was only guessed."""
         is_guess = capture.hops.endswith((Hop.SPECULATIVE, Hop.INFERRED))
         if not is_guess and self._given_up.add(capture.entry.host):
-            self._worker.alert(health.given_up(capture))
+            self._context.control.alert(health.given_up(capture))
 
     def _amended(self, amendment: Amendment) -> None:
         match amendment, self.frontier:
@@ -236,7 +238,7 @@ class Scheduler(BaseScheduler):
 
     def _prepare_for_next(self) -> None:
         if self.frontier.is_starved():
-            self._worker.checkpoints.request_commit()
+            self._context.store.checkpoints.request_commit()
         due = self.frontier.next_due()
         if due is not None and (self._alarm is None or due < self._alarm_time):
             self._cancel_alarm()

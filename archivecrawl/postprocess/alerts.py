@@ -4,34 +4,30 @@ import logging
 import re
 import time
 from contextlib import suppress
-from typing import Self
 
 from scrapy import signals as scrapy_signals
 from scrapy.crawler import Crawler
 
 from archivecrawl import signals
 from archivecrawl.job.secrets import hide_passwords
-from archivecrawl.runtime.worker import Worker
+from archivecrawl.runtime.component import Component
+from archivecrawl.runtime.context import CrawlContext
 
 _RECENT = 20
 _CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
 
-class Alerts:
+class Alerts(Component):
     def __init__(self, crawler: Crawler) -> None:
-        worker = Worker.of(crawler)
-        self._tallies = worker.tallies
+        context = CrawlContext.of(crawler)
+        self._tallies = context.store.tallies
         # Outside the ledger: what was said just before a crash is the most worth keeping.
-        self._alerts = _log(worker, "alerts")
-        self._errors = _log(worker, "errors")
+        self._alerts = _log(context, "alerts")
+        self._errors = _log(context, "errors")
         self._errors.setLevel(logging.ERROR)
         logging.root.addHandler(self._errors)
         crawler.signals.connect(self.alert, signals.alert)
         crawler.signals.connect(self._close, scrapy_signals.engine_stopped)
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
 
     def alert(self, message: str) -> None:
         self._tallies.alert_count += 1
@@ -65,6 +61,6 @@ class _Log(logging.FileHandler):
         """A full disk is reported by other means, and must not add a traceback to each message."""
 
 
-def _log(worker: Worker, name: str) -> logging.Handler:
-    path = worker.run.log_file(name, worker.name)
+def _log(context: CrawlContext, name: str) -> logging.Handler:
+    path = context.worker.run.log_file(name, context.worker.name)
     return _Log(path, encoding="utf-8", errors="backslashreplace", delay=True)

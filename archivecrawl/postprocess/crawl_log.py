@@ -1,7 +1,6 @@
 """crawl.log: a line for each finished URL, in Heritrix's twelve columns."""
 
 import time
-from typing import Self
 
 from scrapy.crawler import Crawler
 
@@ -9,19 +8,16 @@ from archivecrawl import signals
 from archivecrawl.common.status import REDIRECTS, TEMPORARY_REDIRECTS
 from archivecrawl.items import Capture, Hop
 from archivecrawl.job.state.logs import LOCATION, column, log_time
-from archivecrawl.runtime.worker import Worker
+from archivecrawl.runtime.component import Component
+from archivecrawl.runtime.context import CrawlContext
 
 _MAX_WORD = 500
 
 
-class CrawlLog:
+class CrawlLog(Component):
     def __init__(self, crawler: Crawler) -> None:
-        self._log = Worker.of(crawler).open_log("crawl")
+        self._log = CrawlContext.of(crawler).store.open_log("crawl")
         crawler.signals.connect(self.url_finished, signals.url_finished)
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
 
     def url_finished(self, capture: Capture) -> None:
         self._log.write(log_line(capture, time.time()))

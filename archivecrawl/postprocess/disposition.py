@@ -1,7 +1,7 @@
 """Ends every capture's way, exactly once, whatever became of it."""
 
 import asyncio
-from typing import Any, Self
+from typing import Any
 
 from scrapy import signals as scrapy_signals
 from scrapy.crawler import Crawler
@@ -9,10 +9,11 @@ from twisted.python.failure import Failure
 
 from archivecrawl import signals
 from archivecrawl.items import Capture, Status
+from archivecrawl.runtime.component import Component
 from archivecrawl.runtime.scrapy_internals import CaptureSignal
 
 
-class DispositionPipeline:
+class DispositionPipeline(Component):
     """Takes what the WARC writer has written from it at once, and the rest as a pipeline behind it.
 
     An item goes on only at a later turn of the event loop, and a checkpoint in between would
@@ -20,7 +21,7 @@ class DispositionPipeline:
     """
 
     def __init__(self, crawler: Crawler) -> None:
-        self._crawler = crawler
+        super().__init__(crawler)
         self._capture_processed = CaptureSignal(crawler, signals.attempt_finished)
         self._url_finished = CaptureSignal(crawler, signals.url_finished)
         self._unclaimed: dict[Capture, asyncio.Task[None]] = {}
@@ -28,10 +29,6 @@ class DispositionPipeline:
         crawler.signals.connect(self._dropped, scrapy_signals.item_dropped)
         crawler.signals.connect(self._errored, scrapy_signals.item_error)
         crawler.signals.connect(self._claim, signals.capture_unclaimed)
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
 
     def process_item(self, item: Any) -> Any:
         if isinstance(item, Capture) and not item.processed:

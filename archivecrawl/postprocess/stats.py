@@ -14,25 +14,23 @@ from archivecrawl.common.status import DISREGARDED, is_captured, is_failure
 from archivecrawl.items import Capture
 from archivecrawl.job.state.logs import column
 from archivecrawl.job.state.status import Failure
-from archivecrawl.runtime.worker import Worker
+from archivecrawl.runtime.checkpoints import Phase
+from archivecrawl.runtime.component import Component
+from archivecrawl.runtime.context import CrawlContext
 
 _EXAMPLES = 20
 
 
-class TallyCounter:
+class TallyCounter(Component):
     def __init__(self, crawler: Crawler) -> None:
-        worker = Worker.of(crawler)
-        self._tallies = worker.tallies
+        context = CrawlContext.of(crawler)
+        self._tallies = context.store.tallies
         self._stats = crawler.stats
         # A call to Scrapy's stats costs more than all the rest here, so they get sums.
         self._counts: Counter[str] = Counter()
-        worker.checkpoints.before_commit.append(self._update_stats)
+        context.store.checkpoints.register(Phase.STATS, before=self._update_stats)
         crawler.signals.connect(self.attempt_finished, signals.attempt_finished)
         crawler.signals.connect(self.url_finished, signals.url_finished)
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
 
     def attempt_finished(self, capture: Capture) -> None:
         if capture.exchange:
@@ -83,7 +81,7 @@ class CoreStats(corestats.CoreStats):
         stats = super().from_crawler(crawler)
         crawler.signals.disconnect(stats.item_scraped, scrapy_signals.item_scraped)
         crawler.signals.disconnect(stats.response_received, scrapy_signals.response_received)
-        Worker.of(crawler).checkpoints.before_commit.append(stats._publish)
+        CrawlContext.of(crawler).store.checkpoints.register(Phase.STATS, before=stats._publish)
         return stats
 
     def process_item(self, item: Any) -> Any:

@@ -1,36 +1,55 @@
-"""The beat of durability: fsync, commit the ledger, then tell those who were waiting for it."""
+"""Commits a crawl four times a second, so that a crash loses nothing and stores nothing twice."""
 
 import asyncio
-import os
 import time
 from collections import deque
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from pathlib import Path
+from enum import IntEnum, auto
+from typing import NamedTuple
 
 from archivecrawl.job.state.ledger import Ledger
 
 INTERVAL = 0.25
-#: After a checkpoint that took longer than this, the crawl gets as long again to itself.
-_SLOW = 0.03
+#: After a checkpoint that took longer than this, the next one waits for as long again.
+_SLOW_SECONDS = 0.03
 
 Step = Callable[[], Awaitable[None]]
 
 
-class Checkpoints:
-    """A checkpoint is a cut through the crawl at one instant of the event loop.
+class Phase(IntEnum):
+    """The order in which components are called, both before a commit and after it."""
 
-    A URL's records, log line and outcome are all produced without waiting in between, so each cut
-    has either all of them or none.
+    #: Writing a log can fail on a full disk, and later phases empty their buffers when called.
+    #: Failing first lets the checkpoint be tried again with nothing lost.
+    LOGS = auto()
+    #: Puts the frontier's changes in the ledger. Afterwards applies them, and leases hosts.
+    FRONTIER = auto()
+    #: Right after the frontier, as another worker may have widened the scope for the URLs leased.
+    AMENDMENTS = auto()
+    #: Finalizes the full WARC files whose last record has been committed.
+    WARCS = auto()
+    #: Makes the committed records available as originals, to other workers too.
+    DEDUP = auto()
+    STATS = auto()
+
+
+class _Hooks(NamedTuple):
+    phase: Phase
+    prepare: Step | None
+    before: Callable[[], None] | None
+    after: Step | None
+
+
+class Checkpoints:
+    """Commits the crawl as it stands at one step of the event loop.
+
+    A URL's records, log line and outcome are produced in a single step, so a checkpoint has all of
+    them or none. The commit fsyncs the open files, then stores their lengths in the ledger.
     """
 
     def __init__(self, ledger: Ledger, on_error: Callable[[Exception], None]) -> None:
-        #: Awaited first, for work that the cut needs and that would hold the event loop up.
-        self.before_cut: list[Step] = []
-        #: Called at the instant of the cut, to put into the ledger what belongs to it.
-        self.before_commit: list[Callable[[], None]] = []
-        #: Called once the cut is durable. One that fails is called again before the next cut.
-        self.after_commit: list[Step] = []
+        self._hooks: list[_Hooks] = []
         self._ledger = ledger
         self._on_error = on_error
         self._steps: deque[Step] = deque()
@@ -39,6 +58,26 @@ class Checkpoints:
         self._task: asyncio.Task[None] | None = None
         self._is_running = False
         self._abandoned = False
+
+    def register(
+        self,
+        phase: Phase,
+        *,
+        prepare: Step | None = None,
+        before: Callable[[], None] | None = None,
+        after: Step | None = None,
+    ) -> None:
+        """Has every checkpoint call a component.
+
+        `prepare` is awaited first, for work too long for one step of the event loop. `before` puts
+        into the ledger what is to be committed. `after` is awaited once the commit is durable, and
+        if it fails, again before the next commit.
+        """
+        hooks = _Hooks(phase, prepare, before, after)
+        self._hooks = sorted([*self._hooks, hooks], key=lambda each: each.phase)
+
+    def unregister(self, phase: Phase) -> None:
+        self._hooks = [hooks for hooks in self._hooks if hooks.phase is not phase]
 
     def start(self) -> None:
         self._is_running = True
@@ -64,11 +103,12 @@ class Checkpoints:
                 return False
             try:
                 await self._take_steps()
-                for step in self.before_cut:
-                    await step()
-                for prepare in self.before_commit:
-                    prepare()
-                self._steps.extend([self._ledger.prepare(), *self.after_commit])
+                for prepare in filter(None, (hooks.prepare for hooks in self._hooks)):
+                    await prepare()
+                for before in filter(None, (hooks.before for hooks in self._hooks)):
+                    before()
+                self._steps.append(self._ledger.prepare())
+                self._steps.extend(hooks.after for hooks in self._hooks if hooks.after)
                 await self._take_steps()
             except Exception as error:
                 self._on_error(error)
@@ -86,30 +126,8 @@ class Checkpoints:
             started = time.monotonic()
             if not await self.commit():
                 await asyncio.sleep(INTERVAL)
-            elif self._is_running and (took := time.monotonic() - started) > _SLOW:
+            elif self._is_running and (took := time.monotonic() - started) > _SLOW_SECONDS:
                 await asyncio.sleep(min(took, INTERVAL))
             with suppress(TimeoutError):
                 async with asyncio.timeout(INTERVAL):
                     await self._wanted.wait()
-
-
-class LogFile:
-    """Lines wait in memory for the next checkpoint, so that logging one can never fail."""
-
-    def __init__(self, path: Path, ledger: Ledger, checkpoints: Checkpoints) -> None:
-        self._file = ledger.open_file(path)
-        self._lines: list[str] = []
-        # Half a line, which a restored ledger does not cut, must not swallow the next one.
-        if self._file.length and os.pread(self._file.fileno(), 1, self._file.length - 1) != b"\n":
-            self._lines.append("\n")
-        # First, so that if the disk is full nobody has yet given up what belongs to the cut.
-        checkpoints.before_commit.insert(0, self._flush)
-
-    def write(self, line: str) -> None:
-        self._lines.append(line + "\n")
-
-    def _flush(self) -> None:
-        if self._lines:
-            with self._file.extending():
-                self._file.write("".join(self._lines).encode(errors="backslashreplace"))
-            self._lines.clear()

@@ -1,4 +1,8 @@
-"""Signals on the way of every URL, where sending one costs more than its receivers do."""
+"""Everything that archivecrawl uses of Scrapy beyond its documented API.
+
+A minor release of Scrapy may change any of this, so pyproject.toml bounds its version, and
+tests/runtime/test_scrapy_internals.py checks each assumption against a stock engine.
+"""
 
 import asyncio
 import inspect
@@ -10,8 +14,43 @@ from typing import Any
 from pydispatch.dispatcher import getReceivers, liveReceivers  # type: ignore[import-untyped]
 from pydispatch.robustapply import robustApply  # type: ignore[import-untyped]
 from scrapy.crawler import Crawler
+from scrapy.settings import SETTINGS_PRIORITIES
 
 logger = logging.getLogger(__name__)
+
+
+def is_shell(crawler: Crawler) -> bool:
+    """Whether this is `scrapy shell`, which shows only by the settings that it changes."""
+    priorities = map(crawler.settings.getpriority, ("DUPEFILTER_CLASS", "LOGSTATS_INTERVAL"))
+    return SETTINGS_PRIORITIES["command"] in priorities
+
+
+def is_one_page_command(crawler: Crawler) -> bool:
+    """Whether this is the shell, or `parse`, `fetch` or `check`, which replace `Spider.start`."""
+    return is_shell(crawler) or crawler.spidercls.start.__module__.startswith("scrapy.commands.")
+
+
+def is_shutting_down(crawler: Crawler) -> bool:
+    """Whether Ctrl-C has been pressed. No signal says so until every download is over."""
+    return not crawler.crawling
+
+
+async def stop_engine(crawler: Crawler, reason: str) -> None:
+    engine = crawler.engine
+    # An engine that is still starting cannot be stopped yet.
+    while engine.spider and not engine.running:
+        await asyncio.sleep(0.01)
+    if engine.running and engine.spider:
+        await engine.close_spider_async(reason=reason)
+    # Scrapy leaves the engine running if the signal to stop came before it had started.
+    if engine.running:
+        await engine.stop_async()
+
+
+async def spider_closed(crawler: Crawler) -> None:
+    """Waits for the spider. After Ctrl-C during a close, `engine_stopped` comes before that."""
+    while crawler.engine.spider:
+        await asyncio.sleep(0.05)
 
 
 def has_receivers(crawler: Crawler, signal: object) -> bool:

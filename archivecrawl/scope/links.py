@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator
-from typing import Any, Self
+from typing import Any
 
 from msgspec.structs import replace
 from scrapy import signals as scrapy_signals
@@ -19,8 +19,9 @@ from archivecrawl.job.seeds.line import SCHEMES
 from archivecrawl.job.state.amendments import Add, Amendment
 from archivecrawl.job.state.logs import LOCATION, column, log_time
 from archivecrawl.rules import Decision, Subject
+from archivecrawl.runtime.component import Component
+from archivecrawl.runtime.context import CrawlContext
 from archivecrawl.runtime.interruption import Interruption
-from archivecrawl.runtime.worker import Worker
 from archivecrawl.scope import seed_redirects
 from archivecrawl.scope.address_lookup import AddressLookup
 from archivecrawl.scope.policy import NEEDS_ADDRESS
@@ -33,9 +34,9 @@ _SHOWN_LENGTH = 200
 
 
 class ScopeLog:
-    def __init__(self, worker: Worker) -> None:
-        self._worker = worker
-        self._log = worker.open_log("scope")
+    def __init__(self, context: CrawlContext) -> None:
+        self._context = context
+        self._log = context.store.open_log("scope")
         self._logged = RecentSet()
         self._trapped_hosts = RecentSet()
 
@@ -49,7 +50,7 @@ class ScopeLog:
             f"{words or '-'}"
         )
         if rule.startswith(TRAP) and self._trapped_hosts.add(host := authority(url)):
-            self._worker.alert(
+            self._context.control.alert(
                 f"{host} has a trap ({rule.removeprefix(TRAP)}), which was cut off at "
                 f"{column(url)[:_SHOWN_LENGTH]}. scope.log lists what was left out."
             )
@@ -64,22 +65,18 @@ _AT_ONCE = 2000
 _TEMPORARY = " temporary"
 
 
-class LinkScopeMiddleware:
+class LinkScopeMiddleware(Component):
     def __init__(self, crawler: Crawler) -> None:
-        self._worker = Worker.of(crawler)
+        self._context = CrawlContext.of(crawler)
         self._scope = scope_of(crawler)
         self._address_lookup = AddressLookup(self._scope)
-        self._log = ScopeLog(self._worker)
+        self._log = ScopeLog(self._context)
         self._same_pages = SamePages(self._scope.config.max_identical_pages)
         self._sessions = SessionLinks()
         self._interruption = Interruption(crawler)
         self._rejected: dict[str, str] = {}
         crawler.signals.connect(self._opened, scrapy_signals.spider_opened)
         crawler.signals.connect(self._amended, signals.amended)
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
 
     async def process_spider_output(
         self, response: Response, result: AsyncIterator[Any]
@@ -164,10 +161,10 @@ class LinkScopeMiddleware:
         self._move_along(seed, url, is_temporary=is_temporary)
         if is_temporary and seed_redirects.is_above(seed, url, prefixes):
             if self._is_diversion(seed, url):
-                self._worker.alert(seed_redirects.diverted_notice(seed, url))
+                self._context.control.alert(seed_redirects.diverted_notice(seed, url))
         elif 200 <= capture.status < 300 and not seed_redirects.is_same_site(seed, url):
             self._widen(seed_redirects.landed_elsewhere(seed, url, prefixes))
-            self._worker.alert(seed_redirects.elsewhere_notice(seed, url))
+            self._context.control.alert(seed_redirects.elsewhere_notice(seed, url))
 
     def _move_along(self, seed: str, url: str, *, is_temporary: bool) -> None:
         prefixes = self._scope.prefixes
@@ -179,7 +176,7 @@ class LinkScopeMiddleware:
             lines = seed_redirects.moved_along(seed, url, prefixes)
             self._widen(lines)
             if lines:
-                self._worker.alert(seed_redirects.moved_notice(seed, url))
+                self._context.control.alert(seed_redirects.moved_notice(seed, url))
 
     def _mark_temporary(self, capture: Capture) -> None:
         """Marks a seed's temporary redirect for the next hop, and a diversion for the reports."""
@@ -207,16 +204,18 @@ class LinkScopeMiddleware:
         if not lines:
             return
         try:
-            self._worker.amend(Add(lines))
+            self._context.amendments.append(Add(lines))
         except OSError as error:
             self._scope.prefixes.add(lines)
             self._rejected.clear()
-            self._worker.write_failed(error)
+            self._context.store.write_failed(error)
 
     def _opened(self) -> None:
         if problems := self._scope.problems:
             shown = "\n".join(problems[:_PROBLEMS_SHOWN])
-            self._worker.alert(f"Lines left out of the prefix files: {len(problems)}\n{shown}")
+            self._context.control.alert(
+                f"Lines left out of the prefix files: {len(problems)}\n{shown}"
+            )
 
     def _amended(self, amendment: Amendment) -> None:
         if isinstance(amendment, Add):

@@ -2,8 +2,6 @@
 
 import logging
 from itertools import pairwise
-from typing import Self
-from weakref import WeakKeyDictionary
 
 from scrapy import Request
 from scrapy import signals as scrapy_signals
@@ -25,28 +23,31 @@ from archivecrawl.items import (
 )
 from archivecrawl.job.seeds.line import SCHEMES
 from archivecrawl.rules import Decision, Subject
-from archivecrawl.runtime.context import follows_seeds, job_of
-from archivecrawl.runtime.worker import Worker
+from archivecrawl.runtime.component import Component, shared
+from archivecrawl.runtime.context import CrawlContext, job_of
+from archivecrawl.runtime.mode import CrawlMode, crawl_mode
 from archivecrawl.scope import seed_redirects
 from archivecrawl.scope.address_lookup import AddressLookup
 from archivecrawl.scope.policy import NEEDS_ADDRESS, Scope, build_scope
 
 logger = logging.getLogger(__name__)
 
-_scopes: WeakKeyDictionary[Crawler, Scope] = WeakKeyDictionary()
-
 
 def scope_of(crawler: Crawler) -> Scope:
-    if crawler not in _scopes:
-        _scopes[crawler] = scope = _build(crawler)
-        crawler.signals.connect(scope.amend, signals.amended)
-    return _scopes[crawler]
+    """The crawl's one scope, which follows its amendments."""
+    return shared(crawler, _amended_scope)
+
+
+def _amended_scope(crawler: Crawler) -> Scope:
+    scope = _build(crawler)
+    crawler.signals.connect(scope.amend, signals.amended)
+    return scope
 
 
 def _build(crawler: Crawler) -> Scope:
     job = job_of(crawler)
-    if follows_seeds(crawler):
-        return build_scope(job, Worker.of(crawler).run.seeds())
+    if crawl_mode(crawler) is CrawlMode.ARCHIVE_SPIDER:
+        return build_scope(job, CrawlContext.of(crawler).worker.run.seeds())
     # In another project there may be no run, and then the job is not ours to lock.
     scope = build_scope(job, job.seeds(logger.warning))
     domains = filter(None, getattr(crawler.spider, "allowed_domains", None) or ())
@@ -60,22 +61,18 @@ def _build(crawler: Crawler) -> Scope:
 _LONGEST_PATH = 50
 
 
-class RequestScope:
+class RequestScope(Component):
     """Start requests are the seeds. One with `dont_filter` or the meta `allow_offsite` passes."""
 
     def __init__(self, crawler: Crawler) -> None:
         self._stats = crawler.stats
         self._scope = scope_of(crawler)
         self._address_lookup = AddressLookup(self._scope)
-        self._is_ours = follows_seeds(crawler)
+        self._is_ours = crawl_mode(crawler) is CrawlMode.ARCHIVE_SPIDER
         config = self._scope.config
         #: Only an amendment changes it. A user's class might change its mind at any time.
         self._is_fixed = not (config.use or any(rule.use for rule in config.rules))
         crawler.signals.connect(self.request_scheduled, scrapy_signals.request_scheduled)
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
 
     def request_scheduled(self, request: Request) -> None:
         if _is_start(request):

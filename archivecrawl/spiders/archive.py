@@ -17,8 +17,9 @@ from twisted.python.failure import Failure
 from archivecrawl.common.errors import JobError, did_you_mean
 from archivecrawl.extract.chain import ExtractorChain
 from archivecrawl.items import CALLBACKS, CAPTURE, AttemptAborted, Capture, Status
-from archivecrawl.runtime.context import follows_seeds
-from archivecrawl.runtime.worker import Worker
+from archivecrawl.runtime.component import Component
+from archivecrawl.runtime.context import CrawlContext
+from archivecrawl.runtime.mode import CrawlMode, crawl_mode
 from archivecrawl.spiders import callbacks
 from archivecrawl.spiders.callbacks import SourcePipeline
 
@@ -32,12 +33,12 @@ class ArchiveSpider(Spider):
 
     name = "archive"
     #: Tells the add-on to install the whole crawler, and not just the archiving of traffic.
-    follows_seeds = True
+    is_archive_spider = True
 
     @classmethod
     def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
         spider = super().from_crawler(crawler, *args, **kwargs)
-        if not follows_seeds(crawler):
+        if crawl_mode(crawler) is not CrawlMode.ARCHIVE_SPIDER:
             return spider
         if cls is ArchiveSpider:
             _refuse_near_misses(kwargs)
@@ -116,14 +117,7 @@ def _refuse_near_misses(arguments: Iterable[str]) -> None:
             raise JobError(f"-a {name}: unknown argument.{advice}")
 
 
-class CaptureOnErrorMiddleware:
-    def __init__(self, crawler: Crawler) -> None:
-        self._crawler = crawler
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
-
+class CaptureOnErrorMiddleware(Component):
     def process_spider_exception(
         self, response: Response, exception: Exception
     ) -> list[Capture] | None:
@@ -131,7 +125,7 @@ class CaptureOnErrorMiddleware:
         if capture.processed:
             return None
         if isinstance(exception, CloseSpider):
-            Worker.of(self._crawler).stop(exception.reason or "cancelled")
+            CrawlContext.of(self._crawler).control.stop(exception.reason or "cancelled")
         else:
             logger.error("The spider failed on %s", capture.url, exc_info=exception)
             self._crawler.stats.inc_value("spider_exceptions/count")

@@ -8,12 +8,14 @@ from typing import NamedTuple
 from urllib.parse import parse_qsl, quote_plus, urlencode
 
 import msgspec
+from scrapy.crawler import Crawler
 
 from archivecrawl.common.http.head import parse_head
 from archivecrawl.common.http.spool import IN_MEMORY, Spool
 from archivecrawl.common.urls.parts import userinfo, without_userinfo
 from archivecrawl.items import Capture, Exchange
 from archivecrawl.job.secrets import HIDDEN, is_secret_header, secret_headers
+from archivecrawl.runtime.context import job_of
 from archivecrawl.runtime.secrets.tracker import Secrets
 from archivecrawl.runtime.secrets.values import (
     fields_of,
@@ -21,7 +23,6 @@ from archivecrawl.runtime.secrets.values import (
     passwords_in_query,
     without,
 )
-from archivecrawl.runtime.worker import Worker
 
 #: A larger page is not searched for secrets.
 MAX_SEARCHED = 64_000_000
@@ -53,9 +54,9 @@ def stored_url(capture: Capture, url: str) -> str:
 class Masker:
     """The capture keeps its own exchange, from which a login or a browser still has to read."""
 
-    def __init__(self, worker: Worker) -> None:
-        self._secrets = Secrets.of(worker)
-        self._keeps_secrets = worker.job.config.warc.keep_secrets
+    def __init__(self, crawler: Crawler) -> None:
+        self._secrets = Secrets.of(crawler)
+        self._keeps_secrets = job_of(crawler).config.warc.keep_secrets
 
     async def mask(self, capture: Capture, exchange: Exchange) -> Masked:
         """Also masks the capture's URL, title and links, from which its log line is made."""
@@ -109,17 +110,19 @@ class _Names:
 
     def __init__(self, capture: Capture, *, is_secret: bool) -> None:
         self.is_secret_site = is_secret
-        self._own = {name.lower().encode() for name in secret_headers(capture.config.fetch.headers)}
-        self._own.add(b"proxy-authorization")
+        self._context = {
+            name.lower().encode() for name in secret_headers(capture.config.fetch.headers)
+        }
+        self._context.add(b"proxy-authorization")
         if userinfo(capture.url):
-            self._own.add(b"authorization")
+            self._context.add(b"authorization")
         # A link has a context. A key in it is one that its page shows to everybody.
         is_spiders = capture.sends_secret and not capture.entry.context
         passwords = passwords_in_query(capture.url) if is_spiders else []
         self._parameters = [quote_plus(name).encode() for name, _ in passwords]
 
     def __contains__(self, name: bytes) -> bool:
-        return name in self._own or (self.is_secret_site and is_secret_header(name))
+        return name in self._context or (self.is_secret_site and is_secret_header(name))
 
     def mask_parameters(self, data: bytes) -> bytes:
         for name in self._parameters:

@@ -14,7 +14,7 @@ from archivecrawl.common.http.spool import IN_MEMORY
 from archivecrawl.common.urls import authority, target
 from archivecrawl.items import Capture, Exchange
 from archivecrawl.job.state.files import atomic_write
-from archivecrawl.runtime.worker import Worker
+from archivecrawl.runtime.context import CrawlContext
 from archivecrawl.write.masking import Masker
 
 #: What would leave the folder, hide a file or trouble some file system; and our own "@" and "%".
@@ -32,8 +32,9 @@ class MirrorWriter:
 
     @classmethod
     def from_crawler(cls, crawler: Crawler, directory: str = "mirror") -> Self:
-        worker = Worker.of(crawler)
-        return cls(worker.job.folder.path / Path(directory).expanduser(), Masker(worker))
+        return cls(
+            CrawlContext.of(crawler).job.folder.path / Path(directory).expanduser(), Masker(crawler)
+        )
 
     async def process_item(self, item: Any) -> Any:
         if isinstance(item, Capture) and (exchange := _whole_file(item)):

@@ -3,12 +3,13 @@
 import asyncio
 import sqlite3
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any
 
 from scrapy.crawler import Crawler
 
 from archivecrawl.items import Capture
-from archivecrawl.runtime.worker import Worker
+from archivecrawl.runtime.component import Component
+from archivecrawl.runtime.context import CrawlContext
 from archivecrawl.write.dedup import Deduplicator, Original
 from archivecrawl.write.masking import Masked, Masker
 from archivecrawl.write.warc.batch import PendingCapture
@@ -21,22 +22,18 @@ from archivecrawl.write.warc.writer import RotatingWarcWriter
 _HUGE = 100_000_000
 
 
-class WarcPipeline:
+class WarcPipeline(Component):
     def __init__(self, crawler: Crawler) -> None:
-        self._crawler = crawler
-        self._worker = Worker.of(crawler)
+        super().__init__(crawler)
+        self._context = CrawlContext.of(crawler)
         self._warcs = WarcFileManager(crawler)
-        self._dedup = Deduplicator.of(self._worker)
-        self._masker = Masker(self._worker)
+        self._dedup = Deduplicator.of(crawler)
+        self._masker = Masker(crawler)
         self._ordinary, self._huge = (
             RotatingWarcWriter(crawler, self._warcs),
             RotatingWarcWriter(crawler, self._warcs),
         )
         self._pending: dict[Capture, PendingCapture] = {}
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
 
     async def open_spider(self) -> None:
         await self._warcs.open()
@@ -45,12 +42,16 @@ class WarcPipeline:
     async def close_spider(self) -> None:
         await self._ordinary.close()
         await self._huge.close()
-        await self._worker.checkpoints.commit()
+        await self._context.store.checkpoints.commit()
         self._dedup.close()
         try:
-            await asyncio.to_thread(mark_superseded, self._worker.job.folder, self._worker.run.id)
+            await asyncio.to_thread(
+                mark_superseded, self._context.job.folder, self._context.worker.run.id
+            )
         except (OSError, sqlite3.OperationalError) as error:
-            self._worker.alert(f"The indexes still list attempts that a retry replaced: {error}")
+            self._context.control.alert(
+                f"The indexes still list attempts that a retry replaced: {error}"
+            )
 
     async def process_item(self, item: Any) -> Any:
         if isinstance(item, Capture) and (exchange := item.exchange) and not item.processed:
@@ -61,7 +62,7 @@ class WarcPipeline:
                 if not item.processed:
                     await self._write(item, masked, others)
             except Exception:
-                self._worker.tallies.unwritten += 1
+                self._context.store.tallies.unwritten += 1
                 raise
         return item
 

@@ -10,14 +10,14 @@ from scrapy.settings import Settings
 
 from archivecrawl.fetch.cookies.jars import Jars
 from archivecrawl.fetch.cookies.middleware import CookiesMiddleware
-from archivecrawl.runtime.worker import Worker
+from archivecrawl.runtime.context import CrawlContext
 
 SITE = "http://www.heron.test"
 
 
 class Ledger(dict):
-    remember = dict.__setitem__
-    recall = dict.get
+    put_state = dict.__setitem__
+    get_state = dict.get
 
 
 class Visitor:
@@ -38,7 +38,7 @@ class Visitor:
 @pytest.fixture
 def visitor(monkeypatch):
     visitor = Visitor()
-    monkeypatch.setattr(Worker, "of", lambda crawler: visitor.ledger)
+    monkeypatch.setattr(CrawlContext, "of", lambda crawler: SimpleNamespace(store=visitor.ledger))
     visitor.restart()
     return visitor
 
@@ -154,5 +154,7 @@ def test_a_jar_of_the_first_release_loads(visitor, site, domain, url, value, sen
 def test_a_jar_of_the_first_release_still_belongs_to_its_cookie_file(tmp_path):
     (tmp_path / "c.txt").write_text("heron.test\tFALSE\t/\tFALSE\t0\ts\tfile\n")
     ledger = Ledger({"cookies/heron.test/None/55a003c64cf7437e": saved("s", "new", "heron.test")})
-    ledger.job = SimpleNamespace(folder=SimpleNamespace(path=tmp_path))
-    assert [cookie.value for cookie in Jars(ledger).get("heron.test", None, "c.txt")] == ["new"]
+    context = SimpleNamespace(
+        store=ledger, job=SimpleNamespace(folder=SimpleNamespace(path=tmp_path))
+    )
+    assert [cookie.value for cookie in Jars(context).get("heron.test", None, "c.txt")] == ["new"]

@@ -13,7 +13,7 @@ from archivecrawl.job.state.amendments import Amendments, Change, Exclude
 from archivecrawl.job.state.redis_run import RedisRun
 from archivecrawl.job.state.runs import Run, begin_run, latest_run, open_run
 from archivecrawl.job.state.status import JobStatus, read_status, status_file, write_status
-from archivecrawl.runtime.context import uses_frontier
+from archivecrawl.runtime.mode import crawl_mode
 from archivecrawl.tools.patch import begin_patch, settings_as_run
 from tests.plugins.project import Project
 from tests.support.web import page, response
@@ -56,7 +56,7 @@ class Mine(Scheduler):
     ],
 )
 def test_the_scheduler_is_known_by_its_class(scheduler, is_ours):
-    assert uses_frontier(Crawler(Spider, {"SCHEDULER": scheduler})) is is_ours
+    assert crawl_mode(Crawler(Spider, {"SCHEDULER": scheduler})).uses_frontier is is_ours
 
 
 def test_a_subclass_resumes_even_after_a_crawl_with_another_scheduler(work, web):

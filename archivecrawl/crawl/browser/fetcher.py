@@ -21,8 +21,8 @@ from archivecrawl.crawl.browser.requests import BrowserRequest
 from archivecrawl.frontier.politeness.saved_delays import SavedDelays
 from archivecrawl.items import CAPTURE, AttemptAborted, Capture, Entry, Status
 from archivecrawl.job.config.model import JobConfig
+from archivecrawl.runtime.context import CrawlContext
 from archivecrawl.runtime.interruption import Interruption
-from archivecrawl.runtime.worker import Worker
 
 logger = logging.getLogger(__name__)
 
@@ -34,8 +34,8 @@ _LEAST_TIME = 5
 class Fetcher:
     def __init__(self, crawler: Crawler, crawl: Crawl, hosts: Hosts) -> None:
         self._crawler = crawler
-        self._job = Worker.of(crawler).job
-        self._waits = SavedDelays(Worker.of(crawler))
+        self._job = CrawlContext.of(crawler).job
+        self._waits = SavedDelays(CrawlContext.of(crawler))
         self._crawl = crawl
         self._hosts = hosts
         self._interruption = Interruption(crawler)

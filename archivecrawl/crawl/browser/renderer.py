@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import cached_property
-from typing import Any, Self
+from typing import Any
 
 from scrapy import Request
 from scrapy.crawler import Crawler
@@ -31,8 +31,9 @@ from archivecrawl.items import (
     capture_of,
 )
 from archivecrawl.rules import Subject
+from archivecrawl.runtime.component import Component
+from archivecrawl.runtime.context import CrawlContext
 from archivecrawl.runtime.interruption import Interruption
-from archivecrawl.runtime.worker import Worker
 from archivecrawl.scope.requests import scope_of
 
 #: What ReplayWeb.page knows a picture of a page by.
@@ -40,11 +41,11 @@ _SCREENSHOT = "urn:view:"
 _PAUSE_POLL = 0.2
 
 
-class Renderer:
+class Renderer(Component):
     def __init__(self, crawler: Crawler) -> None:
-        self._crawler = crawler
-        self._worker = Worker.of(crawler)
-        job = self._worker.job
+        super().__init__(crawler)
+        self._context = CrawlContext.of(crawler)
+        job = self._context.job
         self.pool = Pool(find_chromium(job), job.config.browser.pool)
         self._script = operator_script(job)
         self._policy = RenderPolicy(job.config.browser)
@@ -55,14 +56,10 @@ class Renderer:
         self._queue = RenderQueue(crawler, self._crawl, self._policy)
         self._interruption = Interruption(crawler)
         # A patch completes what earlier runs captured. Any other run makes a picture of its own.
-        self._since = "" if self._worker.run.is_patch else self._worker.run.id
+        self._since = "" if self._context.worker.run.is_patch else self._context.worker.run.id
         self._outlinks: dict[Capture, list[Entry]] = {}
         self._has_script_failed = False
         crawler.signals.connect(self._processed, signals.attempt_finished)
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
 
     def is_needless(self, capture: Capture) -> bool:
         if capture.entry.is_render:
@@ -80,9 +77,9 @@ class Renderer:
             except AttemptAborted as aborted:
                 item.fail(aborted.status, aborted.annotation)
             except JobError as error:
-                self._worker.fail(str(error))
+                self._context.control.fail(str(error))
             # The signal that stops the crawl may have reached the browser first.
-            if self._worker.stopping or not self._crawler.crawling:
+            if self._context.control.stopping or not self._crawler.crawling:
                 item.put_back()
         return item
 
@@ -91,7 +88,7 @@ class Renderer:
 
     async def _render(self, render: Capture) -> None:
         entry = page_of(render.entry)
-        page = Capture(entry, self._worker.job.config_for(entry.url))
+        page = Capture(entry, self._context.job.config_for(entry.url))
         # It was in scope when it was fetched, but may have been excluded since.
         decision = scope_of(self._crawler).judge(Subject.of_entry(entry))
         if decision.rule.startswith("scope.exclude"):
@@ -99,7 +96,7 @@ class Renderer:
         host = self.hosts[entry.host]
         host.observe(render)
         since = (render.entry.history or {}).get("since", self._since)
-        responder = PageResponder(self._worker, self._fetcher, self._seen, entry, since)
+        responder = PageResponder(self._context, self._fetcher, self._seen, entry, since)
         try:
             result = await self._visit(render, page, responder)
         finally:
@@ -141,7 +138,7 @@ class Renderer:
             render.annotations.append("scriptFailed")
             if not self._has_script_failed:
                 self._has_script_failed = True
-                self._worker.alert(
+                self._context.control.alert(
                     f"browser.script failed on {page.url}: {result.script_error:.300}"
                 )
         return result
@@ -179,14 +176,7 @@ def _picture(page: Capture, png: bytes) -> Capture:
     return capture
 
 
-class SkipFetchMiddleware:
-    def __init__(self, crawler: Crawler) -> None:
-        self._crawler = crawler
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
-
+class SkipFetchMiddleware(Component):
     def process_request(self, request: Request) -> None:
         # Only what the frontier handed out has a slot.
         if (capture := capture_of(request)) and capture.slot:

@@ -13,8 +13,7 @@ from archivecrawl.crawl.browser.hosts import Hosts
 from archivecrawl.crawl.browser.requests import BrowserRequest
 from archivecrawl.items import Capture, Entry, Exchange, Hop, Link, Status
 from archivecrawl.job.state.amendments import Amendment, Hold, Release
-from archivecrawl.runtime.context import job_of
-from archivecrawl.runtime.worker import Worker
+from archivecrawl.runtime.context import CrawlContext, job_of
 
 
 class BrowserSeenSets:
@@ -65,7 +64,12 @@ _MAX_TRIVIAL_BODY = 2
 
 class PageResponder:
     def __init__(
-        self, worker: Worker, fetcher: Fetcher, seen: BrowserSeenSets, page: Entry, since: str
+        self,
+        context: CrawlContext,
+        fetcher: Fetcher,
+        seen: BrowserSeenSets,
+        page: Entry,
+        since: str,
     ) -> None:
         """`since` is the timestamp from which on captures count as current."""
         self.fetched = 0
@@ -75,7 +79,7 @@ class PageResponder:
         self.dropped = 0
         #: For the frontier to fetch: sound and video, and whatever failed or came too late.
         self.left_over: list[Link] = []
-        self._worker = worker
+        self._context = context
         self._fetcher = fetcher
         self._seen = seen
         self._page = page
@@ -85,7 +89,7 @@ class PageResponder:
 
     async def answer(self, request: BrowserRequest) -> Exchange | None:
         now = asyncio.get_running_loop().time()
-        self._deadline = self._deadline or now + self._worker.job.config.browser.timeout
+        self._deadline = self._deadline or now + self._context.job.config.browser.timeout
         link = Link(
             resolve(request.url) or request.url, Hop.EMBED, f"browser:{request.kind.lower()}"
         )
@@ -107,10 +111,10 @@ class PageResponder:
         await asyncio.gather(*self._fetches.values())
 
     async def _from_archive(self, request: BrowserRequest) -> Exchange | None:
-        arguments = self._worker.job.folder, request, self._since
+        arguments = self._context.job.folder, request, self._since
         exchange = await asyncio.to_thread(archived.response, *arguments)
         if exchange is None and seen_key(request.url) in self._seen.written:
-            await self._worker.checkpoints.commit()
+            await self._context.store.checkpoints.commit()
             exchange = await asyncio.to_thread(archived.response, *arguments)
         return exchange
 

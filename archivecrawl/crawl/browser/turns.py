@@ -2,7 +2,6 @@
 
 from contextlib import AsyncExitStack
 from functools import cached_property
-from typing import Self
 
 from scrapy import Request
 from scrapy.crawler import Crawler
@@ -11,18 +10,15 @@ from scrapy.http import Response
 from archivecrawl.crawl.browser.hosts import Hosts
 from archivecrawl.crawl.browser.renderer import Renderer
 from archivecrawl.items import Capture, capture_of
+from archivecrawl.runtime.component import Component
 from archivecrawl.runtime.interruption import Interruption
 
 
-class Turns:
+class Turns(Component):
     def __init__(self, crawler: Crawler) -> None:
-        self._crawler = crawler
+        super().__init__(crawler)
         self._interruption = Interruption(crawler)
         self._taken: dict[Request, tuple[Capture, AsyncExitStack]] = {}
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
 
     async def process_request(self, request: Request) -> None:
         # Only what the frontier handed out has a slot.

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any
 
 from scrapy import Request
 from scrapy import signals as scrapy_signals
@@ -20,7 +20,8 @@ from archivecrawl.crawl.patch.logs import deserves_retry, read_logs
 from archivecrawl.crawl.patch.survey import Survey
 from archivecrawl.items import AttemptAborted, Entry, Hop, Status, capture_of
 from archivecrawl.job.state.patches import crawl_and_patches, read_patch_state, write_patch_state
-from archivecrawl.runtime.worker import Worker
+from archivecrawl.runtime.component import Component
+from archivecrawl.runtime.context import CrawlContext
 
 if TYPE_CHECKING:
     from archivecrawl.crawl.browser.renderer import Renderer
@@ -31,13 +32,13 @@ logger = logging.getLogger(__name__)
 _MAX_ROUNDS = 3
 
 
-class Patcher:
+class Patcher(Component):
     """A downloader middleware, so that it can pass over what the archive has."""
 
     def __init__(self, crawler: Crawler) -> None:
-        self._crawler = crawler
-        self._worker = Worker.of(crawler)
-        patch_state = read_patch_state(self._worker.run)
+        super().__init__(crawler)
+        self._context = CrawlContext.of(crawler)
+        patch_state = read_patch_state(self._context.worker.run)
         assert patch_state
         self._patch_state = patch_state
         self._idle = asyncio.Event()
@@ -46,10 +47,6 @@ class Patcher:
         crawler.signals.connect(self._went_idle, scrapy_signals.spider_idle)
         crawler.signals.connect(self._stop, signals.stopping)
         crawler.signals.connect(self._stop, scrapy_signals.spider_closed)
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
 
     def process_request(self, request: Request) -> None:
         # Only what the frontier handed out has a slot.
@@ -69,7 +66,7 @@ class Patcher:
         if entry.hops.endswith(("L", "M", "S", "X")) and not self._patch_state.follows_links:
             return True
         held = archived.find(
-            self._worker.job.folder, BrowserRequest(entry.url), self._patch_state.of
+            self._context.job.folder, BrowserRequest(entry.url), self._patch_state.of
         )
         status = int(held.status or 200) if held else 0
         is_bounce = status in TEMPORARY_REDIRECTS and entry.hops.endswith(Hop.REDIRECT)
@@ -91,13 +88,13 @@ class Patcher:
         try:
             await self._patch()
         except (JobError, OSError) as error:
-            self._worker.fail(str(error))
+            self._context.control.fail(str(error))
         except Exception as error:
             logger.exception("The patch failed")
-            self._worker.fail(f"The patch failed: {error!r}")
+            self._context.control.fail(f"The patch failed: {error!r}")
 
     async def _patch(self) -> None:
-        run, patch_state = self._worker.run, self._patch_state
+        run, patch_state = self._context.worker.run, self._patch_state
         runs, survey = crawl_and_patches(run), self._survey
         scheduler: Any = self._crawler.engine.scheduler
         tried: set[str] = set()
@@ -123,16 +120,18 @@ class Patcher:
         patch_state.after = survey.coverage
         write_patch_state(run, patch_state)
         if causes := [gaps.damage for gaps in survey.gaps.values() if gaps.damage]:
-            self._worker.alert(f"Pages that could not be examined: {len(causes):,}. {causes[0]}")
+            self._context.control.alert(
+                f"Pages that could not be examined: {len(causes):,}. {causes[0]}"
+            )
 
     async def _until_fetched(self) -> None:
         self._idle.clear()
         await self._idle.wait()
-        await self._worker.checkpoints.commit()
+        await self._context.store.checkpoints.commit()
 
     @cached_property
     def _survey(self) -> Survey:
-        return Survey(self._worker.job, self._renderer.pool if self._renderer else None)
+        return Survey(self._context.job, self._renderer.pool if self._renderer else None)
 
     @cached_property
     def _renderer(self) -> "Renderer | None":

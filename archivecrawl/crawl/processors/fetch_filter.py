@@ -1,6 +1,5 @@
 """The filter on the fetch stage: it keeps a URL from being fetched, or stops its download."""
 
-from typing import Self
 from weakref import WeakKeyDictionary
 
 from scrapy import Request, signals
@@ -11,10 +10,11 @@ from scrapy.http import Headers
 from archivecrawl.crawl.processors.filters import Filter, before_response, while_body_grows
 from archivecrawl.items import AttemptAborted, Capture, Status, capture_of
 from archivecrawl.rules import Subject
+from archivecrawl.runtime.component import Component
 from archivecrawl.runtime.context import job_of
 
 
-class FetchFilter:
+class FetchFilter(Component):
     def __init__(self, crawler: Crawler) -> None:
         folder = job_of(crawler).folder
         self._by_request = Filter(["fetch"], folder, before_response)
@@ -24,10 +24,6 @@ class FetchFilter:
         self._growing: WeakKeyDictionary[Request, Subject] = WeakKeyDictionary()
         crawler.signals.connect(self._headers_received, signals.headers_received)
         crawler.signals.connect(self._bytes_received, signals.bytes_received)
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
 
     def process_request(self, request: Request) -> None:
         if (capture := capture_of(request)) and self._by_request.rejects(capture):

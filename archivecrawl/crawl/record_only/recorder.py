@@ -5,7 +5,6 @@ import re
 import time
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Self
 from weakref import WeakKeyDictionary
 
 from scrapy import Request
@@ -22,9 +21,10 @@ from archivecrawl.common.urls import authority, resolve
 from archivecrawl.crawl.record_only.writers import WriterChain
 from archivecrawl.fetch.reconstruct import reconstruct
 from archivecrawl.items import Capture, Entry, Exchange, Hop, Status
+from archivecrawl.runtime.component import Component
+from archivecrawl.runtime.context import CrawlContext
 from archivecrawl.runtime.secrets.tracker import Secrets
 from archivecrawl.runtime.secrets.values import looks_like_session, passwords_in_body
-from archivecrawl.runtime.worker import Worker
 
 logger = logging.getLogger(__name__)
 
@@ -76,16 +76,12 @@ _STATUSES = {
 }
 
 
-class RecordingMiddleware:
+class RecordingMiddleware(Component):
     def __init__(self, crawler: Crawler) -> None:
-        self._crawler = crawler
-        self._job = Worker.of(crawler).job
-        self._secrets = Secrets.of(Worker.of(crawler))
+        super().__init__(crawler)
+        self._job = CrawlContext.of(crawler).job
+        self._secrets = Secrets.of(crawler)
         self._has_jar = crawler.settings.getbool("COOKIES_ENABLED")
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
 
     def process_request(self, request: Request) -> None:
         if _is_wanted(request):

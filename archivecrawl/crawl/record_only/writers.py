@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Callable
-from typing import Self
 
 from scrapy.crawler import Crawler
 from scrapy.exceptions import DropItem, NotConfigured
@@ -13,31 +12,28 @@ from scrapy.utils.misc import build_from_crawler, load_object
 from archivecrawl.crawl.install.processors import writers
 from archivecrawl.items import Capture, Status
 from archivecrawl.postprocess.disposition import DispositionPipeline
-from archivecrawl.runtime.worker import Worker
+from archivecrawl.runtime.component import Component
+from archivecrawl.runtime.context import CrawlContext
 
 _WAIT_FOR_ROOM = 1
 
 
-class WriterChain:
+class WriterChain(Component):
     """Listed among the project's pipelines only to be opened and closed with them.
 
     It has no `process_item`. A capture sent down their way would show in their feeds and stats.
     """
 
     def __init__(self, crawler: Crawler) -> None:
-        self._worker = Worker.of(crawler)
+        self._context = CrawlContext.of(crawler)
         self._disposition = DispositionPipeline(crawler)
         pipelines = []
-        for component in build_component_list(writers(self._worker.job)):
+        for component in build_component_list(writers(self._context.job)):
             try:
                 pipelines.append(build_from_crawler(load_object(component), crawler))
             except NotConfigured:
                 continue
         self._manager = ItemPipelineManager(*pipelines, crawler=crawler)
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
 
     async def open_spider(self) -> None:
         await self._manager.open_spider_async()
@@ -55,7 +51,7 @@ class WriterChain:
                 capture.annotations.append("unwritten:dropped")
             if capture.status != Status.DEFERRED:
                 break
-            if self._worker.stopping:
+            if self._context.control.stopping:
                 capture.annotations.append("unwritten:writeFailed")
                 break
             await asyncio.sleep(_WAIT_FOR_ROOM)

@@ -19,7 +19,7 @@ from archivecrawl.fetch.http.route import basic
 from archivecrawl.items import capture_of
 from archivecrawl.job.config.fetch import FetchConfig
 from archivecrawl.job.secrets import expand
-from archivecrawl.runtime.worker import Worker
+from archivecrawl.runtime.context import CrawlContext
 
 _MAX_HEADER = 8192
 #: A scheme, or one of its parameters.
@@ -119,8 +119,8 @@ def credential_for(url: str, config: FetchConfig) -> tuple[bytes, bytes] | None:
 
 
 class AuthMiddleware:
-    def __init__(self, worker: Worker) -> None:
-        self._worker = worker
+    def __init__(self, context: CrawlContext) -> None:
+        self._context = context
         #: The latest that each origin took an answer to, which spares its other URLs a 401 each.
         self._challenges: dict[str, Challenge] = {}
         #: The URLs that were put back: what each was asked, and how often it has been.
@@ -129,7 +129,7 @@ class AuthMiddleware:
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(Worker.of(crawler))
+        return cls(CrawlContext.of(crawler))
 
     def process_request(self, request: Request) -> None:
         if not (self._challenges or self._repeating) or not (capture := capture_of(request)):
@@ -160,5 +160,5 @@ class AuthMiddleware:
             raise capture.defer()
         if self._reported.add(site):
             cause = "refused the password" if challenge else "asks for neither Basic nor Digest"
-            self._worker.alert(f"{site} {cause}, at {capture.url}")
+            self._context.control.alert(f"{site} {cause}, at {capture.url}")
         return response

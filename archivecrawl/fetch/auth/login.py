@@ -25,8 +25,7 @@ from archivecrawl.fetch.auth.logout import Logout
 from archivecrawl.fetch.http.request import LOGIN_BODY
 from archivecrawl.items import LOGIN, AttemptAborted, Capture, Status, capture_of
 from archivecrawl.job.config.fetch import Login
-from archivecrawl.runtime.context import job_of
-from archivecrawl.runtime.worker import Worker
+from archivecrawl.runtime.context import CrawlContext, job_of
 
 _SENT_AFTER = "_archive_login_attempt"
 #: Some pages are closed to any session. They may cost this many logins, and then one a minute.
@@ -54,7 +53,7 @@ class _Session:
 class LoginMiddleware:
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler
-        self._worker = Worker.of(crawler)
+        self._context = CrawlContext.of(crawler)
         self._sessions: dict[str, _Session] = {}
         self._reported = RecentSet(1000)
 
@@ -99,7 +98,9 @@ class LoginMiddleware:
             self._crawler.signals.connect(self._finished, signals.url_finished)
             self._crawler.signals.connect(self._log_out, scrapy_signals.spider_closed)
         if login.prefix not in self._sessions:
-            first = LoginAttempt(login, has_had_form=bool(self._worker.get_state(_fact(login))))
+            first = LoginAttempt(
+                login, has_had_form=bool(self._context.store.get_state(_fact(login)))
+            )
             self._sessions[login.prefix] = _Session(first, Logout(self._crawler, login))
         attempt = self._sessions[login.prefix].attempt
         if attempt.failure:
@@ -123,7 +124,7 @@ class LoginMiddleware:
             return True
         capture.annotations.append(TO_LOGIN)
         if self._reported.add(attempt.login.url):
-            self._worker.alert(
+            self._context.control.alert(
                 f"{capture.url} leads to the login form, and new logins have been in vain. "
                 "The report lists such URLs, and `archivecrawl patch` tries them again."
             )
@@ -146,9 +147,9 @@ class LoginMiddleware:
         if trouble := attempt.advance(capture):
             alert = f"The login at {attempt.login.url} {trouble}."
             if self._reported.add(alert):
-                self._worker.alert(alert)
+                self._context.control.alert(alert)
         if attempt.has_had_form:
-            self._worker.put_state(_fact(attempt.login), b"1")
+            self._context.store.put_state(_fact(attempt.login), b"1")
 
     async def _log_out(self) -> None:
         """A session that came from the operator's cookie file is theirs, and is left open."""

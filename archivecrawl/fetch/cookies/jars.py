@@ -18,7 +18,7 @@ from tldextract import TLDExtract
 from archivecrawl.fetch.cookies.cookie_file import read_cookie_file
 from archivecrawl.fetch.cookies.set_cookie import as_sent, cookie_host, parse_set_cookie
 from archivecrawl.items import is_address
-from archivecrawl.runtime.worker import Worker
+from archivecrawl.runtime.context import CrawlContext
 
 _JARS_IN_MEMORY = 2000
 #: About what browsers keep.
@@ -115,8 +115,8 @@ class Jar(CookieJar):
 
 
 class Jars:
-    def __init__(self, worker: Worker) -> None:
-        self._worker = worker
+    def __init__(self, context: CrawlContext) -> None:
+        self._context = context
         self._recent: OrderedDict[tuple[str, object, str], Jar] = OrderedDict()
         self._files: dict[str, defaultdict[str, list[Cookie]]] = {}
 
@@ -132,7 +132,7 @@ class Jars:
 
     def save(self, jar: Jar) -> None:
         jar.trim()
-        self._worker.put_state(jar.name, jar.encode())
+        self._context.store.put_state(jar.name, jar.encode())
         jar.is_changed = False
 
     def _load(self, site: str, label: object, file: str) -> Jar:
@@ -140,13 +140,13 @@ class Jars:
         # So a file with new cookies for the site wins over those that were saved.
         digest = sha256(json.dumps([_fields(cookie) for cookie in given]).encode()).hexdigest()
         name = f"cookies/{site}/{label}/{digest[:16]}"
-        saved = self._worker.get_state(name)
+        saved = self._context.store.get_state(name)
         return Jar(name, [Cookie(**fields) for fields in json.loads(saved)] if saved else given)
 
     def _given(self, file: str) -> dict[str, list[Cookie]]:
         if file not in self._files:
             by_site = defaultdict(list)
-            for cookie in read_cookie_file(self._worker.job.folder.path / file):
+            for cookie in read_cookie_file(self._context.job.folder.path / file):
                 by_site[site_of(cookie.domain.lstrip("."))].append(cookie)
             self._files[file] = by_site
         return self._files[file]

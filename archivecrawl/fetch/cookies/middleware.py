@@ -11,7 +11,7 @@ from scrapy.http import Response
 from scrapy.utils.httpobj import urlparse_cached
 
 from archivecrawl.items import capture_of
-from archivecrawl.runtime.worker import Worker
+from archivecrawl.runtime.context import CrawlContext
 
 if TYPE_CHECKING:
     from scrapy.downloadermiddlewares import cookies
@@ -26,8 +26,8 @@ _MOST_COOKIES = 1000
 class CookiesMiddleware:
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler
-        self._worker = Worker.of(crawler)
-        self._has_cookies = bool(self._worker.get_state(_HAS_COOKIES))
+        self._context = CrawlContext.of(crawler)
+        self._has_cookies = bool(self._context.store.get_state(_HAS_COOKIES))
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
@@ -64,14 +64,14 @@ class CookiesMiddleware:
         self._jars.save(jar)
         if not self._has_cookies:
             self._has_cookies = True
-            self._worker.put_state(_HAS_COOKIES, b"1")
+            self._context.store.put_state(_HAS_COOKIES, b"1")
 
     @cached_property
     def _jars(self) -> "Jars":
         _keep_tldextract_offline()
         from archivecrawl.fetch.cookies.jars import Jars
 
-        return Jars(self._worker)
+        return Jars(self._context)
 
     @cached_property
     def _stock(self) -> "cookies.CookiesMiddleware":

@@ -94,7 +94,7 @@ class FtpHandler(HttpHandler):
     async def _receive(
         self, session: FtpSession, command: bytes, kind: str, request: Request, capture: Capture
     ) -> Exchange:
-        body, limit = Spool(directory=self._worker.directory), capture.config.fetch.max_size
+        body, limit = Spool(directory=self._context.worker.directory), capture.config.fetch.max_size
         listener = (
             SignalListener(self.crawler, request) if has_signal_receivers(self.crawler) else None
         )

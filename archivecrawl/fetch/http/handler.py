@@ -21,8 +21,8 @@ from archivecrawl.fetch.http.request import LOGIN_BODY, route_for, serialize
 from archivecrawl.fetch.http.route import Route
 from archivecrawl.fetch.http.signal_listener import SignalListener, has_signal_receivers
 from archivecrawl.items import AttemptAborted, Capture, Entry, Exchange, Status, capture_of
+from archivecrawl.runtime.context import CrawlContext
 from archivecrawl.runtime.interruption import Interruption
-from archivecrawl.runtime.worker import Worker
 
 _response_class = lru_cache(maxsize=256)(responsetypes.from_mimetype)
 _ip_address = lru_cache(maxsize=1024)(ip_address)
@@ -31,17 +31,17 @@ _ip_address = lru_cache(maxsize=1024)(ip_address)
 class HttpHandler(BaseDownloadHandler):
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
-        self._worker = Worker.of(crawler)
+        self._context = CrawlContext.of(crawler)
         self._connector = Connector()
-        self._client = HttpClient(self._connector, self._worker.directory, Load.of(crawler))
+        self._client = HttpClient(self._connector, self._context.worker.directory, Load.of(crawler))
         self._interruption = Interruption(crawler)
 
     async def download_request(self, request: Request) -> Response:
         given = capture_of(request)
         capture = given or Capture(
-            Entry.for_seed(request.url), self._worker.job.config_for(request.url)
+            Entry.for_seed(request.url), self._context.job.config_for(request.url)
         )
-        route = route_for(request, capture, self._worker.job.folder.path)
+        route = route_for(request, capture, self._context.job.folder.path)
         if given and not (route.proxy or capture.addresses):
             raise AttemptAborted(Status.DNS_PREREQUISITE_FAILED, "noAddress")
         capture.started, capture.ended = time.time(), 0
@@ -51,7 +51,7 @@ class HttpHandler(BaseDownloadHandler):
         except ConnectFailed as error:
             raise AttemptAborted(Status.CONNECT_FAILED, f"err={error}") from None
         except OSError as error:  # only the spool can raise this
-            self._worker.write_failed(error)
+            self._context.store.write_failed(error)
             raise capture.defer() from None
         finally:
             capture.ended = capture.ended or time.time()

@@ -5,9 +5,11 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
+
+from scrapy.crawler import Crawler
 
 from archivecrawl.fetch.http.connection import Transfer
+from archivecrawl.runtime.component import Shared
 
 #: For WARCs, logs, databases and Python's own needs.
 _RESERVED_FILES = 64
@@ -57,20 +59,14 @@ class FetchProgress:
             self.measured, self.received = now, received
 
 
-class Load:
+class Load(Shared):
     """The fetches under way. A slow one costs only a socket, so another may start beside it."""
 
-    def __init__(self) -> None:
+    def __init__(self, crawler: Crawler | None = None) -> None:
         self._fetches: set[FetchProgress] = set()
         self._slow: set[FetchProgress] = set()
         self._measured = 0.0
         self._most = file_budget().fetches
-
-    @classmethod
-    def of(cls, crawler: object) -> "Load":
-        if crawler not in _loads:
-            _loads[crawler] = cls()
-        return _loads[crawler]
 
     @contextmanager
     def fetching(self) -> Iterator[FetchProgress]:
@@ -106,6 +102,3 @@ class Load:
         ]
         if drips:
             min(drips, key=lambda drip: drip[0])[1].time_out()
-
-
-_loads: WeakKeyDictionary[object, Load] = WeakKeyDictionary()

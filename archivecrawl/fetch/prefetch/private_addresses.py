@@ -15,25 +15,21 @@ from archivecrawl.common.urls.addresses import is_private
 from archivecrawl.items import AttemptAborted, Capture, Entry, Status, capture_of, is_address
 from archivecrawl.job.archive.captures import captures_of, read_capture
 from archivecrawl.job.job import Job
-from archivecrawl.runtime.context import job_of
+from archivecrawl.runtime.component import Component
+from archivecrawl.runtime.context import CrawlContext, job_of
 from archivecrawl.runtime.resolver import is_localhost, overridden_address
 from archivecrawl.runtime.secrets.sites import fetch_tables
-from archivecrawl.runtime.worker import Worker
 
 
-class PrivateAddressMiddleware:
+class PrivateAddressMiddleware(Component):
     """Narrows `capture.addresses`, the only ones that the fetch connects to.
 
     A redirect is a capture of its own, and so is robots.txt, so each passes here.
     """
 
     def __init__(self, crawler: Crawler) -> None:
-        self._worker = Worker.of(crawler)
+        self._context = CrawlContext.of(crawler)
         self._has_alerted = False
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
 
     async def process_request(self, request: Request) -> None:
         capture = capture_of(request)
@@ -56,7 +52,7 @@ class PrivateAddressMiddleware:
                 )
 
     async def _may_lead_inward(self, entry: Entry) -> bool:
-        job = self._worker.job
+        job = self._context.job
         if entry.from_private:
             return True
         if entry.is_seed or (entry.is_login_step and _is_login_host(entry.url, job)):
@@ -73,7 +69,7 @@ class PrivateAddressMiddleware:
     def _alert(self, capture: Capture, address: str) -> None:
         if not self._has_alerted:
             self._has_alerted = True
-            self._worker.alert(
+            self._context.control.alert(
                 f"{capture.url[:200]} was refused: it leads to the private address {address}. If "
                 'that is meant, set fetch.private_addresses = "allow". crawl.log shows any others.'
             )

@@ -15,7 +15,7 @@ from archivecrawl.items import Capture
 from archivecrawl.job.config.frontier import PolitenessConfig
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.job.state.ledger import ledger_paths, read_only
-from archivecrawl.runtime.worker import Worker
+from archivecrawl.runtime.context import CrawlContext
 
 #: A longer wait would look like a crawl that hangs, so the status names it; and a still longer one
 #: is worth an alert.
@@ -58,17 +58,17 @@ class _Wait(NamedTuple):
 
 
 class SavedDelays:
-    def __init__(self, worker: Worker) -> None:
-        self._worker = worker
-        worker.ledger.database.define(_SCHEMA)
+    def __init__(self, context: CrawlContext) -> None:
+        self._context = context
+        context.store.ledger.database.define(_SCHEMA)
         self._earlier: dict[str, list[_Wait]] = {}
         #: The long waits, by host: when each ends, and its cause.
         self._long: dict[str, tuple[float, str]] = {}
         self._described, self._description = 0.0, ""
         self._alerted = RecentSet()
-        for host, *values in _unexpired(worker.job.folder):
+        for host, *values in _unexpired(context.job.folder):
             self._earlier.setdefault(host, []).append(wait := _Wait(*values))
-            self._show(host, wait, worker.job.config_for(f"http://{host}/").politeness)
+            self._show(host, wait, context.job.config_for(f"http://{host}/").politeness)
 
     def keep(self, capture: Capture) -> None:
         """Notes the wait that follows a fetch, if its host asked for one."""
@@ -76,11 +76,11 @@ class SavedDelays:
         if not (capture.crawl_delay or retry_after):
             return
         host, wait = capture.entry.host, _Wait(capture.ended, capture.crawl_delay, retry_after)
-        self._worker.ledger.stage(_ADD, (host, *wait))
+        self._context.store.ledger.stage(_ADD, (host, *wait))
         self._show(host, wait, capture.config.politeness)
         seconds = max(wait.crawl_delay, retry_after)
         if seconds >= _NOTICEABLE and self._alerted.add(f"{host} {wait.cause}"):
-            self._worker.alert(_announcement(capture, wait))
+            self._context.control.alert(_announcement(capture, wait))
 
     def describe(self) -> str:
         """The long waits that are not over, for the crawl's status."""
@@ -114,7 +114,7 @@ class SavedDelays:
         until = self.until(host, rules)
         del self._earlier[host]
         if (left := until - time.time()) > _NOTICEABLE:
-            self._worker.alert(
+            self._context.control.alert(
                 f"{host} asked an earlier crawl to wait, and {duration(left)} of that is left. "
                 "politeness.max_retry_after and max_crawl_delay set the longest waits."
             )

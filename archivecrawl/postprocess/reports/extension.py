@@ -6,7 +6,6 @@ import math
 import sqlite3
 import time
 from contextlib import suppress
-from typing import Self
 
 import msgspec
 from scrapy import signals as scrapy_signals
@@ -19,8 +18,10 @@ from archivecrawl.postprocess.reports import progress
 from archivecrawl.postprocess.reports.files import write_reports
 from archivecrawl.postprocess.reports.logs import TakesTooLong
 from archivecrawl.postprocess.reports.progress import PERIOD
-from archivecrawl.runtime.checkpoints import LogFile
-from archivecrawl.runtime.worker import Worker
+from archivecrawl.runtime.component import Component
+from archivecrawl.runtime.context import CrawlContext
+from archivecrawl.runtime.scrapy_internals import spider_closed
+from archivecrawl.runtime.store import LogFile
 
 logger = logging.getLogger(__name__)
 
@@ -28,19 +29,15 @@ logger = logging.getLogger(__name__)
 _AFTER_A_STOP = 2
 
 
-class Reporter:
+class Reporter(Component):
     def __init__(self, crawler: Crawler) -> None:
-        self._crawler = crawler
-        self._worker = Worker.of(crawler)
+        super().__init__(crawler)
+        self._context = CrawlContext.of(crawler)
         self._samples: LogFile | None = None
         self._sampling: asyncio.Task[None] | None = None
         crawler.signals.connect(self._opened, scrapy_signals.spider_opened)
         crawler.signals.connect(self._closed, scrapy_signals.spider_closed)
         crawler.signals.connect(self._stopped, scrapy_signals.engine_stopped)
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
 
     def _opened(self) -> None:
         self._sampling = asyncio.create_task(self._sample_forever())
@@ -58,22 +55,20 @@ class Reporter:
             # A full disk or damaged state is for others to report.
             with suppress(OSError, JobError):
                 line = await asyncio.to_thread(self._sample, due)
-                self._samples = self._samples or self._worker.open_log(progress.LOG)
+                self._samples = self._samples or self._context.store.open_log(progress.LOG)
                 self._samples.write(line)
 
     def _sample(self, when: int) -> str:
-        status = worker_status(self._worker.job.folder, self._worker.name) or JobStatus()
-        sample = progress.sample(when, status, queue_totals(self._worker.run))
+        status = worker_status(self._context.job.folder, self._context.worker.name) or JobStatus()
+        sample = progress.sample(when, status, queue_totals(self._context.worker.run))
         return msgspec.json.encode(sample).decode()
 
     async def _stopped(self) -> None:
-        # A signal during a close that is already under way stops the engine before the spider.
-        while self._crawler.engine.spider:
-            await asyncio.sleep(0.05)
+        await spider_closed(self._crawler)
         try:
             self._report()
         except TakesTooLong:
-            path = self._worker.run.folder.path
+            path = self._context.worker.run.folder.path
             logger.warning("For this run's reports: archivecrawl report %s", path)
         except (OSError, JobError, sqlite3.Error) as error:
             logger.warning("The reports were not written: %s", error)
@@ -81,7 +76,7 @@ class Reporter:
             logger.exception("The reports were not written")
 
     def _report(self) -> None:
-        run = self._worker.run
+        run = self._context.worker.run
         status = read_status(run.folder)
         if status.run != run.id:
             write_reports(run)

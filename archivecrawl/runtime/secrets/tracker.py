@@ -2,15 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 from urllib.parse import unquote, urlsplit
-from weakref import WeakKeyDictionary, proxy
 
 import msgspec
 from scrapy import Request
+from scrapy.crawler import Crawler
 
 from archivecrawl.common.urls import authority
 from archivecrawl.common.urls.parts import userinfo
 from archivecrawl.items import Entry
 from archivecrawl.job.secrets import is_secret_header
+from archivecrawl.runtime.component import Shared
+from archivecrawl.runtime.context import CrawlContext
 from archivecrawl.runtime.secrets.sites import KnownSites, SecretSites
 from archivecrawl.runtime.secrets.values import (
     SecretValues,
@@ -18,27 +20,18 @@ from archivecrawl.runtime.secrets.values import (
     passwords_in_body,
     passwords_in_query,
 )
-from archivecrawl.runtime.worker import Worker
 
 _FACT = "secret-sites"
 
-_trackers: WeakKeyDictionary[Worker, "Secrets"] = WeakKeyDictionary()
 
-
-class Secrets:
+class Secrets(Shared):
     """The fetch stage, or the add-on's recorder, tells it of each request and response."""
 
-    @classmethod
-    def of(cls, worker: Worker) -> "Secrets":
-        if worker not in _trackers:
-            _trackers[worker] = cls(proxy(worker))
-        return _trackers[worker]
-
-    def __init__(self, worker: Worker) -> None:
-        self._worker = worker
-        self.sites = SecretSites(worker.job)
-        self.values = SecretValues(worker.job.config)
-        if saved := worker.get_state(_FACT):
+    def __init__(self, crawler: Crawler) -> None:
+        self._context = context = CrawlContext.of(crawler)
+        self.sites = SecretSites(context.job)
+        self.values = SecretValues(context.job.config)
+        if saved := context.store.get_state(_FACT):
             self.sites.restore(msgspec.json.decode(saved, type=KnownSites))
 
     def find_in(self, request: Request, entry: Entry, *, is_spiders: bool) -> bool:
@@ -96,7 +89,7 @@ class Secrets:
                 self.values.add_header(url, name.decode("latin-1"), value.decode("latin-1"))
 
     def _save(self) -> None:
-        self._worker.put_state(_FACT, msgspec.json.encode(self.sites.known))
+        self._context.store.put_state(_FACT, msgspec.json.encode(self.sites.known))
 
 
 def _own_cookies(request: Request) -> list[str]:

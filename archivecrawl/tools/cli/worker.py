@@ -15,14 +15,14 @@ def work() -> int:
     from scrapy import signals
 
     from archivecrawl.crawl.process import run_to_end
-    from archivecrawl.runtime.worker import Worker
+    from archivecrawl.runtime.context import CrawlContext
     from archivecrawl.tools.cli.crawling import build_crawler, final_status
 
     process, crawler = build_crawler(json.loads(sys.stdin.buffer.readline()))
 
     def stop() -> None:
         asyncio.get_running_loop().remove_reader(sys.stdin)
-        Worker.of(crawler).stop("shutdown")
+        CrawlContext.of(crawler).control.stop("shutdown")
 
     def watch_supervisor() -> None:
         asyncio.get_running_loop().add_reader(sys.stdin, stop)

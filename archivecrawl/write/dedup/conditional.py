@@ -2,7 +2,7 @@
 
 import asyncio
 from email.utils import parsedate
-from typing import NamedTuple, Self
+from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from msgspec.structs import replace
@@ -19,7 +19,8 @@ from archivecrawl.items import Capture, Exchange, Hop, capture_of
 from archivecrawl.job.archive.captures import read_record, resolved
 from archivecrawl.job.secrets import hide_passwords
 from archivecrawl.job.state.runs import all_runs
-from archivecrawl.runtime.worker import Worker
+from archivecrawl.runtime.component import Component
+from archivecrawl.runtime.context import CrawlContext
 from archivecrawl.write.dedup.audit import (
     FILES,
     PAGES,
@@ -42,12 +43,12 @@ class _Earlier(NamedTuple):
     size: int
 
 
-class ConditionalMiddleware:
+class ConditionalMiddleware(Component):
     """After a 304, `capture.original` is the archived response, for extractors and writers."""
 
     def __init__(self, crawler: Crawler) -> None:
-        worker = Worker.of(crawler)
-        self._dedup = Deduplicator.of(worker)
+        context = CrawlContext.of(crawler)
+        self._dedup = Deduplicator.of(crawler)
         self._audit = Audit(crawler, self._dedup.index)
         #: The captures that are fetched whole, to show whether their hosts' 304s are true.
         self._checks: WeakKeyDictionary[Capture, _Earlier] = WeakKeyDictionary()
@@ -55,14 +56,10 @@ class ConditionalMiddleware:
         #: The URLs whose 304 was of another response than the archived one.
         self._doubted = RecentSet()
         # A job's first run would look up every URL, and find none, unless it fetches them again.
-        config = worker.job.config
+        config = context.job.config
         visits_once = config.frontier.order.lower() in ("breadth", "priority")
-        is_first = len(all_runs(worker.job.folder)) == 1 and not config.dedup.sources
+        is_first = len(all_runs(context.job.folder)) == 1 and not config.dedup.sources
         self._may_know_urls = not (is_first and visits_once and not config.frontier.use)
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
 
     def process_request(self, request: Request) -> None:
         capture = capture_of(request)

@@ -6,15 +6,18 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
-from weakref import WeakKeyDictionary, proxy
+from weakref import WeakKeyDictionary
 
 from msgspec.structs import replace
+from scrapy.crawler import Crawler
 
 from archivecrawl.common.http.exchange import RecordLocation
 from archivecrawl.common.warc.blocks import is_chunked
 from archivecrawl.common.warc.digests import digest_of
 from archivecrawl.items import Capture, Exchange
-from archivecrawl.runtime.worker import Worker
+from archivecrawl.runtime.checkpoints import Phase
+from archivecrawl.runtime.component import Shared
+from archivecrawl.runtime.context import CrawlContext
 from archivecrawl.write.dedup.digest_index import (
     ADD_ORIGINALS,
     ADD_VISITS,
@@ -43,42 +46,36 @@ _ANNOTATIONS = {IDENTICAL: "duplicate:digest", NOT_MODIFIED: "duplicate:server-n
 #: Labels the digest of a payload whose SHA-1 is also another payload's.
 _SHA256 = "sha256:"
 
-_deduplicators: WeakKeyDictionary[Worker, "Deduplicator"] = WeakKeyDictionary()
 
-
-class Deduplicator:
-    @classmethod
-    def of(cls, worker: Worker) -> "Deduplicator":
-        if worker not in _deduplicators:
-            _deduplicators[worker] = cls(proxy(worker))
-        return _deduplicators[worker]
-
-    def __init__(self, worker: Worker) -> None:
+class Deduplicator(Shared):
+    def __init__(self, crawler: Crawler) -> None:
+        context = CrawlContext.of(crawler)
         self._shared: SharedOriginals | None = (
-            RedisOriginals(worker.shared) if worker.shared else None
+            RedisOriginals(context.worker.redis) if context.worker.redis else None
         )
         #: For each 304 on its way to the writer: what it confirmed.
         self.confirmed: WeakKeyDictionary[Capture, Original] = WeakKeyDictionary()
-        self._worker = worker
+        self._context = context
         self._is_open = False
-        worker.ledger.database.define(SCHEMA)
+        context.store.ledger.database.define(SCHEMA)
         #: The job's own.
-        self.index = DigestIndex(worker.job.folder)
+        self.index = DigestIndex(context.job.folder)
         self._other_jobs: list[DigestIndex] = []
-        self._imports = Imports(worker.job.folder, lambda message: worker.alert(message))
+        self._imports = Imports(context.job.folder, context.control.alert)
         # By digest: the originals since the last cut, and those of the commit under way.
         self._fresh: dict[str, list[Original]] = {}
         self._committing: dict[str, list[Original]] = {}
-        self.verifier = OriginalVerifier(self.index.warcs, lambda message: worker.alert(message))
+        self.verifier = OriginalVerifier(self.index.warcs, context.control.alert)
 
     async def open(self, is_wanted: Callable[[], bool]) -> None:
-        job = self._worker.job
+        job = self._context.job
         if job.config.dedup.enabled:
             self._other_jobs, files = find_sources(job.folder, job.config.dedup.sources)
             await self._imports.load(files, is_wanted)
         self._is_open = True
-        self._worker.checkpoints.before_commit.append(self._cut)
-        self._worker.checkpoints.after_commit.append(self._committed)
+        self._context.store.checkpoints.register(
+            Phase.DEDUP, before=self._begin_commit, after=self._committed
+        )
 
     def close(self) -> None:
         self._is_open = False
@@ -134,10 +131,10 @@ class Deduplicator:
         if revisit:
             capture.duplicate = revisit.profile
             capture.annotations.append(_ANNOTATIONS[revisit.profile])
-            self._worker.tallies.duplicates += 1
-            self._worker.tallies.bytes_saved += _size_of(capture, exchange)
+            self._context.store.tallies.duplicates += 1
+            self._context.store.tallies.bytes_saved += _size_of(capture, exchange)
         elif capture.digest.startswith(_SHA256):
-            self._worker.alert(
+            self._context.control.alert(
                 f"{capture.url} has the same SHA-1 as a different payload in the archive. "
                 "Both are stored, this one with a SHA-256 as its payload digest."
             )
@@ -147,7 +144,7 @@ class Deduplicator:
         has_validator = b"etag" in exchange.headers or b"last-modified" in exchange.headers
         if has_validator and exchange.status == 200 and original.offset is not None:
             last = LastCapture(date, place.filename, place.offset, original.file, original.offset)
-            self._worker.ledger.stage(ADD_VISITS, (capture.url, last))
+            self._context.store.ledger.stage(ADD_VISITS, (capture.url, last))
 
     def last_capture(self, url: str) -> LastCapture | None:
         """Its files are named as an original's is."""
@@ -222,10 +219,10 @@ class Deduplicator:
             "" if capture.digest == exchange.payload.digest else capture.digest,
         )
         self._fresh.setdefault(original.digest, []).append(original)
-        self._worker.ledger.stage(ADD_ORIGINALS, (key_of(original.digest), original))
+        self._context.store.ledger.stage(ADD_ORIGINALS, (key_of(original.digest), original))
         return original
 
-    def _cut(self) -> None:
+    def _begin_commit(self) -> None:
         for digest, originals in self._fresh.items():
             self._committing.setdefault(digest, []).extend(originals)
         self._fresh = {}

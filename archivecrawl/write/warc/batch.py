@@ -8,12 +8,13 @@ import asyncio
 import logging
 from collections.abc import Sequence
 
+from scrapy.crawler import Crawler
 from warcio.recordloader import ArcWarcRecord
 
 from archivecrawl.common.http.exchange import RecordLocation
 from archivecrawl.items import Capture
 from archivecrawl.job.state.logs import log_time
-from archivecrawl.runtime.worker import Worker
+from archivecrawl.runtime.context import CrawlContext
 from archivecrawl.write.dedup import Deduplicator, Original
 from archivecrawl.write.dedup.original import Revisit
 from archivecrawl.write.masking import Masked, stored_url
@@ -74,17 +75,17 @@ class PendingCapture:
 
 
 class BatchWriter:
-    def __init__(self, worker: Worker, warcs: WarcFileManager) -> None:
-        self._worker = worker
+    def __init__(self, crawler: Crawler, warcs: WarcFileManager) -> None:
+        self._context = CrawlContext.of(crawler)
         self._warcs = warcs
-        self._dedup = Deduplicator.of(worker)
+        self._dedup = Deduplicator.of(crawler)
         self._compressor = Compressor()
 
     async def write(self, batch: list[PendingCapture], warc: WarcFile) -> None:
         """All or nothing. It waits for nothing once the records count as written."""
         for pending in batch:
             self._plan(pending)
-        level, start = self._worker.job.config.warc.gzip_level, warc.file.length
+        level, start = self._context.job.config.warc.gzip_level, warc.file.length
         lead = b"" if start else gzip_fields(self._warcs.warcinfo(warc), level)
         with warc.extending():
             if batch[0].is_large:
@@ -93,7 +94,7 @@ class BatchWriter:
             else:
                 places = warc.append(lead, await self._members(batch, warc, level))
             lines = list(map(PendingCapture.index_line, batch, places))
-        self._worker.tallies.bytes_written += warc.file.length - start
+        self._context.store.tallies.bytes_written += warc.file.length - start
         for pending, place, line in zip(batch, places, lines, strict=True):
             self._warcs.indexes.add(warc.name, line)
             self._note_written(pending, place)

@@ -12,7 +12,7 @@ from archivecrawl.job.archive.manifest import add_to_manifest
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.job.state.files import atomic_write, sync_directory
 from archivecrawl.job.state.ledger import Ledger
-from archivecrawl.runtime.worker import Worker
+from archivecrawl.runtime.context import CrawlContext
 from archivecrawl.write.warc.index import Indexes
 from archivecrawl.write.warc.salvage import Salvage
 
@@ -98,11 +98,11 @@ def losses(closed: list[Closed]) -> str:
     )
 
 
-def report_losses(closed: list[Closed], worker: Worker) -> None:
+def report_losses(closed: list[Closed], context: CrawlContext) -> None:
     if lost := losses(closed):
-        if not worker.accepts_losses:
+        if not context.worker.accepts_losses:
             raise JobError(f"{lost} {LOSS_ADVICE}")
-        worker.alert(lost)
+        context.control.alert(lost)
 
 
 def remove_if_duplicate(path: Path) -> bool:

@@ -8,7 +8,7 @@ from collections import deque
 from scrapy.crawler import Crawler
 
 from archivecrawl import signals
-from archivecrawl.runtime.worker import Worker
+from archivecrawl.runtime.context import CrawlContext
 from archivecrawl.write.warc.batch import IN_MEMORY, BatchWriter, PendingCapture
 from archivecrawl.write.warc.file import WarcFile
 from archivecrawl.write.warc.file_manager import WarcFileManager
@@ -17,9 +17,9 @@ from archivecrawl.write.warc.file_manager import WarcFileManager
 class RotatingWarcWriter:
     def __init__(self, crawler: Crawler, warcs: WarcFileManager) -> None:
         self._signals = crawler.signals
-        self._worker = Worker.of(crawler)
+        self._context = CrawlContext.of(crawler)
         self._warcs = warcs
-        self._writer = BatchWriter(self._worker, warcs)
+        self._writer = BatchWriter(crawler, warcs)
         self._current: WarcFile | None = None
         self._waiting: deque[PendingCapture] = deque()
         self._writing: asyncio.Task[None] | None = None
@@ -60,7 +60,7 @@ class RotatingWarcWriter:
         except (OSError, sqlite3.OperationalError) as error:
             for pending in batch:
                 pending.capture.put_back()
-            self._worker.write_failed(error)
+            self._context.store.write_failed(error)
         except Exception as error:
             await self._isolate(error, batch)
             return
@@ -83,7 +83,7 @@ class RotatingWarcWriter:
 
     @property
     def _room(self) -> float:
-        most = self._worker.job.config.warc.max_size or math.inf
+        most = self._context.job.config.warc.max_size or math.inf
         return most - (self._current.file.length if self._current else 0)
 
     def _rotate(self) -> None:

@@ -18,7 +18,7 @@ from archivecrawl.job.state.amendments import (
     Resume,
 )
 from archivecrawl.job.state.redis_run import RedisRun
-from archivecrawl.runtime.worker import Worker
+from archivecrawl.runtime.context import CrawlContext
 
 _FED_AT_ONCE = 1000
 
@@ -32,11 +32,11 @@ end
 
 
 class Relay:
-    def __init__(self, worker: Worker, shared: RedisRun, settings: BaseSettings) -> None:
-        self._worker = worker
+    def __init__(self, context: CrawlContext, shared: RedisRun, settings: BaseSettings) -> None:
+        self._context = context
         self._shared = shared
-        self._feed = _Feed(settings, worker.job.folder.name)
-        self._journal = Amendments(worker.run)
+        self._feed = _Feed(settings, context.job.folder.name)
+        self._journal = Amendments(context.worker.run)
         # Commands from before this process began were not meant for it.
         self._unpublished = [
             a for a in self._journal.read_new() if not isinstance(a, ControlAmendment)
@@ -68,13 +68,15 @@ class Relay:
             self._journal.append_once(amendment)
         if fed:
             # Taken off the feed only once they are safe. Two workers may both add them: no harm.
-            seeds = list(read_seeds(map(_fed_url, fed), self._feed.key, self._worker.alert))
+            seeds = list(
+                read_seeds(map(_fed_url, fed), self._feed.key, self._context.control.alert)
+            )
             self._journal.append(Add.of(seeds))
             await self.publish()
             await self._shared.call(lambda client: self._feed.remove(client, fed))
         # The others are told first: who sees this worker pause may well switch its machine off.
         await self.publish()
-        self._worker.follow_amendments()
+        self._context.amendments.follow()
         return bool(lines or fed)
 
     def _catch_up(self, amendments: list[Amendment]) -> None:
@@ -83,7 +85,7 @@ class Relay:
         if not isinstance(last, Pause) or last in self._own_pauses:
             return
         if self._shared.joined:
-            self._worker.catch_up(last)
+            self._context.amendments.catch_up(last)
         else:
             self._journal.append(Resume())
 

@@ -18,7 +18,7 @@ from archivecrawl.frontier.stores.redis.relay import Relay
 from archivecrawl.frontier.stores.redis.store import RedisStore
 from archivecrawl.items import Entry
 from archivecrawl.job.state.redis_run import RedisRun
-from archivecrawl.runtime.worker import Worker
+from archivecrawl.runtime.context import CrawlContext
 
 _HOSTS = 2000
 _ENTRIES = 2000
@@ -48,10 +48,10 @@ _SNAPSHOT_EVERY = 5
 
 
 class WorkerStore(RedisStore):
-    def __init__(self, worker: Worker, shared: RedisRun, settings: BaseSettings) -> None:
-        super().__init__(shared, worker.name, worker.job.config.frontier.lease)
-        self._own = worker
-        self._relay = Relay(worker, shared, settings)
+    def __init__(self, context: CrawlContext, shared: RedisRun, settings: BaseSettings) -> None:
+        super().__init__(shared, context.worker.name, context.job.config.frontier.lease)
+        self._context = context
+        self._relay = Relay(context, shared, settings)
         self._snapshot_due = time.monotonic() + 1
 
     async def apply(self, changes: Changes) -> None:
@@ -66,9 +66,11 @@ class WorkerStore(RedisStore):
         grant = await super().renew_leases(request)
         grant.pending |= await self._relay.receive()
         if grant.rewound:
-            self._own.alert("Redis has lost its latest changes. Those URLs will be fetched again.")
+            self._context.control.alert(
+                "Redis has lost its latest changes. Those URLs will be fetched again."
+            )
         if grant.lost:
-            self._own.alert(f"This worker's lease ran out, on {len(grant.lost)} hosts.")
+            self._context.control.alert(f"This worker's lease ran out, on {len(grant.lost)} hosts.")
         return grant
 
     async def close(self) -> None:
@@ -80,5 +82,5 @@ class WorkerStore(RedisStore):
     async def _save_snapshot(self) -> None:
         snapshot = await self._shared.call(partial(take_snapshot, self._shared))
         with suppress(OSError):
-            save_snapshot(self._own.run, self._own.name, snapshot)
+            save_snapshot(self._context.worker.run, self._context.worker.name, snapshot)
         self._snapshot_due = time.monotonic() + _SNAPSHOT_EVERY
