@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from enum import StrEnum
+from enum import Enum, StrEnum, auto
 from functools import lru_cache
 from ipaddress import ip_address
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
@@ -23,6 +24,8 @@ if TYPE_CHECKING:
     from archivecrawl.job.config.model import JobConfig
 
 __all__ = ["Capture", "Entry", "Exchange", "Hop", "Link", "Status", "capture_of"]
+
+logger = logging.getLogger(__name__)
 
 #: The meta key under which a subclass's request keeps its own callback and errback.
 CALLBACKS = "archive_callbacks"
@@ -181,6 +184,17 @@ class AttemptAborted(Exception):
         self.annotation = annotation
 
 
+class Disposition(Enum):
+    """What becomes of a URL once an attempt is over."""
+
+    #: It will not be tried again, and gets its line in crawl.log.
+    DONE = auto()
+    #: It will be tried again.
+    REQUEUED = auto()
+    #: It turned out to need no attempt, or none that should be logged.
+    SKIPPED = auto()
+
+
 @dataclass(init=False, eq=False)
 class Capture:
     """Made when the frontier hands a URL out, filled in by each stage, and handed back once.
@@ -216,6 +230,8 @@ class Capture:
         self.config = config
         #: Numbers the attempts in flight, as Heritrix's threads do.
         self.slot = 0
+        #: False for what the browser, a media pipeline or another project's spider fetches.
+        self.from_frontier = False
 
         #: What earlier captures learned about the host: its addresses, its robots.txt.
         self.host_data: Mapping[str, Any] = host_data or {}
@@ -252,11 +268,9 @@ class Capture:
         #: The profile of its revisit record, as in "identical-payload-digest", if it is one.
         self.duplicate = ""
         self.record: RecordLocation | None = None
-        #: The writers are done with it; and the frontier will hand its URL out again.
+        #: Whether `Finisher.finish` has had it.
         self.processed = False
-        self.requeued = False
-        #: It turned out to need no attempt, so it leaves the frontier without being reported.
-        self.needless = False
+        self.disposition = Disposition.DONE
 
     def __repr__(self) -> str:
         return f"<Capture {int(self.status)} {hide_passwords(self.url)}>"
@@ -267,6 +281,10 @@ class Capture:
         self.mime = exchange.mime
         self.size = exchange.body.size
         self.digest = exchange.payload.digest
+
+    @property
+    def requeued(self) -> bool:
+        return self.disposition is Disposition.REQUEUED
 
     @property
     def is_lookup(self) -> bool:
@@ -297,6 +315,18 @@ class Capture:
             self.status = status
         if annotation:
             self.annotations.append(annotation)
+
+    def fail_with(self, error: BaseException | None) -> None:
+        """Records the exception that ended the download."""
+        from scrapy.exceptions import IgnoreRequest  # most commands never import Scrapy
+
+        if isinstance(error, AttemptAborted):
+            self.fail(error.status, error.annotation)
+        elif isinstance(error, IgnoreRequest):
+            self.fail(Status.BLOCKED_BY_PROCESSOR)
+        else:
+            logger.error("Fetching %s failed", self.url, exc_info=error)
+            self.fail(Status.RUNTIME_EXCEPTION, f"err={type(error).__name__}")
 
     def put_back(self) -> None:
         """Makes as if nothing had been received, so that the URL is fetched again."""

@@ -1,15 +1,9 @@
 """The signals through which the stages meet, in the order of a URL's way."""
 
-#: (capture) A capture will pass through no callback of ours, and needs writing.
-capture_unclaimed = object()
-
 #: (capture) The downloader has a response for it, and is done with its connection.
 download_finished = object()
 
-#: (captures) Their records have been written, and must be committed together with their outcomes.
-captures_written = object()
-
-#: (capture) The writers are done with a capture. Sent once for each attempt at a URL.
+#: (capture) The frontier has been told how an attempt ended. Sent for retried attempts too.
 attempt_finished = object()
 
 #: (capture) A URL will not be tried again. Receivers must not wait: what they record is committed

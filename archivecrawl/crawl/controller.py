@@ -19,7 +19,8 @@ from archivecrawl.common.errors import JobError
 from archivecrawl.crawl.adoption import adopt_absent_workers
 from archivecrawl.crawl.disk import Disk, Disks, is_disk_full
 from archivecrawl.crawl.outcome import outcome
-from archivecrawl.frontier import Frontier, FrontierStatus
+from archivecrawl.frontier import FrontierStatus
+from archivecrawl.frontier.scheduler import scheduler_of
 from archivecrawl.job.state.amendments import Amendment, Pause, Resume, Stop
 from archivecrawl.job.state.layout import MAIN
 from archivecrawl.job.state.status import (
@@ -31,9 +32,9 @@ from archivecrawl.job.state.status import (
     status_file,
     write_status,
 )
+from archivecrawl.runtime import scrapy_internals
 from archivecrawl.runtime.component import Component
 from archivecrawl.runtime.context import CrawlContext
-from archivecrawl.runtime.scrapy_internals import is_shell
 from archivecrawl.write.recovery import recover_worker
 
 logger = logging.getLogger(__name__)
@@ -123,12 +124,11 @@ class Controller(Component):
 
     async def _tick(self) -> None:
         # The shell opens a spider, but never begins to crawl.
-        is_crawl = not is_shell(self._crawler)
+        is_crawl = not scrapy_internals.is_shell(self._crawler)
         while True:
             for _ in range(_TICKS_PER_STATUS):
                 await asyncio.sleep(_TICK)
-                # Scrapy announces no shutdown until every download is over, so it is watched for.
-                if is_crawl and not self._crawler.crawling:
+                if is_crawl and scrapy_internals.is_shutting_down(self._crawler):
                     self._context.control.stop("shutdown")
                 self._check_disk()
             self._measure(frontier := self._frontier_status())
@@ -212,16 +212,11 @@ class Controller(Component):
 
     def _set_pause(self, reason: str, *, paused: bool) -> None:
         self._pauses = self._pauses | {reason} if paused else self._pauses - {reason}
-        if self._pauses:
-            self._crawler.engine.pause()
-        else:
-            self._crawler.engine.unpause()
+        scrapy_internals.set_paused(self._crawler, paused=bool(self._pauses))
 
     def _frontier_status(self) -> FrontierStatus:
-        # By its frontier, because `isinstance` takes any scheduler for any other.
-        frontier = getattr(self._crawler.engine.scheduler, "frontier", None)
-        if isinstance(frontier, Frontier):
-            return frontier.status()
+        if (scheduler := scheduler_of(self._crawler)) is not None:
+            return scheduler.frontier.status()
         return FrontierStatus(queued=0, pending=False)
 
     def _measure(self, frontier: FrontierStatus) -> None:
@@ -229,7 +224,7 @@ class Controller(Component):
         rates = self._meter.sample(paused=bool(self._pauses))
         status.urls_per_second, status.bytes_per_second = rates
         status.queued = frontier.queued
-        status.connections = len(self._crawler.engine.downloader.active)
+        status.connections = len(scrapy_internals.downloading(self._crawler))
         status.memory = memory()
 
     def _publish(self, state: State, reason: str = "") -> None:

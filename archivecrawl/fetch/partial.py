@@ -12,7 +12,8 @@ from archivecrawl import signals
 from archivecrawl.common.http.exchange import Truncation
 from archivecrawl.common.http.spool import IN_MEMORY
 from archivecrawl.common.status import DISREGARDED, RETRIED
-from archivecrawl.items import AttemptAborted, Capture, Exchange, Status
+from archivecrawl.items import AttemptAborted, Capture, Disposition, Exchange, Status
+from archivecrawl.postprocess.disposition import Finisher
 
 #: What a part's capture and response take in memory, besides its body.
 _OVERHEAD = 10_000
@@ -37,16 +38,16 @@ class PartialDownloads:
     """
 
     def __init__(self, crawler: Crawler) -> None:
-        self._crawler = crawler
+        self._finisher = Finisher.of(crawler)
         #: By the entry's key, the oldest first.
         self._parts: dict[str, _Part] = {}
         #: A large part keeps a file open, so there is room for one of those for each connection.
         self._room = crawler.settings.getint("CONCURRENT_REQUESTS") * IN_MEMORY
-        self._writing: set[asyncio.Task[None]] = set()
+        self._writing: set[asyncio.Future[None]] = set()
         crawler.signals.connect(self._close, signals.closing)
 
     def after_response(self, capture: Capture, request: Request, response: Response) -> Response:
-        """The response to go on with. Raises a Refusal if the URL is to be tried again instead."""
+        """The response to go on with. Raises AttemptAborted if the URL is to be tried again."""
         exchange, key = capture.exchange, capture.entry.key
         if (
             exchange is None
@@ -112,9 +113,9 @@ class PartialDownloads:
 
     def _write(self, capture: Capture) -> None:
         """Stores an attempt that is not the URL's outcome, and so gets no line in the log."""
-        capture.requeued = True
-        scraper = self._crawler.engine.scraper
-        task = asyncio.create_task(scraper.start_itemproc_async(capture, response=None))
+        capture.disposition = Disposition.REQUEUED
+        capture.from_frontier = False
+        task = self._finisher.write(capture)
         self._writing.add(task)
         task.add_done_callback(self._writing.discard)
 
@@ -126,7 +127,9 @@ class PartialDownloads:
 
 def _is_ours(capture: Capture) -> bool:
     """Whether our frontier handed it out. The browser and prerequisites have their own retries."""
-    return bool(capture.slot) and not (capture.entry.is_prerequisite or capture.config.frontier.use)
+    return capture.from_frontier and not (
+        capture.entry.is_prerequisite or capture.config.frontier.use
+    )
 
 
 def _has_attempts_left(capture: Capture) -> bool:

@@ -10,7 +10,7 @@ from archivecrawl.frontier.order import MAY_BOUNCE, Order
 from archivecrawl.frontier.politeness import delays, health
 from archivecrawl.frontier.stores.host_queue import HostQueue
 from archivecrawl.frontier.stores.leases import Leases
-from archivecrawl.items import DEAD_UNTIL, Capture, Hop, Status
+from archivecrawl.items import DEAD_UNTIL, Capture, Disposition, Hop, Status
 
 logger = logging.getLogger(__name__)
 
@@ -31,7 +31,7 @@ class Outcomes:
         self._network = health.Network()
 
     def settle(self, capture: Capture, queue: HostQueue) -> None:
-        """Finishes the URL, or sets `capture.requeued` and arranges for another attempt."""
+        """Finishes the URL, or requeues it and arranges for another attempt."""
         if capture.prerequisite and queue.prerequisite_count > _MAX_PREREQUISITES:
             capture.status = Status.OTHER_PREREQUISITE_FAILED
         if capture.status == Status.DEFERRED:
@@ -81,14 +81,14 @@ class Outcomes:
                 queue.prerequisites.append(probe)
 
     def _put_back(self, capture: Capture, queue: HostQueue) -> None:
-        capture.requeued = True
+        capture.disposition = Disposition.REQUEUED
         queue.put_back(capture.entry)
         if capture.prerequisite:
             queue.require(capture.prerequisite)
 
     def _retry(self, capture: Capture, queue: HostQueue) -> None:
         entry = capture.entry
-        capture.requeued = True
+        capture.disposition = Disposition.REQUEUED
         due = capture.ended + delays.backoff(entry.attempts, capture.config.retry)
         if delays.holds_up_host(capture):
             queue.host.due = max(queue.host.due, due)

@@ -1,4 +1,4 @@
-"""Ends every capture's way, exactly once, whatever became of it."""
+"""Finishes each capture exactly once, whatever became of it: Heritrix's DispositionProcessor."""
 
 import asyncio
 from typing import Any
@@ -8,62 +8,90 @@ from scrapy.crawler import Crawler
 from twisted.python.failure import Failure
 
 from archivecrawl import signals
-from archivecrawl.items import Capture, Status
-from archivecrawl.runtime.component import Component
-from archivecrawl.runtime.scrapy_internals import CaptureSignal
+from archivecrawl.frontier.scheduler import scheduler_of
+from archivecrawl.items import Capture, Disposition, Status
+from archivecrawl.runtime.checkpoints import Phase
+from archivecrawl.runtime.component import Component, Shared
+from archivecrawl.runtime.context import CrawlContext
+from archivecrawl.runtime.scrapy_internals import CaptureSignal, run_item_pipelines
 
 
-class DispositionPipeline(Component):
-    """Takes what the WARC writer has written from it at once, and the rest as a pipeline behind it.
-
-    An item goes on only at a later turn of the event loop, and a checkpoint in between would
-    commit the records of a URL that is still queued.
-    """
+class Finisher(Shared):
+    """The end of every capture's way: `finish` hands it back to the frontier, and reports it."""
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
-        self._capture_processed = CaptureSignal(crawler, signals.attempt_finished)
+        self._attempt_finished = CaptureSignal(crawler, signals.attempt_finished)
         self._url_finished = CaptureSignal(crawler, signals.url_finished)
-        self._unclaimed: dict[Capture, asyncio.Task[None]] = {}
-        crawler.signals.connect(self._hand_over, signals.captures_written)
-        crawler.signals.connect(self._dropped, scrapy_signals.item_dropped)
-        crawler.signals.connect(self._errored, scrapy_signals.item_error)
-        crawler.signals.connect(self._claim, signals.capture_unclaimed)
+        self._writing: dict[Capture, asyncio.Task[None]] = {}
+        CrawlContext.of(crawler).store.checkpoints.register(Phase.FRONTIER, after=self._write_lost)
 
-    def process_item(self, item: Any) -> Any:
-        if isinstance(item, Capture) and not item.processed:
-            self._hand_over([item])
-        return item
+    def finish(self, captures: list[Capture]) -> None:
+        """Tells the frontier, which queues the links, and then the log and other receivers.
 
-    def _hand_over(self, captures: list[Capture]) -> None:
+        The WARC writer calls this in the step of the event loop that wrote the records, so that
+        no checkpoint can commit them without their outcome. Nothing here may wait.
+        """
+        scheduler = scheduler_of(self._crawler)
         for capture in captures:
             capture.processed = True
-        self._capture_processed.send(captures)
-        self._url_finished.send([c for c in captures if not (c.requeued or c.needless)])
+            is_unscheduled = capture in self._writing and not capture.from_frontier
+            if is_unscheduled and capture.status == Status.DEFERRED and not capture.requeued:
+                # The writer put it back, and it has no queue to go back to.
+                capture.disposition = Disposition.SKIPPED
+            if scheduler is not None:
+                scheduler.finish(capture)
+        self._attempt_finished.send(captures)
+        self._url_finished.send([each for each in captures if each.disposition is Disposition.DONE])
 
-    def _dropped(self, item: Any) -> None:
-        self._unwritten(item, "dropped")
-
-    def _errored(self, item: Any, failure: Failure) -> None:
-        self._unwritten(item, type(failure.value).__name__)
-
-    def _unwritten(self, item: Any, cause: str) -> None:
+    def finish_unwritten(self, item: Any, cause: str = "") -> None:
+        """Finishes a capture that got no WARC record. `cause` says what kept it from the writer."""
         if isinstance(item, Capture) and not item.processed:
             try:
-                item.annotations.append(f"unwritten:{cause}")
+                if cause:
+                    item.annotations.append(f"unwritten:{cause}")
             finally:
-                # A plug-in may have spoiled it, and the crawl would wait for it for ever.
-                self.process_item(item)
+                # A plug-in may have spoiled the annotations, and the crawl must not wait for ever.
+                self.finish([item])
 
-    def _claim(self, capture: Capture) -> None:
-        if capture not in self._unclaimed:
-            self._unclaimed[capture] = asyncio.create_task(self._write(capture))
+    def write(self, capture: Capture) -> asyncio.Future[None]:
+        """Passes a capture that no spider callback yields through the item pipelines.
+
+        The writing goes on even if the result is cancelled, or never awaited.
+        """
+        if capture not in self._writing:
+            self._writing[capture] = asyncio.create_task(self._write(capture))
+        return asyncio.shield(self._writing[capture])
 
     async def _write(self, capture: Capture) -> None:
         if capture.status == Status.NOT_ATTEMPTED:
             capture.fail(Status.BLOCKED_BY_PROCESSOR)
         try:
-            await self._crawler.engine.scraper.start_itemproc_async(capture, response=None)
-            self._unwritten(capture, "replaced")
+            await run_item_pipelines(self._crawler, capture)
+            self.finish_unwritten(capture, "replaced")
         finally:
-            del self._unclaimed[capture]
+            del self._writing[capture]
+
+    async def _write_lost(self) -> None:
+        if (scheduler := scheduler_of(self._crawler)) is not None:
+            for capture in scheduler.lost_captures():
+                self.write(capture)
+
+
+class DispositionPipeline(Component):
+    """Finishes the captures that the WARC writer did not: failures, and those that were dropped."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        self._finisher = Finisher.of(crawler)
+        crawler.signals.connect(self._dropped, scrapy_signals.item_dropped)
+        crawler.signals.connect(self._errored, scrapy_signals.item_error)
+
+    def process_item(self, item: Any) -> Any:
+        self._finisher.finish_unwritten(item)
+        return item
+
+    def _dropped(self, item: Any) -> None:
+        self._finisher.finish_unwritten(item, "dropped")
+
+    def _errored(self, item: Any, failure: Failure) -> None:
+        self._finisher.finish_unwritten(item, type(failure.value).__name__)

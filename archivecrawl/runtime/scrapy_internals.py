@@ -13,6 +13,7 @@ from typing import Any
 
 from pydispatch.dispatcher import getReceivers, liveReceivers  # type: ignore[import-untyped]
 from pydispatch.robustapply import robustApply  # type: ignore[import-untyped]
+from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.settings import SETTINGS_PRIORITIES
 
@@ -33,6 +34,54 @@ def is_one_page_command(crawler: Crawler) -> bool:
 def is_shutting_down(crawler: Crawler) -> bool:
     """Whether Ctrl-C has been pressed. No signal says so until every download is over."""
     return not crawler.crawling
+
+
+def scheduler(crawler: Crawler) -> object:
+    """The engine's scheduler. None until the spider opens."""
+    return crawler.engine.scheduler
+
+
+def downloading(crawler: Crawler) -> set[Request]:
+    """The requests that are in the downloader or its middlewares."""
+    return crawler.engine.downloader.active
+
+
+def is_active(crawler: Crawler, request: Request) -> bool:
+    """Whether a request is being downloaded, or its callback's output processed.
+
+    Scrapy passes a request from the one to the other within a single step of the event loop.
+    """
+    slot = crawler.engine.scraper.slot
+    return request in downloading(crawler) or (slot is not None and request in slot.active)
+
+
+def wake_up_request() -> Request:
+    return Request("data:,", dont_filter=True, meta={"allow_offsite": True})
+
+
+def wake_engine(crawler: Crawler, request: Request) -> None:
+    """Has the engine ask the scheduler for requests now. The scheduler must drop `request`.
+
+    An idle engine asks only every five seconds, or when it is given a request.
+    """
+    if crawler.engine.running and crawler.engine.spider:
+        crawler.engine.crawl(request)
+
+
+async def run_item_pipelines(crawler: Crawler, item: object) -> None:
+    """Processes an item that no callback yielded, with the usual signals."""
+    await crawler.engine.scraper.start_itemproc_async(item, response=None)
+
+
+def is_paused(crawler: Crawler) -> bool:
+    return crawler.engine.paused
+
+
+def set_paused(crawler: Crawler, *, paused: bool) -> None:
+    if paused:
+        crawler.engine.pause()
+    else:
+        crawler.engine.unpause()
 
 
 async def stop_engine(crawler: Crawler, reason: str) -> None:

@@ -83,15 +83,19 @@ class LinkScopeMiddleware(Component):
     ) -> AsyncIterator[Any]:
         async for output in result:
             if isinstance(output, Capture):
-                if is_of_seed := not output.hops.strip("R"):
-                    self._follow_seed(output)
-                if output.links and (undecided := await self._judge_links(output)):
-                    await self._judge_by_address(output, undecided)
-                if is_of_seed:
-                    self._mark_temporary(output)
+                await self.judge_links(output)
             yield output
 
-    async def _judge_links(self, capture: Capture) -> list[Link]:
+    async def judge_links(self, capture: Capture) -> None:
+        """Sorts `capture.links` into `capture.accepted` and `capture.rejected`."""
+        if is_of_seed := not capture.hops.strip(Hop.REDIRECT):
+            self._follow_seed(capture)
+        if capture.links and (undecided := await self._judge_by_url(capture)):
+            await self._judge_by_address(capture, undecided)
+        if is_of_seed:
+            self._mark_temporary(capture)
+
+    async def _judge_by_url(self, capture: Capture) -> list[Link]:
         """Returns those that cannot be judged without their host's address."""
         admitted, undecided, judged = self._scope.admitted, [], 0
         links = self._sessions.limited(capture.links)

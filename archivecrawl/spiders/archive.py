@@ -8,7 +8,7 @@ from typing import Any, Self
 
 from scrapy import Request, Spider
 from scrapy.crawler import Crawler
-from scrapy.exceptions import CloseSpider, IgnoreRequest
+from scrapy.exceptions import CloseSpider
 from scrapy.http import Response
 from scrapy.settings import SETTINGS_PRIORITIES, Settings
 from scrapy.utils.misc import load_object
@@ -16,10 +16,11 @@ from twisted.python.failure import Failure
 
 from archivecrawl.common.errors import JobError, did_you_mean
 from archivecrawl.extract.chain import ExtractorChain
-from archivecrawl.items import CALLBACKS, CAPTURE, AttemptAborted, Capture, Status
+from archivecrawl.items import CALLBACKS, CAPTURE, Capture
 from archivecrawl.runtime.component import Component
 from archivecrawl.runtime.context import CrawlContext
 from archivecrawl.runtime.mode import CrawlMode, crawl_mode
+from archivecrawl.runtime.scrapy_internals import downloading, is_shutting_down
 from archivecrawl.spiders import callbacks
 from archivecrawl.spiders.callbacks import SourcePipeline
 
@@ -75,7 +76,7 @@ class ArchiveSpider(Spider):
         capture: Capture = response.meta[CAPTURE]
         if capture.exchange is None:
             capture.fail(response.status, "unwritten:notFetched")
-        await self.extractors.extract(capture, is_last=not self.crawler.engine.downloader.active)
+        await self.extractors.extract(capture, is_last=not downloading(self.crawler))
         if type(self).parse is not ArchiveSpider.parse or CALLBACKS in response.meta:
             # First, so that its requests are queued by the time that this URL is finished.
             async for output in callbacks.on_response(self, response, capture):
@@ -86,16 +87,10 @@ class ArchiveSpider(Spider):
         """Their errback. A URL that was refused, or could not be fetched, is a capture too."""
         request: Request = failure.request  # type: ignore[attr-defined]
         capture: Capture = request.meta[CAPTURE]
-        match failure.value:
-            case AttemptAborted() as aborted:
-                capture.fail(aborted.status, aborted.annotation)
-            case IgnoreRequest():
-                capture.fail(Status.BLOCKED_BY_PROCESSOR)
-            case asyncio.CancelledError() if not self.crawler.crawling:
-                capture.put_back()
-            case error:
-                logger.error("Fetching %s failed", capture.url, exc_info=error)
-                capture.fail(Status.RUNTIME_EXCEPTION, f"err={type(error).__name__}")
+        if isinstance(failure.value, asyncio.CancelledError) and is_shutting_down(self.crawler):
+            capture.put_back()
+        else:
+            capture.fail_with(failure.value)
         if CALLBACKS in request.meta:
             return callbacks.on_failure(failure, request, capture)
         return [capture]

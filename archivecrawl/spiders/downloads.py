@@ -20,15 +20,16 @@ from scrapy.http import Response
 from scrapy.utils.defer import deferred_from_coro, maybe_deferred_to_future
 from twisted.internet.defer import Deferred
 
-from archivecrawl import signals
 from archivecrawl.common.status import DISREGARDED
 from archivecrawl.common.urls import resolve
 from archivecrawl.fetch import downloader
 from archivecrawl.frontier.politeness import delays
+from archivecrawl.frontier.scheduler import frontier_of
 from archivecrawl.items import (
     CAPTURE,
     AttemptAborted,
     Capture,
+    Disposition,
     Entry,
     Hop,
     Link,
@@ -36,6 +37,7 @@ from archivecrawl.items import (
     capture_of,
 )
 from archivecrawl.job.seeds.line import SCHEMES
+from archivecrawl.postprocess.disposition import Finisher
 from archivecrawl.runtime.context import job_of
 from archivecrawl.runtime.interruption import Interruption
 from archivecrawl.spiders import callbacks
@@ -70,10 +72,8 @@ class ArchivingDownloader(downloader.Downloader):
         self._interruption = Interruption(crawler)
         self._hosts: OrderedDict[str, _Host] = OrderedDict()
         self._prerequisites: dict[tuple[str, str], asyncio.Task[Any]] = {}
-        self._writing: dict[Capture, asyncio.Event] = {}
         self._send = self.handlers.download_request_async
         self.handlers.download_request_async = self._send_in_turn  # type: ignore[method-assign]
-        crawler.signals.connect(self._processed, signals.attempt_finished)
 
     def fetch(self, request: Request) -> Deferred[Response | Request]:  # type: ignore[override]
         source = current_source()
@@ -95,7 +95,7 @@ class ArchivingDownloader(downloader.Downloader):
         hop = Hop.REDIRECT if request.meta.get("redirect_times") else Hop.EMBED
         parent = request.meta.get(CAPTURE, source) if hop is Hop.REDIRECT else source
         entry = parent.follow(Link(resolve(request.url) or request.url, hop, "download"))
-        # A payload marks a spider's own request, which is sent as it was made.
+        # `request_data` marks a spider's own request, which is sent as it was made.
         entry.request_data = {"download": True}
         try:
             capture, result = await self._last_attempt(entry, request)
@@ -128,13 +128,13 @@ class ArchivingDownloader(downloader.Downloader):
     async def _last_attempt(
         self, entry: Entry, request: Request | None
     ) -> tuple[Capture, Response | Request | None]:
-        """Fetches and stores a URL, after its prerequisites. Raises Refusal if the crawl stops."""
+        """Fetches and stores a URL, after its prerequisites. A stop raises AttemptAborted."""
         host, detours = self._host(entry.host), 0
         host.has_downloads = True
         while True:
             with self._interruption, suppress(KeyError):  # the frontier may not hold the host
-                scheduler: Any = self.crawler.engine.scheduler
-                host.host_data = {**scheduler.frontier.host_data(entry.host), **host.host_data}
+                known = frontier_of(self.crawler).host_data(entry.host)
+                host.host_data = {**known, **host.host_data}
             capture = Capture(entry, self._job.config_for(entry.url), host.host_data)
             result = await self._attempt(capture, request)
             if capture.status == Status.DEFERRED and (detours := detours + 1) < _MAX_PREREQUISITES:
@@ -146,10 +146,11 @@ class ArchivingDownloader(downloader.Downloader):
             if capture.status == Status.DEFERRED:
                 capture.status = Status.OTHER_PREREQUISITE_FAILED
             entry.attempts += bool(capture.started)
-            capture.requeued = _is_retried(capture)
-            if not capture.requeued:
+            if _is_retried(capture):
+                capture.disposition = Disposition.REQUEUED
+            else:
                 host.host_data.update(capture.host_data_updates)
-            await self._write(capture)
+            await Finisher.of(self.crawler).write(capture)
             if not (capture.requeued or capture.status == Status.DEFERRED):
                 return capture, result
             with self._interruption:
@@ -169,12 +170,8 @@ class ArchivingDownloader(downloader.Downloader):
         request = own.replace(url=url, meta=own.meta | meta) if own else Request(url, meta=meta)
         try:
             result = await maybe_deferred_to_future(self._fetch_one(request))
-        except AttemptAborted as aborted:
-            capture.fail(aborted.status, aborted.annotation)
-        except IgnoreRequest:
-            capture.fail(Status.BLOCKED_BY_PROCESSOR)
         except Exception as error:
-            capture.fail(Status.RUNTIME_EXCEPTION, f"err={type(error).__name__}")
+            capture.fail_with(error)
         else:
             if isinstance(result, Request):
                 result.meta.pop(CAPTURE, None)
@@ -207,16 +204,6 @@ class ArchivingDownloader(downloader.Downloader):
         if len(self._hosts) > _HOSTS_KEPT:
             self._hosts.popitem(last=False)
         return host
-
-    async def _write(self, capture: Capture) -> None:
-        self._writing[capture] = written = asyncio.Event()
-        self.crawler.signals.send_catch_log(signals.capture_unclaimed, capture=capture)
-        await written.wait()
-
-    def _processed(self, capture: Capture) -> None:
-        if written := self._writing.pop(capture, None):
-            capture.needless |= capture.status == Status.DEFERRED  # the writer put it back
-            written.set()
 
 
 def _is_retried(capture: Capture) -> bool:

@@ -10,6 +10,7 @@ from scrapy.crawler import Crawler
 from archivecrawl.items import Capture
 from archivecrawl.runtime.component import Component
 from archivecrawl.runtime.context import CrawlContext
+from archivecrawl.runtime.scrapy_internals import is_shutting_down
 from archivecrawl.write.dedup import Deduplicator, Original
 from archivecrawl.write.masking import Masked, Masker
 from archivecrawl.write.warc.batch import PendingCapture
@@ -37,7 +38,7 @@ class WarcPipeline(Component):
 
     async def open_spider(self) -> None:
         await self._warcs.open()
-        await self._dedup.open(lambda: self._crawler.crawling)
+        await self._dedup.open(lambda: not is_shutting_down(self._crawler))
 
     async def close_spider(self) -> None:
         await self._ordinary.close()

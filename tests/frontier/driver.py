@@ -10,7 +10,7 @@ from archivecrawl.frontier.factory import order_class
 from archivecrawl.frontier.host_frontier import HostQueueFrontier
 from archivecrawl.frontier.stores.redis.store import RedisStore
 from archivecrawl.frontier.stores.sqlite import SqliteStore
-from archivecrawl.items import Capture, Entry, Exchange, Hop, Link
+from archivecrawl.items import Capture, Disposition, Entry, Exchange, Hop, Link
 from archivecrawl.job.config.layers import layer_from_toml, merge
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.job.job import Job
@@ -75,7 +75,8 @@ class Driver:
             named = {k.replace("_", "-").encode(): [v.encode()] for k, v in headers.items()}
             capture.receive(Exchange(status, Spool(), Spool(), headers=named))
         capture.accepted = [Link(k, Hop.LINK) if isinstance(k, str) else Link(*k) for k in links]
-        capture.requeued = not self.frontier.finished(capture)
+        if not self.frontier.finished(capture):
+            capture.disposition = Disposition.REQUEUED
         return capture
 
     def drain(self, answer=lambda entry: {}):

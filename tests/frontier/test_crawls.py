@@ -50,6 +50,28 @@ def test_the_whole_frontier_can_be_replaced(work, web):
     result.assert_whole()
 
 
+FAULTY_FRONTIER = """
+class Faulty(StackFrontier):
+    def finished(self, capture):
+        if capture.url.endswith("/a"):
+            raise KeyError("no such queue")
+        return super().finished(capture)
+"""
+
+
+def test_a_fault_in_the_frontier_fails_the_crawl(work, web):
+    stack = Path(__file__).with_name("stack_frontier.py").read_text()
+    work.write("mine.py", stack + FAULTY_FRONTIER)
+    web["/"] = page("/a")
+    web["/a"] = page("/a/deeper")
+
+    result = work.crawl(web.url(), toml='frontier.use = "mine.Faulty"', code=1)
+
+    assert f"The frontier failed on {web.url('/a')}: KeyError('no such queue')" in result.output
+    assert "disk is full" not in result.output
+    assert web.url("/a") not in [line.url for line in result.log()]
+
+
 @pytest.mark.parametrize(
     ("setting", "message"),
     [

@@ -1,7 +1,6 @@
 """Fetches for the browser, through the same middlewares and handler as for the frontier."""
 
 import asyncio
-import logging
 from collections.abc import Callable, Coroutine
 from contextlib import AsyncExitStack
 from typing import Any
@@ -9,22 +8,19 @@ from typing import Any
 from msgspec.structs import replace
 from scrapy import Request
 from scrapy.crawler import Crawler
-from scrapy.exceptions import IgnoreRequest
 
 from archivecrawl.common.status import DISREGARDED
 from archivecrawl.common.urls import hostname
 from archivecrawl.common.urls.parts import registered_domain
 from archivecrawl.crawl.browser.archived import is_final_answer
-from archivecrawl.crawl.browser.crawl import Crawl
 from archivecrawl.crawl.browser.hosts import Hosts
 from archivecrawl.crawl.browser.requests import BrowserRequest
+from archivecrawl.crawl.browser.stages import StageRunner
 from archivecrawl.frontier.politeness.saved_delays import SavedDelays
-from archivecrawl.items import CAPTURE, AttemptAborted, Capture, Entry, Status
+from archivecrawl.items import CAPTURE, AttemptAborted, Capture, Disposition, Entry, Status
 from archivecrawl.job.config.model import JobConfig
 from archivecrawl.runtime.context import CrawlContext
 from archivecrawl.runtime.interruption import Interruption
-
-logger = logging.getLogger(__name__)
 
 #: DNS, robots.txt with its redirects, and a login with its own.
 _MAX_PREREQUISITES = 30
@@ -32,11 +28,11 @@ _LEAST_TIME = 5
 
 
 class Fetcher:
-    def __init__(self, crawler: Crawler, crawl: Crawl, hosts: Hosts) -> None:
+    def __init__(self, crawler: Crawler, stages: StageRunner, hosts: Hosts) -> None:
         self._crawler = crawler
         self._job = CrawlContext.of(crawler).job
         self._waits = SavedDelays(CrawlContext.of(crawler))
-        self._crawl = crawl
+        self._stages = stages
         self._hosts = hosts
         self._interruption = Interruption(crawler)
         self._under_way: dict[str, asyncio.Task[Capture]] = {}
@@ -111,24 +107,20 @@ class Fetcher:
         )
         try:
             await self._crawler.engine.download_async(scrapy_request)
-        except AttemptAborted as aborted:
-            capture.fail(aborted.status, aborted.annotation)
-        except IgnoreRequest:
-            capture.fail(Status.BLOCKED_BY_PROCESSOR)
         except Exception as error:
-            logger.exception("Fetching %s failed", capture.url)
-            capture.fail(Status.RUNTIME_EXCEPTION, f"err={type(error).__name__}")
+            capture.fail_with(error)
 
     async def _conclude(self, capture: Capture, request: BrowserRequest) -> None:
         capture.annotations += (
             ["browser"] if request.method == "GET" else ["browser", request.method]
         )
         if not capture.entry.is_prerequisite:
-            # The frontier will try it again, and the log is to have its last attempt alone.
-            capture.needless = request.method == "GET" and not is_concluded(capture)
-            await self._crawl.extract(capture)
-            await self._crawl.judge(capture)
-        await self._crawl.write(capture)
+            if request.method == "GET" and not is_concluded(capture):
+                # The frontier will try it again, and the log is to have only its last attempt.
+                capture.disposition = Disposition.SKIPPED
+            await self._stages.extract(capture)
+            await self._stages.judge_links(capture)
+        await self._stages.write(capture)
 
 
 def is_concluded(capture: Capture) -> bool:

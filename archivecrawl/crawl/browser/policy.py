@@ -10,7 +10,7 @@ from scrapy.crawler import Crawler
 
 from archivecrawl import signals
 from archivecrawl.common.urls import UrlPattern, seen_key, target
-from archivecrawl.crawl.browser.crawl import Crawl
+from archivecrawl.crawl.browser.stages import StageRunner
 from archivecrawl.items import RENDER, Capture, Entry, Hop, Link
 from archivecrawl.job.config.model import BrowserConfig
 from archivecrawl.job.state.logs import log_time
@@ -102,8 +102,8 @@ class RenderQueue:
     The renders of any other wait until it has nothing else to fetch.
     """
 
-    def __init__(self, crawler: Crawler, crawl: Crawl, policy: RenderPolicy) -> None:
-        self._crawl = crawl
+    def __init__(self, crawler: Crawler, stages: StageRunner, policy: RenderPolicy) -> None:
+        self._stages = stages
         self._policy = policy
         self._most_hosts = job_of(crawler).config.browser.pool
         self._in_turn: Counter[str] = Counter()
@@ -114,7 +114,7 @@ class RenderQueue:
             self._in_turn -= Counter([render.entry.host])
 
     def _finished(self, capture: Capture) -> None:
-        if not (capture.slot and (reason := self._policy.reason_to_render(capture))):
+        if not (capture.from_frontier and (reason := self._policy.reason_to_render(capture))):
             return
         page = capture.entry
         visits = (page.history or {}).get("visits", 1)
@@ -126,4 +126,4 @@ class RenderQueue:
             self._in_turn[page.host] += 1
         else:
             render.priority = _LAST
-        self._crawl.queue([render])
+        self._stages.queue([render])

@@ -13,16 +13,17 @@ from scrapy.crawler import Crawler
 from archivecrawl import signals
 from archivecrawl.common.errors import JobError
 from archivecrawl.common.http.spool import Spool
-from archivecrawl.crawl.browser.crawl import Crawl
 from archivecrawl.crawl.browser.fetcher import Fetcher
 from archivecrawl.crawl.browser.installed import find_chromium, operator_script
 from archivecrawl.crawl.browser.policy import RenderPolicy, RenderQueue, page_of
 from archivecrawl.crawl.browser.pool import Pool
 from archivecrawl.crawl.browser.responder import BrowserSeenSets, PageResponder
+from archivecrawl.crawl.browser.stages import StageRunner
 from archivecrawl.crawl.browser.tab import Crashed, Hung, RenderResult, Tab
 from archivecrawl.items import (
     AttemptAborted,
     Capture,
+    Disposition,
     Entry,
     Exchange,
     Hop,
@@ -34,6 +35,7 @@ from archivecrawl.rules import Subject
 from archivecrawl.runtime.component import Component
 from archivecrawl.runtime.context import CrawlContext
 from archivecrawl.runtime.interruption import Interruption
+from archivecrawl.runtime.scrapy_internals import is_paused, is_shutting_down
 from archivecrawl.scope.requests import scope_of
 
 #: What ReplayWeb.page knows a picture of a page by.
@@ -51,9 +53,9 @@ class Renderer(Component):
         self._policy = RenderPolicy(job.config.browser)
         self._seen = BrowserSeenSets(crawler)
         self.hosts = self._seen.hosts
-        self._crawl = Crawl(crawler)
-        self._fetcher = Fetcher(crawler, self._crawl, self.hosts)
-        self._queue = RenderQueue(crawler, self._crawl, self._policy)
+        self._stages = StageRunner(crawler)
+        self._fetcher = Fetcher(crawler, self._stages, self.hosts)
+        self._queue = RenderQueue(crawler, self._stages, self._policy)
         self._interruption = Interruption(crawler)
         # A patch completes what earlier runs captured. Any other run makes a picture of its own.
         self._since = "" if self._context.worker.run.is_patch else self._context.worker.run.id
@@ -71,7 +73,11 @@ class Renderer(Component):
         return all(key in self._seen.refused for key in keys)
 
     async def process_item(self, item: Any) -> Any:
-        if isinstance(item, Capture) and item.entry.is_render and not item.needless:
+        if (
+            isinstance(item, Capture)
+            and item.entry.is_render
+            and item.disposition is Disposition.DONE
+        ):
             try:
                 await self._render(item)
             except AttemptAborted as aborted:
@@ -79,7 +85,7 @@ class Renderer(Component):
             except JobError as error:
                 self._context.control.fail(str(error))
             # The signal that stops the crawl may have reached the browser first.
-            if self._context.control.stopping or not self._crawler.crawling:
+            if self._context.control.stopping or is_shutting_down(self._crawler):
                 item.put_back()
         return item
 
@@ -110,7 +116,7 @@ class Renderer(Component):
             render.entry.context, render.host_data, finds
         )
         if result.screenshot:
-            await self._crawl.write(_picture(page, result.screenshot))
+            await self._stages.write(_picture(page, result.screenshot))
         with suppress(AttemptAborted), self._interruption:
             await host.rest(max(host.delay, page.config.politeness.min_delay))
 
@@ -121,7 +127,7 @@ class Renderer(Component):
         try:
             with self._interruption:
                 async with self.pool.browser() as browser:
-                    while self._crawler.engine.paused:
+                    while is_paused(self._crawler):
                         await asyncio.sleep(_PAUSE_POLL)
                     wants_picture = page.config.browser.screenshots
                     result = await tab.visit(browser, page.url, screenshot=wants_picture)
@@ -152,11 +158,11 @@ class Renderer(Component):
             text = Spool(markup.encode(errors="replace"))
             headers = {b"content-type": [b"text/html; charset=utf-8"]}
             page.exchange = Exchange(200, text, text, headers=headers)
-            await self._crawl.extract(page)
+            await self._stages.extract(page)
         page.url = page.entry.url
         page.links += [Link(url, Hop.LINK, "browser:navigation") for url in result.departures]
         page.links += more
-        await self._crawl.judge(page)
+        await self._stages.judge_links(page)
         entries = [entry for entry in page.outlinks() if not self._seen.has_fetched(entry)]
         self._outlinks[render] = entries
         sure = (entry for entry in entries if not entry.hops.endswith(("X", "I")))
@@ -164,7 +170,7 @@ class Renderer(Component):
 
     def _processed(self, capture: Capture) -> None:
         if capture.entry.is_render:
-            self._crawl.queue(self._outlinks.pop(capture, ()))
+            self._stages.queue(self._outlinks.pop(capture, ()))
             self._queue.done(capture)
 
 
@@ -178,10 +184,10 @@ def _picture(page: Capture, png: bytes) -> Capture:
 
 class SkipFetchMiddleware(Component):
     def process_request(self, request: Request) -> None:
-        # Only what the frontier handed out has a slot.
-        if (capture := capture_of(request)) and capture.slot:
-            capture.needless = self._renderer.is_needless(capture)
-            if capture.needless or capture.entry.is_render:
+        if (capture := capture_of(request)) and capture.from_frontier:
+            if is_needless := self._renderer.is_needless(capture):
+                capture.disposition = Disposition.SKIPPED
+            if is_needless or capture.entry.is_render:
                 raise AttemptAborted(Status.NOT_ATTEMPTED)
 
     @cached_property

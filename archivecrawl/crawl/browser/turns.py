@@ -21,8 +21,7 @@ class Turns(Component):
         self._taken: dict[Request, tuple[Capture, AsyncExitStack]] = {}
 
     async def process_request(self, request: Request) -> None:
-        # Only what the frontier handed out has a slot.
-        if (capture := capture_of(request)) and capture.slot and not capture.is_lookup:
+        if (capture := capture_of(request)) and capture.from_frontier and not capture.is_lookup:
             host, turn = self._hosts[capture.entry.host], AsyncExitStack()
             with self._interruption:
                 await turn.enter_async_context(host.frontiers_turn(capture.crawl_delay))

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from scrapy import Request
 from scrapy import signals as scrapy_signals
@@ -18,7 +18,8 @@ from archivecrawl.crawl.browser.policy import render_of
 from archivecrawl.crawl.browser.requests import BrowserRequest
 from archivecrawl.crawl.patch.logs import deserves_retry, read_logs
 from archivecrawl.crawl.patch.survey import Survey
-from archivecrawl.items import AttemptAborted, Entry, Hop, Status, capture_of
+from archivecrawl.frontier.scheduler import frontier_of
+from archivecrawl.items import AttemptAborted, Disposition, Entry, Hop, Status, capture_of
 from archivecrawl.job.state.patches import crawl_and_patches, read_patch_state, write_patch_state
 from archivecrawl.runtime.component import Component
 from archivecrawl.runtime.context import CrawlContext
@@ -50,8 +51,12 @@ class Patcher(Component):
 
     def process_request(self, request: Request) -> None:
         # Only what the frontier handed out has a slot.
-        if (capture := capture_of(request)) and capture.slot and self._is_needless(capture.entry):
-            capture.needless = True
+        if (
+            (capture := capture_of(request))
+            and capture.from_frontier
+            and self._is_needless(capture.entry)
+        ):
+            capture.disposition = Disposition.SKIPPED
             raise AttemptAborted(Status.NOT_ATTEMPTED)
 
     def _is_needless(self, entry: Entry) -> bool:
@@ -96,7 +101,7 @@ class Patcher(Component):
     async def _patch(self) -> None:
         run, patch_state = self._context.worker.run, self._patch_state
         runs, survey = crawl_and_patches(run), self._survey
-        scheduler: Any = self._crawler.engine.scheduler
+        frontier = frontier_of(self._crawler)
         tried: set[str] = set()
         while True:
             await self._until_fetched()
@@ -115,7 +120,7 @@ class Patcher(Component):
             if not entries or patch_state.rounds >= _MAX_ROUNDS:
                 break
             tried.update(*(gaps.missing for gaps in new), (entry.key for entry in entries))
-            scheduler.frontier.add(entries)
+            frontier.add(entries)
             patch_state.rounds += 1
         patch_state.after = survey.coverage
         write_patch_state(run, patch_state)

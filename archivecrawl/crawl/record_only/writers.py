@@ -11,7 +11,7 @@ from scrapy.utils.misc import build_from_crawler, load_object
 
 from archivecrawl.crawl.install.processors import writers
 from archivecrawl.items import Capture, Status
-from archivecrawl.postprocess.disposition import DispositionPipeline
+from archivecrawl.postprocess.disposition import Finisher
 from archivecrawl.runtime.component import Component
 from archivecrawl.runtime.context import CrawlContext
 
@@ -26,7 +26,7 @@ class WriterChain(Component):
 
     def __init__(self, crawler: Crawler) -> None:
         self._context = CrawlContext.of(crawler)
-        self._disposition = DispositionPipeline(crawler)
+        self._finisher = Finisher.of(crawler)
         pipelines = []
         for component in build_component_list(writers(self._context.job)):
             try:
@@ -55,5 +55,5 @@ class WriterChain(Component):
                 capture.annotations.append("unwritten:writeFailed")
                 break
             await asyncio.sleep(_WAIT_FOR_ROOM)
-        self._disposition.process_item(capture)
+        self._finisher.finish_unwritten(capture)
         return capture

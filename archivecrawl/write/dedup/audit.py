@@ -5,11 +5,11 @@ import random
 import re
 from collections import Counter
 from collections.abc import Iterable
-from typing import Any
 
 from msgspec.structs import replace
 from scrapy.crawler import Crawler
 
+from archivecrawl.frontier.scheduler import frontier_of
 from archivecrawl.items import Entry, Exchange
 from archivecrawl.runtime.context import CrawlContext
 from archivecrawl.write.dedup.digest_index import ADD_DISTRUSTED, ADD_UNCHANGED, DigestIndex
@@ -98,8 +98,7 @@ class Audit:
 
     def _fetch_again(self, entries: list[Entry]) -> None:
         """Each gets a key of its own, because the frontier has seen its URL."""
-        scheduler: Any = self._crawler.engine.scheduler
-        scheduler.frontier.add(
+        frontier_of(self._crawler).add(
             replace(entry, key=f"whole:{entry.url}", priority=0, due=0, attempts=0)
             for entry in entries
         )

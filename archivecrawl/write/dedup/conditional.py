@@ -79,7 +79,7 @@ class ConditionalMiddleware(Component):
             return
         self._checks[capture] = earlier
         # The browser's requests have no slot, and no queue to go back to after a false 304.
-        if capture.slot:
+        if capture.from_frontier:
             request.headers.update({name: UNMET_CONDITIONS[name] for name in headers})
 
     async def process_response(self, request: Request, response: Response) -> Response:
@@ -112,7 +112,7 @@ class ConditionalMiddleware(Component):
 
     async def _conclude_check(self, capture: Capture, earlier: _Earlier) -> None:
         host, kind, url = capture.entry.host, kind_of(earlier.head), hide_passwords(capture.url)
-        if capture.status == 304 and capture.slot:
+        if capture.status == 304 and capture.from_frontier:
             evidence = f"it did so for {url} when asked about a version that never existed"
             await self._audit.distrust(host, (PAGES, FILES), evidence)
             capture.put_back()

@@ -7,7 +7,7 @@ from collections import deque
 
 from scrapy.crawler import Crawler
 
-from archivecrawl import signals
+from archivecrawl.postprocess.disposition import Finisher
 from archivecrawl.runtime.context import CrawlContext
 from archivecrawl.write.warc.batch import IN_MEMORY, BatchWriter, PendingCapture
 from archivecrawl.write.warc.file import WarcFile
@@ -16,7 +16,7 @@ from archivecrawl.write.warc.file_manager import WarcFileManager
 
 class RotatingWarcWriter:
     def __init__(self, crawler: Crawler, warcs: WarcFileManager) -> None:
-        self._signals = crawler.signals
+        self._finisher = Finisher.of(crawler)
         self._context = CrawlContext.of(crawler)
         self._warcs = warcs
         self._writer = BatchWriter(crawler, warcs)
@@ -65,8 +65,7 @@ class RotatingWarcWriter:
             await self._isolate(error, batch)
             return
         else:
-            captures = [pending.capture for pending in batch]
-            self._signals.send_catch_log(signals.captures_written, captures=captures)
+            self._finisher.finish([pending.capture for pending in batch])
             # A spider may yet download as it closes, to log out, and nothing closes us again.
             if self._room <= 0 or self._is_closed:
                 self._rotate()
