@@ -100,12 +100,18 @@ ARCHIVE_SPIDER: dict[str, Any] = {
     "LOG_FORMATTER": "archivecrawl.postprocess.stats.LogFormatter",
 }
 
+_HOST_GATE = Builtin(1_000_000, "host-gate", "frontier.politeness.gate.HostGateMiddleware")
+
+#: Added for a subclass of the spider, whose callbacks and item pipelines may download too.
+SUBCLASS_DOWNLOADER = "archivecrawl.spiders.downloads.ArchivingDownloader"
+SUBCLASS = {"DOWNLOADER_MIDDLEWARES": (_HOST_GATE,)}
+
 #: Added when pages are opened in a browser. The renderer is a pipeline, so that a page that waits
 #: for the browser takes up none of the crawl's connections.
 BROWSER = {
     "DOWNLOADER_MIDDLEWARES": (
         Builtin(2, "browser", "crawl.browser.renderer.SkipFetchMiddleware"),
-        Builtin(1_000_000, "browser", "crawl.browser.turns.Turns"),
+        _HOST_GATE,
     ),
     "ITEM_PIPELINES": (Builtin(0, "browser", "crawl.browser.renderer.Renderer"),),
 }

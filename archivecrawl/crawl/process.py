@@ -3,17 +3,16 @@
 import asyncio
 import gc
 import resource
-import sys
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
-from scrapy import signals
-from scrapy.crawler import Crawler, CrawlerProcessBase
+from scrapy.crawler import Crawler
 
 from archivecrawl.common.errors import JobError
 from archivecrawl.crawl.disk import is_disk_full
 from archivecrawl.runtime.context import job_of
+from archivecrawl.runtime.scrapy_internals import CrawlerProcessBase
 
 _OPEN_FILES = 65536
 # A crawl makes few cycles and many short-lived objects; the default of 700 wastes time on them.
@@ -28,7 +27,6 @@ def run_to_end(process: CrawlerProcessBase, crawler: Crawler, arguments: Mapping
     gc.freeze()
     gc.set_threshold(_GC_THRESHOLD)
     gc.enable()
-    crawler.signals.connect(_stop_listing_generators, signals.engine_started)
     crawl = process.crawl(crawler, **arguments)
     process.start()
     if not isinstance(crawl, asyncio.Task) or not crawl.done() or crawl.cancelled():
@@ -41,11 +39,3 @@ def run_to_end(process: CrawlerProcessBase, crawler: Crawler, arguments: Mapping
             if is_disk_full(cause):
                 raise JobError(f"Cannot use {job_of(crawler).folder.path}: the disk is full.")
         raise error
-
-
-def _stop_listing_generators() -> None:
-    """The event loop lists them, to close any that are left when it ends.
-
-    Scrapy makes a dozen for each response, and runs each to its end.
-    """
-    sys.set_asyncgen_hooks(firstiter=None)

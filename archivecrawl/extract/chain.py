@@ -8,7 +8,6 @@ from contextlib import nullcontext
 from typing import Generic, Self, TypeVar
 
 from scrapy.crawler import Crawler
-from scrapy.utils.conf import build_component_list
 from scrapy.utils.misc import build_from_crawler, load_object
 
 from archivecrawl.extract.document import Document, Extractor
@@ -16,6 +15,7 @@ from archivecrawl.extract.readers import LARGE, Readers, Reading
 from archivecrawl.extract.sniff import Format
 from archivecrawl.items import AttemptAborted, Capture
 from archivecrawl.runtime.interruption import Interruption
+from archivecrawl.runtime.scrapy_internals import build_component_list
 
 logger = logging.getLogger(__name__)
 

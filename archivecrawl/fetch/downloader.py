@@ -1,7 +1,6 @@
 """Scrapy's downloader without its queues, which the frontier has made needless."""
 
 import logging
-from collections import deque
 from functools import cached_property
 
 from scrapy import Request, signals
@@ -12,11 +11,15 @@ from scrapy.utils.defer import deferred_from_coro
 from twisted.internet.defer import Deferred
 from twisted.python.failure import Failure
 
-from archivecrawl.fetch import hooks
 from archivecrawl.fetch.http.load import Load, file_budget
 from archivecrawl.fetch.partial import PartialDownloads
 from archivecrawl.items import capture_of
-from archivecrawl.runtime.scrapy_internals import CaptureSignal, has_receivers
+from archivecrawl.runtime.scrapy_internals import (
+    CaptureSignal,
+    download_directly,
+    has_receivers,
+    join_own_hooks,
+)
 from archivecrawl.signals import download_finished
 
 logger = logging.getLogger(__name__)
@@ -44,12 +47,7 @@ class Downloader(downloader.Downloader):
                 "The limit on open files allows only %d connections. `ulimit -n` raises it.",
                 self.total_concurrency,
             )
-        methods = self.middleware.methods
-        for name, join in (
-            ("process_request", hooks.one_process_request),
-            ("process_response", hooks.one_process_response),
-        ):
-            methods[name] = deque(hooks.joined(methods[name], join))
+        join_own_hooks(self)
 
     @cached_property
     def _is_watched(self) -> bool:
@@ -58,9 +56,7 @@ class Downloader(downloader.Downloader):
     def fetch(self, request: Request) -> Deferred[Response | Request]:  # type: ignore[override]
         if self._is_watched:
             return super().fetch(request).addBoth(self._leave, request)
-        self.active.add(request)
-        download = self.middleware.download_async(self.handlers.download_request_async, request)
-        return deferred_from_coro(download).addBoth(self._leave, request)
+        return deferred_from_coro(download_directly(self, request)).addBoth(self._leave, request)
 
     def needs_backout(self) -> bool:
         return self._load.is_full(len(self.active), self.total_concurrency)

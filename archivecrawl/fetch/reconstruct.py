@@ -5,12 +5,12 @@ from http.client import responses
 
 from scrapy import Request
 from scrapy.http import Response
-from scrapy.responsetypes import responsetypes
 
 from archivecrawl.common.http.exchange import Truncation
 from archivecrawl.common.http.spool import Spool
 from archivecrawl.fetch.http.request import LOGIN_BODY, join_head, serialize
 from archivecrawl.items import Capture, Exchange, capture_of
+from archivecrawl.runtime.scrapy_internals import responsetypes
 
 
 def media_type(url: str) -> str:

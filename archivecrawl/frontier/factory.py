@@ -6,7 +6,7 @@ from scrapy.utils.misc import build_from_crawler
 from archivecrawl.common.errors import JobError, did_you_mean
 from archivecrawl.frontier.host_frontier import HostQueueFrontier
 from archivecrawl.frontier.order import Order, PriorityOrder
-from archivecrawl.frontier.politeness.saved_delays import SavedDelays
+from archivecrawl.frontier.politeness.gate import HostGate
 from archivecrawl.frontier.protocol import Frontier
 from archivecrawl.frontier.queue_view import frontier_file
 from archivecrawl.frontier.revisit import RevisitOrder
@@ -30,9 +30,7 @@ def build_frontier(crawler: Crawler) -> Frontier:
         frontier: Frontier = build_from_crawler(frontier_class(job), crawler)
         return frontier
     store, order = _store(context, crawler), order_class(job)(job.config)
-    return HostQueueFrontier(
-        job, store, order, context.control.alert, saved_delays=SavedDelays(context)
-    )
+    return HostQueueFrontier(job, store, order, context.control.alert, gate=HostGate.of(crawler))
 
 
 def _store(context: CrawlContext, crawler: Crawler) -> Store:

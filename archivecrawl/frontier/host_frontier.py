@@ -18,9 +18,9 @@ from archivecrawl.frontier.budgets import Allowance, Budgets
 from archivecrawl.frontier.order import Order
 from archivecrawl.frontier.outcomes import Outcomes
 from archivecrawl.frontier.politeness import delays
+from archivecrawl.frontier.politeness.gate import HostGate
 from archivecrawl.frontier.politeness.health import REFUSING
 from archivecrawl.frontier.politeness.ready_queues import ADDRESS, ReadyQueues, Server
-from archivecrawl.frontier.politeness.saved_delays import SavedDelays
 from archivecrawl.frontier.protocol import Frontier, FrontierStatus
 from archivecrawl.frontier.revisit import RevisitOrder
 from archivecrawl.frontier.stores.host_queue import HostQueue
@@ -43,13 +43,13 @@ class HostQueueFrontier(Frontier):
         order: Order,
         alert: Callable[[str], None] = logger.warning,
         clock: Callable[[], float] = time.time,
-        saved_delays: SavedDelays | None = None,
+        gate: HostGate | None = None,
     ) -> None:
         self._job = job
         self._store = store
         self._order = order
         self._clock = clock
-        self._saved_delays = saved_delays
+        self._gate = gate
         self._leases = Leases(store)
         self._ready_queues = ReadyQueues(self._server_name, self._min_delay)
         self._outcomes = Outcomes(self._leases, order, alert, clock)
@@ -135,7 +135,7 @@ class HostQueueFrontier(Frontier):
             refusing=tuple(host for host, why in grant.held.items() if why == REFUSING),
             at_limit=at_limit,
             seed_outcomes=self._budgets.seed_outcomes,
-            waiting=self._saved_delays.describe() if self._saved_delays else "",
+            waiting=self._gate.saved.describe() if self._gate else "",
         )
 
     def host_data(self, host: str) -> Mapping[str, Any]:
@@ -228,11 +228,8 @@ class HostQueueFrontier(Frontier):
         if host.crawl_delay and queue.in_flight:
             return None
         config = self._job.config_for(head.url)
-        if (
-            self._saved_delays
-            and (owed := self._saved_delays.pop_delay(host.name, config.politeness)) > now
-        ):
-            host.due = owed
+        if self._gate and (due := self._gate.due(host.name, config.politeness)) > now:
+            host.due = due
             self._leases.touch(queue)
             self._ready_queues.schedule(queue)
             return None
@@ -267,8 +264,8 @@ class HostQueueFrontier(Frontier):
             server.in_flight -= 1
             if capture.started and not capture.is_lookup:
                 _start_delay(capture, queue, server)
-                if self._saved_delays:
-                    self._saved_delays.keep(capture)
+                if self._gate:
+                    self._gate.record(capture)
             self._ready_queues.schedule_server(server)
 
     def _reopen(self, keys: Iterable[str]) -> None:

@@ -7,15 +7,26 @@ tests/runtime/test_scrapy_internals.py checks each assumption against a stock en
 import asyncio
 import inspect
 import logging
-from collections.abc import Callable, Sequence
+from collections import deque
+from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
+from itertools import groupby
 from typing import Any
 
-from pydispatch.dispatcher import getReceivers, liveReceivers  # type: ignore[import-untyped]
-from pydispatch.robustapply import robustApply  # type: ignore[import-untyped]
+from pydispatch import dispatcher
+from pydispatch.robustapply import robustApply as robustApply
 from scrapy import Request
+from scrapy.core.downloader import Downloader
 from scrapy.crawler import Crawler
+from scrapy.crawler import CrawlerProcessBase as CrawlerProcessBase
+from scrapy.http import Response
+from scrapy.pipelines import ItemPipelineManager as ItemPipelineManager
+from scrapy.responsetypes import responsetypes as responsetypes
 from scrapy.settings import SETTINGS_PRIORITIES
+from scrapy.utils.conf import build_component_list as build_component_list
+from scrapy.utils.datatypes import LocalCache as LocalCache
+from scrapy.utils.misc import arg_to_iter as arg_to_iter
+from scrapy.utils.reactor import is_reactor_installed as is_reactor_installed
 
 logger = logging.getLogger(__name__)
 
@@ -103,11 +114,18 @@ async def spider_closed(crawler: Crawler) -> None:
 
 
 def has_receivers(crawler: Crawler, signal: object) -> bool:
-    return bool(getReceivers(crawler, signal))
+    return bool(dispatcher.getReceivers(crawler, signal))
+
+
+def receivers(crawler: Crawler, signal: object) -> list[Callable[..., Any]]:
+    return list(dispatcher.liveReceivers(dispatcher.getReceivers(crawler, signal)))
 
 
 class CaptureSignal:
-    """Sends as `send_catch_log` does, but works out only once what each receiver takes."""
+    """A signal sent for every URL, where `send_catch_log` would cost more than the receivers do.
+
+    It works out only once which arguments each receiver takes.
+    """
 
     def __init__(self, crawler: Crawler, signal: object) -> None:
         self._crawler = crawler
@@ -117,10 +135,10 @@ class CaptureSignal:
 
     def send(self, captures: Sequence[object]) -> None:
         """Once for each capture. A receiver has them all before the next has any."""
-        connected = getReceivers(self._crawler, self._signal)
+        connected = dispatcher.getReceivers(self._crawler, self._signal)
         if connected != self._connected:
             self._connected = list(connected)
-            self._receivers = [*map(self._adapted, liveReceivers(connected))]
+            self._receivers = [*map(self._adapted, receivers(self._crawler, self._signal))]
         for receiver in self._receivers:
             for capture in captures:
                 try:
@@ -132,3 +150,50 @@ class CaptureSignal:
         if list(inspect.signature(receiver).parameters) == ["capture"]:
             return receiver
         return partial(robustApply, receiver, signal=self._signal, sender=self._crawler)
+
+
+_Hook = Callable[..., Any]
+
+
+def download_directly(downloader: Downloader, request: Request) -> Awaitable[Response | Request]:
+    """`Downloader.fetch` without its slots. The caller must take the request out of `active`."""
+    downloader.active.add(request)
+    return downloader.middleware.download_async(downloader.handlers.download_request_async, request)
+
+
+def join_own_hooks(downloader: Downloader) -> None:
+    """Makes one hook of each run of our middlewares, as Scrapy's checks cost more than they do.
+
+    Ours need no checks: no `process_request` returns anything, and no `process_response` a request.
+    """
+    methods = downloader.middleware.methods
+    for name, join in (("process_request", _one_request), ("process_response", _one_response)):
+        hooks: deque[Any] = deque()
+        for is_ours, run in groupby(filter(None, methods[name]), _is_ours):
+            hooks += [join([(h, inspect.iscoroutinefunction(h)) for h in run])] if is_ours else run
+        methods[name] = hooks
+
+
+def _one_request(hooks: list[tuple[_Hook, bool]]) -> _Hook:
+    async def process_request(request: Request) -> None:
+        for hook, is_async in hooks:
+            if is_async:
+                await hook(request)
+            else:
+                hook(request)
+
+    return process_request
+
+
+def _one_response(hooks: list[tuple[_Hook, bool]]) -> _Hook:
+    async def process_response(request: Request, response: Response) -> Response:
+        for hook, is_async in hooks:
+            response = await hook(request, response) if is_async else hook(request, response)
+        return response
+
+    return process_response
+
+
+def _is_ours(hook: _Hook) -> bool:
+    """A hook that has been given a filter is no longer a method, and so is left alone."""
+    return inspect.ismethod(hook) and type(hook.__self__).__module__.startswith("archivecrawl.")

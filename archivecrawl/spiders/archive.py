@@ -15,6 +15,7 @@ from scrapy.utils.misc import load_object
 from twisted.python.failure import Failure
 
 from archivecrawl.common.errors import JobError, did_you_mean
+from archivecrawl.components import SUBCLASS_DOWNLOADER
 from archivecrawl.extract.chain import ExtractorChain
 from archivecrawl.items import CALLBACKS, CAPTURE, Capture
 from archivecrawl.runtime.component import Component
@@ -100,7 +101,7 @@ def _archive_downloads(settings: Settings) -> None:
     """Only a subclass has callbacks and items to download for, so only it pays for this."""
     # Above the add-on's downloader, and below a project's own.
     priority = SETTINGS_PRIORITIES["addon"] + 1
-    settings.set("DOWNLOADER", "archivecrawl.spiders.downloads.ArchivingDownloader", priority)
+    settings.set("DOWNLOADER", SUBCLASS_DOWNLOADER, priority)
     settings.setdefault_in_component_priority_dict("ITEM_PIPELINES", SourcePipeline, -1_000_000)
 
 

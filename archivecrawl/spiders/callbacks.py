@@ -13,15 +13,14 @@ from weakref import WeakValueDictionary
 
 from scrapy import Request, Spider
 from scrapy.http import Response
-from scrapy.responsetypes import responsetypes
 from scrapy.spidermiddlewares.httperror import HttpError
-from scrapy.utils.misc import arg_to_iter
 from twisted.python.failure import Failure
 
 from archivecrawl.common.status import REDIRECTS
 from archivecrawl.common.urls import resolve_header
 from archivecrawl.frontier.politeness.delays import is_worth_retrying
 from archivecrawl.items import CALLBACKS, CAPTURE, Capture, Exchange, Status
+from archivecrawl.runtime.scrapy_internals import arg_to_iter, responsetypes
 
 _work: ContextVar[tuple[Capture, asyncio.Task[Any]] | None] = ContextVar("source", default=None)
 #: By the identity of each item that is on its way to the pipelines.

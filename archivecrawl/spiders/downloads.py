@@ -2,15 +2,12 @@
 
 These requests go straight to the downloader. They cannot wait in the frontier, since their page is
 in flight until they end, and may be all that keeps its host from being served. So they get their
-prerequisites, delays and retries here.
+prerequisites and retries here, and their delays from the host gate.
 """
 
 import asyncio
-import time
-from collections import OrderedDict
 from contextlib import suppress
 from contextvars import copy_context
-from dataclasses import dataclass, field
 from typing import Any
 
 from scrapy import Request
@@ -24,6 +21,7 @@ from archivecrawl.common.status import DISREGARDED
 from archivecrawl.common.urls import resolve
 from archivecrawl.fetch import downloader
 from archivecrawl.frontier.politeness import delays
+from archivecrawl.frontier.politeness.gate import HostGate
 from archivecrawl.frontier.scheduler import frontier_of
 from archivecrawl.items import (
     CAPTURE,
@@ -43,24 +41,10 @@ from archivecrawl.runtime.interruption import Interruption
 from archivecrawl.spiders import callbacks
 from archivecrawl.spiders.callbacks import current_source, work_on
 
-_HOSTS_KEPT = 5000
 #: DNS, robots.txt with its redirects, and a login with its own.
 _MAX_PREREQUISITES = 30
-_POLL = 0.02
 #: For a DOWNLOAD_MAXSIZE of 0, which means no limit.
 _UNLIMITED = 1 << 62
-
-
-@dataclass
-class _Host:
-    """What the frontier's fetches and the downloads share, so that they keep one delay."""
-
-    fetching: int = 0
-    free_at: float = 0
-    has_downloads: bool = False
-    #: Its addresses and its robots.txt. The frontier has these only for hosts that it holds.
-    host_data: dict[str, Any] = field(default_factory=dict)
-    turn: asyncio.Lock = field(default_factory=asyncio.Lock)
 
 
 class ArchivingDownloader(downloader.Downloader):
@@ -70,10 +54,8 @@ class ArchivingDownloader(downloader.Downloader):
         super().__init__(crawler)
         self._job = job_of(crawler)
         self._interruption = Interruption(crawler)
-        self._hosts: OrderedDict[str, _Host] = OrderedDict()
+        self._gate = HostGate.of(crawler)
         self._prerequisites: dict[tuple[str, str], asyncio.Task[Any]] = {}
-        self._send = self.handlers.download_request_async
-        self.handlers.download_request_async = self._send_in_turn  # type: ignore[method-assign]
 
     def fetch(self, request: Request) -> Deferred[Response | Request]:  # type: ignore[override]
         source = current_source()
@@ -129,7 +111,7 @@ class ArchivingDownloader(downloader.Downloader):
         self, entry: Entry, request: Request | None
     ) -> tuple[Capture, Response | Request | None]:
         """Fetches and stores a URL, after its prerequisites. A stop raises AttemptAborted."""
-        host, detours = self._host(entry.host), 0
+        host, detours = self._gate.clock(entry.host), 0
         host.has_downloads = True
         while True:
             with self._interruption, suppress(KeyError):  # the frontier may not hold the host
@@ -179,31 +161,6 @@ class ArchivingDownloader(downloader.Downloader):
                 capture.fail(result.status, "unwritten:notFetched")
             return result
         return None
-
-    async def _send_in_turn(self, request: Request) -> Response:
-        """Once a host has had a download, its fetches go one at a time, each after the delay."""
-        capture = capture_of(request)
-        if capture is None or capture.is_lookup:
-            return await self._send(request)
-        host = self._host(capture.entry.host)
-        if host.has_downloads:
-            with self._interruption:
-                async with host.turn:
-                    while (wait := host.free_at - time.time()) > 0 or host.fetching:
-                        await asyncio.sleep(max(wait, _POLL))
-        host.fetching += 1
-        try:
-            return await self._send(request)
-        finally:
-            host.fetching -= 1
-            waits = delays.delay_after(capture), delays.retry_after(capture)
-            host.free_at = max(host.free_at, capture.ended + max(capture.crawl_delay, *waits))
-
-    def _host(self, name: str) -> _Host:
-        self._hosts[name] = host = self._hosts.pop(name, None) or _Host()
-        if len(self._hosts) > _HOSTS_KEPT:
-            self._hosts.popitem(last=False)
-        return host
 
 
 def _is_retried(capture: Capture) -> bool:

@@ -13,10 +13,9 @@ from archivecrawl.common.status import DISREGARDED
 from archivecrawl.common.urls import hostname
 from archivecrawl.common.urls.parts import registered_domain
 from archivecrawl.crawl.browser.archived import is_final_answer
-from archivecrawl.crawl.browser.hosts import Hosts
 from archivecrawl.crawl.browser.requests import BrowserRequest
 from archivecrawl.crawl.browser.stages import StageRunner
-from archivecrawl.frontier.politeness.saved_delays import SavedDelays
+from archivecrawl.frontier.politeness.gate import HAS_TURN, HostGate
 from archivecrawl.items import CAPTURE, AttemptAborted, Capture, Disposition, Entry, Status
 from archivecrawl.job.config.model import JobConfig
 from archivecrawl.runtime.context import CrawlContext
@@ -28,12 +27,11 @@ _LEAST_TIME = 5
 
 
 class Fetcher:
-    def __init__(self, crawler: Crawler, stages: StageRunner, hosts: Hosts) -> None:
+    def __init__(self, crawler: Crawler, stages: StageRunner) -> None:
         self._crawler = crawler
         self._job = CrawlContext.of(crawler).job
-        self._waits = SavedDelays(CrawlContext.of(crawler))
+        self._gate = HostGate.of(crawler)
         self._stages = stages
-        self._hosts = hosts
         self._interruption = Interruption(crawler)
         self._under_way: dict[str, asyncio.Task[Capture]] = {}
 
@@ -71,30 +69,27 @@ class Fetcher:
         return self._shared(key, lambda: self._fetch(needed, BrowserRequest(needed.url), deadline))
 
     async def _attempt(self, entry: Entry, request: BrowserRequest, deadline: float) -> Capture:
-        host, loop = self._hosts[entry.host], asyncio.get_running_loop()
+        clock, loop = self._gate.clock(entry.host), asyncio.get_running_loop()
         capture = Capture(entry, self._job.config_for(entry.url))
         capture.status = Status.DEFERRED
-        host.close_until(self._waits.until(entry.host, capture.config.politeness))
         async with AsyncExitStack() as turn:
             try:
                 with self._interruption:
                     async with asyncio.timeout_at(deadline):
-                        await turn.enter_async_context(host.turn())
+                        await turn.enter_async_context(self._gate.browser_turn(capture))
             except (TimeoutError, AttemptAborted):
                 return capture
-            if entry.host in self._hosts.held:
+            if entry.host in self._gate.held:
                 return capture
-            capture.host_data, capture.status = host.host_data, Status.NOT_ATTEMPTED
+            capture.host_data, capture.status = clock.host_data, Status.NOT_ATTEMPTED
             capture.config = _with_time_limit(capture.config, request, deadline - loop.time())
             await self._download(capture, request)
-            host.observe(capture)
-            if capture.started and not capture.is_lookup:
-                self._waits.keep(capture)
+            clock.learn(capture)
         return capture
 
     async def _download(self, capture: Capture, request: BrowserRequest) -> None:
         entry = capture.entry
-        meta = {CAPTURE: capture, "verbatim_url": True, "download_slot": entry.host}
+        meta = {CAPTURE: capture, "verbatim_url": True, "download_slot": entry.host, HAS_TURN: True}
         # A page must not act on another site in the name of whoever the crawl logged in as.
         if not entry.is_prerequisite and _site(entry.url) != _site(entry.via):
             meta["dont_merge_cookies"] = True

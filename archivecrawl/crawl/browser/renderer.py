@@ -20,6 +20,7 @@ from archivecrawl.crawl.browser.pool import Pool
 from archivecrawl.crawl.browser.responder import BrowserSeenSets, PageResponder
 from archivecrawl.crawl.browser.stages import StageRunner
 from archivecrawl.crawl.browser.tab import Crashed, Hung, RenderResult, Tab
+from archivecrawl.frontier.politeness.gate import HostGate
 from archivecrawl.items import (
     AttemptAborted,
     Capture,
@@ -52,9 +53,9 @@ class Renderer(Component):
         self._script = operator_script(job)
         self._policy = RenderPolicy(job.config.browser)
         self._seen = BrowserSeenSets(crawler)
-        self.hosts = self._seen.hosts
+        self._gate = HostGate.of(crawler)
         self._stages = StageRunner(crawler)
-        self._fetcher = Fetcher(crawler, self._stages, self.hosts)
+        self._fetcher = Fetcher(crawler, self._stages)
         self._queue = RenderQueue(crawler, self._stages, self._policy)
         self._interruption = Interruption(crawler)
         # A patch completes what earlier runs captured. Any other run makes a picture of its own.
@@ -99,8 +100,8 @@ class Renderer(Component):
         decision = scope_of(self._crawler).judge(Subject.of_entry(entry))
         if decision.rule.startswith("scope.exclude"):
             raise AttemptAborted(Status.OUT_OF_SCOPE, decision.rule)
-        host = self.hosts[entry.host]
-        host.observe(render)
+        clock = self._gate.clock(entry.host)
+        clock.learn(render)
         since = (render.entry.history or {}).get("since", self._since)
         responder = PageResponder(self._context, self._fetcher, self._seen, entry, since)
         try:
@@ -118,7 +119,9 @@ class Renderer(Component):
         if result.screenshot:
             await self._stages.write(_picture(page, result.screenshot))
         with suppress(AttemptAborted), self._interruption:
-            await host.rest(max(host.delay, page.config.politeness.min_delay))
+            await clock.wait(
+                max(self._gate.browser_delay(entry.host), page.config.politeness.min_delay)
+            )
 
     async def _visit(
         self, render: Capture, page: Capture, responder: PageResponder

@@ -9,17 +9,16 @@ from archivecrawl.common.recent import RecentSet
 from archivecrawl.common.urls import resolve, seen_key
 from archivecrawl.crawl.browser import archived
 from archivecrawl.crawl.browser.fetcher import Fetcher, is_concluded
-from archivecrawl.crawl.browser.hosts import Hosts
 from archivecrawl.crawl.browser.requests import BrowserRequest
+from archivecrawl.frontier.politeness.gate import HostGate
 from archivecrawl.items import Capture, Entry, Exchange, Hop, Link, Status
-from archivecrawl.job.state.amendments import Amendment, Hold, Release
 from archivecrawl.runtime.context import CrawlContext, job_of
 
 
 class BrowserSeenSets:
     def __init__(self, crawler: Crawler) -> None:
         config = job_of(crawler).config
-        self.hosts = Hosts(config.browser)
+        self._gate = HostGate.of(crawler)
         #: The keys of what was stored, perhaps too lately to be in an index.
         self.written = RecentSet()
         #: Of what the browser has fetched, and of what it was refused.
@@ -29,7 +28,6 @@ class BrowserSeenSets:
         self.found = RecentSet(200_000)
         self._revisits = config.frontier.order.lower() not in ("breadth", "priority")
         crawler.signals.connect(self._processed, signals.attempt_finished)
-        crawler.signals.connect(self._amended, signals.amended)
 
     def has_fetched(self, entry: Entry) -> bool:
         """Whether the browser has done an entry's work.
@@ -41,16 +39,9 @@ class BrowserSeenSets:
             return False
         return entry.key in self.fetched or entry.key in self.refused
 
-    def _amended(self, amendment: Amendment) -> None:
-        match amendment:
-            case Hold(host=host):
-                self.hosts.held.add(host)
-            case Release(host=host):
-                self.hosts.held.discard(host)
-
     def _processed(self, capture: Capture) -> None:
-        if capture.started and not capture.requeued:
-            self.hosts[capture.entry.host].observe(capture)
+        if capture.started:
+            self._gate.clock(capture.entry.host).learn(capture)
         if capture.record:
             self.written.add(seen_key(capture.url))
         for link in capture.links:

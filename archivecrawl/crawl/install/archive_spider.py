@@ -51,6 +51,8 @@ def install_archive_spider(settings: Settings, job: Job) -> None:
     check_sources(job)
     install_processors(settings, job)
     _install_browser(settings, job)
+    if settings["DOWNLOADER"] == components.SUBCLASS_DOWNLOADER:
+        overlay(settings, components.as_settings(components.SUBCLASS), JOB_PRIORITY)
 
 
 def _install_stages(settings: Settings, job: Job) -> None:

@@ -2,7 +2,6 @@
 
 from scrapy.settings import SETTINGS_PRIORITIES, Settings, default_settings
 from scrapy.utils.asyncio import is_asyncio_available
-from scrapy.utils.reactor import is_reactor_installed
 
 from archivecrawl import components
 from archivecrawl.common.errors import JobError
@@ -14,6 +13,7 @@ from archivecrawl.crawl.install.settings import (
 )
 from archivecrawl.crawl.record_only.handler_compat import TLS_VERSIONS
 from archivecrawl.job.job import Job
+from archivecrawl.runtime.scrapy_internals import is_reactor_installed
 
 #: Code of a project's that only Scrapy's own handler can run, and the schemes that it bears on.
 _NEEDS_STOCK_HANDLER = {

@@ -3,14 +3,14 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from pydispatch import dispatcher  # type: ignore[import-untyped]
 from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 from scrapy.utils.misc import build_from_crawler
 from scrapy.utils.python import global_object_name
 
 from archivecrawl import signals
-from archivecrawl.crawl.processors.wrapper import Method, ProcessorWrapper, cannot_start
+from archivecrawl.crawl.processors.wrapper import ProcessorWrapper, cannot_start
+from archivecrawl.runtime import scrapy_internals
 from archivecrawl.runtime.context import job_of
 
 #: The methods that are called on the members of each dictionary.
@@ -54,14 +54,15 @@ class Adapter:
         wrapper = ProcessorWrapper(
             processor.name, processor.filters, folder, builtin=processor.builtin
         )
-        earlier = _receivers(crawler)
+        earlier = scrapy_internals.receivers(crawler, signals.url_finished)
         instance = _build(processor, crawler)
         methods = {
             hook: getattr(wrapper, hook)(getattr(instance, hook))
             for hook in HOOKS[processor.setting]
             if hasattr(instance, hook)
         }
-        receivers = [receiver for receiver in _receivers(crawler) if receiver not in earlier]
+        connected = scrapy_internals.receivers(crawler, signals.url_finished)
+        receivers = [receiver for receiver in connected if receiver not in earlier]
         for receiver in receivers:
             crawler.signals.disconnect(receiver, signals.url_finished)
         if processor.stage == "postprocess" and not receivers and hasattr(instance, "url_finished"):
@@ -99,8 +100,3 @@ class _Adapted:
 
     def __setattr__(self, name: str, value: Any) -> None:
         setattr(self._adapted_processor, name, value)
-
-
-def _receivers(crawler: Crawler) -> list[Method]:
-    connected = dispatcher.getReceivers(crawler.signals.sender, signals.url_finished)
-    return list(dispatcher.liveReceivers(connected))

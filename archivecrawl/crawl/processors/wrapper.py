@@ -8,7 +8,6 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
-from pydispatch.robustapply import robustApply  # type: ignore[import-untyped]
 from scrapy import Request
 from scrapy.exceptions import CloseSpider, DropItem, IgnoreRequest
 from scrapy.http import Response
@@ -18,6 +17,7 @@ from archivecrawl.common.errors import JobError
 from archivecrawl.crawl.processors.filters import Filter, before_response
 from archivecrawl.items import AttemptAborted, Capture, Status, capture_of
 from archivecrawl.job.folder import JobFolder
+from archivecrawl.runtime.scrapy_internals import robustApply
 
 logger = logging.getLogger(__name__)
 

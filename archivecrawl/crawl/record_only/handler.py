@@ -21,7 +21,6 @@ from scrapy.exceptions import (
     UnsupportedURLSchemeError,
 )
 from scrapy.http import Response
-from scrapy.responsetypes import responsetypes
 from scrapy.utils.httpobj import urlparse_cached
 
 from archivecrawl.common.http.exchange import Truncation
@@ -41,6 +40,7 @@ from archivecrawl.fetch.http.request import proxy_for, serialize
 from archivecrawl.fetch.http.route import Route, endpoint_of
 from archivecrawl.fetch.http.signal_listener import SignalListener, has_signal_receivers
 from archivecrawl.items import Exchange
+from archivecrawl.runtime.scrapy_internals import responsetypes
 
 logger = logging.getLogger(__name__)
 

@@ -13,12 +13,12 @@ from aiohappyeyeballs import AddrInfoType
 from scrapy.exceptions import DownloadFailedError
 from scrapy.http import Headers
 from scrapy.settings import Settings
-from scrapy.utils.datatypes import LocalCache
 from twisted.web.iweb import UNKNOWN_LENGTH
 
 from archivecrawl.common.http.head import Head
 from archivecrawl.fetch.http.connector import Connector
 from archivecrawl.fetch.http.route import Endpoint
+from archivecrawl.runtime.scrapy_internals import LocalCache
 
 _OF_THE_CONNECTION = frozenset(
     b"connection keep-alive proxy-connection te trailers transfer-encoding upgrade".split()

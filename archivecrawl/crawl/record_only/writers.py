@@ -5,8 +5,6 @@ from collections.abc import Callable
 
 from scrapy.crawler import Crawler
 from scrapy.exceptions import DropItem, NotConfigured
-from scrapy.pipelines import ItemPipelineManager
-from scrapy.utils.conf import build_component_list
 from scrapy.utils.misc import build_from_crawler, load_object
 
 from archivecrawl.crawl.install.processors import writers
@@ -14,6 +12,7 @@ from archivecrawl.items import Capture, Status
 from archivecrawl.postprocess.disposition import Finisher
 from archivecrawl.runtime.component import Component
 from archivecrawl.runtime.context import CrawlContext
+from archivecrawl.runtime.scrapy_internals import ItemPipelineManager, build_component_list
 
 _WAIT_FOR_ROOM = 1
 

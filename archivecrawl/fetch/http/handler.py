@@ -8,7 +8,6 @@ from scrapy import Request
 from scrapy.core.downloader.handlers.base import BaseDownloadHandler
 from scrapy.crawler import Crawler
 from scrapy.http import Response
-from scrapy.responsetypes import responsetypes
 
 from archivecrawl.common.http.exchange import Truncation
 from archivecrawl.common.http.parser import HeadTooLong
@@ -23,6 +22,7 @@ from archivecrawl.fetch.http.signal_listener import SignalListener, has_signal_r
 from archivecrawl.items import AttemptAborted, Capture, Entry, Exchange, Status, capture_of
 from archivecrawl.runtime.context import CrawlContext
 from archivecrawl.runtime.interruption import Interruption
+from archivecrawl.runtime.scrapy_internals import responsetypes
 
 _response_class = lru_cache(maxsize=256)(responsetypes.from_mimetype)
 _ip_address = lru_cache(maxsize=1024)(ip_address)

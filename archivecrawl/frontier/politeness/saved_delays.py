@@ -104,16 +104,11 @@ class SavedDelays:
             self._long[host] = max(self._long.get(host, (0, "")), (until, wait.cause))
 
     def until(self, host: str, rules: PolitenessConfig) -> float:
-        """When a wait from before this process ends; 0 if there is none."""
-        return max((wait.until(rules) for wait in self._earlier.get(host, ())), default=0)
-
-    def pop_delay(self, host: str, rules: PolitenessConfig) -> float:
-        """The same, but told only once, and with an alert if it is long."""
+        """When a wait from before this process ends, or 0. A long one is alerted, once."""
         if host not in self._earlier:
             return 0
-        until = self.until(host, rules)
-        del self._earlier[host]
-        if (left := until - time.time()) > _NOTICEABLE:
+        until = max(wait.until(rules) for wait in self._earlier[host])
+        if (left := until - time.time()) > _NOTICEABLE and self._alerted.add(host):
             self._context.control.alert(
                 f"{host} asked an earlier crawl to wait, and {duration(left)} of that is left. "
                 "politeness.max_retry_after and max_crawl_delay set the longest waits."

@@ -9,7 +9,6 @@ from msgspec.structs import replace
 from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import Headers, Response
-from scrapy.responsetypes import responsetypes
 
 from archivecrawl.common.errors import JobError
 from archivecrawl.common.http.spool import IN_MEMORY
@@ -21,6 +20,7 @@ from archivecrawl.job.secrets import hide_passwords
 from archivecrawl.job.state.runs import all_runs
 from archivecrawl.runtime.component import Component
 from archivecrawl.runtime.context import CrawlContext
+from archivecrawl.runtime.scrapy_internals import responsetypes
 from archivecrawl.write.dedup.audit import (
     FILES,
     PAGES,
