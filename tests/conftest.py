@@ -5,7 +5,7 @@ import pytest
 
 pytest.register_assert_rewrite("tests.support")
 
-from tests.support.crawling import ROOT, Workplace  # noqa: E402
+from tests.support.crawling import ROOT, CrawlRunner  # noqa: E402
 from tests.support.web import Web  # noqa: E402
 
 hypothesis.settings.register_profile(
@@ -43,7 +43,7 @@ def web(make_web):
 
 
 @pytest.fixture
-def work(tmp_path):
-    workplace = Workplace(tmp_path)
-    yield workplace
-    workplace.close()
+def runner(tmp_path):
+    runner = CrawlRunner(tmp_path)
+    yield runner
+    runner.close()

@@ -170,7 +170,8 @@ def join_own_hooks(downloader: Downloader) -> None:
     for name, join in (("process_request", _one_request), ("process_response", _one_response)):
         hooks: deque[Any] = deque()
         for is_ours, run in groupby(filter(None, methods[name]), _is_ours):
-            hooks += [join([(h, inspect.iscoroutinefunction(h)) for h in run])] if is_ours else run
+            steps = [(hook, inspect.iscoroutinefunction(hook)) for hook in run]
+            hooks += [join(steps)] if is_ours else [hook for hook, _ in steps]
         methods[name] = hooks
 
 

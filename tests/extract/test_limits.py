@@ -93,7 +93,7 @@ def test_the_loop_runs_while_a_highly_compressed_page_is_read():
     assert short(capture) == ["E:a"]
 
 
-def test_compression_bombs_keep_a_crawl_under_300_mb(work, web):
+def test_compression_bombs_keep_a_crawl_under_300_mb(runner, web):
     # One character beyond the basic plane makes Python keep four bytes for each of the others.
     starts = {
         "/html": "<img src=/1><script>'\U0001f426",
@@ -106,12 +106,12 @@ def test_compression_bombs_keep_a_crawl_under_300_mb(work, web):
     web["/"] = page(*starts)
 
     crawl = [sys.executable, "-m", "archivecrawl", "crawl", "--job", "job", web.url()]
-    peak = work.finish(work.spawn(sys.executable, "-c", PEAK_MEMORY, *crawl)).output.split()[-1]
+    peak = runner.finish(runner.spawn(sys.executable, "-c", PEAK_MEMORY, *crawl)).output.split()[-1]
 
     assert int(peak) * (1 if sys.platform == "darwin" else 1024) < 300_000_000
     assert {"/1", "/2", "/3"} <= set(web.paths())
     for path in starts:
-        assert "extractTrunc:size" in work.archive.line(web.url(path)).annotations
+        assert "extractTrunc:size" in runner.archive.line(web.url(path)).annotations
 
 
 def test_the_pdf_reader_survives_a_bad_file_and_is_replaced_when_it_dies(monkeypatch):

@@ -116,14 +116,14 @@ def visit(browser, proxy, url, width):
     return loaded
 
 
-def test_a_rich_site_replays_with_no_failed_request(work, web):
+def test_a_rich_site_replays_with_no_failed_request(runner, web):
     serve_rich_site(web)
     seed = web.url("/", "birds.test")
-    work.crawl(seed)
+    runner.crawl(seed)
     web.stop()
 
     # As a proxy, because pywb's rewriting of scripts breaks every module.
-    with pywb(work.job, proxy=True) as replay, chromium() as browser:
+    with pywb(runner.job, proxy=True) as replay, chromium() as browser:
         proxy = f"http://127.0.0.1:{replay.port}"
         visits = [visit(browser, proxy, seed, width) for width in (400, 1600)]
 

@@ -48,10 +48,10 @@ HOME = """<!doctype html><meta name="csrf-token" content="9f8e7d6c5b4a">
 COOKIE = "{}\tFALSE\t/\tFALSE\t0\tsession\tabc\n"
 
 
-def test_actions_are_left_wherever_the_crawl_is_logged_in(work, web):
+def test_actions_are_left_wherever_the_crawl_is_logged_in(runner, web):
     web["/"], web["/wiki/Delete"], web.default = response(HOME), page("/posts/6", "/list"), page()
     web["/login"] = response(b"", headers=["Set-Cookie: session=abc"])
-    work.write("jobs/job/cookies.txt", COOKIE.format("file.test"))
+    runner.write("jobs/job/cookies.txt", COOKIE.format("file.test"))
     toml = f"""[fetch]
         allow_actions = ["/polls/"]
         cookie_file = "cookies.txt"
@@ -62,7 +62,7 @@ def test_actions_are_left_wherever_the_crawl_is_logged_in(work, web):
         fetch.headers = {{ X-Api-Key = "b" }}"""
     hosts = ["file.test", "basic.test", "form.test", "key.test"]
 
-    result = work.crawl(*(web.url(host=host) for host in (*hosts, "public.test")), toml=toml)
+    result = runner.crawl(*(web.url(host=host) for host in (*hosts, "public.test")), toml=toml)
 
     for host in hosts:
         session = {"/login", "/sign-out"} if host == "form.test" else set()
@@ -74,7 +74,7 @@ def test_actions_are_left_wherever_the_crawl_is_logged_in(work, web):
 
 
 @pytest.mark.parametrize("is_patch", [False, True])
-def test_a_pages_scripts_change_nothing_either(work, web, is_patch):
+def test_a_pages_scripts_change_nothing_either(runner, web, is_patch):
     program("chromium")
     web["/"] = response("""<script>
         fetch("/seen", {method: "POST", body: "all"});
@@ -82,22 +82,22 @@ def test_a_pages_scripts_change_nothing_either(work, web, is_patch):
         fetch("/items/" + 5);
     </script>""")
     web.default = page()
-    work.write("jobs/job/cookies.txt", COOKIE.format("127.0.0.1"))
+    runner.write("jobs/job/cookies.txt", COOKIE.format("127.0.0.1"))
     toml = 'fetch.cookie_file = "cookies.txt"\n' + ("" if is_patch else 'browser.pages = ["."]')
 
-    result = work.crawl(web.url(), toml=toml)
+    result = runner.crawl(web.url(), toml=toml)
     if is_patch:
-        work.run("patch", "job")
+        runner.run("patch", "job")
 
     assert set(web.paths()) - {"/robots.txt", "/favicon.ico"} == {"/", "/items/5"}
     assert "action:form,browser,POST" in [line.annotations for line in result.log()]
     assert "action:verb" in result.line(web.url("/items/5/delete")).annotations
 
 
-def test_it_logs_out_when_the_run_ends(work, web):
+def test_it_logs_out_when_the_run_ends(runner, web):
     club = Club(web, ["/a", "/users/7/logout", "/logout?key=1"])
 
-    result = work.crawl(web.url(), toml=club.toml)
+    result = runner.crawl(web.url(), toml=club.toml)
 
     assert web.paths().count("/logout?key=1") == 1
     assert (web.hits[-1].path, web.hits[-1].headers["cookie"]) == ("/logout?key=1", "in=1")
@@ -105,12 +105,12 @@ def test_it_logs_out_when_the_run_ends(work, web):
     assert result.capture(web.url("/a")).status == 200
 
 
-def test_it_confirms_the_logout_when_it_is_stopped_by_a_limit(work, web):
+def test_it_confirms_the_logout_when_it_is_stopped_by_a_limit(runner, web):
     club = Club(web, [f"/{n}" for n in range(20)])
     form = '<form method="post"><input type="hidden" name="t" value="1"><button>Yes</button></form>'
     web["/logout"] = lambda hit: page() if hit.body else response(form)
 
-    work.crawl(web.url(), toml=f'limits.urls = 8\n{club.toml}\nlogout = "{web.url("/logout")}"')
+    runner.crawl(web.url(), toml=f'limits.urls = 8\n{club.toml}\nlogout = "{web.url("/logout")}"')
 
     assert [(hit.method, hit.path, hit.body) for hit in web.hits[-2:]] == [
         ("GET", "/logout", b""),

@@ -47,7 +47,7 @@ def credentials(*sites, password="${PASSWORD}"):
     return "".join(table.format(site, password) for site in sites)
 
 
-def test_passwords_and_headers_go_to_their_own_sites_only(work, web, make_web):
+def test_passwords_and_headers_go_to_their_own_sites_only(runner, web, make_web):
     names = ("basic.test", "digest.test", "wrong.test", "keyed.test")
     basic, digest, wrong, keyed = (web.url(host=name) for name in names)
     other_port = make_web()
@@ -58,13 +58,13 @@ def test_passwords_and_headers_go_to_their_own_sites_only(work, web, make_web):
     web["digest.test", "/a?b=c"] = behind_digest(page(), "second")
     web["wrong.test", "/"] = web["/i"] = other_port["/i"] = behind_basic(page())
     web["keyed.test", "/"] = page(embeds=[web.url("/k", "other.test")])
-    work.env |= {"PASSWORD": PASSWORD, "KEY": "k3y"}
+    runner.env |= {"PASSWORD": PASSWORD, "KEY": "k3y"}
     toml = '[fetch]\nheaders = { Accept-Language = "is" }\n'
     toml += credentials(basic, digest) + credentials(wrong, password="n0t-it")
     toml += '[[overrides]]\nmatch = ["keyed.test"]\n'
     toml += 'fetch = { headers = { X-Key = "${KEY}" }, request_records = false }'
 
-    result = work.crawl(basic, digest, wrong, keyed, toml=toml)
+    result = runner.crawl(basic, digest, wrong, keyed, toml=toml)
 
     for url in (basic, f"{basic}a", digest, f"{digest}a?b=c"):
         assert result.capture(url).status == result.line(url).status == 200
@@ -90,7 +90,7 @@ def test_a_sites_path_ends_where_a_segment_does(path, is_sent):
     assert is_within(f"http://a.test{path}", "http://a.test/~al") == is_sent
 
 
-def test_each_url_answers_its_own_challenge_and_a_stale_nonce_is_renewed(work, web):
+def test_each_url_answers_its_own_challenge_and_a_stale_nonce_is_renewed(runner, web):
     def stale(nonce):
         return unauthorized(f'Digest realm="r", nonce="{nonce}", qop="auth", stale=true')
 
@@ -99,16 +99,16 @@ def test_each_url_answers_its_own_challenge_and_a_stale_nonce_is_renewed(work, w
     web.routes |= {path: behind_digest(page(), f"for{path}") for path in paths}
     web["/never"] = lambda hit: stale(len(web.hits))
     web["/slow"] = in_turn(stale(1), stale(2), page())
-    work.env["PASSWORD"] = PASSWORD
+    runner.env["PASSWORD"] = PASSWORD
 
-    result = work.crawl(web.url(), "-s", "politeness.connections=4", toml=credentials(web.url()))
+    result = runner.crawl(web.url(), "-s", "politeness.connections=4", toml=credentials(web.url()))
 
     assert {result.line(web.url(path)).status for path in (*paths, "/slow")} == {200}
     assert (result.line(web.url("/never")).status, web.paths().count("/never")) == (401, 4)
 
 
-def test_a_missing_secret_stops_the_job_before_it_starts(work, web):
-    result = work.crawl(web.url(), toml=credentials(web.url(), password="${UNSET_1}"), code=2)
+def test_a_missing_secret_stops_the_job_before_it_starts(runner, web):
+    result = runner.crawl(web.url(), toml=credentials(web.url(), password="${UNSET_1}"), code=2)
     assert "job.toml: fetch.credentials: the environment variable UNSET_1" in result.output
     assert not web.hits
     assert not result.runs
@@ -128,10 +128,10 @@ def test_a_missing_secret_stops_the_job_before_it_starts(work, web):
         ('[[overrides]]\nmatch = "a.test"\nfetch.proxy = "${UNSET_1}"', r"\[1\].fetch.proxy"),
     ],
 )
-def test_bad_settings_are_named(work, toml, message):
-    work.write("jobs/job/job.toml", toml)
+def test_bad_settings_are_named(runner, toml, message):
+    runner.write("jobs/job/job.toml", toml)
     with pytest.raises(JobError, match=message):
-        check_fetch(load_job(work.job))
+        check_fetch(load_job(runner.job))
 
 
 @pytest.mark.parametrize(

@@ -23,7 +23,7 @@ def cookies(web, host, path):
     return set(filter(None, hit.headers.get("cookie", "").split("; ")))
 
 
-def test_a_files_cookies_go_where_a_browser_would_send_them(work, web):
+def test_a_files_cookies_go_where_a_browser_would_send_them(runner, web):
     expected = {
         "heron.test": {"shared=1", "own=2"},
         "www.heron.test": {"shared=1"},
@@ -31,25 +31,25 @@ def test_a_files_cookies_go_where_a_browser_would_send_them(work, web):
         "localhost": {"local=5"},
         "127.0.0.1": {"literal=6"},
     }
-    work.write("jobs/job/cookies.txt", FILE)
+    runner.write("jobs/job/cookies.txt", FILE)
     web["/"] = page()
-    work.crawl(*(web.url(host=h) for h in expected), toml='fetch.cookie_file = "cookies.txt"')
+    runner.crawl(*(web.url(host=h) for h in expected), toml='fetch.cookie_file = "cookies.txt"')
     assert {host: cookies(web, host, "/") for host in expected} == expected
 
 
-def test_cookies_outlast_a_resume_and_a_site_gets_only_so_many(work, web):
+def test_cookies_outlast_a_resume_and_a_site_gets_only_so_many(runner, web):
     flood = [f"Set-Cookie: c{n}=1" for n in range(300)]
     web["/"] = response('<a href="/a">', headers=["Set-Cookie: big=" + "x" * 5000, *flood])
     web["/a"] = page()
-    work.crawl(web.url(), "-s", "limits.urls=1")
+    runner.crawl(web.url(), "-s", "limits.urls=1")
     assert "/a" not in web.paths()
 
-    work.crawl("--resume")
+    runner.crawl("--resume")
 
     assert cookies(web, "127.0.0.1", "/a") == {f"c{n}=1" for n in range(120, 300)}
 
 
-def test_odd_cookies_go_back_as_a_browser_sends_them(work, web):
+def test_odd_cookies_go_back_as_a_browser_sends_them(runner, web):
     kept = [
         b"latin=\xfe\xf3r",
         "utf=voilà".encode(),
@@ -71,16 +71,16 @@ def test_odd_cookies_go_back_as_a_browser_sends_them(work, web):
     head = b"".join(b"Set-Cookie: %s\r\n" % line for line in kept + dropped)
     web["/"] = page("/a").replace(b"\r\n", b"\r\n" + head, 1)
 
-    work.crawl(web.url("/", "www.heron.test"))
+    runner.crawl(web.url("/", "www.heron.test"))
 
     (header,) = [re.search(b"Cookie: (.*)\r", hit.raw)[1] for hit in web.hits if hit.path == "/a"]
     assert set(header.split(b"; ")) == {line.partition(b";")[0] for line in kept}
 
 
-def test_the_last_word_on_a_cookie_counts_even_for_a_host_without_a_dot(work, web):
+def test_the_last_word_on_a_cookie_counts_even_for_a_host_without_a_dot(runner, web):
     lines = ["gone=1", "gone=; Max-Age=0", "back=; Max-Age=0", "back=2", "own=3; Domain=localhost"]
     web["/"] = response('<a href="/a">', headers=[f"Set-Cookie: {line}" for line in lines])
-    work.crawl(web.url(host="localhost"))
+    runner.crawl(web.url(host="localhost"))
     assert cookies(web, "localhost", "/a") == {"back=2", "own=3"}
 
 
@@ -94,12 +94,12 @@ def test_the_last_word_on_a_cookie_counts_even_for_a_host_without_a_dot(work, we
     ],
     ids=["windows", "pasted", "edited", "wget"],
 )
-def test_a_file_as_people_save_it(work, saved):
-    clean, other = (read_cookie_file(work.write("c.txt", text)) for text in (FILE, saved))
+def test_a_file_as_people_save_it(runner, saved):
+    clean, other = (read_cookie_file(runner.write("c.txt", text)) for text in (FILE, saved))
     assert len(clean) == 7
     assert list(map(vars, other)) == list(map(vars, clean))
 
 
-def test_a_bad_line_is_named_but_not_shown(work):
+def test_a_bad_line_is_named_but_not_shown(runner):
     with pytest.raises(JobError, match=r"c\.txt, line 10: expected domain(?!.*hush)"):
-        read_cookie_file(work.write("c.txt", FILE + "session=hush\n"))
+        read_cookie_file(runner.write("c.txt", FILE + "session=hush\n"))

@@ -7,20 +7,20 @@ from base64 import b64encode
 
 import pytest
 
-from tests.fetch.anomalies import CHUNKED, ODDITIES, OK
+from tests.support.anomalies import CHUNKED, ODDITIES, OK
 from tests.support.archive import digest
 from tests.support.needs import lacking
 from tests.support.tls import server_context
 from tests.support.web import page, redirect, response, stall, then_close
 
 
-def test_odd_responses_are_stored_byte_for_byte_and_read_for_links(work, web):
+def test_odd_responses_are_stored_byte_for_byte_and_read_for_links(runner, web):
     web["/"] = page(*(f"/{name}/" for name in ODDITIES))
     for name, odd in ODDITIES.items():
         wire = odd.interim + odd.sent
         web[f"/{name}/"] = then_close(wire) if odd.closes else wire
 
-    result = work.crawl(web.url())
+    result = runner.crawl(web.url())
 
     records = {record.url: record for record in result.captures()}
     for name, odd in ODDITIES.items():
@@ -34,10 +34,10 @@ def test_odd_responses_are_stored_byte_for_byte_and_read_for_links(work, web):
     result.assert_whole()
 
 
-def test_requests_are_stored_as_the_server_received_them(work, web):
+def test_requests_are_stored_as_the_server_received_them(runner, web):
     web["/"] = response('<a href="/a b/é?q=é|{}#part">', headers=["Set-Cookie: crumb=1"])
 
-    result = work.crawl(web.url(), toml='operator.contact = "https://library.test/crawler"')
+    result = runner.crawl(web.url(), toml='operator.contact = "https://library.test/crawler"')
 
     assert [record.block for record in result.records("request")] == [h.raw for h in web.hits]
     last = web.hits[-1]
@@ -46,34 +46,34 @@ def test_requests_are_stored_as_the_server_received_them(work, web):
     assert {record.headers["WARC-IP-Address"] for record in result.captures()} == {"127.0.0.1"}
 
 
-def test_another_origin_is_told_only_the_referring_origin(work, web):
+def test_another_origin_is_told_only_the_referring_origin(runner, web):
     web["/?token=1"] = page(embeds=["/own.png", web.url("/far.png", "other.test")])
-    work.crawl(web.url("/?token=1"))
+    runner.crawl(web.url("/?token=1"))
     told = {hit.path: hit.headers.get("referer") for hit in web.hits}
     assert (told["/own.png"], told["/far.png"]) == (web.url("/?token=1"), web.url())
 
 
-def test_a_cookie_cannot_add_a_header(work, web):
+def test_a_cookie_cannot_add_a_header(runner, web):
     web["/"] = response('<a href="/next">', headers=["Set-Cookie: a=1\rX-Forged: yes"])
-    work.crawl(web.url())
+    runner.crawl(web.url())
     assert web.hits[-1].path == "/next"
     assert b"\rX-Forged" not in web.hits[-1].raw
 
 
-def test_raw_bytes_in_location_are_escaped_once(work, web):
+def test_raw_bytes_in_location_are_escaped_once(runner, web):
     web["/"] = sent = redirect("/fréttir")
-    result = work.crawl(web.url())
+    result = runner.crawl(web.url())
     assert "/fr%C3%A9ttir" in web.paths()
     assert result.capture(web.url()).block == sent
 
 
-def test_large_bodies_go_through_the_disk_unchanged(work, web):
+def test_large_bodies_go_through_the_disk_unchanged(runner, web):
     body = random.Random(1).randbytes(9_000_000)
     web["/"] = page("/plain", "/chunked")
     web["/plain"] = response(body, content_type="video/mp4")
     web["/chunked"] = CHUNKED + b"%x\r\n%s!\r\n0\r\n\r\n" % (len(body) + 1, body)
 
-    result = work.crawl(web.url())
+    result = runner.crawl(web.url())
 
     for path, payload in (("/plain", body), ("/chunked", body + b"!")):
         record = result.capture(web.url(path))
@@ -82,7 +82,7 @@ def test_large_bodies_go_through_the_disk_unchanged(work, web):
 
 
 @pytest.mark.parametrize("farewell", [b"", response("", "408 Request Timeout")], ids=["", "408"])
-def test_one_connection_serves_many_requests_and_a_stale_one_is_replaced(work, web, farewell):
+def test_one_connection_serves_many_requests_and_a_stale_one_is_replaced(runner, web, farewell):
     web["/"] = page("/a")
     web["/a"] = page("/b")
 
@@ -91,7 +91,7 @@ def test_one_connection_serves_many_requests_and_a_stale_one_is_replaced(work, w
 
     web["/b"] = drop_if_reused
 
-    result = work.crawl(web.url(), "-s", "retry.attempts=1")
+    result = runner.crawl(web.url(), "-s", "retry.attempts=1")
 
     asked = [(hit.path, hit.connection) for hit in web.hits if hit.path != "/favicon.ico"]
     assert asked == [("/robots.txt", 0), ("/", 0), ("/a", 0), ("/b", 0), ("/b", 1)]
@@ -99,7 +99,7 @@ def test_one_connection_serves_many_requests_and_a_stale_one_is_replaced(work, w
     assert (line.status, line.annotations) == (200, "-")
 
 
-def test_each_way_of_being_cut_short_is_kept_and_marked(work, web):
+def test_each_way_of_being_cut_short_is_kept_and_marked(runner, web):
     def endless(hit):
         hit.send(OK + b"\r\n")
         while True:
@@ -119,7 +119,7 @@ def test_each_way_of_being_cut_short_is_kept_and_marked(work, web):
     web.routes |= {"/radio": endless, "/flood": endless, "/reset": reset, "/stalls": stall_in_body}
 
     toml = "[fetch]\ntimeout = 1.5\nmax_time = 3\nmax_size = '200kB'\n[politeness]\nconnections = 4"
-    result = work.crawl(web.url(), toml=toml)
+    result = runner.crawl(web.url(), toml=toml)
 
     for path, mark, start in (
         ("/radio", "time", b"la la"),
@@ -134,20 +134,20 @@ def test_each_way_of_being_cut_short_is_kept_and_marked(work, web):
 
 
 @pytest.mark.parametrize("version", [ssl.TLSVersion.TLSv1, ssl.TLSVersion.TLSv1_3])
-def test_https_with_any_version_and_a_bad_certificate(work, make_web, version):
-    web = make_web(tls=server_context(work.path, version))
+def test_https_with_any_version_and_a_bad_certificate(runner, make_web, version):
+    web = make_web(tls=server_context(runner.path, version))
     web["/"] = sent = page(text="secure")
     url = web.url(host="old.test")
-    assert work.crawl(url).capture(url).block == sent
+    assert runner.crawl(url).capture(url).block == sent
 
 
-def test_ipv6(work, make_web):
+def test_ipv6(runner, make_web):
     try:
         web = make_web("::1")
     except OSError:
         lacking("IPv6 on loopback")
     web["/"] = response('<a href="/next">', headers=["Set-Cookie: crumb=1"])
-    result = work.crawl(web.url())
+    result = runner.crawl(web.url())
     assert result.capture(web.url("/next")).headers["WARC-IP-Address"] == "::1"
     assert web.hits[0].headers["host"] == f"[::1]:{web.port}"
     assert web.hits[-1].headers["cookie"] == "crumb=1"

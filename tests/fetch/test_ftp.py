@@ -55,7 +55,7 @@ class Slow(ThrottledDTPHandler):
         return super().send(data)
 
 
-def test_files_and_listings(work, serve):
+def test_files_and_listings(runner, serve):
     files = {"a b#ð.txt": b"one\r\ntwo\n", "sub/deep/large.bin": LARGE, "sub/empty": b""}
     public = serve(files | {"robots.txt": b"User-agent: *\nDisallow: /vault", "vault/x": b"x"})
     # It has no EPSV, and names an address in PASV that nothing listens on.
@@ -66,7 +66,7 @@ def test_files_and_listings(work, serve):
         ftp_EPSV=lambda self, line: self.respond("500 What?"),
     )
     closed, slow = serve({"f": b""}, password="other"), serve({"f": LARGE}, dtp_handler=Slow)
-    work.env["PASSWORD"] = "hush"
+    runner.env["PASSWORD"] = "hush"
     toml = f"""
         fetch.credentials = [{{ site = "{old}", user = "owl", password = "${{PASSWORD}}" }}]
         [[overrides]]
@@ -78,7 +78,7 @@ def test_files_and_listings(work, serve):
     """
     missing, forged = f"{public}missing", f"{public}a%0D%0ADELE%20b"
 
-    result = work.crawl(public, missing, forged, old, closed, f"{slow}f", toml=toml)
+    result = runner.crawl(public, missing, forged, old, closed, f"{slow}f", toml=toml)
 
     text = result.capture(f"{public}a%20b%23%C3%B0.txt")
     assert (text.type, text.block) == ("resource", b"one\r\ntwo\n")
@@ -97,7 +97,7 @@ def test_files_and_listings(work, serve):
     result.assert_whole()
 
 
-def test_old_servers_give_all_their_files(work, serve):
+def test_old_servers_give_all_their_files(runner, serve):
     def without_directories(self, path):
         names = (f"{each.name}\r\n" for each in Path(path).iterdir() if each.is_file())
         self.push_dtp_data("".join(names).encode(), cmd="NLST")
@@ -110,7 +110,7 @@ def test_old_servers_give_all_their_files(work, serve):
     ]
     typed = serve(files) + "a%20b/f;type=i"
 
-    result = work.crawl(*servers, typed)
+    result = runner.crawl(*servers, typed)
 
     for url in [*(f"{server}a%20b/f" for server in servers), typed]:
         assert result.capture(url).block == b"kept"
@@ -128,12 +128,12 @@ lrwxrwxrwx   1 ftp  ftp      8 Jan 01  1999 latest -> old maps\r
     assert listed_names(listing) == names
 
 
-def test_a_stop_gives_a_transfer_up_and_keeps_its_url(work, serve):
+def test_a_stop_gives_a_transfer_up_and_keeps_its_url(runner, serve):
     url = serve({"f": LARGE}, dtp_handler=Slow) + "f"
     Slow.began.clear()
-    process = work.start(url)
+    process = runner.start(url)
     wait_until(lambda: Slow.began)
     process.terminate()
-    assert not work.finish(process).captures()
+    assert not runner.finish(process).captures()
 
-    assert work.crawl("-s", "fetch.max_size=10").capture(url).block == LARGE[:10]
+    assert runner.crawl("-s", "fetch.max_size=10").capture(url).block == LARGE[:10]

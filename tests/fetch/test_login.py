@@ -58,7 +58,7 @@ class Club:
         return check
 
 
-def test_form_login(work, web):
+def test_form_login(runner, web):
     def session(hit):
         form = {"token": "t0k", "go": "1", "name": "owl", "pw": PASSWORD}
         if dict(parse_qsl(hit.body.decode())) != form or hit.headers.get("cookie") != "pre=1":
@@ -71,7 +71,7 @@ def test_form_login(work, web):
     web["/welcome"] = response("hello", headers=["Set-Cookie: in=1"])
     web["/"] = lambda hit: page("/a") if hit.headers.get("cookie") == "in=1" else redirect("/login")
     web["/a"] = page()
-    work.env["PASSWORD"] = PASSWORD
+    runner.env["PASSWORD"] = PASSWORD
     passwords = {"club.test": "${PASSWORD}", "wrong.test": "n0t-it", "thief.test": "${PASSWORD}"}
     toml = "".join(
         f'[[fetch.logins]]\nurl = "{web.url("/login", host)}"\n'
@@ -80,7 +80,7 @@ def test_form_login(work, web):
     )
     club, wrong, thief = (web.url(host=host) for host in passwords)
 
-    result = work.crawl(club, wrong, thief, toml=toml)
+    result = runner.crawl(club, wrong, thief, toml=toml)
 
     assert web.paths("club.test")[:5] == ["/robots.txt", "/login", "/session", "/welcome", "/"]
     assert result.capture(f"{club}a").status == 200
@@ -94,7 +94,7 @@ def test_form_login(work, web):
     assert "n0t-it" not in (result.runs[-1] / "settings.toml").read_text()
 
 
-def test_a_login_on_an_old_site_of_its_own(work, web):
+def test_a_login_on_an_old_site_of_its_own(runner, web):
     home, form = web.url("/", "www.club.test"), web.url("/form", "id.club.test")
     web["/login"] = redirect("/form")
     web["/form"] = response(FORM, content_type="text/html; charset=ISO-8859-1")
@@ -106,20 +106,20 @@ def test_a_login_on_an_old_site_of_its_own(work, web):
         site = "{home}"
         fields = {{ name = "þór", pw = "x" }}"""
 
-    result = work.crawl(home, toml=toml)
+    result = runner.crawl(home, toml=toml)
 
     (post,) = [hit for hit in web.hits if hit.method == "POST"]
     assert (post.body, post.headers["referer"]) == (b"token=t0k&go=1&name=%FE%F3r&pw=x", form)
     assert [line.status for line in result.log() if line.hops == "-"] == [200]
 
 
-def test_a_login_counts_though_the_page_that_it_leads_to_is_broken(work, web):
+def test_a_login_counts_though_the_page_that_it_leads_to_is_broken(runner, web):
     web["/login"] = response(FORM)
     web["/session"] = redirect("/gone", headers=["Set-Cookie: in=1"])
     web["/"] = lambda hit: page() if hit.headers.get("cookie") == "in=1" else FORBIDDEN
     toml = f'[[fetch.logins]]\nurl = "{web.url("/login")}"\nfields = {{ name = "owl", pw = "x" }}'
 
-    result = work.crawl(web.url(), toml=toml)
+    result = runner.crawl(web.url(), toml=toml)
 
     assert result.line(web.url()).status == 200
     assert "/gone, which gave 404" in result.alerts()
@@ -132,33 +132,33 @@ def statuses(result, web, paths=PATHS):
     return {result.capture(web.url(path)).status for path in paths}
 
 
-def test_a_resumed_crawl_that_is_still_logged_in_goes_on(work, web):
+def test_a_resumed_crawl_that_is_still_logged_in_goes_on(runner, web):
     club = Club(web, PATHS)
-    work.crawl(web.url(), "-s", "limits.urls=3", toml=club.toml)
+    runner.crawl(web.url(), "-s", "limits.urls=3", toml=club.toml)
 
-    result = work.crawl("--resume", "-s", "limits.urls=0")
+    result = runner.crawl("--resume", "-s", "limits.urls=0")
 
     assert {result.line(web.url(path)).status for path in PATHS} == {200}
     assert [hit.path for hit in web.hits if hit.method == "POST"] == ["/session"]
 
 
-def test_a_crawl_does_not_log_itself_out(work, web):
+def test_a_crawl_does_not_log_itself_out(runner, web):
     club = Club(web, ["/logout?key=1", *PATHS])
 
-    result = work.crawl(web.url(), toml=club.toml)
+    result = runner.crawl(web.url(), toml=club.toml)
 
     line = result.line(web.url("/logout?key=1"))
     assert (line.status, line.annotations) == (-5001, "logout")
     assert (statuses(result, web), club.logins) == ({200}, 1)
 
 
-def test_a_logout_is_spared_with_a_cookie_file_unless_it_is_a_seed(work, web):
+def test_a_logout_is_spared_with_a_cookie_file_unless_it_is_a_seed(runner, web):
     web["/"] = page("/logout")
-    work.write("jobs/job/cookies.txt", "club.test\tFALSE\t/\tFALSE\t0\tin\t1\n")
+    runner.write("jobs/job/cookies.txt", "club.test\tFALSE\t/\tFALSE\t0\tin\t1\n")
     toml = '[[overrides]]\nmatch = ["club.test"]\nfetch.cookie_file = "cookies.txt"'
     seeds = web.url("/", "club.test"), web.url("/signout", "club.test"), web.url("/", "open.test")
 
-    work.crawl(*seeds, toml=toml)
+    runner.crawl(*seeds, toml=toml)
 
     assert {"/logout", "/signout"} & set(web.paths("club.test")) == {"/signout"}
     assert "/logout" in web.paths("open.test")
@@ -177,53 +177,53 @@ def test_a_logout_is_known_by_its_url(path):
 
 
 @pytest.mark.parametrize("connections", [1, 3])
-def test_a_session_that_lapses_is_renewed(work, web, connections):
+def test_a_session_that_lapses_is_renewed(runner, web, connections):
     club = Club(web, PATHS, pages_per_session=4)
 
-    result = work.crawl(web.url(), "-s", f"politeness.connections={connections}", toml=club.toml)
+    result = runner.crawl(web.url(), "-s", f"politeness.connections={connections}", toml=club.toml)
 
     assert (statuses(result, web), club.logins) == ({200}, 3)
 
 
 @pytest.mark.parametrize("status", ["200 OK", "403 Forbidden"])
-def test_a_form_in_place_of_a_page_shows_that_the_session_has_lapsed(work, web, status):
+def test_a_form_in_place_of_a_page_shows_that_the_session_has_lapsed(runner, web, status):
     club = Club(web, PATHS, pages_per_session=4, turned_away=response(FORM, status))
 
-    result = work.crawl(web.url(), toml=club.toml)
+    result = runner.crawl(web.url(), toml=club.toml)
 
     assert (statuses(result, web), club.logins) == ({200}, 3)
     assert not any(b"password" in result.capture(web.url(path)).block for path in PATHS)
 
 
-def test_a_page_that_no_login_opens_does_not_hide_a_later_lapse(work, web):
+def test_a_page_that_no_login_opens_does_not_hide_a_later_lapse(runner, web):
     web["/staff"] = web["/login/"] = redirect("/login")
     club = Club(web, ["/staff", "/login/", *PATHS], pages_per_session=4)
 
-    result = work.crawl(web.url(), toml=club.toml)
+    result = runner.crawl(web.url(), toml=club.toml)
 
     assert statuses(result, web) == {200}
     assert (web.paths().count("/staff"), web.paths().count("/login/")) == (2, 1)
     assert not result.alerts()
 
 
-def test_a_site_that_hides_its_form_from_members_shows_that_the_session_holds(work, web):
+def test_a_site_that_hides_its_form_from_members_shows_that_the_session_holds(runner, web):
     closed = [f"/admin/{n}" for n in range(14)]
     web.routes |= dict.fromkeys(closed, redirect("/login"))
     club = Club(web, [*closed, *PATHS])
 
-    result = work.crawl(web.url(), toml=club.toml)
+    result = runner.crawl(web.url(), toml=club.toml)
 
     assert (club.logins, result.alerts()) == (1, "")
 
 
-def test_logins_in_vain_are_few_and_a_patch_fetches_what_that_cost(work, web):
+def test_logins_in_vain_are_few_and_a_patch_fetches_what_that_cost(runner, web):
     closed = [f"/admin/{n}" for n in range(14)]
     web.routes |= dict.fromkeys(closed, redirect("/login"))
     web["/end"] = lambda hit: setattr(club, "pages_left", 0) or page()
     club = Club(web, [*closed, "/end", *PATHS])
     web["/login"] = response(FORM)
 
-    result = work.crawl(web.url(), toml=club.toml)
+    result = runner.crawl(web.url(), toml=club.toml)
 
     assert club.logins == 1 + 10
     assert statuses(result, web) == {302}
@@ -231,7 +231,7 @@ def test_logins_in_vain_are_few_and_a_patch_fetches_what_that_cost(work, web):
     assert "/admin/10 leads to the login form" in result.alerts()
     assert "sent to the login form" in (result.runs[-1] / "reports/report.html").read_text()
 
-    patched = work.run("patch", "job", "--no-browser")
+    patched = runner.run("patch", "job", "--no-browser")
 
     assert {patched.line(web.url(path)).status for path in PATHS} == {200}
 
@@ -253,28 +253,28 @@ def test_a_redirect_to_the_form_is_known_by_its_target(url, location, is_demand)
     assert attempt.is_way_in(f"http://{location}") == is_demand
 
 
-def test_a_broken_landing_page_hinders_neither_a_new_login_nor_a_resume(work, web):
+def test_a_broken_landing_page_hinders_neither_a_new_login_nor_a_resume(runner, web):
     club = Club(web, PATHS, pages_per_session=4)
     web["/welcome"] = NOT_FOUND
-    work.crawl(web.url(), "-s", "limits.urls=4", toml=club.toml)
+    runner.crawl(web.url(), "-s", "limits.urls=4", toml=club.toml)
 
-    result = work.crawl("--resume", "-s", "limits.urls=0")
+    result = runner.crawl("--resume", "-s", "limits.urls=0")
 
     assert statuses(result, web) == {200}
     assert result.output.count("which gave 404") == 1
 
 
-def test_a_login_is_only_a_fallback_for_a_session_from_a_cookie_file(work, web):
+def test_a_login_is_only_a_fallback_for_a_session_from_a_cookie_file(runner, web):
     club = Club(web, PATHS)
     club.pages_left = 4
-    work.write("jobs/job/cookies.txt", "127.0.0.1\tFALSE\t/\tFALSE\t0\tin\t0\n")
+    runner.write("jobs/job/cookies.txt", "127.0.0.1\tFALSE\t/\tFALSE\t0\tin\t0\n")
 
-    result = work.crawl(web.url(), "-s", "fetch.cookie_file=cookies.txt", toml=club.toml)
+    result = runner.crawl(web.url(), "-s", "fetch.cookie_file=cookies.txt", toml=club.toml)
 
     assert (statuses(result, web), club.logins) == ({200}, 1)
 
 
-def test_a_login_that_is_refused_the_second_time_is_not_tried_a_third(work, web):
+def test_a_login_that_is_refused_the_second_time_is_not_tried_a_third(runner, web):
     def turn_away(hit):
         club.is_admitting, club.pages_left = False, 0
         return page()
@@ -282,7 +282,7 @@ def test_a_login_that_is_refused_the_second_time_is_not_tried_a_third(work, web)
     web["/end"], web["/public"] = turn_away, page()
     club = Club(web, ["/end", *PATHS, "/public"])
 
-    result = work.crawl(web.url(), toml=club.toml)
+    result = runner.crawl(web.url(), toml=club.toml)
 
     assert web.paths().count("/session") == 2
     assert (statuses(result, web), statuses(result, web, ["/public"])) == ({302}, {200})

@@ -30,7 +30,7 @@ def stored(archive, url):
     )
 
 
-def test_a_broken_download_is_retried_and_its_best_part_is_kept_only_if_need_be(work, web):
+def test_a_broken_download_is_retried_and_its_best_part_is_kept_only_if_need_be(runner, web):
     nothing, busy = then_close(b""), response("", "503 Busy")
     whole, best = [(200, 1000, None)], [(200, 700, "disconnect")]
     cases = {
@@ -50,7 +50,7 @@ def test_a_broken_download_is_retried_and_its_best_part_is_kept_only_if_need_be(
     web["/half-a-page"] = in_turn(then_close(page("/found", "/lost")[:-20]), nothing)
     web["/"] = page(*cases, "/half-a-page")
 
-    result = work.crawl(web.url(), "-s", "fetch.timeout=1")
+    result = runner.crawl(web.url(), "-s", "fetch.timeout=1")
 
     for path, (_, records) in cases.items():
         # So many failures have the host probed, with a URL that it did serve.
@@ -68,14 +68,14 @@ def test_a_broken_download_is_retried_and_its_best_part_is_kept_only_if_need_be(
     result.assert_whole()
 
 
-def test_a_part_is_stored_if_the_crawl_stops_before_the_next_attempt(work, web):
+def test_a_part_is_stored_if_the_crawl_stops_before_the_next_attempt(runner, web):
     web["/"] = page("/film", "/next")
     web["/film"] = drops_after(700)
-    crawl = work.start(web.url(), "-s", "retry.delay=600")
+    crawl = runner.start(web.url(), "-s", "retry.delay=600")
     wait_until(lambda: "/next" in web.paths())
     crawl.terminate()
 
-    result = work.finish(crawl, code=None)
+    result = runner.finish(crawl, code=None)
 
     assert stored(result, web.url("/film")) == [(200, 700, "disconnect")]
     assert web.url("/film") not in [line.url for line in result.log()]

@@ -13,18 +13,18 @@ def through(proxy):
 
 
 @pytest.mark.parametrize("proxy_speaks_tls", [False, True])
-def test_names_that_only_the_proxy_knows(work, make_web, tmp_path, proxy_speaks_tls):
+def test_names_that_only_the_proxy_knows(runner, make_web, tmp_path, proxy_speaks_tls):
     tls = server_context(tmp_path)
     proxy = act_as_proxy(make_web(tls=tls if proxy_speaks_tls else None), f"owl:{PASSWORD}")
     plain, secure, direct = make_web(), make_web(tls=tls), make_web()
     plain["/"], secure["/"], direct["/"] = page(text="plain"), page("/more"), page(text="direct")
     secure["/more"] = response("more")
     urls = [plain.url(host="plain.invalid"), secure.url(host="secure.invalid"), direct.url()]
-    work.env["PROXY_PASSWORD"] = PASSWORD
+    runner.env["PROXY_PASSWORD"] = PASSWORD
     exception = f'[[overrides]]\nmatch = ["{direct.url()}"]\nfetch = {{ proxy = "" }}'
     trusted = "-s", f"fetch.ca_file={tmp_path / 'server.pem'}"
 
-    result = work.crawl(*urls, *trusted, toml=through(proxy) + exception)
+    result = runner.crawl(*urls, *trusted, toml=through(proxy) + exception)
 
     for url, web in zip(urls, (plain, secure, direct), strict=True):
         assert result.capture(url).block == web.routes["/"]
@@ -40,12 +40,12 @@ def test_names_that_only_the_proxy_knows(work, make_web, tmp_path, proxy_speaks_
     assert not any(PASSWORD.encode() in path.read_bytes() for path in kept)
 
 
-def test_a_proxys_refusal_is_not_archived_as_the_sites(work, make_web):
+def test_a_proxys_refusal_is_not_archived_as_the_sites(runner, make_web):
     proxy = act_as_proxy(make_web(), "owl:right")
-    work.env["PROXY_PASSWORD"] = "wrong"
+    runner.env["PROXY_PASSWORD"] = "wrong"
     seeds = ["http://a.invalid:9/", "https://b.invalid:9/"]
 
-    result = work.crawl(*seeds, toml=through(proxy), code=1)
+    result = runner.crawl(*seeds, toml=through(proxy), code=1)
 
     for seed in seeds:
         line = result.line(f"{seed}robots.txt")

@@ -33,7 +33,7 @@ def chunked(kind, seconds, *lines, start=b"la"):
     return answer
 
 
-def test_a_live_stream_is_sampled_once_and_a_slow_file_is_whole(work, web):
+def test_a_live_stream_is_sampled_once_and_a_slow_file_is_whole(runner, web):
     live = {
         "/icecast": endless(head("audio/mpeg", "icy-name: Radio")),
         "/false-length": endless(head("audio/mpeg", "icy-br: 128", "Content-Length: 2147483647")),
@@ -52,7 +52,7 @@ def test_a_live_stream_is_sampled_once_and_a_slow_file_is_whole(work, web):
     web.routes |= live | files | {"/": page(embeds=live | files)}
 
     toml = "fetch.stream_time = 0.3\npoliteness.connections = 11"
-    result = work.crawl(web.url(), toml=toml, seconds=40)
+    result = runner.crawl(web.url(), toml=toml, seconds=40)
 
     for path in live:
         record = result.capture(web.url(path))

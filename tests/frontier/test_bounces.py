@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 
 from archivecrawl.items import Hop
-from tests.frontier.driver import Driver, host_frontier, make_job
+from tests.support.frontier_driver import Driver, host_frontier, make_job
 from tests.support.redis import RedisServer
 from tests.support.web import page, redirect
 
@@ -131,7 +131,7 @@ def test_a_wall_that_lets_nothing_through_costs_few_requests(tmp_path, back):
     assert len(fetched) < 200 + 60
 
 
-def test_a_crawl_passes_a_consent_wall_with_several_connections_and_ends_a_loop(work, web):
+def test_a_crawl_passes_a_consent_wall_with_several_connections_and_ends_a_loop(runner, web):
     def article(hit):
         has_pass = f"seen{hit.path[1:]}=1" in hit.headers.get("cookie", "")
         return page(text="article") if has_pass else redirect("/consent")
@@ -145,7 +145,7 @@ def test_a_crawl_passes_a_consent_wall_with_several_connections_and_ends_a_loop(
     web["/ping"] = redirect("/pong", headers=["Set-Cookie: ping=1"])
     web["/pong"] = redirect("/ping", headers=["Set-Cookie: pong=1"])
 
-    result = work.crawl(web.url(), "-s", "politeness.connections=4")
+    result = runner.crawl(web.url(), "-s", "politeness.connections=4")
 
     last = {line.url: line.status for line in result.log()}
     assert [last[web.url(path)] for path in paths] == [200] * 20

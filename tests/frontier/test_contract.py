@@ -11,8 +11,8 @@ from archivecrawl.frontier import Order
 from archivecrawl.frontier.host_frontier import HostQueueFrontier
 from archivecrawl.frontier.stores.sqlite import SqliteStore
 from archivecrawl.items import Hop, Status
-from tests.frontier.driver import Driver, host_frontier, make_job
 from tests.frontier.stack_frontier import StackFrontier
+from tests.support.frontier_driver import Driver, host_frontier, make_job
 from tests.support.redis import RedisServer
 
 

@@ -7,7 +7,7 @@ import pytest
 from archivecrawl.frontier.stores.leases import Leases
 from archivecrawl.frontier.stores.sqlite import SqliteStore
 from archivecrawl.items import Entry
-from tests.frontier.driver import Driver, host_frontier, make_job
+from tests.support.frontier_driver import Driver, host_frontier, make_job
 
 
 @pytest.mark.parametrize("crashes", [False, True])

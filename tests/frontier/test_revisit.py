@@ -6,10 +6,10 @@ import pytest
 from archivecrawl.common.http.spool import Spool
 from archivecrawl.frontier.revisit import RevisitOrder
 from archivecrawl.items import Capture, Entry, Exchange, Hop, Link
-from tests.benchmarks.revisit_simulation import simulate
-from tests.frontier.driver import make_job
+from benchmarks.revisit_simulation import simulate
 from tests.support.archive import digest
 from tests.support.crawling import wait_until
+from tests.support.frontier_driver import make_job
 from tests.support.web import page, redirect, response
 
 
@@ -80,7 +80,7 @@ def test_it_captures_more_versions_than_a_fixed_interval_with_as_many_fetches():
     assert adaptive.versions > 1.3 * fixed.versions
 
 
-def test_a_real_crawl_revisits_follows_new_links_and_keeps_its_schedule_over_a_kill(work, web):
+def test_a_real_crawl_revisits_follows_new_links_and_keeps_its_schedule_over_a_kill(runner, web):
     def visits(path):
         return web.paths().count(path)
 
@@ -92,18 +92,18 @@ frontier.order = "revisit"
 revisit = { initial = 0.5, min = 0.2, max = 3600, factor = 100, ignore = ["<time>.*?</time>"] }
 overrides = [{ match = "127.0.0.1", revisit.initial = 0.4 }]
 """
-    crawl = work.start(web.url(), toml=toml)
+    crawl = runner.start(web.url(), toml=toml)
     wait_until(lambda: visits("/news") >= 8 and visits("/story/3") and visits("/clock") == 2)
-    wait_until(lambda: sum(line.url == web.url("/clock") for line in work.archive.log()) == 2)
+    wait_until(lambda: sum(line.url == web.url("/clock") for line in runner.archive.log()) == 2)
     asked = visits("/news")
     wait_until(lambda: visits("/news") > asked + 1)
     crawl.kill()
-    work.finish(crawl, -signal.SIGKILL)
+    runner.finish(crawl, -signal.SIGKILL)
 
-    crawl = work.start()
+    crawl = runner.start()
     wait_until(lambda: visits("/news") > asked + 5)
     crawl.terminate()
-    result = work.finish(crawl)
+    result = runner.finish(crawl)
 
     assert visits("/clock") == 2
     clock = [line for line in result.log() if line.url == web.url("/clock")]
@@ -111,7 +111,7 @@ overrides = [{ match = "127.0.0.1", revisit.initial = 0.4 }]
     assert clock[1].annotations == "unchanged,wt:40.0s,2vis,1ver"
 
 
-def test_a_wrong_guess_counts_once_however_often_it_is_revisited(work, web):
+def test_a_wrong_guess_counts_once_however_often_it_is_revisited(runner, web):
     def script(hit):
         is_later = web.paths().count("/gone.json") > 4
         return page(text=f"<script>x = '/{'new' if is_later else 'gone'}.json'</script>")
@@ -121,23 +121,23 @@ def test_a_wrong_guess_counts_once_however_often_it_is_revisited(work, web):
         revisit = { initial = 0.1, min = 0.1, max = 0.1 }
         extract.max_failed_guesses = 2"""
 
-    work.start(web.url(), toml=toml)
+    runner.start(web.url(), toml=toml)
 
     assert wait_until(lambda: "/new.json" in web.paths(), 20)
 
 
-def test_a_resume_in_another_order_says_what_that_leaves_as_it_was(work, web):
+def test_a_resume_in_another_order_says_what_that_leaves_as_it_was(runner, web):
     web["/"] = page("/a", "/b")
-    work.crawl(web.url(), "-slimits.urls=1")
+    runner.crawl(web.url(), "-slimits.urls=1")
 
-    result = work.crawl("--resume", "-slimits.urls=2", "-sfrontier.order=revisit")
+    result = runner.crawl("--resume", "-slimits.urls=2", "-sfrontier.order=revisit")
 
     assert "frontier.order was breadth" in result.alerts()
 
 
-def test_a_redirect_that_only_adds_a_session_id_is_followed(work, web):
+def test_a_redirect_that_only_adds_a_session_id_is_followed(runner, web):
     web["/"], web["/;jsessionid=A1"] = redirect("/;jsessionid=A1"), page("/story")
 
-    work.start(web.url(), toml='frontier.order = "revisit"')
+    runner.start(web.url(), toml='frontier.order = "revisit"')
 
     assert wait_until(lambda: "/story" in web.paths(), 20)

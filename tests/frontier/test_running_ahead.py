@@ -7,7 +7,7 @@ import pytest
 from archivecrawl.frontier.politeness import health
 from archivecrawl.frontier.stores.protocol import HostState
 from archivecrawl.items import Capture, Entry
-from tests.frontier.driver import Driver, host_frontier, make_job
+from tests.support.frontier_driver import Driver, host_frontier, make_job
 
 
 def driving(tmp_path, toml=""):

@@ -4,7 +4,7 @@ from contextlib import nullcontext
 
 import pytest
 
-from tests.frontier.driver import Driver, host_frontier, make_job
+from tests.support.frontier_driver import Driver, host_frontier, make_job
 from tests.support.redis import RedisServer
 
 

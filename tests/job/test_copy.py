@@ -20,15 +20,15 @@ def files(path):
     return {str(file.relative_to(path)) for file in path.rglob("*") if file.is_file()}
 
 
-def test_a_job_that_has_crawled_is_copied_clean(work, web):
+def test_a_job_that_has_crawled_is_copied_clean(runner, web):
     web["/"] = page()
     others = ["job.wacz", "manifest-sha256.far-away.txt", "torn/a.1", "mine/__pycache__/a.pyc"]
     for name in (*OWN, *others):
-        work.write(f"jobs/job/{name}", "")
-    work.crawl(web.url(), toml=CONFIG)
-    assert len(list(work.job.glob("items-*")) + list(work.job.glob("out/site/*"))) == 2
+        runner.write(f"jobs/job/{name}", "")
+    runner.crawl(web.url(), toml=CONFIG)
+    assert len(list(runner.job.glob("items-*")) + list(runner.job.glob("out/site/*"))) == 2
 
-    Jobs(work.job.parent).copy(JobFolder(work.job), "by-console", [], CONFIG)
-    assert files(work.job.parent / "by-console") - {"seeds.txt"} == OWN
-    work.run("crawl", web.url(), "--job", "by-console")
-    assert "All is well" in work.run("verify", "by-console").output
+    Jobs(runner.job.parent).copy(JobFolder(runner.job), "by-console", [], CONFIG)
+    assert files(runner.job.parent / "by-console") - {"seeds.txt"} == OWN
+    runner.run("crawl", web.url(), "--job", "by-console")
+    assert "All is well" in runner.run("verify", "by-console").output

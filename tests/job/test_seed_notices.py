@@ -15,19 +15,19 @@ READ = 'Read 1 seed from list.csv, column C ("Link").'
 
 
 @pytest.fixture
-def command(work, monkeypatch):
-    monkeypatch.chdir(work.path)
+def command(runner, monkeypatch):
+    monkeypatch.chdir(runner.path)
     return lambda *words: CliRunner().invoke(main, words).output
 
 
-def test_crawl_and_add_say_what_they_read(work, web, command):
+def test_crawl_and_add_say_what_they_read(runner, web, command):
     web["/news"] = page()
-    work.write("list.csv", f"Website;Old;Link\nMbl.is;http://old.test/;{web.url('/news')}\n")
-    work.write("jobs/job/seeds.txt", "-example.test/private\n")
-    work.write("jobs/job/more.txt", "\nexample.test/~club\n")
+    runner.write("list.csv", f"Website;Old;Link\nMbl.is;http://old.test/;{web.url('/news')}\n")
+    runner.write("jobs/job/seeds.txt", "-example.test/private\n")
+    runner.write("jobs/job/more.txt", "\nexample.test/~club\n")
     arguments = "--seeds", "list.csv", "--seeds-column", "link"
 
-    result = work.crawl(*arguments, "--workers", "2", toml='scope.prefix_files = ["more.txt"]')
+    result = runner.crawl(*arguments, "--workers", "2", toml='scope.prefix_files = ["more.txt"]')
 
     assert result.output.count(READ) == 1
     for said in (result.output, result.alerts()):
@@ -38,21 +38,23 @@ def test_crawl_and_add_say_what_they_read(work, web, command):
     assert "'+b.test/x' brings in the whole host" in added
 
 
-def test_scrapy_crawl_says_what_it_read(work, web):
+def test_scrapy_crawl_says_what_it_read(runner, web):
     web["/"] = page()
-    work.write("list.xlsx", xlsx({"News": [["Website", "Link"], ["Mbl.is", web.url()]]}))
-    result = work.scrapy("crawl", "archive", "-a", "job=job", "-s", "ARCHIVE_SEEDS_FILE=list.xlsx")
+    runner.write("list.xlsx", xlsx({"News": [["Website", "Link"], ["Mbl.is", web.url()]]}))
+    result = runner.scrapy(
+        "crawl", "archive", "-a", "job=job", "-s", "ARCHIVE_SEEDS_FILE=list.xlsx"
+    )
     assert 'Read 1 seed from list.xlsx, sheet "News", column B ("Link").' in result.output
     assert "/" in web.paths()
 
 
-def test_new_says_what_it_read_and_what_it_passed_over(work, command):
-    work.write("list.csv", "Name;Website;Link\nA;a.test;http://b.test/\n# Old;;http://c.test/\n")
+def test_new_says_what_it_read_and_what_it_passed_over(runner, command):
+    runner.write("list.csv", "Name;Website;Link\nA;a.test;http://b.test/\n# Old;;http://c.test/\n")
     said = command("new", "job", "--seeds", "list.csv")
     assert READ in said
     assert 'column B ("Website") was not used' in said
     assert re.search("line 3: .*c.test.* is a comment", said)
-    work.write("empty.csv", "Name;URL\n")
+    runner.write("empty.csv", "Name;URL\n")
     assert "empty.csv has no seeds" in command("new", "other", "--seeds", "empty.csv")
 
 
@@ -66,9 +68,9 @@ def test_new_says_what_it_read_and_what_it_passed_over(work, command):
     ],
 )
 def test_a_prefix_that_is_cut_back_is_given_spellings_that_are_not(
-    work, command, line, effect, meant, other
+    runner, command, line, effect, meant, other
 ):
-    work.write("list.txt", f"b.test\n{line}\n-c.test/whole/\n+d.test\n-http://(test,e,)/x\n")
+    runner.write("list.txt", f"b.test\n{line}\n-c.test/whole/\n+d.test\n-http://(test,e,)/x\n")
     (said,) = re.findall("Warning: .*", command("new", "job", "--seeds", "list.txt"))
     assert f"line 2: {line!r} {effect}" in said
     spellings = re.findall(r"[Ww]rite (\S+)", said)

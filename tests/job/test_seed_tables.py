@@ -17,11 +17,11 @@ TWO_COLUMNS = f"Name;URL;Old copy\nA;{A};http://old.test/1\nB;{B};http://old.tes
 
 
 @pytest.fixture
-def read(work):
+def read(runner):
     def read(content, name="list.csv", column=""):
         problems = []
         settings = {"ARCHIVE_SEEDS_COLUMN": column} if column else {}
-        job = load_job(work.job, project=settings, seeds_file=work.write(name, content))
+        job = load_job(runner.job, project=settings, seeds_file=runner.write(name, content))
         return list(job.seeds(problems.append)), [p.partition(name)[2] for p in problems]
 
     return read
@@ -155,7 +155,7 @@ def test_a_file_that_cannot_be_read_is_refused_with_the_cause(read, make, cause)
         read(make())
 
 
-def test_a_crawl_refuses_a_pipe_since_it_reads_its_seeds_twice(work):
-    os.mkfifo(pipe := work.path / "pipe")
+def test_a_crawl_refuses_a_pipe_since_it_reads_its_seeds_twice(runner):
+    os.mkfifo(pipe := runner.path / "pipe")
     with pytest.raises(JobError, match="pipe: a crawl cannot read its seeds from a pipe"):
-        load_job(work.job, seeds_file=pipe)
+        load_job(runner.job, seeds_file=pipe)

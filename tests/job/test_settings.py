@@ -10,18 +10,18 @@ from tests.support.crawling import ROOT
 
 
 @pytest.fixture
-def load(work):
-    (work.path / "jobs/profiles/default.toml").unlink()
+def load(runner):
+    (runner.path / "jobs/profiles/default.toml").unlink()
 
     def load(toml, **sources):
-        work.write("jobs/job/job.toml", toml)
-        return load_job(work.job, **sources)
+        runner.write("jobs/job/job.toml", toml)
+        return load_job(runner.job, **sources)
 
     return load
 
 
-def test_each_source_beats_the_ones_before_it(work, load):
-    work.write(
+def test_each_source_beats_the_ones_before_it(runner, load):
+    runner.write(
         "jobs/profiles/ours.toml",
         'profile = "own-site"\n[retry]\nattempts = 1\ndelay = 1\nmax_delay = 1\noutage = 1',
     )
@@ -96,9 +96,9 @@ def test_an_unknown_setting_or_profile_gets_a_suggestion(load):
         load('profile = "ownsite"')
 
 
-def test_profiles_that_build_on_each_other_are_refused(work, load):
-    work.write("jobs/profiles/a.toml", 'profile = "b"')
-    work.write("jobs/profiles/b.toml", 'profile = "a"')
+def test_profiles_that_build_on_each_other_are_refused(runner, load):
+    runner.write("jobs/profiles/a.toml", 'profile = "b"')
+    runner.write("jobs/profiles/b.toml", 'profile = "a"')
     with pytest.raises(JobError, match="a > b > a"):
         load('profile = "a"')
 
@@ -134,22 +134,22 @@ def test_the_example_jobs_load(path):
     assert not problems
 
 
-def test_a_job_is_a_path_or_a_name_under_jobs(work, monkeypatch):
-    monkeypatch.chdir(work.path)
-    work.write("here/job.toml", "")
+def test_a_job_is_a_path_or_a_name_under_jobs(runner, monkeypatch):
+    monkeypatch.chdir(runner.path)
+    runner.write("here/job.toml", "")
     paths = [str(JobFolder.named(job).path) for job in ("news", "./news", "a/b", "here")]
     assert paths == ["jobs/news", "news", "a/b", "here"]
 
 
-def test_the_settings_as_run_are_a_job_file_without_secrets(work, web):
+def test_the_settings_as_run_are_a_job_file_without_secrets(runner, web):
     toml = '[scrapy]\nFTP_PASSWORD = "hunter2"\nSOME_URL = "redis://me:hunter2@localhost/0"'
-    result = work.crawl(web.url(), "-s", "scope.max_hops=3", toml=toml)
+    result = runner.crawl(web.url(), "-s", "scope.max_hops=3", toml=toml)
     text = (result.runs[0] / "settings.toml").read_text()
     assert "hunter2" not in text
     assert tomllib.loads(text)["scope"]["max_hops"] == 3
-    work.write("copy/job.toml", text)
-    assert load_job(work.path / "copy").config.scope.max_hops == 3
-    assert (work.job / "job.toml").read_text() == toml
+    runner.write("copy/job.toml", text)
+    assert load_job(runner.path / "copy").config.scope.max_hops == 3
+    assert (runner.job / "job.toml").read_text() == toml
 
 
 def test_a_job_file_as_word_processors_and_notepad_save_it(load):

@@ -94,27 +94,27 @@ def test_every_key_of_the_job_is_read_somewhere():
     assert unread == []
 
 
-def test_the_examples_of_an_order_and_a_frontier_work(work, web):
+def test_the_examples_of_an_order_and_a_frontier_work(runner, web):
     docs = ROOT / "docs/frontiers.md"
-    work.write("mylibrary.py", "\n".join(blocks(docs, "python")))
+    runner.write("mylibrary.py", "\n".join(blocks(docs, "python")))
     web["/"] = page("/a/b/c", "/a", "/a/b")
     order, frontier = (block for block in blocks(docs, "toml") if "mylibrary" in block)
 
     for toml, expected in ((order, ["/a", "/a/b", "/a/b/c"]), (frontier, ["/a/b", "/a", "/a/b/c"])):
         web.hits.clear()
-        work.crawl(web.url(), toml=toml)
+        runner.crawl(web.url(), toml=toml)
         assert [path for path in web.paths() if path.startswith("/a")] == expected
 
 
-def test_the_example_of_a_script_archives_two_jobs_in_one_process(work, web):
+def test_the_example_of_a_script_archives_two_jobs_in_one_process(runner, web):
     web.default = lambda hit: page("/a", text=hit.host)
     script = blocks(ROOT / "docs/existing-projects.md", "python")[-1]
     script = re.sub(r"https://(\w+)\.example\.is/", lambda m: web.url(host=f"{m[1]}.test"), script)
 
-    work.finish(work.spawn(sys.executable, work.write("script.py", script)))
+    runner.finish(runner.spawn(sys.executable, runner.write("script.py", script)))
 
     for name in ("museum", "gallery"):
-        archive = Archive(work.path / "jobs" / name)
+        archive = Archive(runner.path / "jobs" / name)
         archive.assert_whole()
         pages = [record.url for record in archive.captures() if record.url.endswith("/a")]
         assert pages == [web.url("/a", f"{name}.test")]

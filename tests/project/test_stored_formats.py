@@ -17,7 +17,7 @@ import pytest
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.job.state.layout import FORMAT
 from archivecrawl.job.state.status import read_status
-from tests.support.crawling import Workplace, wait_until
+from tests.support.crawling import CrawlRunner, wait_until
 from tests.support.web import Web, page, response, stall
 
 FOLDERS = Path(__file__).with_name("stored")
@@ -40,14 +40,14 @@ def test_the_current_format_has_its_folder():
 
 
 @pytest.mark.parametrize("stored", sorted(FOLDERS.glob("format-*")), ids=lambda path: path.name)
-def test_a_job_that_was_killed_resumes(work, web, stored):
-    shutil.copytree(stored, work.job)
-    assert "failed" in work.run("status", "job", code=None).output.lower()
+def test_a_job_that_was_killed_resumes(runner, web, stored):
+    shutil.copytree(stored, runner.job)
+    assert "failed" in runner.run("status", "job", code=None).output.lower()
     settings = serve(web)
     # A folder over a day old asks for robots.txt again. With no answer, the stored copy must do.
     web[ROBOTS] = response("", status=500)
 
-    result = work.crawl(*settings, "-s", "retry.delay=0.1")
+    result = runner.crawl(*settings, "-s", "retry.delay=0.1")
 
     assert [url for url in web.paths() if url != ROBOTS] == [SITE + path for path in PATHS[6:]]
     assert len(result.runs) == 1
@@ -55,24 +55,24 @@ def test_a_job_that_was_killed_resumes(work, web, stored):
     types = Counter(result.capture(SITE + path).type for path in PATHS)
     assert types == {"response": 3, "revisit": 9}
     result.assert_whole()
-    work.run("verify", "job")
+    runner.run("verify", "job")
 
 
 def store_current_format():
     with TemporaryDirectory() as directory:
-        work, web = Workplace(Path(directory)), Web()
+        runner, web = CrawlRunner(Path(directory)), Web()
         settings = serve(web)
         web[SITE + PATHS[6]] = stall
-        crawl = work.start(f"{SITE}/", *settings, "-s", "warc.max_size=8kB")
+        crawl = runner.start(f"{SITE}/", *settings, "-s", "warc.max_size=8kB")
         wait_until(lambda: SITE + PATHS[6] in web.paths())
-        wait_until(lambda: any(line.url == SITE + PATHS[5] for line in work.archive.log()))
-        wait_until(lambda: read_status(JobFolder(work.job)).queued == 7)
+        wait_until(lambda: any(line.url == SITE + PATHS[5] for line in runner.archive.log()))
+        wait_until(lambda: read_status(JobFolder(runner.job)).queued == 7)
         crawl.kill()
-        work.finish(crawl, -signal.SIGKILL)
-        for path in work.job.glob("state/**/*.db"):
+        runner.finish(crawl, -signal.SIGKILL)
+        for path in runner.job.glob("state/**/*.db"):
             with closing(sqlite3.connect(path)) as database:
                 database.execute("VACUUM")
-        shutil.copytree(work.job, FOLDERS / f"format-{FORMAT}")
+        shutil.copytree(runner.job, FOLDERS / f"format-{FORMAT}")
 
 
 if __name__ == "__main__":

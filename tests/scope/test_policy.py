@@ -6,7 +6,7 @@ from archivecrawl.common.errors import JobError
 from archivecrawl.job.state.amendments import Exclude
 from archivecrawl.rules import Subject
 from archivecrawl.scope.seed_redirects import landed_elsewhere, moved_along
-from tests.scope.jobs import scope_from
+from tests.support.jobs import scope_from
 
 SEED = "https://www.example.is/news/a.html"
 

@@ -11,7 +11,7 @@ from tests.support.web import page, redirect, response
 MOVED = "301 Moved"
 
 
-def test_seeds_that_redirect_temporarily(work, web):
+def test_seeds_that_redirect_temporarily(runner, web):
     def url(host, path="/"):
         return web.url(path, f"{host}.test")
 
@@ -46,7 +46,7 @@ def test_seeds_that_redirect_temporarily(work, web):
     moved = [url("gone", "/news/"), url("twice"), url("aside", "/news/")]
     seeds = [url(host, "/news/") for host in diverted]
 
-    result = work.crawl(*seeds, *ordinary, *moved)
+    result = runner.crawl(*seeds, *ordinary, *moved)
 
     def hosts(path):
         return {hit.host.removesuffix(".test") for hit in web.hits if hit.path == path}

@@ -12,10 +12,10 @@ FORMS = [
 ]
 
 
-def test_a_new_session_id_in_every_link_is_no_trap(work, web):
+def test_a_new_session_id_in_every_link_is_no_trap(runner, web):
     web.default = lambda hit: page(*(form.format(secrets.token_hex(16)) for form in FORMS))
 
-    work.crawl(web.url(), "-slimits.urls=100")
+    runner.crawl(web.url(), "-slimits.urls=100")
 
     fetches = Counter(map(without_session, web.paths()))
     assert {"/java", "/php", "/forum?t=1", "/cold", "/mvc/"} <= fetches.keys()

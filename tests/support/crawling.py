@@ -47,7 +47,7 @@ class Result(Archive):
         self.output = output
 
 
-class Workplace:
+class CrawlRunner:
     """A folder to run commands in. Unless told otherwise they concern the job `jobs/job`."""
 
     def __init__(self, path):

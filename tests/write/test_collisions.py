@@ -6,13 +6,13 @@ import sqlite3
 from contextlib import closing
 
 from tests.support.archive import digest
-from tests.support.crawling import Workplace
+from tests.support.commands import run
+from tests.support.crawling import CrawlRunner
 from tests.support.pywb import pywb
 from tests.support.redis import RedisServer
+from tests.support.sites import DEDUP, assert_revisits_resolve, text
+from tests.support.warcs import record
 from tests.support.web import in_turn, page
-from tests.write.commands import run
-from tests.write.sites import DEDUP, assert_revisits_resolve, text
-from tests.write.warcs import record
 
 WEAK_SHA1 = """
 import hashlib
@@ -30,8 +30,10 @@ spool.sha1 = Weak
 """
 
 
-def weaken_sha1(work):
-    work.env["PYTHONPATH"] += f"{os.pathsep}{work.write('weak/sitecustomize.py', WEAK_SHA1).parent}"
+def weaken_sha1(runner):
+    runner.env["PYTHONPATH"] += (
+        f"{os.pathsep}{runner.write('weak/sitecustomize.py', WEAK_SHA1).parent}"
+    )
 
 
 def forget_sha256(job, url):
@@ -43,22 +45,22 @@ def forget_sha256(job, url):
                 db.execute(change, (json.dumps(fields[:9]), row))
 
 
-def test_both_payloads_are_stored_and_each_url_replays_its_own(work, web):
-    weaken_sha1(work)
+def test_both_payloads_are_stored_and_each_url_replays_its_own(runner, web):
+    weaken_sha1(runner)
     theirs = record("response", text("GOOD theirs"), Payload_Digest=digest(b"GOOD theirs"))
-    work.write("theirs.warc.gz", theirs)
+    runner.write("theirs.warc.gz", theirs)
     first = {"/a": "GOOD", "/b": "EVIL", "/b-copy": "EVIL", "/c": "GOOD c", "/old": "GOOD old"}
     first |= {"/twin-of-theirs": "EVIL theirs"}
     later = {"/twin-of-c": "EVIL c", "/twin-of-old": "EVIL old", "/changes": "EVIL now"}
     web.routes |= {path: text(body) for path, body in (first | later).items()}
     web["/changes"] = in_turn(text("GOOD now"), text("EVIL now"))
     web["/"] = in_turn(page(*first, "/changes"), page(*later, *first))
-    work.crawl(web.url(), toml=f"{DEDUP}\ndedup.sources = ['theirs.warc.gz']")
-    forget_sha256(work.job, web.url("/old"))
+    runner.crawl(web.url(), toml=f"{DEDUP}\ndedup.sources = ['theirs.warc.gz']")
+    forget_sha256(runner.job, web.url("/old"))
 
-    result = work.crawl()
+    result = runner.crawl()
 
-    with pywb(work.job) as replay:
+    with pywb(runner.job) as replay:
         replayed = {path: replay.get(web.url(path))[1].decode() for path in first | later}
     assert replayed == first | later
     assert {result.line(web.url(path)).annotations for path in first} == {"duplicate:digest"}
@@ -68,17 +70,17 @@ def test_both_payloads_are_stored_and_each_url_replays_its_own(work, web):
     assert len(digests) == len(set(digests))
     assert "same SHA-1" in result.alerts()
     assert_revisits_resolve(result)
-    assert run("verify", work.job)[0] == 0
+    assert run("verify", runner.job)[0] == 0
 
 
-def test_both_payloads_are_stored_by_workers_that_meet_in_redis(work, web, tmp_path):
+def test_both_payloads_are_stored_by_workers_that_meet_in_redis(runner, web, tmp_path):
     web["/a"], web["/b"], web["/copy"] = text("GOOD"), text("EVIL"), text("GOOD")
-    elsewhere = Workplace(tmp_path / "elsewhere")
+    elsewhere = CrawlRunner(tmp_path / "elsewhere")
     weaken_sha1(elsewhere)
     urls = [web.url("/b", "b.test"), web.url("/copy", "b.test")]
     with RedisServer(tmp_path / "redis") as redis:
         toml = f"{DEDUP}\nfrontier.redis = '{redis.url}'"
-        work.crawl(web.url("/a", "a.test"), toml=toml)
+        runner.crawl(web.url("/a", "a.test"), toml=toml)
         result = elsewhere.crawl(*urls, "--resume", toml=toml)
 
     assert result.capture(urls[0]).block == text("EVIL")

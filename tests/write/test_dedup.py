@@ -11,12 +11,12 @@ import pytest
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.job.state.status import read_status
 from tests.support.archive import digest
-from tests.support.crawling import Workplace, wait_until
+from tests.support.commands import run
+from tests.support.crawling import CrawlRunner, wait_until
 from tests.support.pywb import pywb
 from tests.support.redis import RedisServer
+from tests.support.sites import DEDUP, assert_revisits_resolve, checked_first, chunked, tagged, text
 from tests.support.web import Web, in_turn, page, response, then_close
-from tests.write.commands import run
-from tests.write.sites import DEDUP, assert_revisits_resolve, checked_first, chunked, tagged, text
 
 ZIPPED = gzip.compress(b"zipped " * 50)
 LIKE_A_CHUNK = b"3\r\nabc\r\n0\r\n\r\n"
@@ -60,9 +60,9 @@ PAIRS = {
 @pytest.fixture(scope="module")
 def twice(tmp_path_factory):
     """One site, crawled twice. The front page answers 304, and has the only links."""
-    work, web = Workplace(tmp_path_factory.mktemp("twice")), Web()
-    work.write("sizes.py", WRITER)
-    work.env["PYTHONPATH"] += f"{os.pathsep}{work.path}"
+    runner, web = CrawlRunner(tmp_path_factory.mktemp("twice")), Web()
+    runner.write("sizes.py", WRITER)
+    runner.env["PYTHONPATH"] += f"{os.pathsep}{runner.path}"
     others = ["/logo.png", "/dated", "/changes", "/copy", "/retyped", "/just-changed", "/deep/"]
     links = "".join(f'<a href="{path}">' for path in [*PAIRS, *others])
     moment = "Tue, 03 Mar 2026 10:00:00 GMT"
@@ -80,12 +80,12 @@ def twice(tmp_path_factory):
     )
     web["/just-changed"] = text("now", f"Last-Modified: {moment}", f"Date: {moment}")
     try:
-        work.crawl(*checked_first(web), web.url(), toml=TOML)
+        runner.crawl(*checked_first(web), web.url(), toml=TOML)
         web.hits.clear()
-        (work.path / "sizes.txt").unlink()
-        yield work, web, work.crawl()
+        (runner.path / "sizes.txt").unlink()
+        yield runner, web, runner.crawl()
     finally:
-        work.close()
+        runner.close()
         web.stop()
 
 
@@ -168,26 +168,26 @@ def test_a_request_is_conditional_only_where_a_304_can_be_trusted(twice):
 
 
 def test_another_writer_sees_the_whole_payload(twice):
-    work, web, _ = twice
-    seen = (work.path / "sizes.txt").read_text().splitlines()
+    runner, web, _ = twice
+    seen = (runner.path / "sizes.txt").read_text().splitlines()
     assert {f"saw {web.url('/b')} 4", f"saw {web.url('/logo.png')} 4"} <= set(seen)
 
 
 def test_the_summary_gives_the_bytes_saved(twice):
-    work, _, result = twice
+    runner, _, result = twice
     originals = {r.headers["WARC-Record-ID"]: r for r in result.records("response")}
     revisits = [r for r in result.records("revisit") if r.filename == result.warcs[1].name]
     lines = [line for line in result.log() if "duplicate:" in line.annotations]
     confirmed = [originals[r.headers["WARC-Refers-To"]] for r in revisits if not r.block]
     saved = sum(int(line.size) for line in lines)
     saved += sum(len(r.block.partition(b"\r\n\r\n")[2]) for r in confirmed)
-    tallies = read_status(JobFolder(work.job)).tallies
+    tallies = read_status(JobFolder(runner.job)).tallies
     assert (tallies.duplicates, tallies.bytes_saved) == (len(revisits), saved)
     assert f"{len(revisits)}, {saved / 1000:.1f} kB saved" in result.output
 
 
 def test_pywb_replays_both_kinds_of_revisit(twice):
-    work, web, _ = twice
+    runner, web, _ = twice
     expected = {
         "/b": b"same",
         "/copy": b"same",
@@ -200,7 +200,7 @@ def test_pywb_replays_both_kinds_of_revisit(twice):
         "/download": ZIPPED,
         "/then-success": b"sorry",
     }
-    with pywb(work.job) as replay:
+    with pywb(runner.job) as replay:
         replayed = {path: replay.get(web.url(path)) for path in expected}
     assert replayed == {path: (200, body) for path, body in expected.items()}
 
@@ -210,7 +210,7 @@ def test_verify_accepts_it(twice):
 
 
 @pytest.mark.parametrize("size", [100, 5_000_000])
-def test_copies_in_flight_at_once_give_one_response(work, web, size):
+def test_copies_in_flight_at_once_give_one_response(runner, web, size):
     together, body = threading.Barrier(4, timeout=60), random.Random(0).randbytes(size)
 
     def answer(hit):
@@ -218,136 +218,136 @@ def test_copies_in_flight_at_once_give_one_response(work, web, size):
         return response(body, content_type="image/png")
 
     web["/x"] = answer
-    result = work.crawl(*(web.url("/x", f"{host}.test") for host in "abcd"), toml=DEDUP)
+    result = runner.crawl(*(web.url("/x", f"{host}.test") for host in "abcd"), toml=DEDUP)
 
     stored = Counter(record.type for record in result.captures() if record.url.endswith("/x"))
     assert stored == {"response": 1, "revisit": 3}
 
 
-def test_an_original_that_is_gone_or_damaged_is_stored_anew(work, web):
+def test_an_original_that_is_gone_or_damaged_is_stored_anew(runner, web):
     body = random.Random(0).randbytes(100_000).hex()
     web["/"] = tagged(f'<a href="/copy">{body}')
     web["/copy"] = text("copy")
-    work.crawl(*checked_first(web), web.url(), toml=DEDUP).warcs[0].unlink()
+    runner.crawl(*checked_first(web), web.url(), toml=DEDUP).warcs[0].unlink()
 
-    second = work.crawl()
+    second = runner.crawl()
     assert second.capture(web.url("/copy")).type == "response"
     front, data = second.capture(web.url()), bytearray(second.warcs[0].read_bytes())
     data[front.offset + front.length - 100] ^= 0xFF
     second.warcs[0].write_bytes(data)
 
-    third = work.crawl()
+    third = runner.crawl()
     assert "is fetched and stored anew" in third.alerts()
     assert (third.line(web.url()).status, third.line(web.url()).annotations) == (200, "-")
     assert third.line(web.url("/copy")).annotations == "duplicate:digest"
 
 
 @pytest.mark.parametrize("sources", ["[]", "['indexes']"])
-def test_a_sound_copy_is_never_dropped_for_a_damaged_original(work, web, sources):
+def test_a_sound_copy_is_never_dropped_for_a_damaged_original(runner, web, sources):
     body = random.Random(0).randbytes(2000).hex()
     web["/"] = page("/plain", "/tagged", "/large", "/sound")
     web.routes |= {"/plain": text(body), "/tagged": tagged(f"<p>{body}"), "/sound": text("sound")}
     web["/large"] = text(body * 1500)
     seeds = [*checked_first(web), web.url()]
-    first = work.crawl(*seeds, toml=f"{DEDUP}\ndedup.sources = {sources}")
+    first = runner.crawl(*seeds, toml=f"{DEDUP}\ndedup.sources = {sources}")
     urls, data = [*map(web.url, ("/plain", "/tagged", "/large"))], bytearray()
     data += first.warcs[0].read_bytes()
     for record in map(first.capture, urls):
         data[record.offset + record.length - 100] ^= 0xFF
     first.warcs[0].write_bytes(data)
 
-    second = work.crawl()
+    second = runner.crawl()
     assert [second.line(url).annotations for url in urls] == ["-"] * 3
     assert second.line(web.url("/sound")).annotations == "duplicate:digest"
     assert second.alerts().count("stored anew") == 3
 
-    work.crawl()
-    last = work.crawl()
+    runner.crawl()
+    last = runner.crawl()
     assert all("duplicate:" in last.line(url).annotations for url in urls)
     assert not last.alerts()
 
 
-def test_an_index_does_not_vouch_for_a_warc_that_is_here_and_cut_short(work, web):
+def test_an_index_does_not_vouch_for_a_warc_that_is_here_and_cut_short(runner, web):
     web["/"], web["/a"] = page("/a"), text("a")
-    first = work.crawl(web.url(), toml=f"{DEDUP}\ndedup.sources = ['indexes']")
+    first = runner.crawl(web.url(), toml=f"{DEDUP}\ndedup.sources = ['indexes']")
     os.truncate(first.warcs[0], first.capture(web.url("/a")).offset)
 
-    second = work.crawl()
+    second = runner.crawl()
 
     assert second.line(web.url("/a")).annotations == "-"
     assert second.line(web.url()).annotations == "duplicate:digest"
     assert "stored anew" in second.alerts()
 
 
-def test_a_warc_that_is_cut_short_while_the_crawl_runs_gives_no_originals(work, web):
+def test_a_warc_that_is_cut_short_while_the_crawl_runs_gives_no_originals(runner, web):
     cut = threading.Event()
     web["/"], web["/a"], web["/copy"] = page("/a", "/wait", "/copy"), text("same"), text("same")
     web["/wait"] = lambda hit: cut.wait(30) and text("waited")
-    crawl = work.start(web.url(), toml=f"{DEDUP}\nwarc.max_size = 1")
+    crawl = runner.start(web.url(), toml=f"{DEDUP}\nwarc.max_size = 1")
 
     def finished_warcs_with_the_original():
-        warcs = work.job.glob("warcs/*.gz")
+        warcs = runner.job.glob("warcs/*.gz")
         return [warc for warc in warcs if b"\nsame" in gzip.decompress(warc.read_bytes())]
 
     os.truncate(*wait_until(finished_warcs_with_the_original), 0)
     cut.set()
 
-    assert work.finish(crawl).line(web.url("/copy")).annotations == "-"
+    assert runner.finish(crawl).line(web.url("/copy")).annotations == "-"
 
 
-def test_a_package_has_the_originals_that_came_back_from_storage(work, web):
+def test_a_package_has_the_originals_that_came_back_from_storage(runner, web):
     web["/"] = page()
-    (warc,) = work.crawl(web.url(), toml=f"{DEDUP}\ndedup.sources = ['indexes']").warcs
-    stored = warc.rename(work.path / warc.name)
-    assert work.crawl().line(web.url()).annotations == "duplicate:digest"
+    (warc,) = runner.crawl(web.url(), toml=f"{DEDUP}\ndedup.sources = ['indexes']").warcs
+    stored = warc.rename(runner.path / warc.name)
+    assert runner.crawl().line(web.url()).annotations == "duplicate:digest"
     stored.rename(warc)
 
-    code, output = run("package", work.job, "-o", work.path / "a.wacz")
+    code, output = run("package", runner.job, "-o", runner.path / "a.wacz")
 
     assert (code, "not in the package" in output) == (0, False)
 
 
-def test_a_package_says_that_earlier_warcs_have_gone_to_storage(work, web):
+def test_a_package_says_that_earlier_warcs_have_gone_to_storage(runner, web):
     web["/"], web["/a"] = page("/a"), tagged("<p>a")
-    work.crawl(web.url(), toml=DEDUP)
-    work.crawl().warcs[0].unlink()
-    code, output = run("package", work.job, "-o", work.path / "a.wacz")
+    runner.crawl(web.url(), toml=DEDUP)
+    runner.crawl().warcs[0].unlink()
+    code, output = run("package", runner.job, "-o", runner.path / "a.wacz")
     assert (code, "no longer in" in output) == (0, True)
 
 
-def test_after_kills_every_revisit_still_resolves(work, web):
+def test_after_kills_every_revisit_still_resolves(runner, web):
     for n in range(600):
         web[f"/{n}"] = text(f"payload {n // 3}")
     web["/"] = page(*(f"/{n}" for n in range(600)))
     for asked in (100, 250, 400):
-        crawl = work.start(web.url(), toml=f"{DEDUP}\nwarc.max_size = '60kB'")
+        crawl = runner.start(web.url(), toml=f"{DEDUP}\nwarc.max_size = '60kB'")
         wait_until(lambda: len(web.hits) >= asked)  # noqa: B023
         crawl.kill()
-        work.finish(crawl, -signal.SIGKILL)
+        runner.finish(crawl, -signal.SIGKILL)
 
-    result = work.crawl(web.url())
+    result = runner.crawl(web.url())
 
     assert_revisits_resolve(result)
     assert sum(revisit.status == 200 for revisit in result.records("revisit")) == 400
-    work.run("verify", "job")
+    runner.run("verify", "job")
 
 
-def test_workers_in_other_folders_share_originals_through_redis(work, web, tmp_path):
+def test_workers_in_other_folders_share_originals_through_redis(runner, web, tmp_path):
     web["/a"] = web["/b"] = text("same")
-    elsewhere = Workplace(tmp_path / "elsewhere")
+    elsewhere = CrawlRunner(tmp_path / "elsewhere")
     with RedisServer(tmp_path / "redis") as redis:
         toml = f"{DEDUP}\nfrontier.redis = '{redis.url}'"
-        first = work.crawl(web.url("/a", "a.test"), toml=toml)
+        first = runner.crawl(web.url("/a", "a.test"), toml=toml)
         second = elsewhere.crawl(web.url("/b", "b.test"), "--resume", toml=toml)
 
     revisit = second.capture(web.url("/b", "b.test"))
     original = first.capture(web.url("/a", "a.test"))
     assert revisit.headers["WARC-Refers-To"] == original.headers["WARC-Record-ID"]
-    assert "other archives" not in work.run("verify", work.job, elsewhere.job).output
+    assert "other archives" not in runner.run("verify", runner.job, elsewhere.job).output
 
 
 @pytest.mark.parametrize("max_size", [0, 1])
-def test_copies_that_are_compressed_at_the_same_time_are_stored_once(work, web, max_size):
+def test_copies_that_are_compressed_at_the_same_time_are_stored_once(runner, web, max_size):
     body = " ".join(str(n * n % 9973) for n in range(400_000))
     together = threading.Barrier(8)
 
@@ -357,12 +357,14 @@ def test_copies_that_are_compressed_at_the_same_time_are_stored_once(work, web, 
 
     web["/"] = answer
     seeds = [web.url(host=f"h{n}.test") for n in range(8)]
-    result = work.crawl(*seeds, toml=f"{DEDUP}\nwarc = {{ gzip_level = 9, max_size = {max_size} }}")
+    result = runner.crawl(
+        *seeds, toml=f"{DEDUP}\nwarc = {{ gzip_level = 9, max_size = {max_size} }}"
+    )
 
     kinds = [result.capture(seed).headers["WARC-Type"] for seed in seeds]
     assert sorted(kinds) == ["response", *["revisit"] * 7]
     assert_revisits_resolve(result)
-    assert run("verify", work.job)[0] == 0
+    assert run("verify", runner.job)[0] == 0
 
 
 EARLY, LATE = "Tue, 03 Mar 2026 10:00:00 GMT", "Tue, 03 Mar 2037 10:00:00 GMT"
@@ -380,7 +382,7 @@ EARLY, LATE = "Tue, 03 Mar 2026 10:00:00 GMT", "Tue, 03 Mar 2037 10:00:00 GMT"
     ids=["other tag", "other date", "future", "front page"],
 )
 def test_a_304_is_not_relied_on_where_it_may_be_of_another_page(
-    work, web, path, first, not_modified
+    runner, web, path, first, not_modified
 ):
     def answer(hit):
         is_conditional = {"if-none-match", "if-modified-since"} & {*hit.headers}
@@ -389,6 +391,6 @@ def test_a_304_is_not_relied_on_where_it_may_be_of_another_page(
     later = text("the real page")
     web["/"] = response('<a href="/a">')
     web[path] = in_turn(text("back soon", *first), answer)
-    work.crawl(*checked_first(web), web.url(), toml=DEDUP)
+    runner.crawl(*checked_first(web), web.url(), toml=DEDUP)
 
-    assert work.crawl().line(web.url(path)).status == 200
+    assert runner.crawl().line(web.url(path)).status == 200

@@ -5,10 +5,10 @@ from uuid import uuid4
 
 import pytest
 
-from tests.support.crawling import Workplace
+from tests.support.commands import run
+from tests.support.crawling import CrawlRunner
+from tests.support.sites import DEDUP
 from tests.support.web import NOT_FOUND, Web, response
-from tests.write.commands import run
-from tests.write.sites import DEDUP
 
 DATED = ("Last-Modified", "if-modified-since", "Tue, 03 Mar 2026 10:00:00 GMT")
 TAGGED = ("ETag", "if-none-match", '"1"')
@@ -63,16 +63,16 @@ LIARS = ["date.test", "tag.test", "stale.test", "late.test"]
 
 @pytest.fixture(scope="module")
 def recrawl(tmp_path_factory):
-    work, web = Workplace(tmp_path_factory.mktemp("recrawl")), Web()
+    runner, web = CrawlRunner(tmp_path_factory.mktemp("recrawl")), Web()
     web.default = lambda hit: SITES[hit.host]
     try:
-        work.crawl(*(web.url(host=host) for host in SITES), toml=DEDUP)
+        runner.crawl(*(web.url(host=host) for host in SITES), toml=DEDUP)
         web.hits.clear()
         for site in SITES.values():
             site.version = 2
-        yield web, work.crawl(), work
+        yield web, runner.crawl(), runner
     finally:
-        work.close()
+        runner.close()
         web.stop()
 
 
@@ -103,9 +103,9 @@ def test_a_host_s_files_are_judged_apart_from_its_pages(recrawl):
 
 
 def test_a_later_run_remembers_which_hosts_were_found_out(recrawl):
-    web, _, work = recrawl
+    web, _, runner = recrawl
     start = len(web.hits)
-    work.crawl()
+    runner.crawl()
     conditions = {"if-none-match", "if-modified-since"}
     asked = {h.host for h in web.hits[start:] if conditions & {*h.headers} and "." not in h.path}
     assert asked == {"honest.test", "nonces.test"}

@@ -22,7 +22,7 @@ PUBLIC = response("<a href=/more></a>", headers=["set-cookie:  session=012345678
 FORM = '<form method="post"><input name="user"><input type="password" name="pw"></form>'
 
 
-def crawl_every_kind_of_secret(work, web, proxy, *options):
+def crawl_every_kind_of_secret(runner, web, proxy, *options):
     def log_in(hit):
         if not hit.body:
             return response(FORM, headers=[f"Set-Cookie: early={EARLY}; HttpOnly"])
@@ -45,8 +45,8 @@ def crawl_every_kind_of_secret(work, web, proxy, *options):
     web["basic.test", "/"] = web["url.test", "/"] = behind_basic
     web["key.test", "/"] = page(embeds=[web.url(f"/cdn?k={KEY}", "cdn.test")])
     web["public.test", "/"] = web["proxied.test", "/"] = PUBLIC
-    work.write("jobs/job/cookies.txt", f"file.test\tFALSE\t/\tFALSE\t0\tx\t{FROM_FILE}\n")
-    work.env |= {"PASSWORD": PASSWORD, "KEY": KEY}
+    runner.write("jobs/job/cookies.txt", f"file.test\tFALSE\t/\tFALSE\t0\tx\t{FROM_FILE}\n")
+    runner.env |= {"PASSWORD": PASSWORD, "KEY": KEY}
     toml = f"""[fetch]
         cookie_file = "cookies.txt"
         [[fetch.credentials]]
@@ -65,15 +65,15 @@ def crawl_every_kind_of_secret(work, web, proxy, *options):
         """
     hosts = ["www.club", "static.club", "basic", "key", "file", "public", "proxied"]
     seeds = [web.url(host=f"{host}.test") for host in hosts]
-    return work.crawl(*seeds, web.url(host=f"owl:{IN_URL}@url.test"), *options, toml=toml)
+    return runner.crawl(*seeds, web.url(host=f"owl:{IN_URL}@url.test"), *options, toml=toml)
 
 
-def test_no_secret_is_stored(work, web, make_web):
-    result = crawl_every_kind_of_secret(work, web, act_as_proxy(make_web(), f"owl:{PROXY}"))
+def test_no_secret_is_stored(runner, web, make_web):
+    result = crawl_every_kind_of_secret(runner, web, act_as_proxy(make_web(), f"owl:{PROXY}"))
 
     assert result.holding(*SECRETS) == []
     result.assert_whole()
-    work.run("verify", "job")
+    runner.run("verify", "job")
     (shared,) = [hit for hit in web.hits if hit.path == "/pic"]
     assert SESSION in shared.headers["cookie"]
     assert f"/more?s={SESSION}" in web.paths()
@@ -97,9 +97,9 @@ def test_no_secret_is_stored(work, web, make_web):
         assert result.capture(web.url(host=host)).block == PUBLIC
 
 
-def test_secrets_can_be_kept(work, web, make_web):
+def test_secrets_can_be_kept(runner, web, make_web):
     proxy = act_as_proxy(make_web(), f"owl:{PROXY}")
-    result = crawl_every_kind_of_secret(work, web, proxy, "-s", "warc.keep_secrets=true")
+    result = crawl_every_kind_of_secret(runner, web, proxy, "-s", "warc.keep_secrets=true")
 
     assert {secret for secret, _ in result.holding(*SECRETS)} == set(SECRETS) - {BASIC}
     assert not any("WARC-Masked" in record.headers for record in result.records())

@@ -1,9 +1,9 @@
 from contextlib import closing
 from http.client import HTTPConnection
 
+from tests.support.commands import run, start_guest
 from tests.support.pywb import pywb
-from tests.write.commands import run, start_guest
-from tests.write.sites import text
+from tests.support.sites import text
 
 PART = '--B\r\nContent-Disposition: form-data; name="{}"{}\r\n\r\n{}\r\n'
 PARTS = PART.format("a", "", "þ 1") + PART.format("f", '; filename="f.txt"', "two") + "--B--\r\n"
@@ -26,7 +26,7 @@ REQUESTS = [
 ]
 
 
-def test_pywb_answers_each_request_with_its_own_response(work, web):
+def test_pywb_answers_each_request_with_its_own_response(runner, web):
     web["/api?v=1"] = lambda hit: text(hit.method.encode() + hit.body)
     web["/copy"] = text(b"POST")
     url = web.url("/api?v=1")
@@ -34,20 +34,20 @@ def test_pywb_answers_each_request_with_its_own_response(work, web):
         {"url": url, "method": method, "headers": {"Content-Type": kind}, "body": body}
         for method, kind, body in REQUESTS
     ]
-    work.finish(start_guest(work, requests))
-    result = work.finish(start_guest(work, [{"url": web.url("/copy")}]))
+    runner.finish(start_guest(runner, requests))
+    result = runner.finish(start_guest(runner, [{"url": web.url("/copy")}]))
 
     assert result.capture(web.url("/copy")).type == "response"
-    with pywb(work.job) as replay:
+    with pywb(runner.job) as replay:
         for method, kind, body in REQUESTS:
             with closing(HTTPConnection("127.0.0.1", replay.port, timeout=60)) as connection:
                 connection.request(method, f"/job/2999id_/{url}", body, {"Content-Type": kind})
                 answer = connection.getresponse()
                 assert answer.read() == method.encode() + body
-    assert run("verify", work.job)[0] == 0
+    assert run("verify", runner.job)[0] == 0
 
-    indexes = {path: path.read_bytes() for path in work.job.glob("indexes/*")}
+    indexes = {path: path.read_bytes() for path in runner.job.glob("indexes/*")}
     for path in indexes:
         path.unlink()
-    run("recover", work.job)
+    run("recover", runner.job)
     assert {path: path.read_bytes() for path in indexes} == indexes

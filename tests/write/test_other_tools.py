@@ -9,11 +9,11 @@ import pytest
 
 from archivecrawl.write.dedup.sources import originals_in
 from tests.support.archive import digest
+from tests.support.commands import run
 from tests.support.needs import program
+from tests.support.sites import DEDUP, chunked, text
+from tests.support.warcs import arc, record
 from tests.support.web import in_turn, page
-from tests.write.commands import run
-from tests.write.sites import DEDUP, chunked, text
-from tests.write.warcs import arc, record
 
 SPELLINGS = {
     "hex": lambda body: f"sha1:{hashlib.sha1(body).hexdigest()}",
@@ -34,7 +34,7 @@ def verify(tmp_path, data, name="a.warc.gz"):
     return run("verify", tmp_path)
 
 
-def test_originals_are_found_whatever_their_format_and_digest(work, web):
+def test_originals_are_found_whatever_their_format_and_digest(runner, web):
     labels, warc, index = {}, b"", ""
     for spelling, label_of in SPELLINGS.items():
         name = f"warc-{spelling}"
@@ -49,26 +49,28 @@ def test_originals_are_found_whatever_their_format_and_digest(work, web):
     labels |= {name: digest(name.encode()) for name in ("no-digest", "arc", "arc-gz", "no-status")}
     fields = f'{{"url": "http://example.is/", "digest": "{labels["no-status"]}"}}'
     index += f"is,example)/ 20260301100004 {fields}\n"
-    work.write("old/a.warc.gz", warc + record("response", text("no-digest")))
-    work.write("old/a.arc", arc(("http://example.is/a b", text("arc"))))
-    work.write("old/b.ARC.gz", arc(("http://example.is/", text("arc-gz")), compress=gzip.compress))
-    work.write("a.cdx", index)
+    runner.write("old/a.warc.gz", warc + record("response", text("no-digest")))
+    runner.write("old/a.arc", arc(("http://example.is/a b", text("arc"))))
+    runner.write(
+        "old/b.ARC.gz", arc(("http://example.is/", text("arc-gz")), compress=gzip.compress)
+    )
+    runner.write("a.cdx", index)
     web.routes |= {f"/{name}": text(name) for name in labels}
     web["/wget"] = in_turn(chunked(b"wget's payload", 3), chunked(b"wget's payload", 5))
     web["/wget-cdx"] = chunked(b"wget's other payload", 3)
     wget = [program("wget"), "-q", "--no-proxy", "-O", "/dev/null"]
-    subprocess.run([*wget, "--warc-file=old/w", web.url("/wget")], cwd=work.path, check=True)
-    subprocess.run([*wget, "--warc-file=x", "--warc-cdx", web.url("/wget-cdx")], cwd=work.path)
+    subprocess.run([*wget, "--warc-file=old/w", web.url("/wget")], cwd=runner.path, check=True)
+    subprocess.run([*wget, "--warc-file=x", "--warc-cdx", web.url("/wget-cdx")], cwd=runner.path)
     labels["wget"] = digest(chunked(b"wget's payload", 3).partition(b"\r\n\r\n")[2])
     labels["wget-cdx"] = digest(web.routes["/wget-cdx"].partition(b"\r\n\r\n")[2])
     web["/"] = page(*(f"/{name}" for name in labels))
 
-    result = work.crawl(web.url(), toml=f"{DEDUP}\ndedup.sources = ['old', 'a.cdx', 'x.cdx']")
+    result = runner.crawl(web.url(), toml=f"{DEDUP}\ndedup.sources = ['old', 'a.cdx', 'x.cdx']")
 
     # pywb finds an original by its digest as the original spells it.
     revisits = {r.url: r.headers["WARC-Payload-Digest"] for r in result.records("revisit")}
     assert {name: revisits.get(web.url(f"/{name}")) for name in labels} == labels
-    code, output = run("verify", work.job, work.path / "old")
+    code, output = run("verify", runner.job, runner.path / "old")
     assert code == 0, output
     assert "other archives or folders, not checked: 8" in output
 

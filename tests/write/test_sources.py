@@ -8,16 +8,16 @@ from archivecrawl.common.errors import JobError
 from archivecrawl.write.dedup.sources import originals_in
 from tests.support.archive import digest
 from tests.support.needs import program
+from tests.support.sites import DEDUP, checked_first, tagged, text
+from tests.support.warcs import record
 from tests.support.web import page, then_close
-from tests.write.sites import DEDUP, checked_first, tagged, text
-from tests.write.warcs import record
 
 SHA1 = digest(b"payload")
 CDX = f"is,example)/ 20260301100004 http://example.is/ text/html 200 {SHA1[5:]} - - 9 0 a.warc.gz"
 CDXJ = 'is,example)/ 20260301100004870 {"url": "http://example.is/", "status": "200", %s}'
 
 
-def test_every_kind_of_source_gives_originals(work, web):
+def test_every_kind_of_source_gives_originals(runner, web):
     paths = ["/job", "/plain-job", "/wget", "/wget-cdx", "/cdxj", "/new"]
     web.routes.update({path: text(f"the payload of {path}") for path in paths})
     web["/job"] = tagged('<a href="/behind">')
@@ -25,16 +25,16 @@ def test_every_kind_of_source_gives_originals(work, web):
     web["/whole"] = text("cut short")
     web["/"] = page(*paths, "/whole")
     checked = checked_first(web)
-    work.run("crawl", *checked, web.url("/job"), "--job", "other", "-s", "dedup.enabled=true")
-    work.run("crawl", web.url("/plain-job"), "--job", "plain")
+    runner.run("crawl", *checked, web.url("/job"), "--job", "other", "-s", "dedup.enabled=true")
+    runner.run("crawl", web.url("/plain-job"), "--job", "plain")
     wget = [program("wget"), "-q", "--no-proxy", "--tries=1", "-O", "/dev/null"]
-    subprocess.run([*wget, "--warc-file=w", web.url("/wget"), web.url("/cut")], cwd=work.path)
-    subprocess.run([*wget, "--warc-file=x", "--warc-cdx", web.url("/wget-cdx")], cwd=work.path)
+    subprocess.run([*wget, "--warc-file=w", web.url("/wget"), web.url("/cut")], cwd=runner.path)
+    subprocess.run([*wget, "--warc-file=x", "--warc-cdx", web.url("/wget-cdx")], cwd=runner.path)
     line = CDXJ % f'"digest": "{digest(b"the payload of /cdxj")}"'
-    work.write("jobs/job/old/a.cdxj.gz", gzip.compress(line.encode()))
+    runner.write("jobs/job/old/a.cdxj.gz", gzip.compress(line.encode()))
     sources = json.dumps(["other", "plain", "w.warc.gz", "x.cdx", "old"])
 
-    result = work.crawl(*checked, web.url(), toml=f"{DEDUP}\ndedup.sources = {sources}")
+    result = runner.crawl(*checked, web.url(), toml=f"{DEDUP}\ndedup.sources = {sources}")
 
     revisits = {r.url: r.headers for r in result.records("revisit")}
     assert revisits.keys() & {*map(web.url, web.routes)} == {*map(web.url, paths[:-1]), *checked}
@@ -44,26 +44,26 @@ def test_every_kind_of_source_gives_originals(work, web):
         304,
         404,
     )
-    assert "Revisits of originals in other archives" in work.run("verify", "job").output
-    assert "originals are not in the package" in work.run("package", "job").output
+    assert "Revisits of originals in other archives" in runner.run("verify", "job").output
+    assert "originals are not in the package" in runner.run("package", "job").output
 
-    runs = work.archive.runs
-    missing = work.crawl("-s", "dedup.sources=nowhere.cdx", code=2)
+    runs = runner.archive.runs
+    missing = runner.crawl("-s", "dedup.sources=nowhere.cdx", code=2)
     assert missing.runs == runs
     assert "dedup.sources: 'nowhere.cdx' is not in jobs/job" in missing.output
 
 
-def test_a_damaged_import_can_be_deleted_as_the_message_says(work, web):
-    work.write("jobs/job/old.cdx", CDX)
-    imported = work.job / "state/imported.db"
-    work.write(imported, "no database" * 100)
+def test_a_damaged_import_can_be_deleted_as_the_message_says(runner, web):
+    runner.write("jobs/job/old.cdx", CDX)
+    imported = runner.job / "state/imported.db"
+    runner.write(imported, "no database" * 100)
 
-    refused = work.crawl(web.url(), toml=f'{DEDUP}\ndedup.sources = ["old.cdx"]', code=2)
+    refused = runner.crawl(web.url(), toml=f'{DEDUP}\ndedup.sources = ["old.cdx"]', code=2)
 
     assert "imported.db is damaged" in refused.output
     assert "Delete it" in refused.output
     imported.unlink()
-    assert work.crawl().line(web.url()).status == 404
+    assert runner.crawl().line(web.url()).status == 404
 
 
 @pytest.mark.parametrize(

@@ -9,11 +9,11 @@ from zipfile import ZipFile
 
 import pytest
 
-from tests.fetch.anomalies import ODDITIES
-from tests.support.crawling import Workplace
+from tests.support.anomalies import ODDITIES
+from tests.support.commands import run
+from tests.support.crawling import CrawlRunner
+from tests.support.sites import DEDUP, checked_first
 from tests.support.web import Web, page, response, then_close
-from tests.write.commands import run
-from tests.write.sites import DEDUP, checked_first
 
 EVERY_RECORD = {"WARC-Type", "WARC-Record-ID", "WARC-Date", "Content-Length"}
 OF_A_URL = {"WARC-Target-URI", "WARC-Warcinfo-ID"}
@@ -34,7 +34,7 @@ FIELDS = {
 @pytest.fixture(scope="module")
 def job(tmp_path_factory):
     """Two runs, so that there are both kinds of revisit."""
-    work, web = Workplace(tmp_path_factory.mktemp("standards")), Web()
+    runner, web = CrawlRunner(tmp_path_factory.mktemp("standards")), Web()
     web["/"] = page("/tagged", "/a b?c d", *(f"/{name}" for name in ODDITIES))
     web["/tagged"] = lambda hit: (
         b"HTTP/1.1 304 Same\r\n\r\n"
@@ -44,10 +44,10 @@ def job(tmp_path_factory):
     web.routes |= {f"/{name}": then_close(odd.interim + odd.sent) for name, odd in ODDITIES.items()}
     try:
         seeds = [*checked_first(web, "site.test"), web.url(host="site.test")]
-        work.crawl(*seeds, toml=f'{DEDUP}\noperator.description = "Fuglar á ís"')
-        yield work.crawl()
+        runner.crawl(*seeds, toml=f'{DEDUP}\noperator.description = "Fuglar á ís"')
+        yield runner.crawl()
     finally:
-        work.close()
+        runner.close()
         web.stop()
 
 

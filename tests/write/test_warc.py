@@ -7,14 +7,14 @@ import pytest
 from fastwarc.warc import ArchiveIterator, WarcRecordType
 
 from archivecrawl.write.warc.records import new_record_id
-from tests.fetch.anomalies import ODDITIES
+from tests.support.anomalies import ODDITIES
 from tests.support.web import page, response
 
 
-def test_a_capture_is_a_response_then_a_request_and_metadata_that_name_it(work, web):
+def test_a_capture_is_a_response_then_a_request_and_metadata_that_name_it(runner, web):
     web["/"] = page("/next", embeds=["/i.png"])
 
-    result = work.crawl(web.url(), toml='[operator]\nname = "A library"')
+    result = runner.crawl(web.url(), toml='[operator]\nname = "A library"')
 
     info = result.records()[0]
     assert info.headers["WARC-Filename"] == result.warcs[0].name
@@ -34,15 +34,15 @@ def test_a_capture_is_a_response_then_a_request_and_metadata_that_name_it(work, 
     assert f"via: {web.url()}\r\nhopsFromSeed: L\r\n".encode() in later.block
 
 
-def test_files_roll_over_each_with_its_warcinfo_and_index(work, web):
+def test_files_roll_over_each_with_its_warcinfo_and_index(runner, web):
     web["/"] = page(*(f"/{n}" for n in range(30)))
-    result = work.crawl(web.url(), "-s", "warc.max_size=10kB")
+    result = runner.crawl(web.url(), "-s", "warc.max_size=10kB")
     assert len(result.warcs) >= 3
     assert max(path.stat().st_size for path in result.warcs) < 13_000
     result.assert_whole()
 
 
-def test_a_capture_that_cannot_be_written_costs_its_batch_nothing(work, web):
+def test_a_capture_that_cannot_be_written_costs_its_batch_nothing(runner, web):
     spoiler = """
 import asyncio
 
@@ -59,22 +59,22 @@ class Spoiler:
             item.links = None
         return item
 """
-    work.write("spoiler.py", spoiler)
+    runner.write("spoiler.py", spoiler)
     web["/"] = page(*(f"/page/{n}" for n in range(6)))
     web.default = lambda hit: page(text=hit.path)
     toml = 'processors = [{ stage = "write", use = "spoiler.Spoiler" }]'
 
-    result = work.crawl(web.url(), toml=toml, code=1, traceback=True)
+    result = runner.crawl(web.url(), toml=toml, code=1, traceback=True)
 
     assert "could not be written: 2" in result.output
     stored = [len(result.captures(web.url(f"/page/{n}"))) for n in range(6)]
     assert stored == [1, 1, 0, 1, 0, 1]
     for n in (2, 4):
         assert "unwritten:TypeError" in result.line(web.url(f"/page/{n}")).annotations
-    work.run("verify", "job")
+    runner.run("verify", "job")
 
 
-def test_a_capture_that_cannot_be_annotated_is_stored_once_and_holds_no_crawl_up(work, web):
+def test_a_capture_that_cannot_be_annotated_is_stored_once_and_holds_no_crawl_up(runner, web):
     spoiler = """
 from scrapy.exceptions import DropItem
 
@@ -85,26 +85,26 @@ class Spoiler:
             raise DropItem
         return item
 """
-    work.write("spoiler.py", spoiler)
+    runner.write("spoiler.py", spoiler)
     paths = ("/original", "/copy", "/dropped")
     web["/"] = page(*paths)
     web["/original"] = web["/copy"] = web["/dropped"] = page(text="the same")
     toml = 'processors = [{ stage = "write", use = "spoiler.Spoiler" }]\ndedup.enabled = true'
 
-    result = work.crawl(web.url(), toml=toml, traceback=True)
+    result = runner.crawl(web.url(), toml=toml, traceback=True)
 
     assert [len(result.captures(web.url(path))) for path in paths] == [1, 1, 0]
     assert [result.line(web.url(path)).status for path in paths] == [200, 200, 200]
     assert "/copy was stored, but cannot serve as an original" in result.output
 
 
-def test_the_index_has_what_replay_tools_need(work, web):
+def test_the_index_has_what_replay_tools_need(runner, web):
     web["/Dir/?b=1&a=2"] = response("text", content_type="text/plain; charset=utf-8")
     url = web.url("/Dir/?b=1&a=2", "www.site.test")
 
-    result = work.crawl(url)
+    result = runner.crawl(url)
 
-    (index,) = work.job.glob("indexes/*.cdxj")
+    (index,) = runner.job.glob("indexes/*.cdxj")
     (line,) = [line for line in index.read_text().splitlines() if url in line]
     key, timestamp, details = line.split(" ", 2)
     record = result.capture(url)
@@ -118,11 +118,11 @@ def test_the_index_has_what_replay_tools_need(work, web):
     assert expected.items() <= json.loads(details).items()
 
 
-def test_the_gzip_level_is_a_setting(work, web):
+def test_the_gzip_level_is_a_setting(runner, web):
     sizes = []
     for level in (0, 1, 9):
         web["/"] = page(text=" ".join(str(n * n % 977 + level) for n in range(20_000)))
-        result = work.crawl(web.url(), "-s", f"warc.gzip_level={level}")
+        result = runner.crawl(web.url(), "-s", f"warc.gzip_level={level}")
         sizes.append(result.captures(web.url())[-1].length)
     assert sizes[0] > sizes[1] > sizes[2]
 
@@ -133,16 +133,16 @@ def test_record_ids_are_random_uuids():
     assert len(ids) == 200
 
 
-def test_header_bytes_are_not_rewritten_and_the_target_is_bare(work, web):
+def test_header_bytes_are_not_rewritten_and_the_target_is_bare(runner, web):
     web["/"] = sent = b"HTTP/1.1 200 OK\r\nX-Odd:  \xfe \r\ncontent-length: 2\r\n\r\nok"
-    (record,) = [record for record in work.crawl(web.url()).captures() if record.block == sent]
+    (record,) = [record for record in runner.crawl(web.url()).captures() if record.block == sent]
     assert record.headers["WARC-Target-URI"] == web.url()
 
 
 @pytest.mark.parametrize("way", ["standard", "warcio"])
-def test_each_chunked_digest_satisfies_its_own_checker(work, web, way):
+def test_each_chunked_digest_satisfies_its_own_checker(runner, web, way):
     web["/"] = ODDITIES["chunks-of-7"].sent
-    (warc,) = work.crawl(web.url(), "-s", f"warc.chunked_digest={way}").warcs
+    (warc,) = runner.crawl(web.url(), "-s", f"warc.chunked_digest={way}").warcs
 
     check = subprocess.run([sys.executable, "-m", "warcio.cli", "check", warc], check=False)
     with warc.open("rb") as file:
@@ -154,10 +154,10 @@ def test_each_chunked_digest_satisfies_its_own_checker(work, web, way):
 
 
 @pytest.mark.parametrize("count", [12_000, 41_000])
-def test_the_metadata_record_has_every_one_of_very_many_outlinks(work, web, count):
+def test_the_metadata_record_has_every_one_of_very_many_outlinks(runner, web, count):
     links = [f"http://elsewhere.test/{n}" for n in range(count)]
     web["/"] = page(*links)
-    result = work.crawl(web.url())
+    result = runner.crawl(web.url())
     block = max((record.block for record in result.records("metadata")), key=len)
     listed = [line.split()[1] for line in block.decode().splitlines() if " L a/@href" in line]
     assert listed == links
