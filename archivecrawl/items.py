@@ -1,4 +1,8 @@
-"""The values that travel between the stages."""
+"""The values that travel between the stages: `Link`, `Entry` and `Capture`.
+
+An extractor finds a `Link`. If the scope accepts it, the frontier queues an `Entry` for it. When
+the entry is handed out, a `Capture` follows that attempt through every stage.
+"""
 
 from __future__ import annotations
 
@@ -27,9 +31,12 @@ __all__ = ["Capture", "Entry", "Exchange", "Hop", "Link", "Status", "capture_of"
 
 logger = logging.getLogger(__name__)
 
+#: The meta key under which a request carries its capture.
+CAPTURE = "archive_capture"
 #: The meta key under which a subclass's request keeps its own callback and errback.
 CALLBACKS = "archive_callbacks"
-
+#: The key in `host_data` of the time until which the host's URLs fail without being tried.
+DEAD_UNTIL = "dead-until"
 #: Before a page's URL, it makes the URL of the task to open that page in a browser.
 RENDER = "render:"
 
@@ -61,15 +68,15 @@ class Link(Struct, frozen=True, gc=False):
     hop: Hop
     context: str = ""
     sitemap_priority: float | None = None
-    #: It will be refused for how or where it was found. So it is queued under a key of its own, and
-    #: does not make its URL count as seen, as another link may rightly lead there.
+    #: The link will be refused for how or where it was found. So it is queued under a key of its
+    #: own, and its URL does not count as seen, since another link may rightly lead there.
     is_provisional: bool = False
 
 
 class Entry(Struct, array_like=True, omit_defaults=True):
     """A URL in the frontier. Stored as an array, so new fields go last and have a default."""
 
-    #: What the seen-set knows it by. Empty for a prerequisite that says nothing of its URL's place
+    #: Its key in the seen-set. Empty for a prerequisite that says nothing of its URL's place
     #: in the crawl, such as the page that a robots.txt redirects to.
     key: str
     #: The queue it waits in: its host and port, or for a prerequisite its dependant's.
@@ -164,10 +171,6 @@ def _extend(hops: str, hop: Hop) -> str:
     return f"{hop_count(hops) + 1 - _HOPS_SPELLED_OUT}+{(hops + hop)[-_HOPS_SPELLED_OUT:]}"
 
 
-#: The meta key under which a request carries its capture.
-CAPTURE = "archive_capture"
-
-
 class Rejection(NamedTuple):
     """A link that the scope kept out, and the rule that did."""
 
@@ -197,7 +200,7 @@ class Disposition(Enum):
 
 @dataclass(init=False, eq=False)
 class Capture:
-    """Made when the frontier hands a URL out, filled in by each stage, and handed back once.
+    """One attempt at a URL, which each stage fills in. Heritrix calls it a CrawlURI.
 
     The dataclass fields are plain values, and are what a feed export shows.
     """
@@ -235,7 +238,7 @@ class Capture:
 
         #: What earlier captures learned about the host: its addresses, its robots.txt.
         self.host_data: Mapping[str, Any] = host_data or {}
-        #: Joins `notes` if this attempt is the URL's last. Values must suit JSON.
+        #: Merged into `host_data` if this attempt is the URL's last. Values must suit JSON.
         self.host_data_updates: dict[str, Any] = {}
         #: What must be fetched first, when the status is `DEFERRED`.
         self.prerequisite: Entry | None = None
@@ -347,10 +350,6 @@ def capture_of(request: Request) -> Capture | None:
     return capture if is_own else None
 
 
-#: Until this time the host's URLs fail without being tried.
-DEAD_UNTIL = "dead-until"
-
-
 @lru_cache(maxsize=4096)
 def is_address(name: str) -> bool:
     try:
@@ -361,7 +360,7 @@ def is_address(name: str) -> bool:
 
 
 def known_addresses(host_data: Mapping[str, Any], name: str) -> list[str]:
-    """What a name resolved to, however long ago. The note is named as the `dns:` record is."""
+    """What a name resolved to, however long ago. Its key is the URL of its `dns:` record."""
     if note := host_data.get(f"dns:{name}"):
         return list(note["addresses"])
     return [name] if is_address(name) else []

@@ -27,10 +27,12 @@ from archivecrawl.job.folder import JobFolder
 from archivecrawl.job.plugins import load_class
 
 logger = logging.getLogger(__name__)
+#: Takes a fact, and gives the value that it matches, if any.
+Finder = Callable[[Any], str | None]
 
 
 class Subject(Struct, gc=False):
-    """A fact that is not known yet is None, and a rule about it has no opinion."""
+    """What a rule judges. A fact that is not known yet is None, and no rule about it applies."""
 
     url: str
     #: The hop path, as in `LLE`; empty for a seed.
@@ -62,6 +64,8 @@ class Subject(Struct, gc=False):
 
 
 class Decision(NamedTuple):
+    """Whether a URL is accepted, and by which rule."""
+
     accepted: bool
     #: Names the deciding rule and its pattern, as in `filters.fetch[1]:url:/logout`.
     rule: str
@@ -79,7 +83,7 @@ class Rule(ABC):
 
 
 class RuleSequence:
-    """False if it has no rules."""
+    """Rules of which the last that has an opinion decides, as in Heritrix. False if empty."""
 
     def __init__(self, opinions: Iterable[Opinion] = (), kinds: Iterable[str] = ()) -> None:
         self._last_first = tuple(opinions)[::-1]
@@ -96,11 +100,9 @@ class RuleSequence:
         return None
 
 
-#: Takes a fact, and gives the value that it matches, if any.
-Finder = Callable[[Any], str | None]
-
-
 class Kind(NamedTuple):
+    """A kind of rule, such as "host": the fact that it reads, and how it matches values."""
+
     #: Gives None while the fact is unknown.
     fact: Callable[[Subject], Any]
     finder: Callable[[Sequence[str]], Finder]

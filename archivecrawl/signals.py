@@ -1,4 +1,4 @@
-"""The signals through which the stages meet, in the order of a URL's way."""
+"""archivecrawl's own signals, in the order of a URL's way. Only `url_finished` is public."""
 
 #: (capture) The downloader has a response for it, and is done with its connection.
 download_finished = object()

@@ -1,4 +1,4 @@
-"""The add-on: the one place where the stages are wired into Scrapy."""
+"""The Scrapy add-on, `archivecrawl.Addon`."""
 
 import logging
 
@@ -17,6 +17,8 @@ logger = logging.getLogger(__name__)
 
 
 class Addon(Component):
+    """Installs every stage for the archive spider, and only recording for any other spider."""
+
     def update_settings(self, settings: Settings) -> None:
         logging.getLogger("asyncio").addFilter(_without_traceback)
         job = job_of(self._crawler)
@@ -26,12 +28,12 @@ class Addon(Component):
             install_archive_spider(settings, job)
             CrawlContext.of(self._crawler)
         else:
-            # Its run is opened by the extensions, since a later add-on may yet set the scheduler.
+            # The extensions open the run, since a later add-on may yet set the scheduler.
             install_record_only(settings, job)
 
 
 def _without_traceback(record: logging.LogRecord) -> bool:
-    """Scrapy leaves a failure to start for asyncio to report, which adds much to no purpose."""
+    """Logs a JobError at start-up as one line. Scrapy leaves it to asyncio, which adds a trace."""
     if record.exc_info and isinstance(record.exc_info[1], JobError):
         logger.error("%s", record.exc_info[1])
         return False

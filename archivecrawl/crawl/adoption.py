@@ -1,4 +1,4 @@
-"""Closes the accounts of workers that died and have not come back."""
+"""Recovers the files and the work of workers that died and have not come back."""
 
 import time
 from collections.abc import Iterator
@@ -27,7 +27,7 @@ from archivecrawl.write.warc.finalize import report_losses
 
 
 async def adopt_absent_workers(context: CrawlContext) -> None:
-    """Seals their WARCs; and on an embedded frontier, hands in their work and frees their hosts."""
+    """Finalizes their WARCs. With SQLite, also applies their last changes and frees their hosts."""
     folder, run = context.job.folder, context.worker.run
     for name, lock in _absent(context):
         with (
@@ -49,7 +49,7 @@ def _absent(context: CrawlContext) -> Iterator[tuple[str, Lock]]:
         if name in (context.worker.name, *context.worker.peer_names):
             continue
         lock = None
-        # In turn with workers that are starting, one of which may be about to take this name.
+        # The launch lock keeps out a worker that is starting, and might take this name.
         with file_lock(launch_lock_file(folder)), suppress(JobError):
             if not is_locked(worker_lock_file(folder, name)):
                 lock = worker_lock(folder, name)
@@ -70,9 +70,9 @@ async def _hand_in(run: Run, name: str, changes: bytes | None) -> None:
 
 
 def _correct_status(run: Run, name: str, tallies: bytes | None) -> None:
-    """Its last status may count URLs that were never committed."""
+    """Corrects a dead worker's last status, which may count URLs that were never committed."""
     status = worker_status(run.folder, name)
-    # The lock that makes it look alive is ours.
+    # The worker looks alive only because we hold its lock.
     if status and status.workers:
         status.state, status.reason, status.workers = "stopped", "", 0
         if status.run == run.id:

@@ -39,11 +39,15 @@ from archivecrawl.write.recovery import recover_worker
 
 logger = logging.getLogger(__name__)
 
-_WINDOW = 5
+_RATE_WINDOW_SECONDS = 5
 _STATM = Path("/proc/self/statm")
+_TICK_SECONDS = 0.1
+_TICKS_PER_STATUS = 5
 
 
 class Meter:
+    """Measures a crawl's running time and its recent rates."""
+
     def __init__(self, tallies: Tallies) -> None:
         self._tallies = tallies
         self._samples = deque([(time.monotonic(), tallies.done, tallies.bytes_received)])
@@ -54,7 +58,7 @@ class Meter:
         if not paused:
             tallies.seconds += now - self._samples[-1][0]
         self._samples.append((now, tallies.done, tallies.bytes_received))
-        while len(self._samples) > 2 and now - self._samples[0][0] > _WINDOW:
+        while len(self._samples) > 2 and now - self._samples[0][0] > _RATE_WINDOW_SECONDS:
             self._samples.popleft()
         then, done, size = self._samples[0]
         span = max(now - then, 0.001)
@@ -69,11 +73,9 @@ def memory() -> int:
     return peak if sys.platform == "darwin" else peak * 1024
 
 
-_TICK = 0.1
-_TICKS_PER_STATUS = 5
-
-
 class Controller(Component):
+    """Pauses and stops the crawl, watches its disks and time limit, and writes its status file."""
+
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         self._context = CrawlContext.of(crawler)
@@ -127,7 +129,7 @@ class Controller(Component):
         is_crawl = not scrapy_internals.is_shell(self._crawler)
         while True:
             for _ in range(_TICKS_PER_STATUS):
-                await asyncio.sleep(_TICK)
+                await asyncio.sleep(_TICK_SECONDS)
                 if is_crawl and scrapy_internals.is_shutting_down(self._crawler):
                     self._context.control.stop("shutdown")
                 self._check_disk()
@@ -179,7 +181,7 @@ class Controller(Component):
         self._publish(end.state, end.reason)
 
     async def _go_back_to_last_checkpoint(self) -> None:
-        """Leaves finished WARCs if it can. If not, the next start will."""
+        """Truncates and finalizes the open WARCs. If that fails, the next start does it."""
         self._context.store.checkpoints.abandon()
         with suppress(JobError, OSError, sqlite3.Error):
             await recover_worker(self._context.job.folder, self._context.store.ledger)

@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 #: After a failed write, the least room to go on with, and the seconds that must pass first.
-_LEAST_ROOM = 2_000_000
-_COOL_OFF = 3
+_MIN_FREE_BYTES = 2_000_000
+_COOL_OFF_SECONDS = 3
 #: The longest wait before a write is tried again on a disk that has gained no room.
-_LONGEST_WAIT = 3600
+_MAX_WAIT_SECONDS = 3600
 #: A write that fails this many seconds after the crawl went on is a new trouble, not the old one.
-_AFRESH_AFTER = 600
+_NEW_TROUBLE_SECONDS = 600
 
 
 def is_disk_full(error: BaseException | None) -> bool:
@@ -25,6 +25,8 @@ def is_disk_full(error: BaseException | None) -> bool:
 
 
 class Disk(NamedTuple):
+    """One file system's size and free space."""
+
     #: The outermost of the job's folders that is on it.
     folder: Path
     device: int
@@ -51,10 +53,10 @@ class Disks:
     def write_failed(self, error: Exception) -> None:
         now = time.monotonic()
         if not self._failed:
-            is_again = now < self._went_on + _AFRESH_AFTER
-            self._wait = min(self._wait * 2, _LONGEST_WAIT) if is_again else _COOL_OFF
+            is_again = now < self._went_on + _NEW_TROUBLE_SECONDS
+            self._wait = min(self._wait * 2, _MAX_WAIT_SECONDS) if is_again else _COOL_OFF_SECONDS
             self._retry_at = now + self._wait
-        self._not_before = now + _COOL_OFF
+        self._not_before = now + _COOL_OFF_SECONDS
         path = Path(getattr(error, "filename", None) or self._unnamed).absolute()
         disk = next(_measured([path, *path.parents]))
         self._failed.setdefault(disk.device, disk.free)
@@ -77,14 +79,15 @@ class Disks:
         return next(_measured([disk.folder]), disk)
 
     def _may_retry(self, disk: Disk) -> bool:
-        """What failed was cut off again, and may well fail again unless more room has come.
+        """Whether to go on after a failed write, which fails again unless the disk gained room.
 
-        But room that came just before it was measured does not show, nor does a raised quota. So
-        it is also tried at growing intervals, which spare the site from sending it over and over.
+        A raised quota does not show as room, nor does room that came just before it was measured.
+        So the write is also retried at growing intervals, which spares the site from sending it
+        over and over.
         """
         now = time.monotonic()
-        has_gained = disk.free >= self._failed[disk.device] + min(_LEAST_ROOM, disk.size // 10)
-        is_due = now >= self._retry_at and disk.free >= min(_LEAST_ROOM, disk.size // 2)
+        has_gained = disk.free >= self._failed[disk.device] + min(_MIN_FREE_BYTES, disk.size // 10)
+        is_due = now >= self._retry_at and disk.free >= min(_MIN_FREE_BYTES, disk.size // 2)
         return now >= self._not_before and (has_gained or is_due)
 
 

@@ -1,4 +1,4 @@
-"""How a crawl ended."""
+"""Decides whether a crawl that has ended is finished, stopped or failed, and why."""
 
 from typing import NamedTuple
 
@@ -7,6 +7,8 @@ from archivecrawl.job.state.status import State, Tallies
 
 
 class Outcome(NamedTuple):
+    """A crawl's final state and reason."""
+
     state: State
     reason: str
     #: Whether the next crawl of the job begins a new run.
@@ -29,7 +31,7 @@ def outcome(
     if refusing := frontier.refusing:
         hosts = ", ".join(refusing[:10]) + (" and others" if len(refusing) > 10 else "")
         if close_reason == "finished" and not progressed:
-            # Or one such host would keep a scheduled job from ever fetching its seeds again.
+            # The run ends, or one such host would keep a scheduled job from its seeds for ever.
             reason = (
                 f"Refused again by {hosts}. The next crawl begins a new run, unless by --resume."
             )
@@ -41,7 +43,7 @@ def outcome(
     if tallies.unwritten:
         reason = f"Responses that could not be written: {tallies.unwritten:,}. See errors.log."
         return Outcome("failed", reason, ends_run=True)
-    # Another worker may have had all the luck.
+    # The frontier counts the seeds of every worker.
     captured, failed = frontier.seed_outcomes
     if (failed or tallies.seeds_failed) and not (captured or tallies.seeds_captured or is_patch):
         return Outcome("failed", "No seed could be captured.", ends_run=True)

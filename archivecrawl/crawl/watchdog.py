@@ -16,7 +16,7 @@ from archivecrawl.runtime.component import Component
 from archivecrawl.runtime.context import CrawlContext
 from archivecrawl.runtime.scrapy_internals import spider_closed
 
-_INTERVAL = 1
+_BEAT_SECONDS = 1
 
 
 class Watchdog(Component):
@@ -30,13 +30,13 @@ class Watchdog(Component):
         context = CrawlContext.of(crawler)
         self._status_file = status_file(context.job.folder, context.worker.name)
         self._loop = asyncio.get_event_loop()
-        self._timer = self._loop.call_later(_INTERVAL, self._beat)
+        self._timer = self._loop.call_later(_BEAT_SECONDS, self._beat)
         self._alerter = _Alerter(crawler, self._loop)
         patterns.logger.addHandler(self._alerter)
         crawler.signals.connect(self._stop, scrapy_signals.engine_stopped)
 
     def _beat(self) -> None:
-        self._timer = self._loop.call_later(_INTERVAL, self._beat)
+        self._timer = self._loop.call_later(_BEAT_SECONDS, self._beat)
         with suppress(OSError):
             os.utime(self._status_file)
 

@@ -13,11 +13,13 @@ from archivecrawl.job.secrets import hide_passwords
 from archivecrawl.runtime.component import Component
 from archivecrawl.runtime.context import CrawlContext
 
-_RECENT = 20
+_ALERTS_KEPT = 20
 _CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
 
 class Alerts(Component):
+    """Writes both logs, and keeps the latest alerts for the crawl's status."""
+
     def __init__(self, crawler: Crawler) -> None:
         context = CrawlContext.of(crawler)
         self._tallies = context.store.tallies
@@ -31,7 +33,7 @@ class Alerts(Component):
 
     def alert(self, message: str) -> None:
         self._tallies.alert_count += 1
-        self._tallies.alerts = [*self._tallies.alerts, printable(message)][-_RECENT:]
+        self._tallies.alerts = [*self._tallies.alerts, printable(message)][-_ALERTS_KEPT:]
         self._alerts.handle(logging.makeLogRecord({"msg": message}))
 
     def _close(self) -> None:
@@ -42,7 +44,7 @@ class Alerts(Component):
 
 
 def printable(message: str) -> str:
-    """Later lines are indented, so that text from the web cannot pass for an entry of its own."""
+    """Makes a message safe to log. Later lines are indented, so that none passes for an entry."""
     return _CONTROLS.sub("?", hide_passwords(message)).replace("\n", "\n  ")
 
 

@@ -15,6 +15,8 @@ _MAX_WORD = 500
 
 
 class CrawlLog(Component):
+    """Writes a line at each `url_finished`. The line is committed with its WARC records."""
+
     def __init__(self, crawler: Crawler) -> None:
         self._log = CrawlContext.of(crawler).store.open_log("crawl")
         crawler.signals.connect(self.url_finished, signals.url_finished)
@@ -33,7 +35,7 @@ def log_line(capture: Capture, now: float) -> str:
     words = [f"{entry.attempts}t"] if entry.attempts > 1 else []
     words += [_word(str(word)[:_MAX_WORD]) for word in capture.annotations]
     if capture.status in (TEMPORARY_REDIRECTS if entry.hops.strip("R") else REDIRECTS):
-        # The reports need it, and a target that was seen before gets no line of its own.
+        # The reports need the target, and one that was seen before gets no line of its own.
         targets = [link.url for link in capture.links if link.hop is Hop.REDIRECT]
         words += [LOCATION + _word(url) for url in targets[:1]]
     return (

@@ -22,6 +22,8 @@ _EXAMPLES = 20
 
 
 class TallyCounter(Component):
+    """Adds each attempt and each finished URL to the run's tallies."""
+
     def __init__(self, crawler: Crawler) -> None:
         context = CrawlContext.of(crawler)
         self._tallies = context.store.tallies
@@ -72,7 +74,7 @@ class TallyCounter(Component):
 
 
 class CoreStats(corestats.CoreStats):
-    """Stands last among the pipelines, since a receiver of `item_scraped` costs a task an item."""
+    """Scrapy's CoreStats as the last pipeline, since an `item_scraped` receiver costs a task."""
 
     _items = _responses = 0
 
@@ -99,7 +101,7 @@ class CoreStats(corestats.CoreStats):
 
 
 class LogFormatter(logformatter.LogFormatter):
-    """Scrapy makes two debug messages for each URL, whatever `LOG_LEVEL` is."""
+    """Skips the two debug messages that Scrapy formats for each URL, whatever `LOG_LEVEL` is."""
 
     def __init__(self, *, is_debugging: bool) -> None:
         self._is_debugging = is_debugging

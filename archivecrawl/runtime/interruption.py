@@ -10,7 +10,7 @@ from archivecrawl.items import AttemptAborted, Status
 
 
 class Interruption:
-    """A context for a download handler's waits. It ends them by putting the URL back."""
+    """A context manager around a wait. When the crawl stops, it requeues the waiting URL."""
 
     def __init__(self, crawler: Crawler) -> None:
         self._tasks: set[asyncio.Task[Any] | None] = set()

@@ -15,6 +15,8 @@ HOSTS_FILE = Path("/etc/hosts")
 
 
 class Resolution(NamedTuple):
+    """A name's addresses, and the answer that gave them."""
+
     addresses: list[str]
     #: The answer as the lines of a zone file.
     records: list[str]
@@ -25,7 +27,7 @@ class Resolution(NamedTuple):
 
 
 class Unresolved(Exception):
-    pass
+    """The name has no address."""
 
 
 def overridden_address(name: str, config: FetchConfig) -> str | None:
@@ -41,6 +43,8 @@ def is_localhost(name: str) -> bool:
 
 
 class DnsResolver:
+    """Asks DNS itself, as the system resolver gives no records to archive."""
+
     async def resolve(self, name: str, config: FetchConfig) -> Resolution:
         if address := overridden_address(name, config):
             return _without_dns(name, [address], "resolve")
@@ -73,7 +77,7 @@ def _without_dns(name: str, addresses: list[str], source: str) -> Resolution:
 
 
 async def _ask_dns(name: str, config: FetchConfig) -> Resolution:
-    # Imported here because a crawl of addresses, or of names in the hosts file, starts sooner so.
+    # Imported late, so that a crawl that needs no DNS starts sooner.
     from dns.asyncresolver import Resolver
     from dns.exception import DNSException
     from dns.nameserver import Do53Nameserver

@@ -73,7 +73,7 @@ class ArchiveSpider(Spider):
         yield
 
     async def fetched(self, response: Response, **kwargs: Any) -> AsyncIterator[Any]:
-        """The callback of every request that the frontier hands out."""
+        """The callback of every request that the frontier hands out. It runs the extractors."""
         capture: Capture = response.meta[CAPTURE]
         if capture.exchange is None:
             capture.fail(response.status, "unwritten:notFetched")
@@ -85,7 +85,7 @@ class ArchiveSpider(Spider):
         yield capture
 
     def failed(self, failure: Failure) -> list[Capture] | AsyncIterator[Any]:
-        """Their errback. A URL that was refused, or could not be fetched, is a capture too."""
+        """The errback of those requests. A URL that was refused or failed is a capture too."""
         request: Request = failure.request  # type: ignore[attr-defined]
         capture: Capture = request.meta[CAPTURE]
         if isinstance(failure.value, asyncio.CancelledError) and is_shutting_down(self.crawler):
@@ -98,7 +98,7 @@ class ArchiveSpider(Spider):
 
 
 def _archive_downloads(settings: Settings) -> None:
-    """Only a subclass has callbacks and items to download for, so only it pays for this."""
+    """Archives a subclass's own downloads. The plain spider has none, and is spared the cost."""
     # Above the add-on's downloader, and below a project's own.
     priority = SETTINGS_PRIORITIES["addon"] + 1
     settings.set("DOWNLOADER", SUBCLASS_DOWNLOADER, priority)
@@ -106,7 +106,7 @@ def _archive_downloads(settings: Settings) -> None:
 
 
 def _refuse_near_misses(arguments: Iterable[str]) -> None:
-    """Any other argument may be meant for a plug-in, and `_job` is scrapyd's."""
+    """Refuses a misspelt argument. Any other may be for a plug-in, and `_job` is scrapyd's."""
     known = ("seeds", *_ARGUMENTS)
     for name in arguments:
         if name not in (*known, "_job") and (advice := did_you_mean(name, known)):
@@ -114,6 +114,8 @@ def _refuse_near_misses(arguments: Iterable[str]) -> None:
 
 
 class CaptureOnErrorMiddleware(Component):
+    """Passes a capture on though the spider's callback raised, so that it is still stored."""
+
     def process_spider_exception(
         self, response: Response, exception: Exception
     ) -> list[Capture] | None:

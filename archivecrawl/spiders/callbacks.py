@@ -23,20 +23,22 @@ from archivecrawl.items import CALLBACKS, CAPTURE, Capture, Exchange, Status
 from archivecrawl.runtime.scrapy_internals import arg_to_iter, responsetypes
 
 _work: ContextVar[tuple[Capture, asyncio.Task[Any]] | None] = ContextVar("source", default=None)
-#: By the identity of each item that is on its way to the pipelines.
+#: The page that each item came from, by the item's identity, until it reaches the pipelines.
 _sources: WeakValueDictionary[int, Capture] = WeakValueDictionary()
-#: Its key for the source of the latest item, which serves for one that a middleware replaced.
+#: The key for the latest item's page, which serves for an item that a middleware replaced.
 _LATEST = 0
+#: Nothing else ends a loop of requests that have `dont_filter`.
+_MAX_REDIRECTS = 20
 
 
 def work_on(source: Capture | None) -> None:
-    """Says whose work the rest of the current task is."""
+    """Names the page that any download in the rest of the current task is made for."""
     task = asyncio.current_task() if source else None
     _work.set((source, task) if source and task else None)
 
 
 def current_source() -> Capture | None:
-    """The page that is being worked on. Timers inherit a context too, so it ends with its task."""
+    """The page that `work_on` named, while its task lasts: timers inherit a context too."""
     work = _work.get()
     return work[0] if work and not work[1].done() else None
 
@@ -46,17 +48,13 @@ def note_item(item: object, source: Capture) -> None:
 
 
 class SourcePipeline:
-    """The first item pipeline, which says whose work the others do."""
+    """The first item pipeline, which names the item's page for the downloads of the others."""
 
     def process_item(self, item: Any) -> Any:
         # Each download makes a capture, so one that is made for a capture could go on without end.
         is_own = not isinstance(item, Capture)
         work_on((_sources.pop(id(item), None) or _sources.get(_LATEST)) if is_own else None)
         return item
-
-
-#: Nothing else ends a loop of requests that have `dont_filter`.
-_MAX_REDIRECTS = 20
 
 
 async def on_response(spider: Spider, response: Response, capture: Capture) -> AsyncIterator[Any]:

@@ -1,4 +1,4 @@
-"""What a job's archive can answer."""
+"""Looks up the browser's requests in the job's archive."""
 
 from contextlib import suppress
 
@@ -21,7 +21,7 @@ def is_final_answer(status: int, truncated: str | None = None) -> bool:
 
 def find(folder: JobFolder, request: BrowserRequest, since: str = "") -> IndexEntry | None:
     """The latest real answer to a request, if it is no older than a timestamp."""
-    # An index takes `http` for `https`, and a redirect from one to the other would never end.
+    # Index keys ignore the scheme, and a redirect from one to the other would never end.
     key = seen_key(request.url)
     for entry in reversed(captures_of(folder, request.indexed_url)):
         is_same = entry.timestamp >= since and seen_key(entry.url) == key
@@ -41,7 +41,7 @@ def _body_sent(folder: JobFolder, entry: IndexEntry) -> bytes:
 
 
 def response(folder: JobFolder, request: BrowserRequest, since: str = "") -> Exchange | None:
-    """None also where the record is damaged, or its payload is in another job."""
+    """The archived response. None also if its record is damaged, or its payload in another job."""
     try:
         if (entry := find(folder, request, since)) is None:
             return None

@@ -23,10 +23,12 @@ from archivecrawl.runtime.interruption import Interruption
 
 #: DNS, robots.txt with its redirects, and a login with its own.
 _MAX_PREREQUISITES = 30
-_LEAST_TIME = 5
+_MIN_FETCH_SECONDS = 5
 
 
 class Fetcher:
+    """Fetches a page's requests after their prerequisites, and has the captures stored."""
+
     def __init__(self, crawler: Crawler, stages: StageRunner) -> None:
         self._crawler = crawler
         self._job = CrawlContext.of(crawler).job
@@ -38,9 +40,10 @@ class Fetcher:
     def fetch(
         self, entry: Entry, request: BrowserRequest, deadline: float
     ) -> asyncio.Task[Capture]:
-        """Equal requests share a task. It is never to be cancelled, and ends soon after `deadline`.
+        """Starts a fetch, which ends soon after `deadline`. Equal requests share one task.
 
-        Its capture is `DEFERRED` if it was not sent: for want of time, or by a stop or a hold.
+        The task must not be cancelled. Its capture is `DEFERRED` if time ran out, the crawl stopped
+        or the host was held before the request was sent.
         """
         return self._shared(request.key, lambda: self._fetch(entry, request, deadline))
 
@@ -119,14 +122,14 @@ class Fetcher:
 
 
 def is_concluded(capture: Capture) -> bool:
-    """Whether another attempt would come to the same."""
+    """Whether another attempt would have the same result."""
     if exchange := capture.exchange:
         return is_final_answer(capture.status, exchange.truncated)
     return capture.status in DISREGARDED
 
 
 def _with_time_limit(config: JobConfig, request: BrowserRequest, seconds: float) -> JobConfig:
-    fetch, seconds = config.fetch, max(seconds, _LEAST_TIME)
+    fetch, seconds = config.fetch, max(seconds, _MIN_FETCH_SECONDS)
     fetch = replace(
         fetch,
         timeout=min(fetch.timeout, seconds),

@@ -1,4 +1,4 @@
-"""What rendering needs of the machine and of the job's folder."""
+"""Finds Chromium on the machine, and the operator's script in the job's folder."""
 
 import shutil
 from importlib.util import find_spec
@@ -12,11 +12,11 @@ _NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable
 
 
 class NoBrowser(JobError):
-    pass
+    """Chromium or Playwright is not installed."""
 
 
 def find_chromium(job: Job) -> str:
-    """The path of its program. Raises NoBrowser if it, or Playwright, is not installed."""
+    """The path of Chromium's program. Raises NoBrowser."""
     if find_spec("playwright") is None:
         raise NoBrowser("Rendering needs the extra archivecrawl[browser]: pip install playwright")
     if named := job.config.browser.chromium:

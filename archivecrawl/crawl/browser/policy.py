@@ -18,24 +18,25 @@ from archivecrawl.runtime.context import job_of
 
 HTML = ("text/html", "application/xhtml+xml")
 
-#: The note on a host that says, for each section, how many renders in a row have added nothing.
-_NOTE = "fruitless-renders"
+#: The key in `host_data` that counts, for each section, the renders in a row that added nothing.
+_FRUITLESS = "fruitless-renders"
 #: Beyond this many, a host's further sections count as one.
 _MAX_SECTIONS = 20
 _OTHERS = "*"
 _AUTO = "auto:"
 _SCRIPT = re.compile(rb"<script", re.IGNORECASE)
-_SEARCHED = 1_000_000
+_MAX_BYTES_SEARCHED = 1_000_000
+_LAST_PRIORITY = -1000
 
 
 def is_page(status: int, mime: str, hops: str) -> bool:
-    """Whether a reader would open it. A frame is seen as part of its page."""
+    """Whether a reader would open this response. A frame counts as part of its page."""
     is_shown = (200 <= status < 300 and status != 204) or status == 304
     return is_shown and mime in HTML and not hops.rstrip("R").endswith(("E", "I", "P"))
 
 
 def render_of(page: Entry, reason: str, visit: int = 0) -> Entry:
-    """It waits in the page's own queue, so that its host sees a render or a fetch, never both."""
+    """The entry to render a page. It joins the page's queue, so it never overlaps a fetch."""
     entry = page.follow(Link(RENDER + page.url, Hop.INFERRED, reason))
     entry.key, entry.host = f"{RENDER}{seen_key(page.url)} {visit}", page.host
     return entry
@@ -46,12 +47,14 @@ def page_of(render: Entry) -> Entry:
 
 
 class RenderPolicy:
+    """Renders the pages that the job lists, and others for as long as their section gains by it."""
+
     def __init__(self, config: BrowserConfig) -> None:
         self._config = config
         self._patterns = [UrlPattern(pattern) for pattern in config.pages]
 
     def reason_to_render(self, capture: Capture) -> str:
-        """Empty if there is none."""
+        """Why the capture should be rendered. Empty if it should not."""
         exchange = capture.original or capture.exchange
         if not (exchange and is_page(capture.status, capture.mime, capture.hops)):
             return ""
@@ -61,29 +64,29 @@ class RenderPolicy:
             return "pages"
         if not self._config.auto:
             return ""
-        has_script = bool(_SCRIPT.search(exchange.content(_SEARCHED)))
+        has_script = bool(_SCRIPT.search(exchange.content(_MAX_BYTES_SEARCHED)))
         reason = _AUTO + section(capture.url, has_script=has_script)
         return reason if self.still_holds(reason, capture.host_data) else ""
 
     def still_holds(self, reason: str, host_data: Mapping[str, Any]) -> bool:
-        """A section's trials may have failed since one of its pages was queued."""
-        counts = host_data.get(_NOTE, {})
+        """Whether a queued render is still wanted. Its section's trials may have failed since."""
+        counts = host_data.get(_FRUITLESS, {})
         fruitless: int = counts.get(_name(reason, counts), 0)
         return not reason.startswith(_AUTO) or fruitless < self._config.trials
 
     def record_result(
         self, reason: str, host_data: Mapping[str, Any], finds: int
     ) -> dict[str, Any]:
-        """What to note on the host after a render."""
+        """The `host_data` updates after a render."""
         if not reason.startswith(_AUTO):
             return {}
-        counts = host_data.get(_NOTE, {})
+        counts = host_data.get(_FRUITLESS, {})
         name = _name(reason, counts)
-        return {_NOTE: counts | {name: 0 if finds else counts.get(name, 0) + 1}}
+        return {_FRUITLESS: counts | {name: 0 if finds else counts.get(name, 0) + 1}}
 
 
 def section(url: str, *, has_script: bool) -> str:
-    """The top folder. Pages with scripts are judged apart, lest plain ones speak for them."""
+    """A URL's top folder. Pages with scripts count apart, so that plain pages cannot hide them."""
     folder, _, rest = target(url).partition("?")[0][1:].partition("/")
     return f"/{folder[:100] if rest else ''}{' scripted' if has_script else ''}"
 
@@ -93,25 +96,23 @@ def _name(reason: str, counts: Mapping[str, int]) -> str:
     return name if name in counts or len(counts) < _MAX_SECTIONS else _OTHERS
 
 
-_LAST = -1000
-
-
 class RenderQueue:
-    """A host waits while its render does, so only a few hosts at a time have theirs in turn.
+    """Queues a render for each finished page that needs one.
 
-    The renders of any other wait until it has nothing else to fetch.
+    A render blocks its host's queue while it waits for a browser. So at most `browser.pool` hosts
+    get renders at normal priority, and other hosts' renders are queued behind their ordinary URLs.
     """
 
     def __init__(self, crawler: Crawler, stages: StageRunner, policy: RenderPolicy) -> None:
         self._stages = stages
         self._policy = policy
         self._most_hosts = job_of(crawler).config.browser.pool
-        self._in_turn: Counter[str] = Counter()
+        self._rendering: Counter[str] = Counter()
         crawler.signals.connect(self._finished, signals.url_finished)
 
     def done(self, render: Capture) -> None:
-        if render.entry.priority > _LAST / 2:
-            self._in_turn -= Counter([render.entry.host])
+        if render.entry.priority > _LAST_PRIORITY / 2:
+            self._rendering -= Counter([render.entry.host])
 
     def _finished(self, capture: Capture) -> None:
         if not (capture.from_frontier and (reason := self._policy.reason_to_render(capture))):
@@ -122,8 +123,8 @@ class RenderQueue:
         if visits > 1:
             # What the page asked for at its last visit may have changed too.
             render.history = {"since": log_time(capture.started, "%Y%m%d%H%M%S", "")[:14]}
-        if page.host in self._in_turn or len(self._in_turn) < self._most_hosts:
-            self._in_turn[page.host] += 1
+        if page.host in self._rendering or len(self._rendering) < self._most_hosts:
+            self._rendering[page.host] += 1
         else:
-            render.priority = _LAST
+            render.priority = _LAST_PRIORITY
         self._stages.queue([render])

@@ -27,17 +27,19 @@ _PAGES_PER_BROWSER = 200
 
 
 class Pool:
+    """Starts Chromiums when they are needed, and lends each to one page at a time."""
+
     def __init__(self, program: str, size: int) -> None:
         self._program = program
         self._places = asyncio.Semaphore(size)
         self._launching = asyncio.Lock()
         self._playwright: Playwright | None = None
-        #: Each with the number of pages that it has opened.
+        #: The idle browsers, each with the number of pages that it has opened.
         self._idle: list[tuple[Browser, int]] = []
 
     @asynccontextmanager
     async def browser(self) -> AsyncIterator[Browser]:
-        """Waits for a place. A browser that is left by an exception is not used again."""
+        """Waits for a free browser. A browser that is left by an exception is not used again."""
         async with self._places:
             self._idle = [idle for idle in self._idle if idle[0].is_connected()]
             browser, pages = self._idle.pop() if self._idle else (await self._launch(), 0)
@@ -67,7 +69,7 @@ class Pool:
                     executable_path=self._program,
                     args=_ISOLATION_FLAGS,
                     ignore_default_args=["--disable-popup-blocking"],
-                    # As root it refuses to start with one.
+                    # As root, Chromium refuses to start with a sandbox.
                     chromium_sandbox=os.geteuid() != 0,
                     handle_sigint=False,
                     handle_sigterm=False,

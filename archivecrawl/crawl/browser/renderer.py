@@ -1,4 +1,4 @@
-"""Does the work of a `render:` entry."""
+"""Opens a page in the browser when the frontier hands out its `render:` entry."""
 
 import asyncio
 import time
@@ -39,12 +39,14 @@ from archivecrawl.runtime.interruption import Interruption
 from archivecrawl.runtime.scrapy_internals import is_paused, is_shutting_down
 from archivecrawl.scope.requests import scope_of
 
-#: What ReplayWeb.page knows a picture of a page by.
+#: ReplayWeb.page finds a page's screenshot under this prefix.
 _SCREENSHOT = "urn:view:"
-_PAUSE_POLL = 0.2
+_PAUSE_POLL_SECONDS = 0.2
 
 
 class Renderer(Component):
+    """The item pipeline that renders a page, and queues the links that the browser found."""
+
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         self._context = CrawlContext.of(crawler)
@@ -58,7 +60,7 @@ class Renderer(Component):
         self._fetcher = Fetcher(crawler, self._stages)
         self._queue = RenderQueue(crawler, self._stages, self._policy)
         self._interruption = Interruption(crawler)
-        # A patch completes what earlier runs captured. Any other run makes a picture of its own.
+        # A patch completes what earlier runs captured. Any other run fetches everything anew.
         self._since = "" if self._context.worker.run.is_patch else self._context.worker.run.id
         self._outlinks: dict[Capture, list[Entry]] = {}
         self._has_script_failed = False
@@ -131,7 +133,7 @@ class Renderer(Component):
             with self._interruption:
                 async with self.pool.browser() as browser:
                     while is_paused(self._crawler):
-                        await asyncio.sleep(_PAUSE_POLL)
+                        await asyncio.sleep(_PAUSE_POLL_SECONDS)
                     wants_picture = page.config.browser.screenshots
                     result = await tab.visit(browser, page.url, screenshot=wants_picture)
         except Hung:
@@ -186,6 +188,8 @@ def _picture(page: Capture, png: bytes) -> Capture:
 
 
 class SkipFetchMiddleware(Component):
+    """Keeps a render, and any URL that the browser has already fetched, from being downloaded."""
+
     def process_request(self, request: Request) -> None:
         if (capture := capture_of(request)) and capture.from_frontier:
             if is_needless := self._renderer.is_needless(capture):

@@ -14,12 +14,12 @@ from archivecrawl.items import Exchange
 #: A larger response is archived, but the browser is not given it.
 MAX_BODY = 32_000_000
 
-#: A page is only looked at, so nothing of its that would change or delete is sent.
+#: A page is only looked at, so its PUT, PATCH and DELETE requests are not sent.
 _METHODS = ("GET", "HEAD", "POST", "OPTIONS")
 #: Reports that nothing waits for, and the type of a stream without an end.
 _REPORTS = ("CSPViolationReport", "Ping")
 _STREAM = "text/event-stream"
-#: The crawl's own take their place; and the archive wants whole responses.
+#: The crawl sets these headers itself, or they would ask for less than a whole response.
 _NOT_PASSED_ON = (
     "accept-encoding",
     "accept-language",
@@ -39,8 +39,10 @@ _UNDONE = (b"content-encoding", b"content-length", b"transfer-encoding")
 
 @dataclass(frozen=True)
 class BrowserRequest:
+    """A request that a page has made."""
+
     url: str
-    #: Chromium's word for what it is to be, such as "Image" or "XHR".
+    #: Chromium's word for the resource, such as "Image" or "XHR".
     kind: str = "Other"
     method: str = "GET"
     headers: dict[str, str] = field(default_factory=dict)
@@ -77,7 +79,7 @@ class BrowserRequest:
 
     @property
     def is_known_by_body(self) -> bool:
-        """An index takes many bodies for one. But the boundaries of a multipart one are random."""
+        """Whether to compare bodies, as an index key can match many. Multipart ones never match."""
         is_multipart = self.headers.get("content-type", "").startswith("multipart/")
         return bool(self.body) and not is_multipart
 
@@ -99,7 +101,7 @@ def fulfill_params(exchange: Exchange) -> dict[str, Any] | None:
     )
     return {
         "responseCode": exchange.status,
-        # Chromium wants one for any status that it does not know.
+        # Chromium needs a phrase for any status that it does not know.
         "responsePhrase": "Archived",
         "binaryResponseHeaders": b64encode(headers).decode(),
         "body": b64encode(body).decode(),

@@ -14,14 +14,20 @@ from archivecrawl.frontier.politeness.gate import HostGate
 from archivecrawl.items import Capture, Entry, Exchange, Hop, Link, Status
 from archivecrawl.runtime.context import CrawlContext, job_of
 
+#: No longer than these, an image is a counter's pixel and a text is an acknowledgement, as `{}` is.
+_MAX_PIXEL_IMAGE = 70
+_MAX_TRIVIAL_BODY = 2
+
 
 class BrowserSeenSets:
+    """What the crawl and the browser have recently seen, so that neither repeats the other."""
+
     def __init__(self, crawler: Crawler) -> None:
         config = job_of(crawler).config
         self._gate = HostGate.of(crawler)
         #: The keys of what was stored, perhaps too lately to be in an index.
         self.written = RecentSet()
-        #: Of what the browser has fetched, and of what it was refused.
+        #: The keys of what the browser has fetched, and of what it was refused.
         self.fetched = RecentSet()
         self.refused = RecentSet()
         #: The URLs that the extractors have found.
@@ -30,9 +36,10 @@ class BrowserSeenSets:
         crawler.signals.connect(self._processed, signals.attempt_finished)
 
     def has_fetched(self, entry: Entry) -> bool:
-        """Whether the browser has done an entry's work.
+        """Whether the browser has already fetched an entry.
 
-        It never has a page's: a script that asks for one may be sent only a part of it.
+        A page never counts as fetched, because a script that asks for one may be sent only a part
+        of it.
         """
         is_part = entry.hops.rstrip("R").endswith(("E", "X", "I"))
         if not is_part or entry.request_data or self._revisits:
@@ -48,12 +55,9 @@ class BrowserSeenSets:
             self.found.add(link.url)
 
 
-#: No longer than these, an image is a counter's pixel and a text is an acknowledgement, as `{}` is.
-_MAX_PIXEL_IMAGE = 70
-_MAX_TRIVIAL_BODY = 2
-
-
 class PageResponder:
+    """Answers the requests of one render, and counts what the render added to the archive."""
+
     def __init__(
         self,
         context: CrawlContext,
@@ -64,9 +68,9 @@ class PageResponder:
     ) -> None:
         """`since` is the timestamp from which on captures count as current."""
         self.fetched = 0
-        #: How many of those the extractors had missed.
+        #: How many fetched URLs the extractors had missed.
         self.finds = 0
-        #: How many were never sent, and cannot be left to the frontier.
+        #: How many requests were never sent, and cannot be left to the frontier.
         self.dropped = 0
         #: For the frontier to fetch: sound and video, and whatever failed or came too late.
         self.left_over: list[Link] = []
@@ -98,7 +102,7 @@ class PageResponder:
         return await asyncio.shield(self._fetches[request.key])
 
     async def finish(self) -> None:
-        """Sees the fetches through, so that what was received is stored."""
+        """Waits for the fetches, so that what was received is stored."""
         await asyncio.gather(*self._fetches.values())
 
     async def _from_archive(self, request: BrowserRequest) -> Exchange | None:

@@ -65,20 +65,20 @@ _MAX_FRAMES = 20
 
 
 class Hung(Exception):
-    pass
+    """The page stopped answering."""
 
 
 class Crashed(Exception):
-    pass
+    """The page or its browser crashed."""
 
 
 @dataclass
 class RenderResult:
-    """What a page had become."""
+    """What a page held once it had settled."""
 
     #: The URL and the markup of each frame.
     frames: list[tuple[str, str]] = field(default_factory=list)
-    #: Where it tried to go.
+    #: The URLs that the page tried to navigate to.
     departures: list[str] = field(default_factory=list)
     screenshot: bytes = b""
     requests: int = 0
@@ -87,6 +87,8 @@ class RenderResult:
 
 
 class Tab:
+    """Drives one visit to a page."""
+
     def __init__(self, config: JobConfig, answer: Answerer, script: str) -> None:
         self._config = config
         self._script = script
@@ -152,7 +154,7 @@ class Tab:
             await self._settle(page, pause)
 
     async def _settle(self, page: Page, pause: float, max_wait: float = math.inf) -> None:
-        """A page that is busy makes no requests either, so it must also have been drawn."""
+        """Waits for a pause in the requests, and for a frame: a busy page is quiet too."""
         while True:
             count = self._traffic.count
             await page.evaluate(DRAWN)
@@ -169,7 +171,7 @@ class Tab:
     async def _look(self, page: Page, url: str, screenshot: bool) -> None:
         limit = self._config.extract.max_text_size
         for frame in page.frames[:_MAX_FRAMES]:
-            # Any other is Chromium's own error page, or never got a document and would not answer.
+            # Any other frame is Chromium's error page, or has no document and would not answer.
             if not frame.url.startswith(("http:", "https:", "about:")):
                 continue
             try:

@@ -16,10 +16,12 @@ from archivecrawl.crawl.browser.requests import Answerer, BrowserRequest, fulfil
 
 logger = logging.getLogger(__name__)
 
-_POLL = 0.02
+_POLL_SECONDS = 0.02
 
 
 class Traffic:
+    """Passes each of a page's requests to an `Answerer`, and tracks those that are pending."""
+
     _session: CDPSession
 
     def __init__(self, answer: Answerer, max_requests: int) -> None:
@@ -29,7 +31,7 @@ class Traffic:
         self._answer = answer
         self._max_requests = max_requests
         self._main_frame = ""
-        #: Each with the time that it was made.
+        #: The pending requests, each with the time that it was made.
         self._pending: dict[asyncio.Task[None], float] = {}
         self._last_active = time.monotonic()
 
@@ -47,10 +49,10 @@ class Traffic:
             task.cancel()
 
     async def quiet(self, seconds: float, max_wait: float) -> None:
-        """Waits for a pause that long. A request older than `patience` does not hold it up."""
+        """Waits for a pause of `seconds`. A request older than `max_wait` does not hold it up."""
         self._last_active = time.monotonic()
         while True:
-            await asyncio.sleep(_POLL)
+            await asyncio.sleep(_POLL_SECONDS)
             now = time.monotonic()
             is_waiting = any(now - made < max_wait for made in self._pending.values())
             if not is_waiting and now - self._last_active >= seconds:

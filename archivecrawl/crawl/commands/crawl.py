@@ -12,6 +12,8 @@ from archivecrawl.crawl.process import run_to_end
 
 
 class Command(crawl.Command):
+    """Scrapy's command, which exits with 2 for a bad job and with 1 for a failed crawl."""
+
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
         if len(args) != 1:
             raise UsageError("Give the name of one spider.")

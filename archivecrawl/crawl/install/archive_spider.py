@@ -62,7 +62,7 @@ def _install_stages(settings: Settings, job: Job) -> None:
     connections = job.config.frontier.connections
     ours = components.as_settings(components.ARCHIVE_SPIDER) | {
         "USER_AGENT": job.config.operator.full_user_agent,
-        # Scrapy's own asks for English, which would skew an archive of anything else.
+        # Scrapy's default asks for English, which would skew an archive of anything else.
         "DEFAULT_REQUEST_HEADERS": {"Accept": "*/*", "Accept-Language": None},
         "CONCURRENT_REQUESTS": connections,
         # One capture comes of each response, and each further slot costs a task.
@@ -98,7 +98,7 @@ def _patch_to_resume(settings: Settings, job: Job) -> Run | None:
 
 
 def _fit_connections_to_open_files(settings: Settings) -> None:
-    """To Scrapy, 0 means no limit."""
+    """Caps CONCURRENT_REQUESTS, where 0 means no limit, by the limit on open files."""
     most = file_budget().fetches
     if not 0 < settings.getint("CONCURRENT_REQUESTS") <= most:
         settings.set("CONCURRENT_REQUESTS", most, priority="cmdline")

@@ -76,7 +76,7 @@ def _needs_adapter(processor: Processor, filters: _Filters) -> bool:
 
 
 def _safe_order(processor: Processor) -> float:
-    """Nothing may wait between the WARC writer and the handover, or annotate after the log."""
+    """Keeps a processor from waiting after the WARC writer, or annotating after the log."""
     if processor.builtin:
         return processor.order
     is_between = processor.stage == "write" and _LAST <= processor.order <= _LAST + 1
@@ -90,7 +90,7 @@ def _put(settings: Settings, name: str, key: Any, order: float | None) -> None:
 
 
 def _listed(settings: Settings) -> Iterator[tuple[tuple[str, Any], Processor]]:
-    """The processors in Scrapy's dictionaries, but for the machinery and Scrapy's defaults."""
+    """The processors in Scrapy's dictionaries, except Scrapy's own and unfilterable ones."""
     ours = {load_object(builtin.path): builtin for builtin in _BUILTINS}
     for setting in HOOKS:
         for key, order in settings.getdict(setting).items():

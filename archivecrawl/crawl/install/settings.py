@@ -1,4 +1,7 @@
-"""Finds the mistakes in Scrapy's settings that Scrapy would answer with a traceback, or ignore."""
+"""Merges a job's `[scrapy]` table into Scrapy's settings, and checks them.
+
+Scrapy would answer most mistakes in them with a traceback, or ignore them.
+"""
 
 import json
 import logging
@@ -91,7 +94,7 @@ def _paths(settings: Settings) -> Iterator[tuple[str, Any]]:
 
 
 def _expected_instead(value: Any, default: Any) -> str:
-    """Empty if Scrapy can read the value as it reads the setting's default."""
+    """What the value should have been. Empty if Scrapy can read it as it reads the default."""
     if isinstance(default, BaseSettings):
         return "" if isinstance(value, dict) else "a table"
     held = BaseSettings({"value": value})

@@ -19,6 +19,8 @@ _OTHER_METHODS = {"POST", "HEAD", "OPTIONS"}
 
 
 class Logged(NamedTuple):
+    """The pages and the failures that the logs of a crawl and its patches list."""
+
     pages: list[Entry]
     failures: list[Entry]
     #: The keys of the embeds and the browser's requests that a logged-in crawl left alone.
@@ -26,7 +28,7 @@ class Logged(NamedTuple):
 
 
 def deserves_retry(status: int, hops: str) -> bool:
-    """A page that was not found is a dead link. An embed or a seed is asked for again."""
+    """Whether a patch asks again. It does for a missing embed or seed, but not for a dead link."""
     if status in DISREGARDED or status == Status.UNFETCHABLE or is_guess(hops):
         return False
     return not 0 < status < 400 and (status not in _GONE or is_embed(hops) or not hops.strip("R"))
@@ -49,7 +51,7 @@ def read_logs(runs: Iterable[Run]) -> Logged:
         if deserves_retry(line.status, line.hops) or any(word in _MISHAPS for word in words):
             failures[line.url] = _entry(line)
             continue
-        # It may lead to a wall, or to a notice of maintenance.
+        # A temporary redirect may lead to a wall, or to a notice of maintenance.
         if line.status not in TEMPORARY_REDIRECTS:
             failures.pop(line.url, None)
         if is_page(line.status, line.mime, line.hops) and "unwritten:" not in line.annotations:

@@ -34,7 +34,7 @@ _MAX_ROUNDS = 3
 
 
 class Patcher(Component):
-    """A downloader middleware, so that it can pass over what the archive has."""
+    """Queues what the survey finds missing. As a middleware, it skips what the archive has."""
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
@@ -50,12 +50,8 @@ class Patcher(Component):
         crawler.signals.connect(self._stop, scrapy_signals.spider_closed)
 
     def process_request(self, request: Request) -> None:
-        # Only what the frontier handed out has a slot.
-        if (
-            (capture := capture_of(request))
-            and capture.from_frontier
-            and self._is_needless(capture.entry)
-        ):
+        capture = capture_of(request)
+        if capture and capture.from_frontier and self._is_needless(capture.entry):
             capture.disposition = Disposition.SKIPPED
             raise AttemptAborted(Status.NOT_ATTEMPTED)
 

@@ -30,14 +30,14 @@ _FOLLOWED = (Hop.EMBED, Hop.REDIRECT)
 
 
 class Embeds:
-    """It remembers what it has looked up, so it is good only while the archive stays as it is."""
+    """Finds a page's missing embeds. It caches its look-ups, so it is good for one survey only."""
 
     def __init__(self, folder: JobFolder) -> None:
         self._folder = folder
         self._needs = lru_cache(maxsize=20_000)(self._read_needs)
 
     def missing(self, page: Entry) -> Iterator[Entry]:
-        """Its own, and those of its stylesheets and frames."""
+        """The page's missing embeds, and those of its stylesheets and frames."""
         seen, level = {page.url}, [page]
         for _ in range(_MAX_DEPTH):
             parents, level = level, []
@@ -50,7 +50,7 @@ class Embeds:
                         level.append(parent.follow(link))
 
     def _read_needs(self, url: str) -> list[Link] | None:
-        """None if the URL itself is missing."""
+        """The links that a URL needs in order to be shown. None if the URL itself is missing."""
         if (entry := archived.find(self._folder, BrowserRequest(url))) is None:
             return None
         # No one sees the error page of an embed.
@@ -65,6 +65,8 @@ class Embeds:
 
 @dataclass
 class Gaps:
+    """What one page lacks."""
+
     page: Entry
     #: What the extractors found, and the keys of what the browser asked for.
     embeds: list[Entry]
@@ -80,6 +82,8 @@ class Gaps:
 
 
 class Survey:
+    """Examines a crawl's pages, in a browser if it has one, and counts how many are whole."""
+
     def __init__(self, job: Job, pool: "Pool | None") -> None:
         #: By URL, the pages that are not whole.
         self.gaps: dict[str, Gaps] = {}
@@ -97,7 +101,7 @@ class Survey:
         return ReplayCoverage(len(self._whole) + len(self.gaps), len(self._whole), len(missing))
 
     async def examine(self, logged: Logged, each: Callable[[], None] | None = None) -> None:
-        """Passes over those that were whole, and those that have got nothing that they lacked."""
+        """Examines the pages, except those that were whole or have gained nothing since."""
         embeds = Embeds(self._job.folder)
         self._left_alone = logged.left_alone
         settled = self._whole | await asyncio.to_thread(self._unchanged)
@@ -152,7 +156,7 @@ class Survey:
 
         async def answer(request: BrowserRequest) -> Exchange | None:
             if request.kind == "Media":
-                # Nobody is watching, so it is enough that it is there.
+                # Nobody is watching, so the media need only be in the index.
                 if await asyncio.to_thread(archived.find, self._job.folder, request):
                     return None
             elif exchange := await asyncio.to_thread(archived.response, self._job.folder, request):

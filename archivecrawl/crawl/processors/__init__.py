@@ -1,1 +1,1 @@
-"""What any processor is given, whoever wrote it: a name, a filter and exception isolation."""
+"""Gives any processor, built in or a user's, a name, a filter and isolation from its faults."""

@@ -1,4 +1,4 @@
-"""The adapter: it takes a class's place in a Scrapy dictionary, and builds it behind a guard."""
+"""Builds a processor behind a `ProcessorWrapper`, which filters it and catches its faults."""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -23,6 +23,8 @@ HOOKS = {
 
 
 class Processor(NamedTuple):
+    """A user's or a built-in component, and where it stands in its stage."""
+
     #: What `[filters]` and the log call it.
     name: str
     stage: str
@@ -40,6 +42,8 @@ class Processor(NamedTuple):
 
 
 class Adapter:
+    """Takes a processor class's place in a Scrapy dictionary, and builds it wrapped."""
+
     def __init__(self, processor: Processor) -> None:
         self._processor = processor
         # Scrapy tells the members of a dictionary apart by this.
@@ -71,7 +75,7 @@ class Adapter:
         for receiver in wrapped:
             crawler.signals.connect(receiver, signals.url_finished)
         # Signals hold their receivers weakly.
-        return _Adapted(instance, methods | {"_guarded_receivers": wrapped})
+        return _Adapted(instance, methods | {"_wrapped_receivers": wrapped})
 
     from_crawler = __call__
 

@@ -15,6 +15,8 @@ from archivecrawl.runtime.context import job_of
 
 
 class FetchFilter(Component):
+    """Applies `filters.fetch` to the request, to the headers, and to the size as it grows."""
+
     def __init__(self, crawler: Crawler) -> None:
         folder = job_of(crawler).folder
         self._by_request = Filter(["fetch"], folder, before_response)

@@ -37,11 +37,11 @@ class Filter:
         self._names = names
         self._folder = folder
         self._pending = pending
-        # Overrides give some URLs other settings. Holding those keeps their ids their own.
+        # Overrides give some URLs other settings. Each is held, so that its id is not reused.
         self._built: dict[int, tuple[JobConfig, list[RuleSequence]]] = {}
 
     def rejects(self, capture: Capture, subject: Subject | None = None) -> bool:
-        """Notes the rule that did on the capture. No filter binds a prerequisite."""
+        """Whether a rule rejects the capture, noted on it. No filter binds a prerequisite."""
         if capture.entry.is_prerequisite:
             return False
         for rules in self._last_first(capture.config):
@@ -63,7 +63,7 @@ class Filter:
         return self._built[id(config)][1]
 
     def _hopeful(self, table: RuleTable) -> RuleTable:
-        """Nothing is rejected that a pending rule might yet accept."""
+        """Stands in for a pending rule, so that nothing is rejected that it might yet accept."""
         if not self._pending(table):
             return table
         always, never = type(table)(accept="all"), type(table)(reject="all", invert=True)

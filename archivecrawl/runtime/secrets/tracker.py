@@ -21,17 +21,17 @@ from archivecrawl.runtime.secrets.values import (
     passwords_in_query,
 )
 
-_FACT = "secret-sites"
+_STATE_KEY = "secret-sites"
 
 
 class Secrets(Shared):
-    """The fetch stage, or the add-on's recorder, tells it of each request and response."""
+    """A crawl's secret sites and values. The fetch stage shows it each request and response."""
 
     def __init__(self, crawler: Crawler) -> None:
         self._context = context = CrawlContext.of(crawler)
         self.sites = SecretSites(context.job)
         self.values = SecretValues(context.job.config)
-        if saved := context.store.get_state(_FACT):
+        if saved := context.store.get_state(_STATE_KEY):
             self.sites.restore(msgspec.json.decode(saved, type=KnownSites))
 
     def find_in(self, request: Request, entry: Entry, *, is_spiders: bool) -> bool:
@@ -89,11 +89,11 @@ class Secrets(Shared):
                 self.values.add_header(url, name.decode("latin-1"), value.decode("latin-1"))
 
     def _save(self) -> None:
-        self._context.store.put_state(_FACT, msgspec.json.encode(self.sites.known))
+        self._context.store.put_state(_STATE_KEY, msgspec.json.encode(self.sites.known))
 
 
 def _own_cookies(request: Request) -> list[str]:
-    """Those that a spider gave it, each as `name=value`."""
+    """The cookies that a spider gave the request, each as `name=value`."""
     if isinstance(request.cookies, dict):
         return [f"{name!s}={value!s}" for name, value in request.cookies.items()]
     return [f"{cookie['name']!s}={cookie['value']!s}" for cookie in request.cookies]

@@ -24,9 +24,20 @@ _RANDOM = re.compile(r"[A-Za-z0-9]{16,}")
 _USER_FIELD = re.compile(r"user|name|log|mail|notand|^u$", re.I)
 #: A value that is shorter counts only as a whole word, as it may occur in any encoded data.
 _UNMISTAKABLE = 12
+#: No login form is larger, and a request's body is read no further.
+_MAX_BODY = 100_000
+_PART = re.compile(r'; *name="([^"\r\n]*+)"(?:\r\n[^\r\n]++)*+\r\n\r\n([^\r\n]*+)')
+
+Fields = list[tuple[str, str]]
+
+
+def passwords_in_query(url: str) -> Fields:
+    return _passwords(parse_qsl(url.partition("?")[2])) if "?" in url else []
 
 
 class SecretValues:
+    """The job's own secrets, and the latest that each site was sent or has set."""
+
     def __init__(self, config: JobConfig) -> None:
         self._configured = [each for value in _configured(config) for each in _spellings(value)]
         self._learned: defaultdict[str, dict[str, deque[list[bytes]]]] = defaultdict(dict)
@@ -51,7 +62,7 @@ class SecretValues:
             self.add(url, name, value.rpartition(" ")[2])
 
     def add_cookie(self, url: str, cookie: str, *, is_http_only: bool = False) -> None:
-        """Other cookies hold such things as the last page's name, which must stay in the pages."""
+        """Remembers a session cookie. Others hold text, such as a page's name, that must stay."""
         name, _, value = (part.strip(' \t"') for part in cookie.partition("="))
         is_session = bool(_SESSION_COOKIE.search(name))
         if is_session or is_http_only:
@@ -110,7 +121,7 @@ def _configured(config: JobConfig) -> Iterator[str]:
 
 
 def _spellings(value: str) -> list[bytes]:
-    """None for what could as well be a word or a number in a page, such as "admin"."""
+    """The encodings of a value. Empty for what could be a plain word or number, such as "admin"."""
     is_plain = value.isdigit() or (value.isalpha() and (value.islower() or value.istitle()))
     if len(value) < (16 if is_plain else 6):
         return []
@@ -120,19 +131,8 @@ def _spellings(value: str) -> list[bytes]:
     return sorted(text.encode(errors="replace") for text in texts)
 
 
-#: No login form is larger, and a request's body is read no further.
-_MAX_BODY = 100_000
-_PART = re.compile(r'; *name="([^"\r\n]*+)"(?:\r\n[^\r\n]++)*+\r\n\r\n([^\r\n]*+)')
-
-Fields = list[tuple[str, str]]
-
-
-def passwords_in_query(url: str) -> Fields:
-    return _passwords(parse_qsl(url.partition("?")[2])) if "?" in url else []
-
-
 def passwords_in_body(body: bytes) -> Fields:
-    """By what the body looks like, as its declared type may be wrong."""
+    """The password fields in a body, read by its looks, as its declared type may be wrong."""
     return _passwords(fields_of(body)) if body else []
 
 
