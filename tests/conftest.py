@@ -1,4 +1,8 @@
 import compileall
+import inspect
+import os
+import re
+import subprocess
 
 import hypothesis
 import pytest
@@ -6,6 +10,7 @@ import pytest
 pytest.register_assert_rewrite("tests.support")
 
 from tests.support.crawling import ROOT, CrawlRunner  # noqa: E402
+from tests.support.needs import lacking  # noqa: E402
 from tests.support.web import Web  # noqa: E402
 
 hypothesis.settings.register_profile(
@@ -16,6 +21,24 @@ hypothesis.settings.register_profile(
     suppress_health_check=[hypothesis.HealthCheck.too_slow],
 )
 hypothesis.settings.load_profile("seeded")
+
+#: A test gets a marker if it, one of its fixtures or its parameters has one of these names.
+MARKERS = {
+    "crawl": {"runner", "console", "CrawlRunner"},
+    "redis": {"redis", "RedisServer"},
+    "browser": {"chromium", "_chromium", "replaywebpage"},
+    "nginx": {"nginx"},
+}
+
+
+def pytest_itemcollected(item):
+    names = {*item.fixturenames, *re.findall(r"\w+", item.name.partition("[")[2])}
+    for function in (item.function, *(getattr(item.module, n, None) for n in item.fixturenames)):
+        if code := getattr(inspect.unwrap(function), "__code__", None):
+            names.update(code.co_names)
+    for marker, signs in MARKERS.items():
+        if names & signs:
+            item.add_marker(marker)
 
 
 def pytest_sessionstart(session):
@@ -47,3 +70,16 @@ def runner(tmp_path):
     runner = CrawlRunner(tmp_path)
     yield runner
     runner.close()
+
+
+@pytest.fixture
+def resize_disk(runner):
+    """Puts the job on a file system of 5 MB, and gives a function that changes its size."""
+    runner.job.mkdir()
+    if os.geteuid() or subprocess.call(
+        ["mount", "-t", "tmpfs", "-o", "size=5m", "none", runner.job]
+    ):
+        lacking("root, to mount a small file system")
+    yield lambda size: subprocess.check_call(["mount", "-o", f"remount,size={size}", runner.job])
+    runner.close()
+    subprocess.check_call(["umount", "--lazy", runner.job])

@@ -1,7 +1,6 @@
 """Hosts, networks and disks that go wrong."""
 
 import gzip
-import os
 import random
 import resource
 import signal
@@ -16,7 +15,6 @@ import pytest
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.job.state.status import read_status
 from tests.support.crawling import wait_until
-from tests.support.needs import lacking
 from tests.support.web import in_turn, page, response, slowly, stall
 
 FORBIDDEN = response("no", "403 Forbidden")
@@ -163,19 +161,6 @@ def assert_stored_once(result, urls):
     result.assert_whole()
     assert Counter(r.url for r in result.captures() if r.url in urls) == Counter(urls)
     assert Counter(line.url for line in result.log() if line.url in urls) == Counter(urls)
-
-
-@pytest.fixture
-def resize_disk(runner):
-    """Puts the job on a file system of 5 MB, and gives a function that changes its size."""
-    runner.job.mkdir()
-    if os.geteuid() or subprocess.call(
-        ["mount", "-t", "tmpfs", "-o", "size=5m", "none", runner.job]
-    ):
-        lacking("root, to mount a small file system")
-    yield lambda size: subprocess.check_call(["mount", "-o", f"remount,size={size}", runner.job])
-    runner.close()
-    subprocess.check_call(["umount", "--lazy", runner.job])
 
 
 @pytest.mark.parametrize("min_free_space", ["0", "2500kB"], ids=["full", "low"])

@@ -5,7 +5,7 @@ from urllib.parse import parse_qsl
 import pytest
 
 from archivecrawl.fetch.auth.forms import logouts
-from tests.fetch.test_login import Club
+from tests.support.club import Club
 from tests.support.needs import program
 from tests.support.web import page, response
 

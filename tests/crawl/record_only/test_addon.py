@@ -7,7 +7,6 @@ from types import SimpleNamespace
 import pytest
 
 from tests.crawl.record_only.project import ADDON, Project
-from tests.e2e.test_failure_recovery import resize_disk  # noqa: F401
 from tests.support.archive import Archive
 from tests.support.crawling import wait_until
 from tests.support.needs import free_port
@@ -203,7 +202,7 @@ def test_a_stop_loses_no_download(project, runner, web):
     assert project.read("items.jl")["status"] == project.archive.capture(web.url()).status == 200
 
 
-def test_a_full_disk_costs_no_item_and_no_record(project, runner, web, resize_disk):  # noqa: F811
+def test_a_full_disk_costs_no_item_and_no_record(project, runner, web, resize_disk):
     body = random.Random(4).randbytes(8_000_000)
     web["/"] = response(body, content_type="video/mp4")
     settings = (f"ARCHIVE_JOB={runner.job}", "ARCHIVE_LIMITS_MIN_FREE_SPACE=0", "RETRY_ENABLED=0")
