@@ -2,18 +2,36 @@
 
 import math
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from importlib.resources import files
+from itertools import islice
 from typing import NamedTuple
 
-from archivecrawl.common.units import size
-from archivecrawl.postprocess.reports.markup import Html, join, tag
-from archivecrawl.postprocess.reports.model import Interval, Report
+from markupsafe import Markup
 
-Figure = Callable[[int], str]
+from archivecrawl.common.units import size
+from archivecrawl.postprocess.reports.model import Report
+
+BY_STATUS = "Commonest statuses"
+BY_HOST = "Hosts with the most URLs"
 
 _HEIGHT = 140
+_MAX_BARS = 8
 _UNITS = {"day": 86400, "hour": 3600, "minute": 60, "second": 1}
+
+_RECT = Markup('<rect class="{}" x="{:.2f}%" width="{:.2f}%" y="{:g}" height="{}">{}</rect>')
+_TITLE = Markup("<title>{}</title>")
+_SHARES = Markup(
+    '<div class="chart shares"><svg height="22" aria-hidden="true">{}</svg><ul>{}</ul></div>'
+)
+_BAR = Markup('<span title="{0}">{0}</span><svg height="12" aria-hidden="true">{1}</svg><b>{2}</b>')
+_GRID_LINE = Markup('<line x1="0" x2="100%" y1="{0}" y2="{0}"></line>')
+_TIMELINE = Markup(
+    '<div class="chart timeline">'
+    '<div class="scale"><span>{top}</span><span>{half}</span><span>{zero}</span></div>'
+    '<svg height="{height}" role="img" aria-label="{label}">{plot}</svg>'
+    '<div class="axis"><span>{start}</span><span>{label}</span><span>{end} UTC</span></div></div>'
+)
 
 
 class Part(NamedTuple):
@@ -23,22 +41,45 @@ class Part(NamedTuple):
     tone: str = "main"
 
 
-def stylesheet(name: str = "charts.css") -> str:
-    return files("archivecrawl.postprocess.reports").joinpath(name).read_text(encoding="utf-8")
+def read_resource(name: str) -> str:
+    return files(__package__).joinpath(name).read_text(encoding="utf-8")
 
 
 def number(value: int) -> str:
     return f"{value:,}"
 
 
-def outcomes(report: Report) -> Html:
+def overview(report: Report, *, without: str) -> dict[str, Markup]:
+    """A report's charts by title, except the one titled `without`."""
+    if not report.statuses:
+        return {}
+    statuses = (Part(f"{r.status} {r.meaning}", r.urls, _tone(r.status)) for r in report.statuses)
+    types = sorted(report.mimetypes, key=lambda row: -row.bytes)
+    charts = {
+        "What became of each URL": _outcomes(report),
+        "URLs over time, with errors in red": _timeline(report),
+        "Bytes over time": _timeline(report, in_bytes=True),
+        BY_STATUS: _bars(statuses),
+        "Largest types": _bars((Part(row.mime, row.bytes, "calm") for row in types), size),
+        BY_HOST: _bars(Part(row.host, row.urls) for row in report.real_hosts()),
+    }
+    del charts[without]
+    return charts
+
+
+def _tone(status: int) -> str:
+    limits = ((-4999, "muted"), (1, "worst"), (300, "good"), (400, "calm"), (500, "doubtful"))
+    return next((tone for limit, tone in limits if status < limit), "bad")
+
+
+def _outcomes(report: Report) -> Markup:
     """What came of every URL that was queued."""
 
     def between(low: int, high: int) -> int:
         return sum(r.urls - r.superseded for r in report.statuses if low <= r.status < high)
 
     unchanged = between(304, 305)
-    return shares(
+    return _shares(
         [
             Part("Captured", between(1, 300) + unchanged, "good"),
             Part("Redirects", between(300, 400) - unchanged, "calm"),
@@ -51,36 +92,33 @@ def outcomes(report: Report) -> Html:
     )
 
 
-def shares(parts: Iterable[Part]) -> Html:
+def _shares(parts: Iterable[Part]) -> Markup:
     """One bar, divided among the parts, and its legend."""
     shown = [part for part in parts if part.value]
-    total, left, pieces = sum(part.value for part in shown), 0.0, []
+    total, left, bar, legend = sum(part.value for part in shown), 0.0, Markup(), Markup()
     for label, value, tone in shown:
         width = value / total * 100
-        title = tag("title", f"{label}: {value:,}")
-        pieces.append(_rect(title, tone, left, width, 0, "100%"))
+        bar += _RECT.format(tone, left, width, 0, "100%", _TITLE.format(f"{label}: {value:,}"))
+        legend += Markup('<li class="{}">{} <b>{:,}</b></li>').format(tone, label, value)
         left += width
-    legend = (tag("li", f"{p.label} ", tag("b", number(p.value)), class_=p.tone) for p in shown)
-    bar = tag("svg", *pieces, height=22, aria_hidden="true")
-    return tag("div", bar, tag("ul", *legend), class_="chart shares")
+    return _SHARES.format(bar, legend)
 
 
-def bars(parts: Sequence[Part], figure: Figure = number) -> Html:
-    """A labelled bar for each part."""
-    most = max((part.value for part in parts), default=0) or 1
-    rows = []
-    for label, value, tone in parts:
-        rect = _rect("", tone, 0, max(value / most * 100, 0.5), 0, "100%")
-        bar = tag("svg", rect, height=12, aria_hidden="true")
-        rows += [tag("span", label, title=label), bar, tag("b", figure(value))]
-    return tag("div", *rows, class_="chart bars")
+def _bars(parts: Iterable[Part], figure: Callable[[int], str] = number) -> Markup:
+    """A labelled bar for each of the first parts."""
+    shown, rows = list(islice(parts, _MAX_BARS)), Markup()
+    most = max((part.value for part in shown), default=0) or 1
+    for label, value, tone in shown:
+        rect = _RECT.format(tone, 0, max(value / most * 100, 0.5), 0, "100%", "")
+        rows += _BAR.format(label, rect, figure(value))
+    return Markup('<div class="chart bars">{}</div>').format(rows)
 
 
-def timeline(report: Report, *, in_bytes: bool = False) -> Html:
+def _timeline(report: Report, *, in_bytes: bool = False) -> Markup:
     """The URLs finished in each interval, with the errors among them; or their bytes."""
     intervals, step = report.timeline, report.timeline_step
     if not intervals:
-        return tag("p", "Nothing yet.", class_="chart")
+        return Markup('<p class="chart">Nothing yet.</p>')
     figure = size if in_bytes else number
     values = [interval.bytes if in_bytes else interval.urls for interval in intervals]
     top = _round_up(max(values))
@@ -91,31 +129,26 @@ def timeline(report: Report, *, in_bytes: bool = False) -> Html:
     def clock(when: float) -> str:
         return time.strftime(layout, time.gmtime(when))
 
-    def stack(place: int, interval: Interval, value: int) -> Html:
+    plot = Markup().join(map(_GRID_LINE.format, (0.5, _HEIGHT / 2, _HEIGHT)))
+    for place, (interval, value) in enumerate(zip(intervals, values, strict=True)):
         errors = 0 if in_bytes else interval.errors
-        words = f"{clock(interval.start)}: {figure(value)}" + (
-            f", errors: {errors:,}" if errors else ""
-        )
-        layers = [("calm" if in_bytes else "main", value), ("bad", errors)]
-        heights = [(tone, round(max(n / top * _HEIGHT, 1), 1)) for tone, n in layers if n]
-        left = (place + 0.1) * width
-        rects = (_rect("", tone, left, width * 0.8, _HEIGHT - h, h) for tone, h in heights)
-        return tag("g", tag("title", words), *rects)
-
-    grid = (tag("line", x1=0, x2="100%", y1=y, y2=y) for y in (0.5, _HEIGHT / 2, _HEIGHT))
-    stacks = join(map(stack, range(len(values)), intervals, values))
-    label = f"{'Bytes' if in_bytes else 'URLs'} per {_length(step)}"
-    plot = tag("svg", *grid, stacks, height=_HEIGHT, role="img", aria_label=label)
-    scale = tag("div", *(tag("span", figure(n)) for n in (top, top // 2, 0)), class_="scale")
-    start = intervals[0].start
-    ends = (clock(start), label, f"{clock(start + max(span, 12 * step))} UTC")
-    axis = tag("div", *(tag("span", text) for text in ends), class_="axis")
-    return tag("div", scale, plot, axis, class_="chart timeline")
-
-
-def _rect(child: str, tone: str, left: float, width: float, top: float, height: object) -> Html:
-    across = {"x": f"{left:.2f}%", "width": f"{width:.2f}%"}
-    return tag("rect", child, class_=tone, y=f"{top:g}", height=height, **across)
+        words = f"{clock(interval.start)}: {figure(value)}"
+        stack = _TITLE.format(f"{words}, errors: {errors:,}" if errors else words)
+        for tone, amount in (("calm" if in_bytes else "main", value), ("bad", errors)):
+            if amount:
+                left, height = (place + 0.1) * width, round(max(amount / top * _HEIGHT, 1), 1)
+                stack += _RECT.format(tone, left, width * 0.8, _HEIGHT - height, height, "")
+        plot += Markup("<g>{}</g>").format(stack)
+    return _TIMELINE.format(
+        top=figure(top),
+        half=figure(top // 2),
+        zero=figure(0),
+        height=_HEIGHT,
+        label=f"{'Bytes' if in_bytes else 'URLs'} per {_length(step)}",
+        plot=plot,
+        start=clock(intervals[0].start),
+        end=clock(intervals[0].start + max(span, 12 * step)),
+    )
 
 
 def _length(seconds: int) -> str:

@@ -89,7 +89,7 @@ def write_reports(run: Run, *, unless_since: float = 0, seconds: float = math.in
         if unless_since and (saved := saved_report(run)) and saved.made > log_time(unless_since):
             return saved
         report = build_report(run, seconds)
-        texts = text_reports(report) | {"report.html": [page(report).rstrip()]}
+        texts = text_reports(report) | {"report.html": [page(report)]}
         # A line at a time: with a million seeds, the whole texts would take a gigabyte.
         files = {name: (f"{line}\n".encode() for line in lines) for name, lines in texts.items()}
         others = csv_reports(report) | {"report.json": json_pieces(report)}

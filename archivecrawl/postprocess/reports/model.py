@@ -1,6 +1,6 @@
 """A report's data. As JSON it is `report.json`; every other form is made from it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Literal
 
 from msgspec import Struct, field
@@ -231,6 +231,10 @@ class Report(Struct, kw_only=True):
     timeline: list[Interval] = []
     timeline_step: int = 1
 
+    def real_hosts(self) -> Iterator[HostRow]:
+        """The rows of `hosts`, without those that stand for a scheme such as `dns:`."""
+        return (row for row in self.hosts if not row.host.endswith(":"))
+
     @property
     def hosts_visited(self) -> int:
-        return sum(row.urls > 0 and not row.host.endswith(":") for row in self.hosts)
+        return sum(row.urls > 0 for row in self.real_hosts())

@@ -1,67 +1,51 @@
-"""report.html: one page that needs nothing else, and answers "is this crawl good?"."""
+"""Renders report.html: one self-contained page that says whether a crawl is good."""
 
-from archivecrawl.common.units import duration, size
-from archivecrawl.postprocess.reports import charts, sections
-from archivecrawl.postprocess.reports.charts import Part, number
+from collections.abc import Iterable, Sequence
+from itertools import islice
+from typing import Any
+
+from markupsafe import Markup
+from msgspec import Struct
+
+from archivecrawl.common.units import counted, duration, size
+from archivecrawl.postprocess.reports import charts
+from archivecrawl.postprocess.reports.charts import number, read_resource
 from archivecrawl.postprocess.reports.findings import headline
-from archivecrawl.postprocess.reports.markup import Html, join, tag
-from archivecrawl.postprocess.reports.model import Report
-from archivecrawl.postprocess.reports.text import began
+from archivecrawl.postprocess.reports.model import Group, Report
+from archivecrawl.postprocess.reports.overflow import SpillingDict, listed
+from archivecrawl.postprocess.reports.text import ALLOW_ACTIONS, began, percent
 
-_POLICY = "default-src 'none'; style-src 'unsafe-inline'"
-_BARS = 8
-
-
-def page(report: Report) -> Html:
-    head = tag(
-        "head",
-        tag("meta", charset="utf-8"),
-        tag("meta", name="viewport", content="width=device-width, initial-scale=1"),
-        tag("meta", name="referrer", content="no-referrer"),
-        tag("meta", http_equiv="Content-Security-Policy", content=_POLICY),
-        tag("title", f"{report.job}: report of {began(report.run)}"),
-        tag("style", Html(charts.stylesheet("page.css") + charts.stylesheet())),
-    )
-    main = tag(
-        "main",
-        _verdict(report),
-        _figures(report),
-        sections.replay(report),
-        _charts(report),
-        sections.seeds(report),
-        sections.embeds(report),
-        sections.problems(report),
-        sections.kept_out(report),
-        sections.left_alone(report),
-        sections.shrunk(report),
-        sections.lost(report),
-        sections.hosts(report),
-    )
-    when = f"Run of {began(report.run)} · {report.state}"
-    header = tag("header", tag("p", "Crawl report"), tag("h1", report.job), tag("p", when))
-    footer = tag("footer", f"Made by archivecrawl, {report.made[:19].replace('T', ' ')} UTC.")
-    body = tag("body", header, main, footer)
-    return Html(f"<!doctype html>\n{tag('html', head, body, lang='en')}\n")
+_ROWS_SHOWN = 50
+_MAX_URL_LENGTH = 200
 
 
-def _verdict(report: Report) -> Html:
-    findings = (
-        tag("li", tag("a", finding.text, href=f"#{finding.topic}"), class_=finding.level)
-        for finding in report.findings
-    )
-    return tag(
-        "section",
-        tag("h2", headline(report)),
-        tag("ul", *findings),
-        class_=f"verdict {report.verdict}",
+class _KeptOutHost(Struct):
+    groups: list[Group]
+    is_crawled: bool = False
+
+
+def page(report: Report) -> str:
+    # Imported late: every worker loads this module as it starts, and only the last one renders.
+    from jinja2 import Environment, StrictUndefined
+
+    jinja = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
+    jinja.globals.update(began=began, counted=counted, number=number, percent=percent, size=size)
+    jinja.globals.update(first_rows=_first_rows, shortened=_shortened, ALLOW_ACTIONS=ALLOW_ACTIONS)
+    return jinja.from_string(read_resource("page.html")).render(
+        report=report,
+        style=Markup(read_resource("page.css") + read_resource("charts.css")),
+        headline=headline(report),
+        tiles=_tiles(report),
+        charts=charts.overview(report, without=charts.BY_HOST),
+        kept_out=_kept_out_by_host(report),
     )
 
 
-def _figures(report: Report) -> Html:
+def _tiles(report: Report) -> dict[str, str]:
     totals = report.totals
     reached = sum(row.outcome in ("captured", "redirected") for row in report.seeds)
     whole = {"Replay whole": after.share} if report.patch and (after := report.patch.after) else {}
-    figures = {
+    return {
         "URLs answered": number(totals.urls),
         "Received": size(totals.bytes),
         "Already archived": number(totals.urls - totals.novel_urls),
@@ -70,33 +54,23 @@ def _figures(report: Report) -> Html:
         **whole,
         "Crawling time": duration(report.seconds),
     }
-    tiles = (tag("div", tag("dt", name), tag("dd", value)) for name, value in figures.items())
-    return tag("dl", *tiles, class_="figures")
 
 
-def _charts(report: Report) -> Html:
-    if not report.statuses:
-        return Html()
-    types = sorted(report.mimetypes, key=lambda row: -row.bytes)[:_BARS]
-    by_type = [Part(row.mime, row.bytes, "calm") for row in types]
-    by_status = [
-        Part(f"{row.status} {row.meaning}", row.urls, _tone(row.status))
-        for row in report.statuses[:_BARS]
-    ]
-    cards = [
-        _card("URLs over time, with errors in red", charts.timeline(report)),
-        _card("Bytes over time", charts.timeline(report, in_bytes=True)),
-        _card("Commonest statuses", charts.bars(by_status)),
-        _card("Largest types", charts.bars(by_type, size)),
-    ]
-    outcomes = _card("What became of each URL", charts.outcomes(report))
-    return join([outcomes, tag("div", *cards, class_="pair")])
+def _kept_out_by_host(report: Report) -> Sequence[_KeptOutHost]:
+    by_host = SpillingDict(_KeptOutHost)
+    for group in report.kept_out:
+        (by_host.get(group.host) or by_host.put(group.host, _KeptOutHost([]))).groups.append(group)
+    for host in report.hosts:
+        if found := by_host.get(host.host):
+            found.is_crawled = True
+    return listed(by_host, lambda row: (not row.is_crawled, -sum(g.urls for g in row.groups)))
 
 
-def _card(title: str, chart: Html) -> Html:
-    return tag("figure", tag("figcaption", title), chart)
+def _first_rows(rows: Iterable[Any]) -> tuple[list[Any], int]:
+    """Returns the rows to show, and how many more there are."""
+    rows = iter(rows)
+    return list(islice(rows, _ROWS_SHOWN)), sum(1 for _ in rows)
 
 
-def _tone(status: int) -> str:
-    limits = ((-4999, "muted"), (1, "worst"), (300, "good"), (400, "calm"), (500, "doubtful"))
-    return next((tone for limit, tone in limits if status < limit), "bad")
+def _shortened(url: str) -> str:
+    return url if len(url) <= _MAX_URL_LENGTH else f"{url[:_MAX_URL_LENGTH]}…"

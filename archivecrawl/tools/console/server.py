@@ -14,7 +14,7 @@ from urllib.parse import quote
 from aiohttp import web
 
 from archivecrawl.common.errors import JobError
-from archivecrawl.postprocess.reports.charts import stylesheet
+from archivecrawl.postprocess.reports.charts import read_resource
 from archivecrawl.tools.console import api, pages
 from archivecrawl.tools.console.errors import explain_errors
 from archivecrawl.tools.console.security import (
@@ -35,7 +35,7 @@ _TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 @cache
 def _assets() -> dict[str, bytes]:
     own = {file.name: file.read_bytes() for file in (files(__package__) / "static").iterdir()}
-    return own | {"charts.css": stylesheet().encode()}
+    return own | {"charts.css": read_resource("charts.css").encode()}
 
 
 @routes.get("/static/{file}", name="asset")

@@ -2,17 +2,14 @@
 
 import time
 from collections.abc import Sequence
-from itertools import islice
 from typing import NamedTuple
 
 from aiohttp import web
 
-from archivecrawl.common.units import size
 from archivecrawl.job.state.runs import all_runs
 from archivecrawl.postprocess.reports import charts
 from archivecrawl.postprocess.reports.files import write_reports
 from archivecrawl.postprocess.reports.findings import headline
-from archivecrawl.postprocess.reports.model import Report
 from archivecrawl.postprocess.reports.saved import reports_folder
 from archivecrawl.tools.client import LIVE
 from archivecrawl.tools.console.downloads import download
@@ -24,7 +21,6 @@ routes = Routes()
 
 #: While a crawl runs, a report serves for this many seconds.
 _FRESH = 10
-_BARS = 8
 
 
 class _View(NamedTuple):
@@ -123,7 +119,7 @@ def show(page_request: PageRequest) -> web.Response:
         views=VIEWS,
         view=page_request.text("view") if view else "",
         table=view and table_of(page_request, view.columns, getattr(report, view.rows)),
-        charts={} if view else _charts(report),
+        charts={} if view else charts.overview(report, without=charts.BY_STATUS),
         files=[path.name for path in files_in(run.folder, reports_folder(run), "[!.]*")],
     )
 
@@ -133,19 +129,3 @@ def download_report(page_request: PageRequest) -> web.StreamResponse:
     if not (run := page_request.run):
         raise NoSuchThing("This job has no reports yet.")
     return download(page_request, files_in(run.folder, reports_folder(run), "[!.]*"))
-
-
-def _charts(report: Report) -> dict[str, str]:
-    if not report.statuses:
-        return {}
-    types = sorted(report.mimetypes, key=lambda row: -row.bytes)[:_BARS]
-    hosts = islice((row for row in report.hosts if not row.host.endswith(":")), _BARS)
-    return {
-        "What became of each URL": charts.outcomes(report),
-        "URLs over time, with errors in red": charts.timeline(report),
-        "Bytes over time": charts.timeline(report, in_bytes=True),
-        "Largest types": charts.bars([charts.Part(t.mime, t.bytes, "calm") for t in types], size),
-        "Hosts with the most URLs": charts.bars(
-            [charts.Part(h.host, h.urls, "main") for h in hosts]
-        ),
-    }
