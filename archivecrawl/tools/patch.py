@@ -39,8 +39,7 @@ _RUN_LIMITS = ("seconds", "urls", "bytes")
 
 
 def last_run(folder: JobFolder) -> Run:
-    if not folder.exists():
-        raise JobError(f"There is no job at {folder.path}.")
+    folder.require()
     if (run := latest_run(folder)) is None:
         raise JobError(f"{folder.path} has not been crawled yet.")
     return run

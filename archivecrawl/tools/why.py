@@ -110,9 +110,8 @@ def verdict_of(
     if scope.judge(subject) == NEEDS_ADDRESS:
         # In a thread, since the caller may have an event loop of its own.
         with ThreadPoolExecutor(1) as thread:
-            thread.submit(
-                asyncio.run, AddressLookup(scope).look_up([entry.url, entry.via])
-            ).result()
+            lookup = AddressLookup(scope).look_up([entry.url, entry.via])
+            thread.submit(asyncio.run, lookup).result()
     decision = scope.judge(subject)
     capture = Capture(entry, job.config_for(entry.url))
     if decision.accepted and Filter(["fetch"], job.folder, before_response).rejects(capture):
@@ -180,10 +179,12 @@ def _after(job: Job, run: Run, url: str) -> Explanation:
         now = judge(job, seeds, amendments)
     else:
         verdict = now = Verdict(bool(met), "spider")
+    # Only a crawl can count a page's copies, so that verdict cannot be reached again here.
+    has_changed = now.accepted != verdict.accepted and verdict.rule != "trap:same-page"
     return Explanation(
         hide_passwords(url),
         verdict,
-        now if now.accepted != verdict.accepted and not _is_unrepeatable(verdict) else None,
+        now if has_changed else None,
         run.id,
         met.hops if met else None,
         chain,
@@ -191,11 +192,6 @@ def _after(job: Job, run: Run, url: str) -> Explanation:
         queued is not None,
         [record for record in captures_of(job.folder, url) if _is(record.url, url)],
     )
-
-
-def _is_unrepeatable(verdict: Verdict) -> bool:
-    """Only a crawl can see how many copies a page has."""
-    return verdict.rule == "trap:same-page"
 
 
 def _seeds(job: Job) -> Iterator[str]:

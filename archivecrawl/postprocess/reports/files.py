@@ -5,6 +5,7 @@ import io
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
+from operator import attrgetter
 
 from msgspec import Struct
 from msgspec.structs import asdict, astuple
@@ -16,12 +17,13 @@ from archivecrawl.job.state.runs import Run
 from archivecrawl.postprocess.reports import model
 from archivecrawl.postprocess.reports.build import build_report
 from archivecrawl.postprocess.reports.heritrix import text_reports
-from archivecrawl.postprocess.reports.model import Group, Report
+from archivecrawl.postprocess.reports.model import Group, LeftAlone, Report
 from archivecrawl.postprocess.reports.page import page
 from archivecrawl.postprocess.reports.saved import json_pieces, reports_folder, saved_report
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 _ROWS_AT_ONCE = 1000
+_GROUP_COLUMNS = ("host", "kind", "reason", "urls")
 
 
 def csv_reports(report: Report) -> dict[str, Iterator[bytes]]:
@@ -38,10 +40,10 @@ def csv_reports(report: Report) -> dict[str, Iterator[bytes]]:
         "progress.csv": _table(model.ProgressRow, report.progress),
         "shrunk.csv": _table(model.Shrinkage, report.shrunk),
         "lost.csv": _table(model.LostRow, report.lost),
-        "left-alone.csv": _left_alone(report.left_alone),
-        "missing-embeds.csv": _groups(report.missing_embeds),
-        "problems.csv": _groups(report.problems),
-        "kept-out.csv": _groups(report.kept_out),
+        "left-alone.csv": _with_example(report.left_alone, "reason", "meaning", "urls"),
+        "missing-embeds.csv": _with_example(report.missing_embeds, *_GROUP_COLUMNS),
+        "problems.csv": _with_example(report.problems, *_GROUP_COLUMNS),
+        "kept-out.csv": _with_example(report.kept_out, *_GROUP_COLUMNS),
     }
 
 
@@ -49,16 +51,10 @@ def _table(kind: type[Struct], rows: Sequence[Struct]) -> Iterator[bytes]:
     return _csv(kind.__struct_fields__, map(astuple, rows))
 
 
-def _groups(groups: Iterable[Group]) -> Iterator[bytes]:
-    rows = (
-        (g.host, g.kind, g.reason, g.urls, g.examples[0].url, g.examples[0].via) for g in groups
-    )
-    return _csv(("host", "kind", "reason", "urls", "example", "via"), rows)
-
-
-def _left_alone(reasons: Iterable[model.LeftAlone]) -> Iterator[bytes]:
-    rows = ((r.reason, r.meaning, r.urls, r.examples[0].url, r.examples[0].via) for r in reasons)
-    return _csv(("reason", "meaning", "urls", "example", "via"), rows)
+def _with_example(rows: Iterable[Group | LeftAlone], *names: str) -> Iterator[bytes]:
+    columns = attrgetter(*names)
+    cells = ((*columns(row), *astuple(row.examples[0])) for row in rows)
+    return _csv((*names, "example", "via"), cells)
 
 
 def _csv(header: Sequence[str], rows: Iterable[Iterable[object]]) -> Iterator[bytes]:

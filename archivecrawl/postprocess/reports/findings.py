@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from archivecrawl.common.units import size
+from archivecrawl.common.units import counted, size
 from archivecrawl.postprocess.reports.model import Finding, Level, Report, Verdict
-from archivecrawl.postprocess.reports.text import ALLOW_ACTIONS, TRUST_CERTIFICATE, counted, percent
+from archivecrawl.postprocess.reports.text import ALLOW_ACTIONS, TRUST_CERTIFICATE, percent
 
 _LEVELS: tuple[Level, ...] = ("bad", "doubtful", "good", "note")
 #: Every large site has dead links, so errors give cause for doubt only above this share.

@@ -22,41 +22,41 @@ _encode = msgpack.Encoder().encode
 class SpillingDict(Generic[T]):
     """Values by key, in the order that they were added.
 
-    A value may be changed in place, until the shelf is next asked for another.
+    A value may be changed in place, until the next call of `get` or `put`.
     """
 
     def __init__(self, kind: type[T]) -> None:
         self._decode = msgpack.Decoder(kind).decode
-        self._held: dict[str, T] = {}
+        self._cached: dict[str, T] = {}
         self._db: sqlite3.Connection | None = None
 
     def get(self, key: str) -> T | None:
-        value = self._held.get(key)
+        value = self._cached.get(key)
         if value is None and self._db:
-            row = self._db.execute("SELECT value FROM shelf WHERE key = ?", (key,)).fetchone()
+            row = self._db.execute("SELECT value FROM items WHERE key = ?", (key,)).fetchone()
             return self.put(key, self._decode(row[0])) if row else None
         return value
 
     def put(self, key: str, value: T) -> T:
-        if len(self._held) >= _IN_MEMORY:
-            self._put_away()
-        self._held[key] = value
+        if len(self._cached) >= _IN_MEMORY:
+            self._spill()
+        self._cached[key] = value
         return value
 
     def __iter__(self) -> Iterator[T]:
         if not self._db:
-            return iter(self._held.values())
-        rows = self._put_away().execute("SELECT value FROM shelf ORDER BY rowid")
+            return iter(self._cached.values())
+        rows = self._spill().execute("SELECT value FROM items ORDER BY rowid")
         return (self._decode(value) for (value,) in rows)
 
-    def _put_away(self) -> sqlite3.Connection:
-        self._db = self._db or _scratch(self, "shelf (key TEXT UNIQUE, value)")
+    def _spill(self) -> sqlite3.Connection:
+        self._db = self._db or scratch_db(self, "CREATE TABLE items (key TEXT UNIQUE, value)")
         self._db.executemany(
-            "INSERT INTO shelf VALUES (?, ?) "
+            "INSERT INTO items VALUES (?, ?) "
             "ON CONFLICT (key) DO UPDATE SET value = excluded.value",
-            ((key, _encode(value)) for key, value in self._held.items()),
+            ((key, _encode(value)) for key, value in self._cached.items()),
         )
-        self._held.clear()
+        self._cached.clear()
         return self._db
 
 
@@ -68,16 +68,16 @@ def listed(
     first = list(islice(rows, _IN_MEMORY))
     if len(first) < _IN_MEMORY:
         return sorted(first, key=order)
-    return _Filed(first[0], chain(first, rows), order)
+    return _SortedOnDisk(first[0], chain(first, rows), order)
 
 
-class _Filed(Sequence[T]):
+class _SortedOnDisk(Sequence[T]):
     def __init__(
         self, sample: T, rows: Iterable[T], order: Callable[[T], tuple[int | str, ...]]
     ) -> None:
         self._decode = msgpack.Decoder(type(sample)).decode
         keys = "".join(f"key{number}, " for number in range(len(order(sample))))
-        self._db = db = _scratch(self, f"rows ({keys}value)")
+        self._db = db = scratch_db(self, f"CREATE TABLE rows ({keys}value)")
         insert = f"INSERT INTO rows VALUES ({'?, ' * len(order(sample))}?)"
         self._count = db.executemany(insert, ((*order(r), _encode(r)) for r in rows)).rowcount
         db.execute(f"CREATE TABLE sorted AS SELECT value FROM rows ORDER BY {keys}rowid")
@@ -97,9 +97,9 @@ class _Filed(Sequence[T]):
         return self._decode(row[0])
 
 
-def _scratch(owner: object, table: str) -> sqlite3.Connection:
-    """A database that lasts as long as its owner. Its file has no name, so a crash leaves none."""
+def scratch_db(owner: object, schema: str) -> sqlite3.Connection:
+    """A database on disk that lasts as long as `owner`. It has no name, so a crash leaves none."""
     db = sqlite3.connect("", check_same_thread=False)
     weakref.finalize(owner, db.close)
-    db.executescript(f"PRAGMA journal_mode = OFF; CREATE TABLE {table}")
+    db.executescript(f"PRAGMA journal_mode = OFF; {schema}")
     return db

@@ -24,10 +24,6 @@ def percent(share: float) -> str:
     return f"{min(share, 0.999):.1%}" if 0.99 < share < 1 or share < 0.01 else f"{share:.0%}"
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def began(run: str) -> str:
     return f"{run[:4]}-{run[4:6]}-{run[6:8]} {run[8:10]}:{run[10:12]}:{run[12:]} UTC"
 

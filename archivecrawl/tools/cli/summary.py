@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 from archivecrawl.common.status import DISREGARDED, TRY_LATER, is_failure, meaning
-from archivecrawl.common.units import duration, size
+from archivecrawl.common.units import counted, duration, size
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.job.state.runs import Run
 from archivecrawl.job.state.status import JobStatus, Tallies
@@ -14,7 +14,7 @@ from archivecrawl.postprocess.reports.build import report_as_ended
 from archivecrawl.postprocess.reports.findings import headline
 from archivecrawl.postprocess.reports.model import Report
 from archivecrawl.postprocess.reports.saved import reports_folder
-from archivecrawl.postprocess.reports.text import counted, finding_lines
+from archivecrawl.postprocess.reports.text import finding_lines
 
 _FAILURES_SHOWN = 10
 

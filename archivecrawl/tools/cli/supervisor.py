@@ -30,11 +30,21 @@ _MAX_RESTARTS = 10
 
 
 def supervise(settings: dict[str, Any], count: int) -> None:
-    job = _load(settings)
+    # Imported late, so that a worker can import this module before it imports Scrapy.
+    from archivecrawl.crawl.install.archive_spider import try_wiring
+
+    seeds_file = settings.get("ARCHIVE_SEEDS_FILE")
+    job = load_job(
+        settings.get("ARCHIVE_JOB"),
+        command_line={name: settings[name] for name in settings if name.startswith("ARCHIVE_")},
+        seeds_file=Path(seeds_file) if seeds_file else None,
+    )
     settings = settings | {"ARCHIVE_JOB": str(job.folder.path.absolute())}
     if job.config.frontier.use:
         raise JobError("--workers needs the built-in frontier, and frontier.use replaces it.")
-    _check(job, settings)
+    # Find what the workers would refuse, before `--new` abandons a run for nothing.
+    check_fetch(job)
+    try_wiring(job, settings)
     if job.config.frontier.uses_redis:
         codes = _WorkerProcesses([settings] * count, ()).run(job)
     else:
@@ -62,35 +72,6 @@ def supervise(settings: dict[str, Any], count: int) -> None:
         sys.exit(FINISHED)
     click.echo(summary(job.folder, read_status(job.folder)))
     sys.exit(FINISHED if set(codes) <= {FINISHED, STOPPED, _NOT_BEGUN} else FAILED)
-
-
-def _load(settings: dict[str, Any]) -> Job:
-    seeds_file = settings.get("ARCHIVE_SEEDS_FILE")
-    return load_job(
-        settings.get("ARCHIVE_JOB"),
-        command_line={name: settings[name] for name in settings if name.startswith("ARCHIVE_")},
-        seeds_file=Path(seeds_file) if seeds_file else None,
-    )
-
-
-def _check(job: Job, settings: dict[str, Any]) -> None:
-    """Finds what each worker would refuse, before `--new` has abandoned a run for nothing."""
-    check_fetch(job)
-    if _names_more_to_check(job) or not all(name.startswith("ARCHIVE_") for name in settings):
-        # Only then, as the workers must wait while Scrapy is imported.
-        from archivecrawl.crawl.install.archive_spider import try_wiring
-
-        try_wiring(job, settings)
-
-
-def _names_more_to_check(job: Job) -> bool:
-    config, scope = job.config, job.config.scope
-    return bool(
-        (config.processors or config.scrapy or config.browser.is_used or config.dedup.sources)
-        or (config.filters or any(override.filters for override in config.overrides))
-        or (scope.use or scope.rules or scope.prefix_files)
-        or config.frontier.order not in ("breadth", "priority", "revisit")
-    )
 
 
 class _WorkerProcesses:

@@ -10,8 +10,8 @@ from aiohttp import web
 from jinja2 import Environment, FunctionLoader, StrictUndefined
 
 from archivecrawl.common.status import meaning
-from archivecrawl.common.units import duration, size
-from archivecrawl.postprocess.reports.text import began, counted
+from archivecrawl.common.units import counted, duration, size
+from archivecrawl.postprocess.reports.text import began
 from archivecrawl.tools.client import LIVE, QUEUED
 
 

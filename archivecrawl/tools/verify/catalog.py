@@ -9,6 +9,7 @@ from typing import Any
 from archivecrawl.common.urls import index_key
 from archivecrawl.common.warc.records import Record
 from archivecrawl.job.state.logs import column
+from archivecrawl.postprocess.reports.overflow import scratch_db
 
 _SCHEMA = """
 CREATE TABLE captures (file TEXT, offset INTEGER, length INTEGER, id TEXT, url TEXT, logged_as TEXT,
@@ -29,9 +30,8 @@ _NOT_DIGIT = re.compile("[^0-9]")
 
 class Catalog:
     def __init__(self) -> None:
-        self._db = sqlite3.connect("")
+        self._db = scratch_db(self, _SCHEMA)
         self._db.row_factory = sqlite3.Row
-        self._db.executescript(_SCHEMA)
         self._last: tuple[str, int | None] = ("", None)
 
     def add(self, path: Path, record: Record, digests: list[str]) -> None:
@@ -48,7 +48,7 @@ class Catalog:
         if not is_revisit:
             self._db.executemany(_ADD_PAYLOAD, [(digest, key) for digest in digests])
 
-    def note_outside(self, record_id: str, file: str) -> None:
+    def set_original_file(self, record_id: str, file: str) -> None:
         """The metadata of the latest capture says that its original is in another archive."""
         if record_id == self._last[0]:
             self._db.execute(
@@ -85,9 +85,6 @@ class Catalog:
             if rows := self._db.execute(query, values).fetchall():
                 return {each for (digests,) in rows for each in digests.split(" ")}
         return set()
-
-    def close(self) -> None:
-        self._db.close()
 
 
 def _digits(date: str) -> str:

@@ -1,6 +1,7 @@
 """Checks WARC and ARC files, whichever tool wrote them."""
 
 import hashlib
+from collections import Counter
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -73,7 +74,7 @@ class Verification:
         self.problems = 0
         self.names: list[str] = []
         #: What is no damage, but could not be checked or is worth knowing: how many of each.
-        self.notes: dict[str, int] = {}
+        self.notes: Counter[str] = Counter()
         self._report = report
         self._growing: set[str] = set()
 
@@ -82,7 +83,7 @@ class Verification:
         self._report(f"{place}: {cause}")
 
     def note(self, what: str) -> None:
-        self.notes[what] = self.notes.get(what, 0) + 1
+        self.notes[what] += 1
 
     def check_warc(self, path: Path, *, growing: bool = False) -> None:
         """A file that is `growing` may end in half a record."""
@@ -136,7 +137,7 @@ class Verification:
         if record.type in CAPTURE_TYPES:
             self.catalog.add(path, record, check.payload_digests)
         elif outside:
-            self.catalog.note_outside(record["WARC-Concurrent-To"], outside)
+            self.catalog.set_original_file(record["WARC-Concurrent-To"], outside)
 
 
 def _inspect(record: Record) -> tuple[RecordCheck, str]:

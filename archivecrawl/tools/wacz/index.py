@@ -10,12 +10,12 @@ import json
 import re
 import sqlite3
 from collections.abc import Iterable, Iterator
-from contextlib import closing
 from hashlib import sha256
 from itertools import groupby
 
 from archivecrawl.common.urls import authority, hostname, resolve, target
 from archivecrawl.common.warc.cdxj import IndexEntry, key_of, with_method
+from archivecrawl.postprocess.reports.overflow import scratch_db
 
 _LINES_IN_BLOCK = 1024
 #: For an embed with a query, ReplayWeb.page loads only the first seven of the blocks that have keys
@@ -41,7 +41,7 @@ class BlockIndex:
 
     def blocks(self, entries: Iterable[IndexEntry]) -> Iterator[bytes]:
         offset = 0
-        for batch in _batches(entries):
+        for batch in _batches(entries, scratch_db(self, _SCHEMA)):
             block = gzip.compress(b"".join(batch), compresslevel=6, mtime=0)
             digest = f"sha256:{sha256(block).hexdigest()}"
             place = json.dumps({"offset": offset, "length": len(block), "digest": digest})
@@ -50,26 +50,23 @@ class BlockIndex:
             yield block
 
 
-def _batches(entries: Iterable[IndexEntry]) -> Iterator[list[bytes]]:
+def _batches(entries: Iterable[IndexEntry], db: sqlite3.Connection) -> Iterator[list[bytes]]:
     """The sorted lines of each block. Those of one key are never parted."""
-    # A nameless database sorts on disk.
-    with closing(sqlite3.connect("")) as db:
-        db.execute(_SCHEMA)
-        db.executemany("INSERT INTO lines VALUES (?, ?)", _rows(entries))
-        db.execute("CREATE INDEX sorted ON lines (line)")
-        crowded = db.execute(_CROWDED_PATHS, (_LINES_IN_BLOCK * _BLOCKS_FOR_PATH,)).fetchall()
-        lines = (line for (line,) in db.execute("SELECT line FROM lines ORDER BY line"))
-        batch: list[bytes] = []
-        for key, same_key in groupby(lines, key_of):
-            if not batch:
-                counts = (count for path, count in crowded if path <= key < path + b"@")
-                size = max(counts, default=0) // _BLOCKS_FOR_PATH + 1
-            batch += same_key
-            if len(batch) >= max(size, _LINES_IN_BLOCK):
-                yield batch
-                batch = []
-        if batch:
+    db.executemany("INSERT INTO lines VALUES (?, ?)", _rows(entries))
+    db.execute("CREATE INDEX sorted ON lines (line)")
+    crowded = db.execute(_CROWDED_PATHS, (_LINES_IN_BLOCK * _BLOCKS_FOR_PATH,)).fetchall()
+    lines = (line for (line,) in db.execute("SELECT line FROM lines ORDER BY line"))
+    batch: list[bytes] = []
+    for key, same_key in groupby(lines, key_of):
+        if not batch:
+            counts = (count for path, count in crowded if path <= key < path + b"@")
+            size = max(counts, default=0) // _BLOCKS_FOR_PATH + 1
+        batch += same_key
+        if len(batch) >= max(size, _LINES_IN_BLOCK):
             yield batch
+            batch = []
+    if batch:
+        yield batch
 
 
 def _rows(entries: Iterable[IndexEntry]) -> Iterator[tuple[bytes, bytes | None]]:

@@ -1,6 +1,5 @@
 """The page list of a WACZ: what a reader would open, as against what those pages embed."""
 
-import sqlite3
 from collections.abc import Container, Iterable, Iterator
 from datetime import datetime
 from tempfile import TemporaryFile
@@ -11,6 +10,7 @@ import msgspec
 from archivecrawl.common.warc.cdxj import REVISIT, IndexEntry
 from archivecrawl.job.archive.captures import metadata_of, read_record, warc_of
 from archivecrawl.job.folder import JobFolder
+from archivecrawl.postprocess.reports.overflow import scratch_db
 
 _SCHEMA = """
 CREATE TABLE payloads (digest, mime, url, PRIMARY KEY (digest, mime, url)) WITHOUT ROWID;
@@ -26,13 +26,9 @@ class PayloadTable:
     """The digest, media type and URL of each capture, in a temporary database on disk."""
 
     def __init__(self, entries: Iterable[IndexEntry]) -> None:
-        self._db = sqlite3.connect("")
-        self._db.executescript(_SCHEMA)
+        self._db = scratch_db(self, _SCHEMA)
         rows = ((entry.digest, entry.mime, entry.url) for entry in entries)
         self._db.executemany("INSERT OR IGNORE INTO payloads VALUES (?, ?, ?)", rows)
-
-    def close(self) -> None:
-        self._db.close()
 
     def was_served_as(self, digest: str, mime: str) -> bool:
         query = "SELECT 1 FROM payloads WHERE digest = ? AND mime = ? LIMIT 1"

@@ -18,18 +18,18 @@ from archivecrawl.runtime.secrets.values import passwords_in_body
 
 def refuse_secrets(folder: JobFolder, warcs: list[Path], entries: Iterable[IndexEntry]) -> None:
     """Raises JobError if one of the WARCs, or its index, holds a password, a key or a session."""
-    unmasked = {warc.name: warc for warc in warcs if not _is_masked(warc)}
+    unmasked = {w.name: w for w in warcs if read_warcinfo(w).get("secrets") != "masked"}
     if not unmasked:
         return
     for entry in entries:
         if entry.filename in unmasked and passwords_in_body(entry.request_body.encode()):
-            raise _refusal(unmasked[entry.filename], "a posted password", entry.url)
+            raise _error(unmasked[entry.filename], "a posted password", entry.url)
     logins = _Logins(run.settings() for run in all_runs(folder))
     for warc in unmasked.values():
         with records_at(warc, 0) as records:
             for record in records:
                 if secret := _secret_in(record, logins):
-                    raise _refusal(warc, secret, record.uri("WARC-Target-URI"))
+                    raise _error(warc, secret, record.uri("WARC-Target-URI"))
 
 
 class _Logins:
@@ -56,10 +56,10 @@ class _Logins:
             self._domains |= {_domain(login[key]) for key in ("url", "site") if login.get(key)}
 
 
-def _is_masked(warc: Path) -> bool:
+def read_warcinfo(warc: Path) -> dict[str, str]:
     with records_at(warc, 0) as records:
         first = next(records, None)
-        return bool(first and read_metadata(first).get("secrets") == "masked")
+        return read_metadata(first) if first and first.type == "warcinfo" else {}
 
 
 def _secret_in(record: Record, logins: _Logins) -> str:
@@ -86,7 +86,7 @@ def _domain(url: str) -> str:
     return registered_domain(hostname(url))
 
 
-def _refusal(warc: Path, secret: str, url: str) -> JobError:
+def _error(warc: Path, secret: str, url: str) -> JobError:
     return JobError(
         f"{warc} holds a secret: {secret}, in the capture of {without_userinfo(url)[:200]}. "
         "Whoever gets the package could use it. Move such WARCs out of the job, or change the "

@@ -4,7 +4,6 @@ import json
 import struct
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import closing
 from hashlib import sha256
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,9 +13,8 @@ from msgspec.structs import replace
 
 from archivecrawl import __version__
 from archivecrawl.common.errors import JobError
-from archivecrawl.common.warc.blocks import read_metadata
 from archivecrawl.common.warc.cdxj import IndexEntry, read_lines
-from archivecrawl.common.warc.records import OPEN, records_at
+from archivecrawl.common.warc.records import OPEN
 from archivecrawl.job.archive.captures import read_record, warc_of
 from archivecrawl.job.archive.manifest import read_manifest
 from archivecrawl.job.archive.superseded import superseded
@@ -24,7 +22,7 @@ from archivecrawl.job.folder import JobFolder
 from archivecrawl.job.state.files import atomic_write
 from archivecrawl.tools.wacz.index import BlockIndex
 from archivecrawl.tools.wacz.pages import PageList, PayloadTable
-from archivecrawl.tools.wacz.secrets import refuse_secrets
+from archivecrawl.tools.wacz.secrets import read_warcinfo, refuse_secrets
 
 _INDEX = "index.cdx.gz"
 _CHUNK = 1 << 20
@@ -114,7 +112,7 @@ def _fill(
         "profile": "data-package",
         "wacz_version": "1.1.1",
         "title": folder.name,
-        "description": _description(warcs[-1]),
+        "description": read_warcinfo(warcs[-1]).get("description"),
         "created": now,
         "modified": now,
         "software": f"archivecrawl {__version__}",
@@ -137,13 +135,13 @@ def _add_pages_and_index(
         listed = (entry for entry in _entries(indexes) if not entry.superseded)
         return (entry for entry in listed if (entry.filename, entry.offset) not in left_out)
 
-    with closing(PayloadTable(entries())) as payloads:
-        # A revisit names an index if its original was in storage at the time.
-        pages = PageList(folder, {file.name for file in (*warcs, *indexes)}, payloads)
-        contents.add("pages/pages.jsonl", pages.lines(entries()))
-        index = BlockIndex(_INDEX)
-        timed = (_timed(folder, e) if payloads.is_ambiguous_original(e) else e for e in entries())
-        contents.add(f"indexes/{_INDEX}", index.blocks(timed))
+    payloads = PayloadTable(entries())
+    # A revisit names an index if its original was in storage at the time.
+    pages = PageList(folder, {file.name for file in (*warcs, *indexes)}, payloads)
+    contents.add("pages/pages.jsonl", pages.lines(entries()))
+    index = BlockIndex(_INDEX)
+    timed = (_timed(folder, e) if payloads.is_ambiguous_original(e) else e for e in entries())
+    contents.add(f"indexes/{_INDEX}", index.blocks(timed))
     contents.add("indexes/index.idx", index.summary, large=False)
     return pages
 
@@ -156,15 +154,6 @@ def _timed(folder: JobFolder, entry: IndexEntry) -> IndexEntry:
     """
     record, _ = read_record(warc_of(folder, entry), int(entry.offset), 0)
     return replace(entry, timestamp="".join(filter(str.isdigit, record["WARC-Date"]))[:17])
-
-
-def _description(warc: Path) -> str:
-    """`operator.description`, as the crawl had it."""
-    with records_at(warc, 0) as records:
-        first = next(records, None)
-        if first is None or first.type != "warcinfo":
-            return ""
-        return read_metadata(first).get("description", "")
 
 
 def _chunks(path: Path) -> Iterator[bytes]:

@@ -1,5 +1,6 @@
 """The commands that work on a job's archive, such as `report`, `verify` and `package`."""
 
+import sqlite3
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,9 +9,10 @@ from typing import TYPE_CHECKING
 import click
 
 from archivecrawl.common.errors import JobError
+from archivecrawl.common.units import size
+from archivecrawl.job.folder import JobFolder
 
 if TYPE_CHECKING:
-    from archivecrawl.job.folder import JobFolder
     from archivecrawl.job.state.runs import Run
     from archivecrawl.tools.why import Explanation, Verdict
 
@@ -24,8 +26,6 @@ def report_command(job: str, name: str | None, as_json: bool) -> None:
 
     It works while the job runs, too.
     """
-    import sqlite3
-
     from archivecrawl.postprocess.reports.build import build_report
     from archivecrawl.postprocess.reports.files import write_reports
     from archivecrawl.postprocess.reports.saved import json_pieces, reports_folder
@@ -45,9 +45,6 @@ def report_command(job: str, name: str | None, as_json: bool) -> None:
 
 
 def _find_run(job: str, name: str | None) -> "Run":
-    from pathlib import Path
-
-    from archivecrawl.job.folder import JobFolder
     from archivecrawl.job.state.runs import all_runs
 
     folder = JobFolder.with_output(job)
@@ -90,7 +87,7 @@ def why_command(job: str, url: str, as_json: bool) -> None:
             click.echo(f"  {'' if number else title:<10}{line}")
 
 
-def _parts(why: "Explanation", folder: "JobFolder") -> Iterator[tuple[str, list[str]]]:
+def _parts(why: "Explanation", folder: JobFolder) -> Iterator[tuple[str, list[str]]]:
     yield "Decision", _words(why.verdict)
     if why.verdict_now:
         yield "Now", [*_words(why.verdict_now), "The job or its scope has changed since."]
@@ -119,11 +116,7 @@ def verify_command(targets: tuple[str, ...]) -> None:
 
     The files may be any tool's. The exit code is 1 if anything is wrong.
     """
-    from contextlib import closing
-
-    from archivecrawl.common.errors import JobError
     from archivecrawl.common.warc.records import ARCHIVE_SUFFIXES, INDEX_SUFFIXES
-    from archivecrawl.job.folder import JobFolder
     from archivecrawl.postprocess.alerts import printable
     from archivecrawl.tools.verify.job import check_job
     from archivecrawl.tools.verify.warcs import Verification
@@ -148,26 +141,24 @@ def verify_command(targets: tuple[str, ...]) -> None:
         else:
             raise JobError(f"{target} is not a job, a WARC or ARC file, or a folder that has any.")
     verification = Verification(report)
-    with closing(verification.catalog):
-        try:
-            for folder in jobs:
-                moved = set(check_job(folder, warcs, verification))
-                warcs = [path for path in warcs if path not in moved]
-            for path in warcs:
-                verification.check_warc(path)
-        except OSError as error:
-            raise JobError(f"Cannot read {error.filename}: {error.strerror}") from None
-        verification.check_revisits()
+    try:
+        for folder in jobs:
+            moved = set(check_job(folder, warcs, verification))
+            warcs = [path for path in warcs if path not in moved]
+        for path in warcs:
+            verification.check_warc(path)
+    except OSError as error:
+        raise JobError(f"Cannot read {error.filename}: {error.strerror}") from None
+    verification.check_revisits()
     for note, count in verification.notes.items():
         click.echo(f"{note}: {count:,}")
     problems = verification.problems
     verdict = f"Problems: {problems:,}" if problems else "All is well"
-    shown = (
-        f", of which the first {_PROBLEMS_SHOWN} are shown" if problems > _PROBLEMS_SHOWN else ""
-    )
+    if problems > _PROBLEMS_SHOWN:
+        verdict += f", of which the first {_PROBLEMS_SHOWN} are shown"
     click.echo(
         f"Checked {verification.records:,} records in {len(verification.names):,} WARC file(s). "
-        f"{verdict}{shown}."
+        f"{verdict}."
     )
     sys.exit(bool(problems))
 
@@ -186,9 +177,6 @@ def verify_command(targets: tuple[str, ...]) -> None:
 )
 def package_command(job: str, output: Path | None, include_secrets: bool) -> None:
     """Pack a job's archive into one WACZ file, for replay."""
-    from archivecrawl.common.errors import JobError
-    from archivecrawl.common.units import size
-    from archivecrawl.job.folder import JobFolder
     from archivecrawl.tools.wacz.writer import write_wacz
 
     folder = JobFolder.with_output(job)
@@ -211,7 +199,6 @@ def recover_command(job: str) -> None:
     """
     import asyncio
 
-    from archivecrawl.job.folder import JobFolder
     from archivecrawl.write.recovery import recover
 
     folder = JobFolder.with_output(job)

@@ -1,10 +1,13 @@
 """The commands that watch and steer crawls, such as `status`, `pause` and `console`."""
 
+import json
 from pathlib import Path
 
 import click
 
 from archivecrawl.common.errors import JobError
+from archivecrawl.common.units import counted
+from archivecrawl.job.folder import JOBS
 from archivecrawl.tools.cli.options import column_option, seeds_option
 
 
@@ -13,9 +16,6 @@ from archivecrawl.tools.cli.options import column_option, seeds_option
 @click.option("--json", "as_json", is_flag=True, help="As the console's API gives it.")
 def status_command(job: str | None, as_json: bool) -> None:
     """Say how a job is doing, or every job under ./jobs/."""
-    import json
-
-    from archivecrawl.job.folder import JOBS
     from archivecrawl.tools.cli.progress import progress_line
     from archivecrawl.tools.cli.summary import summary
     from archivecrawl.tools.client import LIVE, JobClient, described, job_folders
@@ -97,7 +97,6 @@ def add_command(job: str, urls: tuple[str, ...], seeds: Path | None, column: str
     For later runs to have them too, put them in the job's seeds.txt.
     """
     from archivecrawl.job.seeds.reader import all_or_none, read_seeds, read_seeds_file
-    from archivecrawl.postprocess.reports.text import counted
     from archivecrawl.tools.client import LIVE, JobClient
 
     client = JobClient.named(job)

@@ -11,6 +11,8 @@ from typing import Any
 
 import click
 
+from archivecrawl.common.units import counted
+from archivecrawl.job.folder import JobFolder, safe_name
 from archivecrawl.tools.cli.options import column_option, job_option, seeds_option, set_option
 
 
@@ -112,7 +114,6 @@ def new_command(
     The first argument names the job, unless it starts with a scheme such as https://.
     """
     from archivecrawl.common.urls import hostname
-    from archivecrawl.job.folder import JobFolder, safe_name
     from archivecrawl.job.new import new_job
     from archivecrawl.job.seeds.reader import read_seeds, read_seeds_file, seed_urls
 
@@ -143,10 +144,8 @@ def patch_command(job: str, dry_run: bool, no_browser: bool, pairs: tuple[str, .
 
     It tries again what failed, and fetches what the captured pages lack.
     """
-    from archivecrawl.job.folder import JobFolder
     from archivecrawl.job.job import load_job
     from archivecrawl.job.state.patches import read_patch_state
-    from archivecrawl.postprocess.reports.text import counted
     from archivecrawl.tools import patch
     from archivecrawl.tools.cli.settings import parse_settings
 
@@ -167,10 +166,8 @@ def patch_command(job: str, dry_run: bool, no_browser: bool, pairs: tuple[str, .
     try:
         crawl(settings | {"ARCHIVE_JOB": job, "ARCHIVE_RUN": "resume"})
     finally:
-        if (patch_state := read_patch_state(run)) and patch_state.after:
-            click.echo(
-                f"Pages that replay whole: {patch_state.before} before, {patch_state.after} after"
-            )
-            if missing := patch_state.after.missing:
+        if (state := read_patch_state(run)) and state.after:
+            click.echo(f"Pages that replay whole: {state.before} before, {state.after} after")
+            if missing := state.after.missing:
                 lack = counted(missing, "request")
                 click.echo(f"The others still lack {lack}. The report gives the causes.")
