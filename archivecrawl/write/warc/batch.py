@@ -9,7 +9,6 @@ import logging
 from collections.abc import Sequence
 
 from scrapy.crawler import Crawler
-from warcio.recordloader import ArcWarcRecord
 
 from archivecrawl.common.http.exchange import RecordLocation
 from archivecrawl.items import Capture
@@ -22,7 +21,7 @@ from archivecrawl.write.warc.compression import Compressor, gzip_fields
 from archivecrawl.write.warc.file import WarcFile
 from archivecrawl.write.warc.file_manager import WarcFileManager
 from archivecrawl.write.warc.index import index_line
-from archivecrawl.write.warc.records import capture_records, new_record_id
+from archivecrawl.write.warc.records import RecordBytes, capture_records, new_record_id
 
 logger = logging.getLogger(__name__)
 
@@ -54,7 +53,7 @@ class PendingCapture:
     def is_large(self) -> bool:
         return self.size - (self.exchange.body.size if self.revisit else 0) > IN_MEMORY
 
-    def records(self, warc: WarcFile) -> list[ArcWarcRecord]:
+    def records(self, warc: WarcFile) -> list[RecordBytes]:
         capture = self.capture
         return capture_records(capture, self.masked, self.revisit, self.date, warc.warcinfo_id)
 
@@ -122,7 +121,7 @@ class BatchWriter:
     ) -> list[list[bytes]]:
         """Each capture's records, compressed."""
         records = [pending.records(warc) for pending in batch]
-        texts = [list(map(warc.serialize, each)) for each in records]
+        texts = [list(map(b"".join, each)) for each in records]
         bodies = [
             (each[0], pending.exchange.mime) for pending, each in zip(batch, texts, strict=True)
         ]

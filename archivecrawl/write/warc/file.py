@@ -1,16 +1,14 @@
 """One WARC file while it is written: a gzip member for each record."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from hashlib import sha256
-
-from warcio.recordloader import ArcWarcRecord
-from warcio.warcwriter import WARCWriter
 
 from archivecrawl.common.http.exchange import RecordLocation
 from archivecrawl.common.warc.records import OPEN
 from archivecrawl.job.state.files import AppendFile
 from archivecrawl.write.warc.compression import gzip_stream
+from archivecrawl.write.warc.records import RecordBytes
 
 
 class WarcFile:
@@ -22,12 +20,6 @@ class WarcFile:
         self.warcinfo_id = warcinfo_id
         #: Of the whole records, kept up as they are written so that sealing need not read them.
         self.sha256 = sha256()
-        self._writer = _VerbatimWriter()
-
-    def serialize(self, record: ArcWarcRecord) -> bytes:
-        pieces: list[bytes] = []
-        self._writer.copy(record, pieces.append)
-        return b"".join(pieces)
 
     @contextmanager
     def extending(self) -> Iterator[None]:
@@ -50,13 +42,14 @@ class WarcFile:
         self._write(b"".join(pieces))
         return places
 
-    def stream(self, lead: bytes, records: Iterable[ArcWarcRecord], setting: int) -> RecordLocation:
+    def stream(self, lead: bytes, records: list[RecordBytes], setting: int) -> RecordLocation:
         """Compresses as it goes, and so needs little memory. Safe in a thread."""
         self._write(lead)
         offsets = [self.file.end]
         for record in records:
             member = gzip_stream(setting)
-            self._writer.copy(record, lambda piece: self._write(member.compress(piece)))  # noqa: B023
+            for piece in record:
+                self._write(member.compress(piece))
             self._write(member.flush())
             offsets.append(self.file.end)
         return RecordLocation(self.name, offsets[0], offsets[1] - offsets[0])
@@ -64,22 +57,3 @@ class WarcFile:
     def _write(self, data: bytes) -> None:
         self.file.write(data)
         self.sha256.update(data)
-
-
-class _VerbatimWriter(WARCWriter):  # type: ignore[misc]
-    """It is its own output, and passes on what it is given."""
-
-    def __init__(self) -> None:
-        super().__init__(self, gzip=False, warc_version="1.1")
-
-    def copy(self, record: ArcWarcRecord, write: Callable[[bytes], None]) -> None:
-        self.write = write
-        self.write_record(record)
-
-    def flush(self) -> None:
-        pass
-
-    def ensure_digest(
-        self, record: ArcWarcRecord, block: bool = True, payload: bool = True
-    ) -> None:
-        """A record has the digests that it should have. warcio would guess at those it lacks."""

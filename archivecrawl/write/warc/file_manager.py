@@ -1,7 +1,6 @@
 """Names, begins and finalizes the WARC files of one worker."""
 
 import asyncio
-import time
 from datetime import UTC, datetime
 from itertools import count
 from pathlib import Path
@@ -17,7 +16,7 @@ from archivecrawl.runtime.mode import crawl_mode
 from archivecrawl.write.warc.file import WarcFile
 from archivecrawl.write.warc.finalize import WarcFinalizer, report_losses
 from archivecrawl.write.warc.index import Indexes
-from archivecrawl.write.warc.records import new_record_id, warcinfo, warcinfo_fields
+from archivecrawl.write.warc.records import new_record_id, warcinfo
 
 
 class WarcFileManager:
@@ -47,8 +46,8 @@ class WarcFileManager:
         return WarcFile(self._context.store.ledger.open_file(path), new_record_id())
 
     def warcinfo(self, warc: WarcFile) -> bytes:
-        fields = warcinfo_fields(self._context.job, self._crawler.settings["USER_AGENT"] or "")
-        return warc.serialize(warcinfo(warc.warcinfo_id, warc.name, time.time(), fields))
+        user_agent = self._crawler.settings["USER_AGENT"] or ""
+        return b"".join(warcinfo(warc.warcinfo_id, warc.name, self._context.job, user_agent))
 
     def rotate(self, warc: WarcFile) -> None:
         """It is sealed after the checkpoint that commits its last record."""
