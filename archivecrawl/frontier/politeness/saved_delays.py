@@ -11,6 +11,7 @@ from typing import NamedTuple
 from archivecrawl.common.recent import RecentSet
 from archivecrawl.common.units import duration
 from archivecrawl.frontier.politeness import delays
+from archivecrawl.frontier.stores.sqlite import select_rows
 from archivecrawl.items import Capture
 from archivecrawl.job.config.frontier import PolitenessConfig
 from archivecrawl.job.folder import JobFolder
@@ -30,11 +31,8 @@ CREATE TABLE IF NOT EXISTS waits (
     until REAL AS (since + max(crawl_delay, retry_after))
 ) WITHOUT ROWID
 """
-_ADD = """
-INSERT INTO waits
-SELECT json_extract(value, '$[0]'), json_extract(value, '$[1]'), json_extract(value, '$[2]'),
-       json_extract(value, '$[3]')
-FROM json_each(?) WHERE true
+_ADD = f"""
+INSERT INTO waits {select_rows(4)}
 ON CONFLICT (host) DO UPDATE SET
     since = excluded.since, crawl_delay = excluded.crawl_delay, retry_after = excluded.retry_after
 WHERE excluded.until > until

@@ -31,21 +31,22 @@ _HELD_SHOWN = 1000
 #: A worker that has not been heard from for this long is left out when hosts are shared.
 _SILENCE = 5
 
-_DONE = """
-INSERT INTO entries (key, host, redirected)
-SELECT json_extract(value, '$[0]'), json_extract(value, '$[1]'), json_extract(value, '$[2]')
-FROM json_each(?) WHERE true
+
+def select_rows(width: int, *more: str) -> str:
+    """SQL that selects from a parameter holding a JSON array of rows, with `more` columns added."""
+    columns = [*(f"json_extract(value, '$[{n}]')" for n in range(width)), *more]
+    # Without a WHERE, SQLite would read the ON of a following ON CONFLICT as a join's.
+    return f"SELECT {', '.join(columns)} FROM json_each(?) WHERE true"
+
+
+_DONE = f"""
+INSERT INTO entries (key, host, redirected) {select_rows(3)}
 ON CONFLICT (key) DO UPDATE SET due = NULL, entry = NULL, redirected = excluded.redirected
 """
-_QUEUE = """
-INSERT INTO entries (key, host, priority, due, entry)
-SELECT json_extract(value, '$[0]'), json_extract(value, '$[1]'), json_extract(value, '$[2]'),
-       json_extract(value, '$[3]'), value
-FROM json_each(?) WHERE true
-ON CONFLICT (key) DO
-"""
-_REPLACE = "UPDATE SET priority = excluded.priority, due = excluded.due, entry = excluded.entry"
-_REQUEUE = f"{_QUEUE} {_REPLACE}"
+_QUEUE = f"""
+INSERT INTO entries (key, host, priority, due, entry) {select_rows(4, "value")}
+ON CONFLICT (key) DO UPDATE SET"""
+_REQUEUE = f"{_QUEUE} priority = excluded.priority, due = excluded.due, entry = excluded.entry"
 _IS_GUESS = f"json_extract({{}}, '$[5]') GLOB '*{Hop.SPECULATIVE}'"
 _ADD = f"{_REQUEUE} WHERE {_IS_GUESS.format('entry')} AND NOT {_IS_GUESS.format('excluded.entry')}"
 _DISMISSED = """
@@ -59,12 +60,11 @@ _BOUNCE = f"""{_REQUEUE}, bounces = bounces + 1, redirected = 0
 WHERE due IS NULL AND redirected AND bounces < {MAX_BOUNCES}"""
 _REOPEN = "UPDATE entries SET bounces = 0 WHERE key IN (SELECT value FROM json_each(?))"
 # A new row is the last of its priority.
-_TO_THE_BACK = """
+_TO_THE_BACK = f"""
 REPLACE INTO entries (key, host, redirected) SELECT key, host, 1 FROM entries
-WHERE key IN (SELECT json_extract(value, '$[0]') FROM json_each(?)) AND redirected AND due IS NULL
+WHERE key IN ({select_rows(1)}) AND redirected AND due IS NULL
 """
-_ROUSE = f"""{_QUEUE}
-UPDATE SET due = 0, redirected = 0, priority = max(priority, excluded.priority)
+_ROUSE = f"""{_QUEUE} due = 0, redirected = 0, priority = max(priority, excluded.priority)
 WHERE redirected AND due > 0 AND due < {NEVER}"""
 _ADD_HOSTS = "INSERT OR IGNORE INTO hosts (name, due) SELECT value, ?2 FROM json_each(?1)"
 _SAVE_HOSTS = """
@@ -75,11 +75,7 @@ UPDATE hosts SET
     host = value
 FROM json_each(?) WHERE name = json_extract(value, '$.name')
 """
-_SAVE_NOTES = """
-INSERT OR REPLACE INTO notes
-SELECT json_extract(value, '$[0]'), json_extract(value, '$[1]'), json_extract(value, '$[2]')
-FROM json_each(?)
-"""
+_SAVE_NOTES = f"INSERT OR REPLACE INTO notes {select_rows(3)}"
 _SPEND = """
 INSERT INTO seeds
 SELECT key, json_extract(value, '$[0]'), json_extract(value, '$[1]'),

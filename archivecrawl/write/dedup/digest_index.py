@@ -11,6 +11,7 @@ from pathlib import Path
 import msgspec
 
 from archivecrawl.common.warc.records import is_present
+from archivecrawl.frontier.stores.sqlite import select_rows
 from archivecrawl.items import Entry
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.job.state.ledger import ledger_paths, read_only
@@ -27,23 +28,10 @@ CREATE TABLE IF NOT EXISTS unchanged (host TEXT, kind TEXT, url TEXT, run TEXT, 
     PRIMARY KEY (host, kind, url)) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS distrusted (host TEXT, kind TEXT, PRIMARY KEY (host, kind)) WITHOUT ROWID
 """
-ADD_ORIGINALS = """
-INSERT INTO originals
-SELECT json_extract(value, '$[0]'), json_extract(value, '$[1]') FROM json_each(?)
-"""
-ADD_VISITS = """
-INSERT OR REPLACE INTO visits
-SELECT json_extract(value, '$[0]'), json_extract(value, '$[1]') FROM json_each(?)
-"""
-ADD_UNCHANGED = """
-INSERT OR REPLACE INTO unchanged
-SELECT json_extract(value, '$[0]'), json_extract(value, '$[1]'), json_extract(value, '$[2]'),
-    json_extract(value, '$[3]'), json_extract(value, '$[4]') FROM json_each(?)
-"""
-ADD_DISTRUSTED = """
-INSERT OR IGNORE INTO distrusted
-SELECT json_extract(value, '$[0]'), json_extract(value, '$[1]') FROM json_each(?)
-"""
+ADD_ORIGINALS = f"INSERT INTO originals {select_rows(2)}"
+ADD_VISITS = f"INSERT OR REPLACE INTO visits {select_rows(2)}"
+ADD_UNCHANGED = f"INSERT OR REPLACE INTO unchanged {select_rows(5)}"
+ADD_DISTRUSTED = f"INSERT OR IGNORE INTO distrusted {select_rows(2)}"
 _AT_ONCE = 2000
 _UNCHANGED = f"""
 SELECT entry FROM unchanged WHERE host = ? AND kind = ? AND run = ? AND url > ?

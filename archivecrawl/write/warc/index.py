@@ -18,6 +18,7 @@ from archivecrawl.common.warc.cdxj import (
     sorted_lines,
     timestamp_of,
 )
+from archivecrawl.frontier.stores.sqlite import select_rows
 from archivecrawl.items import Exchange
 from archivecrawl.job.archive.superseded import superseded
 from archivecrawl.job.folder import JobFolder
@@ -29,10 +30,7 @@ _SCHEMA = """
 CREATE TABLE IF NOT EXISTS index_lines (warc TEXT, line TEXT, PRIMARY KEY (warc, line))
 WITHOUT ROWID
 """
-_ADD = """
-INSERT OR IGNORE INTO index_lines
-SELECT json_extract(value, '$[0]'), json_extract(value, '$[1]') FROM json_each(?)
-"""
+_ADD = f"INSERT OR IGNORE INTO index_lines {select_rows(2)}"
 _PAGE = """
 SELECT group_concat(line, char(10)), max(line)
 FROM (SELECT line FROM index_lines WHERE warc = ? AND line > ? ORDER BY line LIMIT 5000)
