@@ -2,7 +2,7 @@ local previous = number('applied', worker)
 if given.number <= previous then
   return 0
 end
-call('HSET', prefix .. 'applied', worker, given.number)
+call('HSET', 'applied', worker, given.number)
 
 local owners, growth, gained = {}, {}, {}
 local arrivals = number('totals', 'arrivals')
@@ -15,26 +15,26 @@ local function is_mine(host)
 end
 
 local function shelve(host, count)
-  call('HINCRBY', prefix .. 'shelved', host, count)
-  call('HINCRBY', prefix .. 'totals', 'shelved', count)
+  call('HINCRBY', 'shelved', host, count)
+  call('HINCRBY', 'totals', 'shelved', count)
 end
 
 local function mark(id, state, more_bounces)
   local bounces = math.floor(number('seen', id) / 4) + more_bounces
-  call('HSET', prefix .. 'seen', id, bounces * 4 + state)
+  call('HSET', 'seen', id, bounces * 4 + state)
 end
 
 -- Returns the entry's place in the order of arrival, if it was queued.
 local function remove(id)
   local arrival, _, host = stored(id)
   if arrival then
-    if call('ZREM', prefix .. 'queue:' .. host, id) == 0 then
-      if tonumber(call('ZSCORE', prefix .. 'later', id)) >= NEVER then
+    if call('ZREM', 'queue:' .. host, id) == 0 then
+      if tonumber(call('ZSCORE', 'later', id)) >= NEVER then
         shelve(host, -1)
       end
-      call('ZREM', prefix .. 'later', id)
+      call('ZREM', 'later', id)
     end
-    call('HDEL', prefix .. 'entries', id)
+    call('HDEL', 'entries', id)
     growth[host] = (growth[host] or 0) - 1
   end
   return arrival
@@ -47,13 +47,13 @@ local function insert(row, arrival)
     arrival = arrivals
   end
   local value = string.format('%.0f %.0f %s %s', arrival, priority, host, entry)
-  call('HSET', prefix .. 'entries', id, value)
+  call('HSET', 'entries', id, value)
   growth[host] = (growth[host] or 0) + 1
   if due == 0 then
     enqueue(id, arrival, priority, host)
     gained[host] = true
   else
-    call('ZADD', prefix .. 'later', due, id)
+    call('ZADD', 'later', due, id)
     if due >= NEVER then
       shelve(host, 1)
     end
@@ -70,7 +70,7 @@ for _, row in ipairs(given.dismissed) do
   local entry = select(4, stored(row[1]))
   if is_mine(row[2]) and entry and cjson.decode(entry)[6] == row[3] then
     remove(row[1])
-    call('HDEL', prefix .. 'seen', row[1])
+    call('HDEL', 'seen', row[1])
   end
 end
 for _, row in ipairs(given.requeued) do
@@ -82,22 +82,22 @@ for _, row in ipairs(given.requeued) do
   end
 end
 for _, id in ipairs(given.reopened) do
-  local seen = tonumber(call('HGET', prefix .. 'seen', id))
+  local seen = tonumber(call('HGET', 'seen', id))
   if seen then
-    call('HSET', prefix .. 'seen', id, seen % 4)
+    call('HSET', 'seen', id, seen % 4)
   end
 end
 for _, row in ipairs(given.added) do
   local id, hop = row[1], row[6]
-  local seen = tonumber(call('HGET', prefix .. 'seen', id))
+  local seen = tonumber(call('HGET', 'seen', id))
   if not seen then
     insert(row)
-    call('HSET', prefix .. 'seen', id, hop == 'X' and GUESSED or QUEUED)
+    call('HSET', 'seen', id, hop == 'X' and GUESSED or QUEUED)
   elseif seen % 4 == GUESSED and hop ~= 'X' then
     insert(row, remove(id))
     mark(id, QUEUED, 0)
   elseif seen % 4 == REDIRECTED and hop == 'R' and stored(id) then
-    if (tonumber(call('ZSCORE', prefix .. 'later', id)) or NEVER) < NEVER then
+    if (tonumber(call('ZSCORE', 'later', id)) or NEVER) < NEVER then
       local _, priority, host, entry = stored(id)
       insert({ id, host, math.max(tonumber(priority), row[3]), 0, entry }, remove(id))
       mark(id, QUEUED, 0)
@@ -110,43 +110,43 @@ end
 for _, row in ipairs(given.hosts) do
   local host, due, delay, held, value = unpack(row)
   if is_mine(host) then
-    call('HSET', prefix .. 'hosts', host, value)
-    call('HSET', prefix .. 'due', host, math.max(due, number('due', host)))
-    call('HSET', prefix .. 'delay', host, delay)
+    call('HSET', 'hosts', host, value)
+    call('HSET', 'due', host, math.max(due, number('due', host)))
+    call('HSET', 'delay', host, delay)
     if held == '' then
-      call('HDEL', prefix .. 'held', host)
+      call('HDEL', 'held', host)
     else
-      call('HSET', prefix .. 'held', host, held)
+      call('HSET', 'held', host, held)
     end
   end
 end
 for _, row in ipairs(given.notes) do
   if is_mine(row[1]) then
-    call('HSET', prefix .. 'notes:' .. row[1], row[2], row[3])
+    call('HSET', 'notes:' .. row[1], row[2], row[3])
   end
 end
-local version = call('HINCRBY', prefix .. 'totals', 'version', 1)
+local version = call('HINCRBY', 'totals', 'version', 1)
 for _, row in ipairs(given.spent) do
-  call('HINCRBY', prefix .. 'urls', row[1], row[2])
-  call('HINCRBY', prefix .. 'bytes', row[1], row[3])
-  call('ZADD', prefix .. 'versions', version, row[1])
+  call('HINCRBY', 'urls', row[1], row[2])
+  call('HINCRBY', 'bytes', row[1], row[3])
+  call('ZADD', 'versions', version, row[1])
 end
 for _, host in ipairs(given.released) do
-  if call('HDEL', prefix .. 'held', host) == 1 or number('due', host) >= NEVER then
-    call('HSET', prefix .. 'due', host, 0)
+  if call('HDEL', 'held', host) == 1 or number('due', host) >= NEVER then
+    call('HSET', 'due', host, 0)
     gained[host] = true
   end
 end
 
 for host, count in pairs(growth) do
-  call('HINCRBY', prefix .. 'totals', 'queued', count)
-  if call('HINCRBY', prefix .. 'queued', host, count) == 0 then
-    call('HDEL', prefix .. 'queued', host)
+  call('HINCRBY', 'totals', 'queued', count)
+  if call('HINCRBY', 'queued', host, count) == 0 then
+    call('HDEL', 'queued', host)
   end
 end
 for host in pairs(gained) do
   announce(host)
 end
-call('HSET', prefix .. 'totals', 'arrivals', arrivals)
+call('HSET', 'totals', 'arrivals', arrivals)
 -- 1 says that changes which Redis had once accepted are missing.
 return given.number > previous + 1 and 1 or 0

@@ -15,50 +15,54 @@
 --   claims, applied, tokens, totals, urls, bytes   hashes
 --   versions        sorted set of the names in urls and bytes, by when they last changed
 
-local call = redis.call
 local worker, token, run = ARGV[1], ARGV[2], ARGV[3]
 local given = cjson.decode(ARGV[4])
 local prefix = KEYS[2]
+
+-- Runs a Redis command on one of the run's keys.
+local function call(command, key, ...)
+  return redis.call(command, prefix .. key, ...)
+end
 
 local QUEUED, DONE, REDIRECTED, GUESSED = 0, 1, 2, 3
 local NEVER = 1e18
 -- A queue's score is exact in a double: 18 bits of priority and a sign, above 34 bits of arrival.
 local ARRIVALS, PRIORITIES = 2 ^ 34, 2 ^ 18
 
-local clock = call('TIME')
+local clock = redis.call('TIME')
 local now = clock[1] + clock[2] / 1e6
 
-if call('HGET', KEYS[1], 'id') ~= run then
+if redis.call('HGET', KEYS[1], 'id') ~= run then
   return redis.error_reply('GONE')
 end
 if given.opening then
-  call('HSET', prefix .. 'tokens', worker, token)
-elseif (call('HGET', prefix .. 'tokens', worker) or token) ~= token then
+  call('HSET', 'tokens', worker, token)
+elseif (call('HGET', 'tokens', worker) or token) ~= token then
   return redis.error_reply('REPLACED')
 end
 
 local function number(hash, field)
-  return tonumber(call('HGET', prefix .. hash, field)) or 0
+  return tonumber(call('HGET', hash, field)) or 0
 end
 
 local function owner(host)
-  return call('HGET', prefix .. 'owner', host)
+  return call('HGET', 'owner', host)
 end
 
 -- Lets whoever has a host, or may take it next, know that it has entries.
 local function announce(host)
   local holder = owner(host)
   if holder then
-    call('SADD', prefix .. 'fresh:' .. holder, host)
-  elseif call('EXISTS', prefix .. 'queue:' .. host) == 1 then
-    call('HSETNX', prefix .. 'due', host, now)
-    call('ZREM', prefix .. 'free', host)
-    call('ZADD', prefix .. 'resting', number('due', host), host)
+    call('SADD', 'fresh:' .. holder, host)
+  elseif call('EXISTS', 'queue:' .. host) == 1 then
+    call('HSETNX', 'due', host, now)
+    call('ZREM', 'free', host)
+    call('ZADD', 'resting', number('due', host), host)
   end
 end
 
 local function stored(id)
-  local value = call('HGET', prefix .. 'entries', id)
+  local value = call('HGET', 'entries', id)
   if value then
     return string.match(value, '^(%d+) (%S+) (%S*) (.*)$')
   end
@@ -66,14 +70,14 @@ end
 
 local function enqueue(id, arrival, priority, host)
   local rank = math.max(-PRIORITIES, math.min(PRIORITIES, tonumber(priority)))
-  call('ZADD', prefix .. 'queue:' .. host, string.format('%.0f', arrival - rank * ARRIVALS), id)
+  call('ZADD', 'queue:' .. host, string.format('%.0f', arrival - rank * ARRIVALS), id)
 end
 
 local function wake(ids)
   local hosts = {}
   for _, id in ipairs(ids) do
     local arrival, priority, host = stored(id)
-    call('ZREM', prefix .. 'later', id)
+    call('ZREM', 'later', id)
     enqueue(id, arrival, priority, host)
     hosts[host] = true
   end
@@ -84,5 +88,5 @@ end
 
 -- The last fetch of a worker that died was never recorded, and may have ended a moment ago.
 local function wait_out_delay(host)
-  call('HSET', prefix .. 'due', host, math.max(number('due', host), now + number('delay', host)))
+  call('HSET', 'due', host, math.max(number('due', host), now + number('delay', host)))
 end

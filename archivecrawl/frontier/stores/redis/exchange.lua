@@ -1,40 +1,40 @@
 local function free(host, holder)
-  call('HDEL', prefix .. 'owner', host)
-  call('SREM', prefix .. 'leased:' .. holder, host)
-  call('SREM', prefix .. 'fresh:' .. holder, host)
+  call('HDEL', 'owner', host)
+  call('SREM', 'leased:' .. holder, host)
+  call('SREM', 'fresh:' .. holder, host)
   announce(host)
 end
 
 local function give_up_claims(holder, kept)
-  for _, address in ipairs(call('SMEMBERS', prefix .. 'claims:' .. holder)) do
+  for _, address in ipairs(call('SMEMBERS', 'claims:' .. holder)) do
     if not kept[address] then
-      call('HDEL', prefix .. 'claims', address)
-      call('SREM', prefix .. 'claims:' .. holder, address)
+      call('HDEL', 'claims', address)
+      call('SREM', 'claims:' .. holder, address)
     end
   end
 end
 
 local function front(host, size)
   local entries = {}
-  for i, id in ipairs(call('ZRANGE', prefix .. 'queue:' .. host, 0, size - 1)) do
+  for i, id in ipairs(call('ZRANGE', 'queue:' .. host, 0, size - 1)) do
     entries[i] = select(4, stored(id))
   end
   return { host, '[' .. table.concat(entries, ',') .. ']' }
 end
 
 -- Renew this worker's leases, and end those that have run out.
-call('HSETNX', prefix .. 'tokens', worker, token)
-call('ZADD', prefix .. 'workers', now + given.lease_seconds, worker)
-for _, dead in ipairs(call('ZRANGEBYSCORE', prefix .. 'workers', '-inf', now)) do
-  for _, host in ipairs(call('SMEMBERS', prefix .. 'leased:' .. dead)) do
+call('HSETNX', 'tokens', worker, token)
+call('ZADD', 'workers', now + given.lease_seconds, worker)
+for _, dead in ipairs(call('ZRANGEBYSCORE', 'workers', '-inf', now)) do
+  for _, host in ipairs(call('SMEMBERS', 'leased:' .. dead)) do
     wait_out_delay(host)
     free(host, dead)
   end
   give_up_claims(dead, {})
-  call('ZREM', prefix .. 'workers', dead)
+  call('ZREM', 'workers', dead)
 end
 
-wake(call('ZRANGEBYSCORE', prefix .. 'later', '-inf', now, 'LIMIT', 0, 5000))
+wake(call('ZRANGEBYSCORE', 'later', '-inf', now, 'LIMIT', 0, 5000))
 
 local kept, lost, fronts, keeping = {}, {}, {}, 0
 for _, row in ipairs(given.keep) do
@@ -44,41 +44,40 @@ for _, row in ipairs(given.keep) do
     lost[#lost + 1] = host
   else
     keeping = keeping + 1
-    if call('SREM', prefix .. 'fresh:' .. worker, host) == 1 or anyway then
+    if call('SREM', 'fresh:' .. worker, host) == 1 or anyway then
       fronts[#fronts + 1] = front(host, size)
     end
   end
 end
-for _, host in ipairs(call('SMEMBERS', prefix .. 'leased:' .. worker)) do
+for _, host in ipairs(call('SMEMBERS', 'leased:' .. worker)) do
   if not kept[host] then
     free(host, worker)
   end
 end
 
-local due = call('ZRANGEBYSCORE', prefix .. 'resting', '-inf', now + given.horizon, 'WITHSCORES',
-  'LIMIT', 0, 5000)
+local due = call('ZRANGEBYSCORE', 'resting', '-inf', now + given.horizon, 'WITHSCORES', 'LIMIT', 0, 5000)
 for i = 1, #due, 2 do
-  local best = call('ZRANGE', prefix .. 'queue:' .. due[i], 0, 0, 'WITHSCORES')[2]
-  call('ZREM', prefix .. 'resting', due[i])
+  local best = call('ZRANGE', 'queue:' .. due[i], 0, 0, 'WITHSCORES')[2]
+  call('ZREM', 'resting', due[i])
   if best then
-    call('ZADD', prefix .. 'free', due[i + 1] + math.floor(best / ARRIVALS), due[i])
+    call('ZADD', 'free', due[i + 1] + math.floor(best / ARRIVALS), due[i])
   end
 end
 
-local workers, waiting = call('ZCARD', prefix .. 'workers'), call('ZCARD', prefix .. 'free')
-local share = math.ceil((call('HLEN', prefix .. 'owner') + waiting) / workers)
+local workers, waiting = call('ZCARD', 'workers'), call('ZCARD', 'free')
+local share = math.ceil((call('HLEN', 'owner') + waiting) / workers)
 local wanted = #lost == 0 and math.min(given.lease, share - keeping) or 0
 local leased = {}
-for i, host in ipairs(wanted > 0 and call('ZRANGE', prefix .. 'free', 0, wanted - 1) or {}) do
-  call('ZREM', prefix .. 'free', host)
-  call('HSET', prefix .. 'owner', host, worker)
-  call('SADD', prefix .. 'leased:' .. worker, host)
+for i, host in ipairs(wanted > 0 and call('ZRANGE', 'free', 0, wanted - 1) or {}) do
+  call('ZREM', 'free', host)
+  call('HSET', 'owner', host, worker)
+  call('SADD', 'leased:' .. worker, host)
   leased[i] = {
     host,
-    call('HGET', prefix .. 'hosts', host) or '',
-    call('HGET', prefix .. 'due', host),
-    call('HGET', prefix .. 'held', host) or '',
-    call('HGETALL', prefix .. 'notes:' .. host),
+    call('HGET', 'hosts', host) or '',
+    call('HGET', 'due', host),
+    call('HGET', 'held', host) or '',
+    call('HGETALL', 'notes:' .. host),
   }
   fronts[#fronts + 1] = front(host, given.size)
 end
@@ -86,14 +85,14 @@ end
 local claimed = {}
 for _, address in ipairs(given.claims) do
   claimed[address] = true
-  if call('HSETNX', prefix .. 'claims', address, worker) == 1 then
-    call('SADD', prefix .. 'claims:' .. worker, address)
+  if call('HSETNX', 'claims', address, worker) == 1 then
+    call('SADD', 'claims:' .. worker, address)
   end
 end
 give_up_claims(worker, claimed)
 
 local queued = number('totals', 'queued')
-local pending, held, all_held = queued - number('totals', 'shelved'), {}, call('HGETALL', prefix .. 'held')
+local pending, held, all_held = queued - number('totals', 'shelved'), {}, call('HGETALL', 'held')
 for i = 1, #all_held, 2 do
   local count = number('queued', all_held[i])
   pending = pending - (count - number('shelved', all_held[i]))
@@ -103,7 +102,7 @@ for i = 1, #all_held, 2 do
 end
 
 local spent = {}
-for i, name in ipairs(call('ZRANGEBYSCORE', prefix .. 'versions', '(' .. given.version, '+inf')) do
+for i, name in ipairs(call('ZRANGEBYSCORE', 'versions', '(' .. given.version, '+inf')) do
   spent[i] = { name, number('urls', name), number('bytes', name) }
 end
 
@@ -111,7 +110,7 @@ end
 local unseeded = number('totals', 'arrivals') == 0
 return {
   string.format('%.6f', now), leased, fronts, lost, held, spent,
-  call('SMEMBERS', prefix .. 'claims:' .. worker),
+  call('SMEMBERS', 'claims:' .. worker),
   { waiting, queued, (pending > 0 or unseeded) and 1 or 0, workers, share,
     number('totals', 'version'), number('applied', worker) },
 }

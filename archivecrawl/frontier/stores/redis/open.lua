@@ -1,5 +1,5 @@
-for _, host in ipairs(call('SMEMBERS', prefix .. 'leased:' .. worker)) do
+for _, host in ipairs(call('SMEMBERS', 'leased:' .. worker)) do
   wait_out_delay(host)
 end
-call('ZADD', prefix .. 'workers', now + given.lease, worker)
+call('ZADD', 'workers', now + given.lease, worker)
 return number('applied', worker)
