@@ -21,9 +21,9 @@ def inert_headers(name: str, mime: str = "") -> dict[str, str]:
     }
 
 
-def download(page_request: PageRequest, offered: Iterable[Path]) -> web.StreamResponse:
+def download(request: PageRequest, offered: Iterable[Path]) -> web.StreamResponse:
     """The name in the request only chooses among the files offered, and is never made a path."""
-    name = page_request.request.match_info["file"]
+    name = request.http.match_info["file"]
     for path in offered:
         if path.name == name:
             return web.FileResponse(path, headers=inert_headers(name))

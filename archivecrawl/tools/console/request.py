@@ -19,7 +19,7 @@ from archivecrawl.tools.console.state import CONSOLE
 
 class PageRequest:
     def __init__(self, request: web.Request, fields: Mapping[str, Any]) -> None:
-        self.request = request
+        self.http = request
         self.console = request.app[CONSOLE]
         #: The form that was sent or, for a GET, the query.
         self.fields = fields
@@ -42,7 +42,7 @@ class PageRequest:
 
     @cached_property
     def job(self) -> JobClient:
-        return self.console.jobs.named(self.request.match_info["job"])
+        return self.console.jobs.named(self.http.match_info["job"])
 
     @cached_property
     def run(self) -> Run | None:
@@ -54,16 +54,16 @@ class PageRequest:
             raise NoSuchThing(f"{self.job.folder.name} has no run {wanted[:50]!r}.")
         return runs[wanted]
 
-    def page(self, template: str, http_status: int = 200, /, **values: Any) -> web.Response:
-        if "job" in self.request.match_info:
+    def render(self, template: str, http_status: int = 200, /, **values: Any) -> web.Response:
+        if "job" in self.http.match_info:
             status = self.job.status()
             has_more = status.state == "finished" and self.job.has_more(status)
             values |= {"job": self.job.folder.name, "status": status, "has_more": has_more}
         notices: list[tuple[str, str]] = []
         # A page that is only refreshing its numbers would show nobody what it took.
-        if "X-Refresh" not in self.request.headers:
+        if "X-Refresh" not in self.http.headers:
             notices, self._session.notices = self._session.notices, []
-        return render(template, http_status, path=self.request.path, notices=notices, **values)
+        return render(template, http_status, path=self.http.path, notices=notices, **values)
 
     def go(self, path: str, notice: str = "", kind: str = "good") -> web.Response:
         if notice:
@@ -74,9 +74,9 @@ class PageRequest:
         return self.go(job_path(self.job.folder.name, page), notice)
 
     def go_back(self, notice: str = "", kind: str = "good") -> web.Response:
-        own = f"://{self.request.host}"
+        own = f"://{self.http.host}"
         return self.go(
-            own_path(self.request.headers.get("Referer", "").partition(own)[2]), notice, kind
+            own_path(self.http.headers.get("Referer", "").partition(own)[2]), notice, kind
         )
 
 
@@ -108,14 +108,14 @@ class Routes(list[web.RouteDef]):
         return add
 
 
-def _answer(page: PageHandler, page_request: PageRequest) -> web.StreamResponse:
+def _answer(page: PageHandler, request: PageRequest) -> web.StreamResponse:
     try:
-        return page(page_request)
+        return page(request)
     except NoSuchThing:
         raise
     except (JobError, OSError) as error:
-        if page_request.request.method == "POST" and "Referer" in page_request.request.headers:
-            return page_request.go_back(str(error), "bad")
-        if "job" in page_request.request.match_info:
-            return page_request.page("job/error.html", status_for(error), error=str(error))
+        if request.http.method == "POST" and "Referer" in request.http.headers:
+            return request.go_back(str(error), "bad")
+        if "job" in request.http.match_info:
+            return request.render("job/error.html", status_for(error), error=str(error))
         raise

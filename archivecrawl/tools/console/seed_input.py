@@ -12,10 +12,10 @@ _NOTICES_SHOWN = 20
 class SeedInput:
     """The seeds in a form's fields, and what there is to say of them. A bad line is a JobError."""
 
-    def __init__(self, page_request: PageRequest) -> None:
-        self._column = page_request.text("column")
+    def __init__(self, request: PageRequest) -> None:
+        self._column = request.text("column")
         self._notices: list[Notice] = []
-        text, upload = page_request.text("seeds"), page_request.fields.get("file")
+        text, upload = request.text("seeds"), request.fields.get("file")
         self.pasted = self._read(text, "the text") if text.strip() else []
         self.uploaded = []
         if isinstance(upload, web.FileField):

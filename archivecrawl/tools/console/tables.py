@@ -64,10 +64,10 @@ class PagedTable:
 
 
 def table_of(
-    page_request: PageRequest, columns: Sequence[TableColumn], rows: Sequence[Any]
+    request: PageRequest, columns: Sequence[TableColumn], rows: Sequence[Any]
 ) -> PagedTable:
-    wanted = page_request.text("sort")
-    start = min(page_request.number("start") or 0, max(0, len(rows) - 1))
+    wanted = request.text("sort")
+    start = min(request.number("start") or 0, max(0, len(rows) - 1))
     first = rows
     for column in columns:
         if column.is_sortable and column.attribute == wanted.removeprefix("-"):
@@ -75,5 +75,5 @@ def table_of(
             leading = nlargest if wanted.startswith("-") else nsmallest
             first = leading(start + _ROWS, rows, key=column.of)
     return PagedTable(
-        columns, first[start : start + _ROWS], start, len(rows), dict(page_request.request.query)
+        columns, first[start : start + _ROWS], start, len(rows), dict(request.http.query)
     )

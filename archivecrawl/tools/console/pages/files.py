@@ -29,15 +29,15 @@ class _File(NamedTuple):
 
 
 @routes.get("/jobs/{job}/files")
-def show(page_request: PageRequest) -> web.Response:
-    folder = page_request.job.folder
+def show(request: PageRequest) -> web.Response:
+    folder = request.job.folder
     warcs, packages = _described(_warcs(folder)), _described(_packages(folder))
     still_open = len(files_in(folder, folder.warcs, "*.open"))
-    if not (warcs or still_open or page_request.run):
-        return page_request.page("job/not_crawled.html", tab="files")
-    return page_request.page(
+    if not (warcs or still_open or request.run):
+        return request.render("job/not_crawled.html", tab="files")
+    return request.render(
         "job/files.html",
-        table=table_of(page_request, _COLUMNS, warcs[::-1]),
+        table=table_of(request, _COLUMNS, warcs[::-1]),
         total=sum(warc.size for warc in warcs),
         newest=max((warc.time for warc in warcs), default=0),
         still_open=still_open,
@@ -47,20 +47,18 @@ def show(page_request: PageRequest) -> web.Response:
 
 
 @routes.get("/jobs/{job}/files/{file}")
-def download_file(page_request: PageRequest) -> web.StreamResponse:
-    return download(
-        page_request, [*_warcs(page_request.job.folder), *_packages(page_request.job.folder)]
-    )
+def download_file(request: PageRequest) -> web.StreamResponse:
+    return download(request, [*_warcs(request.job.folder), *_packages(request.job.folder)])
 
 
 @routes.post("/jobs/{job}/package")
-def package(page_request: PageRequest) -> web.Response:
-    folder = page_request.job.folder
+def package(request: PageRequest) -> web.Response:
+    folder = request.job.folder
     folder.state.mkdir(exist_ok=True)
     with file_lock(folder.state / "package.lock"):
         made = write_wacz(folder, folder.path / f"{folder.name}.wacz")
     notice = f"The WACZ is ready. Pages in its list: {made.pages:,}."
-    return page_request.go_to_job("files", "\n".join([notice, *made.warnings]))
+    return request.go_to_job("files", "\n".join([notice, *made.warnings]))
 
 
 def _warcs(folder: JobFolder) -> list[Path]:

@@ -68,77 +68,71 @@ _STEERED = (
 
 
 @routes.get("/jobs/{job}/frontier")
-def show(page_request: PageRequest) -> web.Response:
-    return _page(page_request)
+def show(request: PageRequest) -> web.Response:
+    return _page(request)
 
 
 @routes.get("/jobs/{job}/frontier/{form}")
-def return_to_page(page_request: PageRequest) -> web.Response:
+def return_to_page(request: PageRequest) -> web.Response:
     """A form that shows the page again leaves its own address in the browser."""
-    return page_request.go_to_job("frontier")
+    return request.go_to_job("frontier")
 
 
 @routes.post("/jobs/{job}/frontier/seeds")
-def add_seeds(page_request: PageRequest) -> web.Response:
+def add_seeds(request: PageRequest) -> web.Response:
     try:
-        given = SeedInput(page_request)
-        count = page_request.job.add(given.all())
+        given = SeedInput(request)
+        count = request.job.add(given.all())
     except JobError as error:
-        return _page(page_request, errors={"seeds": str(error)})
+        return _page(request, errors={"seeds": str(error)})
     added = f"Added {count:,} to this run's seeds. Any already seen are not fetched again."
-    return page_request.go_to_job("frontier", given.notice(added))
+    return request.go_to_job("frontier", given.notice(added))
 
 
 @routes.post("/jobs/{job}/frontier/preview")
-def preview_exclusion(page_request: PageRequest) -> web.Response:
+def preview_exclusion(request: PageRequest) -> web.Response:
     try:
-        return _page(
-            page_request, preview=preview(page_request.job.run, page_request.text("pattern"))
-        )
+        return _page(request, preview=preview(request.job.run, request.text("pattern")))
     except JobError as error:
-        return _page(page_request, errors={"pattern": str(error)})
+        return _page(request, errors={"pattern": str(error)})
 
 
 @routes.post("/jobs/{job}/frontier/exclude")
-def exclude(page_request: PageRequest) -> web.Response:
-    page_request.job.exclude(page_request.text("pattern"))
-    return page_request.go_to_job(
-        "frontier", f"This run now leaves out {page_request.text('pattern')}"
-    )
+def exclude(request: PageRequest) -> web.Response:
+    request.job.exclude(request.text("pattern"))
+    return request.go_to_job("frontier", f"This run now leaves out {request.text('pattern')}")
 
 
 @routes.post("/jobs/{job}/frontier/{action:hold|release}")
-def hold_or_release(page_request: PageRequest) -> web.Response:
-    host = page_request.text("host")
-    if host not in {queue.host for queue in host_queues(page_request.job.run)} | _held(
-        page_request.job.run
-    ):
+def hold_or_release(request: PageRequest) -> web.Response:
+    host, run = request.text("host"), request.job.run
+    if host not in {queue.host for queue in host_queues(run)} | _held(run):
         raise JobError(f"{host[:300]!r} has no queue in this run.")
-    if page_request.request.match_info["action"] == "hold":
-        page_request.job.hold(host)
-        return page_request.go_to_job("frontier", f"Holding {host}. Its queue is kept.")
-    page_request.job.release(host)
-    return page_request.go_to_job("frontier", f"Released {host}.")
+    if request.http.match_info["action"] == "hold":
+        request.job.hold(host)
+        return request.go_to_job("frontier", f"Holding {host}. Its queue is kept.")
+    request.job.release(host)
+    return request.go_to_job("frontier", f"Released {host}.")
 
 
 @routes.post("/jobs/{job}/frontier/settings")
-def change(page_request: PageRequest) -> web.Response:
-    fields = _fields(page_request.job.run)
-    changes = fill_in(fields, page_request.fields)
+def change(request: PageRequest) -> web.Response:
+    fields = _fields(request.job.run)
+    changes = fill_in(fields, request.fields)
     if any(field.error for field in fields):
-        return _page(page_request, fields=fields, errors={"settings": "Nothing was changed."})
+        return _page(request, fields=fields, errors={"settings": "Nothing was changed."})
     if not changes:
         raise JobError("Type a new value for at least one setting.")
-    page_request.job.change(as_tables(changes))
-    return page_request.go_to_job("frontier", "Changed, for the rest of this run.")
+    request.job.change(as_tables(changes))
+    return request.go_to_job("frontier", "Changed, for the rest of this run.")
 
 
-def _page(page_request: PageRequest, **values: Any) -> web.Response:
-    run = latest_run(page_request.job.folder)
+def _page(request: PageRequest, **values: Any) -> web.Response:
+    run = latest_run(request.job.folder)
     if run is None:
-        return page_request.page("job/not_crawled.html", tab="frontier")
+        return request.render("job/not_crawled.html", tab="frontier")
     queues = sorted(host_queues(run), key=lambda queue: (-queue.queued, queue.host))
-    wanted = page_request.text("q").strip().lower()
+    wanted = request.text("q").strip().lower()
     matching = [queue for queue in queues if wanted in queue.host]
     changes = [
         made for made in Amendments(run).read_new() if not isinstance(made, ControlAmendment)
@@ -153,13 +147,11 @@ def _page(page_request: PageRequest, **values: Any) -> web.Response:
         "held_reason": HELD_FOR[BY_OPERATOR],
         "changes": [(type(made).__name__, made) for made in changes[::-1][:_CHANGES_SHOWN]],
         "fields": _fields(run),
-        "typed": {name: page_request.text(name) for name in ("q", "seeds", "column", "pattern")},
+        "typed": {name: request.text(name) for name in ("q", "seeds", "column", "pattern")},
         "preview": None,
         "errors": {},
     }
-    return page_request.page(
-        "job/frontier.html", 400 if "errors" in values else 200, **usual | values
-    )
+    return request.render("job/frontier.html", 400 if "errors" in values else 200, **usual | values)
 
 
 def _held(run: Run) -> set[str]:

@@ -14,14 +14,14 @@ routes = Routes()
 
 
 @routes.get("/help")
-def show_help(page_request: PageRequest) -> web.Response:
-    return page_request.page("help.html", statuses=list(Status))
+def show_help(request: PageRequest) -> web.Response:
+    return request.render("help.html", statuses=list(Status))
 
 
 @routes.get("/about")
-def show_about(page_request: PageRequest) -> web.Response:
-    directory = page_request.console.jobs.directory
+def show_about(request: PageRequest) -> web.Response:
+    directory = request.console.jobs.directory
     versions = {"archivecrawl": __version__, "Python": platform.python_version()}
     versions |= {name: version(name) for name in ("Scrapy", "warcio", "aiohttp")}
     free = shutil.disk_usage(directory).free
-    return page_request.page("about.html", versions=versions, directory=directory, free=free)
+    return request.render("about.html", versions=versions, directory=directory, free=free)

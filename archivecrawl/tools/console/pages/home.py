@@ -13,13 +13,13 @@ _ENDED_SHOWN = 10
 
 
 @routes.get("/")
-def show(page_request: PageRequest) -> web.Response:
-    console = page_request.console
+def show(request: PageRequest) -> web.Response:
+    console = request.console
     jobs = console.jobs.statuses()
     pending = sorted((j for j in jobs if j[1].state == "pending"), key=lambda j: j[0].queued_at)
     ended = [job for job in jobs if job[1].state in ("stopped", "finished", "failed")]
     schedules = [(job.folder.name, s) for job, _ in jobs if (s := schedule_of(job.folder))]
-    return page_request.page(
+    return request.render(
         "home.html",
         job_count=len(jobs),
         running=[
@@ -33,8 +33,8 @@ def show(page_request: PageRequest) -> web.Response:
 
 
 @routes.post("/queue")
-def set_limit(page_request: PageRequest) -> web.Response:
-    if not (count := page_request.number("jobs_at_once")):
+def set_limit(request: PageRequest) -> web.Response:
+    if not (count := request.number("jobs_at_once")):
         raise JobError("The number of jobs at once must be a whole number, 1 or more.")
-    page_request.console.scheduler.set_jobs_at_once(count)
-    return page_request.go("/", f"Queued jobs now start while fewer than {count:,} are running.")
+    request.console.scheduler.set_jobs_at_once(count)
+    return request.go("/", f"Queued jobs now start while fewer than {count:,} are running.")

@@ -24,19 +24,19 @@ _LONGEST_INTERVAL = 999
 
 
 @routes.get("/jobs/{job}")
-def show(page_request: PageRequest) -> web.Response:
-    job = page_request.job
+def show(request: PageRequest) -> web.Response:
+    job = request.job
     runs, schedule = all_runs(job.folder)[::-1], schedule_of(job.folder)
     status = job.status()
     has_ended = status.run and status.state not in (*LIVE, "pending")
     report = report_as_ended(Run(job.folder, status.run), most_rows=0) if has_ended else None
-    return page_request.page(
+    return request.render(
         "job/overview.html",
-        charts=page_request.console.rates.charts(job, status),
+        charts=request.console.rates.charts(job, status),
         report=report,
         headline=report and headline(report),
         views=VIEWS,
-        runs=runs if page_request.text("runs") == "all" else runs[:_RUNS_SHOWN],
+        runs=runs if request.text("runs") == "all" else runs[:_RUNS_SHOWN],
         run_count=len(runs),
         patch=read_patch_state(runs[0]) if runs else None,
         schedule=schedule,
@@ -48,49 +48,47 @@ def show(page_request: PageRequest) -> web.Response:
 
 
 @routes.post(f"/jobs/{{job}}/{{action:{'|'.join(ACTIONS)}}}")
-def control(page_request: PageRequest) -> web.Response:
-    ACTIONS[page_request.request.match_info["action"]](page_request.job)
-    return page_request.go_back()
+def control(request: PageRequest) -> web.Response:
+    ACTIONS[request.http.match_info["action"]](request.job)
+    return request.go_back()
 
 
 @routes.post("/jobs/{job}/start-afresh")
-def start_afresh(page_request: PageRequest) -> web.Response:
-    page_request.job.start(new=True)
-    return page_request.go_to_job()
+def start_afresh(request: PageRequest) -> web.Response:
+    request.job.start(new=True)
+    return request.go_to_job()
 
 
 @routes.post("/jobs/{job}/test")
-def start_test(page_request: PageRequest) -> web.Response:
-    return page_request.go(
-        job_path(page_request.console.jobs.start_test(page_request.job).folder.name)
-    )
+def start_test(request: PageRequest) -> web.Response:
+    return request.go(job_path(request.console.jobs.start_test(request.job).folder.name))
 
 
 @routes.post("/jobs/{job}/schedule")
-def schedule(page_request: PageRequest) -> web.Response:
-    if page_request.text("off"):
-        set_schedule(page_request.job.folder, None)
-        return page_request.go_to_job(notice="The job no longer repeats.")
-    count, unit = page_request.number("every"), UNITS.get(page_request.text("unit"))
+def schedule(request: PageRequest) -> web.Response:
+    if request.text("off"):
+        set_schedule(request.job.folder, None)
+        return request.go_to_job(notice="The job no longer repeats.")
+    count, unit = request.number("every"), UNITS.get(request.text("unit"))
     if not count or not unit or count > _LONGEST_INTERVAL:
         raise JobError(f"Repeat every 1 to {_LONGEST_INTERVAL} hours, days or weeks.")
     first = time.time()
-    if typed := page_request.text("first"):
+    if typed := request.text("first"):
         try:
             first = datetime.strptime(typed, "%Y-%m-%dT%H:%M").replace(tzinfo=UTC).timestamp()
         except ValueError:
             raise JobError(f"{typed[:50]!r} is not a time such as 2030-01-31T22:00.") from None
-    set_schedule(page_request.job.folder, Schedule(count * unit, first))
-    return page_request.go_to_job(
+    set_schedule(request.job.folder, Schedule(count * unit, first))
+    return request.go_to_job(
         notice="Scheduled. It starts on time as long as the console is running."
     )
 
 
 @routes.get("/jobs/{job}/delete")
-def confirm_deletion(page_request: PageRequest, error: str = "") -> web.Response:
-    folder = page_request.job.folder
+def confirm_deletion(request: PageRequest, error: str = "") -> web.Response:
+    folder = request.job.folder
     sizes = [path.lstat().st_size for path in folder.warcs.glob("*.warc*")]
-    return page_request.page(
+    return request.render(
         "job/delete.html",
         400 if error else 200,
         folder=folder.path,
@@ -101,9 +99,9 @@ def confirm_deletion(page_request: PageRequest, error: str = "") -> web.Response
 
 
 @routes.post("/jobs/{job}/delete")
-def delete(page_request: PageRequest) -> web.Response:
-    name = page_request.job.folder.name
-    if page_request.text("name").strip() != name:
-        return confirm_deletion(page_request, "That is not the job's name. Nothing was deleted.")
-    page_request.console.jobs.delete(page_request.job)
-    return page_request.go("/jobs", f"Deleted {name}.")
+def delete(request: PageRequest) -> web.Response:
+    name = request.job.folder.name
+    if request.text("name").strip() != name:
+        return confirm_deletion(request, "That is not the job's name. Nothing was deleted.")
+    request.console.jobs.delete(request.job)
+    return request.go("/jobs", f"Deleted {name}.")

@@ -40,40 +40,35 @@ class _Row(NamedTuple):
 
 
 @routes.get("/jobs")
-def show_all(page_request: PageRequest) -> web.Response:
-    everything, wanted = (
-        page_request.console.jobs.statuses(),
-        page_request.text("q").strip().lower(),
-    )
+def show_all(request: PageRequest) -> web.Response:
+    everything, wanted = request.console.jobs.statuses(), request.text("q").strip().lower()
     rows = [
         _Row(job.folder.name, status, plan.next if (plan := schedule_of(job.folder)) else 0)
         for job, status in everything
         if wanted in job.folder.name.lower()
     ]
-    table = table_of(page_request, _COLUMNS, rows)
-    return page_request.page(
-        "jobs.html", table=table, job_count=len(everything), q=page_request.text("q")
-    )
+    table = table_of(request, _COLUMNS, rows)
+    return request.render("jobs.html", table=table, job_count=len(everything), q=request.text("q"))
 
 
 @routes.get("/new")
-def show_new(page_request: PageRequest) -> web.Response:
-    return _form(page_request, _fields(), {})
+def show_new(request: PageRequest) -> web.Response:
+    return _form(request, _fields(), {})
 
 
 @routes.post("/new")
-def create(page_request: PageRequest) -> web.Response:
-    jobs, fields = page_request.console.jobs, _fields()
-    changes = fill_in(fields, page_request.fields)
-    kind, _, origin = page_request.text("from").partition(":")
+def create(request: PageRequest) -> web.Response:
+    jobs, fields = request.console.jobs, _fields()
+    changes = fill_in(fields, request.fields)
+    kind, _, origin = request.text("from").partition(":")
     try:
-        given = SeedInput(page_request)
+        given = SeedInput(request)
         seeds = given.all(required=kind != "job")
     except JobError as error:
-        return _form(page_request, fields, {"seeds": str(error)})
+        return _form(request, fields, {"seeds": str(error)})
     if any(field.error for field in fields):
-        return _form(page_request, fields, {})
-    name = page_request.text("name").strip() or _free_name(page_request, seeds, origin)
+        return _form(request, fields, {})
+    name = request.text("name").strip() or _free_name(request, seeds, origin)
     try:
         if kind == "job":
             original = jobs.named(origin).folder
@@ -82,18 +77,16 @@ def create(page_request: PageRequest) -> web.Response:
         else:
             job = jobs.create(name, seeds, origin or "default", changes)
     except JobError as error:
-        return _form(
-            page_request, fields, {"name" if name[:100] in str(error) else "from": str(error)}
-        )
-    return _begin(page_request, job, given)
+        return _form(request, fields, {"name" if name[:100] in str(error) else "from": str(error)})
+    return _begin(request, job, given)
 
 
-def _begin(page_request: PageRequest, job: JobClient, given: SeedInput) -> web.Response:
-    if page_request.text("then") != "start":
+def _begin(request: PageRequest, job: JobClient, given: SeedInput) -> web.Response:
+    if request.text("then") != "start":
         ready = given.notice("The job is ready. Nothing is crawled yet.")
-        return page_request.go(job_path(job.folder.name), ready)
+        return request.go(job_path(job.folder.name), ready)
     job.start()
-    return page_request.go(job_path(job.folder.name), given.notice())
+    return request.go(job_path(job.folder.name), given.notice())
 
 
 def _fields() -> list[Field]:
@@ -103,21 +96,21 @@ def _fields() -> list[Field]:
     return fields[::-1]
 
 
-def _free_name(page_request: PageRequest, seeds: list[str], origin: str) -> str:
+def _free_name(request: PageRequest, seeds: list[str], origin: str) -> str:
     stem = name = safe_name(next(map(hostname, seed_urls(seeds)), origin))[:90]
     number = 1
-    while (page_request.console.jobs.directory / name).exists():
+    while (request.console.jobs.directory / name).exists():
         number += 1
         name = f"{stem}-{number}"
     return name
 
 
-def _form(page_request: PageRequest, fields: list[Field], errors: dict[str, str]) -> web.Response:
-    jobs = page_request.console.jobs
-    return page_request.page(
+def _form(request: PageRequest, fields: list[Field], errors: dict[str, str]) -> web.Response:
+    jobs = request.console.jobs
+    return request.render(
         "new.html",
-        400 if page_request.request.method == "POST" else 200,
-        typed={name: page_request.text(name) for name in ("name", "seeds", "column", "from")},
+        400 if request.http.method == "POST" else 200,
+        typed={name: request.text(name) for name in ("name", "seeds", "column", "from")},
         fields=fields,
         errors=errors,
         profiles=profile_names(jobs.profiles),

@@ -17,23 +17,21 @@ _USUAL = ("crawl", "alerts", "errors")
 
 
 @routes.get("/jobs/{job}/logs")
-def show(page_request: PageRequest) -> web.Response:
-    logs = _logs(page_request)
+def show(request: PageRequest) -> web.Response:
+    logs = _logs(request)
     if not logs:
-        return page_request.page("job/not_crawled.html", tab="logs")
-    name = page_request.text("log") if page_request.text("log") in logs else next(iter(logs))
+        return request.render("job/not_crawled.html", tab="logs")
+    name = request.text("log") if request.text("log") in logs else next(iter(logs))
     path, is_crawl_log = logs[name], name.partition(".")[0] == "crawl"
-    search = Search(
-        page_request.text("q").strip(), page_request.text("outcome") if is_crawl_log else ""
-    )
-    before, after = page_request.number("before"), page_request.number("after")
+    search = Search(request.text("q").strip(), request.text("outcome") if is_crawl_log else "")
+    before, after = request.number("before"), request.number("after")
     page = LogPage([], 0, 0, 0)
     if path:
         page = read_page(path, search, _LINES, before=before, after=after)
-    return page_request.page(
+    return request.render(
         "job/logs.html",
-        run=page_request.run and page_request.run.id,
-        runs=all_runs(page_request.job.folder)[::-1],
+        run=request.run and request.run.id,
+        runs=all_runs(request.job.folder)[::-1],
         logs=logs,
         log=name,
         search=search,
@@ -44,15 +42,15 @@ def show(page_request: PageRequest) -> web.Response:
     )
 
 
-def _logs(page_request: PageRequest) -> dict[str, Path | None]:
+def _logs(request: PageRequest) -> dict[str, Path | None]:
     """By name. The usual ones are offered even before they have a line."""
     logs: dict[str, Path | None] = {}
-    folder = page_request.job.folder
-    if run := page_request.run:
+    folder = request.job.folder
+    if run := request.run:
         for usual in _USUAL:
             logs |= dict.fromkeys([path.stem for path in run.log_files(usual)] or [usual])
         logs |= {path.stem: path for path in files_in(folder, run.path, "*.log")}
         # What the reports draw their charts from is not for reading.
         logs = {name: path for name, path in logs.items() if not name.startswith("samples")}
-    output = page_request.job.launcher.output
+    output = request.job.launcher.output
     return logs | {path.stem: path for path in files_in(folder, output.parent, output.name)}

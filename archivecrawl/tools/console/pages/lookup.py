@@ -21,23 +21,23 @@ _LARGEST_DOWNLOAD = 100_000_000
 
 
 @routes.get("/jobs/{job}/lookup")
-def show(page_request: PageRequest) -> web.Response:
-    url = page_request.text("url").strip()
+def show(request: PageRequest) -> web.Response:
+    url = request.text("url").strip()
     try:
-        why = explain(load_job(page_request.job.folder.path), url) if url else None
+        why = explain(load_job(request.job.folder.path), url) if url else None
     except JobError as error:
-        return page_request.page("job/lookup.html", 400, url=url, why=None, error=str(error))
-    return page_request.page("job/lookup.html", url=url, why=why)
+        return request.render("job/lookup.html", 400, url=url, why=None, error=str(error))
+    return request.render("job/lookup.html", url=url, why=why)
 
 
 @routes.get("/jobs/{job}/capture")
-def show_capture(page_request: PageRequest) -> web.Response:
-    folder, entry = page_request.job.folder, _entry(page_request)
+def show_capture(request: PageRequest) -> web.Response:
+    folder, entry = request.job.folder, _entry(request)
     capture = read_capture(folder, entry, _SHOWN)
     exchange = capture.exchange
     content = exchange.content(_SHOWN)
     declared = exchange.header(b"content-type").decode("latin-1")
-    return page_request.page(
+    return request.render(
         "job/capture.html",
         entry=entry,
         capture=capture,
@@ -51,9 +51,9 @@ def show_capture(page_request: PageRequest) -> web.Response:
 
 
 @routes.get("/jobs/{job}/capture/payload")
-def download_payload(page_request: PageRequest) -> web.Response:
-    entry = _entry(page_request)
-    exchange = read_capture(page_request.job.folder, entry, _LARGEST_DOWNLOAD).exchange
+def download_payload(request: PageRequest) -> web.Response:
+    entry = _entry(request)
+    exchange = read_capture(request.job.folder, entry, _LARGEST_DOWNLOAD).exchange
     content = exchange.content(_LARGEST_DOWNLOAD)
     if max(len(content), exchange.body.size) >= _LARGEST_DOWNLOAD:
         raise JobError(
@@ -63,13 +63,10 @@ def download_payload(page_request: PageRequest) -> web.Response:
     return web.Response(body=content, headers=inert_headers(name, exchange.mime))
 
 
-def _entry(page_request: PageRequest) -> IndexEntry:
-    folder, place = (
-        page_request.job.folder,
-        (page_request.text("warc"), page_request.text("offset")),
-    )
+def _entry(request: PageRequest) -> IndexEntry:
+    folder, place = request.job.folder, (request.text("warc"), request.text("offset"))
     own = {path.name.removesuffix(".open") for path in files_in(folder, folder.warcs, "*")}
-    for entry in captures_of(folder, page_request.text("url")) if place[0] in own else ():
+    for entry in captures_of(folder, request.text("url")) if place[0] in own else ():
         if (entry.filename, entry.offset) == place:
             return entry
     raise NoSuchThing("This job has no such capture.")

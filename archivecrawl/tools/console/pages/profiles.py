@@ -24,68 +24,66 @@ routes = Routes()
 
 
 @routes.get("/profiles")
-def show_all(page_request: PageRequest) -> web.Response:
-    own = own_profiles(page_request.console.jobs.profiles)
+def show_all(request: PageRequest) -> web.Response:
+    own = own_profiles(request.console.jobs.profiles)
     profiles = []
-    for name in profile_names(page_request.console.jobs.profiles):
+    for name in profile_names(request.console.jobs.profiles):
         try:
-            about = _opening_comment(_text(page_request, name))
+            about = _opening_comment(_text(request, name))
         except JobError as error:
             about = str(error)
         profiles.append((name, name in own, about))
-    return page_request.page(
-        "profiles.html", profiles=profiles, directory=page_request.console.jobs.profiles
+    return request.render(
+        "profiles.html", profiles=profiles, directory=request.console.jobs.profiles
     )
 
 
 @routes.get("/profiles/{profile}")
-def show(page_request: PageRequest, error: str = "") -> web.Response:
-    name = page_request.request.match_info["profile"]
-    text = _text(page_request, name)
-    return page_request.page(
+def show(request: PageRequest, error: str = "") -> web.Response:
+    name = request.http.match_info["profile"]
+    text = _text(request, name)
+    return request.render(
         "profile.html",
         400 if error else 200,
         name=name,
-        text=page_request.text("text") if error else text,
-        is_own=name in own_profiles(page_request.console.jobs.profiles),
+        text=request.text("text") if error else text,
+        is_own=name in own_profiles(request.console.jobs.profiles),
         version=version(text),
         error=error,
     )
 
 
 @routes.post("/profiles/{profile}")
-def save(page_request: PageRequest) -> web.Response:
-    name, text = page_request.request.match_info["profile"], page_request.text("text")
-    path = own_profiles(page_request.console.jobs.profiles).get(name)
+def save(request: PageRequest) -> web.Response:
+    name, text = request.http.match_info["profile"], request.text("text")
+    path = own_profiles(request.console.jobs.profiles).get(name)
     if path is None:
         raise NoSuchThing(f"There is no profile of your own called {name[:120]!r}.")
     try:
         _try_out(path, text)
-        check_version(path, page_request.text("version"))
+        check_version(path, request.text("version"))
     except JobError as error:
-        return show(page_request, str(error))
+        return show(request, str(error))
     write_text(path, text)
-    return page_request.go(
-        f"/profiles/{quote(name)}", "Saved. Jobs take it up when they next start."
-    )
+    return request.go(f"/profiles/{quote(name)}", "Saved. Jobs take it up when they next start.")
 
 
 @routes.post("/profiles/{profile}/copy")
-def copy(page_request: PageRequest) -> web.Response:
+def copy(request: PageRequest) -> web.Response:
     text, directory = (
-        _text(page_request, page_request.request.match_info["profile"]),
-        page_request.console.jobs.profiles,
+        _text(request, request.http.match_info["profile"]),
+        request.console.jobs.profiles,
     )
-    name = checked_name(page_request.text("name").strip())
+    name = checked_name(request.text("name").strip())
     if name in own_profiles(directory):
         raise JobError(f'There is already a profile called "{name}". Choose another name.')
     directory.mkdir(exist_ok=True)
     write_text(directory / f"{name}.toml", text)
-    return page_request.go(f"/profiles/{quote(name)}", "Copied. This one is yours to edit.")
+    return request.go(f"/profiles/{quote(name)}", "Copied. This one is yours to edit.")
 
 
-def _text(page_request: PageRequest, name: str) -> str:
-    if path := own_profiles(page_request.console.jobs.profiles).get(name):
+def _text(request: PageRequest, name: str) -> str:
+    if path := own_profiles(request.console.jobs.profiles).get(name):
         return read_text(path)
     if name not in built_in_profiles():
         raise NoSuchThing(f"There is no profile called {name[:120]!r}.")

@@ -104,28 +104,28 @@ VIEWS = {
 
 
 @routes.get("/jobs/{job}/reports")
-def show(page_request: PageRequest) -> web.Response:
-    if not (run := page_request.run):
-        return page_request.page("job/not_crawled.html", tab="reports")
-    status = page_request.job.status()
+def show(request: PageRequest) -> web.Response:
+    if not (run := request.run):
+        return request.render("job/not_crawled.html", tab="reports")
+    status = request.job.status()
     since = time.time() - _FRESH if status.state in LIVE else status.updated
     report = write_reports(run, unless_since=since)
-    view = VIEWS.get(page_request.text("view"))
-    return page_request.page(
+    view = VIEWS.get(request.text("view"))
+    return request.render(
         "job/reports.html",
         report=report,
         headline=headline(report),
         runs=all_runs(run.folder)[::-1],
         views=VIEWS,
-        view=page_request.text("view") if view else "",
-        table=view and table_of(page_request, view.columns, getattr(report, view.rows)),
+        view=request.text("view") if view else "",
+        table=view and table_of(request, view.columns, getattr(report, view.rows)),
         charts={} if view else charts.overview(report, without=charts.BY_STATUS),
         files=[path.name for path in files_in(run.folder, reports_folder(run), "[!.]*")],
     )
 
 
 @routes.get("/jobs/{job}/reports/{file}")
-def download_report(page_request: PageRequest) -> web.StreamResponse:
-    if not (run := page_request.run):
+def download_report(request: PageRequest) -> web.StreamResponse:
+    if not (run := request.run):
         raise NoSuchThing("This job has no reports yet.")
-    return download(page_request, files_in(run.folder, reports_folder(run), "[!.]*"))
+    return download(request, files_in(run.folder, reports_folder(run), "[!.]*"))

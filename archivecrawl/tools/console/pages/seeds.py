@@ -17,19 +17,19 @@ _EDITABLE = 500_000
 
 
 @routes.get("/jobs/{job}/seeds")
-def show(page_request: PageRequest, error: str = "") -> web.Response:
-    folder = page_request.job.folder
+def show(request: PageRequest, error: str = "") -> web.Response:
+    folder = request.job.folder
     try:
         text = read_text(folder.seeds_file)
     except JobError as unreadable:
         text, error = None, error or str(unreadable)
-    in_config, column = _settings(page_request)
+    in_config, column = _settings(request)
     editable = text is not None and len(text) <= _EDITABLE
-    return page_request.page(
+    return request.render(
         "job/seeds.html",
         400 if error else 200,
-        text=page_request.text("seeds") if "seeds" in page_request.fields else text,
-        column=page_request.text("column") or column,
+        text=request.text("seeds") if "seeds" in request.fields else text,
+        column=request.text("column") or column,
         editable=editable,
         line_count=(text or "").count("\n"),
         version=version(text or ""),
@@ -39,30 +39,28 @@ def show(page_request: PageRequest, error: str = "") -> web.Response:
 
 
 @routes.post("/jobs/{job}/seeds")
-def save(page_request: PageRequest) -> web.Response:
-    path = page_request.job.folder.seeds_file
+def save(request: PageRequest) -> web.Response:
+    path = request.job.folder.seeds_file
     try:
-        given = SeedInput(page_request)
-        if "seeds" in page_request.fields:
-            check_version(path, page_request.text("version"))
+        given = SeedInput(request)
+        if "seeds" in request.fields:
+            check_version(path, request.text("version"))
         elif not given.uploaded:
             raise JobError("Choose a file of seeds.")
     except JobError as error:
-        return show(page_request, str(error))
-    seeds, lines = given.all(required=False), [page_request.text("seeds").rstrip(), *given.uploaded]
-    if not _reads_as("\n".join(lines), seeds, _settings(page_request)[1]):
+        return show(request, str(error))
+    seeds, lines = given.all(required=False), [request.text("seeds").rstrip(), *given.uploaded]
+    if not _reads_as("\n".join(lines), seeds, _settings(request)[1]):
         # The table's other columns may be the operator's only notes.
         lines = [f"# {row}" for row in lines[0].splitlines()] + seeds
     write_text(path, "".join(f"{as_written(line)}\n" for line in lines if line))
-    return page_request.go_to_job(
-        "seeds", given.notice(f"Saved. The list has {len(seeds):,} in all.")
-    )
+    return request.go_to_job("seeds", given.notice(f"Saved. The list has {len(seeds):,} in all."))
 
 
-def _settings(page_request: PageRequest) -> tuple[tuple[str, ...], str]:
+def _settings(request: PageRequest) -> tuple[tuple[str, ...], str]:
     """`seeds` and `seeds_column` of job.toml."""
     try:
-        config = load_job(page_request.job.folder.path).config
+        config = load_job(request.job.folder.path).config
     except JobError:
         return (), ""  # the Settings page says what is wrong
     return config.seeds, config.seeds_column

@@ -26,69 +26,67 @@ _SAVED = "Saved. It holds from the next time the job is started or resumed."
 
 
 @routes.get("/jobs/{job}/settings")
-def show_form(page_request: PageRequest) -> web.Response:
-    text = read_text(page_request.job.folder.config_file)
+def show_form(request: PageRequest) -> web.Response:
+    text = read_text(request.job.folder.config_file)
     try:
-        profile, fields = _read(page_request, text)
+        profile, fields = _read(request, text)
     except JobError as error:
-        return _editor(page_request, text, str(error))
-    return _form(page_request, profile, fields)
+        return _editor(request, text, str(error))
+    return _form(request, profile, fields)
 
 
 @routes.post("/jobs/{job}/settings")
-def save_form(page_request: PageRequest) -> web.Response:
-    path = page_request.job.folder.config_file
+def save_form(request: PageRequest) -> web.Response:
+    path = request.job.folder.config_file
     text = read_text(path)
-    profile, fields = _read(page_request, text)
-    changes = fill_in(fields, page_request.fields)
-    if page_request.text("profile") not in ("", profile):
-        profile = changes["profile",] = page_request.text("profile")
+    profile, fields = _read(request, text)
+    changes = fill_in(fields, request.fields)
+    if request.text("profile") not in ("", profile):
+        profile = changes["profile",] = request.text("profile")
     try:
         if any(field.error for field in fields):
             raise JobError("Nothing was saved: the marked settings need another look.")
-        check_version(path, page_request.text("version"))
+        check_version(path, request.text("version"))
         text = with_values(text, changes)
-        _read(page_request, text)
+        _read(request, text)
     except JobError as error:
-        return _form(page_request, profile, fields, str(error))
+        return _form(request, profile, fields, str(error))
     write_text(path, text)
-    return page_request.go_to_job("settings", _SAVED)
+    return request.go_to_job("settings", _SAVED)
 
 
 @routes.get("/jobs/{job}/settings/text")
-def show_editor(page_request: PageRequest) -> web.Response:
-    text = read_text(page_request.job.folder.config_file)
+def show_editor(request: PageRequest) -> web.Response:
+    text = read_text(request.job.folder.config_file)
     try:
-        _read(page_request, text)
+        _read(request, text)
     except JobError as error:
-        return _editor(page_request, text, str(error))
-    return _editor(page_request, text)
+        return _editor(request, text, str(error))
+    return _editor(request, text)
 
 
 @routes.post("/jobs/{job}/settings/text")
-def save_text(page_request: PageRequest) -> web.Response:
-    path, text = page_request.job.folder.config_file, page_request.text("text")
+def save_text(request: PageRequest) -> web.Response:
+    path, text = request.job.folder.config_file, request.text("text")
     try:
-        _read(page_request, text)
-        check_version(path, page_request.text("version"))
+        _read(request, text)
+        check_version(path, request.text("version"))
     except JobError as error:
-        return _editor(page_request, text, str(error))
+        return _editor(request, text, str(error))
     write_text(path, text)
-    return page_request.go_to_job("settings/text", _SAVED)
+    return request.go_to_job("settings/text", _SAVED)
 
 
-def _read(page_request: PageRequest, text: str) -> tuple[str, list[Field]]:
+def _read(request: PageRequest, text: str) -> tuple[str, list[Field]]:
     """Raises whatever would keep a crawl from reading the text."""
     profile = layer_from_toml(text, "job.toml").get("profile", "default")
-    below = load_profile(profile, page_request.job.folder.profiles)
+    below = load_profile(profile, request.job.folder.profiles)
     return profile, fields_for(form_keys(), tomllib.loads(text), below)
 
 
-def _form(
-    page_request: PageRequest, profile: str, fields: list[Field], error: str = ""
-) -> web.Response:
-    folder = page_request.job.folder
-    return page_request.page(
+def _form(request: PageRequest, profile: str, fields: list[Field], error: str = "") -> web.Response:
+    folder = request.job.folder
+    return request.render(
         "job/settings.html",
         400 if error else 200,
         profile=profile,
@@ -108,11 +106,11 @@ def _by_table(fields: list[Field]) -> list[tuple[str, str, list[Field]]]:
     ]
 
 
-def _editor(page_request: PageRequest, text: str, error: str = "") -> web.Response:
-    return page_request.page(
+def _editor(request: PageRequest, text: str, error: str = "") -> web.Response:
+    return request.render(
         "job/editor.html",
-        400 if error and page_request.request.method == "POST" else 200,
+        400 if error and request.http.method == "POST" else 200,
         text=text,
-        version=version(read_text(page_request.job.folder.config_file)),
+        version=version(read_text(request.job.folder.config_file)),
         error=error,
     )

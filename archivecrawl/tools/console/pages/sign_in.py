@@ -9,19 +9,19 @@ routes = Routes()
 
 
 @routes.get("/sign-in", name="signin")
-def show(page_request: PageRequest) -> web.Response:
-    return page_request.page("sign_in.html", signed_in=False, then=page_request.text("then"))
+def show(request: PageRequest) -> web.Response:
+    return request.render("sign_in.html", signed_in=False, then=request.text("then"))
 
 
-async def sign_in(request: web.Request) -> web.Response:
+async def sign_in(http: web.Request) -> web.Response:
     """Runs on the event loop, so that guesses which wait their turn hold no page's thread."""
-    page_request = await PageRequest.of(request)
-    authenticator, then = request.app[AUTHENTICATOR], page_request.text("then")
-    if not await authenticator.is_token(page_request.text("token"), request):
+    request = await PageRequest.of(http)
+    authenticator, then = http.app[AUTHENTICATOR], request.text("then")
+    if not await authenticator.is_token(request.text("token"), http):
         error = "That is not this console's token."
-        return page_request.page("sign_in.html", 401, signed_in=False, then=then, error=error)
-    response = page_request.go(own_path(then))
-    authenticator.sign_in(request, response)
+        return request.render("sign_in.html", 401, signed_in=False, then=then, error=error)
+    response = request.go(own_path(then))
+    authenticator.sign_in(http, response)
     return response
 
 
@@ -29,7 +29,7 @@ routes.append(web.post("/sign-in", sign_in, name="signin"))
 
 
 @routes.post("/sign-out")
-def sign_out(page_request: PageRequest) -> web.Response:
-    response = page_request.go("/sign-in")
-    page_request.request.app[AUTHENTICATOR].sign_out(page_request.request, response)
+def sign_out(request: PageRequest) -> web.Response:
+    response = request.go("/sign-in")
+    request.http.app[AUTHENTICATOR].sign_out(request.http, response)
     return response
