@@ -1,4 +1,4 @@
-"""Watches and steers a job through its folder: what the console and the terminal both use."""
+"""Watches and controls a job through its folder, for both the console and the command line."""
 
 import os
 import re
@@ -29,7 +29,7 @@ from archivecrawl.tools.launcher import (
     stamp,
 )
 
-#: The states of a crawl that is there to be steered.
+#: The states of a crawl whose process exists, and can be sent amendments.
 LIVE = ("running", "paused", "stalled")
 #: The tables of job.toml that a run can change as it goes.
 CHANGEABLE = ("politeness", "retry", "limits")
@@ -39,11 +39,13 @@ QUEUED = "Waiting for its turn."
 
 #: How long a command waits to see its effect. It takes effect even if that is later.
 _WAIT_SECONDS = 30
-_TAIL = 100_000
+_TAIL_BYTES = 100_000
 _MAX_ERROR_LENGTH = 2000
 
 
 class JobClient:
+    """Reads one job's status, launches its crawl, and sends the crawl amendments."""
+
     def __init__(self, folder: JobFolder) -> None:
         self.folder = folder
         self.launcher = Launcher(folder)
@@ -56,7 +58,7 @@ class JobClient:
         return cls(folder)
 
     def status(self) -> JobStatus:
-        # Asked before and after, so that neither a launch nor an end in between looks like a death.
+        # Checked before and after the read, so that a launch or an exit meanwhile is not a crash.
         alive = self.launcher.is_alive()
         status = read_status(self.folder)
         launched = self.launcher.launched_at
@@ -193,7 +195,7 @@ class JobClient:
         Amendments(self.run).append(amendment)
 
     def _launch(self, arguments: list[str], command: tuple[str, ...] = CRAWL) -> None:
-        # A crawl says that it has ended a moment before it lets go of the job.
+        # A crawl writes its last status a moment before it releases the job's lock.
         self._wait(lambda status: status.state in LIVE or not self.launcher.is_alive())
         self.launcher.launch(arguments, command)
         self._queued.unlink(missing_ok=True)
@@ -259,7 +261,7 @@ def _last_entry(path: Path, opening: str) -> str:
     if not path.exists():
         return ""
     with path.open("rb") as file:
-        file.seek(max(0, file.seek(0, os.SEEK_END) - _TAIL))
+        file.seek(max(0, file.seek(0, os.SEEK_END) - _TAIL_BYTES))
         text = file.read().decode(errors="replace")
     starts = [match.start() for match in re.finditer(f"^(?:{opening})", text, re.MULTILINE)]
     entry = text[starts[-1] :].strip() if starts else ""

@@ -1,4 +1,4 @@
-"""Starts a job's crawl as a process that outlives whoever started it, and knows what came of it."""
+"""Starts a job's crawl as a process that outlives the console or command that started it."""
 
 import fcntl
 import os
@@ -25,10 +25,12 @@ PATCH = ("patch",)
 
 
 class WrongState(JobError):
-    """The request is sound, but not for the job as it is now."""
+    """The request is valid, but not in the job's current state."""
 
 
 class Launcher:
+    """Launches one job's process, and tells whether it is alive."""
+
     def __init__(self, folder: JobFolder) -> None:
         self._folder = folder
         self.output = folder.state / "output.log"
@@ -71,7 +73,7 @@ class Launcher:
 
 
 def arguments_of(run: Run) -> list[str]:
-    """What carries a run on with as many workers. The crawl recalls its settings itself."""
+    """The arguments that resume a run with as many workers. Its settings are saved with it."""
     statuses = (worker_status(run.folder, path.name) for path in worker_directories(run.folder))
     workers = sum(1 for status in statuses if status and status.run == run.id)
     # Through Redis, the workers of a folder need not have been one command's.
@@ -79,7 +81,7 @@ def arguments_of(run: Run) -> list[str]:
 
 
 def stamp(path: Path) -> None:
-    """Marks a file with the time, by the clock that a status goes by: the file system's lags."""
+    """Sets a file's time from `time.time()`, as a status does. The file system's clock lags."""
     path.touch()
     os.utime(path, (time.time(),) * 2)
 

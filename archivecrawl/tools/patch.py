@@ -1,4 +1,4 @@
-"""Makes ready for a patch: the job as its last crawl ran it, and a run to do it in."""
+"""Prepares a patch run with its crawl's settings, or measures the crawl in a dry run."""
 
 import asyncio
 import json
@@ -28,7 +28,7 @@ from archivecrawl.job.state.runs import Run, begin_run, latest_run, new_run_id
 from archivecrawl.job.state.status import read_status
 from archivecrawl.job.state.worker_slot import take_job
 
-#: A patch is one worker's, and fetches nothing twice, however the crawl was run.
+#: A patch has one worker and fetches nothing twice, however the crawl was run.
 _OWN_SETTINGS = {
     "ARCHIVE_FRONTIER_REDIS": "",
     "ARCHIVE_FRONTIER_SHARED": False,
@@ -36,6 +36,7 @@ _OWN_SETTINGS = {
 }
 #: The keys of `limits` that end a whole run.
 _RUN_LIMITS = ("seconds", "urls", "bytes")
+_PAGES_SHOWN = 20
 
 
 def last_run(folder: JobFolder) -> Run:
@@ -61,7 +62,7 @@ def settings_as_run(latest: Run) -> dict[str, Any]:
 
 
 def why_no_browser(job: Job) -> str:
-    """Empty if there is one."""
+    """Says why no browser can be used. Empty if one can."""
     try:
         find_chromium(job)
     except NoBrowser as error:
@@ -85,7 +86,7 @@ def begin_patch(folder: JobFolder, *, with_browser: bool) -> Run:
         run = Run(folder, new_run_id(folder))
         run.path.mkdir()
         write_patch_state(run, PatchState(runs[0].id, with_browser, follows_links=not is_cut_short))
-        # Each patch has copies of those before it, and a copy has its original's time.
+        # Each patch has copies of earlier amendments. A copy has its original's time.
         amendments = {made.at: made for each in runs for made in Amendments(each).read_new()}
         in_order = [amendments[at] for at in sorted(amendments)]
         for made in in_order:
@@ -112,11 +113,8 @@ def _unlimited(made: Exclude | Change) -> Exclude | Change:
     return replace(made, settings=made.settings | {"limits": limits})
 
 
-_SHOWN = 20
-
-
 def dry_run(job: Job, latest: Run, *, with_browser: bool) -> str:
-    """Returns what it found, in words."""
+    """Measures a crawl without fetching or writing anything, and returns the result as text."""
     logged = read_logs(crawl_and_patches(latest))
 
     async def examine() -> Survey:
@@ -136,18 +134,18 @@ def dry_run(job: Job, latest: Run, *, with_browser: bool) -> str:
         return survey
 
     survey = asyncio.run(examine())
-    wholeness = survey.coverage
+    coverage = survey.coverage
     lines = [
-        f"Pages that replay whole: {wholeness}",
-        f"Missing requests: {wholeness.missing:,}",
+        f"Pages that replay whole: {coverage}",
+        f"Missing requests: {coverage.missing:,}",
         f"Failed URLs to try again: {len(logged.failures):,}",
     ]
     worst = sorted(survey.gaps.values(), key=lambda gaps: (-len(gaps.missing), gaps.page.url))
-    for gaps in worst[:_SHOWN]:
+    for gaps in worst[:_PAGES_SHOWN]:
         lack = f"cannot be examined: {gaps.damage}" if gaps.damage else gaps.doubt
         if gaps.missing:
             lack = f"lacks {len(gaps.missing):,}, such as {column(min(gaps.missing)):.200}"
         lines.append(f"  {gaps.page.url} {lack}")
-    if len(worst) > _SHOWN:
-        lines.append(f"  and {len(worst) - _SHOWN:,} more pages")
+    if len(worst) > _PAGES_SHOWN:
+        lines.append(f"  and {len(worst) - _PAGES_SHOWN:,} more pages")
     return "\n".join(lines)

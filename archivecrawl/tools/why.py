@@ -1,4 +1,4 @@
-"""Why a URL would be crawled or was not: from the job's folder, whether or not a crawl runs."""
+"""Explains why a URL is crawled or not, from the job's logs, queues, indexes and rules."""
 
 import asyncio
 from collections import deque
@@ -55,9 +55,12 @@ _MEANINGS = {
     "trap:repeating-query": "A parameter repeats more often than scope.max_repeats.",
     "trap:same-page": "It is a link of a page with more copies than scope.max_identical_pages.",
 }
+_LONGEST_CHAIN = 100
 
 
 class Verdict(Struct, frozen=True):
+    """The decision of the scope and the filters on one URL."""
+
     accepted: bool
     #: The deciding rule and its pattern, as scope.log has them.
     rule: str
@@ -69,6 +72,8 @@ class Verdict(Struct, frozen=True):
 
 
 class Explanation(Struct):
+    """What `archivecrawl why` says about one URL."""
+
     url: str
     #: By the latest run's settings, if there is one. A URL that it never met counts as a link.
     verdict: Verdict
@@ -130,9 +135,6 @@ def as_run(job: Job, run: Run) -> Job:
     return replace(job, profile={}, project={}, own=others | layer, command_line={})
 
 
-_LONGEST_CHAIN = 100
-
-
 def explain(job: Job, written: str) -> Explanation:
     """Takes the URL as one would write a seed. Reads whole logs, and so may take a while."""
     url = seed_url(bare(written)) or resolve(bare(written))
@@ -143,15 +145,15 @@ def explain(job: Job, written: str) -> Explanation:
         # A patch knows only of the few URLs that it went back for.
         crawl, *patches = crawl_and_patches(run)
         knowing = (patch for patch in reversed(patches) if _line_of(patch, url))
-        return _after(job, next(knowing, crawl), url)
-    verdict = verdict_of(_supposed(url, _seeds(job)), job, _seeds(job), ())
+        return _explain_in_run(job, next(knowing, crawl), url)
+    verdict = verdict_of(_assumed_entry(url, _seeds(job)), job, _seeds(job), ())
     return Explanation(hide_passwords(url), verdict)
 
 
-def _after(job: Job, run: Run, url: str) -> Explanation:
+def _explain_in_run(job: Job, run: Run, url: str) -> Explanation:
     amendments = Amendments(run).read_new()
     line = _line_of(run, url)
-    queued = None if line else next((e for e in queued_entries(run) if _is(e.url, url)), None)
+    queued = None if line else next((e for e in queued_entries(run) if _same_url(e.url, url)), None)
     logged = column(url[:LOGGED_LENGTH])
     rejections = () if line or queued else scope_lines(run, logged)
     rejection = next((each for each in rejections if each.url == logged), None)
@@ -165,7 +167,7 @@ def _after(job: Job, run: Run, url: str) -> Explanation:
         entry.context = queued.context if queued else _context(entry, line, chain)
 
     def judge(job: Job, seeds: Callable[[], Iterable[str]], made: list[Amendment]) -> Verdict:
-        supposed = entry or _supposed(url, _with_added(seeds(), made))
+        supposed = entry or _assumed_entry(url, _with_added(seeds(), made))
         return verdict_of(supposed, job, seeds(), made)
 
     if any(seed_urls(_with_added(run.seeds(), amendments))) or run.is_shared:
@@ -190,7 +192,7 @@ def _after(job: Job, run: Run, url: str) -> Explanation:
         chain,
         line,
         queued is not None,
-        [record for record in captures_of(job.folder, url) if _is(record.url, url)],
+        [record for record in captures_of(job.folder, url) if _same_url(record.url, url)],
     )
 
 
@@ -205,7 +207,7 @@ def _with_added(seeds: Iterable[str], amendments: list[Amendment]) -> Iterator[s
             yield from amendment.seeds
 
 
-def _supposed(url: str, seeds: Iterable[str]) -> Entry:
+def _assumed_entry(url: str, seeds: Iterable[str]) -> Entry:
     """A URL that no page has led to: a seed if it is one, or else a link on the first seed."""
     entry, first = Entry.for_seed(url), ""
     for seed in seed_urls(seeds):
@@ -224,15 +226,15 @@ def _context(entry: Entry, line: CrawlLine | None, chain: list[CrawlLine]) -> st
     return "css" if line or (chain and chain[-1].mime == "text/css") else ""
 
 
-def _is(one: str, other: str) -> bool:
+def _same_url(one: str, other: str) -> bool:
     return one == other or seen_key(hide_passwords(one)) == seen_key(hide_passwords(other))
 
 
 def _line_of(run: Run, url: str) -> CrawlLine | None:
-    """Its last line, leaving aside its fetches as a probe or for a robots.txt, if it has others."""
+    """The URL's last line. A fetch as a prerequisite counts only if there is no other."""
     logged = column(url)
     lines = crawl_lines(run, logged.partition("?")[0])
-    last = deque((line for line in lines if _is(line.url, logged)), maxlen=_LONGEST_CHAIN)
+    last = deque((line for line in lines if _same_url(line.url, logged)), maxlen=_LONGEST_CHAIN)
     return max(last, key=lambda line: (not line.hops.endswith("P"), line.time), default=None)
 
 

@@ -1,4 +1,4 @@
-"""Works a run's report out from its folder."""
+"""Builds a run's `Report` from the logs, queues and status in its folder."""
 
 import math
 import time
@@ -31,26 +31,26 @@ from archivecrawl.postprocess.reports.tally import Tally
 
 #: How many runs back to look for a finished one to compare with.
 _RUNS_BACK = 10
-#: The parts of a report that tell what its own run did, even if it is judged with others.
-_TRAFFIC = (
+#: The fields that describe the run alone, even when the verdict covers a crawl and its patches.
+_OWN_FIELDS = (
     *("totals", "hosts", "mimetypes", "statuses", "sources", "rendered", "seconds"),
     *("progress", "timeline", "timeline_step"),
 )
 
 
 def build_report(run: Run, seconds: float = math.inf) -> Report:
-    """Of any run, running or not. Raises TakesTooLong if reading it takes more than `seconds`."""
+    """Reports on any run, running or not. Raises TakesTooLong after `seconds` of reading."""
     deadline = Deadline(seconds)
     made, status = log_time(time.time()), read_status(run.folder)
     if status.run != run.id:
-        # Its queues and its status went when the next run began.
+        # The run's queues and status were deleted when the next run began.
         saved = saved_report(run)
         if not saved or saved.state in ("running", "paused"):
             status = _earlier_status(run)
         elif saved.log_bytes == log_bytes(run):
             return saved
         else:
-            status = _as_it_ended(saved) if _met_in_redis(run) else _earlier_status(run)
+            status = _status_from_report(saved) if _used_redis(run) else _earlier_status(run)
     runs = crawl_and_patches(run)
     if status.run == run.id and not run.is_patch:
         runs = _with_patches(run)  # it may have been resumed after a patch
@@ -72,7 +72,7 @@ def build_report(run: Run, seconds: float = math.inf) -> Report:
     report.verdict, report.findings = judge(report)
     if runs != [run]:
         own = _measure(run, [run], status, originals, deadline)
-        report = replace(report, **{name: getattr(own, name) for name in _TRAFFIC})
+        report = replace(report, **{name: getattr(own, name) for name in _OWN_FIELDS})
     return report
 
 
@@ -162,12 +162,12 @@ def _earlier_status(run: Run) -> JobStatus:
     return JobStatus("stopped", "It left no account of its end, or of its queues.")
 
 
-def _met_in_redis(run: Run) -> bool:
-    """Such a run has no main worker. The logs of any other grow only if it is reopened."""
+def _used_redis(run: Run) -> bool:
+    """A Redis run has no main worker. Any other run's logs grow only if it is reopened."""
     return not run.log_file("crawl").exists()
 
 
-def _as_it_ended(saved: Report) -> JobStatus:
+def _status_from_report(saved: Report) -> JobStatus:
     """For a run whose logs have grown since its report, as when workers' folders are joined."""
     return JobStatus(saved.state, saved.reason, queued=saved.totals.remaining)
 
@@ -178,7 +178,7 @@ def _seeds(run: Run) -> Iterator[str]:
 
 
 def _is_comparable(run: Run) -> bool:
-    """A patch takes a part of a site, and a continuous crawl takes its pages again and again."""
+    """False for a patch, which takes part of a site, and for a crawl that revisits its pages."""
     with suppress(JobError, OSError, KeyError):
         if run.settings()["frontier"]["order"].lower() == "revisit":
             return False
@@ -203,7 +203,7 @@ def _previous_run(run: Run) -> Run | None:
 
 
 def _earlier_report(runs: list[Run], originals: ConfirmedPayloads, deadline: Deadline) -> Report:
-    """Of a crawl with its patches. The saved one serves if the logs could add nothing to it."""
+    """Reports on a crawl and its patches, from the saved report if the logs add nothing to it."""
     crawl, saved = runs[0], saved_report(runs[0])
     if saved and saved.state == "finished":
         lacks_sizes = saved.totals.not_modified_urls and not saved.totals.confirmed_bytes

@@ -1,4 +1,4 @@
-"""Why a URL is not in the archive, or not whole, in words."""
+"""Works out from log lines why a URL is missing from the archive, or incomplete."""
 
 import re
 from collections import Counter
@@ -14,9 +14,9 @@ from archivecrawl.job.state.logs import CrawlLine
 #: The annotation of a 304 that confirms an earlier capture.
 NOT_MODIFIED = "duplicate:server-not-modified"
 
-_MAX_REASON = 200
-#: Why a logged-in crawl left a URL alone.
+_MAX_REASON_LENGTH = 200
 _ROBOTS_FAILURE = re.compile(r"robots\.txt:(-\d{1,4})\b")
+#: Why a logged-in crawl left a URL alone.
 _ACTION = re.compile(r"(?:^|,)(?:action:([a-z]+)|(logout))(?:,|$)")
 _UNVERIFIED = re.compile(r"(?:^|,)err=unverified:([^,]*)")
 _DAMAGE = {
@@ -25,9 +25,14 @@ _DAMAGE = {
     "disconnectTrunc": "cut short by the server",
     TO_LOGIN: "sent to the login form",
 }
+#: Fewer redirects to one URL are more likely to be aliases of that page.
+_MIN_DIVERTED_URLS = 5
+_MAX_TRACKED_URLS = 50_000
 
 
 class Cause(NamedTuple):
+    """Why a URL is missing or incomplete."""
+
     #: As in `Group`; or `action`, with the reason of a `LeftAlone`.
     kind: str
     reason: str
@@ -58,7 +63,7 @@ def cause_of(line: CrawlLine) -> Cause | None:
         return Cause("failure", f"{reason}; see fetch.ca_file")
     # The count of attempts, as in `4t`, would split one cause into several.
     details = [unquote(word) for word in words.split(",") if word and not word[:-1].isdigit()]
-    detail = _ROBOTS_FAILURE.sub(_in_words, ", ".join(details))[:_MAX_REASON]
+    detail = _ROBOTS_FAILURE.sub(_in_words, ", ".join(details))[:_MAX_REASON_LENGTH]
     reason = meaning(status) or f"status {status}"
     return Cause(_kind(status, detail), f"{reason} ({detail})" if detail else reason)
 
@@ -72,12 +77,12 @@ def certificate_fault(line: CrawlLine) -> str:
     if line.status != Status.OTHER_PREREQUISITE_FAILED:
         return ""
     found = _UNVERIFIED.search(line.annotations)
-    return unquote(found[1])[:_MAX_REASON] if found else ""
+    return unquote(found[1])[:_MAX_REASON_LENGTH] if found else ""
 
 
 @lru_cache
 def cause_of_rejection(rule: str) -> Cause:
-    reason = f"{Status.OUT_OF_SCOPE.meaning} ({rule[:_MAX_REASON]})"
+    reason = f"{Status.OUT_OF_SCOPE.meaning} ({rule[:_MAX_REASON_LENGTH]})"
     return Cause("trap" if rule.startswith("trap:") else "scope", reason)
 
 
@@ -107,22 +112,21 @@ def _damage(annotations: str) -> Cause | None:
     return None
 
 
-#: Fewer are more likely to be other names for one page.
-_MANY = 5
-_WATCHED = 50_000
-
-
 class Diversions:
+    """Finds pages temporarily redirected to one common URL, such as a maintenance notice."""
+
     def __init__(self) -> None:
         self._latest: dict[str, CrawlLine] = {}
 
     def add(self, line: CrawlLine) -> None:
-        """A URL's last line counts, as it may have come back by a bounce."""
+        """Only a URL's last line counts, since a redirect may have led back to the URL."""
         self._latest.pop(line.url, None)
         is_diverted = line.status in TEMPORARY_REDIRECTS and not is_guess(line.hops)
-        if is_diverted and line.location and len(self._latest) < _WATCHED:
+        if is_diverted and line.location and len(self._latest) < _MAX_TRACKED_URLS:
             self._latest[line.url] = line
 
     def __iter__(self) -> Iterator[CrawlLine]:
         counts = Counter(line.location for line in self._latest.values())
-        return (line for line in self._latest.values() if counts[line.location] >= _MANY)
+        return (
+            line for line in self._latest.values() if counts[line.location] >= _MIN_DIVERTED_URLS
+        )

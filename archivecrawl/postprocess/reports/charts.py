@@ -35,6 +35,8 @@ _TIMELINE = Markup(
 
 
 class Part(NamedTuple):
+    """One bar of a chart, or one section of a bar."""
+
     label: str
     value: int
     #: A colour of `charts.css`: main, good, calm, doubtful, bad, worst, muted or faint.
@@ -157,6 +159,6 @@ def _length(seconds: int) -> str:
 
 
 def _round_up(value: int) -> int:
-    """To a figure whose half is round too."""
+    """Rounds up to a figure whose half is round too."""
     power: int = 10 ** int(math.log10(max(value, 1)))
     return next(n * power for n in (2, 3, 4, 6, 8, 10) if n * power % 2 == 0 and n * power >= value)

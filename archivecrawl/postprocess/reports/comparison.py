@@ -1,4 +1,4 @@
-"""The URLs that the previous run captured and this one did not."""
+"""Compares a run with the previous one: the URLs that were lost, and the totals that shrank."""
 
 from collections.abc import Iterator, Sequence
 from typing import Literal
@@ -15,6 +15,10 @@ from archivecrawl.postprocess.reports.model import Counts, LostRow, Report, Shri
 from archivecrawl.postprocess.reports.originals import ConfirmedPayloads
 from archivecrawl.postprocess.reports.overflow import SpillingDict, listed
 
+#: A living site differs a little from one run to the next.
+_TOLERANCE = 0.1
+_ORDER = ("run", "seed", "host", "mime")
+
 
 class _EarlierCapture(Struct, gc=False, array_like=True):
     row: LostRow
@@ -29,7 +33,7 @@ def losses(
     deadline: Deadline,
     unmet: str,
 ) -> Sequence[LostRow]:
-    """The largest first. `unmet` is the reason for a URL that `now` says nothing of."""
+    """The lost URLs, largest first. `unmet` is the reason for those in no log of `now`."""
     earlier = SpillingDict(_EarlierCapture)
     for line in deadline.watch(lines_in_order(before)):
         if _is_capture(line):
@@ -63,11 +67,6 @@ def _is_capture(line: CrawlLine) -> bool:
     return line.url.startswith(SCHEMES) and not cause_of(line)
 
 
-#: A living site differs a little from one run to the next.
-_TOLERANCE = 0.1
-_ORDER = ("run", "seed", "host", "mime")
-
-
 def shrinkage(before: Report, now: Report) -> Sequence[Shrinkage]:
     """The run itself, then its seeds, hosts and types; among each, the greatest loss first."""
     rows = filter(_has_shrunk, _comparisons(before, now))
@@ -81,7 +80,7 @@ def _has_shrunk(row: Shrinkage) -> bool:
 def _comparisons(before: Report, now: Report) -> Iterator[Shrinkage]:
     yield _compared("run", now.job, before.totals, now.totals)
 
-    # Of a single seed, the run's own row says it all.
+    # With a single seed, the seed's row would repeat the run's.
     if len(before.seeds) > 1:
         reached = SpillingDict(int)
         for seed in now.seeds:
@@ -104,7 +103,7 @@ def _comparisons(before: Report, now: Report) -> Iterator[Shrinkage]:
 
 
 def _compared(of: Literal["run", "host"], name: str, before: Counts, now: Counts) -> Shrinkage:
-    """By URLs if those shrank, or else by bytes. The run goes by whichever has fallen further."""
+    """Compares by URLs or bytes, whichever fell further. A host that lost URLs goes by URLs."""
     by_urls = Shrinkage(of, name, "urls", before.ok, now.ok)
     by_bytes = Shrinkage(of, name, "bytes", before.held_bytes, now.held_bytes)
     if now.not_modified_urls and not now.confirmed_bytes:  # no log gives the originals' sizes

@@ -1,4 +1,4 @@
-"""Writes the reports when a crawl ends, and meanwhile samples what they cannot learn from logs."""
+"""The Scrapy extension that writes the reports."""
 
 import asyncio
 import logging
@@ -25,11 +25,13 @@ from archivecrawl.runtime.store import LogFile
 
 logger = logging.getLogger(__name__)
 
-#: Whoever stops a crawl waits this many seconds for it to be read, and as long again for the rest.
+#: Seconds allowed for reading the logs after a stop, since the operator is waiting.
 _AFTER_A_STOP = 2
 
 
 class Reporter(Component):
+    """Writes the reports when a crawl ends, and meanwhile samples what the logs do not record."""
+
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         self._context = CrawlContext.of(crawler)
@@ -49,10 +51,10 @@ class Reporter(Component):
     async def _sample_forever(self) -> None:
         due = 0
         while True:
-            # On the clock's own multiples, so that the workers' samples can be added up.
+            # Sample at multiples of PERIOD, so that the workers' samples can be added up.
             due = (max(int(time.time()), due) // PERIOD + 1) * PERIOD
             await asyncio.sleep(due - time.time())
-            # A full disk or damaged state is for others to report.
+            # A full disk or damaged state is reported by other components.
             with suppress(OSError, JobError):
                 line = await asyncio.to_thread(self._sample, due)
                 self._samples = self._samples or self._context.store.open_log(progress.LOG)
@@ -80,6 +82,6 @@ class Reporter(Component):
         status = read_status(run.folder)
         if status.run != run.id:
             write_reports(run)
-        elif not status.workers:  # or else the last of them will
+        elif not status.workers:  # otherwise the last worker to end writes them
             seconds = _AFTER_A_STOP if status.state == "stopped" else math.inf
             write_reports(run, unless_since=status.updated, seconds=seconds)

@@ -1,4 +1,4 @@
-"""Writes a run's `reports/`."""
+"""Writes a run's `reports/` folder, and formats its CSV files."""
 
 import csv
 import io
@@ -58,29 +58,32 @@ def _with_example(rows: Iterable[Group | LeftAlone], *names: str) -> Iterator[by
 
 
 def _csv(header: Sequence[str], rows: Iterable[Iterable[object]]) -> Iterator[bytes]:
-    inert = ([_inert(cell) if cell and isinstance(cell, str) else cell for cell in r] for r in rows)
+    safe = (
+        [_escape_formula(cell) if cell and isinstance(cell, str) else cell for cell in r]
+        for r in rows
+    )
     batch: list[Sequence[object]] = [header]
     while batch:
         text = io.StringIO()
         # Text is always quoted, so that a spreadsheet which splits at semicolons keeps it whole.
         csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows(batch)
         yield text.getvalue().encode()
-        batch = list(islice(inert, _ROWS_AT_ONCE))
+        batch = list(islice(safe, _ROWS_AT_ONCE))
 
 
-def _inert(text: str) -> str:
-    """A spreadsheet would run text that starts like a formula."""
+def _escape_formula(text: str) -> str:
+    """Escapes text that a spreadsheet would run as a formula."""
     return f"'{text}" if text.lstrip(" ").startswith(_FORMULA_STARTS) else text
 
 
 def write_reports(run: Run, *, unless_since: float = 0, seconds: float = math.inf) -> Report:
-    """`unless_since` is a time: reports that were made after it are left as they are.
+    """Writes the reports, unless the saved ones were made after the time `unless_since`.
 
     If reading the run takes more than `seconds`, TakesTooLong is raised and nothing is written.
     """
     folder = reports_folder(run)
     folder.mkdir(exist_ok=True)
-    # Held from before the logs are read, so that the last to write is the last to have looked.
+    # Lock before reading the logs, so that an older report never overwrites a newer one.
     with file_lock(folder / ".lock"):
         if unless_since and (saved := saved_report(run)) and saved.made > log_time(unless_since):
             return saved

@@ -1,4 +1,4 @@
-"""Is this crawl good?"""
+"""Judges a report: lists its findings, and gives the crawl a verdict."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -9,8 +9,8 @@ from archivecrawl.postprocess.reports.text import ALLOW_ACTIONS, TRUST_CERTIFICA
 
 _LEVELS: tuple[Level, ...] = ("bad", "doubtful", "good", "note")
 #: Every large site has dead links, so errors give cause for doubt only above this share.
-_SOME = 0.05
-_MOST = 0.5
+_DOUBTFUL_SHARE = 0.05
+_BAD_SHARE = 0.5
 _HEADLINES = {
     "good": "looks good",
     "doubtful": "needs a look",
@@ -75,7 +75,7 @@ def _seeds(report: Report) -> Iterator[Finding]:
         return "The seed" if total == 1 else f"{number:,} of {total:,} seeds"
 
     if failed := outcomes["failed"]:
-        level: Level = "bad" if failed >= total * _MOST else "doubtful"
+        level: Level = "bad" if failed >= total * _BAD_SHARE else "doubtful"
         yield Finding(level, "seeds", f"{share(failed)} failed.")
     if waiting := outcomes["not tried"]:
         yield Finding("doubtful", "seeds", f"{counted(waiting, 'seed')} not yet tried.")
@@ -106,12 +106,16 @@ def _problems(report: Report) -> Iterator[Finding]:
         yield Finding("doubtful", "problems", f"{text} {TRUST_CERTIFICATE}")
     if errors:
         share = errors / (errors + sound)
-        level: Level = "bad" if share > _MOST else "doubtful" if share > _SOME else "note"
+        level: Level = (
+            "bad" if share > _BAD_SHARE else "doubtful" if share > _DOUBTFUL_SHARE else "note"
+        )
         text = f"{counted(errors, 'URL')} failed or gave an HTTP error ({share:.1%})."
         yield Finding(level, "problems", text)
     if diverted := sum(group.urls for group in report.problems if group.kind == "diverted"):
         text = f"{counted(diverted, 'URL')} redirected to a common page, as during maintenance."
-        yield Finding("doubtful" if diverted > _SOME * sound else "note", "problems", text)
+        yield Finding(
+            "doubtful" if diverted > _DOUBTFUL_SHARE * sound else "note", "problems", text
+        )
     if totals.incomplete:
         text = f"{counted(totals.incomplete, 'URL')} cut short, not written or sent to a login."
         yield Finding("doubtful", "problems", text)
@@ -145,7 +149,7 @@ def _shrinkage(report: Report) -> Iterator[Finding]:
         loss = 1 - row.now / row.before
         what = "URLs" if row.measure == "urls" else "bytes"
         text = f"It has {percent(loss)} fewer {what} than the previous run."
-        yield Finding("bad" if loss > _MOST else "doubtful", "shrunk", text)
+        yield Finding("bad" if loss > _BAD_SHARE else "doubtful", "shrunk", text)
     else:
         nouns = {"seed": "seed", "host": "host", "mime": "type"}
         kinds = Counter(nouns[row.of] for row in report.shrunk)
@@ -158,6 +162,6 @@ def _losses(report: Report) -> Iterator[Finding]:
         return
     amount = f"{size(sum(row.bytes for row in report.lost))}, {percent(report.lost_share)}"
     text = f"{counted(len(report.lost), 'URL')} of the previous run not captured now"
-    # A living site drops pages as it adds others. Whether it shrank in all is judged apart.
-    level: Level = "doubtful" if report.lost_share > _MOST else "note"
+    # A living site drops pages as it adds others. Whether it shrank in all is checked separately.
+    level: Level = "doubtful" if report.lost_share > _BAD_SHARE else "note"
     yield Finding(level, "lost", f"{text} ({amount} of its bytes).")

@@ -1,4 +1,4 @@
-"""Reads the crawl logs of several workers and runs as one."""
+"""Reads the crawl logs of several workers and runs as one, within a time limit."""
 
 import heapq
 import time
@@ -8,29 +8,29 @@ from typing import TypeVar
 from archivecrawl.job.state.logs import CrawlLine, parse_crawl_line, whole_lines
 from archivecrawl.job.state.runs import Run
 
+_T = TypeVar("_T")
+_ITEMS_PER_CHECK = 1000
+
 
 def lines_in_order(runs: Iterable[Run], containing: str = "") -> Iterator[CrawlLine]:
-    """By time, so that a URL's last line is its last attempt whichever worker or run made it."""
+    """Merges by time, so that a URL's last line is its last attempt in any worker or run."""
     logs = [whole_lines([path], containing) for run in runs for path in run.log_files("crawl")]
     texts = heapq.merge(*logs, key=lambda text: text.partition(" ")[0])
     return filter(None, map(parse_crawl_line, texts))
 
 
-_T = TypeVar("_T")
-
-_LOOK_EVERY = 1000
-
-
 class TakesTooLong(Exception):
-    pass
+    """Reading a run's logs went past its `Deadline`."""
 
 
 class Deadline:
+    """A limit on the processor time that reading a run may take."""
+
     def __init__(self, seconds: float) -> None:
         self._end = time.thread_time() + seconds
 
     def watch(self, items: Iterable[_T]) -> Iterator[_T]:
         for count, item in enumerate(items, start=1):
-            if not count % _LOOK_EVERY and time.thread_time() > self._end:
+            if not count % _ITEMS_PER_CHECK and time.thread_time() > self._end:
                 raise TakesTooLong
             yield item

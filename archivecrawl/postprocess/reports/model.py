@@ -8,7 +8,7 @@ from msgspec import Struct, field
 from archivecrawl.job.state.patches import PatchState
 from archivecrawl.job.state.status import State
 
-#: Raised when a field changes its meaning or goes, and not when one is added.
+#: Incremented when a field changes meaning or is removed, and not when one is added.
 FORMAT = 1
 
 Verdict = Literal["good", "doubtful", "bad"]
@@ -17,6 +17,8 @@ Level = Verdict | Literal["note"]
 
 
 class Counts(Struct, kw_only=True, gc=False):
+    """The URL and byte counts of a host or a whole run."""
+
     #: Answered, with any status. Bytes are of bodies as sent.
     urls: int = 0
     bytes: int = 0
@@ -65,11 +67,15 @@ class Counts(Struct, kw_only=True, gc=False):
 
 
 class HostRow(Counts, gc=False):
+    """One host's counts."""
+
     #: With its port, unless that is the scheme's own. Name lookups have the host `dns:`.
     host: str
 
 
 class SeedRow(Struct, gc=False):
+    """The outcome of one seed."""
+
     seed: str
     outcome: Literal["failed", "not tried", "diverted", "redirected", "captured"]
     status: int = 0
@@ -84,26 +90,34 @@ class SeedRow(Struct, gc=False):
 
 
 class MimeRow(Struct, gc=False):
+    """The responses of one media type."""
+
     mime: str
     urls: int = 0
     bytes: int = 0
 
 
 class StatusRow(Struct, gc=False):
+    """The crawl.log lines with one status."""
+
     status: int
     meaning: str
     urls: int
-    #: Those of them that went wrong, and whose URL has a later line in the log.
+    #: How many of these went wrong, but have a later line for their URL.
     superseded: int = 0
 
 
 class SourceRow(Struct, gc=False):
+    """How many URLs one seed led to on one host."""
+
     seed: str
     host: str
     urls: int
 
 
 class Example(Struct, gc=False):
+    """A URL, and the page on which it was found."""
+
     url: str
     via: str
 
@@ -173,6 +187,8 @@ class Interval(Struct, gc=False):
 
 
 class Shrinkage(Struct, gc=False):
+    """A count that fell since the previous run."""
+
     of: Literal["run", "host", "seed", "mime"]
     name: str
     measure: Literal["urls", "bytes"]
@@ -181,6 +197,8 @@ class Shrinkage(Struct, gc=False):
 
 
 class Finding(Struct, gc=False):
+    """One statement about a crawl's quality."""
+
     level: Level
     #: The part of the report that has the details.
     topic: str
@@ -188,12 +206,12 @@ class Finding(Struct, gc=False):
 
 
 class Report(Struct, kw_only=True):
-    """Of a patch, the traffic is its own; the verdict and what it rests on are the whole job's."""
+    """A run's report. A patch's traffic is its own, but its verdict covers its crawl too."""
 
     format: int = FORMAT
     job: str
     run: str
-    #: When the making of it began.
+    #: When building the report began.
     made: str = ""
     #: The size of the logs that it was made from, which shows whether it is up to date.
     log_bytes: int = 0
@@ -204,7 +222,7 @@ class Report(Struct, kw_only=True):
     findings: list[Finding] = []
     totals: Counts = field(default_factory=Counts)
     seeds: Sequence[SeedRow] = []
-    #: Those that had a URL queued. A host that was only linked to is in `kept_out` alone.
+    #: Hosts that had a URL queued. A host that was only linked to is in `kept_out` alone.
     hosts: Sequence[HostRow] = []
     mimetypes: list[MimeRow] = []
     statuses: list[StatusRow] = []
@@ -224,7 +242,7 @@ class Report(Struct, kw_only=True):
     previous_run: str = ""
     shrunk: Sequence[Shrinkage] = []
     lost: Sequence[LostRow] = []
-    #: The share of the previous run's bytes that those made up.
+    #: The share of the previous run's bytes that `lost` makes up.
     lost_share: float = 0
     progress: list[ProgressRow] = []
     #: For charts: a hundred intervals at most, each `timeline_step` seconds long.

@@ -63,7 +63,7 @@ class SpillingDict(Generic[T]):
 def listed(
     rows: Iterable[T], order: Callable[[T], tuple[int | str, ...]] = lambda row: ()
 ) -> Sequence[T]:
-    """As `sorted` would give them. They must all be of one type of struct."""
+    """Like `sorted`, but on disk if there are many rows. All must be of one struct type."""
     rows = iter(rows)
     first = list(islice(rows, _IN_MEMORY))
     if len(first) < _IN_MEMORY:

@@ -1,4 +1,4 @@
-"""A run's progress: its timeline, joined with the samples of what no other log tells."""
+"""A run's progress over time, from crawl.log and from the samples in samples.log."""
 
 import time
 from collections.abc import Iterable, Iterator
@@ -18,11 +18,14 @@ from archivecrawl.postprocess.reports.model import Interval, ProgressRow
 #: The seconds between the lines of progress-statistics.log.
 PERIOD = 20
 
-_BARS = 100
-_STEPS = (1, 2, 5, 10, 20, 60, 120, 300, 600, 1800, 3600, 7200, 21600, 43200, 86400)
+_MAX_INTERVALS = 100
+_STEP_SECONDS = (1, 2, 5, 10, 20, 60, 120, 300, 600, 1800, 3600, 7200, 21600, 43200, 86400)
+LOG = "samples"
 
 
 class Slice(Struct, gc=False):
+    """The counts of the URLs that were finished in one span of time."""
+
     processed: int = 0
     answered: int = 0
     failed: int = 0
@@ -35,7 +38,7 @@ class Slice(Struct, gc=False):
 
 
 class Timeline:
-    """Counts by the second while the run is short enough to chart so, and then by the period."""
+    """Counts finished URLs by the second or, once a run is too long for that, by `PERIOD`."""
 
     def __init__(self) -> None:
         self.first = self.last = 0
@@ -57,16 +60,18 @@ class Timeline:
             counts.failed += 1
 
     def slices(self, step: int) -> dict[int, Slice]:
-        """By their start. Those in which nothing was finished are left out."""
+        """The non-empty slices of `step` seconds, by start time."""
         merged: dict[int, Slice] = {}
         for start, counts in self._slices.items():
             merged.setdefault(start - start % step, Slice()).include(counts)
         return merged
 
     def intervals(self) -> tuple[list[Interval], int]:
-        """At most a hundred, with no gaps; and their length."""
-        least = max(self._step, (self.last - self.first) / (_BARS - 2))
-        step = next((step for step in _STEPS if step >= least), int(least // 86400 + 1) * 86400)
+        """Returns at most a hundred intervals with no gaps, and their length in seconds."""
+        least = max(self._step, (self.last - self.first) / (_MAX_INTERVALS - 2))
+        step = next(
+            (step for step in _STEP_SECONDS if step >= least), int(least // 86400 + 1) * 86400
+        )
         slices = self.slices(step)
         starts = range(min(slices), max(slices) + 1, step) if slices else ()
         pairs = ((start, slices.get(start, Slice())) for start in starts)
@@ -79,12 +84,9 @@ class Timeline:
             return
         self._second = second
         self.first, self.last = min(self.first or when, when), max(self.last, when + 1)
-        if self._step < PERIOD and self.last - self.first > PERIOD * _BARS:
+        if self._step < PERIOD and self.last - self.first > PERIOD * _MAX_INTERVALS:
             self._slices, self._step = self.slices(PERIOD), PERIOD
         self._slice = self._slices.setdefault(when - when % self._step, Slice())
-
-
-LOG = "samples"
 
 
 class Sample(msgspec.Struct, gc=False):

@@ -1,4 +1,4 @@
-"""report.json. It has a line for each row, so that neither writing nor reading holds it whole."""
+"""Writes and reads report.json, with one row on each line so that it is never held whole."""
 
 import re
 from collections import deque
@@ -52,7 +52,7 @@ def saved_report(run: Run, most_rows: int | None = None) -> Report | None:
         with (reports_folder(run) / "report.json").open("rb") as file:
             try:
                 report = _read_by_line(file, most_rows)
-            except msgspec.DecodeError:  # something else may have laid it out anew
+            except msgspec.DecodeError:  # another tool may have reformatted it
                 file.seek(0)
                 report = msgspec.json.decode(file.read(), type=Report)
     except (FileNotFoundError, msgspec.DecodeError):

@@ -13,10 +13,10 @@ from archivecrawl.postprocess.reports.model import SeedRow, SourceRow
 from archivecrawl.postprocess.reports.overflow import SpillingDict, listed
 
 _ORDER = ("failed", "not tried", "diverted", "redirected", "captured")
-_LATER_VISIT = re.compile(r"(?:^|,)(?!1v)\d+vis\b")
+_REVISIT = re.compile(r"(?:^|,)(?!1v)\d+vis\b")
 
 
-class _Stop(Struct, gc=False, array_like=True):
+class _Step(Struct, gc=False, array_like=True):
     """A seed, or a URL that one redirects to."""
 
     #: None until it is finished.
@@ -28,10 +28,12 @@ class _Stop(Struct, gc=False, array_like=True):
 
 
 class Seeds:
+    """Follows each seed through its redirects to its outcome."""
+
     def __init__(self, urls: Iterable[str]) -> None:
         self._rows = SpillingDict(SeedRow)
         #: By the URL without its session id, which a redirect may add.
-        self._stops = SpillingDict(_Stop)
+        self._steps = SpillingDict(_Step)
         for url in urls:
             self._add(column(url))
 
@@ -40,23 +42,23 @@ class Seeds:
 
     def finished(self, line: CrawlLine, cause: Cause | None) -> None:
         """Takes the line of a seed, or of a URL reached from one by redirects alone."""
-        is_revisit = _LATER_VISIT.search(line.annotations)
+        is_revisit = _REVISIT.search(line.annotations)
         if line.hops and not (line.hops.strip("R") or is_revisit):
-            self._stop(line.via).redirect = line.url
-        stop = self._stop(line.url)
-        if not line.hops and stop.status is None:
+            self._step(line.via).redirect = line.url
+        step = self._step(line.url)
+        if not line.hops and step.status is None:
             self._add(line.url)
-        # A seed's second line with no hops is a new visit, as a patch makes, and not a bounce.
-        if is_revisit or not stop.redirect or (not line.hops and stop.status is not None):
-            stop.redirect, stop.diverts = line.location, False
-        stop.diverts |= DIVERTED in line.annotations.split(",")
-        stop.status, stop.fault = line.status, cause.reason if cause else ""
+        # A seed's second line with no hops is a new fetch, as by a patch, and not a bounce.
+        if is_revisit or not step.redirect or (not line.hops and step.status is not None):
+            step.redirect, step.diverts = line.location, False
+        step.diverts |= DIVERTED in line.annotations.split(",")
+        step.status, step.fault = line.status, cause.reason if cause else ""
 
     def rejected(self, line: ScopeLine, cause: Cause) -> None:
         """Takes a seed's redirect that the scope kept out."""
-        if (stop := self._stop(line.url)).status is None:
-            stop.status, stop.fault = int(Status.OUT_OF_SCOPE), cause.reason
-        source = self._stop(line.via)
+        if (step := self._step(line.url)).status is None:
+            step.status, step.fault = int(Status.OUT_OF_SCOPE), cause.reason
+        source = self._step(line.via)
         source.redirect = source.redirect or line.url
 
     def close(self, sources: Iterable[SourceRow]) -> Sequence[SeedRow]:
@@ -69,23 +71,23 @@ class Seeds:
     def _add(self, url: str) -> None:
         self._rows.put(url, SeedRow(url, "not tried"))
 
-    def _stop(self, url: str) -> _Stop:
+    def _step(self, url: str) -> _Step:
         key = without_session(url)
-        return self._stops.get(key) or self._stops.put(key, _Stop())
+        return self._steps.get(key) or self._steps.put(key, _Step())
 
     def _followed(self, row: SeedRow) -> SeedRow:
-        stop = self._stop(row.seed)
-        if stop.status is None:
+        step = self._step(row.seed)
+        if step.status is None:
             return row
-        row.status, row.redirect, row.final_url = stop.status, stop.redirect, row.seed
+        row.status, row.redirect, row.final_url = step.status, step.redirect, row.seed
         passed, is_diverted = set(), False
-        while stop.redirect and (key := without_session(row.final_url)) not in passed:
+        while step.redirect and (key := without_session(row.final_url)) not in passed:
             passed.add(key)
-            row.final_url, is_diverted = stop.redirect, stop.diverts
-            stop = self._stop(row.final_url)
-        row.final_status, row.reason = stop.status or 0, stop.fault
-        if not stop.fault and row.final_status in REDIRECTS:
-            row.reason = "redirects in a loop" if stop.redirect else "redirects to nowhere"
+            row.final_url, is_diverted = step.redirect, step.diverts
+            step = self._step(row.final_url)
+        row.final_status, row.reason = step.status or 0, step.fault
+        if not step.fault and row.final_status in REDIRECTS:
+            row.reason = "redirects in a loop" if step.redirect else "redirects to nowhere"
         row.outcome = "failed" if row.reason else "redirected" if row.redirect else "captured"
         if is_diverted and not row.reason:
             row.outcome = "diverted"

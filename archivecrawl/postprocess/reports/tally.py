@@ -38,34 +38,11 @@ from archivecrawl.postprocess.reports.progress import Timeline
 from archivecrawl.postprocess.reports.seeds import Seeds
 from archivecrawl.postprocess.reports.text import ACTIONS
 
-EXAMPLES = 3
+_MAX_EXAMPLES = 3
 _REASONS_PER_HOST = 30
 _OTHERS = "other reasons"
-
-
-class Groups:
-    def __init__(self) -> None:
-        self._by_host = SpillingDict(dict[str, Group])
-
-    def add(self, host: str, cause: Cause, example: Example) -> None:
-        groups = self._by_host.get(host) or self._by_host.put(host, {})
-        if not (group := groups.get(cause.reason)):
-            if len(groups) < _REASONS_PER_HOST:
-                group = groups[cause.reason] = Group(host, *cause)
-            else:
-                group = groups.setdefault(cause.kind, Group(host, cause.kind, _OTHERS))
-        group.urls += 1
-        if len(group.examples) < EXAMPLES:
-            group.examples.append(example)
-
-    def rows(self) -> Sequence[Group]:
-        groups = chain.from_iterable(groups.values() for groups in self._by_host)
-        return listed(groups, lambda group: (-group.urls, group.host, group.reason))
-
-
 #: Servers can make up any number of types.
-_MIME_TYPES = 1000
-
+_MAX_MIME_TYPES = 1000
 _OVER_BUDGET = Cause("budget", "over budget")
 _QUEUED = Cause("queued", "still queued")
 _ERRORS = ("error", "failure")
@@ -82,11 +59,33 @@ _COUNTS = {
 _OTHER_METHODS = ("POST", "HEAD", "OPTIONS")
 
 
-class _Trouble(Struct, gc=False, array_like=True):
-    """What is wrong with a URL so far. It counts at the end, unless a later line mends it."""
+class Groups:
+    """Counts URLs by host and cause, with a few examples of each."""
+
+    def __init__(self) -> None:
+        self._by_host = SpillingDict(dict[str, Group])
+
+    def add(self, host: str, cause: Cause, example: Example) -> None:
+        groups = self._by_host.get(host) or self._by_host.put(host, {})
+        if not (group := groups.get(cause.reason)):
+            if len(groups) < _REASONS_PER_HOST:
+                group = groups[cause.reason] = Group(host, *cause)
+            else:
+                group = groups.setdefault(cause.kind, Group(host, cause.kind, _OTHERS))
+        group.urls += 1
+        if len(group.examples) < _MAX_EXAMPLES:
+            group.examples.append(example)
+
+    def rows(self) -> Sequence[Group]:
+        groups = chain.from_iterable(groups.values() for groups in self._by_host)
+        return listed(groups, lambda group: (-group.urls, group.host, group.reason))
+
+
+class _Problem(Struct, gc=False, array_like=True):
+    """A URL's latest problem. It is counted by `close`, unless a later line clears it."""
 
     example: Example
-    #: None once it is mended.
+    #: None once a later line has cleared it.
     cause: Cause | None
     is_embed: bool
     #: Of its line in crawl.log; None if it was only kept out or queued.
@@ -94,7 +93,7 @@ class _Trouble(Struct, gc=False, array_like=True):
 
 
 class Tally:
-    """Takes the rejected links, then the finished URLs, then the queues; and is then closed."""
+    """A report's counts. Feed it rejected links, finished URLs and queues in turn; then close."""
 
     def __init__(self, seeds: Seeds, originals: ConfirmedPayloads) -> None:
         self._originals = originals
@@ -111,13 +110,13 @@ class Tally:
         self.timeline = Timeline()
         self._diversions = Diversions()
         self.rendered = self.failed_renders = 0
-        self._troubles = SpillingDict(_Trouble)
+        self._latest = SpillingDict(_Problem)
 
     def rejected(self, line: ScopeLine) -> None:
         cause, example = cause_of_rejection(line.rule), Example(line.url, line.via)
         self._count(self._row(_host(line.url)), cause, example)
         if is_embed(line.hops):
-            self._troubles.put(line.url, _Trouble(example, cause, is_embed=True))
+            self._latest.put(line.url, _Problem(example, cause, is_embed=True))
         if line.hops and not line.hops.strip("R"):
             self.seeds.rejected(line, cause)
 
@@ -140,15 +139,15 @@ class Tally:
             del self.unverified[host.host]
         # A prerequisite that fails shows in the lines of the URLs that needed it.
         if line.hops.endswith("P"):
-            if url in self.seeds:  # a robots.txt, fetched before its turn as a seed
+            if url in self.seeds:  # a robots.txt, fetched as a prerequisite first
                 self.seeds.finished(line, cause_of(line))
             self.timeline.add(line, is_error=False)
             return
         cause = cause_of(line) if line.annotations or not 0 < status < 300 else None
         if cause and cause.kind == "action":
-            # Apart from its URL's other lines: a form's target may be linked to as a page as well.
-            trouble = _Trouble(Example(url, line.via), cause, False, status)
-            self._troubles.put(f"{url} action", trouble)
+            # Under its own key, since a form's target may be linked to as a page as well.
+            problem = _Problem(Example(url, line.via), cause, False, status)
+            self._latest.put(f"{url} action", problem)
             self.timeline.add(line, is_error=False)
             return
         self._diversions.add(line)
@@ -165,7 +164,7 @@ class Tally:
         host.remaining, host.over_budget = queue.queued, queue.over_budget
 
     def queued(self, entry: Entry) -> None:
-        # One with a history has been fetched, and only waits for its next visit.
+        # An entry with a history has been fetched, and only waits for its revisit.
         is_missing = is_embed(entry.hops) and not entry.history
         cause = _OVER_BUDGET if entry.due >= NEVER else _QUEUED
         if is_missing or cause is _OVER_BUDGET:
@@ -174,22 +173,22 @@ class Tally:
             if cause is _OVER_BUDGET:
                 self.kept_out.add(host.host, cause, example)
             if is_missing:
-                trouble = self._troubles.get(example.url)
-                if trouble and trouble.cause:
-                    trouble.is_embed = True
+                problem = self._latest.get(example.url)
+                if problem and problem.cause:
+                    problem.is_embed = True
                 else:
-                    self._troubles.put(example.url, _Trouble(example, cause, is_embed=True))
+                    self._latest.put(example.url, _Problem(example, cause, is_embed=True))
 
     def close(self) -> Counts:
         """Returns the totals."""
-        for trouble in self._troubles:
-            if cause := trouble.cause:
-                host = self._row(_host(trouble.example.url))
-                if trouble.status is not None:
-                    self._count(host, cause, trouble.example)
-                if trouble.is_embed:
+        for problem in self._latest:
+            if cause := problem.cause:
+                host = self._row(_host(problem.example.url))
+                if problem.status is not None:
+                    self._count(host, cause, problem.example)
+                if problem.is_embed:
                     host.missing_embeds += 1
-                    self.missing_embeds.add(host.host, cause, trouble.example)
+                    self.missing_embeds.add(host.host, cause, problem.example)
         for line in self._diversions:
             cause = Cause("diverted", f"sent for the time being to {line.location:.200}")
             self.problems.add(_host(line.url), cause, Example(line.url, line.via))
@@ -203,16 +202,16 @@ class Tally:
         return self.hosts.get(host) or self.hosts.put(host, HostRow(host=host))
 
     def _render_finished(self, line: CrawlLine) -> None:
-        """It is no URL of the site's: its page has a line of its own."""
+        """A render is not counted as a URL, since its page has a line of its own."""
         self.rendered += line.status not in DISREGARDED
         reason = ""
         if (cause := cause_of(line)) and cause.kind in _PROBLEMS:
             reason = f"not rendered: {cause.reason}"
         elif ",dropped:" in line.annotations:
             reason = "some of its requests were never sent"
-        if reason or self._troubles.get(line.url):
+        if reason or self._latest.get(line.url):
             cause = Cause("render", reason) if reason else None
-            self._troubles.put(line.url, _Trouble(Example(line.via, ""), cause, False, line.status))
+            self._latest.put(line.url, _Problem(Example(line.via, ""), cause, False, line.status))
 
     def _answered(self, line: CrawlLine, host: HostRow) -> None:
         size, name = line.size, line.mime
@@ -229,7 +228,7 @@ class Tally:
                 host.duplicate_urls += 1
                 host.duplicate_bytes += size
         if (mime := self.mimetypes.get(name)) is None:
-            name = name if len(self.mimetypes) < _MIME_TYPES else "other"
+            name = name if len(self.mimetypes) < _MAX_MIME_TYPES else "other"
             mime = self.mimetypes.setdefault(name, MimeRow(name))
         mime.urls += 1
         mime.bytes += size
@@ -241,11 +240,11 @@ class Tally:
                 self.sources.put(key, SourceRow(line.seed, host.host, 1))
 
     def _settle(self, line: CrawlLine, cause: Cause | None) -> None:
-        """Puts a line's outcome in the place of any earlier one of its URL."""
+        """Replaces any earlier outcome of the line's URL."""
         key, was_embed = line.url, False
         if line.annotations:
             key += "".join(f" {m}" for m in _OTHER_METHODS if m in line.annotations.split(","))
-        if (earlier := self._troubles.get(key)) and earlier.cause:
+        if (earlier := self._latest.get(key)) and earlier.cause:
             was_failure, was_embed = earlier.cause.kind == "failure", earlier.is_embed
             earlier.cause = None
             if earlier.status is not None:
@@ -254,7 +253,7 @@ class Tally:
         if cause:
             example = Example(line.url, line.via)
             embed = was_embed or is_embed(line.hops)
-            self._troubles.put(key, _Trouble(example, cause, embed, line.status))
+            self._latest.put(key, _Problem(example, cause, embed, line.status))
 
     def _count(self, host: HostRow, cause: Cause, example: Example) -> None:
         if count := _COUNTS.get(cause.kind):
@@ -263,7 +262,7 @@ class Tally:
             new = LeftAlone(cause.reason, ACTIONS.get(cause.reason, ""))
             row = self.left_alone.setdefault(cause.reason, new)
             row.urls += 1
-            row.examples += [example] if row.urls <= EXAMPLES else []
+            row.examples += [example] if row.urls <= _MAX_EXAMPLES else []
         elif cause.kind in (*_PROBLEMS, "render"):
             self.failed_renders += cause.kind == "render"
             self.problems.add(host.host, cause, example)

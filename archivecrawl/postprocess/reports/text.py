@@ -1,4 +1,4 @@
-"""Phrases that the report's page shares with the console and the terminal."""
+"""Phrases that all forms of a report share, and its findings as text for the terminal."""
 
 from collections.abc import Iterator, Sequence
 
@@ -17,6 +17,9 @@ ACTIONS = {
 }
 ALLOW_ACTIONS = "To fetch some of them, add patterns to the list fetch.allow_actions."
 TRUST_CERTIFICATE = "To trust it, name a PEM file with it, or its authority's, in fetch.ca_file."
+#: How many rows of a table are shown under a finding.
+_EXAMPLES_SHOWN = 5
+_MARKS = {"good": "ok", "note": "note", "doubtful": "check", "bad": "BAD"}
 
 
 def percent(share: float) -> str:
@@ -28,12 +31,6 @@ def began(run: str) -> str:
     return f"{run[:4]}-{run[4:6]}-{run[6:8]} {run[8:10]}:{run[10:12]}:{run[12:]} UTC"
 
 
-#: How many rows of a table are shown under a finding.
-SHOWN = 5
-
-_MARKS = {"good": "ok", "note": "note", "doubtful": "check", "bad": "BAD"}
-
-
 def finding_lines(report: Report, findings: Sequence[Finding]) -> Iterator[str]:
     """Each topic's examples come under its first finding."""
     examples = _examples(report)
@@ -43,9 +40,11 @@ def finding_lines(report: Report, findings: Sequence[Finding]) -> Iterator[str]:
 
 
 def _examples(report: Report) -> dict[str, list[str]]:
-    diverted = (row for row in report.seeds[:SHOWN] if row.outcome == "diverted")
+    diverted = (row for row in report.seeds[:_EXAMPLES_SHOWN] if row.outcome == "diverted")
     return {
         "seeds": [f"{row.seed} leads to {row.final_url}" for row in diverted],
-        "lost": [f"{row.url} ({size(row.bytes)}): {row.reason}" for row in report.lost[:SHOWN]],
+        "lost": [
+            f"{row.url} ({size(row.bytes)}): {row.reason}" for row in report.lost[:_EXAMPLES_SHOWN]
+        ],
         "left-alone": [f"{row.reason}: {row.examples[0].url}" for row in report.left_alone],
     }

@@ -9,7 +9,7 @@ from archivecrawl import __version__
 from archivecrawl.common.errors import JobError
 from archivecrawl.tools.cli.commands import archive, control, crawl
 
-#: The exit code for a job that cannot be used as it is, as for a command that cannot be.
+#: The exit code for an unusable job. Click uses the same for a bad command line.
 _BAD_JOB = 2
 
 

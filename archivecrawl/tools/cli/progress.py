@@ -7,9 +7,9 @@ from archivecrawl.common.units import duration, size
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.job.state.status import JobStatus, read_status
 
-_REDRAW = 0.25
+_REDRAW_SECONDS = 0.25
 #: Where there is no terminal to redraw, a line is added this often.
-_LOG_EVERY = 10
+_LOG_SECONDS = 10
 
 
 def progress_line(status: JobStatus) -> str:
@@ -32,6 +32,8 @@ def _with_reason(status: JobStatus) -> str:
 
 
 class Progress:
+    """Shows a crawl's progress on standard error, from a thread."""
+
     def __init__(self) -> None:
         self._over = Event()
         self._thread: Thread | None = None
@@ -52,9 +54,9 @@ class Progress:
         from rich.text import Text
 
         with Console(stderr=True, highlight=False).status("Starting") as display:
-            while not self._over.wait(_REDRAW):
+            while not self._over.wait(_REDRAW_SECONDS):
                 display.update(Text(_with_reason(read_status(folder))))
 
     def _log(self, folder: JobFolder) -> None:
-        while not self._over.wait(_LOG_EVERY):
+        while not self._over.wait(_LOG_SECONDS):
             print(_with_reason(read_status(folder)), file=sys.stderr)

@@ -1,4 +1,4 @@
-"""`-s KEY=VALUE`."""
+"""Parses the `-s KEY=VALUE` options."""
 
 from collections.abc import Iterable
 

@@ -65,7 +65,7 @@ def summary(folder: JobFolder, status: JobStatus) -> str:
 
 
 def _reported(report: Report) -> Iterator[tuple[str, str]]:
-    """The seeds and the other URLs that have failed and were not mended, each with its reason."""
+    """The seeds and other URLs whose last attempt failed, each with its reason."""
     for seed in report.seeds:
         if seed.outcome == "failed":
             yield (
@@ -78,7 +78,7 @@ def _reported(report: Report) -> Iterator[tuple[str, str]]:
 
 
 def _tallied(tallies: Tallies) -> Iterator[tuple[str, str]]:
-    """The same for a run that has no report, as far as its status tells."""
+    """The failed URLs of a run that has no report, from its status."""
     for failure in tallies.failures:
         detail = f" ({failure.detail})" if failure.detail else ""
         yield failure.url, f"{meaning(failure.status)}{detail}"

@@ -1,4 +1,4 @@
-"""`--workers N`: starts the processes, restarts any that is killed, and speaks for them all."""
+"""`--workers N`: starts the processes, restarts any that is killed, and prints one summary."""
 
 import json
 import signal
@@ -75,15 +75,14 @@ def supervise(settings: dict[str, Any], count: int) -> None:
 
 
 class _WorkerProcesses:
-    """A worker reads its settings from its standard input, and stops when that is closed: so also
-    if this process is killed."""
+    """Each worker reads its settings from stdin, and stops when stdin closes or its parent dies."""
 
     def __init__(self, settings: list[dict[str, Any]], descriptors: tuple[int, ...]) -> None:
         self._settings = settings
         self._descriptors = descriptors
         self._processes: list[subprocess.Popen[bytes]] = []
         self._restarts = 0
-        #: Once there is a later one, a worker that is restarted must not begin yet another.
+        #: The latest run at launch. Once a newer run exists, a restarted worker must resume it.
         self._earlier_run: Run | None = None
         self._stopping = False
 
@@ -100,7 +99,7 @@ class _WorkerProcesses:
         finally:
             progress.stop()
         codes = [process.returncode for process in self._processes]
-        # A service manager signals them all, and one that is starting cannot catch that yet.
+        # A service manager signals every worker, and one that is starting has no handler yet.
         return [_NOT_BEGUN if self._stopping and c == -signal.SIGTERM else c for c in codes]
 
     def _start(self, settings: dict[str, Any]) -> subprocess.Popen[bytes]:

@@ -18,6 +18,8 @@ routes = web.RouteTableDef()
 
 
 class NewJob(msgspec.Struct, forbid_unknown_fields=True):
+    """The body of `POST /api/jobs`."""
+
     name: str
     #: As a list, or as the text of a seeds.txt.
     seeds: list[str] | str

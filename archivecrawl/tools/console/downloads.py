@@ -1,4 +1,4 @@
-"""Hands over what was archived. A browser saves it, or shows it as a picture; it never runs it."""
+"""Serves archived content so that a browser saves it or shows it as a picture, never runs it."""
 
 from collections.abc import Iterable
 from pathlib import Path

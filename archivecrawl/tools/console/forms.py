@@ -37,8 +37,10 @@ _ACRONYMS = ("ca", "dns", "ftp", "ip", "tls", "url")
 
 @dataclass
 class Field:
+    """The form field for one key of job.toml."""
+
     key: Key
-    #: Empty where the key is left to what lies below.
+    #: Empty where the key is inherited from the profile.
     text: str
     #: What holds if it is left empty.
     inherited: str
@@ -59,7 +61,7 @@ class Field:
 
 
 def form_keys() -> list[Key]:
-    """Those in a table that take one plain value, or a list of texts. The rest need the editor."""
+    """The keys in a table that take a plain value or a list of texts. Others need the editor."""
     return [key for key in all_keys() if len(key.path) > 1 and _is_plain(bare_type(key.hint))]
 
 

@@ -33,7 +33,7 @@ TEST_SECONDS = 60
 
 
 class NoSuchThing(JobError):
-    pass
+    """A request names a job, run or file that does not exist: a 404."""
 
 
 def checked_name(name: str) -> str:
@@ -46,6 +46,8 @@ def checked_name(name: str) -> str:
 
 
 class Jobs:
+    """Finds, creates, copies and deletes the jobs in one folder."""
+
     def __init__(self, directory: Path) -> None:
         self.directory = directory
         self.profiles = directory / "profiles"
@@ -66,7 +68,7 @@ class Jobs:
         return self.named(name)
 
     def copy(self, original: JobFolder, name: str, seeds: list[str], config: str) -> JobClient:
-        """Has the operator's files and nothing that was crawled. Seeds replace the original's."""
+        """Copies the operator's files, and nothing crawled. Any `seeds` replace the original's."""
         with self._drafting(name) as draft:
             copy_operators_files(original, draft)
             write_text(draft.config_file, with_values(config, {("seeds",): None} if seeds else {}))
@@ -78,7 +80,7 @@ class Jobs:
         """Crawls a little in a copy, so that the job's own archive and history stay as they are."""
         seeds = list(seeds_to_run(load_job(job.folder.path), lambda _: None))
         limits: Values = {("limits", "urls"): TEST_URLS, ("limits", "seconds"): TEST_SECONDS}
-        # In Redis it would meet the run of the last test, whose files are deleted.
+        # With Redis the copy would join the last test's run, whose files are deleted.
         alone: Values = {("frontier", "redis"): "", ("frontier", "shared"): False}
         config = with_values(read_text(job.folder.config_file), {**limits, **alone})
         name = re.sub(r"[^\w.-]+", "-", job.folder.name[:60]).lstrip("_.-") + "-test"

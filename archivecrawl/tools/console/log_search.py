@@ -1,4 +1,4 @@
-"""Pages and searches a log of any size. Places are byte offsets, so none is ever read whole."""
+"""Pages through and searches a log by byte offset, so that no log is ever read whole."""
 
 import os
 import re
@@ -25,6 +25,8 @@ OUTCOMES = {
 
 
 class LogPage(NamedTuple):
+    """One page of matching lines."""
+
     #: The oldest first.
     lines: list[str]
     #: The part of the log that was looked through.
@@ -36,6 +38,8 @@ class LogPage(NamedTuple):
 
 @dataclass(frozen=True)
 class Search:
+    """A filter on a log's lines."""
+
     #: Looked for anywhere in a line, in either case.
     text: str = ""
     outcome: str = ""

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from archivecrawl.job.state.status import JobStatus
 from archivecrawl.tools.client import LIVE, JobClient
 
-_SAMPLES = 600
-_LEAST_SPAN = 30
+_MAX_SAMPLES = 600
+_MIN_SECONDS = 30
 #: The size of the drawing, which the page stretches to fit.
 _WIDTH, _HEIGHT = 600, 100
 
@@ -21,6 +21,8 @@ class _Sample(NamedTuple):
 
 
 class Chart(NamedTuple):
+    """One rate over time, ready to draw."""
+
     #: For an SVG polyline, and for the polygon below it.
     line: str
     area: str
@@ -29,6 +31,8 @@ class Chart(NamedTuple):
 
 
 class Rates:
+    """Recent samples of each running job's rates."""
+
     def __init__(self) -> None:
         self._samples: dict[tuple[Path, str], deque[_Sample]] = {}
 
@@ -37,14 +41,14 @@ class Rates:
         for job, status in jobs:
             if status.state in LIVE:
                 key = (job.folder.path, status.run)
-                kept[key] = self._samples.get(key, deque(maxlen=_SAMPLES))
+                kept[key] = self._samples.get(key, deque(maxlen=_MAX_SAMPLES))
                 kept[key].append(
                     _Sample(status.updated, status.urls_per_second, status.bytes_per_second)
                 )
         self._samples = kept
 
     def charts(self, job: JobClient, status: JobStatus) -> tuple[Chart, Chart]:
-        """Of URLs and of bytes per second."""
+        """The charts of URLs and of bytes per second."""
         samples = list(self._samples.get((job.folder.path, status.run), ()))
         return (
             _chart([(sample.time, sample.urls) for sample in samples]),
@@ -54,9 +58,9 @@ class Rates:
 
 def _chart(points: list[tuple[float, float]]) -> Chart:
     if not points:
-        return Chart("", "", 0, _LEAST_SPAN)
+        return Chart("", "", 0, _MIN_SECONDS)
     end = points[-1][0]
-    span, peak = max(end - points[0][0], _LEAST_SPAN), max(value for _, value in points)
+    span, peak = max(end - points[0][0], _MIN_SECONDS), max(value for _, value in points)
     places = [
         (_WIDTH * (1 - (end - time) / span), _HEIGHT * (1 - 0.9 * value / (peak or 1)))
         for time, value in points

@@ -1,4 +1,4 @@
-"""One request for a page. A page is a plain function of it, run in a thread."""
+"""Routes page requests to handlers, which are plain functions that run in threads."""
 
 import asyncio
 from collections.abc import Callable, Mapping
@@ -16,8 +16,13 @@ from archivecrawl.tools.console.rendering import job_path, render
 from archivecrawl.tools.console.security import AUTHENTICATOR, Session
 from archivecrawl.tools.console.state import CONSOLE
 
+PageHandler = Callable[["PageRequest"], web.StreamResponse]
+_P = TypeVar("_P", bound=PageHandler)
+
 
 class PageRequest:
+    """What a page handler gets: the form, the job and run, and ways to render or redirect."""
+
     def __init__(self, request: web.Request, fields: Mapping[str, Any]) -> None:
         self.http = request
         self.console = request.app[CONSOLE]
@@ -46,7 +51,7 @@ class PageRequest:
 
     @cached_property
     def run(self) -> Run | None:
-        """The one that was asked for, or else the newest."""
+        """The run that the request names, or else the newest."""
         runs = {run.id: run for run in all_runs(self.job.folder)}
         if not (wanted := self.text("run")):
             return runs[max(runs)] if runs else None
@@ -60,7 +65,7 @@ class PageRequest:
             has_more = status.state == "finished" and self.job.has_more(status)
             values |= {"job": self.job.folder.name, "status": status, "has_more": has_more}
         notices: list[tuple[str, str]] = []
-        # A page that is only refreshing its numbers would show nobody what it took.
+        # A background refresh shows no notices, so it must not use them up.
         if "X-Refresh" not in self.http.headers:
             notices, self._session.notices = self._session.notices, []
         return render(template, http_status, path=self.http.path, notices=notices, **values)
@@ -86,11 +91,9 @@ def own_path(path: str) -> str:
     return path if is_own and path.isprintable() else "/"
 
 
-PageHandler = Callable[[PageRequest], web.StreamResponse]
-_P = TypeVar("_P", bound=PageHandler)
-
-
 class Routes(list[web.RouteDef]):
+    """A route table whose decorators run each handler in a thread."""
+
     def get(self, path: str, **options: Any) -> Callable[[_P], _P]:
         return self._adding("GET", path, options)
 

@@ -1,4 +1,4 @@
-"""Starts jobs that are queued or scheduled. It keeps nothing in memory, so a restart loses none."""
+"""Starts queued and scheduled jobs. All state is on disk, so a restart loses none."""
 
 import logging
 import math
@@ -20,9 +20,12 @@ from archivecrawl.tools.launcher import WrongState
 logger = logging.getLogger(__name__)
 
 UNITS = {"hours": 3600, "days": 86400, "weeks": 7 * 86400}
+_T = TypeVar("_T")
 
 
 class Schedule(msgspec.Struct):
+    """When a repeating job starts."""
+
     #: Seconds from one start to the next.
     every: Annotated[int, msgspec.Meta(ge=1)]
     #: In seconds since the epoch.
@@ -44,6 +47,8 @@ class _Preferences(msgspec.Struct):
 
 
 class JobScheduler:
+    """Queues the jobs that are due, and launches queued jobs while there is room."""
+
     def __init__(self, directory: Path) -> None:
         self._preferences = directory / ".console.json"
 
@@ -62,7 +67,7 @@ class JobScheduler:
         for job, _ in jobs:
             try:
                 if (schedule := schedule_of(job.folder)) and schedule.next <= now:
-                    _fall_due(job, schedule.after(now), is_busy=job in busy)
+                    _enqueue_due(job, schedule.after(now), is_busy=job in busy)
                 if job in starting:
                     job.launch()
             except WrongState:
@@ -73,8 +78,8 @@ class JobScheduler:
                     job.launcher.record_failure(str(error))
 
 
-def _fall_due(job: JobClient, then: Schedule, *, is_busy: bool) -> None:
-    """A patch is no crawl: the start waits for one that runs, and ends one that was stopped."""
+def _enqueue_due(job: JobClient, then: Schedule, *, is_busy: bool) -> None:
+    """Queues a job that is due. A running patch delays that, and a stopped patch is ended."""
     if (run := latest_run(job.folder)) and run.is_patch:
         if is_busy:
             return
@@ -100,11 +105,8 @@ def _schedule_file(folder: JobFolder) -> Path:
     return folder.state / "schedule.json"
 
 
-_T = TypeVar("_T")
-
-
 def _read(path: Path, kind: type[_T]) -> _T | None:
-    """None also if it is damaged: the page then shows it as not set, and setting it mends it."""
+    """None if the file is missing or damaged. The page shows it as unset; saving repairs it."""
     try:
         return msgspec.json.decode(path.read_bytes(), type=kind)
     except (OSError, msgspec.DecodeError):

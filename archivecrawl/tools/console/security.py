@@ -1,4 +1,4 @@
-"""Who may ask the console for anything, and what a browser may do with the answer."""
+"""The console's access control: token, sessions, Host and Origin checks, and response headers."""
 
 import asyncio
 import hmac
@@ -12,54 +12,17 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 
 #: Wrong tokens that are answered at once. After those there is one answer a second.
-_FREE = 10
-_LONGEST_WAIT = 30
-_MAX_KNOWN = 1000
-
-
-class Throttle:
-    """Gives each attempt a turn.
-
-    Addresses that have never given the right token share their turns, so that using many addresses
-    gains nothing. Each of the others has turns of its own, which no stranger can use up.
-    """
-
-    def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
-        self._clock = clock
-        #: When the wrong tokens so far will have been paid for, by address. "" is all strangers.
-        self._paid_at = {"": 0.0}
-
-    async def attempt(self, address: str, is_right: bool) -> bool:
-        """Returns `is_right` when its turn has come, or raises 429 if that is too far off.
-
-        The right token waits too. If not, a guesser would take any delay for a no, and hang up.
-        """
-        lane, now = address if address in self._paid_at else "", self._clock()
-        paid_at = max(self._paid_at[lane], now) + 1
-        wait = paid_at - _FREE - now
-        if wait > _LONGEST_WAIT:
-            raise web.HTTPTooManyRequests(
-                text="Too many wrong tokens have been tried. Try again in half a minute.",
-                headers={"Retry-After": str(_LONGEST_WAIT)},
-            )
-        if not is_right:
-            self._paid_at[lane] = paid_at
-        if wait > 0:
-            await asyncio.sleep(wait)
-        if is_right and len(self._paid_at) <= _MAX_KNOWN:
-            self._paid_at.setdefault(address, 0.0)
-        return is_right
-
-
+_FREE_GUESSES = 10
+_MAX_WAIT_SECONDS = 30
+_MAX_ADDRESSES = 1000
 #: Room for a long list of seeds.
 MAX_REQUEST = 20_000_000
-#: For those who have not signed in.
+#: The largest request from a client that has not signed in.
 _MAX_SIGN_IN = 4096
 _SESSION_SECONDS = 7 * 86400
 _MAX_SESSIONS = 1000
 #: A token of this length, which the console's own has, cannot be guessed at any speed.
 _LONG_TOKEN = 32
-
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
@@ -74,14 +37,52 @@ _HEADERS = {
 }
 
 
+class Throttle:
+    """Slows down guesses at the token.
+
+    Addresses that have never given the right token share one delay, so using many gains nothing.
+    Every other address has its own delay, which no stranger can lengthen.
+    """
+
+    def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
+        self._clock = clock
+        #: By address, a time that each wrong token moves a second later. "" is all strangers.
+        self._due = {"": 0.0}
+
+    async def attempt(self, address: str, is_right: bool) -> bool:
+        """Returns `is_right` after the delay, or raises 429 if the delay is too long.
+
+        The right token waits too. If not, a guesser would take any delay for a no, and hang up.
+        """
+        key, now = address if address in self._due else "", self._clock()
+        due = max(self._due[key], now) + 1
+        wait = due - _FREE_GUESSES - now
+        if wait > _MAX_WAIT_SECONDS:
+            raise web.HTTPTooManyRequests(
+                text="Too many wrong tokens have been tried. Try again in half a minute.",
+                headers={"Retry-After": str(_MAX_WAIT_SECONDS)},
+            )
+        if not is_right:
+            self._due[key] = due
+        if wait > 0:
+            await asyncio.sleep(wait)
+        if is_right and len(self._due) <= _MAX_ADDRESSES:
+            self._due.setdefault(address, 0.0)
+        return is_right
+
+
 @dataclass
 class Session:
+    """A signed-in browser."""
+
     expires: float = 0
     #: For the next page to show: each is a kind, "good" or "bad", and a text.
     notices: list[tuple[str, str]] = field(default_factory=list)
 
 
 class Authenticator:
+    """Checks the token and the Host header, and keeps the sessions."""
+
     def __init__(self, token: str, hosts: Iterable[str]) -> None:
         self._token = token
         self._hosts = {"localhost", "127.0.0.1", "::1", *map(_host_name, hosts)}
@@ -124,17 +125,17 @@ class Authenticator:
         response.del_cookie(_cookie_name(request))
 
 
-AUTHENTICATOR = web.AppKey("guard", Authenticator)
+AUTHENTICATOR = web.AppKey("authenticator", Authenticator)
 
 
 @web.middleware
-async def guard_requests(request: web.Request, handler: Handler) -> web.StreamResponse:
+async def authorize(request: web.Request, handler: Handler) -> web.StreamResponse:
     authenticator = request.app[AUTHENTICATOR]
     if not authenticator.is_our_host(request):
         raise web.HTTPForbidden(text="The console does not go by that name. See --allow-host.")
     changes = request.method not in ("GET", "HEAD")
     origin = request.headers.get("Origin")
-    # A site is not enough: a replay of archived pages on another port is the same site.
+    # SameSite is not enough: archived pages replayed on another port are the same site.
     if changes and origin is not None and origin.partition("://")[2] != request.host:
         raise web.HTTPForbidden(text="The request came from another site.")
     if is_public(request):

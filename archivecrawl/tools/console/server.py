@@ -1,4 +1,4 @@
-"""Puts the console together, and serves it."""
+"""Assembles the console's application, and serves it with its static files."""
 
 import asyncio
 import os
@@ -22,7 +22,7 @@ from archivecrawl.tools.console.security import (
     MAX_REQUEST,
     Authenticator,
     add_headers,
-    guard_requests,
+    authorize,
 )
 from archivecrawl.tools.console.state import CONSOLE, ConsoleState
 from archivecrawl.tools.launcher import TOKEN_VARIABLE
@@ -30,6 +30,8 @@ from archivecrawl.tools.launcher import TOKEN_VARIABLE
 routes = web.RouteTableDef()
 
 _TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+#: Pages are made in threads, most of whose time goes in waiting for a disk or a crawl.
+_THREADS = 32
 
 
 @cache
@@ -51,10 +53,6 @@ async def asset(request: web.Request) -> web.Response:
     )
 
 
-#: Pages are made in threads, most of whose time goes in waiting for a disk or a crawl.
-_THREADS = 32
-
-
 def serve(directory: Path, address: str, port: int, hosts: Iterable[str]) -> None:
     given = os.environ.get(TOKEN_VARIABLE, "").strip()
     token = given or secrets.token_urlsafe(24)
@@ -62,7 +60,7 @@ def serve(directory: Path, address: str, port: int, hosts: Iterable[str]) -> Non
         directory.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise JobError(f"Cannot use {directory} for jobs: {error.strerror}") from None
-    app = web.Application(middlewares=[explain_errors, guard_requests], client_max_size=MAX_REQUEST)
+    app = web.Application(middlewares=[explain_errors, authorize], client_max_size=MAX_REQUEST)
     app[CONSOLE] = ConsoleState(directory.resolve())
     app[AUTHENTICATOR] = Authenticator(token, [address, *hosts])
     app.on_response_prepare.append(add_headers)
@@ -83,9 +81,9 @@ async def _run(app: web.Application, address: str, port: int, made_token: str) -
         raise JobError(f"Cannot listen on {address}, port {port}: {error.strerror}") from None
     address, port, *_ = runner.addresses[0]
     print(_greeting(app[CONSOLE], address, port, made_token), flush=True)
-    tending = asyncio.create_task(app[CONSOLE].poll_jobs())
+    polling = asyncio.create_task(app[CONSOLE].poll_jobs())
     await ending.wait()
-    tending.cancel()
+    polling.cancel()
     await runner.cleanup()
 
 

@@ -1,4 +1,4 @@
-"""What the console has at hand, and the work that it does unasked."""
+"""The console's shared state, and its background polling."""
 
 import asyncio
 import logging
@@ -15,6 +15,8 @@ logger = logging.getLogger(__name__)
 
 
 class ConsoleState:
+    """The jobs, their scheduler and their recent rates."""
+
     def __init__(self, directory: Path) -> None:
         self.jobs = Jobs(directory)
         self.scheduler = JobScheduler(directory)
@@ -27,7 +29,7 @@ class ConsoleState:
                 await asyncio.to_thread(self._poll_once)
             except Exception:
                 logger.exception("Looking after the jobs failed")
-            # However many jobs there are, an idle console leaves the machine to the crawls.
+            # Sleep longer after a slow poll, to leave the processor to the crawls.
             await asyncio.sleep(min(max(1, 20 * (time.monotonic() - began)), 10))
 
     def _poll_once(self) -> None:
@@ -36,4 +38,4 @@ class ConsoleState:
         self.scheduler.start_due(jobs, time.time())
 
 
-CONSOLE = web.AppKey("desk", ConsoleState)
+CONSOLE = web.AppKey("console", ConsoleState)

@@ -13,6 +13,8 @@ _ROWS = 200
 
 
 class TableColumn(NamedTuple):
+    """One column of a `PagedTable`."""
+
     label: str
     #: The attribute of a row that it shows and is sorted by.
     attribute: str
@@ -33,6 +35,8 @@ class TableColumn(NamedTuple):
 
 @dataclass
 class PagedTable:
+    """One page of a table's rows, with its sorting and paging links."""
+
     columns: Sequence[TableColumn]
     rows: Sequence[Any]
     #: The place of the first of `rows`, among `count`.

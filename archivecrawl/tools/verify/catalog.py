@@ -1,4 +1,4 @@
-"""Every capture seen so far, on disk, so that memory stays flat however many there are."""
+"""The index that `verify` builds as it reads. It is on disk, so that memory stays flat."""
 
 import re
 import sqlite3
@@ -29,6 +29,8 @@ _NOT_DIGIT = re.compile("[^0-9]")
 
 
 class Catalog:
+    """Every capture read so far, to check revisits, indexes and logs against."""
+
     def __init__(self) -> None:
         self._db = scratch_db(self, _SCHEMA)
         self._db.row_factory = sqlite3.Row
@@ -62,7 +64,7 @@ class Catalog:
         self._db.execute(f"UPDATE captures SET {flag} = 1 WHERE rowid = ?", (row["rowid"],))
 
     def original_digests(self, revisit: sqlite3.Row) -> set[str]:
-        """Of the records that a revisit names, by the most exact of its names that finds any.
+        """The digests of a revisit's original, by the most exact reference that finds a record.
 
         URLs are compared by their index keys, as in replay: `https:` finds what is under `http:`.
         """

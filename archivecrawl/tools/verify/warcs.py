@@ -12,10 +12,14 @@ from archivecrawl.common.warc.records import CAPTURE_TYPES, EMPTY_DIGEST, Damage
 from archivecrawl.tools.verify.catalog import Catalog
 
 _MANDATORY = ("WARC-Type", "WARC-Record-ID", "WARC-Date")
+_SHARED_MEMBER = (
+    "several records are compressed as one, which replay tools cannot read. "
+    "`warcio recompress` mends that"
+)
 
 
 class RecordCheck:
-    """Listens in as a record's block is read, by whoever reads it."""
+    """Checks one record's headers and digests, hashing its block as the block is read."""
 
     def __init__(self, record: Record) -> None:
         self._record = record
@@ -32,13 +36,13 @@ class RecordCheck:
 
     @property
     def payload_digests(self) -> list[str]:
-        """Those by which a revisit may name its payload, in our own spelling."""
+        """The digests by which a revisit may name this payload, normalized."""
         label, payload = self._record["WARC-Payload-Digest"], self._payload
         found = [payload.as_stored, payload.unframed] if payload else []
         return list(dict.fromkeys(filter(None, [normalized(label) or label, *found])))
 
     def faults(self) -> Iterator[str]:
-        """Once the block has been read."""
+        """Call this once the block has been read."""
         record = self._record
         needed: tuple[str, ...] = () if record.is_arc else _MANDATORY
         needed += ("WARC-Target-URI",) if record.type in (*CAPTURE_TYPES, "request") else ()
@@ -59,14 +63,8 @@ class RecordCheck:
         self._block_is_wrong = found != label and found != normalized(label)
 
 
-_SHARED_MEMBER = (
-    "several records are compressed as one, which replay tools cannot read. "
-    "`warcio recompress` mends that"
-)
-
-
 class Verification:
-    """Problems are reported as they are found, each with its file and its place."""
+    """Checks files, and reports each problem with its place as soon as it is found."""
 
     def __init__(self, report: Callable[[str], None]) -> None:
         self.catalog = Catalog()

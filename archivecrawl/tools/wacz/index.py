@@ -34,6 +34,8 @@ FROM (SELECT DISTINCT path FROM lines WHERE path NOT NULL) AS p WHERE count > ?
 
 
 class BlockIndex:
+    """Makes the gzipped CDXJ blocks, and the summary that lists them."""
+
     def __init__(self, name: str) -> None:
         meta = {"format": "cdxj-gzip-1.0", "filename": name}
         #: Complete once `blocks` has been read to its end.
@@ -75,8 +77,8 @@ def _rows(entries: Iterable[IndexEntry]) -> Iterator[tuple[bytes, bytes | None]]
         key, rest = entry.line().split(" ", 1)
         own_keys = _replaywebpage_keys(with_method(entry.url, entry.method, entry.request_body))
         if entry.method:
-            # It escapes a body in its own way, and takes the nearest match among the lines that it
-            # has loaded. Those always include the first lines of the path.
+            # ReplayWeb.page escapes a body in its own way, and takes the nearest match among the
+            # lines that it has loaded. Those always include the first lines of the path.
             own_keys += [each.partition("?")[0] + "?" for each in own_keys]
         for each in {key, *own_keys}:
             path, has_query, _ = each.encode().partition(b"?")
@@ -85,14 +87,14 @@ def _rows(entries: Iterable[IndexEntry]) -> Iterator[tuple[bytes, bytes | None]]
 
 
 def _replaywebpage_keys(url: str) -> list[str]:
-    """Its key keeps a last slash, escapes and session ids, and sorts a query as plain text."""
+    """ReplayWeb.page's key keeps a last slash, escapes and session ids; a query sorts as text."""
     lowered = url.startswith(("http:", "https:")) and resolve(_WWW.sub(r"\1", url).lower())
     if not lowered:
         return []
     path, _, query = target(lowered).partition("?")
     query = query and "?" + "&".join(sorted(query.split("&")))
     if (host := authority(lowered)).startswith("["):
-        # In an index with no other hosts, it takes the keys for plain URLs.
+        # In an index with no other hosts, ReplayWeb.page takes the keys for plain URLs.
         return [f"{host}){path}{query}", resolve(url) or lowered]
     name = hostname(lowered)
     return [f"{','.join(reversed(name.split('.')))}{host.removeprefix(name)}){path}{query}"]

@@ -20,6 +20,8 @@ _IS_AMBIGUOUS = """
 SELECT EXISTS (SELECT 1 FROM payloads WHERE digest = :digest AND mime = :revisit)
 AND EXISTS (SELECT 1 FROM payloads WHERE url = :url AND digest != :digest AND mime != :revisit)
 """
+_HEADER = {"format": "json-pages-1.0", "id": "pages", "title": "All Pages"}
+_HTML = ("text/html", "application/xhtml+xml")
 
 
 class PayloadTable:
@@ -40,11 +42,9 @@ class PayloadTable:
         return entry.mime != REVISIT and self._db.execute(_IS_AMBIGUOUS, values).fetchone()[0]
 
 
-_HEADER = {"format": "json-pages-1.0", "id": "pages", "title": "All Pages"}
-_HTML = ("text/html", "application/xhtml+xml")
-
-
 class PageList:
+    """Makes pages.jsonl from the index entries."""
+
     def __init__(self, folder: JobFolder, files: Container[str], payloads: PayloadTable) -> None:
         self.count = 0
         #: Revisits whose payload is in none of the `files`.
@@ -75,7 +75,7 @@ class PageList:
             self.outside += original not in self._files
         if not is_success or not metadata:
             return None
-        # Where a redirect leads is what the redirect itself would have been.
+        # A redirect's target is a page or an embed as the redirected URL was.
         hops = metadata.get("hopsFromSeed", "").rstrip("R")
         if hops.endswith(("E", "P")) or (hops and not self._is_html(entry)):
             return None

@@ -30,6 +30,8 @@ _EXTENDED_TIMESTAMP = 0x5455
 
 
 class Package(NamedTuple):
+    """What `write_wacz` wrote."""
+
     warcs: int
     pages: int
     size: int
@@ -128,7 +130,7 @@ def _fill(
 def _add_pages_and_index(
     contents: _Contents, folder: JobFolder, warcs: list[Path], indexes: list[Path]
 ) -> PageList:
-    # The job's indexes lack the marks while it runs, and if an earlier version wrote them.
+    # The job's indexes lack `superseded` marks while it runs, and if an earlier version wrote them.
     left_out = {(entry.filename, entry.offset) for entry in superseded(folder, indexes)}
 
     def entries() -> Iterator[IndexEntry]:

@@ -16,6 +16,9 @@ if TYPE_CHECKING:
     from archivecrawl.job.state.runs import Run
     from archivecrawl.tools.why import Explanation, Verdict
 
+_RECORDS_SHOWN = 5
+_PROBLEMS_SHOWN = 200
+
 
 @click.command("report")
 @click.argument("job")
@@ -56,9 +59,6 @@ def _find_run(job: str, name: str | None) -> "Run":
         latest = ", ".join(list(runs)[-5:])
         raise JobError(f"{folder.path} has no run {name!r}. Its latest are {latest}.")
     return runs[wanted]
-
-
-_RECORDS_SHOWN = 5
 
 
 @click.command("why")
@@ -104,9 +104,6 @@ def _parts(why: "Explanation", folder: JobFolder) -> Iterator[tuple[str, list[st
 def _words(verdict: "Verdict") -> list[str]:
     decision = f"{'accepted' if verdict.accepted else 'rejected'}: {verdict.rule}"
     return [decision, verdict.meaning] if verdict.meaning else [decision]
-
-
-_PROBLEMS_SHOWN = 200
 
 
 @click.command("verify")

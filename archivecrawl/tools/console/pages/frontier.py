@@ -19,42 +19,14 @@ from archivecrawl.tools.console.forms import Field, as_tables, fields_for, fill_
 from archivecrawl.tools.console.request import PageRequest, Routes
 from archivecrawl.tools.console.seed_input import SeedInput
 
-_EXAMPLES = 50
-#: After this many seconds, the queues are judged by the part that has been seen.
-_TIME_LIMIT = 5
-
-
-class Preview(NamedTuple):
-    pattern: str
-    matching: int
-    seen: int
-    examples: list[str]
-    is_whole: bool
-
-
-def preview(run: Run, pattern: str) -> Preview:
-    search = UrlPattern(checked_exclusion(pattern), if_given_up=True).search
-    deadline = time.monotonic() + _TIME_LIMIT
-    matching = seen = 0
-    examples: list[str] = []
-    for entry in queued_entries(run):
-        if time.monotonic() > deadline:
-            return Preview(pattern, matching, seen, examples, is_whole=False)
-        seen += 1
-        if not entry.is_prerequisite and (found := search(entry.url)):
-            if found is GIVEN_UP:
-                raise JobError(f"This pattern takes too long to match on {entry.url[:200]}")
-            matching += 1
-            if len(examples) < _EXAMPLES:
-                examples.append(entry.url)
-    return Preview(pattern, matching, seen, examples, is_whole=True)
-
-
 routes = Routes()
 
+_MAX_EXAMPLES = 50
+#: After this long, a preview reports on the part of the queues that it has read.
+_PREVIEW_SECONDS = 5
 _HOSTS_SHOWN = 100
 _CHANGES_SHOWN = 50
-_STEERED = (
+_CHANGEABLE_KEYS = (
     "politeness.min_delay",
     "politeness.delay_factor",
     "politeness.max_delay",
@@ -65,6 +37,34 @@ _STEERED = (
     "limits.urls_per_host",
     "limits.bytes_per_host",
 )
+
+
+class Preview(NamedTuple):
+    """What an exclusion pattern would remove from a run's queues."""
+
+    pattern: str
+    matching: int
+    seen: int
+    examples: list[str]
+    is_whole: bool
+
+
+def preview(run: Run, pattern: str) -> Preview:
+    search = UrlPattern(checked_exclusion(pattern), if_given_up=True).search
+    deadline = time.monotonic() + _PREVIEW_SECONDS
+    matching = seen = 0
+    examples: list[str] = []
+    for entry in queued_entries(run):
+        if time.monotonic() > deadline:
+            return Preview(pattern, matching, seen, examples, is_whole=False)
+        seen += 1
+        if not entry.is_prerequisite and (found := search(entry.url)):
+            if found is GIVEN_UP:
+                raise JobError(f"This pattern takes too long to match on {entry.url[:200]}")
+            matching += 1
+            if len(examples) < _MAX_EXAMPLES:
+                examples.append(entry.url)
+    return Preview(pattern, matching, seen, examples, is_whole=True)
 
 
 @routes.get("/jobs/{job}/frontier")
@@ -155,14 +155,16 @@ def _page(request: PageRequest, **values: Any) -> web.Response:
 
 
 def _held(run: Run) -> set[str]:
-    """By the journal, which is ahead of the frontier until the crawl has read it."""
+    """The held hosts by the amendments, which are ahead of the frontier until it reads them."""
     changes = Amendments(run).read_new()
     last = {made.host: made for made in changes if isinstance(made, Hold | Release)}
     return {host for host, made in last.items() if isinstance(made, Hold)}
 
 
 def _fields(run: Run) -> list[Field]:
-    """Empty, each showing the value that holds now."""
+    """Empty fields, each showing its setting's current value."""
     changes = (made.settings for made in Amendments(run).read_new() if isinstance(made, Change))
     keys = {key.name: key for key in form_keys()}
-    return fields_for((keys[name] for name in _STEERED), {}, merge(run.settings(), *changes))
+    return fields_for(
+        (keys[name] for name in _CHANGEABLE_KEYS), {}, merge(run.settings(), *changes)
+    )

@@ -50,7 +50,7 @@ def _logs(request: PageRequest) -> dict[str, Path | None]:
         for usual in _USUAL:
             logs |= dict.fromkeys([path.stem for path in run.log_files(usual)] or [usual])
         logs |= {path.stem: path for path in files_in(folder, run.path, "*.log")}
-        # What the reports draw their charts from is not for reading.
+        # samples.log is only data for the reports.
         logs = {name: path for name, path in logs.items() if not name.startswith("samples")}
     output = request.job.launcher.output
     return logs | {path.stem: path for path in files_in(folder, output.parent, output.name)}

@@ -16,7 +16,7 @@ from archivecrawl.tools.why import explain
 
 routes = Routes()
 
-_SHOWN = 100_000
+_BYTES_SHOWN = 100_000
 _LARGEST_DOWNLOAD = 100_000_000
 
 
@@ -33,9 +33,9 @@ def show(request: PageRequest) -> web.Response:
 @routes.get("/jobs/{job}/capture")
 def show_capture(request: PageRequest) -> web.Response:
     folder, entry = request.job.folder, _entry(request)
-    capture = read_capture(folder, entry, _SHOWN)
+    capture = read_capture(folder, entry, _BYTES_SHOWN)
     exchange = capture.exchange
-    content = exchange.content(_SHOWN)
+    content = exchange.content(_BYTES_SHOWN)
     declared = exchange.header(b"content-type").decode("latin-1")
     return request.render(
         "job/capture.html",
@@ -46,7 +46,7 @@ def show_capture(request: PageRequest) -> web.Response:
         is_picture=exchange.mime in PICTURES,
         is_empty=not content,
         text=None if b"\0" in content else html_to_unicode(declared, content)[1],
-        is_cut=_SHOWN in (len(content), exchange.body.size),
+        is_cut=_BYTES_SHOWN in (len(content), exchange.body.size),
     )
 
 

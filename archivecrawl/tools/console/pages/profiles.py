@@ -60,7 +60,7 @@ def save(request: PageRequest) -> web.Response:
     if path is None:
         raise NoSuchThing(f"There is no profile of your own called {name[:120]!r}.")
     try:
-        _try_out(path, text)
+        _check_profile(path, text)
         check_version(path, request.text("version"))
     except JobError as error:
         return show(request, str(error))
@@ -90,8 +90,8 @@ def _text(request: PageRequest, name: str) -> str:
     return built_in_profiles()[name]
 
 
-def _try_out(path: Path, text: str) -> None:
-    """Among the others, since a profile may build on one that builds on it."""
+def _check_profile(path: Path, text: str) -> None:
+    """Loads the new text beside copies of the other profiles, to catch circular inheritance."""
     layer_from_toml(text, path.name)
     with TemporaryDirectory() as scratch:
         for other in own_profiles(path.parent).values():

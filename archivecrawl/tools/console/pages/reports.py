@@ -19,8 +19,8 @@ from archivecrawl.tools.console.tables import TableColumn, table_of
 
 routes = Routes()
 
-#: While a crawl runs, a report serves for this many seconds.
-_FRESH = 10
+#: While a crawl runs, a saved report is reused for this long.
+_MAX_AGE_SECONDS = 10
 
 
 class _View(NamedTuple):
@@ -108,7 +108,7 @@ def show(request: PageRequest) -> web.Response:
     if not (run := request.run):
         return request.render("job/not_crawled.html", tab="reports")
     status = request.job.status()
-    since = time.time() - _FRESH if status.state in LIVE else status.updated
+    since = time.time() - _MAX_AGE_SECONDS if status.state in LIVE else status.updated
     report = write_reports(run, unless_since=since)
     view = VIEWS.get(request.text("view"))
     return request.render(

@@ -1,4 +1,4 @@
-"""A job's seeds.txt."""
+"""The Seeds page: shows and edits a job's seeds.txt."""
 
 from aiohttp import web
 
@@ -12,8 +12,8 @@ from archivecrawl.tools.console.seed_input import SeedInput
 
 routes = Routes()
 
-#: A longer list would make the browser's editor crawl. It is replaced by uploading another.
-_EDITABLE = 500_000
+#: A longer list would slow the browser's editor. It is replaced by uploading another.
+_MAX_EDITABLE_LENGTH = 500_000
 
 
 @routes.get("/jobs/{job}/seeds")
@@ -24,7 +24,7 @@ def show(request: PageRequest, error: str = "") -> web.Response:
     except JobError as unreadable:
         text, error = None, error or str(unreadable)
     in_config, column = _settings(request)
-    editable = text is not None and len(text) <= _EDITABLE
+    editable = text is not None and len(text) <= _MAX_EDITABLE_LENGTH
     return request.render(
         "job/seeds.html",
         400 if error else 200,

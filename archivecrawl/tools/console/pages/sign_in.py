@@ -14,7 +14,7 @@ def show(request: PageRequest) -> web.Response:
 
 
 async def sign_in(http: web.Request) -> web.Response:
-    """Runs on the event loop, so that guesses which wait their turn hold no page's thread."""
+    """Runs on the event loop, so that throttled guesses take up no page's thread."""
     request = await PageRequest.of(http)
     authenticator, then = http.app[AUTHENTICATOR], request.text("then")
     if not await authenticator.is_token(request.text("token"), http):
