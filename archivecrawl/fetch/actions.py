@@ -1,7 +1,6 @@
 """Keeps a crawl that is logged in from changing the site, by leaving what looks like an action."""
 
 from functools import lru_cache
-from typing import Self
 
 from scrapy import Request
 from scrapy.crawler import Crawler
@@ -9,6 +8,7 @@ from scrapy.crawler import Crawler
 from archivecrawl.common.urls import UrlPattern
 from archivecrawl.common.urls.actions import has_acting_verb, has_token, is_dashboard, is_logout
 from archivecrawl.items import MARKED, WITH_TOKEN, AttemptAborted, Entry, Hop, Status, capture_of
+from archivecrawl.runtime.component import Component
 from archivecrawl.runtime.secrets.tracker import Secrets
 
 _SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
@@ -16,15 +16,11 @@ _SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
 _pattern = lru_cache(maxsize=1024)(UrlPattern)
 
 
-class ActionsMiddleware:
+class ActionsMiddleware(Component):
     """Every request passes here, the browser's and a patch's too."""
 
-    def __init__(self, secrets: Secrets) -> None:
-        self._sites = secrets.sites
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(Secrets.of(crawler))
+    def __init__(self, crawler: Crawler) -> None:
+        self._sites = Secrets.of(crawler).sites
 
     def process_request(self, request: Request) -> None:
         capture = capture_of(request) if self._sites else None
@@ -48,9 +44,8 @@ def _reason_to_leave(entry: Entry, method: str) -> str:
     url, context = entry.url, entry.context
     if is_logout(url):
         return "logout"
-    if has_token(url, is_embed=entry.hops.rstrip(Hop.REDIRECT).endswith(Hop.EMBED)):
-        return "action:token"
-    if context.endswith(WITH_TOKEN):
+    is_embed = entry.hops.rstrip(Hop.REDIRECT).endswith(Hop.EMBED)
+    if has_token(url, is_embed=is_embed) or context.endswith(WITH_TOKEN):
         return "action:token"
     if has_acting_verb(url):
         return "action:verb"

@@ -12,6 +12,7 @@ from archivecrawl import signals
 from archivecrawl.common.http.exchange import Truncation
 from archivecrawl.common.http.spool import IN_MEMORY
 from archivecrawl.common.status import DISREGARDED, RETRIED
+from archivecrawl.fetch.http.connection import failure_status
 from archivecrawl.items import AttemptAborted, Capture, Disposition, Exchange, Status
 from archivecrawl.postprocess.disposition import Finisher
 
@@ -49,11 +50,7 @@ class PartialDownloads:
     def after_response(self, capture: Capture, request: Request, response: Response) -> Response:
         """The response to go on with. Raises AttemptAborted if the URL is to be tried again."""
         exchange, key = capture.exchange, capture.entry.key
-        if (
-            exchange is None
-            or not (exchange.truncated or key in self._parts)
-            or not _is_ours(capture)
-        ):
+        if not (exchange and (exchange.truncated or key in self._parts) and _is_ours(capture)):
             return response
         earlier = self._parts.get(key)
         if exchange.status >= 400:
@@ -65,17 +62,14 @@ class PartialDownloads:
                 return response
             self._write(_copy(capture))
             return self._restore(capture)
-        is_better = (
-            earlier is None or not exchange.truncated or capture.size >= earlier.capture.size
-        )
+        is_better = not (earlier and exchange.truncated and capture.size < earlier.capture.size)
         if earlier and is_better:
             self._release(key)
         if request.method == "GET" and _may_come_whole(exchange) and _has_attempts_left(capture):
             if is_better:
                 self._hold(_Part(_copy(capture), response))
             capture.exchange, capture.digest = None, ""
-            timed_out = exchange.truncated is Truncation.TIME
-            raise AttemptAborted(Status.TIMEOUT if timed_out else Status.CONNECTION_LOST)
+            raise AttemptAborted(failure_status(exchange.truncated))
         return response if is_better else self._restore(capture)
 
     def after_failure(self, capture: Capture, error: object) -> Response | None:

@@ -35,7 +35,7 @@ class ReconstructMiddleware:
         return response
 
 
-def reconstruct(capture: Capture, request: Request, response: Response) -> None:
+def reconstruct(capture: Capture, request: Request, response: Response) -> Exchange:
     body = Spool(response.body)
     exchange = Exchange(response.status, body, body, reconstructed=True)
     exchange.address = str(response.ip_address or "") if not request.meta.get("proxy") else ""
@@ -49,6 +49,7 @@ def reconstruct(capture: Capture, request: Request, response: Response) -> None:
         exchange.record_type, exchange.block_type = "resource", media_type(capture.url)
     capture.receive(exchange)
     capture.annotations.append("reconstructed")
+    return exchange
 
 
 def _add_head(exchange: Exchange, request: Request, response: Response) -> None:

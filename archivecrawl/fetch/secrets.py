@@ -32,11 +32,12 @@ class SecretsMiddleware(Component):
     """It stands after every middleware that adds a header, and so sees a request as it will go."""
 
     def __init__(self, crawler: Crawler) -> None:
-        self._context = CrawlContext.of(crawler)
+        context = CrawlContext.of(crawler)
+        self._alert = context.control.alert
         self._secrets = Secrets.of(crawler)
-        self._secrets.sites.add_cookie_domains(cookie_file_domains(self._context.job))
+        self._secrets.sites.add_cookie_domains(cookie_file_domains(context.job))
         # The seeds may be millions, and are read only when a secret is about to go in clear.
-        self._unread: list[Iterable[str]] = [self._context.job.seeds(ignore)]
+        self._unread: list[Iterable[str]] = [context.job.seeds(ignore)]
         self._http_seeds: set[str] = set()
         self._reading = asyncio.Lock()
         self._reported = RecentSet(1000)
@@ -111,7 +112,7 @@ class SecretsMiddleware(Component):
 
     def _alert_once(self, capture: Capture, message: str) -> None:
         if self._reported.add(origin(capture.url)):
-            self._context.control.alert(message)
+            self._alert(message)
 
     def _amended(self, amendment: Amendment) -> None:
         if isinstance(amendment, Add):

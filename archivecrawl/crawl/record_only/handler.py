@@ -4,8 +4,6 @@ import logging
 import socket
 import ssl
 import time
-from functools import lru_cache
-from ipaddress import ip_address
 from typing import Any
 
 from scrapy import Request
@@ -36,9 +34,10 @@ from archivecrawl.crawl.record_only.recorder import attempts
 from archivecrawl.fetch.http.client import HttpClient, Reply
 from archivecrawl.fetch.http.connection import Limits
 from archivecrawl.fetch.http.connector import ConnectFailed, TunnelRefused
+from archivecrawl.fetch.http.handler import parse_address
 from archivecrawl.fetch.http.request import proxy_for, serialize
 from archivecrawl.fetch.http.route import Route, endpoint_of
-from archivecrawl.fetch.http.signal_listener import SignalListener, has_signal_receivers
+from archivecrawl.fetch.http.signal_listener import signal_listener
 from archivecrawl.items import Exchange
 from archivecrawl.runtime.scrapy_internals import responsetypes
 
@@ -47,14 +46,10 @@ logger = logging.getLogger(__name__)
 
 class MaxSizeListener:
     def __init__(
-        self,
-        crawler: Crawler,
-        request: Request,
-        compat: AsyncioHandlerCompat,
-        max_size: int,
-        warn_size: int,
+        self, crawler: Crawler, request: Request, compat: AsyncioHandlerCompat, sizes: list[int]
     ) -> None:
-        self.signals = SignalListener(crawler, request) if has_signal_receivers(crawler) else None
+        max_size, warn_size = sizes
+        self.signals = signal_listener(crawler, request)
         #: How much of the payload was let through; and, if that is too much, what to say.
         self.received = 0
         self.too_large = ""
@@ -92,20 +87,14 @@ class MaxSizeListener:
         return message
 
 
-_ip_address = lru_cache(maxsize=1024)(ip_address)
-
-
 class RecordingDownloadHandler(BaseDownloadHandler):
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         settings = crawler.settings
         # With no spool: Scrapy wants each body whole, and a full disk must not fail a download.
         self._client = HttpClient(ProjectConnector(settings))
-        self._compat = (
-            TwistedHandlerCompat()
-            if settings.getbool("TWISTED_REACTOR_ENABLED")
-            else AsyncioHandlerCompat()
-        )
+        has_reactor = settings.getbool("TWISTED_REACTOR_ENABLED")
+        self._compat = TwistedHandlerCompat() if has_reactor else AsyncioHandlerCompat()
         self._timeout = settings.getfloat("DOWNLOAD_TIMEOUT")
         self._bind_address = settings["DOWNLOAD_BIND_ADDRESS"]
         self._fails_on_loss = settings.getbool("DOWNLOAD_FAIL_ON_DATALOSS")
@@ -118,7 +107,7 @@ class RecordingDownloadHandler(BaseDownloadHandler):
 
     async def download_request(self, request: Request) -> Response:
         timeout = request.meta.get("download_timeout") or self._timeout
-        listener = MaxSizeListener(self.crawler, request, self._compat, *self._sizes)
+        listener = MaxSizeListener(self.crawler, request, self._compat, self._sizes)
         if attempt := attempts.get(request):
             attempt.started = time.time()
         reply = await self._send(request, timeout, listener)
@@ -214,7 +203,7 @@ class RecordingDownloadHandler(BaseDownloadHandler):
             body=body,
             flags=flags,
             certificate=self._certificate(reply),
-            ip_address=_ip_address(reply.connection.address),
+            ip_address=parse_address(reply.connection.address),
             protocol=head.version.decode("latin-1"),
         )
 

@@ -18,6 +18,7 @@ from twisted.web.iweb import UNKNOWN_LENGTH
 from archivecrawl.common.http.head import Head
 from archivecrawl.fetch.http.connector import Connector
 from archivecrawl.fetch.http.route import Endpoint
+from archivecrawl.fetch.http.tls import client_context
 from archivecrawl.runtime.scrapy_internals import LocalCache
 
 _OF_THE_CONNECTION = frozenset(
@@ -83,16 +84,13 @@ TLS_VERSIONS = {
     "TLSv1.2": ssl.TLSVersion.TLSv1_2,
     "TLSv1.3": ssl.TLSVersion.TLSv1_3,
 }
-_OP_LEGACY_SERVER_CONNECT = 0x4
 
 
 class ProjectConnector(Connector):
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._caches = settings.getbool("DNSCACHE_ENABLED")
-        self._cache: LocalCache[Endpoint, Sequence[AddrInfoType]] = LocalCache(
-            settings.getint("DNSCACHE_SIZE")
-        )
+        size = settings.getint("DNSCACHE_SIZE") if settings.getbool("DNSCACHE_ENABLED") else 0
+        self._cache: LocalCache[Endpoint, Sequence[AddrInfoType]] = LocalCache(size)
 
     async def look_up(self, endpoint: Endpoint) -> Sequence[AddrInfoType]:
         if endpoint in self._cache:
@@ -102,19 +100,13 @@ class ProjectConnector(Connector):
                 places = await super().look_up(endpoint)
         except TimeoutError:
             raise socket.gaierror(socket.EAI_AGAIN, "The lookup timed out") from None
-        if self._caches:
-            self._cache[endpoint] = places
+        self._cache[endpoint] = places
         return places
 
     @cached_property
     def tls(self) -> ssl.SSLContext:
         settings = self._settings
-        context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-        if settings.getbool("DOWNLOAD_VERIFY_CERTIFICATES"):
-            context.load_default_certs()
-        else:
-            context.check_hostname = False
-            context.verify_mode = ssl.CERT_NONE
+        context = client_context(verify=settings.getbool("DOWNLOAD_VERIFY_CERTIFICATES"))
         with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
             if oldest := settings["DOWNLOAD_TLS_MIN_VERSION"]:
                 context.minimum_version = TLS_VERSIONS[oldest]
@@ -124,6 +116,4 @@ class ProjectConnector(Connector):
             context.set_ciphers(ciphers)
         if key_log := os.environ.get("SSLKEYLOGFILE"):
             context.keylog_filename = key_log
-        context.options |= _OP_LEGACY_SERVER_CONNECT
-        context.set_alpn_protocols(["http/1.1"])
         return context

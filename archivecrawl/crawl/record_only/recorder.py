@@ -19,6 +19,7 @@ from scrapy.http import Response
 
 from archivecrawl.common.urls import authority, resolve
 from archivecrawl.crawl.record_only.writers import WriterChain
+from archivecrawl.fetch.http.handler import receive
 from archivecrawl.fetch.reconstruct import reconstruct
 from archivecrawl.items import Capture, Entry, Exchange, Hop, Status
 from archivecrawl.runtime.component import Component
@@ -128,17 +129,14 @@ class RecordingMiddleware(Component):
         capture.ended = time.time()
         capture.started = attempt.started or capture.ended - request.meta.get("download_latency", 0)
         capture.annotations += attempt.annotations
-        if exchange := attempt.exchange:
-            if not capture.config.fetch.request_records:
-                exchange.request = b""
-            capture.receive(exchange)
+        if attempt.exchange:
+            receive(capture, attempt.exchange)
         elif isinstance(outcome, Response):
-            reconstruct(capture, request, outcome)
+            if truncated := reconstruct(capture, request, outcome).truncated:
+                capture.annotations.append(truncated.annotation)
         else:
             status = _STATUSES.get(type(outcome), Status.CONNECTION_LOST)
             capture.fail(status, f"err={type(outcome).__name__}")
-        if capture.exchange and capture.exchange.truncated:
-            capture.annotations.append(capture.exchange.truncated.annotation)
         capture.sends_secret = self._has_secret(request, entry)
         if exchange := capture.exchange:
             exchange.has_secret_body = bool(passwords_in_body(request.body))

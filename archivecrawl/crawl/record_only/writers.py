@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from contextlib import suppress
 
 from scrapy.crawler import Crawler
 from scrapy.exceptions import DropItem, NotConfigured
@@ -24,14 +25,13 @@ class WriterChain(Component):
     """
 
     def __init__(self, crawler: Crawler) -> None:
-        self._context = CrawlContext.of(crawler)
+        context = CrawlContext.of(crawler)
+        self._control = context.control
         self._finisher = Finisher.of(crawler)
         pipelines = []
-        for component in build_component_list(writers(self._context.job)):
-            try:
+        for component in build_component_list(writers(context.job)):
+            with suppress(NotConfigured):
                 pipelines.append(build_from_crawler(load_object(component), crawler))
-            except NotConfigured:
-                continue
         self._manager = ItemPipelineManager(*pipelines, crawler=crawler)
 
     async def open_spider(self) -> None:
@@ -50,7 +50,7 @@ class WriterChain(Component):
                 capture.annotations.append("unwritten:dropped")
             if capture.status != Status.DEFERRED:
                 break
-            if self._context.control.stopping:
+            if self._control.stopping:
                 capture.annotations.append("unwritten:writeFailed")
                 break
             await asyncio.sleep(_WAIT_FOR_ROOM)

@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from secrets import token_hex
-from typing import Self
 from urllib.parse import unquote_to_bytes, urlsplit
 
 from scrapy import Request
@@ -19,6 +18,7 @@ from archivecrawl.fetch.http.route import basic
 from archivecrawl.items import capture_of
 from archivecrawl.job.config.fetch import FetchConfig
 from archivecrawl.job.secrets import expand
+from archivecrawl.runtime.component import Component
 from archivecrawl.runtime.context import CrawlContext
 
 _MAX_HEADER = 8192
@@ -118,18 +118,14 @@ def credential_for(url: str, config: FetchConfig) -> tuple[bytes, bytes] | None:
     return None
 
 
-class AuthMiddleware:
-    def __init__(self, context: CrawlContext) -> None:
-        self._context = context
+class AuthMiddleware(Component):
+    def __init__(self, crawler: Crawler) -> None:
+        self._alert = CrawlContext.of(crawler).control.alert
         #: The latest that each origin took an answer to, which spares its other URLs a 401 each.
         self._challenges: dict[str, Challenge] = {}
         #: The URLs that were put back: what each was asked, and how often it has been.
         self._repeating: dict[str, tuple[Challenge, int]] = {}
         self._reported = RecentSet(1000)
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(CrawlContext.of(crawler))
 
     def process_request(self, request: Request) -> None:
         if not (self._challenges or self._repeating) or not (capture := capture_of(request)):
@@ -160,5 +156,5 @@ class AuthMiddleware:
             raise capture.defer()
         if self._reported.add(site):
             cause = "refused the password" if challenge else "asks for neither Basic nor Digest"
-            self._context.control.alert(f"{site} {cause}, at {capture.url}")
+            self._alert(f"{site} {cause}, at {capture.url}")
         return response

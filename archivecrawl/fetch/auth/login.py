@@ -7,7 +7,6 @@ logs in again, as its session may have lapsed meanwhile.
 import asyncio
 import time
 from dataclasses import dataclass, field
-from typing import Self
 
 from scrapy import Request
 from scrapy import signals as scrapy_signals
@@ -25,7 +24,9 @@ from archivecrawl.fetch.auth.logout import Logout
 from archivecrawl.fetch.http.request import LOGIN_BODY
 from archivecrawl.items import LOGIN, AttemptAborted, Capture, Status, capture_of
 from archivecrawl.job.config.fetch import Login
+from archivecrawl.runtime.component import Component
 from archivecrawl.runtime.context import CrawlContext, job_of
+from archivecrawl.runtime.secrets.sites import fetch_tables
 
 _SENT_AFTER = "_archive_login_attempt"
 #: Some pages are closed to any session. They may cost this many logins, and then one a minute.
@@ -50,19 +51,15 @@ class _Session:
         )
 
 
-class LoginMiddleware:
+class LoginMiddleware(Component):
     def __init__(self, crawler: Crawler) -> None:
-        self._crawler = crawler
-        self._context = CrawlContext.of(crawler)
+        super().__init__(crawler)
+        if not any(table.logins for table in fetch_tables(job_of(crawler).config)):
+            raise NotConfigured
+        context = CrawlContext.of(crawler)
+        self._store, self._alert = context.store, context.control.alert
         self._sessions: dict[str, _Session] = {}
         self._reported = RecentSet(1000)
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        config = job_of(crawler).config
-        if not (config.fetch.logins or any(each.fetch.logins for each in config.overrides)):
-            raise NotConfigured
-        return cls(crawler)
 
     def process_request(self, request: Request) -> None:
         if (capture := capture_of(request)) is None:
@@ -98,9 +95,7 @@ class LoginMiddleware:
             self._crawler.signals.connect(self._finished, signals.url_finished)
             self._crawler.signals.connect(self._log_out, scrapy_signals.spider_closed)
         if login.prefix not in self._sessions:
-            first = LoginAttempt(
-                login, has_had_form=bool(self._context.store.get_state(_fact(login)))
-            )
+            first = LoginAttempt(login, has_had_form=bool(self._store.get_state(_state_key(login))))
             self._sessions[login.prefix] = _Session(first, Logout(self._crawler, login))
         attempt = self._sessions[login.prefix].attempt
         if attempt.failure:
@@ -124,7 +119,7 @@ class LoginMiddleware:
             return True
         capture.annotations.append(TO_LOGIN)
         if self._reported.add(attempt.login.url):
-            self._context.control.alert(
+            self._alert(
                 f"{capture.url} leads to the login form, and new logins have been in vain. "
                 "The report lists such URLs, and `archivecrawl patch` tries them again."
             )
@@ -147,21 +142,16 @@ class LoginMiddleware:
         if trouble := attempt.advance(capture):
             alert = f"The login at {attempt.login.url} {trouble}."
             if self._reported.add(alert):
-                self._context.control.alert(alert)
+                self._alert(alert)
         if attempt.has_had_form:
-            self._context.store.put_state(_fact(attempt.login), b"1")
+            self._store.put_state(_state_key(attempt.login), b"1")
 
     async def _log_out(self) -> None:
         """A session that came from the operator's cookie file is theirs, and is left open."""
-        await asyncio.gather(
-            *(
-                session.logout.run()
-                for session in self._sessions.values()
-                if (session.attempt.has_had_form or session.attempt.has_posted)
-                and not session.attempt.failure
-            )
-        )
+        sessions = self._sessions.values()
+        own = (each for each in sessions if each.attempt.has_had_form or each.attempt.has_posted)
+        await asyncio.gather(*(each.logout.run() for each in own if not each.attempt.failure))
 
 
-def _fact(login: Login) -> str:
+def _state_key(login: Login) -> str:
     return f"login-form {login.url}"

@@ -121,13 +121,9 @@ class LoginAttempt:
 def _is_same_place(url: str, way_in: str) -> bool:
     """Its query says where to go afterwards, but on some sites also what the page is."""
     ours, theirs = urlsplit(way_in), urlsplit(url)
-    naming = {pair for pair in parse_qsl(ours.query) if _names_login(pair[1])}
+    naming = {(k, v) for k, v in parse_qsl(ours.query) if "/" not in v and _LOGIN_WORD.search(v)}
     is_same_path = ours.path.rstrip("/") == theirs.path.rstrip("/")
     return ours.netloc == theirs.netloc and is_same_path and naming <= set(parse_qsl(theirs.query))
-
-
-def _names_login(value: str) -> bool:
-    return "/" not in value and bool(_LOGIN_WORD.search(value))
 
 
 def location_of(capture: Capture) -> str:

@@ -128,16 +128,14 @@ class Logout:
             if inspect.isawaitable(result := middleware.process_request(request)):
                 await result
         route = route_for(request, capture, self._job.folder.path)
-        message, addresses = serialize(request, url, route.forwarder), self._addresses_of(url)
+        message = serialize(request, url, route.forwarder)
+        addresses = self._addresses.get(authority(url), [])
         reply = await client.send(request.method, message, route, addresses, _LIMITS)
         if reply.exchange:
             capture.receive(reply.exchange)
             if cookies := self._crawler.get_downloader_middleware(CookiesMiddleware):
                 cookies.process_response(request, Response(url, headers=reply.exchange.headers))
         return capture
-
-    def _addresses_of(self, url: str) -> list[str]:
-        return self._addresses.get(authority(url), [])
 
 
 def _next_step(answer: Capture, last: Submission) -> Submission | None:

@@ -5,6 +5,7 @@ from http.cookiejar import Cookie
 from pathlib import Path
 
 from archivecrawl.common.errors import JobError
+from archivecrawl.fetch.cookies.set_cookie import new_cookie
 from archivecrawl.job.text import open_text
 
 _HTTP_ONLY = "#HttpOnly_"
@@ -34,12 +35,9 @@ def _cookie(line: str) -> Cookie:
     domain = re.sub(r"^([^:]*):\d+$", r"\1", domain)
     host, is_shared = domain.lower().lstrip(".").encode("idna").decode(), _FLAGS[subdomains.lower()]
     expires = int(float(expiry or 0))
-    return Cookie(
-        version=0,
+    return new_cookie(
         name=name,
         value=value,
-        port=None,
-        port_specified=False,
         # The standard library knows a host without a dot by this name.
         domain=f"{host}.local" if "." not in host else f".{host}" if is_shared else host,
         domain_specified=is_shared and "." in host,
@@ -49,7 +47,4 @@ def _cookie(line: str) -> Cookie:
         secure=_FLAGS[secure.lower()],
         expires=expires if expires > 0 else None,
         discard=False,
-        comment=None,
-        comment_url=None,
-        rest={},
     )

@@ -3,9 +3,9 @@
 import json
 import re
 import time
-from collections import Counter, OrderedDict, defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from hashlib import sha256
 from http.cookiejar import Cookie
 
@@ -117,25 +117,19 @@ class Jar(CookieJar):
 class Jars:
     def __init__(self, context: CrawlContext) -> None:
         self._context = context
-        self._recent: OrderedDict[tuple[str, object, str], Jar] = OrderedDict()
-        self._files: dict[str, defaultdict[str, list[Cookie]]] = {}
+        self._load = lru_cache(_JARS_IN_MEMORY)(self._read_jar)
+        self._given = cache(self._read_file)
 
     def get(self, host: str, label: object, file: str) -> Jar:
         """`label` is Scrapy's `cookiejar` meta key, and `file` has the cookies to begin with."""
-        key = site_of(host), label, file
-        if key not in self._recent:
-            self._recent[key] = self._load(*key)
-            if len(self._recent) > _JARS_IN_MEMORY:
-                self._recent.popitem(last=False)
-        self._recent.move_to_end(key)
-        return self._recent[key]
+        return self._load(site_of(host), label, file)
 
     def save(self, jar: Jar) -> None:
         jar.trim()
         self._context.store.put_state(jar.name, jar.encode())
         jar.is_changed = False
 
-    def _load(self, site: str, label: object, file: str) -> Jar:
+    def _read_jar(self, site: str, label: object, file: str) -> Jar:
         given = self._given(file).get(site, []) if file else []
         # So a file with new cookies for the site wins over those that were saved.
         digest = sha256(json.dumps([_fields(cookie) for cookie in given]).encode()).hexdigest()
@@ -143,13 +137,11 @@ class Jars:
         saved = self._context.store.get_state(name)
         return Jar(name, [Cookie(**fields) for fields in json.loads(saved)] if saved else given)
 
-    def _given(self, file: str) -> dict[str, list[Cookie]]:
-        if file not in self._files:
-            by_site = defaultdict(list)
-            for cookie in read_cookie_file(self._context.job.folder.path / file):
-                by_site[site_of(cookie.domain.lstrip("."))].append(cookie)
-            self._files[file] = by_site
-        return self._files[file]
+    def _read_file(self, file: str) -> dict[str, list[Cookie]]:
+        by_site = defaultdict(list)
+        for cookie in read_cookie_file(self._context.job.folder.path / file):
+            by_site[site_of(cookie.domain.lstrip("."))].append(cookie)
+        return by_site
 
 
 def _key(cookie: Cookie) -> _Key:

@@ -2,7 +2,7 @@
 
 import os
 from functools import cached_property
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING
 
 from scrapy import Request
 from scrapy.crawler import Crawler
@@ -11,6 +11,7 @@ from scrapy.http import Response
 from scrapy.utils.httpobj import urlparse_cached
 
 from archivecrawl.items import capture_of
+from archivecrawl.runtime.component import Component
 from archivecrawl.runtime.context import CrawlContext
 
 if TYPE_CHECKING:
@@ -23,17 +24,13 @@ _HAS_COOKIES = "has-cookies"
 _MOST_COOKIES = 1000
 
 
-class CookiesMiddleware:
+class CookiesMiddleware(Component):
     def __init__(self, crawler: Crawler) -> None:
-        self._crawler = crawler
-        self._context = CrawlContext.of(crawler)
-        self._has_cookies = bool(self._context.store.get_state(_HAS_COOKIES))
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
+        super().__init__(crawler)
         if not crawler.settings.getbool("COOKIES_ENABLED"):
             raise NotConfigured
-        return cls(crawler)
+        self._context = CrawlContext.of(crawler)
+        self._has_cookies = bool(self._context.store.get_state(_HAS_COOKIES))
 
     def process_request(self, request: Request) -> None:
         if not (self._has_cookies or request.cookies or _cookie_file(request)):
@@ -68,14 +65,14 @@ class CookiesMiddleware:
 
     @cached_property
     def _jars(self) -> "Jars":
-        _keep_tldextract_offline()
         from archivecrawl.fetch.cookies.jars import Jars
 
         return Jars(self._context)
 
     @cached_property
     def _stock(self) -> "cookies.CookiesMiddleware":
-        _keep_tldextract_offline()
+        # tldextract would download the Public Suffix List; a crawl contacts only what it crawls.
+        os.environ.setdefault("TLDEXTRACT_PUBLIC_SUFFIX_LIST_URLS", "")
         from scrapy.downloadermiddlewares import cookies
 
         return cookies.CookiesMiddleware.from_crawler(self._crawler)
@@ -90,8 +87,3 @@ def _has_operators_header(request: Request) -> bool:
     """Scrapy's middleware would replace it."""
     capture = capture_of(request)
     return bool(capture and "cookie" in map(str.lower, capture.config.fetch.headers))
-
-
-def _keep_tldextract_offline() -> None:
-    """It would download the public suffix list, and a crawl contacts only what it crawls."""
-    os.environ.setdefault("TLDEXTRACT_PUBLIC_SUFFIX_LIST_URLS", "")

@@ -6,6 +6,7 @@ repeated attribute, and drops a cookie for one bad attribute.
 
 import re
 from datetime import UTC, datetime
+from functools import partial
 from http.cookiejar import Cookie
 
 from archivecrawl.items import is_address
@@ -32,6 +33,11 @@ _DATE_PARTS = {
     "year": re.compile(r"\d{2,4}(?!\d)", re.ASCII),
 }
 
+#: `Cookie` without the arguments that only RFC 2965 uses.
+new_cookie = partial(
+    Cookie, version=0, port=None, port_specified=False, comment=None, comment_url=None, rest={}
+)
+
 
 def parse_set_cookie(header: bytes, host: str, path: str, now: int) -> Cookie | None:
     """The cookie that a response from this host and path sets, or None if it is to be ignored.
@@ -51,12 +57,9 @@ def parse_set_cookie(header: bytes, host: str, path: str, now: int) -> Cookie | 
         expires: int | None = now + max(0, min(int(given["max-age"]), _LONGEST_AGE))
     else:
         expires = parse_cookie_date(given.get("expires", ""))
-    return Cookie(
-        version=0,
+    return new_cookie(
         name=name,
         value=value,
-        port=None,
-        port_specified=False,
         domain=domain,
         domain_specified=domain.startswith("."),
         domain_initial_dot=False,
@@ -65,9 +68,6 @@ def parse_set_cookie(header: bytes, host: str, path: str, now: int) -> Cookie | 
         secure="secure" in given,
         expires=expires,
         discard=expires is None,
-        comment=None,
-        comment_url=None,
-        rest={},
     )
 
 

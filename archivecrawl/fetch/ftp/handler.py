@@ -8,15 +8,15 @@ from urllib.parse import quote, unquote_to_bytes
 from scrapy import Request
 from scrapy.http import Headers
 
-from archivecrawl.common.http.exchange import Truncation
 from archivecrawl.common.http.spool import Spool
 from archivecrawl.common.urls import target
 from archivecrawl.fetch.auth.http_auth import credential_for
 from archivecrawl.fetch.ftp.session import Broken, Declined, FtpSession
+from archivecrawl.fetch.http.connection import failure_status
 from archivecrawl.fetch.http.connector import ConnectFailed, cause_of
 from archivecrawl.fetch.http.handler import HttpHandler
 from archivecrawl.fetch.http.route import Route
-from archivecrawl.fetch.http.signal_listener import SignalListener, has_signal_receivers
+from archivecrawl.fetch.http.signal_listener import signal_listener
 from archivecrawl.fetch.reconstruct import media_type
 from archivecrawl.items import AttemptAborted, Capture, Exchange, Hop, Link, Status
 
@@ -69,10 +69,7 @@ class FtpHandler(HttpHandler):
             except Declined as declined:
                 raise AttemptAborted(_http_status(declined.code), f"ftp:{declined.code}") from None
             except Broken as broken:
-                timed_out = broken.by is Truncation.TIME
-                raise AttemptAborted(
-                    Status.TIMEOUT if timed_out else Status.CONNECTION_LOST
-                ) from None
+                raise AttemptAborted(failure_status(broken.by)) from None
 
     async def _file_or_listing(
         self, session: FtpSession, path: bytes, request: Request, capture: Capture
@@ -95,9 +92,7 @@ class FtpHandler(HttpHandler):
         self, session: FtpSession, command: bytes, kind: str, request: Request, capture: Capture
     ) -> Exchange:
         body, limit = Spool(directory=self._context.worker.directory), capture.config.fetch.max_size
-        listener = (
-            SignalListener(self.crawler, request) if has_signal_receivers(self.crawler) else None
-        )
+        listener = signal_listener(self.crawler, request)
 
         def take(data: bytes) -> bool:
             if listener and not body.size:

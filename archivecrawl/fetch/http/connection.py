@@ -11,6 +11,7 @@ from archivecrawl.common.http.framing import Framing
 from archivecrawl.common.http.head import Head
 from archivecrawl.common.http.parser import ResponseParser
 from archivecrawl.fetch.http.streams import SNIFFED, Stream, stream_of
+from archivecrawl.items import Status
 
 #: A server that sent more than it declared, or that is to close, is given this long for any more.
 _LINGER = 0.25
@@ -140,7 +141,7 @@ class Transfer:
         self._next_look = now + self.limits.stream_time
         if stream := self.stream():
             seconds = time.monotonic() - self.head_time
-            left = stream.time_factor * self.limits.stream_time - seconds
+            left = stream.value * self.limits.stream_time - seconds
             if left > 0:
                 self._next_look = now + left
             elif stream.is_live(self.received, seconds):
@@ -206,3 +207,7 @@ class Connection(asyncio.Protocol):
         if self.is_open:
             self.is_open = False
             self.transport.abort()
+
+
+def failure_status(cut_by: Truncation | None) -> Status:
+    return Status.TIMEOUT if cut_by is Truncation.TIME else Status.CONNECTION_LOST

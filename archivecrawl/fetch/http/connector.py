@@ -6,7 +6,6 @@ import socket
 import ssl
 from collections.abc import Awaitable, Callable, Sequence
 from functools import cached_property, partial
-from pathlib import Path
 
 from aiohappyeyeballs import AddrInfoType, start_connection
 
@@ -94,22 +93,14 @@ class Connector:
         try:
             return await connect(verifying_context(verification.ca_file))
         except ssl.SSLError as error:
-            return await self._pinned(connect, verification.ca_file, error)
-
-    async def _pinned(
-        self,
-        connect: Callable[[ssl.SSLContext], Awaitable[Connection]],
-        ca_file: Path | None,
-        error: ssl.SSLError,
-    ) -> Connection:
-        """A server's own certificate in `ca_file` is trusted, whatever its date and its name."""
-        if ca_file:
-            connection = await connect(self.tls)
-            shown = connection.tls and connection.tls.getpeercert(binary_form=True)
-            if shown in certificates_in(ca_file):
-                return connection
-            connection.close()
-        raise Unverified(getattr(error, "verify_message", error.reason))
+            # A server's own certificate in `ca_file` is trusted, whatever its date and its name.
+            if verification.ca_file:
+                connection = await connect(self.tls)
+                shown = connection.tls and connection.tls.getpeercert(binary_form=True)
+                if shown in certificates_in(verification.ca_file):
+                    return connection
+                connection.close()
+            raise Unverified(getattr(error, "verify_message", error.reason)) from error
 
     async def _open(
         self,

@@ -1,10 +1,11 @@
 """The way to a server: its endpoint, and the proxy and local address that lead there."""
 
-from base64 import b64encode
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote_to_bytes, urlsplit
+
+from w3lib.http import basic_auth_header
 
 from archivecrawl.common.urls import authority, hostname
 
@@ -53,7 +54,8 @@ def endpoint_of(url: str) -> Endpoint:
 
 
 def basic(user: bytes, password: bytes) -> bytes:
-    return b"Basic " + b64encode(b"%s:%s" % (user, password))
+    # w3lib encodes text as Latin-1, so any bytes come through unchanged.
+    return basic_auth_header(user.decode("latin-1"), password.decode("latin-1"))
 
 
 @lru_cache(maxsize=256)

@@ -11,13 +11,6 @@ from archivecrawl.items import capture_of
 from archivecrawl.runtime.scrapy_internals import has_receivers
 
 
-def has_signal_receivers(crawler: Crawler) -> bool:
-    """Asking costs a fraction of what sending the signals to nobody would."""
-    return has_receivers(crawler, signals.headers_received) or has_receivers(
-        crawler, signals.bytes_received
-    )
-
-
 class SignalListener:
     def __init__(self, crawler: Crawler, request: Request) -> None:
         self._crawler = crawler
@@ -43,3 +36,10 @@ class SignalListener:
             if isinstance(error := getattr(answer, "value", None), StopDownload):
                 self.stop = error
         return self.stop is None
+
+
+def signal_listener(crawler: Crawler, request: Request) -> SignalListener | None:
+    """None if neither signal has a receiver, as asking costs far less than sending to nobody."""
+    wants_head = has_receivers(crawler, signals.headers_received)
+    is_wanted = wants_head or has_receivers(crawler, signals.bytes_received)
+    return SignalListener(crawler, request) if is_wanted else None

@@ -1,7 +1,7 @@
 """Tells a live stream, which never ends, from a file that is slow to come."""
 
 import re
-from enum import Enum, auto
+from enum import Enum
 
 from archivecrawl.common.http.framing import Framing, Length
 from archivecrawl.common.http.head import Head
@@ -22,16 +22,13 @@ _SIZED_SEGMENT = re.compile(rb"\x1aE\xdf\xa3.{,100}?\x18S\x80g(?!\xff|\x01\xff{7
 
 
 class Stream(Enum):
-    #: Its headers say that it is live.
-    DECLARED = auto()
-    #: It has no length to trust, and nothing shows that it is a file.
-    AUDIO = auto()
-    VIDEO = auto()
+    """A kind of stream. Its value multiplies `fetch.stream_time`: a possible file gets longer."""
 
-    @property
-    def time_factor(self) -> int:
-        """How many times `fetch.stream_time` it is read for. What may be a file gets longer."""
-        return {Stream.DECLARED: 1, Stream.AUDIO: 3, Stream.VIDEO: 6}[self]
+    #: Its headers say that it is live.
+    DECLARED = 1
+    #: It has no length to trust, and nothing shows that it is a file.
+    AUDIO = 3
+    VIDEO = 6
 
     def is_live(self, size: int, seconds: float) -> bool:
         """The verdict once patience has run out. What comes faster than a broadcast is a file."""

@@ -12,16 +12,25 @@ _OP_LEGACY_SERVER_CONNECT = 0x4
 _PEM = re.compile(r"-----BEGIN CERTIFICATE-----[^-]++-----END CERTIFICATE-----")
 
 
+def client_context(*, verify: bool) -> ssl.SSLContext:
+    """A context for HTTP/1.1 that also takes servers without secure renegotiation."""
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    if verify:
+        context.load_default_certs()
+    else:
+        context.check_hostname = False
+        context.verify_mode = ssl.CERT_NONE
+    context.options |= _OP_LEGACY_SERVER_CONNECT
+    context.set_alpn_protocols(["http/1.1"])
+    return context
+
+
 def lenient_context() -> ssl.SSLContext:
     """Takes any certificate and protocol: a neglected site is the one most worth keeping."""
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    context.check_hostname = False
-    context.verify_mode = ssl.CERT_NONE
+    context = client_context(verify=False)
     with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
         context.minimum_version = ssl.TLSVersion.MINIMUM_SUPPORTED
     context.set_ciphers("ALL:!aNULL:@SECLEVEL=0")
-    context.options |= _OP_LEGACY_SERVER_CONNECT
-    context.set_alpn_protocols(["http/1.1"])
     return context
 
 

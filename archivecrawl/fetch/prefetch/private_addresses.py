@@ -3,7 +3,7 @@
 import asyncio
 from contextlib import suppress
 from functools import lru_cache
-from typing import Any, Self
+from typing import Any
 
 from msgspec.structs import replace
 from scrapy import Request
@@ -28,7 +28,8 @@ class PrivateAddressMiddleware(Component):
     """
 
     def __init__(self, crawler: Crawler) -> None:
-        self._context = CrawlContext.of(crawler)
+        context = CrawlContext.of(crawler)
+        self._job, self._control = context.job, context.control
         self._has_alerted = False
 
     async def process_request(self, request: Request) -> None:
@@ -52,7 +53,7 @@ class PrivateAddressMiddleware(Component):
                 )
 
     async def _may_lead_inward(self, entry: Entry) -> bool:
-        job = self._context.job
+        job = self._job
         if entry.from_private:
             return True
         if entry.is_seed or (entry.is_login_step and _is_login_host(entry.url, job)):
@@ -69,22 +70,18 @@ class PrivateAddressMiddleware(Component):
     def _alert(self, capture: Capture, address: str) -> None:
         if not self._has_alerted:
             self._has_alerted = True
-            self._context.control.alert(
+            self._control.alert(
                 f"{capture.url[:200]} was refused: it leads to the private address {address}. If "
                 'that is meant, set fetch.private_addresses = "allow". crawl.log shows any others.'
             )
 
 
-class PrivateLinkExtractor:
+class PrivateLinkExtractor(Component):
     """Keeps a public page's link to a private address from hiding a private page's link to it."""
 
-    def __init__(self, job: Job) -> None:
-        self._job = job
+    def __init__(self, crawler: Crawler) -> None:
+        self._job = job_of(crawler)
         self._is_refused = lru_cache(maxsize=4096)(self._would_be_refused)
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(job_of(crawler))
 
     def extract(self, document: Any) -> None:
         capture: Capture = document.capture

@@ -17,11 +17,16 @@ from msgspec.structs import replace
 from scrapy import Request
 from scrapy.http import Response
 
-from archivecrawl.common.http.exchange import Truncation
 from archivecrawl.common.status import REDIRECTS
 from archivecrawl.common.urls import origin, resolve_header
-from archivecrawl.fetch.prefetch.robots_rules import RobotsRules, RulesCache
-from archivecrawl.fetch.prefetch.robots_text import MAX_SIZE, is_robots_txt, robots_text
+from archivecrawl.fetch.http.connection import failure_status
+from archivecrawl.fetch.prefetch.robots_rules import (
+    MAX_SIZE,
+    RobotsRules,
+    RulesCache,
+    is_robots_txt,
+    robots_text,
+)
 from archivecrawl.items import AttemptAborted, Capture, Status, capture_of
 
 _PURPOSE = "robots"
@@ -84,10 +89,8 @@ class RobotsMiddleware:
             _set_crawl_delay(capture, await self._rules(note, capture))
 
     async def _rules(self, note: _Note, capture: Capture) -> RobotsRules:
-        stored, agent = (
-            note.get("packed") or note.get("text", ""),
-            capture.config.operator.robots_name,
-        )
+        stored = note.get("packed") or note.get("text", "")
+        agent = capture.config.operator.robots_name
         # The text itself, as a key, would stay in memory after its host has gone.
         key = (hash(stored), len(stored), agent)
         if not (rules := self._cache.get(key)):
@@ -158,8 +161,7 @@ def _unless_cut_short(capture: Capture, status: int) -> int:
         return status
     if len(exchange.content(MAX_SIZE + 1)) > MAX_SIZE:
         return status
-    timed_out = exchange.truncated is Truncation.TIME
-    capture.status = Status.TIMEOUT if timed_out else Status.CONNECTION_LOST
+    capture.status = failure_status(exchange.truncated)
     return capture.status
 
 
