@@ -1,8 +1,7 @@
 """Notes which of a page's links to a logged-in site the page itself presents as actions."""
 
 import re
-from collections.abc import Iterator, Mapping
-from typing import Self
+from collections.abc import Mapping
 from urllib.parse import unquote
 
 from msgspec.structs import replace
@@ -14,7 +13,7 @@ from archivecrawl.extract.document import Document
 from archivecrawl.extract.html.tokens import ATTRIBUTES, parse_tag
 from archivecrawl.extract.sniff import Format
 from archivecrawl.items import MARKED, WITH_TOKEN, Hop, Link
-from archivecrawl.runtime.secrets.sites import SecretSites
+from archivecrawl.runtime.component import Component
 from archivecrawl.runtime.secrets.tracker import Secrets
 
 _TAG = re.compile(rf"<((?:a|area|input|meta)(?=[\s/]){ATTRIBUTES})", re.IGNORECASE | re.ASCII)
@@ -32,15 +31,11 @@ _FORM_TARGETS = ("/@action", "/@formaction")
 _SHORTEST_TOKEN = 8
 
 
-class ActionExtractor:
+class ActionExtractor(Component):
     """It runs after the others, and changes the contexts of their links. The fetch stage judges."""
 
-    def __init__(self, sites: SecretSites) -> None:
-        self._sites = sites
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(Secrets.of(crawler).sites)
+    def __init__(self, crawler: Crawler) -> None:
+        self._sites = Secrets.of(crawler).sites
 
     def extract(self, document: Document) -> None:
         links = document.capture.links
@@ -60,7 +55,8 @@ class _Page:
         #: By URL: whether every anchor that leads there is marked as an action.
         self._anchors: dict[str, bool] = {}
         self._tokens: set[str] = set()
-        for name, attributes in _tags(document.text):
+        for found in _TAG.finditer(document.text):
+            name, attributes = parse_tag(found[1])
             if name in ("a", "area"):
                 url = resolve(attributes.get("href", ""), document.base) or ""
                 is_marked = _is_marked(attributes, url)
@@ -81,10 +77,6 @@ class _Page:
         if link.url in self._anchors:
             return replace(link, context="a/@href")
         return replace(link, is_provisional=True)
-
-
-def _tags(text: str) -> Iterator[tuple[str, dict[str, str]]]:
-    return (parse_tag(found[1]) for found in _TAG.finditer(text))
 
 
 def _is_marked(attributes: Mapping[str, str], url: str) -> bool:

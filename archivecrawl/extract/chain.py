@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import math
 from collections.abc import Callable
 from contextlib import nullcontext
 from typing import Generic, Self, TypeVar
@@ -30,7 +29,6 @@ class Batches(Generic[_T]):
         self._work = work
         self._waiting: dict[asyncio.Future[None], _T] = {}
         self._bytes = 0
-        self._due = math.inf
         self._timer: asyncio.TimerHandle | None = None
 
     def join(self, member: _T, size: int, max_wait: float) -> asyncio.Future[None]:
@@ -40,9 +38,9 @@ class Batches(Generic[_T]):
         self._bytes += size
         if not max_wait or self._bytes > _MOST_BYTES:
             self._flush()
-        elif (due := loop.time() + max_wait) < self._due:
+        elif not self._timer or loop.time() + max_wait < self._timer.when():
             self._cancel_timer()
-            self._due, self._timer = due, loop.call_later(max_wait, self._flush)
+            self._timer = loop.call_later(max_wait, self._flush)
         return done
 
     def _flush(self) -> None:
@@ -58,7 +56,7 @@ class Batches(Generic[_T]):
     def _cancel_timer(self) -> None:
         if self._timer:
             self._timer.cancel()
-        self._due, self._timer = math.inf, None
+        self._timer = None
 
 
 #: These can take long however small they are, so they are read as large documents are.
@@ -88,7 +86,7 @@ class ExtractorChain:
             return
         size = document.size_up_to(LARGE) + len(document.exchange.head)
         if size > LARGE or document.format in _SLOW:
-            self._readers.start_large(document)
+            self._readers.submit(Reading(document, LARGE + 1))
         else:
             max_wait = 0 if is_last else _batch_seconds(capture)
             batch = self._batches.join(Reading(document, size), size, max_wait)

@@ -128,11 +128,10 @@ class Document:
         """The name of the encoding that a browser would read it in."""
         rule = _CSS_CHARSET.match(self.content)
         label = self.exchange.charset or (rule[1].decode() if rule else None)
-        # Up to a space, so as not to end in half a character.
-        end = self.content.rfind(b" ", 0, _ENCODING_SAMPLE) + 1
         sample = self.content
         if len(sample) > _ENCODING_SAMPLE:
-            sample = sample[: end or _ENCODING_SAMPLE]
+            # Up to a space, so as not to end in half a character.
+            sample = sample[: sample.rfind(b" ", 0, _ENCODING_SAMPLE) + 1 or _ENCODING_SAMPLE]
         return detect_encoding(sample, label, url=self.url)
 
     @lazy
@@ -194,9 +193,8 @@ class Document:
 
     @lazy
     def _query_encoding(self) -> str:
-        if self.format not in (Format.HTML, Format.CSS):
-            return "utf-8"
-        if self.encoding.startswith(("UTF-", "replacement")):
+        uses_own = self.format in (Format.HTML, Format.CSS)
+        if not uses_own or self.encoding.startswith(("UTF-", "replacement")):
             return "utf-8"
         return codec_name(self.encoding) or "utf-8"
 

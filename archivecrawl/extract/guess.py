@@ -44,11 +44,9 @@ def is_mere_word(text: str) -> bool:
 
 def is_likely_url(text: str, *, expected: bool = False) -> bool:
     """`expected` says that it stands where a URL would, so that it needs no telling extension."""
-    if is_mere_word(text):
+    if is_mere_word(text) or not 1 < len(text) <= MAX_GUESS_LENGTH:
         return False
     path = text.partition("#")[0].partition("?")[0]
-    if not 1 < len(text) <= MAX_GUESS_LENGTH:
-        return False
     if _NOT_A_URL.search(text):
         return bool(_NEXT_CHUNK.fullmatch(text))
     if absolute := _ABSOLUTE.fullmatch(path):

@@ -56,13 +56,10 @@ class Readers:
             while rest and (room := room - rest[-1].size) >= 0:
                 group.append(rest.pop().document)
             self._read(group)
-        futures = [self._submit(reading) for reading in reversed(rest)]
+        futures = [self.submit(reading) for reading in reversed(rest)]
         if futures and was_idle:
             # Waiting keeps the batch together, and is cheaper than taking turns with the thread.
             wait(futures, time_left())
-
-    def start_large(self, document: Document) -> None:
-        self._submit(Reading(document, LARGE + 1))
 
     async def finished(self, document: Document) -> None:
         """Raises Refusal if the crawl stops first."""
@@ -79,7 +76,7 @@ class Readers:
             if not self._unfinished:
                 sys.setswitchinterval(self._usual_interval)
 
-    def _submit(self, reading: Reading) -> Future[None]:
+    def submit(self, reading: Reading) -> Future[None]:
         thread = self._threads[bisect_left(_CLASSES, reading.size)]
         future = self._unfinished[reading.document] = thread.submit(reading.document)
         return future

@@ -26,6 +26,7 @@ from archivecrawl.scope import seed_redirects
 from archivecrawl.scope.address_lookup import AddressLookup
 from archivecrawl.scope.policy import NEEDS_ADDRESS
 from archivecrawl.scope.requests import scope_of
+from archivecrawl.scope.seed_redirects import PERMANENT_REDIRECTS
 from archivecrawl.scope.traps import SAME_PAGE, TRAP, SamePages, SessionLinks
 
 #: Enough to know a URL by, however long a page makes it.
@@ -35,7 +36,7 @@ _SHOWN_LENGTH = 200
 
 class ScopeLog:
     def __init__(self, context: CrawlContext) -> None:
-        self._context = context
+        self._alert = context.control.alert
         self._log = context.store.open_log("scope")
         self._logged = RecentSet()
         self._trapped_hosts = RecentSet()
@@ -50,7 +51,7 @@ class ScopeLog:
             f"{words or '-'}"
         )
         if rule.startswith(TRAP) and self._trapped_hosts.add(host := authority(url)):
-            self._context.control.alert(
+            self._alert(
                 f"{host} has a trap ({rule.removeprefix(TRAP)}), which was cut off at "
                 f"{column(url)[:_SHOWN_LENGTH]}. scope.log lists what was left out."
             )
@@ -68,6 +69,7 @@ _TEMPORARY = " temporary"
 class LinkScopeMiddleware(Component):
     def __init__(self, crawler: Crawler) -> None:
         self._context = CrawlContext.of(crawler)
+        self._alert = self._context.control.alert
         self._scope = scope_of(crawler)
         self._address_lookup = AddressLookup(self._scope)
         self._log = ScopeLog(self._context)
@@ -165,10 +167,10 @@ class LinkScopeMiddleware(Component):
         self._move_along(seed, url, is_temporary=is_temporary)
         if is_temporary and seed_redirects.is_above(seed, url, prefixes):
             if self._is_diversion(seed, url):
-                self._context.control.alert(seed_redirects.diverted_notice(seed, url))
+                self._alert(seed_redirects.diverted_notice(seed, url))
         elif 200 <= capture.status < 300 and not seed_redirects.is_same_site(seed, url):
             self._widen(seed_redirects.landed_elsewhere(seed, url, prefixes))
-            self._context.control.alert(seed_redirects.elsewhere_notice(seed, url))
+            self._alert(seed_redirects.elsewhere_notice(seed, url))
 
     def _move_along(self, seed: str, url: str, *, is_temporary: bool) -> None:
         prefixes = self._scope.prefixes
@@ -180,7 +182,7 @@ class LinkScopeMiddleware(Component):
             lines = seed_redirects.moved_along(seed, url, prefixes)
             self._widen(lines)
             if lines:
-                self._context.control.alert(seed_redirects.moved_notice(seed, url))
+                self._alert(seed_redirects.moved_notice(seed, url))
 
     def _mark_temporary(self, capture: Capture) -> None:
         """Marks a seed's temporary redirect for the next hop, and a diversion for the reports."""
@@ -217,9 +219,7 @@ class LinkScopeMiddleware(Component):
     def _opened(self) -> None:
         if problems := self._scope.problems:
             shown = "\n".join(problems[:_PROBLEMS_SHOWN])
-            self._context.control.alert(
-                f"Lines left out of the prefix files: {len(problems)}\n{shown}"
-            )
+            self._alert(f"Lines left out of the prefix files: {len(problems)}\n{shown}")
 
     def _amended(self, amendment: Amendment) -> None:
         if isinstance(amendment, Add):
@@ -234,7 +234,5 @@ def _is_temporary(capture: Capture, redirect: Link) -> bool:
     """Whether this redirect of a seed's, or one before it, says nothing of where the site lives."""
     if capture.entry.context.endswith(_TEMPORARY):
         return True
-    is_permanent = (
-        capture.status in seed_redirects.PERMANENT_REDIRECTS and redirect.context == "Location:"
-    )
+    is_permanent = capture.status in PERMANENT_REDIRECTS and redirect.context == "Location:"
     return not (is_permanent or seed_redirects.is_respelling(capture.url, redirect.url))

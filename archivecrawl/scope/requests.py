@@ -35,25 +35,21 @@ logger = logging.getLogger(__name__)
 
 def scope_of(crawler: Crawler) -> Scope:
     """The crawl's one scope, which follows its amendments."""
-    return shared(crawler, _amended_scope)
-
-
-def _amended_scope(crawler: Crawler) -> Scope:
-    scope = _build(crawler)
-    crawler.signals.connect(scope.amend, signals.amended)
-    return scope
+    return shared(crawler, _build)
 
 
 def _build(crawler: Crawler) -> Scope:
     job = job_of(crawler)
     if crawl_mode(crawler) is CrawlMode.ARCHIVE_SPIDER:
-        return build_scope(job, CrawlContext.of(crawler).worker.run.seeds())
-    # In another project there may be no run, and then the job is not ours to lock.
-    scope = build_scope(job, job.seeds(logger.warning))
-    domains = filter(None, getattr(crawler.spider, "allowed_domains", None) or ())
-    scope.prefixes.add(f"+{prefix}" for domain in domains for prefix in site_prefixes(domain))
-    for problem in scope.problems:
-        logger.warning("%s", problem)
+        scope = build_scope(job, CrawlContext.of(crawler).worker.run.seeds())
+    else:
+        # In another project there may be no run, and then the job is not ours to lock.
+        scope = build_scope(job, job.seeds(logger.warning))
+        domains = filter(None, getattr(crawler.spider, "allowed_domains", None) or ())
+        scope.prefixes.add(f"+{prefix}" for domain in domains for prefix in site_prefixes(domain))
+        for problem in scope.problems:
+            logger.warning("%s", problem)
+    crawler.signals.connect(scope.amend, signals.amended)
     return scope
 
 

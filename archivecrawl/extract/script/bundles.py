@@ -43,16 +43,13 @@ def chunk_names(script: str) -> Iterator[str]:
     if "Loading chunk " not in script:
         return
     for expression in _SUM.finditer(script):
-        terms = [term["text"] or _table(term) for term in _terms(expression[1])]
+        found = _TERM.finditer(expression[1])
+        terms = [term["text"] or _table(term) for term in found if term["text"] != ""]
         tables = [term for term in terms if isinstance(term, dict)]
         for number in {number: None for table in tables for number in table}:
             name = "".join(t if isinstance(t, str) else t.get(number, number) for t in terms)
             if _NO_FILE not in name:
                 yield name
-
-
-def _terms(expression: str) -> Iterator[re.Match[str]]:
-    return (term for term in _TERM.finditer(expression) if term["text"] != "")
 
 
 def _table(term: re.Match[str]) -> dict[str, str]:

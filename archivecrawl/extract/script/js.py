@@ -56,9 +56,8 @@ class JsExtractor:
             return
         page = document.capture.page = document.capture.entry.loaded_by or document.url
         for reference, hop, context in js_references(document.text):
-            document.add(
-                reference, hop, context, base=_base(reference, context, document.url, page)
-            )
+            base = _base(reference, context, document.url, page)
+            document.add(reference, hop, context, base=base)
 
 
 def _base(reference: str, context: str, script: str, page: str) -> str:
