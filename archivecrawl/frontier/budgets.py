@@ -118,26 +118,26 @@ class Budgets:
 
 class RunLimits:
     def __init__(self, context: CrawlContext) -> None:
-        self._context = context
-        saved = context.store.get_state("spent") or b"[0,0]"
+        self._job, self._store = context.job, context.store
+        saved = self._store.get_state("spent") or b"[0,0]"
         self._spent = self._saved = msgspec.json.decode(saved, type=tuple[int, int])
-        context.store.checkpoints.register(Phase.STATS, before=self._save)
+        self._store.checkpoints.register(Phase.STATS, before=self._save)
 
     def charge(self, capture: Capture) -> None:
         urls, size = cost(capture)
         self._spent = (self._spent[0] + urls, self._spent[1] + size)
 
     def allow_another(self, in_flight: int) -> bool:
-        limits = self._context.job.config.limits
+        limits = self._job.config.limits
         return allowance(self._spent, in_flight, limits.urls, limits.bytes) is Allowance.GRANTED
 
     def reached(self) -> str:
         """The key of the limit that has been reached, if one has."""
         if self.allow_another(0):
             return ""
-        return "urls" if 0 < self._context.job.config.limits.urls <= self._spent[0] else "bytes"
+        return "urls" if 0 < self._job.config.limits.urls <= self._spent[0] else "bytes"
 
     def _save(self) -> None:
         if self._spent != self._saved:
             self._saved = self._spent
-            self._context.store.put_state("spent", msgspec.json.encode(self._spent))
+            self._store.put_state("spent", msgspec.json.encode(self._spent))

@@ -34,13 +34,12 @@ def build_frontier(crawler: Crawler) -> Frontier:
 
 
 def _store(context: CrawlContext, crawler: Crawler) -> Store:
-    if context.worker.redis is None:
-        return SqliteStore(
-            frontier_file(context.worker.run), context.worker.name, context.worker.peer_names
-        )
+    worker = context.worker
+    if worker.redis is None:
+        return SqliteStore(frontier_file(worker.run), worker.name, worker.peer_names)
     from archivecrawl.frontier.stores.redis.worker_store import WorkerStore
 
-    return WorkerStore(context, context.worker.redis, crawler.settings)
+    return WorkerStore(context, worker.redis, crawler.settings)
 
 
 def check(job: Job) -> None:

@@ -110,19 +110,19 @@ class _Names:
 
     def __init__(self, capture: Capture, *, is_secret: bool) -> None:
         self.is_secret_site = is_secret
-        self._context = {
+        self._headers = {
             name.lower().encode() for name in secret_headers(capture.config.fetch.headers)
         }
-        self._context.add(b"proxy-authorization")
+        self._headers.add(b"proxy-authorization")
         if userinfo(capture.url):
-            self._context.add(b"authorization")
+            self._headers.add(b"authorization")
         # A link has a context. A key in it is one that its page shows to everybody.
         is_spiders = capture.sends_secret and not capture.entry.context
         passwords = passwords_in_query(capture.url) if is_spiders else []
         self._parameters = [quote_plus(name).encode() for name, _ in passwords]
 
     def __contains__(self, name: bytes) -> bool:
-        return name in self._context or (self.is_secret_site and is_secret_header(name))
+        return name in self._headers or (self.is_secret_site and is_secret_header(name))
 
     def mask_parameters(self, data: bytes) -> bytes:
         for name in self._parameters:

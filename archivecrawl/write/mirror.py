@@ -32,9 +32,8 @@ class MirrorWriter:
 
     @classmethod
     def from_crawler(cls, crawler: Crawler, directory: str = "mirror") -> Self:
-        return cls(
-            CrawlContext.of(crawler).job.folder.path / Path(directory).expanduser(), Masker(crawler)
-        )
+        job_folder = CrawlContext.of(crawler).job.folder.path
+        return cls(job_folder / Path(directory).expanduser(), Masker(crawler))
 
     async def process_item(self, item: Any) -> Any:
         if isinstance(item, Capture) and (exchange := _whole_file(item)):

@@ -11,7 +11,8 @@ from archivecrawl.items import Capture
 from archivecrawl.runtime.component import Component
 from archivecrawl.runtime.context import CrawlContext
 from archivecrawl.runtime.scrapy_internals import is_shutting_down
-from archivecrawl.write.dedup import Deduplicator, Original
+from archivecrawl.write.dedup.deduplicator import Deduplicator
+from archivecrawl.write.dedup.original import Original
 from archivecrawl.write.masking import Masked, Masker
 from archivecrawl.write.warc.batch import PendingCapture
 from archivecrawl.write.warc.file_manager import WarcFileManager
@@ -26,14 +27,14 @@ _HUGE = 100_000_000
 class WarcPipeline(Component):
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
-        self._context = CrawlContext.of(crawler)
+        context = CrawlContext.of(crawler)
+        self._run, self._store = context.worker.run, context.store
+        self._alert = context.control.alert
         self._warcs = WarcFileManager(crawler)
         self._dedup = Deduplicator.of(crawler)
         self._masker = Masker(crawler)
-        self._ordinary, self._huge = (
-            RotatingWarcWriter(crawler, self._warcs),
-            RotatingWarcWriter(crawler, self._warcs),
-        )
+        self._ordinary = RotatingWarcWriter(crawler, self._warcs)
+        self._huge = RotatingWarcWriter(crawler, self._warcs)
         self._pending: dict[Capture, PendingCapture] = {}
 
     async def open_spider(self) -> None:
@@ -43,16 +44,12 @@ class WarcPipeline(Component):
     async def close_spider(self) -> None:
         await self._ordinary.close()
         await self._huge.close()
-        await self._context.store.checkpoints.commit()
+        await self._store.checkpoints.commit()
         self._dedup.close()
         try:
-            await asyncio.to_thread(
-                mark_superseded, self._context.job.folder, self._context.worker.run.id
-            )
+            await asyncio.to_thread(mark_superseded, self._run.folder, self._run.id)
         except (OSError, sqlite3.OperationalError) as error:
-            self._context.control.alert(
-                f"The indexes still list attempts that a retry replaced: {error}"
-            )
+            self._alert(f"The indexes still list attempts that a retry replaced: {error}")
 
     async def process_item(self, item: Any) -> Any:
         if isinstance(item, Capture) and (exchange := item.exchange) and not item.processed:
@@ -63,7 +60,7 @@ class WarcPipeline(Component):
                 if not item.processed:
                     await self._write(item, masked, others)
             except Exception:
-                self._context.store.tallies.unwritten += 1
+                self._store.tallies.unwritten += 1
                 raise
         return item
 

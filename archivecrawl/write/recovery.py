@@ -76,7 +76,7 @@ async def recover_worker(
 ) -> list[Closed]:
     """Closes the files of one absent worker, whose lock or whose job's the caller holds."""
     ledger.cut_back_logs()
-    finalizer = WarcFinalizer(folder, ledger, Indexes(ledger, folder), ledger.worker)
+    finalizer = WarcFinalizer(folder, ledger, ledger.worker)
     return await finalizer.finalize_leftovers(accept_losses=accept_losses)
 
 
@@ -97,8 +97,8 @@ async def _without_ledger(folder: JobFolder, recovery: Recovery) -> None:
         TemporaryDirectory(dir=folder.state) as scratch,
         closing(Ledger(Path(scratch, "ledger.db"), folder.path)) as ledger,
     ):
-        indexes = Indexes(ledger, folder)
-        finalizer = WarcFinalizer(folder, ledger, indexes, MAIN)
+        finalizer = WarcFinalizer(folder, ledger, MAIN)
+        indexes = finalizer.indexes
         for path in sorted(folder.warcs.glob(f"*.warc.gz{OPEN}")):
             try:
                 closed = await _salvage(folder, path, indexes, recovery)

@@ -9,6 +9,7 @@ first. Each step is a heap operation, so no host's waiting costs another anythin
 
 from collections import deque
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from heapq import heappop, heappush
 from itertools import count
 
@@ -22,18 +23,16 @@ ADDRESS = "address:"
 _FETCHES_PER_LEASE = 100
 
 
+@dataclass(slots=True, eq=False)
 class Server:
-    __slots__ = ("connections", "due", "in_flight", "is_ours", "is_scheduled", "line", "served")
-
-    def __init__(self, *, is_ours: bool) -> None:
-        #: A host comes with its lease, but an address has to be claimed.
-        self.is_ours = is_ours
-        self.served = 0
-        self.line: deque[HostQueue] = deque()
-        self.due = 0.0
-        self.connections = 1
-        self.in_flight = 0
-        self.is_scheduled = False
+    #: A host comes with its lease, but an address has to be claimed.
+    is_ours: bool
+    served: int = 0
+    line: deque[HostQueue] = field(default_factory=deque)
+    due: float = 0
+    connections: int = 1
+    in_flight: int = 0
+    is_scheduled: bool = False
 
 
 class ReadyQueues:

@@ -57,8 +57,8 @@ class _Wait(NamedTuple):
 
 class SavedDelays:
     def __init__(self, context: CrawlContext) -> None:
-        self._context = context
-        context.store.ledger.database.define(_SCHEMA)
+        self._ledger, self._alert = context.store.ledger, context.control.alert
+        self._ledger.database.define(_SCHEMA)
         self._earlier: dict[str, list[_Wait]] = {}
         #: The long waits, by host: when each ends, and its cause.
         self._long: dict[str, tuple[float, str]] = {}
@@ -74,11 +74,11 @@ class SavedDelays:
         if not (capture.crawl_delay or retry_after):
             return
         host, wait = capture.entry.host, _Wait(capture.ended, capture.crawl_delay, retry_after)
-        self._context.store.ledger.stage(_ADD, (host, *wait))
+        self._ledger.stage(_ADD, (host, *wait))
         self._show(host, wait, capture.config.politeness)
         seconds = max(wait.crawl_delay, retry_after)
         if seconds >= _NOTICEABLE and self._alerted.add(f"{host} {wait.cause}"):
-            self._context.control.alert(_announcement(capture, wait))
+            self._alert(_announcement(capture, wait))
 
     def describe(self) -> str:
         """The long waits that are not over, for the crawl's status."""
@@ -107,7 +107,7 @@ class SavedDelays:
             return 0
         until = max(wait.until(rules) for wait in self._earlier[host])
         if (left := until - time.time()) > _NOTICEABLE and self._alerted.add(host):
-            self._context.control.alert(
+            self._alert(
                 f"{host} asked an earlier crawl to wait, and {duration(left)} of that is left. "
                 "politeness.max_retry_after and max_crawl_delay set the longest waits."
             )

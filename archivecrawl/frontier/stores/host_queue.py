@@ -1,5 +1,6 @@
 """The part of a host's queue that its worker has in memory."""
 
+from dataclasses import dataclass, field
 from typing import Any
 
 from archivecrawl.frontier.stores.protocol import NEVER, HostState, Refill
@@ -9,50 +10,32 @@ FIRST_BATCH = 8
 _LARGEST_BATCH = 512
 
 
+@dataclass(slots=True, eq=False)
 class HostQueue:
-    __slots__ = (
-        "_batch",
-        "_entries",
-        "_more",
-        "awaits_redirect",
-        "host",
-        "host_data",
-        "in_flight",
-        "is_leaving",
-        "is_lost",
-        "is_scheduled",
-        "prerequisite_count",
-        "prerequisites",
-        "probe",
-        "served",
-        "unacknowledged",
-    )
-
-    def __init__(self, host: HostState, host_data: dict[str, Any]) -> None:
-        self.host = host
-        self.host_data = host_data
-        #: A stack, as one prerequisite may need another. Never stored: after a crash the URL that
-        #: needed it just asks again.
-        self.prerequisites: list[Entry] = []
-        #: The prerequisite that is to show whether the host still serves us.
-        self.probe: Entry | None = None
-        #: Prerequisites required since a URL was last finished.
-        self.prerequisite_count = 0
-        self.in_flight = 0
-        #: The keys that were handed out, and that the store still believes to be at the front.
-        self.unacknowledged: set[str] = set()
-        #: URLs handed out since this worker leased the host.
-        self.served = 0
-        #: Nothing is handed out until the store has put a redirect's target at the front.
-        self.awaits_redirect = False
-        #: Whether it is on the workbench.
-        self.is_scheduled = False
-        #: It is to be given back; or has been taken back already.
-        self.is_leaving = False
-        self.is_lost = False
-        self._entries: list[Entry] = []  # the next one last
-        self._batch = FIRST_BATCH
-        self._more = False
+    host: HostState
+    host_data: dict[str, Any]
+    #: A stack, as one prerequisite may need another. Never stored: after a crash the URL that
+    #: needed it just asks again.
+    prerequisites: list[Entry] = field(default_factory=list)
+    #: The prerequisite that is to show whether the host still serves us.
+    probe: Entry | None = None
+    #: Prerequisites required since a URL was last finished.
+    prerequisite_count: int = 0
+    in_flight: int = 0
+    #: The keys that were handed out, and that the store still believes to be at the front.
+    unacknowledged: set[str] = field(default_factory=set)
+    #: URLs handed out since this worker leased the host.
+    served: int = 0
+    #: Nothing is handed out until the store has put a redirect's target at the front.
+    awaits_redirect: bool = False
+    #: Whether it is on the workbench.
+    is_scheduled: bool = False
+    #: It is to be given back; or has been taken back already.
+    is_leaving: bool = False
+    is_lost: bool = False
+    _entries: list[Entry] = field(default_factory=list)  # the next one last
+    _batch: int = FIRST_BATCH
+    _more: bool = False
 
     def head(self) -> Entry | None:
         """The entry to hand out next, if one can be once politeness allows."""

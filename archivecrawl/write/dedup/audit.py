@@ -41,7 +41,9 @@ class Audit:
 
     def __init__(self, crawler: Crawler, index: DigestIndex) -> None:
         self._crawler = crawler
-        self._context = CrawlContext.of(crawler)
+        context = CrawlContext.of(crawler)
+        self._store, self._alert = context.store, context.control.alert
+        self._run_id = context.worker.run.id
         self._index = index
         # By host and kind: the checks that were answered, and the URLs that were asked for.
         self._checked: Counter[tuple[str, str]] = Counter()
@@ -51,7 +53,7 @@ class Audit:
         #: This worker's own verdicts, which the ledger has only after the next commit.
         self._distrusted: set[tuple[str, str]] = set()
         # That order comes back to each URL by itself, and would do so twice for a second entry.
-        self._comes_back = self._context.job.config.frontier.order.lower() == "revisit"
+        self._comes_back = context.job.config.frontier.order.lower() == "revisit"
 
     def distrusts(self, host: str, kind: str) -> bool:
         return (host, kind) in self._distrusted or self._index.distrusts(host, kind)
@@ -77,22 +79,22 @@ class Audit:
         if (entry.host, kind) in self._distrusted:
             self._fetch_again([entry])
         else:
-            row = (entry.host, kind, entry.url, self._context.worker.run.id, entry)
-            self._context.store.ledger.stage(ADD_UNCHANGED, row)
+            row = (entry.host, kind, entry.url, self._run_id, entry)
+            self._store.ledger.stage(ADD_UNCHANGED, row)
 
     async def distrust(self, host: str, kinds: Iterable[str], evidence: str) -> None:
         if not (new := [kind for kind in kinds if (host, kind) not in self._distrusted]):
             return
-        self._context.control.alert(
+        self._alert(
             f"{host} answers 304 for what may have changed: {evidence}. Its {' and '.join(new)} "
             "are fetched whole from now on, as are those that it called unchanged in this run."
         )
         for kind in new:
             self._distrusted.add((host, kind))
-            self._context.store.ledger.stage(ADD_DISTRUSTED, (host, kind))
-        await self._context.store.checkpoints.commit()
+            self._store.ledger.stage(ADD_DISTRUSTED, (host, kind))
+        await self._store.checkpoints.commit()
         for kind in new:
-            for entries in self._index.unchanged(host, kind, self._context.worker.run.id):
+            for entries in self._index.unchanged(host, kind, self._run_id):
                 self._fetch_again(entries)
                 await asyncio.sleep(0)
 

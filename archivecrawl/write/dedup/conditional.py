@@ -86,9 +86,7 @@ class ConditionalMiddleware(Component):
         capture = capture_of(request)
         if capture and (checked := self._checks.pop(capture, None)):
             await self._conclude_check(capture, checked)
-        if capture is None or response.status != 304:
-            return response
-        if not (earlier := self._asked.get(capture)):
+        if capture is None or response.status != 304 or not (earlier := self._asked.get(capture)):
             return response
         if _contradicts(response.headers, earlier.head):
             self._doubted.add(capture.url)

@@ -32,7 +32,6 @@ from archivecrawl.write.dedup.original import (
     NOT_MODIFIED,
     Original,
     Revisit,
-    SharedOriginals,
     can_be_revisit,
     encoding_of,
     is_get,
@@ -50,30 +49,27 @@ _SHA256 = "sha256:"
 class Deduplicator(Shared):
     def __init__(self, crawler: Crawler) -> None:
         context = CrawlContext.of(crawler)
-        self._shared: SharedOriginals | None = (
-            RedisOriginals(context.worker.redis) if context.worker.redis else None
-        )
+        self._shared = RedisOriginals(context.worker.redis) if context.worker.redis else None
         #: For each 304 on its way to the writer: what it confirmed.
         self.confirmed: WeakKeyDictionary[Capture, Original] = WeakKeyDictionary()
-        self._context = context
+        self._job, self._store, self._alert = context.job, context.store, context.control.alert
         self._is_open = False
-        context.store.ledger.database.define(SCHEMA)
+        self._store.ledger.database.define(SCHEMA)
         #: The job's own.
-        self.index = DigestIndex(context.job.folder)
+        self.index = DigestIndex(self._job.folder)
         self._other_jobs: list[DigestIndex] = []
-        self._imports = Imports(context.job.folder, context.control.alert)
+        self._imports = Imports(self._job.folder, self._alert)
         # By digest: the originals since the last cut, and those of the commit under way.
         self._fresh: dict[str, list[Original]] = {}
         self._committing: dict[str, list[Original]] = {}
-        self.verifier = OriginalVerifier(self.index.warcs, context.control.alert)
+        self.verifier = OriginalVerifier(self.index.warcs, self._alert)
 
     async def open(self, is_wanted: Callable[[], bool]) -> None:
-        job = self._context.job
-        if job.config.dedup.enabled:
-            self._other_jobs, files = find_sources(job.folder, job.config.dedup.sources)
+        if (config := self._job.config.dedup).enabled:
+            self._other_jobs, files = find_sources(self._job.folder, config.sources)
             await self._imports.load(files, is_wanted)
         self._is_open = True
-        self._context.store.checkpoints.register(
+        self._store.checkpoints.register(
             Phase.DEDUP, before=self._begin_commit, after=self._committed
         )
 
@@ -131,10 +127,10 @@ class Deduplicator(Shared):
         if revisit:
             capture.duplicate = revisit.profile
             capture.annotations.append(_ANNOTATIONS[revisit.profile])
-            self._context.store.tallies.duplicates += 1
-            self._context.store.tallies.bytes_saved += _size_of(capture, exchange)
+            self._store.tallies.duplicates += 1
+            self._store.tallies.bytes_saved += _size_of(capture, exchange)
         elif capture.digest.startswith(_SHA256):
-            self._context.control.alert(
+            self._alert(
                 f"{capture.url} has the same SHA-1 as a different payload in the archive. "
                 "Both are stored, this one with a SHA-256 as its payload digest."
             )
@@ -144,7 +140,7 @@ class Deduplicator(Shared):
         has_validator = b"etag" in exchange.headers or b"last-modified" in exchange.headers
         if has_validator and exchange.status == 200 and original.offset is not None:
             last = LastCapture(date, place.filename, place.offset, original.file, original.offset)
-            self._context.store.ledger.stage(ADD_VISITS, (capture.url, last))
+            self._store.ledger.stage(ADD_VISITS, (capture.url, last))
 
     def last_capture(self, url: str) -> LastCapture | None:
         """Its files are named as an original's is."""
@@ -219,7 +215,7 @@ class Deduplicator(Shared):
             "" if capture.digest == exchange.payload.digest else capture.digest,
         )
         self._fresh.setdefault(original.digest, []).append(original)
-        self._context.store.ledger.stage(ADD_ORIGINALS, (key_of(original.digest), original))
+        self._store.ledger.stage(ADD_ORIGINALS, (key_of(original.digest), original))
         return original
 
     def _begin_commit(self) -> None:

@@ -1,8 +1,7 @@
 """What can be an original, and what it can be the original of."""
 
 import re
-from collections.abc import Sequence
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -64,16 +63,6 @@ class Revisit(NamedTuple):
     original: Original
     #: The original is not among this job's WARCs.
     is_outside: bool = False
-
-
-class SharedOriginals(Protocol):
-    """Originals that are shared with workers on other machines. Losing one costs only a copy."""
-
-    async def find(self, digest: str) -> Sequence[Original]:
-        """Those with this payload digest. One for each status, framing and encoding is enough."""
-
-    async def add(self, originals: Sequence[Original]) -> None:
-        """Takes this worker's new originals, once their records are durable."""
 
 
 def can_be_revisit(exchange: Exchange) -> bool:

@@ -14,8 +14,8 @@ from archivecrawl.common.http.exchange import RecordLocation
 from archivecrawl.items import Capture
 from archivecrawl.job.state.logs import log_time
 from archivecrawl.runtime.context import CrawlContext
-from archivecrawl.write.dedup import Deduplicator, Original
-from archivecrawl.write.dedup.original import Revisit
+from archivecrawl.write.dedup.deduplicator import Deduplicator
+from archivecrawl.write.dedup.original import Original, Revisit
 from archivecrawl.write.masking import Masked, stored_url
 from archivecrawl.write.warc.compression import Compressor, gzip_fields
 from archivecrawl.write.warc.file import WarcFile
@@ -62,6 +62,7 @@ class PendingCapture:
         return index_line(url, self.date, digest, self.exchange, place, revisit=bool(self.revisit))
 
     def stream(self, warc: WarcFile, lead: bytes, level: int) -> RecordLocation:
+        """Call in a thread: making the records hashes the whole body."""
         return warc.stream(lead, self.records(warc), level)
 
     def settle(self, failure: Exception | None = None) -> None:
@@ -75,7 +76,8 @@ class PendingCapture:
 
 class BatchWriter:
     def __init__(self, crawler: Crawler, warcs: WarcFileManager) -> None:
-        self._context = CrawlContext.of(crawler)
+        context = CrawlContext.of(crawler)
+        self._job, self._tallies = context.job, context.store.tallies
         self._warcs = warcs
         self._dedup = Deduplicator.of(crawler)
         self._compressor = Compressor()
@@ -84,7 +86,7 @@ class BatchWriter:
         """All or nothing. It waits for nothing once the records count as written."""
         for pending in batch:
             self._plan(pending)
-        level, start = self._context.job.config.warc.gzip_level, warc.file.length
+        level, start = self._job.config.warc.gzip_level, warc.file.length
         lead = b"" if start else gzip_fields(self._warcs.warcinfo(warc), level)
         with warc.extending():
             if batch[0].is_large:
@@ -93,7 +95,7 @@ class BatchWriter:
             else:
                 places = warc.append(lead, await self._members(batch, warc, level))
             lines = list(map(PendingCapture.index_line, batch, places))
-        self._context.store.tallies.bytes_written += warc.file.length - start
+        self._tallies.bytes_written += warc.file.length - start
         for pending, place, line in zip(batch, places, lines, strict=True):
             self._warcs.indexes.add(warc.name, line)
             self._note_written(pending, place)

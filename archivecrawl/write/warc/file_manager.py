@@ -15,7 +15,6 @@ from archivecrawl.runtime.context import CrawlContext
 from archivecrawl.runtime.mode import crawl_mode
 from archivecrawl.write.warc.file import WarcFile
 from archivecrawl.write.warc.finalize import WarcFinalizer, report_losses
-from archivecrawl.write.warc.index import Indexes
 from archivecrawl.write.warc.records import new_record_id, warcinfo
 
 
@@ -23,40 +22,37 @@ class WarcFileManager:
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler
         self._context = context = CrawlContext.of(crawler)
-        self.indexes = Indexes(context.store.ledger, context.job.folder)
-        self._finalizer = WarcFinalizer(
-            context.job.folder, context.store.ledger, self.indexes, context.worker.name
-        )
+        self._job, self._worker, self._ledger = context.job, context.worker, context.store.ledger
+        self._finalizer = WarcFinalizer(self._job.folder, self._ledger, self._worker.name)
+        self.indexes = self._finalizer.indexes
         self._full: list[WarcFile] = []
         self._serials = count(sum(1 for _ in context.job.folder.warcs.glob("*.warc.gz*")))
 
     async def open(self) -> None:
-        closed = await self._finalizer.finalize_leftovers(
-            accept_losses=self._context.worker.accepts_losses
-        )
+        closed = await self._finalizer.finalize_leftovers(accept_losses=self._worker.accepts_losses)
         report_losses(closed, self._context)
         self._context.store.checkpoints.register(Phase.WARCS, after=self._finalize_full)
 
     def begin(self) -> WarcFile:
-        self._context.job.folder.warcs.mkdir(exist_ok=True)
+        self._job.folder.warcs.mkdir(exist_ok=True)
         path = self._unused_path()
         if not crawl_mode(self._crawler).uses_frontier:
             # Nothing would fetch again what a crash leaves in it.
-            self._context.store.ledger.keep_uncommitted(path)
-        return WarcFile(self._context.store.ledger.open_file(path), new_record_id())
+            self._ledger.keep_uncommitted(path)
+        return WarcFile(self._ledger.open_file(path), new_record_id())
 
     def warcinfo(self, warc: WarcFile) -> bytes:
         user_agent = self._crawler.settings["USER_AGENT"] or ""
-        return b"".join(warcinfo(warc.warcinfo_id, warc.name, self._context.job, user_agent))
+        return b"".join(warcinfo(warc.warcinfo_id, warc.name, self._job, user_agent))
 
     def rotate(self, warc: WarcFile) -> None:
         """It is sealed after the checkpoint that commits its last record."""
         self._full.append(warc)
 
     def _unused_path(self) -> Path:
-        job = self._context.job
+        job = self._job
         prefix = job.config.warc.prefix or safe_name(job.folder.name)
-        worker = "" if self._context.worker.name == MAIN else f"-{self._context.worker.name}"
+        worker = "" if self._worker.name == MAIN else f"-{self._worker.name}"
         while True:
             moment = f"{datetime.now(UTC):%Y%m%d%H%M%S%f}"[:17]
             path = job.folder.warcs / f"{prefix}-{moment}-{next(self._serials):05}{worker}.warc.gz"
@@ -64,8 +60,7 @@ class WarcFileManager:
                 return opened
 
     async def _finalize_full(self) -> None:
-        ledger = self._context.store.ledger
-        for warc in [warc for warc in self._full if ledger.is_committed(warc.file)]:
+        for warc in [warc for warc in self._full if self._ledger.is_committed(warc.file)]:
             # A seal that met a full disk after the rename is being tried again.
             is_renamed = warc.file.path.with_suffix("").exists()
             if not (warc.file.path.exists() or is_renamed):
@@ -74,5 +69,5 @@ class WarcFileManager:
                     f"{warc.file.path} was taken away while open, and is put back."
                 )
             await self._finalizer.finalize(warc.file.path, warc.sha256.hexdigest())
-            ledger.close_file(warc.file)
+            self._ledger.close_file(warc.file)
             self._full.remove(warc)

@@ -33,10 +33,10 @@ class Closed(NamedTuple):
 
 
 class WarcFinalizer:
-    def __init__(self, folder: JobFolder, ledger: Ledger, indexes: Indexes, worker: str) -> None:
+    def __init__(self, folder: JobFolder, ledger: Ledger, worker: str) -> None:
         self._folder = folder
         self._ledger = ledger
-        self._indexes = indexes
+        self.indexes = Indexes(ledger, folder)
         self._worker = worker
 
     async def finalize(self, path: Path, sha256: str = "") -> None:
@@ -46,14 +46,14 @@ class WarcFinalizer:
             path.unlink()
         elif path.exists():
             _refuse_if_finished_exists(path)
-            await self._indexes.write(finished.name)
+            await self.indexes.write(finished.name)
             path.rename(finished)
         if finished.exists():
             sync_directory(path.parent)
             await asyncio.to_thread(
                 add_to_manifest, self._folder, finished.name, sha256, self._worker
             )
-        await self._indexes.forget(finished.name)
+        await self.indexes.forget(finished.name)
         self._ledger.forget_file(path)
 
     async def finalize_leftovers(self, *, accept_losses: bool) -> list[Closed]:
@@ -83,7 +83,7 @@ class WarcFinalizer:
         salvage = Salvage(path, committed)
         # On disk before they are indexed, or a power cut could leave lines without records.
         cut(path, path.stat().st_size)
-        await self._indexes.add_now(path.stem, salvage.index_lines())
+        await self.indexes.add_now(path.stem, salvage.index_lines())
         if self._ledger.was_behind:
             save_tail(self._folder, path, salvage.end)
         return Closed(path, cut(path, salvage.end), salvage.captures, tuple(salvage.gaps))

@@ -17,7 +17,8 @@ from archivecrawl.write.warc.file_manager import WarcFileManager
 class RotatingWarcWriter:
     def __init__(self, crawler: Crawler, warcs: WarcFileManager) -> None:
         self._finisher = Finisher.of(crawler)
-        self._context = CrawlContext.of(crawler)
+        context = CrawlContext.of(crawler)
+        self._job, self._store = context.job, context.store
         self._warcs = warcs
         self._writer = BatchWriter(crawler, warcs)
         self._current: WarcFile | None = None
@@ -60,7 +61,7 @@ class RotatingWarcWriter:
         except (OSError, sqlite3.OperationalError) as error:
             for pending in batch:
                 pending.capture.put_back()
-            self._context.store.write_failed(error)
+            self._store.write_failed(error)
         except Exception as error:
             await self._isolate(error, batch)
             return
@@ -82,7 +83,7 @@ class RotatingWarcWriter:
 
     @property
     def _room(self) -> float:
-        most = self._context.job.config.warc.max_size or math.inf
+        most = self._job.config.warc.max_size or math.inf
         return most - (self._current.file.length if self._current else 0)
 
     def _rotate(self) -> None:

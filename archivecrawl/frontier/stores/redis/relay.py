@@ -33,7 +33,7 @@ end
 
 class Relay:
     def __init__(self, context: CrawlContext, shared: RedisRun, settings: BaseSettings) -> None:
-        self._context = context
+        self._follower, self._alert = context.amendments, context.control.alert
         self._shared = shared
         self._feed = _Feed(settings, context.job.folder.name)
         self._journal = Amendments(context.worker.run)
@@ -68,15 +68,13 @@ class Relay:
             self._journal.append_once(amendment)
         if fed:
             # Taken off the feed only once they are safe. Two workers may both add them: no harm.
-            seeds = list(
-                read_seeds(map(_fed_url, fed), self._feed.key, self._context.control.alert)
-            )
+            seeds = list(read_seeds(map(_fed_url, fed), self._feed.key, self._alert))
             self._journal.append(Add.of(seeds))
             await self.publish()
             await self._shared.call(lambda client: self._feed.remove(client, fed))
         # The others are told first: who sees this worker pause may well switch its machine off.
         await self.publish()
-        self._context.amendments.follow()
+        self._follower.follow()
         return bool(lines or fed)
 
     def _catch_up(self, amendments: list[Amendment]) -> None:
@@ -85,7 +83,7 @@ class Relay:
         if not isinstance(last, Pause) or last in self._own_pauses:
             return
         if self._shared.joined:
-            self._context.amendments.catch_up(last)
+            self._follower.catch_up(last)
         else:
             self._journal.append(Resume())
 
@@ -101,9 +99,8 @@ class _Feed:
     """scrapy-redis's seed feed: a list, or by its settings a set or a sorted set."""
 
     def __init__(self, settings: BaseSettings, job: str) -> None:
-        self.key: str = settings.get("REDIS_START_URLS_KEY", defaults.START_URLS_KEY) % {
-            "name": job
-        }
+        template: str = settings.get("REDIS_START_URLS_KEY", defaults.START_URLS_KEY)
+        self.key = template % {"name": job}
         self.peek: Callable[[Any], Any] = lambda r: r.lrange(self.key, 0, _FED_AT_ONCE - 1)
         self._remove: Callable[[Any, str], Any] = lambda r, item: r.lrem(self.key, 1, item)
         if settings.getbool("REDIS_START_URLS_AS_SET"):

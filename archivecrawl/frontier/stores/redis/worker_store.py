@@ -22,6 +22,7 @@ from archivecrawl.runtime.context import CrawlContext
 
 _HOSTS = 2000
 _ENTRIES = 2000
+_SNAPSHOT_EVERY = 5
 
 
 def take_snapshot(shared: RedisRun, client: Redis) -> Snapshot:
@@ -44,13 +45,10 @@ def take_snapshot(shared: RedisRun, client: Redis) -> Snapshot:
     return Snapshot(hosts, entries)
 
 
-_SNAPSHOT_EVERY = 5
-
-
 class WorkerStore(RedisStore):
     def __init__(self, context: CrawlContext, shared: RedisRun, settings: BaseSettings) -> None:
         super().__init__(shared, context.worker.name, context.job.config.frontier.lease)
-        self._context = context
+        self._local_run, self._alert = context.worker.run, context.control.alert
         self._relay = Relay(context, shared, settings)
         self._snapshot_due = time.monotonic() + 1
 
@@ -66,11 +64,9 @@ class WorkerStore(RedisStore):
         grant = await super().renew_leases(request)
         grant.pending |= await self._relay.receive()
         if grant.rewound:
-            self._context.control.alert(
-                "Redis has lost its latest changes. Those URLs will be fetched again."
-            )
+            self._alert("Redis has lost its latest changes. Those URLs will be fetched again.")
         if grant.lost:
-            self._context.control.alert(f"This worker's lease ran out, on {len(grant.lost)} hosts.")
+            self._alert(f"This worker's lease ran out, on {len(grant.lost)} hosts.")
         return grant
 
     async def close(self) -> None:
@@ -82,5 +78,5 @@ class WorkerStore(RedisStore):
     async def _save_snapshot(self) -> None:
         snapshot = await self._shared.call(partial(take_snapshot, self._shared))
         with suppress(OSError):
-            save_snapshot(self._context.worker.run, self._context.worker.name, snapshot)
+            save_snapshot(self._local_run, self._worker, snapshot)
         self._snapshot_due = time.monotonic() + _SNAPSHOT_EVERY
