@@ -20,7 +20,7 @@ from archivecrawl.frontier.stores.protocol import MAX_BOUNCES
 from archivecrawl.items import Capture, Entry, Hop, Link
 
 #: How many redirects are remembered. The oldest is forgotten first.
-_REMEMBERED = 20_000
+_MAX_REDIRECTS = 20_000
 _LONGEST_CHAIN = 20
 #: How many pages try a wall that set a cookie, before any has got through.
 _TRIALS = 3
@@ -106,14 +106,14 @@ class Bounces:
         if wall := self._walls.get(key):
             self._wall_answered(wall, capture, link)
         if link:
-            return self._turned_away(capture, link)
+            return self._redirected(capture, link)
         if key in self._redirects:
             if capture.status < 400 and not redirects:
                 self._got_through(key)
             self._forget(key)
         return False
 
-    def _turned_away(self, capture: Capture, link: Link) -> bool:
+    def _redirected(self, capture: Capture, link: Link) -> bool:
         key, target = capture.entry.key, capture.entry.key_for(link)
         earlier = self._redirects.get(key)
         is_new = earlier is None or earlier.target != target
@@ -189,7 +189,7 @@ class Bounces:
 
     def _remember(self, key: str, redirect: _Redirect) -> None:
         self._forget(key)
-        if len(self._redirects) >= _REMEMBERED:
+        if len(self._redirects) >= _MAX_REDIRECTS:
             self._forget(next(iter(self._redirects)))
         self._redirects[key] = redirect
         self._walls.setdefault(redirect.target, _Wall()).sources += 1

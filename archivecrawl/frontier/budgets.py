@@ -89,7 +89,7 @@ class Budgets:
     def handed_out(self, entry: Entry) -> None:
         self._seeds_in_flight[entry.seed] += 1
 
-    def came_back(self, capture: Capture, host: HostState, unsaved: Spent) -> None:
+    def charge(self, capture: Capture, host: HostState, unsaved: Spent) -> None:
         """Charges an attempt. A seed's share is also added to `unsaved`, for the store."""
         seed, limits = capture.entry.seed, capture.config.limits
         self._seeds_in_flight[seed] -= 1

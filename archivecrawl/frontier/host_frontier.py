@@ -32,7 +32,7 @@ from archivecrawl.job.job import Job
 logger = logging.getLogger(__name__)
 
 #: How many responses may await reading and writing while their hosts are fetched from again.
-_RUN_AHEAD = 64
+_MAX_UNFINISHED = 64
 
 
 class HostQueueFrontier(Frontier):
@@ -87,8 +87,8 @@ class HostQueueFrontier(Frontier):
         now = self._clock()
         if now > self._leases.valid_until or not self._run_allows_another():
             return None
-        while turn := self._ready_queues.next(now):
-            queue, server = turn
+        while ready := self._ready_queues.next(now):
+            queue, server = ready
             entry = self._hand_out(queue, server, now)
             self._ready_queues.schedule_server(server)
             if entry:
@@ -97,8 +97,10 @@ class HostQueueFrontier(Frontier):
         return None
 
     def answered(self, capture: Capture) -> None:
-        has_room = self._in_flight - len(self._connected) < _RUN_AHEAD and capture.size <= IN_MEMORY
-        if has_room and _changes_no_plans(capture):
+        has_room = (
+            self._in_flight - len(self._connected) < _MAX_UNFINISHED and capture.size <= IN_MEMORY
+        )
+        if has_room and _can_release_host(capture):
             capture.host_released = True
             self._disconnect(capture, self._leases.queues[capture.entry.host])
 
@@ -108,7 +110,7 @@ class HostQueueFrontier(Frontier):
         self._in_flight -= 1
         self._disconnect(capture, queue)
         self._outcomes.settle(capture, queue)
-        self._budgets.came_back(capture, queue.host, self._leases.changes.spent)
+        self._budgets.charge(capture, queue.host, self._leases.changes.spent)
         is_bounce = not capture.requeued and self.bounces.observe(capture)
         self._backlog.append(self._add_links(capture, is_bounce=is_bounce))
         if len(self._backlog) == 1:
@@ -295,7 +297,7 @@ class HostQueueFrontier(Frontier):
             yield
 
 
-def _changes_no_plans(capture: Capture) -> bool:
+def _can_release_host(capture: Capture) -> bool:
     """Whether the host's next fetch would be the same once this one has been accounted for."""
     limits = capture.config.limits
     counts_bytes = limits.bytes or limits.bytes_per_host or limits.bytes_per_seed

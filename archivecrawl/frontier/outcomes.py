@@ -15,7 +15,7 @@ from archivecrawl.items import DEAD_UNTIL, Capture, Disposition, Hop, Status
 logger = logging.getLogger(__name__)
 
 #: While the network is away, each host is tried at least this often.
-_OUTAGE_RETRY = 30
+_OUTAGE_RETRY_SECONDS = 30
 #: More prerequisites in a row than this, and a plug-in must be keeping them from being met.
 _MAX_PREREQUISITES = 50
 
@@ -53,7 +53,7 @@ class Outcomes:
         """Only a URL that the host did serve can show that the network is there."""
         entry, host = capture.entry, queue.host
         self._put_back(capture, queue)
-        wait = min(capture.config.retry.delay * 2 + 1, _OUTAGE_RETRY)
+        wait = min(capture.config.retry.delay * 2 + 1, _OUTAGE_RETRY_SECONDS)
         host.due = max(host.due, capture.ended + wait)
         if not entry.is_prerequisite:
             if host.last_good and not queue.prerequisites:
@@ -129,7 +129,7 @@ class Outcomes:
     def _conclude_probe(self, capture: Capture, queue: HostQueue) -> None:
         host = queue.host
         if capture.status in UNANSWERED:
-            self._leases.update_host_data(queue, {DEAD_UNTIL: capture.ended + health.DEAD_WAIT})
+            self._leases.update_host_data(queue, {DEAD_UNTIL: capture.ended + health.DEAD_SECONDS})
             self._alert(f"{host.name} has stopped answering. Its queue fails untried.")
         elif capture.status in REFUSALS or capture.entry.attempts > 1:
             # The host was at fault, so what it refused deserves another chance.
@@ -138,7 +138,7 @@ class Outcomes:
             host.false_alarms += 1
         host.streak, host.suspects = 0, []
         if capture.status in REFUSALS:
-            self._leases.hold(queue, health.REFUSING, capture.ended + health.REFUSING_WAIT)
+            self._leases.hold(queue, health.REFUSING, capture.ended + health.REFUSING_SECONDS)
             self._alert(f"{host.name} has begun refusing us ({capture.status}). Its queue is kept.")
 
 

@@ -78,8 +78,8 @@ class SpiderRequestAdapter:
                 return None
         self._crawler.stats.inc_value("scheduler/enqueued")
         url = resolve(request.url) or request.url
-        payload = self.stored.dump(request) | {"url": request.url}
-        return Entry(key, authority(url), request.priority, 0, url, request_data=payload)
+        data = self.stored.dump(request) | {"url": request.url}
+        return Entry(key, authority(url), request.priority, 0, url, request_data=data)
 
     def to_request(self, capture: Capture) -> Request | None:
         entry, config = capture.entry, capture.config

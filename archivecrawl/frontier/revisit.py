@@ -12,7 +12,7 @@ from archivecrawl.items import Capture, Entry, Exchange, Hop, Status
 from archivecrawl.job.config.frontier import RevisitConfig
 
 #: Larger payloads are compared as they are, whatever `revisit.ignore` says.
-_MAX_COMPARED = 8_000_000
+_MAX_BYTES = 8_000_000
 _NOT_TEXT = ("audio/", "font/", "image/", "video/")
 
 
@@ -96,11 +96,11 @@ def _within(interval: float, rules: RevisitConfig) -> float:
 def _version(capture: Capture, exchange: Exchange) -> str:
     """What stays the same for as long as the page does. It is used for nothing else."""
     rules, digest = capture.config.revisit, exchange.payload.digest
-    is_text = not exchange.mime.startswith(_NOT_TEXT) and exchange.payload.size <= _MAX_COMPARED
+    is_text = not exchange.mime.startswith(_NOT_TEXT) and exchange.payload.size <= _MAX_BYTES
     # gzip carries a timestamp, so a compressed page is compared by what is inside.
     if is_text and (rules.ignore or exchange.header(b"content-encoding")):
-        content = exchange.content(_MAX_COMPARED + 1)
-        if len(content) <= _MAX_COMPARED:
+        content = exchange.content(_MAX_BYTES + 1)
+        if len(content) <= _MAX_BYTES:
             text = content.decode(errors="surrogateescape")
             try:
                 for pattern in rules.ignore:

@@ -157,14 +157,14 @@ class StoredRequests:
 
     def load(self, entry: Entry, url: str) -> Request | None:
         """None, with an error in the log, if the request cannot be had again."""
-        payload = entry.request_data or {}
+        data = entry.request_data or {}
         try:
-            if "memory" in payload:
-                if request := self._in_memory.get(payload["memory"]):
+            if "memory" in data:
+                if request := self._in_memory.get(data["memory"]):
                     return request.replace(url=url)
                 raise UnserializableRequest("it could not be stored before the crawl stopped")
-            kind: type[Request] = loaded_subclass(payload["class"], Request)
-            return kind(url=url, **self._codec.load(payload["arguments"]))
+            kind: type[Request] = loaded_subclass(data["class"], Request)
+            return kind(url=url, **self._codec.load(data["arguments"]))
         except Exception as error:
             logger.error("Cannot restore the request for %s: %s", entry.url, error)
             return None

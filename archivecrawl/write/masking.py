@@ -73,7 +73,7 @@ class Masker:
             self._learn_from_login(capture, exchange)
         known = values.of(capture.entry.url, capture.via)
         names = _Names(capture, is_secret=is_secret)
-        in_metadata = _mask_facts(capture, names, known)
+        in_metadata = _mask_metadata(capture, names, known)
         head, interim = (
             _mask_head(each, names, known) for each in (exchange.head, exchange.interim)
         )
@@ -176,7 +176,7 @@ def _mask_body(stored: Exchange, known: list[bytes]) -> bool:
     return True
 
 
-def _mask_facts(capture: Capture, names: _Names, known: list[bytes]) -> bool:
+def _mask_metadata(capture: Capture, names: _Names, known: list[bytes]) -> bool:
     """Returns whether any that go into the metadata record held a secret."""
 
     def mask(text: str) -> str:

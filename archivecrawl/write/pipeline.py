@@ -21,7 +21,7 @@ from archivecrawl.write.warc.records import payload_digest
 from archivecrawl.write.warc.writer import RotatingWarcWriter
 
 #: A larger body goes to a WARC apart, so that the seconds that it takes hold no other capture up.
-_HUGE = 100_000_000
+_HUGE_BYTES = 100_000_000
 
 
 class WarcPipeline(Component):
@@ -68,7 +68,9 @@ class WarcPipeline(Component):
         # It comes twice if a spider middleware raises after passing it on.
         if not (pending := self._pending.get(capture)):
             self._pending[capture] = pending = PendingCapture(capture, masked, others)
-            (self._huge if pending.exchange.payload.size > _HUGE else self._ordinary).add(pending)
+            (self._huge if pending.exchange.payload.size > _HUGE_BYTES else self._ordinary).add(
+                pending
+            )
         try:
             await pending.done
         finally:

@@ -18,10 +18,10 @@ from archivecrawl.write.warc.finalize import (
     LOSS_ADVICE,
     Closed,
     WarcFinalizer,
-    cut,
     losses,
     remove_if_duplicate,
     save_tail,
+    truncate,
 )
 from archivecrawl.write.warc.index import Indexes, mark_superseded
 from archivecrawl.write.warc.salvage import Salvage
@@ -33,7 +33,7 @@ class Recovery:
     done: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
 
-    def note(self, closed: Closed) -> None:
+    def add(self, closed: Closed) -> None:
         if closed.is_lost:
             self.problems.append(f"{losses([closed])} {LOSS_ADVICE}")
             return
@@ -46,9 +46,9 @@ class Recovery:
         elif closed.bytes_cut:
             words.append(f"Cut a torn tail of {closed.bytes_cut:,} bytes.")
         self.done.append(" ".join(words))
-        self.note_gaps(finished, closed.gaps)
+        self.add_gaps(finished, closed.gaps)
 
-    def note_gaps(self, path: Path, gaps: Iterable[Damage]) -> None:
+    def add_gaps(self, path: Path, gaps: Iterable[Damage]) -> None:
         self.problems += [
             f"{path}, offset {gap.offset}: {gap.cause}. The records around it are kept."
             for gap in gaps
@@ -84,7 +84,7 @@ async def _by_ledger(folder: JobFolder, path: Path, recovery: Recovery) -> None:
     try:
         with closing(Ledger(path, folder.path)) as ledger:
             for closed in await recover_worker(folder, ledger):
-                recovery.note(closed)
+                recovery.add(closed)
             if ledger.was_behind:
                 recovery.done.append(behind(ledger))
     except JobError as error:
@@ -103,7 +103,7 @@ async def _without_ledger(folder: JobFolder, recovery: Recovery) -> None:
             try:
                 closed = await _salvage(folder, path, indexes, recovery)
                 await finalizer.finalize(path)
-                recovery.note(closed)
+                recovery.add(closed)
             except JobError as error:
                 recovery.problems.append(str(error))
         manifest = read_manifest(folder)
@@ -120,7 +120,7 @@ async def _index_again(path: Path, indexes: Indexes, recovery: Recovery) -> None
     await indexes.add_now(path.name, salvage.index_lines())
     await indexes.write(path.name)
     recovery.done.append(f"Indexed {path}.")
-    recovery.note_gaps(path, salvage.gaps)
+    recovery.add_gaps(path, salvage.gaps)
     if salvage.end < path.stat().st_size:
         recovery.problems.append(f"{path}, offset {salvage.end}: no whole record follows.")
 
@@ -132,4 +132,4 @@ async def _salvage(folder: JobFolder, path: Path, indexes: Indexes, recovery: Re
         raise JobError(f"{path} has no whole record, and is left as it is.")
     if tail := save_tail(folder, path, salvage.end):
         recovery.done.append(f"Saved the end of {path.name}, which is no whole record, as {tail}.")
-    return Closed(path, cut(path, salvage.end), salvage.captures, tuple(salvage.gaps))
+    return Closed(path, truncate(path, salvage.end), salvage.captures, tuple(salvage.gaps))

@@ -9,14 +9,14 @@ from archivecrawl.items import Capture, Entry
 
 #: The reason that a host is held for, and how long until it is tried again if the crawl lasts.
 REFUSING = "refusing"
-REFUSING_WAIT = 3600
+REFUSING_SECONDS = 3600
 #: How long the URLs of a dead host fail untried.
-DEAD_WAIT = 600
+DEAD_SECONDS = 600
 
-_STREAK = 8
-_SUSPECTS = 3
+_MIN_STREAK = 8
+_MIN_SUSPECTS = 3
 _MAX_DOUBLINGS = 4
-_SMALL = 1_000_000
+_MAX_PROBE_BYTES = 1_000_000
 _SILENT_HOSTS = 5
 
 
@@ -33,7 +33,7 @@ def observe(host: HostState, capture: Capture) -> Entry | None:
             host.streak, host.suspects = 0, []
             if host.held == REFUSING and not entry.is_prerequisite:
                 host.held = ""
-        repeatable = entry.request_data is None and capture.size < _SMALL
+        repeatable = entry.request_data is None and capture.size < _MAX_PROBE_BYTES
         # A block often spares robots.txt, so any other URL makes a better probe.
         if repeatable and not (entry.is_prerequisite and host.last_good):
             host.last_good = entry.url
@@ -43,10 +43,10 @@ def observe(host: HostState, capture: Capture) -> Entry | None:
     host.streak, host.failed_at = host.streak + 1, capture.started
     if all(suspect.key != entry.key for suspect in host.suspects):
         host.suspects.append(entry)
-    patience = 2 ** min(host.false_alarms, _MAX_DOUBLINGS)
-    if host.streak >= _STREAK * patience and len(host.suspects) >= _SUSPECTS and host.last_good:
+    needed = _MIN_STREAK * 2 ** min(host.false_alarms, _MAX_DOUBLINGS)
+    if host.streak >= needed and len(host.suspects) >= _MIN_SUSPECTS and host.last_good:
         return entry.prerequisite(host.last_good, "probe")
-    del host.suspects[: -_STREAK * patience]
+    del host.suspects[:-needed]
     return None
 
 
@@ -80,5 +80,5 @@ class Network:
             if len(self._silent) >= _SILENT_HOSTS:
                 self._since = capture.ended
 
-    def is_away(self, now: float, patience: float) -> bool:
-        return bool(self._since) and now - self._since < patience
+    def is_away(self, now: float, max_seconds: float) -> bool:
+        return bool(self._since) and now - self._since < max_seconds

@@ -28,7 +28,7 @@ class Server:
     #: A host comes with its lease, but an address has to be claimed.
     is_ours: bool
     served: int = 0
-    line: deque[HostQueue] = field(default_factory=deque)
+    queues: deque[HostQueue] = field(default_factory=deque)
     due: float = 0
     connections: int = 1
     in_flight: int = 0
@@ -46,13 +46,13 @@ class ReadyQueues:
         self._servers: dict[str, Server] = {}
         self._snoozed: list[tuple[float, int, HostQueue | Server]] = []
         self._ready: list[tuple[float, int, Server]] = []
-        self._tickets = count()
+        self._sequence = count()
 
     def schedule(self, queue: HostQueue) -> None:
         """Call whenever a queue may have gained something to hand out."""
         if not queue.is_scheduled and queue.head():
             queue.is_scheduled = True
-            heappush(self._snoozed, (queue.host.due, next(self._tickets), queue))
+            heappush(self._snoozed, (queue.host.due, next(self._sequence), queue))
 
     def next(self, now: float) -> tuple[HostQueue, Server] | None:
         """A queue whose head may be fetched now. The caller places it again."""
@@ -61,7 +61,7 @@ class ReadyQueues:
             server = heappop(self._ready)[2]
             server.is_scheduled = False
             if server.due <= now and server.is_ours:
-                queue = server.line.popleft()
+                queue = server.queues.popleft()
                 queue.is_scheduled = False
                 if queue.host.due <= now and self._server_for(queue) is server:
                     return queue, server
@@ -76,9 +76,9 @@ class ReadyQueues:
     def schedule_server(self, server: Server) -> None:
         """Call whenever a server's turn is over, or it may have gained a free connection."""
         is_free = server.is_ours and server.in_flight < server.connections
-        if is_free and server.line and not server.is_scheduled:
+        if is_free and server.queues and not server.is_scheduled:
             server.is_scheduled = True
-            heappush(self._snoozed, (server.due, next(self._tickets), server))
+            heappush(self._snoozed, (server.due, next(self._sequence), server))
 
     def claims(self, now: float, *, alone: bool) -> list[str]:
         """The addresses to claim. One that has had its turn is left out, once, when it is quiet."""
@@ -109,7 +109,7 @@ class ReadyQueues:
 
     def _restart_delay(self, server: Server) -> None:
         """Starts an address's delay afresh, since the store keeps only the delays of hosts."""
-        heads = filter(None, (queue.head() for queue in server.line))
+        heads = filter(None, (queue.head() for queue in server.queues))
         delay = max(map(self._min_delay, heads), default=0)
         server.due = max(server.due, self._shared_at + delay)
 
@@ -117,18 +117,18 @@ class ReadyQueues:
         self._servers = {
             name: server
             for name, server in self._servers.items()
-            if server.line or server.in_flight or server.due > now
+            if server.queues or server.in_flight or server.due > now
         }
 
     def _wake(self, now: float) -> None:
         while self._snoozed and self._snoozed[0][0] <= now:
             woken = heappop(self._snoozed)[2]
             if isinstance(woken, Server):
-                head = woken.line[0].head()
-                turn = now - (head.priority if head else 0)
-                heappush(self._ready, (turn, next(self._tickets), woken))
+                head = woken.queues[0].head()
+                rank = now - (head.priority if head else 0)
+                heappush(self._ready, (rank, next(self._sequence), woken))
             elif server := self._server_for(woken):
-                server.line.append(woken)
+                server.queues.append(woken)
                 self.schedule_server(server)
             else:
                 woken.is_scheduled = False

@@ -20,10 +20,10 @@ from archivecrawl.runtime.context import CrawlContext
 
 #: A longer wait would look like a crawl that hangs, so the status names it; and a still longer one
 #: is worth an alert.
-_SHOWN = 10
-_NOTICEABLE = 60
+_SHOWN_SECONDS = 10
+_ALERT_SECONDS = 60
 _HOSTS_NAMED = 3
-_DESCRIBE_EVERY = 0.4
+_CACHE_SECONDS = 0.4
 
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS waits (
@@ -77,13 +77,13 @@ class SavedDelays:
         self._ledger.stage(_ADD, (host, *wait))
         self._show(host, wait, capture.config.politeness)
         seconds = max(wait.crawl_delay, retry_after)
-        if seconds >= _NOTICEABLE and self._alerted.add(f"{host} {wait.cause}"):
+        if seconds >= _ALERT_SECONDS and self._alerted.add(f"{host} {wait.cause}"):
             self._alert(_announcement(capture, wait))
 
     def describe(self) -> str:
         """The long waits that are not over, for the crawl's status."""
         # The engine asks for the status whenever it is idle, and there may be thousands of waits.
-        if abs((now := time.time()) - self._described) > _DESCRIBE_EVERY:
+        if abs((now := time.time()) - self._described) > _CACHE_SECONDS:
             self._described, self._description = now, self._describe(now)
         return self._description
 
@@ -98,7 +98,7 @@ class SavedDelays:
         return f"Waiting for {', '.join(named)}{rest}." if named else ""
 
     def _show(self, host: str, wait: _Wait, rules: PolitenessConfig) -> None:
-        if (until := wait.until(rules)) - wait.since > _SHOWN:
+        if (until := wait.until(rules)) - wait.since > _SHOWN_SECONDS:
             self._long[host] = max(self._long.get(host, (0, "")), (until, wait.cause))
 
     def until(self, host: str, rules: PolitenessConfig) -> float:
@@ -106,7 +106,7 @@ class SavedDelays:
         if host not in self._earlier:
             return 0
         until = max(wait.until(rules) for wait in self._earlier[host])
-        if (left := until - time.time()) > _NOTICEABLE and self._alerted.add(host):
+        if (left := until - time.time()) > _ALERT_SECONDS and self._alerted.add(host):
             self._alert(
                 f"{host} asked an earlier crawl to wait, and {duration(left)} of that is left. "
                 "politeness.max_retry_after and max_crawl_delay set the longest waits."

@@ -19,9 +19,9 @@ _LEASE_STEP = 500
 #: While other hosts are waiting to be leased, one makes way after this many URLs, or when it is
 #: not due for this many seconds.
 _FETCHES_PER_LEASE = 100
-_HORIZON = 5
+_HORIZON_SECONDS = 5
 #: The part of a lease in which fetches may start. The rest is for them to reach their server.
-_SAFE_PART = 0.8
+_SAFE_FRACTION = 0.8
 #: A checkpoint with more new entries than this keeps them compressed.
 _MANY_LINKS = 20_000
 
@@ -109,10 +109,10 @@ class Leases:
         room = (_MOST_HOSTS if has_idle_connections else _USUAL_HOSTS) - len(self.queues)
         # A lost host must not come back while its old queue still has a fetch to account for.
         lease = max(0, min(room, _LEASE_STEP)) if len(keep) == len(self.queues) else 0
-        request = LeaseRequest(now, keep, lease, now + _HORIZON, FIRST_BATCH, claims)
+        request = LeaseRequest(now, keep, lease, now + _HORIZON_SECONDS, FIRST_BATCH, claims)
         self.grant = await self._store.renew_leases(request)
         self._awaiting_grant = False
-        self.valid_until = now + self._store.lease * _SAFE_PART
+        self.valid_until = now + self._store.lease * _SAFE_FRACTION
         for name in self.grant.lost:
             self.queues[name].lose()
         for host, host_data in self.grant.leased:
@@ -132,11 +132,11 @@ class Leases:
         """Lets go of queues, which leave once what they have in flight is acknowledged."""
         staying = 0
         for queue in self.queues.values():
-            resting = queue.host.due > now + _HORIZON
-            had_turn = self.grant.crowded and (resting or queue.served >= _FETCHES_PER_LEASE)
+            snoozed = queue.host.due > now + _HORIZON_SECONDS
+            makes_room = self.grant.crowded and (snoozed or queue.served >= _FETCHES_PER_LEASE)
             over_share = self.grant.workers > 1 and staying >= self.grant.share
             # A held host that is being tried again stays, unless it has just refused once more.
-            if had_turn or over_share or (resting and queue.host.held and queue.host.streak):
+            if makes_room or over_share or (snoozed and queue.host.held and queue.host.streak):
                 queue.leave()
             staying += not queue.is_leaving
 

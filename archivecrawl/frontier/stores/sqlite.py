@@ -29,7 +29,7 @@ _WAKE_AT_ONCE = 20_000
 _ROWS_AT_ONCE = 2000
 _HELD_SHOWN = 1000
 #: A worker that has not been heard from for this long is left out when hosts are shared.
-_SILENCE = 5
+_SILENCE_SECONDS = 5
 
 
 def select_rows(width: int, *more: str) -> str:
@@ -64,7 +64,7 @@ _TO_THE_BACK = f"""
 REPLACE INTO entries (key, host, redirected) SELECT key, host, 1 FROM entries
 WHERE key IN ({select_rows(1)}) AND redirected AND due IS NULL
 """
-_ROUSE = f"""{_QUEUE} due = 0, redirected = 0, priority = max(priority, excluded.priority)
+_WAKE_REDIRECTED = f"""{_QUEUE} due = 0, redirected = 0, priority = max(priority, excluded.priority)
 WHERE redirected AND due > 0 AND due < {NEVER}"""
 _ADD_HOSTS = "INSERT OR IGNORE INTO hosts (name, due) SELECT value, ?2 FROM json_each(?1)"
 _SAVE_HOSTS = """
@@ -97,7 +97,7 @@ UPDATE hosts SET worker = NULL, priority = coalesce(
     (SELECT max(priority) FROM entries WHERE entries.host = name AND entries.due = 0), 0)
 WHERE worker = ? AND name NOT IN (SELECT value FROM json_each(?))
 """
-_EXPECT = """
+_ADD_PEERS = """
 INSERT INTO workers SELECT value, 0, ? FROM json_each(?) WHERE true
 ON CONFLICT (name) DO UPDATE SET heard = excluded.heard
 """
@@ -152,14 +152,14 @@ class SqliteStore:
         with file_lock(path.with_suffix(".turn")):
             self._database = Database(path, schema)
         self._worker = worker
-        self._fellows = peer_names
+        self._peer_names = peer_names
         self._seeds_version = 0
 
     async def open(self, now: float) -> int:
         return await self._database.transact(partial(self._open, now))
 
     async def wake_blocked(self, budgets: str, held: str) -> None:
-        await self._database.transact(partial(self._reconsider, budgets, held))
+        await self._database.transact(partial(self._wake_blocked, budgets, held))
 
     async def apply(self, changes: Changes) -> None:
         await self._database.transact(partial(self._apply, changes))
@@ -182,13 +182,13 @@ class SqliteStore:
             "UPDATE hosts SET due = max(due, ? + delay) WHERE worker = ?", (now, self._worker)
         )
         db.execute("INSERT OR IGNORE INTO workers VALUES (?, 0, 0)", (self._worker,))
-        db.execute(_EXPECT, (now, as_json(self._fellows)))
+        db.execute(_ADD_PEERS, (now, as_json(self._peer_names)))
         return self._applied(db)
 
     def _applied(self, db: sqlite3.Connection) -> int:
         return int(_value(db, "SELECT applied FROM workers WHERE name = ?", self._worker))
 
-    def _reconsider(self, budgets: str, held: str, db: sqlite3.Connection) -> None:
+    def _wake_blocked(self, budgets: str, held: str, db: sqlite3.Connection) -> None:
         db.execute("UPDATE hosts SET due = 0 WHERE held != '' AND held = ?", (held,))
         if db.execute("UPDATE totals SET budgets = ?1 WHERE budgets != ?1", (budgets,)).rowcount:
             db.execute("UPDATE entries SET due = 0 WHERE due > 0 AND due >= ?", (NEVER,))
@@ -210,7 +210,7 @@ class SqliteStore:
             (_TO_THE_BACK, changes.requeued),
             (_REQUEUE, changes.requeued),
             (_REOPEN, changes.reopened),
-            (_ROUSE, redirects),
+            (_WAKE_REDIRECTED, redirects),
             (_BOUNCE, redirects),
             (_ADD, changes.added),
             (_SAVE_HOSTS, changes.hosts),
@@ -255,7 +255,9 @@ class SqliteStore:
         # Only once a second, so that most exchanges of an idle crawl write nothing.
         heard = "UPDATE workers SET heard = ?1 WHERE name = ?2 AND heard NOT BETWEEN ?1 - 1 AND ?1"
         db.execute(heard, (now, self._worker))
-        return int(_value(db, "SELECT count(*) FROM workers WHERE heard > ?", now - _SILENCE))
+        return int(
+            _value(db, "SELECT count(*) FROM workers WHERE heard > ?", now - _SILENCE_SECONDS)
+        )
 
     def _fronts(
         self, request: LeaseRequest, leased: list[str], db: sqlite3.Connection
@@ -266,9 +268,9 @@ class SqliteStore:
         groups: defaultdict[int, list[str]] = defaultdict(list)
         for name in leased:
             groups[request.size].append(name)
-        for name, want in request.keep.items():
-            if want.anyway or name in fresh:
-                groups[1 << (want.size - 1).bit_length()].append(name)
+        for name, refill in request.keep.items():
+            if refill.anyway or name in fresh:
+                groups[1 << (refill.size - 1).bit_length()].append(name)
         fronts: dict[str, list[Entry]] = {}
         for size, names in groups.items():
             fronts |= self._decode(

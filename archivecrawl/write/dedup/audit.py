@@ -13,7 +13,7 @@ from archivecrawl.frontier.scheduler import frontier_of
 from archivecrawl.items import Entry, Exchange
 from archivecrawl.runtime.context import CrawlContext
 from archivecrawl.write.dedup.digest_index import ADD_DISTRUSTED, ADD_UNCHANGED, DigestIndex
-from archivecrawl.write.dedup.verifier import LARGE
+from archivecrawl.write.dedup.verifier import LARGE_BYTES
 
 #: The two kinds of URL that are judged apart, as a site's program and its file server often differ.
 PAGES, FILES = "pages", "files"
@@ -24,11 +24,11 @@ UNMET_CONDITIONS = {
 }
 
 #: A host's first URLs are checked, and after the tenth one in so many.
-_FIRST = {PAGES: 3, FILES: 1}
+_FIRST_CHECKS = {PAGES: 3, FILES: 1}
 _SAMPLED_AFTER = 10
-_EVERY = 20
-_REMEMBERED = 100_000
-_COMPARED = 1_000_000
+_CHECK_EVERY = 20
+_MAX_HOSTS = 100_000
+_MAX_BYTES = 1_000_000
 _PAGE_TYPES = re.compile(r"html|json|[/+](?:rss|atom)|/xml")
 _MARKUP = re.compile(
     rb"<(?:(script|style)\b.*?(?:</\1|\Z)[^>]*+>?|!--.*?(?:-->|\Z)|[^>]*+>?)", re.I | re.S
@@ -47,34 +47,35 @@ class Audit:
         self._index = index
         # By host and kind: the checks that were answered, and the URLs that were asked for.
         self._checked: Counter[tuple[str, str]] = Counter()
-        self._asked: Counter[tuple[str, str]] = Counter()
+        self._seen: Counter[tuple[str, str]] = Counter()
         #: Makes each run check other URLs.
-        self._phase = random.randrange(_EVERY)
+        self._phase = random.randrange(_CHECK_EVERY)
         #: This worker's own verdicts, which the ledger has only after the next commit.
         self._distrusted: set[tuple[str, str]] = set()
         # That order comes back to each URL by itself, and would do so twice for a second entry.
-        self._comes_back = context.job.config.frontier.order.lower() == "revisit"
+        self._revisits = context.job.config.frontier.order.lower() == "revisit"
 
     def distrusts(self, host: str, kind: str) -> bool:
         return (host, kind) in self._distrusted or self._index.distrusts(host, kind)
 
     def is_due(self, host: str, kind: str, size: int) -> bool:
         """Whether to check a host's next URL. A large one is checked only if no other has been."""
-        if len(self._asked) >= _REMEMBERED:
-            self._asked.clear()
+        if len(self._seen) >= _MAX_HOSTS:
+            self._seen.clear()
             self._checked.clear()
-        self._asked[host, kind] += 1
-        asked, checked = self._asked[host, kind], self._checked[host, kind]
-        if size > LARGE:
+        self._seen[host, kind] += 1
+        seen, checked = self._seen[host, kind], self._checked[host, kind]
+        if size > LARGE_BYTES:
             return not checked
-        return checked < _FIRST[kind] or (asked > _SAMPLED_AFTER and asked % _EVERY == self._phase)
+        is_sampled = seen > _SAMPLED_AFTER and seen % _CHECK_EVERY == self._phase
+        return checked < _FIRST_CHECKS[kind] or is_sampled
 
-    def note_checked(self, host: str, kind: str) -> None:
+    def count_check(self, host: str, kind: str) -> None:
         self._checked[host, kind] += 1
 
-    def note_unchanged(self, entry: Entry, kind: str) -> None:
+    def keep_unchanged(self, entry: Entry, kind: str) -> None:
         """Keeps a URL whose 304 was believed, to be fetched again if its host is found out."""
-        if self._comes_back:
+        if self._revisits:
             return
         if (entry.host, kind) in self._distrusted:
             self._fetch_again([entry])
@@ -119,9 +120,9 @@ def has_changed(archived: Exchange, fetched: Exchange) -> bool:
     if "html" in fetched.mime:
         return _text_and_links(archived) != _text_and_links(fetched)
     is_compressed = any(each.header(b"content-encoding") for each in responses)
-    return not is_compressed or archived.content(_COMPARED) != fetched.content(_COMPARED)
+    return not is_compressed or archived.content(_MAX_BYTES) != fetched.content(_MAX_BYTES)
 
 
 def _text_and_links(page: Exchange) -> tuple[list[bytes], list[bytes]]:
-    html = page.content(_COMPARED)
+    html = page.content(_MAX_BYTES)
     return _MARKUP.sub(b" ", html).split(), _LINK.findall(html)

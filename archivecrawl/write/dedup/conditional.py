@@ -31,9 +31,9 @@ from archivecrawl.write.dedup.audit import (
 )
 from archivecrawl.write.dedup.deduplicator import Deduplicator
 from archivecrawl.write.dedup.original import Original, original_in
-from archivecrawl.write.dedup.verifier import LARGE
+from archivecrawl.write.dedup.verifier import LARGE_BYTES
 
-_NOT_FOR_US = (b"If-None-Match", b"If-Modified-Since", b"Range")
+_CONFLICTING_HEADERS = (b"If-None-Match", b"If-Modified-Since", b"Range")
 
 
 class _Earlier(NamedTuple):
@@ -52,7 +52,7 @@ class ConditionalMiddleware(Component):
         self._audit = Audit(crawler, self._dedup.index)
         #: The captures that are fetched whole, to show whether their hosts' 304s are true.
         self._checks: WeakKeyDictionary[Capture, _Earlier] = WeakKeyDictionary()
-        self._asked: WeakKeyDictionary[Capture, _Earlier] = WeakKeyDictionary()
+        self._sent: WeakKeyDictionary[Capture, _Earlier] = WeakKeyDictionary()
         #: The URLs whose 304 was of another response than the archived one.
         self._doubted = RecentSet()
         # A job's first run would look up every URL, and find none, unless it fetches them again.
@@ -63,10 +63,10 @@ class ConditionalMiddleware(Component):
 
     def process_request(self, request: Request) -> None:
         capture = capture_of(request)
-        if capture is None or not (self._may_know_urls and _may_ask(capture, request)):
+        if capture is None or not (self._may_know_urls and _is_eligible(capture, request)):
             return
         earlier = None if capture.url in self._doubted else self._earlier(capture.url)
-        if not earlier or any(name in request.headers for name in _NOT_FOR_US):
+        if not earlier or any(name in request.headers for name in _CONFLICTING_HEADERS):
             return
         headers, host, kind = conditions(earlier.head), capture.entry.host, kind_of(earlier.head)
         # A date alone misses an older page that is put back, and all hangs on a seed's links.
@@ -75,7 +75,7 @@ class ConditionalMiddleware(Component):
             return
         if not self._audit.is_due(host, kind, earlier.size):
             request.headers.update(headers)
-            self._asked[capture] = earlier
+            self._sent[capture] = earlier
             return
         self._checks[capture] = earlier
         # The browser's requests have no slot, and no queue to go back to after a false 304.
@@ -86,7 +86,7 @@ class ConditionalMiddleware(Component):
         capture = capture_of(request)
         if capture and (checked := self._checks.pop(capture, None)):
             await self._conclude_check(capture, checked)
-        if capture is None or response.status != 304 or not (earlier := self._asked.get(capture)):
+        if capture is None or response.status != 304 or not (earlier := self._sent.get(capture)):
             return response
         if _contradicts(response.headers, earlier.head):
             self._doubted.add(capture.url)
@@ -94,7 +94,7 @@ class ConditionalMiddleware(Component):
             raise capture.defer()
         limit = capture.config.extract.max_size
         try:
-            if earlier.size > LARGE:
+            if earlier.size > LARGE_BYTES:
                 whole = await asyncio.to_thread(self._read_back, earlier.original, limit)
             else:
                 whole = self._read_back(earlier.original, limit)
@@ -105,7 +105,7 @@ class ConditionalMiddleware(Component):
         capture.original = resolved(earlier.head, whole)
         capture.mime, capture.digest = capture.original.mime, earlier.original.digest
         self._dedup.confirmed[capture] = earlier.original
-        self._audit.note_unchanged(capture.entry, kind_of(earlier.head))
+        self._audit.keep_unchanged(capture.entry, kind_of(earlier.head))
         return _as_if_sent(response, capture.original)
 
     async def _conclude_check(self, capture: Capture, earlier: _Earlier) -> None:
@@ -122,13 +122,13 @@ class ConditionalMiddleware(Component):
         if is_comparable and await asyncio.to_thread(self._has_changed, earlier, fetched):
             evidence = f"{url} has changed, and its ETag or date does not show that"
             await self._audit.distrust(host, (kind,), evidence)
-        self._audit.note_checked(host, kind)
+        self._audit.count_check(host, kind)
 
     def _has_changed(self, earlier: _Earlier, fetched: Exchange) -> bool:
         if _has_digest(fetched, earlier.original.digest):
             return False
         try:
-            archived = resolved(earlier.head, self._read_back(earlier.original, LARGE))
+            archived = resolved(earlier.head, self._read_back(earlier.original, LARGE_BYTES))
         except JobError:
             # A damaged record says nothing of the host, and this capture takes its place.
             return False
@@ -185,7 +185,7 @@ def _as_if_sent(not_modified: Response, original: Exchange) -> Response:
     )
 
 
-def _may_ask(capture: Capture, request: Request) -> bool:
+def _is_eligible(capture: Capture, request: Request) -> bool:
     dedup = capture.config.dedup
     # A spider's own request is sent as it was made, and robots.txt is read from its body.
     is_exempt = capture.entry.request_data is not None or capture.entry.is_prerequisite

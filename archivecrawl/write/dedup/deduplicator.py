@@ -37,7 +37,7 @@ from archivecrawl.write.dedup.original import (
     is_get,
 )
 from archivecrawl.write.dedup.redis import RedisOriginals
-from archivecrawl.write.dedup.verifier import LARGE, OriginalVerifier
+from archivecrawl.write.dedup.verifier import LARGE_BYTES, OriginalVerifier
 
 logger = logging.getLogger(__name__)
 
@@ -84,19 +84,19 @@ class Deduplicator(Shared):
         if not (capture.config.dedup.enabled and can_be_revisit(exchange)):
             return ()
         size, url = exchange.body.size, capture.url
-        if size > LARGE:
+        if size > LARGE_BYTES:
             digests = await asyncio.to_thread(self._digests, exchange)
         else:
             digests = self._digests(exchange)
         own = [await self.verifier.with_sha256(o, size, url) for o in self._own_originals(exchange)]
         others = [await self.verifier.with_sha256(o, size, url) for o in self._sources(digests)]
         elsewhere = await self._on_other_machines(exchange)
-        _note_collision(capture, exchange, chain(own, others, elsewhere))
+        _mark_collision(capture, exchange, chain(own, others, elsewhere))
         for original in self._usable(chain(filter(self.index.has, own), others), capture, exchange):
             if await self.verifier.check(original, size, url):
                 if not original.sha256:
                     # An index cannot tell two such payloads apart, so it stands for one of them.
-                    self.verifier.note_sha256(original, exchange.payload.sha256())
+                    self.verifier.keep_sha256(original, exchange.payload.sha256())
                 return [original]
         return list(self._usable(elsewhere, capture, exchange))
 
@@ -110,7 +110,7 @@ class Deduplicator(Shared):
             return None
         # Originals may have been written since the capture was prepared.
         own = [] if prepared else [o for o in self._own_originals(exchange) if o.sha256]
-        _note_collision(capture, exchange, own)
+        _mark_collision(capture, exchange, own)
         for original in prepared or self._usable(filter(self.index.has, own), capture, exchange):
             return Revisit(IDENTICAL, original.as_recorded(), self._is_outside(original))
         return None
@@ -238,7 +238,7 @@ def _sha1s(exchange: Exchange) -> list[str]:
     return [payload.digest] if payload is body else [payload.digest, body.digest]
 
 
-def _note_collision(capture: Capture, exchange: Exchange, originals: Iterable[Original]) -> None:
+def _mark_collision(capture: Capture, exchange: Exchange, originals: Iterable[Original]) -> None:
     """Gives a capture its SHA-256 as its digest, if its SHA-1 is that of another payload.
 
     Replay tools look payloads up and cache them by their digests, and would show the other one.

@@ -20,7 +20,7 @@ from archivecrawl.write.dedup.sources import originals_in
 logger = logging.getLogger(__name__)
 
 #: A larger file takes long enough for the operator to wonder.
-_SLOW = 50_000_000
+_SLOW_BYTES = 50_000_000
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS sources (id INTEGER PRIMARY KEY, path TEXT UNIQUE, stamp TEXT);
 CREATE TABLE IF NOT EXISTS originals (key TEXT, source INTEGER, form TEXT, original TEXT,
@@ -147,7 +147,7 @@ def _load(
     if known and known[1] == stamp:
         return int(known[0])
     logger.log(
-        logging.WARNING if stat.st_size > _SLOW else logging.INFO,
+        logging.WARNING if stat.st_size > _SLOW_BYTES else logging.INFO,
         "Importing %s for deduplication. This is done once, before the crawl starts.",
         path,
     )

@@ -23,7 +23,7 @@ class RedisOriginals:
         self._key = run.key("originals")
         self._wanted: list[str] = []
         self._batch: asyncio.Task[dict[str, Any]] | None = None
-        self._turn = asyncio.Lock()
+        self._lock = asyncio.Lock()
 
     async def find(self, digest: str) -> Sequence[Original]:
         self._wanted.append(digest)
@@ -37,7 +37,7 @@ class RedisOriginals:
 
     async def _find_wanted(self) -> dict[str, Any]:
         """All that is asked for during one round trip goes in the next."""
-        async with self._turn:
+        async with self._lock:
             digests, self._wanted, self._batch = self._wanted, [], None
             found: Any = await self._run.call(lambda client: client.hmget(self._key, digests))
         return dict(zip(digests, found, strict=True))

@@ -15,8 +15,8 @@ from archivecrawl.job.state.logs import log_time
 from archivecrawl.write.dedup.original import Original
 
 #: A longer record is read back in a thread.
-LARGE = 4_000_000
-_REMEMBERED = 10_000
+LARGE_BYTES = 4_000_000
+_MAX_CACHED = 10_000
 
 
 class OriginalVerifier:
@@ -24,7 +24,7 @@ class OriginalVerifier:
         self._warcs = warcs
         self._alert = alert
         self._since = log_time(time.time())
-        self._sound = RecentSet(_REMEMBERED)
+        self._sound = RecentSet(_MAX_CACHED)
         self._sha256s: dict[str, str] = {}
         self._damaged: set[str] = set()
 
@@ -44,8 +44,8 @@ class OriginalVerifier:
             await self._read_back(original, size, url)
         return replace(original, sha256=self._sha256s.get(_key(original), ""))
 
-    def note_sha256(self, original: Original, sha256: str) -> None:
-        if len(self._sha256s) >= _REMEMBERED:
+    def keep_sha256(self, original: Original, sha256: str) -> None:
+        if len(self._sha256s) >= _MAX_CACHED:
             self._sha256s.clear()
         self._sha256s[_key(original)] = sha256
 
@@ -53,8 +53,8 @@ class OriginalVerifier:
         """One that is known only from an index is taken on trust, as is one of this crawl's."""
         if original.offset is None:
             return True
-        is_vouched_for = original.date >= self._since or _key(original) in self._sound
-        if is_vouched_for and not _ends_by(self._warcs / original.file, original.offset):
+        is_sound = original.date >= self._since or _key(original) in self._sound
+        if is_sound and not _ends_by(self._warcs / original.file, original.offset):
             return True
         return await self._read_back(original, size, url)
 
@@ -62,7 +62,7 @@ class OriginalVerifier:
         if original.offset is None:
             return True
         try:
-            if size > LARGE:
+            if size > LARGE_BYTES:
                 sha256 = await asyncio.to_thread(self._read_through, original)
             else:
                 sha256 = self._read_through(original)
@@ -71,7 +71,7 @@ class OriginalVerifier:
             return False
         self._sound.add(_key(original))
         if not original.sha256:
-            self.note_sha256(original, sha256)
+            self.keep_sha256(original, sha256)
         return True
 
     def _read_through(self, original: Original) -> str:

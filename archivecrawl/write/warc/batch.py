@@ -26,7 +26,7 @@ from archivecrawl.write.warc.records import RecordBytes, capture_records, new_re
 logger = logging.getLogger(__name__)
 
 #: The most that a batch's records may take. A larger capture goes alone, and is streamed.
-IN_MEMORY = 4_000_000
+BATCH_BYTES = 4_000_000
 #: Generous guesses at what a capture's WARC headers take, and a link in its metadata record.
 _HEADERS_SIZE = 2000
 _LINK_SIZE = 100
@@ -51,7 +51,7 @@ class PendingCapture:
 
     @property
     def is_large(self) -> bool:
-        return self.size - (self.exchange.body.size if self.revisit else 0) > IN_MEMORY
+        return self.size - (self.exchange.body.size if self.revisit else 0) > BATCH_BYTES
 
     def records(self, warc: WarcFile) -> list[RecordBytes]:
         capture = self.capture
@@ -61,9 +61,9 @@ class PendingCapture:
         url, digest = stored_url(self.capture, self.capture.url), self.capture.digest
         return index_line(url, self.date, digest, self.exchange, place, revisit=bool(self.revisit))
 
-    def stream(self, warc: WarcFile, lead: bytes, level: int) -> RecordLocation:
+    def stream(self, warc: WarcFile, warcinfo: bytes, level: int) -> RecordLocation:
         """Call in a thread: making the records hashes the whole body."""
-        return warc.stream(lead, self.records(warc), level)
+        return warc.stream(warcinfo, self.records(warc), level)
 
     def settle(self, failure: Exception | None = None) -> None:
         if self.done.cancelled():
@@ -87,20 +87,20 @@ class BatchWriter:
         for pending in batch:
             self._plan(pending)
         level, start = self._job.config.warc.gzip_level, warc.file.length
-        lead = b"" if start else gzip_fields(self._warcs.warcinfo(warc), level)
+        warcinfo = b"" if start else gzip_fields(self._warcs.warcinfo(warc), level)
         with warc.extending():
             if batch[0].is_large:
                 (alone,) = batch
-                places = [await asyncio.to_thread(alone.stream, warc, lead, level)]
+                places = [await asyncio.to_thread(alone.stream, warc, warcinfo, level)]
             else:
-                places = warc.append(lead, await self._members(batch, warc, level))
+                places = warc.append(warcinfo, await self._members(batch, warc, level))
             lines = list(map(PendingCapture.index_line, batch, places))
         self._tallies.bytes_written += warc.file.length - start
         for pending, place, line in zip(batch, places, lines, strict=True):
             self._warcs.indexes.add(warc.name, line)
-            self._note_written(pending, place)
+            self._written(pending, place)
 
-    def _note_written(self, pending: PendingCapture, place: RecordLocation) -> None:
+    def _written(self, pending: PendingCapture, place: RecordLocation) -> None:
         """Never raises, or the batch would be written again."""
         pending.capture.record = place
         try:

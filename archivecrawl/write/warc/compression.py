@@ -22,14 +22,14 @@ _AUTO, _FAST, _SMALL, _SMALLEST = -1, 2, 4, 6
 
 _TRIAL_EVERY = 32
 #: The slower way must save this share, over the last few trials.
-_WORTH_IT = 0.03
+_MIN_SAVING = 0.03
 _MEDIA_TYPES_KEPT = 1000
 #: From this size on, libdeflate takes longer than handing a record to a thread does.
-_FOR_A_THREAD = 40_000
+_THREAD_BYTES = 40_000
 
 #: The share of one processor below which the crawl counts as waiting, and over how many seconds.
-_IDLE = 0.2
-_WINDOW = 0.5
+_IDLE_LOAD = 0.2
+_LOAD_SECONDS = 0.5
 
 Clock = Callable[[], float]
 
@@ -60,7 +60,7 @@ class _Trials:
 
     def try_both(self, record: bytes) -> bytes:
         fast, small = gzip(record, _FAST), gzip(record, _SMALL)
-        self.gain = self.gain * 0.75 + len(fast) * (1 - _WORTH_IT) - len(small)
+        self.gain = self.gain * 0.75 + len(fast) * (1 - _MIN_SAVING) - len(small)
         return small
 
 
@@ -88,16 +88,16 @@ class Compressor:
             trials = self._trials_of(mime)
             trials.records += 1
             if trials.records % _TRIAL_EVERY == 1:
-                return self._aside_if_large(trials.try_both, record)
+                return self._in_thread_if_large(trials.try_both, record)
             level = _SMALL if trials.gain >= 0 else _FAST
         if level in _ISAL_LEVELS:
             return gzip(record, level)
-        return self._aside_if_large(partial(gzip, level=level), record)
+        return self._in_thread_if_large(partial(gzip, level=level), record)
 
-    def _aside_if_large(
+    def _in_thread_if_large(
         self, compress: Callable[[bytes], bytes], record: bytes
     ) -> bytes | asyncio.Future[bytes]:
-        if len(record) < _FOR_A_THREAD:
+        if len(record) < _THREAD_BYTES:
             return compress(record)
         return asyncio.wrap_future(self._thread.submit(compress, record))
 
@@ -110,8 +110,8 @@ class Compressor:
 
     def _has_time_to_spare(self) -> bool:
         now = self._wall()
-        if now - self._since >= _WINDOW:
+        if now - self._since >= _LOAD_SECONDS:
             used = self._cpu()
-            self._is_idle = used - self._used < _IDLE * (now - self._since)
+            self._is_idle = used - self._used < _IDLE_LOAD * (now - self._since)
             self._since, self._used = now, used
         return self._is_idle

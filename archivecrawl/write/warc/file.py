@@ -12,7 +12,7 @@ from archivecrawl.write.warc.records import RecordBytes
 
 
 class WarcFile:
-    """Both ways to write say where a capture's first record is. A compressed `lead` goes before."""
+    """Both ways to write say where a capture's first record is. A compressed `warcinfo` goes before."""
 
     def __init__(self, file: AppendFile, warcinfo_id: str) -> None:
         self.file = file
@@ -32,9 +32,9 @@ class WarcFile:
             self.sha256 = digest
             raise
 
-    def append(self, lead: bytes, captures: list[list[bytes]]) -> list[RecordLocation]:
+    def append(self, warcinfo: bytes, captures: list[list[bytes]]) -> list[RecordLocation]:
         """Takes each capture's records, compressed."""
-        places, pieces, offset = [], [lead], self.file.end + len(lead)
+        places, pieces, offset = [], [warcinfo], self.file.end + len(warcinfo)
         for members in captures:
             places.append(RecordLocation(self.name, offset, len(members[0])))
             pieces += members
@@ -42,9 +42,9 @@ class WarcFile:
         self._write(b"".join(pieces))
         return places
 
-    def stream(self, lead: bytes, records: list[RecordBytes], setting: int) -> RecordLocation:
+    def stream(self, warcinfo: bytes, records: list[RecordBytes], setting: int) -> RecordLocation:
         """Compresses as it goes, and so needs little memory. Safe in a thread."""
-        self._write(lead)
+        self._write(warcinfo)
         offsets = [self.file.end]
         for record in records:
             member = gzip_stream(setting)

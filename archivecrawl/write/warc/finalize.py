@@ -79,14 +79,14 @@ class WarcFinalizer:
 
     async def _trim(self, path: Path, committed: int) -> Closed:
         if not self._ledger.keeps_uncommitted(path):
-            return Closed(path, cut(path, committed))
+            return Closed(path, truncate(path, committed))
         salvage = Salvage(path, committed)
         # On disk before they are indexed, or a power cut could leave lines without records.
-        cut(path, path.stat().st_size)
+        truncate(path, path.stat().st_size)
         await self.indexes.add_now(path.stem, salvage.index_lines())
         if self._ledger.was_behind:
             save_tail(self._folder, path, salvage.end)
-        return Closed(path, cut(path, salvage.end), salvage.captures, tuple(salvage.gaps))
+        return Closed(path, truncate(path, salvage.end), salvage.captures, tuple(salvage.gaps))
 
 
 def losses(closed: list[Closed]) -> str:
@@ -138,7 +138,7 @@ def _refuse_if_finished_exists(path: Path) -> None:
         raise JobError(f"Both {path} and {finished.name} exist, and differ. Move one of them away.")
 
 
-def cut(path: Path, length: int) -> int:
+def truncate(path: Path, length: int) -> int:
     """Makes a file's first bytes durable, and returns how many came after them."""
     with path.open("r+b") as file:
         surplus = file.seek(0, os.SEEK_END) - length

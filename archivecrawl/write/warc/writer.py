@@ -9,7 +9,7 @@ from scrapy.crawler import Crawler
 
 from archivecrawl.postprocess.disposition import Finisher
 from archivecrawl.runtime.context import CrawlContext
-from archivecrawl.write.warc.batch import IN_MEMORY, BatchWriter, PendingCapture
+from archivecrawl.write.warc.batch import BATCH_BYTES, BatchWriter, PendingCapture
 from archivecrawl.write.warc.file import WarcFile
 from archivecrawl.write.warc.file_manager import WarcFileManager
 
@@ -44,7 +44,7 @@ class RotatingWarcWriter:
     def _next_batch(self) -> list[PendingCapture]:
         """It ends before a payload that it has already, so that the second copy finds the first."""
         batch: list[PendingCapture] = []
-        digests, room = set(), min(IN_MEMORY, self._room)
+        digests, room = set(), min(BATCH_BYTES, self._room)
         for pending in self._waiting:
             room -= pending.size
             if batch and (room < 0 or pending.capture.digest in digests):
@@ -63,7 +63,7 @@ class RotatingWarcWriter:
                 pending.capture.put_back()
             self._store.write_failed(error)
         except Exception as error:
-            await self._isolate(error, batch)
+            await self._write_singly(error, batch)
             return
         else:
             self._finisher.finish([pending.capture for pending in batch])
@@ -73,7 +73,7 @@ class RotatingWarcWriter:
         for pending in batch:
             pending.settle()
 
-    async def _isolate(self, error: Exception, batch: list[PendingCapture]) -> None:
+    async def _write_singly(self, error: Exception, batch: list[PendingCapture]) -> None:
         """Nothing was written, and one capture's fault must not cost the others."""
         if len(batch) == 1:
             batch[0].settle(error)

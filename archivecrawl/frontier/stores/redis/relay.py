@@ -57,7 +57,7 @@ class Relay:
 
     async def receive(self) -> bool:
         """Returns whether there was anything, in which case the crawl is not over yet."""
-        lines, fed = await self._shared.call(self._look)
+        lines, fed = await self._shared.call(self._read_new)
         self._received += len(lines)
         amendments = Amendments.parse(lines)
         if self._is_joining:
@@ -87,7 +87,7 @@ class Relay:
         else:
             self._journal.append(Resume())
 
-    def _look(self, client: Redis) -> tuple[list[str], list[str]]:
+    def _read_new(self, client: Redis) -> tuple[list[str], list[str]]:
         with client.pipeline(transaction=False) as pipeline:
             pipeline.lrange(self._shared.key("amendments"), self._received, -1)
             self._feed.peek(pipeline)

@@ -48,7 +48,7 @@ class RedisStore:
         return self._applied
 
     async def wake_blocked(self, budgets: str, held: str) -> None:
-        while await self._run("reconsider", {"budgets": budgets, "held": held}):
+        while await self._run("wake_blocked", {"budgets": budgets, "held": held}):
             pass
 
     async def apply(self, changes: Changes) -> None:
@@ -61,7 +61,7 @@ class RedisStore:
             "reopened": [_id(key) for key in changes.reopened],
             "added": [self._row(entry) for entry in changes.added],
             "hosts": [
-                (host.name, self._theirs(host.due), host.delay, host.held, as_json(host))
+                (host.name, self._redis_time(host.due), host.delay, host.held, as_json(host))
                 for host in changes.hosts
             ],
             "notes": [(host, name, as_json(value)) for host, name, value in changes.notes],
@@ -74,7 +74,7 @@ class RedisStore:
 
     async def renew_leases(self, request: LeaseRequest) -> LeaseGrant:
         given = {
-            "keep": [(name, *want) for name, want in request.keep.items()],
+            "keep": [(name, *refill) for name, refill in request.keep.items()],
             "lease": request.lease,
             "lease_seconds": self.lease,
             "horizon": request.horizon - request.now,
@@ -83,7 +83,7 @@ class RedisStore:
             "version": self._version,
         }
         before = time.time()
-        now, leased, fronts, lost, held, spent, granted, counts = await self._run("exchange", given)
+        now, leased, fronts, lost, held, spent, granted, counts = await self._run("renew", given)
         waiting, queued, pending, workers, share, self._version, applied = counts
         self._set_clock(float(now), before)
         rewound, self._rewound = self._rewound or applied < self._applied, False
@@ -112,7 +112,7 @@ class RedisStore:
         )
 
     def _row(self, entry: Entry) -> tuple[Any, ...]:
-        due = self._theirs(entry.due)
+        due = self._redis_time(entry.due)
         return _id(entry.key), entry.host, entry.priority, due, as_json(entry), entry.hops[-1:]
 
     def _lease(
@@ -126,7 +126,7 @@ class RedisStore:
     def _set_clock(self, theirs: float, before: float) -> None:
         self._ahead = (theirs - time.time(), theirs - before)
 
-    def _theirs(self, due: float) -> float:
+    def _redis_time(self, due: float) -> float:
         return due + self._ahead[1] if 0 < due < NEVER else due
 
 

@@ -20,13 +20,13 @@ from archivecrawl.items import Entry
 from archivecrawl.job.state.redis_run import RedisRun
 from archivecrawl.runtime.context import CrawlContext
 
-_HOSTS = 2000
-_ENTRIES = 2000
-_SNAPSHOT_EVERY = 5
+_MAX_HOSTS = 2000
+_MAX_ENTRIES = 2000
+_SNAPSHOT_SECONDS = 5
 
 
 def take_snapshot(shared: RedisRun, client: Redis) -> Snapshot:
-    queued = dict(islice(client.hscan_iter(shared.key("queued"), count=1000), _HOSTS))
+    queued = dict(islice(client.hscan_iter(shared.key("queued"), count=1000), _MAX_HOSTS))
     with client.pipeline(transaction=False) as pipeline:
         for column in ("hosts", "due", "held", "shelved") if queued else ():
             pipeline.hmget(shared.key(column), list(queued))
@@ -40,7 +40,7 @@ def take_snapshot(shared: RedisRun, client: Redis) -> Snapshot:
         host = msgspec.json.decode(saved, type=HostState) if saved else HostState(name)
         host = replace(host, due=float(due or 0), held=held or "")
         hosts.append((host, int(queued[name]), ready, int(shelved or 0), 0.0))
-    stored = islice(client.hscan_iter(shared.key("entries"), count=1000), _ENTRIES)
+    stored = islice(client.hscan_iter(shared.key("entries"), count=1000), _MAX_ENTRIES)
     entries = [msgspec.json.decode(value.split(" ", 3)[3], type=Entry) for _, value in stored]
     return Snapshot(hosts, entries)
 
@@ -79,4 +79,4 @@ class WorkerStore(RedisStore):
         snapshot = await self._shared.call(partial(take_snapshot, self._shared))
         with suppress(OSError):
             save_snapshot(self._local_run, self._worker, snapshot)
-        self._snapshot_due = time.monotonic() + _SNAPSHOT_EVERY
+        self._snapshot_due = time.monotonic() + _SNAPSHOT_SECONDS
