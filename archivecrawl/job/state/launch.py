@@ -7,14 +7,14 @@ from itertools import chain, islice
 from typing import Any
 
 import msgspec
-import tomli_w
+import tomlkit
 
 from archivecrawl.common.errors import JobError
 from archivecrawl.job.config.keys import all_keys
 from archivecrawl.job.config.layers import Layer
 from archivecrawl.job.job import COMMAND_LINE, Job
 from archivecrawl.job.secrets import redact
-from archivecrawl.job.seeds.reader import Complain, Notice, seed_urls
+from archivecrawl.job.seeds.reader import Complain, Notice, ignore, seed_urls
 from archivecrawl.job.state.files import atomic_write
 from archivecrawl.job.state.runs import Run, latest_run
 
@@ -54,7 +54,7 @@ def removed_seeds(job: Job, run: Run) -> list[str]:
     if run.is_patch or run.is_shared:
         return []  # their seeds come from elsewhere too
     try:
-        named = set(job.seeds(lambda problem: None))
+        named = set(job.seeds(ignore))
     except JobError:
         return []
     return [line for line in run.seeds() if line not in named] if any(seed_urls(named)) else []
@@ -65,7 +65,7 @@ def create_job(job: Job) -> None:
     given = {key: value for key, value in job.command_line.items() if key in _KEPT}
     job.folder.path.mkdir(parents=True, exist_ok=True)
     with atomic_write(job.folder.config_file) as file:
-        file.write(tomli_w.dumps(given).encode())
+        file.write(tomlkit.dumps(given).encode())
 
 
 def record_settings(job: Job, run: Run) -> None:
@@ -75,7 +75,7 @@ def record_settings(job: Job, run: Run) -> None:
     # TOML has no null, which is how Scrapy switches a component off.
     table = json.loads(json.dumps(redact(config)), object_hook=_without_nulls)
     with atomic_write(run.settings_file, durable=False) as file:
-        file.write(tomli_w.dumps(table).encode())
+        file.write(tomlkit.dumps(table).encode())
     with atomic_write(run.path / COMMAND_LINE, durable=False) as file:
         file.write(json.dumps(_as_settings(job.command_line), indent=1).encode())
 
