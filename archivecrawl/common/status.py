@@ -4,46 +4,30 @@ from enum import IntEnum
 
 
 class Status(IntEnum):
-    DNS_SUCCESS = 1
-    NOT_ATTEMPTED = 0
-    DNS_FAILED = -1
-    CONNECT_FAILED = -2
-    CONNECTION_LOST = -3
-    TIMEOUT = -4
-    RUNTIME_EXCEPTION = -5
-    DNS_PREREQUISITE_FAILED = -6
-    UNFETCHABLE = -7
-    DEFERRED = -50
-    ROBOTS_PREREQUISITE_FAILED = -61
-    OTHER_PREREQUISITE_FAILED = -62
-    OUT_OF_SCOPE = -5000
-    BLOCKED_BY_SETTING = -5001
-    BLOCKED_BY_PROCESSOR = -5002
-    FORBIDDEN_BY_ROBOTS = -9998
+    DNS_SUCCESS = 1, "name resolved"
+    NOT_ATTEMPTED = 0, "not attempted"
+    DNS_FAILED = -1, "name not resolved"
+    CONNECT_FAILED = -2, "could not connect"
+    CONNECTION_LOST = -3, "connection lost"
+    TIMEOUT = -4, "timed out"
+    RUNTIME_EXCEPTION = -5, "error in a processor"
+    DNS_PREREQUISITE_FAILED = -6, "its host's name was not resolved"
+    UNFETCHABLE = -7, "not a URL that can be fetched"
+    DEFERRED = -50, "put back in its queue"
+    ROBOTS_PREREQUISITE_FAILED = -61, "its host's robots.txt could not be fetched"
+    OTHER_PREREQUISITE_FAILED = -62, "a prerequisite failed"
+    OUT_OF_SCOPE = -5000, "out of scope"
+    BLOCKED_BY_SETTING = -5001, "blocked by a setting"
+    BLOCKED_BY_PROCESSOR = -5002, "blocked by a processor"
+    FORBIDDEN_BY_ROBOTS = -9998, "forbidden by robots.txt"
 
-    @property
-    def meaning(self) -> str:
-        return _MEANINGS[self]
+    meaning: str
 
+    def __new__(cls, code: int, meaning: str = "") -> "Status":
+        status = int.__new__(cls, code)
+        status._value_, status.meaning = code, meaning
+        return status
 
-_MEANINGS = {
-    Status.DNS_SUCCESS: "name resolved",
-    Status.NOT_ATTEMPTED: "not attempted",
-    Status.DNS_FAILED: "name not resolved",
-    Status.CONNECT_FAILED: "could not connect",
-    Status.CONNECTION_LOST: "connection lost",
-    Status.TIMEOUT: "timed out",
-    Status.RUNTIME_EXCEPTION: "error in a processor",
-    Status.DNS_PREREQUISITE_FAILED: "its host's name was not resolved",
-    Status.UNFETCHABLE: "not a URL that can be fetched",
-    Status.DEFERRED: "put back in its queue",
-    Status.ROBOTS_PREREQUISITE_FAILED: "its host's robots.txt could not be fetched",
-    Status.OTHER_PREREQUISITE_FAILED: "a prerequisite failed",
-    Status.OUT_OF_SCOPE: "out of scope",
-    Status.BLOCKED_BY_SETTING: "blocked by a setting",
-    Status.BLOCKED_BY_PROCESSOR: "blocked by a processor",
-    Status.FORBIDDEN_BY_ROBOTS: "forbidden by robots.txt",
-}
 
 #: The network was tried, and nothing came back.
 UNANSWERED = frozenset(

@@ -4,6 +4,7 @@ import sys
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from functools import partial
 from io import BytesIO
 from itertools import chain
 from typing import Any
@@ -95,10 +96,6 @@ def _inflate(chunks: _Chunks, window: int = _ZLIB_OR_GZIP) -> _Chunks:
     yield decoder.flush()
 
 
-def _inflate_bare(chunks: _Chunks) -> _Chunks:
-    return _inflate(chunks, -zlib.MAX_WBITS)
-
-
 def _brotli(chunks: _Chunks) -> _Chunks:
     decoder: Any = brotli.Decompressor()
     for data in chunks:
@@ -123,7 +120,7 @@ _DECODERS: dict[bytes, tuple[_Decoder, ...]] = {
     b"gzip": (_inflate,),
     b"x-gzip": (_inflate,),
     # Servers disagree on whether "deflate" has zlib's wrapper, and browsers take either.
-    b"deflate": (_inflate, _inflate_bare),
+    b"deflate": (_inflate, partial(_inflate, window=-zlib.MAX_WBITS)),
     b"br": (_brotli,),
     b"zstd": (_zstd,),
 }

@@ -1,6 +1,7 @@
 """Bytes of any length, in memory while they are few and on disk after."""
 
 import os
+from base64 import b32encode
 from collections.abc import Iterator
 from hashlib import sha1, sha256
 from pathlib import Path
@@ -10,26 +11,10 @@ from typing import IO
 IN_MEMORY = 1 << 20
 _CHUNK = 1 << 20
 
-_BASE32 = bytes.maketrans(bytes(range(32)), b"ABCDEFGHIJKLMNOPQRSTUVWXYZ234567")
-
-
-def _spreading(groups: int) -> tuple[int, int]:
-    """In each run of twice `groups` five-bit groups: a mask for the upper half, and its way up."""
-    upper = (1 << 5 * groups) - 1 << 5 * groups
-    return sum(upper << start for start in range(0, 256, 16 * groups)), (1 << 3 * groups) - 1
-
-
-_SPREADINGS = tuple(map(_spreading, (16, 8, 4, 2, 1)))
-
 
 def sha1_label(digest: bytes) -> str:
     """A SHA-1 as WARC headers and crawl logs write it."""
-    # Each URL needs four of these, and `base64.b32encode` takes over twice as long. Here the 160
-    # bits are halved five times, until each byte holds five of them.
-    bits = int.from_bytes(digest)
-    for mask, factor in _SPREADINGS:
-        bits += (bits & mask) * factor
-    return "sha1:" + bits.to_bytes(32).translate(_BASE32).decode()
+    return f"sha1:{b32encode(digest).decode()}"
 
 
 class Spool:

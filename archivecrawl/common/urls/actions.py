@@ -215,7 +215,6 @@ def _path_acts(path: str, *, has_id: bool) -> bool:
 
 def _leads_with_a_verb(words: list[str], has_object: bool) -> bool:
     """Names in code, such as `deleteInvoice` and `invoice_del.php`, take any object."""
-    joined = "".join(words)
-    if any(joined.startswith(verb) for verb in ("delete", "remove", "unsubscribe")):
+    if "".join(words).startswith(("delete", "remove", "unsubscribe")):
         return True
     return has_object and not _VERBS.isdisjoint(words[:1] + words[-1:])

@@ -47,12 +47,12 @@ def registered_domain(name: str) -> str:
     if ":" in name or name.rpartition(".")[2].isdecimal():
         return name
     # A suffix that the list does not know counts as one label.
-    labels = _suffix_list()(name).suffix.count(".") + 2
+    labels = suffix_list()(name).suffix.count(".") + 2
     return ".".join(name.split(".")[-labels:])
 
 
 @cache
-def _suffix_list() -> "TLDExtract":
+def suffix_list() -> "TLDExtract":
     from tldextract import TLDExtract  # slow to import
 
     # The packaged copy, so that nothing is downloaded; with the private suffixes, so that one blog

@@ -18,7 +18,6 @@ from archivecrawl.common.http.head import parse_head
 from archivecrawl.common.urls import index_key
 
 _MAX_QUERY = 4096
-_FORM = "application/x-www-form-urlencoded"
 
 
 def method_and_query(request: bytes) -> tuple[str, str]:
@@ -41,12 +40,12 @@ def with_method(url: str, method: str, query: str) -> str:
 
 def _as_query(body: bytes, content_type: str) -> str:
     try:
-        if content_type.startswith(_FORM):
+        if content_type.startswith("application/x-www-form-urlencoded"):
             return unquote_plus(body.decode())
         if content_type.startswith("multipart/"):
             return urlencode(_parts(body, content_type))
         if content_type.startswith(("application/json", "text/plain")):
-            return urlencode(_numbered(_leaves(json.loads(body), "")))
+            return urlencode([*_numbered(_leaves(json.loads(body), ""))])
     except (ValueError, RecursionError):
         if content_type.startswith("application/json"):
             return ""
@@ -80,13 +79,11 @@ def _leaves(value: Any, name: str) -> Iterator[tuple[str, str]]:
         yield name, value if isinstance(value, str) else json.dumps(value)
 
 
-def _numbered(pairs: Iterator[tuple[str, str]]) -> list[tuple[str, str]]:
+def _numbered(pairs: Iterator[tuple[str, str]]) -> Iterator[tuple[str, str]]:
     seen: Counter[str] = Counter()
-    numbered = []
     for name, value in pairs:
         seen[name] += 1
-        numbered.append((name if seen[name] == 1 else f"{name}.{seen[name]}_", value))
-    return numbered
+        yield name if seen[name] == 1 else f"{name}.{seen[name]}_", value
 
 
 #: What an index gives as the media type of a revisit.
@@ -94,7 +91,6 @@ REVISIT = "warc/revisit"
 #: Before the key of a capture that a better attempt replaces, so that replay tools pass it over.
 SUPERSEDED = "superseded:"
 
-_read_fields = msgspec.json.Decoder(dict).decode
 _NOT_DIGIT = re.compile("[^0-9]")
 
 
@@ -124,7 +120,7 @@ class IndexEntry(msgspec.Struct, omit_defaults=True, rename="camel", gc=False):
         """Raises ValueError if this is no CDXJ line."""
         text = line if isinstance(line, str) else line.decode()
         key_and_time, brace, details = text.partition(" {")
-        fields = _read_fields(brace + details).items()
+        fields = msgspec.json.decode(brace + details, type=dict).items()
         # Some tools write numbers as numbers, and null for what they do not know.
         entry = msgspec.convert(
             {n: str(v) if type(v) is int else v for n, v in fields if v is not None}, cls

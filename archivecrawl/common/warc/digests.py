@@ -8,8 +8,6 @@ from base64 import b16decode, b32decode, b32encode, b64decode
 from collections.abc import Iterable
 from contextlib import suppress
 
-from archivecrawl.common.http.spool import sha1_label
-
 _SIZES = {
     name: hashlib.new(name, usedforsecurity=False).digest_size
     for name in hashlib.algorithms_guaranteed - {"shake_128", "shake_256"}
@@ -35,8 +33,6 @@ def normalized(label: str) -> str:
 
 
 def label_of(algorithm: str, raw: bytes) -> str:
-    if algorithm == "sha1":
-        return sha1_label(raw)
     return f"{algorithm}:{b32encode(raw).decode().rstrip('=')}"
 
 
