@@ -10,9 +10,14 @@ import msgspec
 
 from archivecrawl.common.errors import JobError
 from archivecrawl.common.urls import hostname
-from archivecrawl.job.config.layers import Layer, layer_from_file, layer_from_settings, merge
+from archivecrawl.job.config.layers import (
+    Layer,
+    Overrides,
+    layer_from_file,
+    layer_from_settings,
+    merge,
+)
 from archivecrawl.job.config.model import JobConfig
-from archivecrawl.job.config.overrides import Overrides
 from archivecrawl.job.config.profiles import load_profile
 from archivecrawl.job.folder import JobFolder, safe_name
 from archivecrawl.job.seeds.reader import (

@@ -61,19 +61,14 @@ def new_job(folder: JobFolder, seeds: Iterable[str] = (), profile: str = "defaul
     """Writes job.toml and seeds.txt, given the seeds as `read_seeds` returns them."""
     if folder.exists():
         raise JobError(f"There is already a job at {folder.path}. Give another name.")
-    config = commented_config(folder, profile)
+    tables = _tables(Job(folder, load_profile(profile, folder.profiles)))
+    config = "\n".join([_OPENING, f"profile = {as_toml(profile)}", *tables, _EXAMPLES])
     try:
         folder.path.mkdir(parents=True, exist_ok=True)
         _create(folder.seeds_file, _SEEDS + "".join(f"{as_written(seed)}\n" for seed in seeds))
         _create(folder.config_file, config)
     except OSError as error:
         raise JobError(f"Cannot write {error.filename or folder.path}: {error.strerror}") from None
-
-
-def commented_config(folder: JobFolder, profile: str = "default") -> str:
-    """The text of a job.toml that sets nothing but its profile."""
-    job = Job(folder, load_profile(profile, folder.profiles))
-    return "\n".join([_OPENING, f"profile = {as_toml(profile)}", *_tables(job), _EXAMPLES])
 
 
 def _tables(job: Job) -> Iterator[str]:

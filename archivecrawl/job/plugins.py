@@ -14,15 +14,11 @@ from archivecrawl.job.folder import JobFolder
 _T = TypeVar("_T")
 
 
-def make_importable(folder: JobFolder) -> None:
-    """Lets a user's modules be in the job's folder or the current one."""
-    # Last, so that a file there can never stand in for an installed module.
-    sys.path += [place for place in _places(folder) if place not in sys.path]
-
-
 def load_named(path: str, key: str, folder: JobFolder) -> Any:
     """Whatever is at an import path. `key` is the place in the job that names it."""
-    make_importable(folder)
+    # A user's modules may be in the job's folder or the current one. Those come last, so that a
+    # file there can never stand in for an installed module.
+    sys.path += [place for place in _places(folder) if place not in sys.path]
     module_name, _, name = path.rpartition(".")
     if not module_name:
         raise JobError(f'{key}: expected an import path such as "mylibrary.MyClass", not "{path}"')

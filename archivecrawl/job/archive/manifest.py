@@ -19,10 +19,6 @@ def manifest_path(folder: JobFolder, worker: str = MAIN) -> Path:
     return folder.path / (f"{_STEM}.{worker}.txt" if "-" in worker else f"{_STEM}.txt")
 
 
-def manifest_line(warc: str, digest: str) -> str:
-    return f"{digest}  warcs/{warc}\n"
-
-
 def read_manifest(folder: JobFolder) -> dict[str, str]:
     """Digests by the WARC's name, from every worker's manifest."""
     paths = sorted(folder.path.glob(f"{_STEM}*.txt"))
@@ -39,7 +35,7 @@ def add_to_manifest(folder: JobFolder, warc: str, digest: str = "", worker: str 
     """Blocks. The file is read if its digest is not given. A digest once entered stays."""
     if warc in read_manifest(folder):
         return
-    line = manifest_line(warc, digest or sha256_of(folder.warcs / warc)).encode()
+    line = f"{digest or sha256_of(folder.warcs / warc)}  warcs/{warc}\n".encode()
     with file_lock(folder.state / "manifest.lock"):
         path = manifest_path(folder, worker)
         earlier = path.read_bytes().rstrip(b"\r\n") if path.exists() else b""

@@ -18,11 +18,8 @@ from archivecrawl.job.config.values import (
 
 
 def redis_url(value: Any) -> Any:
-    if (
-        isinstance(value, str)
-        and value
-        and not value.startswith(("redis://", "rediss://", "unix://"))
-    ):
+    schemes = ("redis://", "rediss://", "unix://")
+    if isinstance(value, str) and value and not value.startswith(schemes):
         raise ValueError('expected a URL such as "redis://localhost:6379/0"')
     return value
 

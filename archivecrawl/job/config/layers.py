@@ -3,14 +3,19 @@
 import json
 import re
 import tomllib
+from collections import defaultdict
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, get_origin
 
+import msgspec
+
 from archivecrawl.common.errors import JobError, did_you_mean
+from archivecrawl.common.urls import PrefixSet, scope_surt, site_prefixes
 from archivecrawl.job.config.check import Place, check
 from archivecrawl.job.config.keys import Key, all_keys, bare_type
+from archivecrawl.job.config.model import JobConfig
 from archivecrawl.job.text import open_text
 
 Layer = dict[str, Any]
@@ -25,8 +30,7 @@ _TOKENS = re.compile(r""""(?:[^"\\]|\\.)*"|'[^']*'|#.*|\S""")
 
 
 def layer_from_file(path: Path) -> Layer:
-    with open_text(path, MAX_FILE_SIZE, _TOO_LARGE) as file:
-        return layer_from_toml(file.read(), str(path))
+    return layer_from_toml(open_text(path, MAX_FILE_SIZE, _TOO_LARGE).read(), str(path))
 
 
 def layer_from_toml(text: str, source: str) -> Layer:
@@ -82,6 +86,40 @@ def merge(*layers: Layer) -> Layer:
 def nested(path: tuple[str, ...], value: Any) -> Layer:
     """The layer that sets one key."""
     return {path[0]: nested(path[1:], value) if path[1:] else value}
+
+
+class Overrides:
+    def __init__(self, settings: Layer) -> None:
+        self._base = {name: settings[name] for name in settings.keys() - {"overrides", "seeds"}}
+        self._layers: defaultdict[str, list[Layer]] = defaultdict(list)
+        for override in settings.get("overrides", ()):
+            layer = {name: table for name, table in override.items() if name != "match"}
+            for site in override["match"]:
+                for prefix in site_prefixes(site):
+                    self._layers[prefix].append(layer)
+        self._prefixes = PrefixSet(self._layers)
+        self._configs: dict[tuple[int, ...], JobConfig] = {}
+
+    def config_for(self, url: str) -> JobConfig | None:
+        """None if no override matches."""
+        layers = [layer for prefix in self._matches(url) for layer in self._layers[prefix]]
+        if not layers:
+            return None
+        key = tuple(map(id, layers))
+        if key not in self._configs:
+            self._configs[key] = msgspec.convert(merge(self._base, *layers), JobConfig)
+        return self._configs[key]
+
+    def budget_prefix(self, url: str) -> str:
+        """The path under which a URL's budgets are counted apart from the rest of its host's."""
+        for prefix in reversed(self._matches(url)):
+            if any("limits" in layer for layer in self._layers[prefix]):
+                return prefix.partition(")/")[2]
+        return ""
+
+    def _matches(self, url: str) -> list[str]:
+        """The least specific first."""
+        return list(self._prefixes.matches(scope_surt(url)))[::-1] if self._layers else []
 
 
 def _structured(value: Any, key: Key) -> Any:

@@ -2,7 +2,6 @@
 
 import inspect
 import json
-import sys
 from collections.abc import Iterator
 from typing import Any, Literal, get_args, get_origin
 
@@ -69,7 +68,8 @@ def _sections(model: type[Section], name: str, title: str) -> Iterator[str]:
         if not is_section(field.type):
             rows.append(_row(field, model))
         elif name:
-            rows.append(f"| `{field.name}` | table | | {_keys_in_words(field.type)} |")
+            keys = ", ".join(f"`{each.name}`" for each in fields(field.type))
+            rows.append(f"| `{field.name}` | table | | {keys} |")
         else:
             inner += _sections(field.type, path, f"`[{path}]`")
         kind = bare_type(field.type)
@@ -80,10 +80,6 @@ def _sections(model: type[Section], name: str, title: str) -> Iterator[str]:
     head = ["| Key | Value | Default | Meaning |", "|---|---|---|---|"]
     yield "\n".join([f"## {title}", "", *about, *head, *rows, ""])
     yield from inner
-
-
-def _keys_in_words(model: type[Section]) -> str:
-    return ", ".join(f"`{field.name}`" for field in fields(model))
 
 
 def _row(field: msgspec.structs.FieldInfo, model: type[Section]) -> str:
@@ -110,4 +106,4 @@ def _value(hint: Any) -> str:
 
 
 if __name__ == "__main__":
-    sys.stdout.write(reference())
+    print(reference(), end="")

@@ -97,11 +97,8 @@ def _is_list(rows: list[Row], *, is_typed: bool) -> bool:
     is_ragged = len(set(map(len, kinds))) > 1 and all(len(row) == 1 for row in places)
     if is_ragged and len({row[0] for row in places}) > 1:
         return True
-    is_all_addresses = {address_in(cell) for row in rows for cell in row.filled} in (
-        {Address.FULL},
-        {Address.BARE},
-    )
-    return is_all_addresses and (is_typed or len(rows) == 1)
+    found = {address_in(cell) for row in rows for cell in row.filled}
+    return found in ({Address.FULL}, {Address.BARE}) and (is_typed or len(rows) == 1)
 
 
 def _fitness(table: Table) -> tuple[int, bool]:

@@ -181,8 +181,7 @@ class Table:
             return next((n for n, title in enumerate(titles) if title in ("mode", "scope")), None)
         rows = [row for row in self.head if row.has_address]
         for column in range(max((len(row.cells) for row in rows), default=0)):
-            if (values := {title_of(row.cell(column)) for row in rows} - {""}) and values <= {
-                *MODES
-            }:
+            values = {title_of(row.cell(column)) for row in rows} - {""}
+            if values and values <= {*MODES}:
                 return column
         return None

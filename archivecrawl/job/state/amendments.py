@@ -15,12 +15,8 @@ from archivecrawl.job.state.runs import Run
 logger = logging.getLogger(__name__)
 
 
-def _now() -> datetime:
-    return datetime.now(UTC)
-
-
 class Amendment(msgspec.Struct, kw_only=True, tag_field="do", tag=str.lower):
-    at: datetime = msgspec.field(default_factory=_now)
+    at: datetime = msgspec.field(default_factory=lambda: datetime.now(UTC))
 
 
 class ControlAmendment(Amendment):

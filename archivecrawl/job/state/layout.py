@@ -30,6 +30,10 @@ def worker_lock_file(folder: JobFolder, worker: str) -> Path:
     return worker_directory(folder, worker) / "lock"
 
 
+def ledger_path(folder: JobFolder, worker: str) -> Path:
+    return worker_directory(folder, worker) / "ledger.db"
+
+
 def worker_directory(folder: JobFolder, worker: str) -> Path:
     return folder.state / "workers" / worker
 

@@ -19,26 +19,7 @@ from archivecrawl.common.errors import JobError
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.job.state.database import Database, as_json, connect, damaged
 from archivecrawl.job.state.files import AppendFile, sync_directory
-from archivecrawl.job.state.layout import worker_directories
-
-
-def last_count(folder: JobFolder, worker: str) -> int:
-    texts = (path.read_bytes() for path in folder.runs.glob(f"*/.commits.{glob.escape(worker)}"))
-    return max((int(text) for text in texts if text.isdigit()), default=0)
-
-
-def save_count(run: Path, worker: str, count: int) -> None:
-    """Overwrites the count in place, which needs no room on the disk.
-
-    It is neither synced nor tried again, since a count that lags only makes a ledger look current.
-    """
-    with suppress(OSError):
-        descriptor = os.open(run / f".commits.{worker}", os.O_WRONLY | os.O_CREAT, 0o666)
-        try:
-            os.write(descriptor, b"%020d" % count)
-        finally:
-            os.close(descriptor)
-
+from archivecrawl.job.state.layout import ledger_path, worker_directories
 
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS files (path TEXT PRIMARY KEY, length INTEGER NOT NULL);
@@ -88,7 +69,9 @@ class Ledger:
 
         The count is set last, so that after a crash on the way this is done again.
         """
-        files, count = self.unclosed_files(), last_count(JobFolder(self._job_path), self.worker)
+        copies = JobFolder(self._job_path).runs.glob(f"*/.commits.{glob.escape(self.worker)}")
+        count = max((int(n) for n in map(Path.read_bytes, copies) if n.isdigit()), default=0)
+        files = self.unclosed_files()
         if count <= self._commits and not any(map(self._was_outgrown, files, files.values())):
             return
         self.was_behind = True
@@ -109,7 +92,17 @@ class Ledger:
     def count_commits_in(self, run: Path) -> None:
         """Keeps a copy of the count in a run's folder from now on."""
         self._run = run
-        save_count(run, self.worker, self._commits)
+        self._save_count(run)
+
+    def _save_count(self, run: Path) -> None:
+        """Overwrites the count in place, which needs no room on the disk.
+
+        It is neither synced nor retried, since a count that lags only makes a ledger look current.
+        """
+        with suppress(OSError):
+            descriptor = os.open(run / f".commits.{self.worker}", os.O_WRONLY | os.O_CREAT, 0o666)
+            with os.fdopen(descriptor, "wb", buffering=0) as file:
+                file.write(b"%020d" % self._commits)
 
     def keep_uncommitted(self, path: Path) -> None:
         """Notes that the whole records past a WARC's committed length are kept, and not cut."""
@@ -177,7 +170,7 @@ class Ledger:
                 await self.database.transact(partial(_commit, list(grown), statements))
                 self._lengths.update(grown)
                 if self._run:
-                    save_count(self._run, self.worker, self._commits)
+                    self._save_count(self._run)
 
         return commit
 
@@ -211,7 +204,7 @@ def _commit(
 
 
 def ledger_paths(folder: JobFolder) -> list[Path]:
-    paths = (directory / "ledger.db" for directory in worker_directories(folder))
+    paths = (ledger_path(folder, directory.name) for directory in worker_directories(folder))
     return [path for path in paths if path.exists()]
 
 

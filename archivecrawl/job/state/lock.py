@@ -39,14 +39,11 @@ class Lock:
         return self
 
     def __exit__(self, *details: object) -> None:
-        self.release()
+        self._file.close()
+        self.on_release.close()
 
     def fileno(self) -> int:
         return self._file.fileno()
-
-    def release(self) -> None:
-        self._file.close()
-        self.on_release.close()
 
 
 @contextmanager

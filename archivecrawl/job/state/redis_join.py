@@ -4,15 +4,14 @@ Either may have moved on without the other, and the name may be another job's.
 """
 
 import glob
+import json
 from contextlib import closing
 from typing import TYPE_CHECKING
-
-import msgspec
 
 from archivecrawl.common.errors import JobError
 from archivecrawl.job.job import Job
 from archivecrawl.job.state.launch import forget_settings
-from archivecrawl.job.state.layout import worker_directories, worker_directory, worker_lock_file
+from archivecrawl.job.state.layout import ledger_path, worker_directories, worker_lock_file
 from archivecrawl.job.state.ledger import Ledger
 from archivecrawl.job.state.lock import is_locked
 from archivecrawl.job.state.patches import crawl_and_patches
@@ -20,10 +19,6 @@ from archivecrawl.job.state.runs import Run
 
 if TYPE_CHECKING:
     from archivecrawl.job.state.redis_run import RedisRun, RedisRunState
-
-
-class _Checkpoint(msgspec.Struct):
-    number: int = 0
 
 
 def choose_run_action(
@@ -88,7 +83,6 @@ def _refuse_copy(run: Run, shared: "RedisRun") -> None:
 
 
 def _checkpoints_of(run: Run, worker: str) -> int:
-    path = worker_directory(run.folder, worker) / "ledger.db"
-    with closing(Ledger(path, run.folder.path)) as ledger:
+    with closing(Ledger(ledger_path(run.folder, worker), run.folder.path)) as ledger:
         changes = ledger.get(run.state_key("frontier")) or b"{}"
-    return msgspec.json.decode(changes.partition(b"\n")[0], type=_Checkpoint).number
+    return int(json.loads(changes.partition(b"\n")[0]).get("number", 0))

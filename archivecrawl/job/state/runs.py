@@ -77,11 +77,10 @@ class Run:
         """As run, in the tables of job.toml; none if they were not recorded."""
         if not self.settings_file.exists():
             return {}
-        with open_text(self.settings_file) as file:
-            try:
-                return tomllib.loads(file.read())
-            except tomllib.TOMLDecodeError as error:
-                raise JobError(f"{self.settings_file}: not valid TOML: {error}") from None
+        try:
+            return tomllib.loads(open_text(self.settings_file).read())
+        except tomllib.TOMLDecodeError as error:
+            raise JobError(f"{self.settings_file}: not valid TOML: {error}") from None
 
     @property
     def is_finished(self) -> bool:

@@ -176,8 +176,8 @@ def _total(parts: list[Tallies]) -> Tallies:
         values = [getattr(part, name) for part in parts]
         if name == "statuses":
             total.statuses = dict(sum(map(Counter, values), Counter[int]()))
+        elif name == "seconds":
+            total.seconds = max(values)
         else:
-            setattr(
-                total, name, max(values) if name == "seconds" else sum(values, getattr(total, name))
-            )
+            setattr(total, name, sum(values, getattr(total, name)))
     return total
