@@ -5,7 +5,7 @@ from difflib import get_close_matches
 
 
 class JobError(Exception):
-    """A job cannot be used as it is. The message says all there is to say: show no traceback."""
+    """A job cannot be used as it is. The message is shown without a traceback."""
 
 
 def did_you_mean(word: str, choices: Iterable[str]) -> str:

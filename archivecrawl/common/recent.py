@@ -1,11 +1,11 @@
-"""A set that forgets, so that its memory stays bounded."""
+"""A set that forgets its oldest members, so that its memory stays bounded."""
 
 from collections.abc import Iterable
 from itertools import filterfalse
 
-#: For the links that were queued lately. One that is forgotten must be judged and looked up again.
+#: How many queued links are remembered. A forgotten link is judged and looked up again.
 RECENT_URLS = 200_000
-_USUAL_LENGTH = 100
+_USUAL_CHARACTERS = 100
 
 
 class RecentSet:
@@ -21,18 +21,18 @@ class RecentSet:
         return text in self._young or text in self._old
 
     def unknown(self, texts: Iterable[str]) -> set[str]:
-        """Those that it does not have: far quicker than asking of each."""
+        """The texts that are not in the set: far quicker than testing each."""
         return set(filterfalse(self._young.__contains__, texts)) - self._old
 
     def clear(self) -> None:
         self._young, self._old, self._characters = set(), set(), 0
 
     def add(self, text: str) -> bool:
-        """Returns whether it was new."""
+        """Returns whether the text was new."""
         if text in self._young:
             return False
         is_new = text not in self._old
-        if len(self._young) >= self._size or self._characters >= self._size * _USUAL_LENGTH:
+        if len(self._young) >= self._size or self._characters >= self._size * _USUAL_CHARACTERS:
             self._young, self._old, self._characters = set(), self._young, 0
         self._characters += len(text)
         self._young.add(text)

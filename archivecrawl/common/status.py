@@ -1,9 +1,11 @@
-"""Heritrix's status codes, for outcomes that have no HTTP status."""
+"""Heritrix's status codes for outcomes without an HTTP status, and classes of statuses."""
 
 from enum import IntEnum
 
 
 class Status(IntEnum):
+    """One of Heritrix's codes, with its `meaning` in words."""
+
     DNS_SUCCESS = 1, "name resolved"
     NOT_ATTEMPTED = 0, "not attempted"
     DNS_FAILED = -1, "name not resolved"
@@ -34,7 +36,7 @@ UNANSWERED = frozenset(
     {Status.DNS_FAILED, Status.CONNECT_FAILED, Status.CONNECTION_LOST, Status.TIMEOUT}
 )
 
-#: Answers that say "not now". They are retried, and a URL that ends with one has failed.
+#: Temporary errors. They are retried, and a URL whose last attempt gets one has failed.
 TRY_LATER = frozenset({429, 502, 503, 504})
 RETRIED = UNANSWERED | TRY_LATER
 
@@ -65,7 +67,7 @@ def is_captured(status: int) -> bool:
 
 
 def is_failure(status: int) -> bool:
-    """Whether a URL that ended so was wanted, and got no answer or only "not now"."""
+    """Whether a URL with this final status was wanted, and got no answer or a temporary error."""
     return status in TRY_LATER or (status <= 0 and status not in DISREGARDED)
 
 

@@ -19,13 +19,13 @@ else:
     from backports import zstd
 
 _MAX_LAYERS = 4
-#: The most that is taken or given at a time, so that no bomb is ever whole in memory.
-_STEP = 1 << 16
+#: Bytes decoded at a time, so that no decompression bomb is ever whole in memory.
+_STEP_BYTES = 1 << 16
 #: Input that gives no output, as empty blocks do, is read only this far beyond the limit.
-_SLACK = 1 << 20
+_SLACK_BYTES = 1 << 20
 _ZLIB_OR_GZIP = 32 + zlib.MAX_WBITS
-#: 32 MiB. Browsers stop at 8.
-_ZSTD_WINDOW = 25
+#: A window of 32 MiB. Browsers stop at 8.
+_ZSTD_WINDOW_LOG = 25
 
 _Chunks = Iterator[bytes]
 _Decoder = Callable[[_Chunks], _Chunks]
@@ -34,14 +34,14 @@ _Decoder = Callable[[_Chunks], _Chunks]
 def decode(payload: Spool, encodings: bytes, limit: int) -> bytes:
     """At most `limit` bytes. Damaged input gives what came before the damage.
 
-    A payload that turns out not to be in an encoding that is named is taken as it is.
+    A payload that is not in its declared encoding is returned as it is.
     """
-    if not encodings and payload.size <= _SLACK:
+    if not encodings and payload.size <= _SLACK_BYTES:
         return payload.read(limit)
     chunks = payload.chunks()
     for name in reversed(encodings.lower().split(b",")[-_MAX_LAYERS:]):
         if decoders := _DECODERS.get(name.strip()):
-            chunks = _undo(decoders, _in_steps(chunks, limit + _SLACK))
+            chunks = _undo(decoders, _in_steps(chunks, limit + _SLACK_BYTES))
     content = BytesIO()
     content.writelines(_in_steps(chunks, limit))
     return content.getvalue()
@@ -49,8 +49,8 @@ def decode(payload: Spool, encodings: bytes, limit: int) -> bytes:
 
 def _in_steps(chunks: _Chunks, limit: int) -> _Chunks:
     for chunk in chunks:
-        for start in range(0, min(len(chunk), limit), _STEP):
-            yield chunk[start : min(start + _STEP, limit)]
+        for start in range(0, min(len(chunk), limit), _STEP_BYTES):
+            yield chunk[start : min(start + _STEP_BYTES, limit)]
         limit -= len(chunk)
         if limit <= 0:
             return
@@ -85,10 +85,10 @@ def _inflate(chunks: _Chunks, window: int = _ZLIB_OR_GZIP) -> _Chunks:
                 decoder = zlib.decompressobj(window)
             before = decoder.copy()
             try:
-                yield decoder.decompress(data, _STEP)
+                yield decoder.decompress(data, _STEP_BYTES)
             except zlib.error:
-                # A call that fails keeps its output, even if all that is wrong is a checksum. But
-                # with no header to tell by, any text would give a few bytes before it failed.
+                # A failed call loses its output, even over a checksum, so redo it byte by byte.
+                # Not for raw deflate: it has no header, so any text gives a few bytes.
                 if window > 0:
                     yield from (before.decompress(data[at : at + 1]) for at in range(len(data)))
                 raise
@@ -99,20 +99,20 @@ def _inflate(chunks: _Chunks, window: int = _ZLIB_OR_GZIP) -> _Chunks:
 def _brotli(chunks: _Chunks) -> _Chunks:
     decoder: Any = brotli.Decompressor()
     for data in chunks:
-        output = decoder.process(data, output_buffer_limit=_STEP)
+        output = decoder.process(data, output_buffer_limit=_STEP_BYTES)
         while output:
             yield output
-            output = decoder.process(b"", output_buffer_limit=_STEP)
+            output = decoder.process(b"", output_buffer_limit=_STEP_BYTES)
 
 
 def _zstd(chunks: _Chunks) -> _Chunks:
-    options: dict[int, int] = {zstd.DecompressionParameter.window_log_max: _ZSTD_WINDOW}
+    options: dict[int, int] = {zstd.DecompressionParameter.window_log_max: _ZSTD_WINDOW_LOG}
     decoder = zstd.ZstdDecompressor(options=options)
     for data in chunks:
         while data or not (decoder.needs_input or decoder.eof):
             if decoder.eof:
                 decoder = zstd.ZstdDecompressor(options=options)
-            yield decoder.decompress(data, _STEP)
+            yield decoder.decompress(data, _STEP_BYTES)
             data = decoder.unused_data if decoder.eof else b""
 
 

@@ -23,11 +23,13 @@ class Truncation(StrEnum):
 
     @property
     def annotation(self) -> str:
-        """Its word in crawl.log: cut at the size limit, at a time limit, or by the server."""
+        """The annotation in crawl.log: cut at the size limit, at a time limit, or by the server."""
         return {"length": "lenTrunc", "time": "timeTrunc"}.get(self, "disconnectTrunc")
 
 
 class RecordLocation(NamedTuple):
+    """Where a record is in a WARC file."""
+
     filename: str
     offset: int
     length: int
@@ -35,7 +37,7 @@ class RecordLocation(NamedTuple):
 
 @dataclass(slots=True)
 class Exchange:
-    """`head` and `body` together are the response exactly as it was sent."""
+    """A request and its response. `head` and `body` are the response exactly as it was sent."""
 
     status: int
     #: What followed the head, chunk framing and trailers included.
@@ -51,14 +53,14 @@ class Exchange:
     interim: bytes = b""
     address: str = ""
     truncated: Truncation | None = None
-    #: It was cut short because the server fell silent, and not for taking too long in all.
+    #: The body was truncated because the server fell silent, and not at the total time limit.
     stalled: bool = False
-    #: It is the start of a live stream, which has no whole.
+    #: The body is the start of a live stream, which never ends.
     is_sample: bool = False
     record_type: str = "response"
     #: The type of the record's block. Outside HTTP that is the payload's own.
     block_type: str = "application/http; msgtype=response"
-    #: Put together from what another's handler or middleware returned, not taken off the wire.
+    #: Rebuilt from the Response of a third-party handler or middleware, not taken off the wire.
     reconstructed: bool = False
     #: The request's body holds a password, and must go nowhere but into its own record.
     has_secret_body: bool = False

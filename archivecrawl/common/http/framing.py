@@ -20,7 +20,7 @@ class Framing:
     may_end = True
     #: How many bytes came after the declared end.
     surplus = 0
-    #: A word for the log, if the framing was not what the headers promised.
+    #: crawl.log's annotation, if the framing was not what the headers promised.
     anomaly = ""
 
     def feed(self, data: bytes) -> bytes:
@@ -29,7 +29,7 @@ class Framing:
 
 
 class Length(Framing):
-    """Of lengths that conflict, the longest is waited for and the shortest is enough."""
+    """A body with a Content-Length. Of several, the longest is awaited; the shortest will do."""
 
     def __init__(self, shortest: int, longest: int) -> None:
         self.shortest, self.longest = shortest, longest
@@ -46,7 +46,7 @@ class Length(Framing):
 
 
 class Chunked(Framing):
-    """From the first line that breaks the framing, all is payload until the connection ends."""
+    """A chunked body. Once a line breaks the framing, all that follows is payload."""
 
     def __init__(self) -> None:
         self.may_end = False
@@ -73,7 +73,7 @@ class Chunked(Framing):
         return b"".join(payload)
 
     def _end_line(self) -> bytes:
-        """Acts on the line if it is whole. Returns it if it turns out to be no framing."""
+        """Reads the buffered line once whole. Returns it as payload if it breaks the framing."""
         too_long = len(self._line) > _MAX_LINE
         if not too_long and not self._line.endswith(b"\n"):
             return b""
@@ -101,7 +101,7 @@ class Chunked(Framing):
 
 
 def framing_of(head: Head, method: str) -> Framing:
-    # What follows the answer to CONNECT is the tunnel's, or a refusal that nobody reads.
+    # What follows the answer to CONNECT is the tunnel's, or an error page that nobody reads.
     if method in ("HEAD", "CONNECT") or head.status in (204, 304):
         return Length(0, 0)
     if codings := set(head.tokens(b"transfer-encoding")) - {b"", b"identity"}:

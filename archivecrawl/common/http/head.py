@@ -8,6 +8,8 @@ _CONTENT_RANGE = re.compile(rb"bytes[ =]*0+-\d+ */ *(\d{1,19})", re.IGNORECASE)
 
 
 class Head(NamedTuple):
+    """A response's status line and headers."""
+
     raw: bytes
     version: bytes
     status: int

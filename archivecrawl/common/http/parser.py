@@ -1,7 +1,4 @@
-"""An HTTP/1 response parser that refuses next to nothing and keeps every byte.
-
-It does no I/O, and how its input is split makes no difference to its result.
-"""
+"""An HTTP/1 response parser that refuses next to nothing and keeps every byte."""
 
 import re
 from pathlib import Path
@@ -11,21 +8,23 @@ from archivecrawl.common.http.framing import Chunked, Framing, framing_of
 from archivecrawl.common.http.head import HTTP_09, Head, parse_head
 from archivecrawl.common.http.spool import Spool
 
-#: For all that comes before the body. Chromium stops at a quarter of this.
+#: Bytes before the body. Chromium stops at a quarter of this.
 MAX_HEAD = 1 << 20
 HEAD_END = re.compile(rb"\n\r?\n")
 
-# Browsers look a few bytes in for the status line, past a stray byte-order mark for one.
+# Browsers look a few bytes in for the status line, as past a stray byte-order mark.
 _STATUS_START = re.compile(rb".{0,4}?(http[/ ])", re.IGNORECASE | re.DOTALL)
 _STATUS_WINDOW = 9
 _NEWLINES = re.compile(rb"[\r\n]*")
 
 
 class HeadTooLong(Exception):
-    pass
+    """The server sent more than `MAX_HEAD` bytes before the body."""
 
 
 class ResponseParser:
+    """Parses one response. It does no I/O, and its input may be split anywhere."""
+
     def __init__(self, method: str = "GET", max_size: int = 0, spool: Path | None = None) -> None:
         #: The final response's head, once it is whole.
         self.head: Head | None = None
@@ -73,7 +72,7 @@ class ResponseParser:
         return payload
 
     def feed_end(self) -> None:
-        """The server closed the connection. What it had sent of a head is taken for all of it."""
+        """The server closed the connection. An incomplete head is taken as complete."""
         if self.head is not None:
             return
         if self._head_start is not None:

@@ -1,4 +1,4 @@
-"""Bytes of any length, in memory while they are few and on disk after."""
+"""A byte buffer that stays in memory while it is small, and spills to disk after."""
 
 import os
 from base64 import b32encode
@@ -18,9 +18,9 @@ def sha1_label(digest: bytes) -> str:
 
 
 class Spool:
-    """Written once, from start to end; then read any number of times, from any thread.
+    """Bytes that are written once, in order, and then read any number of times, from any thread.
 
-    Without a `directory` to spill into, it stays in memory.
+    Without a `directory` to spill into, they stay in memory.
     """
 
     __slots__ = ("_directory", "_file", "_label", "_pieces", "_sha1", "_sha256", "size")

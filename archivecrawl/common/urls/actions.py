@@ -1,7 +1,7 @@
 """Tells from a URL's spelling whether asking for it would change something on its site.
 
 GET is meant to be safe, but much software deletes, reverts or votes on a plain link. Where a
-spelling could be either a page or an action, it is taken for an action: a page that is left can
+spelling could be either a page or an action, it is taken for an action: a skipped page can
 be fetched later, and a deletion cannot be undone.
 """
 
@@ -42,7 +42,7 @@ _OBJECTS = _words_in(
     notification notifications order page password photo post product profile read record session
     task thread to topic unread up user wishlist"""
 )
-#: A word directly under one of these is the name of a page, as in `/wiki/Delete`.
+#: A word directly under such a folder is the name of a page, as in `/wiki/Delete`.
 _ARTICLES = _words_in("article articles blog dictionary docs glossary help news tag tags wiki")
 _COLLECTIONS = _ARTICLES | _words_in(
     """categories category commands doc documentation doku.php faq guide guides index.php kb library
@@ -96,7 +96,7 @@ def is_logout(url: str) -> bool:
 
 
 def is_file(url: str) -> bool:
-    """Whether its path ends as that of a picture, a style sheet or a document does."""
+    """Whether a path ends as that of a picture, a style sheet or a document does."""
     return bool(_FILE.search(target(url).partition("?")[0]))
 
 
@@ -111,7 +111,7 @@ def is_token_name(name: str) -> bool:
 
 
 def has_token(url: str, *, is_embed: bool = False) -> bool:
-    """Whether it carries an anti-forgery token, which only a link that acts has a use for."""
+    """Whether a URL carries an anti-forgery token, which only an action needs."""
     path, pairs = _split(url)
     if _FILE.search(path):
         return False
@@ -127,7 +127,7 @@ def has_token(url: str, *, is_embed: bool = False) -> bool:
 
 
 def has_acting_verb(url: str) -> bool:
-    """Whether it says to delete, edit, vote or the like, and is not just a page of that name."""
+    """Whether a URL says to delete, edit, vote or the like, and is not just a page of that name."""
     path, pairs = _split(url)
     has_id = any(name.lower().endswith("id") or _is_bare_id(name, value) for name, value in pairs)
     return _path_acts(path, has_id=has_id) or any(

@@ -11,7 +11,7 @@ _GLOBAL_UNICAST = IPv6Network("2000::/3")
 
 
 class AddressRanges:
-    """Networks such as `192.0.2.0/24`, however many."""
+    """A set of networks such as `192.0.2.0/24`, searched by bisection."""
 
     def __init__(self, networks: Iterable[str]) -> None:
         self._starts: list[tuple[int, int]] = []

@@ -16,10 +16,10 @@ _QUERY_SESSION = re.compile(
 
 
 def seen_key(url: str) -> str:
-    """What a frontier knows a URL by. Only one URL of each key is fetched.
+    """A URL's key in the frontier. Only one URL of each key is fetched.
 
-    A link to any of the others must replay that one, so the key loses only what replay tools
-    overlook too: the fragment, and the value of a session id in the query that `index_key` drops.
+    Its capture must replay for the others, so the key loses only what replay tools overlook too:
+    the fragment, and the value of a session id in the query that `index_key` drops.
     """
     url = url.partition("#")[0]
     path, _, query = url.partition("?")
@@ -30,7 +30,7 @@ def seen_key(url: str) -> str:
 
 
 def may_have_session(text: str) -> bool:
-    """A quick test of any number of URLs at once. It is true of some that have no session id."""
+    """A quick test for session ids in any number of URLs at once. It has false positives."""
     text = text.lower()
     return "id=" in text or "sessionid" in text or "cftoken=" in text or "/(" in text
 

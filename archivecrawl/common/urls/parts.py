@@ -1,4 +1,4 @@
-"""The parts of a resolved URL, cut out without parsing it again."""
+"""The parts of a resolved URL, cut out without parsing it again; and registered domains."""
 
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING
@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from tldextract import TLDExtract
 
 
-@lru_cache(maxsize=512)  # most stages ask it of each URL that passes
+@lru_cache(maxsize=512)  # most stages call this for each URL
 def authority(url: str) -> str:
     """The host, with its port unless that is the scheme's own: what a queue is named after."""
     parts = url.split("/", 3)
@@ -53,8 +53,8 @@ def registered_domain(name: str) -> str:
 
 @cache
 def suffix_list() -> "TLDExtract":
+    """The packaged Public Suffix List, so that nothing is downloaded."""
     from tldextract import TLDExtract  # slow to import
 
-    # The packaged copy, so that nothing is downloaded; with the private suffixes, so that one blog
-    # does not stand for all the others on its service.
+    # With the private suffixes, so that one blog does not stand for all others on its service.
     return TLDExtract(cache_dir=None, suffix_list_urls=(), include_psl_private_domains=True)

@@ -16,19 +16,19 @@ from urllib.parse import unquote
 
 from archivecrawl.common.urls.parts import hostname
 
-#: Its warnings become a crawl's alerts.
+#: Warnings logged here become a crawl's alerts.
 logger = logging.getLogger(__name__)
 
-#: What `UrlPattern.search` returns when it counts a match that was given up as found.
+#: What `UrlPattern.search` returns when it counts a timed-out match as found.
 GIVEN_UP = "given-up"
 
 #: The most steps that `re` may need for one text: a few milliseconds' worth.
-_MOST_STEPS = 2_000_000
+_MAX_STEPS = 2_000_000
 #: Seconds of processor time for one match.
 _TIME_LIMIT = 0.2
-#: A page may have thousands of links like the one that was given up. So for `_WARY_FOR` seconds
-#: after it the limit is this, and a further `_PER_CHARACTER` to let a long text be read through.
-_WARY_LIMIT, _WARY_FOR, _PER_CHARACTER = 0.002, 10, 2e-8
+#: A page may have thousands of links like one that timed out. So a shorter limit holds for a
+#: while after a time-out, with an allowance per character to let a long text be read through.
+_STRICT_LIMIT, _STRICT_SECONDS, _SECONDS_PER_CHARACTER = 0.002, 10, 2e-8
 _SHOWN_LENGTH = 200
 
 _TOKEN = re.compile(
@@ -42,10 +42,10 @@ _CLASS = re.compile(r"\\[wdsb]", re.IGNORECASE)
 
 
 class BoundedPattern:
-    """Its methods raise TimeoutError when they give a match up. The first time, that is logged."""
+    """A pattern whose methods raise TimeoutError on a slow match. The first time-out is logged."""
 
     def __init__(self, pattern: str, consequence: str) -> None:
-        """`consequence` tells the operator what becomes of a text that is given up."""
+        """`consequence` tells the operator what becomes of a text that times out."""
         self.pattern = pattern
         self._consequence = consequence
         self._re = re.compile(pattern)
@@ -53,7 +53,7 @@ class BoundedPattern:
         #: `re` is quick enough on any text up to this length.
         self._short = -1 if _VERBOSE.search(pattern) else _safe_length(self._tokens)
         self._has_classes = bool(_CLASS.search(pattern))
-        self._wary_until = 0.0
+        self._strict_until = 0.0
 
     def search(self, text: str) -> object:
         if len(text) <= self._short:
@@ -71,12 +71,12 @@ class BoundedPattern:
 
     def _timed(self, method: Callable[..., object], text: str, place: str) -> object:
         limit = _TIME_LIMIT
-        if time.monotonic() < self._wary_until:
-            limit = min(limit, _WARY_LIMIT + len(text) * _PER_CHARACTER)
+        if time.monotonic() < self._strict_until:
+            limit = min(limit, _STRICT_LIMIT + len(text) * _SECONDS_PER_CHARACTER)
         try:
             return method(text, timeout=limit, concurrent=False)
         except (TimeoutError, MemoryError):
-            if not self._wary_until:
+            if not self._strict_until:
                 logger.warning(
                     "The pattern '%s' takes too long on %s, and was given up. %s Write it with "
                     "fewer repeats such as .* and +, or without lookarounds and backreferences.",
@@ -85,7 +85,7 @@ class BoundedPattern:
                     self._consequence,
                 )
             if limit == _TIME_LIMIT:
-                self._wary_until = time.monotonic() + _WARY_FOR
+                self._strict_until = time.monotonic() + _STRICT_SECONDS
             raise TimeoutError from None
 
     # Most crawls need neither of these libraries, so each is imported when it is first used.
@@ -136,7 +136,7 @@ class UrlPattern:
 
 
 def _safe_length(tokens: list[str]) -> int:
-    """The longest text on which backtracking cannot take more than `_MOST_STEPS`; or -1.
+    """The longest text on which backtracking cannot take more than `_MAX_STEPS`; or -1.
 
     Each repeat multiplies the steps by the text's length, as does the search for a start. Each
     choice at most doubles them. A repeated group can multiply them without end.
@@ -157,7 +157,7 @@ def _safe_length(tokens: list[str]) -> int:
             alternatives[-1] += 1
         elif token == "?":
             steps *= 2
-    return int((_MOST_STEPS // (steps * alternatives[0])) ** (1 / power))
+    return int((_MAX_STEPS // (steps * alternatives[0])) ** (1 / power))
 
 
 def _plain(token: str) -> str:

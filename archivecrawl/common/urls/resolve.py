@@ -59,7 +59,7 @@ class UrlJoiner:
         self._directory = base.partition("?")[0].rpartition("/")[0] + "/" if is_http else None
 
     def resolve_all(self, references: Sequence[str]) -> list[str | None]:
-        """None for one that names no other document, or is too long to be meant."""
+        """The URLs; None for a reference that names no other document, or is too long."""
         return [
             (start := _resolve_start(plain[1], self._directory)) and start + rest
             if plain and self._directory and "/." not in (rest := plain[2])

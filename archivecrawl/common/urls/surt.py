@@ -1,4 +1,4 @@
-"""SURTs, the forms of a URL that sort by domain: Heritrix's for scope, and the indexes' own."""
+"""SURTs, which sort URLs by domain: Heritrix's for scope, the indexes' own, and prefix sets."""
 
 import re
 from bisect import bisect_right
@@ -102,10 +102,10 @@ def index_key(url: str) -> str:
 
 
 class PrefixSet:
-    """A sorted list in which each prefix knows the longest other one that it starts with.
+    """A set of string prefixes whose size hardly affects the cost of a look-up.
 
-    Every prefix of a text sorts at or before it, so all of them lie on the chain of parents that
-    starts at the text's predecessor.
+    The list is sorted, and each prefix knows its parent: the longest other that it starts with. All
+    prefixes of a text lie on the chain of parents that starts at the text's predecessor.
     """
 
     def __init__(self, prefixes: Iterable[str] = ()) -> None:

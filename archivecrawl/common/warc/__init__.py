@@ -1,1 +1,1 @@
-"""Reads what was archived: WARC records, index lines, and a job's captures of a URL."""
+"""Reads WARC and ARC records, their digests, and CDXJ index lines."""

@@ -96,7 +96,7 @@ class PayloadDigests:
         self.is_whole = framing.may_end
         #: By algorithm: the digest of the payload without chunk framing.
         self.raw = {name: each.digest() for name, each in hashes.items()}
-        #: In our own spelling, by the record's algorithm: with any framing, and without.
+        #: Normalized labels, by the record's algorithm: with any chunk framing, and without.
         self.as_stored = label_of(algorithm, (framed or hashes[algorithm]).digest())
         self.unframed = label_of(algorithm, self.raw[algorithm])
         self.is_wrong = bool(declared) and normalized(label) not in (self.as_stored, self.unframed)

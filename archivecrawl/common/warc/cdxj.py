@@ -1,4 +1,7 @@
-"""The lines of a CDXJ index."""
+"""The lines of a CDXJ index: how they are written, parsed, sorted and searched.
+
+As in replay tools, the key of a request other than GET has its method and body as a query.
+"""
 
 import json
 import os
@@ -17,11 +20,17 @@ import msgspec
 from archivecrawl.common.http.head import parse_head
 from archivecrawl.common.urls import index_key
 
+#: What an index gives as the media type of a revisit.
+REVISIT = "warc/revisit"
+#: Before the key of a capture that a better attempt replaces, so that replay tools pass it over.
+SUPERSEDED = "superseded:"
+
+_NOT_DIGIT = re.compile("[^0-9]")
 _MAX_QUERY = 4096
 
 
 def method_and_query(request: bytes) -> tuple[str, str]:
-    """Of a request as it was sent. Both are empty for a GET, and where there was no request."""
+    """A raw request's method, and its body as a query. Both are empty for a GET, or no request."""
     if not request or request.startswith(b"GET "):
         return "", ""
     head, _, body = request.partition(b"\r\n\r\n")
@@ -86,14 +95,6 @@ def _numbered(pairs: Iterator[tuple[str, str]]) -> Iterator[tuple[str, str]]:
         yield name if seen[name] == 1 else f"{name}.{seen[name]}_", value
 
 
-#: What an index gives as the media type of a revisit.
-REVISIT = "warc/revisit"
-#: Before the key of a capture that a better attempt replaces, so that replay tools pass it over.
-SUPERSEDED = "superseded:"
-
-_NOT_DIGIT = re.compile("[^0-9]")
-
-
 class IndexEntry(msgspec.Struct, omit_defaults=True, rename="camel", gc=False):
     """Where one capture is. Numbers are text, as replay tools write them."""
 
@@ -104,13 +105,13 @@ class IndexEntry(msgspec.Struct, omit_defaults=True, rename="camel", gc=False):
     length: str = ""
     offset: str = ""
     filename: str = ""
-    #: Unless it was a GET.
+    #: Empty for a GET.
     method: str = ""
     request_body: str = ""
-    #: Ours alone, so that an index is enough to tell what can be an original.
+    #: Our own fields, so that an index is enough to tell which captures can be originals.
     truncated: str = ""
     chunked: bool = False
-    #: Its key then starts with `SUPERSEDED`.
+    #: The line's key then starts with `SUPERSEDED`.
     superseded: bool = False
     #: Fourteen digits or more. In a line it comes before the JSON.
     timestamp: str = ""
@@ -157,7 +158,7 @@ def sorted_lines(lines: Iterable[bytes]) -> Iterator[bytes]:
 
 
 def lines_starting(path: Path, prefix: bytes) -> Iterator[bytes]:
-    """By binary search, as the lines are sorted."""
+    """The lines with a prefix, found by binary search in a sorted file."""
     with path.open("rb") as file:
         low, high = 0, file.seek(0, os.SEEK_END)
         while low < high:

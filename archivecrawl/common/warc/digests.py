@@ -26,7 +26,7 @@ def algorithm_of(label: str) -> str:
 
 
 def normalized(label: str) -> str:
-    """A digest in our own spelling, as `sha1:` and Base32; empty if it cannot be read."""
+    """A label as we write it: the algorithm, a colon and Base32; empty if it cannot be read."""
     algorithm = algorithm_of(label)
     raw = algorithm and _decode(label.rpartition(":")[2], _SIZES[algorithm])
     return label_of(algorithm, raw) if raw else ""
@@ -37,7 +37,7 @@ def label_of(algorithm: str, raw: bytes) -> str:
 
 
 def digest_of(algorithm: str, chunks: Iterable[bytes]) -> str:
-    """In our own spelling."""
+    """The normalized label of the digest of these bytes."""
     digest = hashlib.new(algorithm, usedforsecurity=False)
     for chunk in chunks:
         digest.update(chunk)

@@ -12,16 +12,18 @@ _OUTPUT = 1 << 20
 
 
 class Unreadable(Exception):
-    """The bytes are not what a WARC has there."""
+    """The bytes at some offset are not a valid record."""
 
 
 class Torn(Unreadable):
+    """The file ends inside a record, as after a crash."""
+
     def __init__(self) -> None:
         super().__init__("the file ends in the middle of a record")
 
 
 class Members:
-    """Reading stops at the end of each member, until `begin` is called again."""
+    """A reader that stops at the end of each gzip member, until `begin` is called again."""
 
     def __init__(self, file: BinaryIO, offset: int, *, compressed: bool) -> None:
         self.compressed = compressed
@@ -69,7 +71,7 @@ class Members:
         return data
 
     def is_at(self, mark: bytes) -> bool:
-        """Whether `mark` comes next. Nothing is taken."""
+        """Whether `mark` comes next. Nothing is consumed."""
         while len(self._buffer) - self._taken < len(mark) and (piece := self._next_piece()):
             self._buffer, self._taken = self._buffer[self._taken :] + piece, 0
         return self._buffer.startswith(mark, self._taken)

@@ -49,6 +49,8 @@ _ARC_PARSER = ARCHeadersParser()
 
 
 class Damage(NamedTuple):
+    """Where an unreadable stretch of a file starts, and what is wrong there."""
+
     offset: int
     cause: str
 
@@ -61,7 +63,7 @@ class Record:
 
     def __init__(self, members: Members) -> None:
         self.offset = members.position()
-        #: In the file. Known once the block is read, and zero if its gzip member goes on.
+        #: Bytes in the file. Known once the block is read, and zero if its gzip member goes on.
         self.length = 0
         #: Its gzip member holds other records too, so that it cannot be read by its offset.
         self.shares_member = members.is_inside_member
@@ -123,7 +125,7 @@ class Record:
 
 
 class _HeaderLines:
-    """The stream that warcio reads a header from. It refuses one that is cut short or endless."""
+    """The stream that warcio reads a header from. It refuses a truncated or endless header."""
 
     def __init__(self, members: Members) -> None:
         self._members = members
@@ -172,7 +174,7 @@ def _arc_fields(lines: _HeaderLines) -> dict[str, str]:
 def scan(
     path: Path, inspect: Callable[[Record], _T], start: int = 0
 ) -> Iterator[tuple[Record, _T] | Damage]:
-    """Each whole record with what `inspect` made of it, and each stretch that is not one."""
+    """Yields each whole record with `inspect`'s result, and a `Damage` for each bad stretch."""
     with path.open("rb") as file:
         compressed = _is_compressed(path, file)
         resume: int | None = start
@@ -190,7 +192,7 @@ def scan(
             except Unreadable as error:
                 if not is_lost:
                     yield Damage(offset, str(error))
-                    # What looks like a record in a torn one is part of a WARC that was crawled.
+                    # What looks like a record inside a torn record is a crawled WARC file.
                     if isinstance(error, Torn):
                         return
                 is_lost = True
@@ -199,7 +201,7 @@ def scan(
 
 @contextmanager
 def records_at(path: Path, offset: int) -> Iterator[Iterator[Record]]:
-    """The records from an offset on, in a WARC that is finished or may be at any moment."""
+    """The records from an offset on, in a WARC that may be finalized at any moment."""
     try:
         try:
             file = path.with_name(path.name + OPEN).open("rb")
