@@ -12,6 +12,8 @@ JOBS = Path("jobs")
 
 @dataclass(frozen=True)
 class JobFolder:
+    """The paths in a job's folder, which need not exist."""
+
     path: Path
 
     @classmethod

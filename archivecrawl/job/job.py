@@ -1,4 +1,4 @@
-"""A job, loaded: its folder and its settings, from every source in their order."""
+"""Loads a job: its folder, its seeds, and its settings from every source in their order."""
 
 import json
 from collections.abc import Iterator, Mapping
@@ -33,10 +33,17 @@ from archivecrawl.job.text import read_bytes
 
 #: In a run's folder: the `ARCHIVE_` settings of its command line.
 COMMAND_LINE = "command-line.json"
+#: Settings that say which crawl this is, and so hold from one run to the next.
+_LASTING = {
+    "ARCHIVE_SEEDS",
+    "ARCHIVE_SEEDS_COLUMN",
+    "ARCHIVE_FRONTIER_REDIS",
+    "ARCHIVE_FRONTIER_SHARED",
+}
 
 
 def resumed_settings(folder: JobFolder, wanted: str) -> dict[str, Any]:
-    """Those of the run that a crawl is about to resume; none if it will begin a new one."""
+    """The command line of the run that a crawl will resume; empty if it begins a new run."""
     try:
         latest = json.loads(folder.latest_run_file.read_bytes())
         resumes = wanted == "resume" or (not wanted and not latest["finished"])
@@ -49,17 +56,10 @@ def resumed_settings(folder: JobFolder, wanted: str) -> dict[str, Any]:
     return settings if resumes else {}
 
 
-#: Settings that say which crawl this is, and so hold from one run to the next.
-_LASTING = {
-    "ARCHIVE_SEEDS",
-    "ARCHIVE_SEEDS_COLUMN",
-    "ARCHIVE_FRONTIER_REDIS",
-    "ARCHIVE_FRONTIER_SHARED",
-}
-
-
 @dataclass
 class Job:
+    """A job's folder and its layers of settings, lowest first. `config` is their merger."""
+
     folder: JobFolder
     profile: Layer = field(default_factory=dict)
     project: Layer = field(default_factory=dict)
@@ -101,7 +101,7 @@ def load_job(
 ) -> Job:
     """Loads a job, which need not exist yet. The mappings hold `ARCHIVE_` settings.
 
-    Give `command_line` only to crawl: it is laid over that of the run that will be resumed.
+    Give `command_line` only to crawl: it is laid over the command line of a resumed run.
     """
     if seeds_file and seeds_file.is_fifo():
         raise JobError(f"{seeds_file}: a crawl cannot read its seeds from a pipe. Give a file.")

@@ -1,4 +1,4 @@
-"""A new job, whose job.toml shows the usual keys with their help."""
+"""Makes a new job, whose job.toml shows the usual keys with their help, or copies a job."""
 
 import os
 import re
@@ -56,6 +56,16 @@ _SEEDS = """\
 #   -example.is/news/private/
 """
 
+#: What a crawl or a command writes in a job's folder, as patterns for paths within it.
+_OUTPUTS = (
+    *("warcs", "indexes", "runs", "state", "torn", "mirror"),
+    *("manifest-sha256*.txt", "*.wacz", ".*.draft", "*__pycache__", ".scrapy"),
+)
+#: Scrapy's settings that name a place to write to.
+_OUTPUT_SETTINGS = ("LOG_FILE", "JOBDIR", "FILES_STORE", "IMAGES_STORE", "HTTPCACHE_DIR")
+#: A parameter in a feed's name, such as `%(time)s`.
+_FEED_PARAMETER = re.compile(r"%\(\w+\)\d*[sd]")
+
 
 def new_job(folder: JobFolder, seeds: Iterable[str] = (), profile: str = "default") -> None:
     """Writes job.toml and seeds.txt, given the seeds as `read_seeds` returns them."""
@@ -86,19 +96,8 @@ def _create(path: Path, text: str) -> None:
         file.write(text)
 
 
-#: What a crawl or a command writes in a job's folder, as patterns for paths within it.
-_OUTPUTS = (
-    *("warcs", "indexes", "runs", "state", "torn", "mirror"),
-    *("manifest-sha256*.txt", "*.wacz", ".*.draft", "*__pycache__", ".scrapy"),
-)
-#: Scrapy's settings that name a place to write to.
-_OUTPUT_SETTINGS = ("LOG_FILE", "JOBDIR", "FILES_STORE", "IMAGES_STORE", "HTTPCACHE_DIR")
-#: A parameter in a feed's name, such as `%(time)s`.
-_FEED_PARAMETER = re.compile(r"%\(\w+\)\d*[sd]")
-
-
 def copy_operators_files(original: JobFolder, copy: JobFolder) -> None:
-    """Symbolic links are left out, since they may lead anywhere."""
+    """Copies the operator's files: no output, and no symbolic links, which may lead anywhere."""
     root = original.path.resolve()
     outputs = [*_OUTPUTS, *_configured_outputs(original)]
     for name in list(_files(root, root, outputs)):

@@ -32,7 +32,7 @@ def expand(text: str) -> str:
 
 
 def expand_url(url: str) -> str:
-    """A user or a password may hold any character, so there the values are escaped."""
+    """As `expand`, but escapes values in the user and password, which may hold any character."""
     login, at, rest = url.rpartition("@")
     login = _VARIABLE.sub(lambda variable: quote(os.environ[variable[1]], safe=""), login)
     return login + at + expand(rest)
@@ -44,7 +44,7 @@ def unset_variables(text: str) -> list[str]:
 
 @lru_cache(maxsize=1024)
 def is_secret_header(name: bytes) -> bool:
-    """Whether a header is named as one that holds a password or a key. `Cookie` is not."""
+    """Whether a header is named as if it held a password or a key. `Cookie` is not."""
     return bool(_SECRET_HEADER.search(name.decode("latin-1")))
 
 
@@ -54,7 +54,7 @@ def is_password_field(name: str) -> bool:
 
 
 def secret_headers(headers: Mapping[str, str]) -> list[str]:
-    """The names of those in `fetch.headers` that are secret by their name, or use a variable."""
+    """The names of the `fetch.headers` that look secret, or whose values use a variable."""
     return [
         name
         for name, value in headers.items()

@@ -17,7 +17,7 @@ def open_text(path: Path, limit: int = MAX_SIZE, advice: str = "") -> TextIO:
 
 
 def read_bytes(path: Path, limit: int = MAX_SIZE, advice: str = "") -> bytes:
-    """A file's content. `advice` ends the message that refuses one larger than `limit`."""
+    """A file's content. `advice` ends the message that refuses a file larger than `limit`."""
     try:
         with path.open("rb") as file:
             if path.stat().st_size <= limit and len(content := file.read(limit + 1)) <= limit:

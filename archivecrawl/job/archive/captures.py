@@ -26,18 +26,20 @@ _OPEN_LINES = "SELECT line FROM index_lines WHERE warc = ? AND line > ? AND line
 
 
 class StoredCapture(NamedTuple):
-    #: Its WARC header, as in `record["WARC-Date"]`.
+    """A capture, read back from its WARC."""
+
+    #: The WARC header, as in `record["WARC-Date"]`.
     record: Record
-    #: As it replays: a revisit has its original's payload and, after a 304, its head too.
+    #: As replayed: a revisit has its original's payload and, after a 304, its head too.
     exchange: Exchange
-    #: Of a revisit. None, and the payload empty, if the original is not in this job.
+    #: A revisit's original. None, and the payload empty, if that is not in this job.
     original: IndexEntry | None
 
 
 def captures_of(folder: JobFolder, url: str) -> list[IndexEntry]:
     """The oldest first. As in replay, `www`, the scheme and letter case make no difference."""
     prefix = f"{index_key(url)} "
-    # Sealing moves lines from a ledger to a file, so in this order none can be missed.
+    # Finalizing a WARC moves its lines from a ledger to a file, so the ledgers are read first.
     lines = set(_open_lines(folder, prefix))
     for path in folder.indexes.glob("*.cdxj"):
         for start in (prefix, SUPERSEDED + prefix):
@@ -76,14 +78,14 @@ def resolved(revisit: Exchange, original: Exchange) -> Exchange:
 
 
 def metadata_of(folder: JobFolder, entry: IndexEntry) -> dict[str, str]:
-    """Such as `title` and `hopsFromSeed`."""
+    """The metadata record's fields, such as `title` and `hopsFromSeed`."""
     with companion_of(folder, entry, "metadata") as record:
         return read_metadata(record) if record else {}
 
 
 @contextmanager
 def companion_of(folder: JobFolder, entry: IndexEntry, kind: str) -> Iterator[Record | None]:
-    """A capture's "request" or "metadata" record. Those that it has follow it, in that order."""
+    """A capture's "request" or "metadata" record. They follow the capture, in that order."""
     with records_at(warc_of(folder, entry), int(entry.offset) + int(entry.length)) as records:
         record = next(records, None)
         if record and record.type == "request" and kind != "request":

@@ -14,8 +14,8 @@ _LINE = re.compile(r"^([0-9a-f]{64}) [ *]warcs/(.+)$", re.MULTILINE)
 
 
 def manifest_path(folder: JobFolder, worker: str = MAIN) -> Path:
-    """Workers that meet in Redis have one each, as their folders may be copied over each other."""
-    # Only their names have a hyphen: it follows the machine's.
+    """Redis workers have a manifest each, as their folders may be copied over each other."""
+    # Only a Redis worker's name has a hyphen, after the machine's name.
     return folder.path / (f"{_STEM}.{worker}.txt" if "-" in worker else f"{_STEM}.txt")
 
 

@@ -43,7 +43,7 @@ def superseded(folder: JobFolder, indexes: list[Path], since: str = "") -> Itera
             visit_length = settings.get("revisit", {}).get("min", RevisitConfig().min)
         for captures in _repeated(paths):
             for visit in _visits(captures, visit_length):
-                best = max(reversed(visit), key=_worth)
+                best = max(reversed(visit), key=_rank)
                 yield from (each for each in visit if each is not best and not _is_final(each))
 
 
@@ -69,7 +69,7 @@ def _repeated(indexes: list[Path]) -> Iterator[list[IndexEntry]]:
 
 
 def _visits(captures: list[IndexEntry], length: float) -> list[list[IndexEntry]]:
-    """A run visits a URL once. One that revisits does so again after `length` seconds or more."""
+    """Groups a URL's captures by visit. A new visit begins after `length` seconds or more."""
     visits: list[list[IndexEntry]] = []
     for capture in captures:
         if not visits or (_time(capture) - _time(visits[-1][0])).total_seconds() >= length:
@@ -86,6 +86,6 @@ def _is_final(entry: IndexEntry) -> bool:
     return entry.status not in _PROVISIONAL and not entry.truncated
 
 
-def _worth(entry: IndexEntry) -> tuple[bool, int]:
+def _rank(entry: IndexEntry) -> tuple[bool, int]:
     """A whole answer beats the longest part of one, and that beats a redirect or an error."""
     return _is_final(entry), int(entry.length) if entry.status.startswith("2") else 0

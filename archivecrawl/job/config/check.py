@@ -20,6 +20,8 @@ _BOOLEANS = {"yes": True, "on": True, "no": False, "off": False}
 
 
 class Problem(NamedTuple):
+    """One mistake in a table of settings, and the path of keys that leads to it."""
+
     place: Place
     cause: str
 

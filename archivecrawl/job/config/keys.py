@@ -1,4 +1,4 @@
-"""The job model as a list of keys, for whatever is derived from it."""
+"""The job model as a flat list of keys, for the settings, the reference and the console."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -13,6 +13,8 @@ from archivecrawl.job.config.values import Section
 
 @dataclass(frozen=True)
 class Key:
+    """One key of job.toml, with its annotated type and its default."""
+
     path: tuple[str, ...]
     hint: Any
     default: Any

@@ -1,4 +1,4 @@
-"""The sources of a job's settings, each checked by itself so that an error can name it."""
+"""The layers of a job's settings. Each is checked by itself, so that an error can name it."""
 
 import json
 import re
@@ -73,7 +73,7 @@ def layer_from_settings(settings: Mapping[str, Any]) -> Layer:
 
 
 def merge(*layers: Layer) -> Layer:
-    """Later layers win. Tables merge; a list replaces the one below it."""
+    """Later layers win. Tables merge; a list replaces an earlier list."""
     merged: Layer = {}
     for layer in layers:
         for name, value in layer.items():
@@ -89,6 +89,8 @@ def nested(path: tuple[str, ...], value: Any) -> Layer:
 
 
 class Overrides:
+    """Finds the settings that `[[overrides]]` give a URL: Heritrix's sheets."""
+
     def __init__(self, settings: Layer) -> None:
         self._base = {name: settings[name] for name in settings.keys() - {"overrides", "seeds"}}
         self._layers: defaultdict[str, list[Layer]] = defaultdict(list)
@@ -118,7 +120,7 @@ class Overrides:
         return ""
 
     def _matches(self, url: str) -> list[str]:
-        """The least specific first."""
+        """The matching prefixes, the least specific first."""
         return list(self._prefixes.matches(scope_surt(url)))[::-1] if self._layers else []
 
 

@@ -186,6 +186,7 @@ class Override(Section):
     filters: FilterTables = field(default_factory=dict)
 
 
+# All of job.toml. A docstring here would be printed in docs/job-reference.md.
 class JobConfig(Section):
     profile: Annotated[str, "Built in, or a file in `profiles/` beside the job folders."] = (
         "default"

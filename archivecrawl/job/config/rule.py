@@ -29,7 +29,7 @@ KINDS: dict[str, tuple[str, ...]] = {
     "size": ("above", "below"),
     "language": _TEXT,
 }
-#: The kinds that nothing can be said of until there is a response.
+#: The kinds of rule that need a response.
 OF_A_RESPONSE = ("mime", "status", "size", "language")
 _TESTS = ("pattern", *_NUMBER)
 
@@ -69,7 +69,7 @@ class _RuleTable(Section, omit_defaults=True):
     )
 
 
-def _whole(table: dict[str, Any]) -> dict[str, Any]:
+def _consistent(table: dict[str, Any]) -> dict[str, Any]:
     """Checks that the keys fit together, unless one is wrong by itself and has been reported."""
     if None in table.values() or None in table.get("values", ()):
         return table
@@ -105,4 +105,4 @@ def _check_value(kind: str, value: str) -> None:
         site(value)
 
 
-RuleTable = Annotated[_RuleTable, _whole]
+RuleTable = Annotated[_RuleTable, _consistent]

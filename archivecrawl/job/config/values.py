@@ -11,6 +11,7 @@ from msgspec import Meta, Struct
 
 from archivecrawl.common.urls import site_prefixes
 
+_CENTURY = 100 * 365 * 86400
 _QUANTITY = re.compile(r"\s*(\d+\.?\d*|\.\d+)\s*([a-z]*)\s*")
 _SECONDS = {"": 1, "ms": 0.001, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400, "w": 604800}
 _BYTES = {"": 1, "b": 1} | {
@@ -70,8 +71,6 @@ def single_line(value: Any) -> Any:
         raise ValueError(f"{value!r} has a line break or another control character")
     return value
 
-
-_CENTURY = 100 * 365 * 86400
 
 Seconds = Annotated[float, Meta(ge=0, le=_CENTURY), seconds]
 PositiveSeconds = Annotated[float, Meta(gt=0, le=_CENTURY), seconds]

@@ -42,7 +42,7 @@ class Column:
 
     @property
     def reference(self) -> str:
-        """What the operator writes to choose it."""
+        """What the operator writes to choose this column."""
         sheet = self.table.sheet
         return f"{sheet}!{letters(self.index)}" if sheet else letters(self.index)
 
@@ -58,10 +58,10 @@ class Column:
 
 
 def columns_of(table: Table) -> list[Column]:
-    """Those that have a title or any content, counted over the whole table."""
+    """The columns that have a title or any content, counted over the whole table."""
     cells: defaultdict[int, Counter[Address | None]] = defaultdict(Counter)
     examples: dict[int, str] = {}
-    # A cell beyond the header's last is the rest of one that lacks its quotes.
+    # A cell beyond the header's last is the rest of a cell that lacks its quotes.
     width = len(table.header.cells) if table.header else None
     for row in filter(table.is_data, table.rows()):
         for index, cell in enumerate(() if table.scope_line(row) else row.cells[:width]):
@@ -118,7 +118,7 @@ def _candidates(columns: list[Column]) -> list[Column]:
 
 
 def _of_one_table(columns: list[Column]) -> list[Column]:
-    """Full URLs win over a title, unless they are too few to be the list. Then both are left."""
+    """Full URLs win over a title, unless they are too few to be the list. Then both remain."""
     holding = [column for column in columns if column.holds_addresses]
     if not any(column.full or column.is_named for column in holding):
         holding = [column for column in columns if column.full or column in holding]

@@ -22,12 +22,12 @@ _SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:(?!\d+([/?#]|$))", re.IGNORECASE)
 _HOST = re.compile(r"(?:[a-z0-9_-]{1,63}\.)*[a-z0-9_-]{1,63}\.?|[0-9a-f]*:[0-9a-f:]+")
 _PLAIN = re.compile(r"[^\s,;|(]+")
 _MODE = re.compile(rf"[\s,;](?:(?:mode|scope) ?[=:] ?)?({'|'.join(MODES)})$", re.IGNORECASE)
-# A path may hold commas and semicolons, so only some of them part two things.
+# A path may hold commas and semicolons, so only some of them are separators.
 _BETWEEN = re.compile(r"\t|[,;|]\s|[,;|](?=\")|(?<=\")[,;|]|(?<=/)[,;|](?!\w+=)|\s(?=\w+://)")
 _END_OF_FILE_NAME = re.compile(r"(?:\.\w{2,5}|/\S*)$")
 #: No top-level domain is spelled like one of these endings.
 _FILE_NAME = re.compile(r"[\w -]++\.(?:txt|csv|tsv|xls[xmb]?|ods)", re.IGNORECASE)
-#: A line that no reading would change but for its scheme and its last slash. Most are such.
+#: A line that needs at most a scheme and a last slash, as most lines do.
 _TIDY = re.compile(
     r"(https?://)?((?:(?!xn--)[a-z0-9-]{1,63}\.){1,8}[a-z]{2,63}(?::(?!443\b)[1-5]?[1-9]\d{2,3})?)"
     r"((?:/[\w~-][\w.~-]{0,200}){0,20}/?)\n?",
@@ -36,12 +36,12 @@ _TIDY = re.compile(
 
 
 class Schemeless(str):
-    """A seed whose `http://` was assumed. It gives no leave to send secrets there in clear."""
+    """A seed whose `http://` was assumed. It does not allow secrets to be sent in clear."""
 
     __slots__ = ()
 
 
-def noting_scheme(seed: str, text: str) -> str:
+def mark_schemeless(seed: str, text: str) -> str:
     """The seed, as a `Schemeless` if the text that it was read from does not have its `http:`."""
     return Schemeless(seed) if seed.startswith("http:") and "http:" not in text.lower() else seed
 
@@ -61,7 +61,7 @@ def tidy_seed(line: str) -> str | None:
 
 
 def bare(text: str) -> str:
-    """Without its comment, and the spaces and quotes around it."""
+    """A line or a cell without its comment, and the spaces and quotes around it."""
     text = _COMMENT.sub("", text) if "#" in text else text
     return found[1] if (found := _ENDS_IN_APOSTROPHE.fullmatch(text)) else text.strip(_AROUND)
 
@@ -83,7 +83,7 @@ def seed_line(text: str) -> list[str]:
 
 
 def directive(text: str) -> list[str]:
-    """Heritrix's reading: a bare host has its subdomains, and a path ends at its last slash."""
+    """Reads `+` and `-` as Heritrix does: a host has subdomains; a path ends at its last slash."""
     sign, site = (text[0], text[1:]) if text[0] in "+-" else ("+", text)
     if sign == "-" and site[:1].isspace():
         raise ValueError("may be a bullet or an exclusion. Remove the dash, or the space after it")
@@ -100,7 +100,7 @@ def directive(text: str) -> list[str]:
     return [sign + prefix for prefix in prefixes]
 
 
-def cut_back(text: str) -> str | None:
+def cut_path_warning(text: str) -> str | None:
     """What a directive does if its path is cut at the last slash, and how to write it uncut."""
     sign, site = (text[0], text[1:]) if text[0] in "+-" else ("", text)
     site = site.strip(_AROUND)
@@ -118,11 +118,11 @@ def cut_back(text: str) -> str | None:
 
 def is_one_url(text: str) -> bool:
     """Whether a line's commas, semicolons and bars can all be parts of one URL."""
-    return len(_parts(text := bare(text))) == 1 and bool(_whole(text))
+    return len(_parts(text := bare(text))) == 1 and bool(_single_url(text))
 
 
 def seed_url(text: str) -> str | None:
-    """The URL that one was meant by: `example.is` is one, and a word or a number is not."""
+    """The URL that a text stands for, as `example.is` does; None for a word or a number."""
     text = unicodedata.normalize("NFC", text)  # some systems save an accent apart from its letter
     has_scheme = text.startswith(SCHEMES) or _SCHEME.match(text)
     url = resolve(text if has_scheme else f"http://{text.removeprefix('//')}")
@@ -145,7 +145,7 @@ def _parts(text: str) -> list[str]:
 
 def _urls(text: str) -> list[str]:
     cells = _parts(text)
-    if len(cells) == 1 and (url := _whole(text)):
+    if len(cells) == 1 and (url := _single_url(text)):
         return [url]
     if len(cells) == 1 or not seed_url(cells[0].strip(_AROUND)):
         cells = re.split(r"[\t,;|]|\s(?=\w+://)", text)
@@ -164,10 +164,10 @@ def _urls_among(cells: list[str]) -> list[str]:
     """The URLs in a row without a header. If some have a scheme, the rest are names and notes."""
     texts = [text for cell in cells if (text := cell.strip(_AROUND))]
     texts = [text for text in texts if "://" in text] or texts
-    return list(filter(None, map(_whole, texts)))
+    return list(filter(None, map(_single_url, texts)))
 
 
-def _whole(text: str) -> str | None:
+def _single_url(text: str) -> str | None:
     """A space counts as part of a URL only in the middle of a file's or a folder's name."""
     first, *others = text.split() or [""]
     in_path = "/" in first.split("://")[-1] and not first.endswith("/")

@@ -1,8 +1,4 @@
-"""Reads seeds from a list, a table or a workbook, and says what it read.
-
-Each seed is given in the one form that a run's own seeds.txt has: `URL`, `URL MODE`, `+SURT` or
-`-SURT`.
-"""
+"""Reads seeds from a list, a table or a workbook, in the form that `line.py` describes."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -16,9 +12,9 @@ from archivecrawl.common.units import counted
 from archivecrawl.job.seeds.columns import Column, choose_columns, columns_of
 from archivecrawl.job.seeds.line import (
     bare,
-    cut_back,
+    cut_path_warning,
     directive,
-    noting_scheme,
+    mark_schemeless,
     seed_line,
     tidy_seed,
 )
@@ -34,7 +30,7 @@ _PROBLEMS_SHOWN = 20
 
 
 class Notice(NamedTuple):
-    """What was read, or a warning of a line that may not do what its writer meant."""
+    """A report of what was read, or a warning of a line that may not do what its writer meant."""
 
     text: str
     is_warning: bool = False
@@ -43,7 +39,7 @@ class Notice(NamedTuple):
         return f"Warning: {self.text}" if self.is_warning else self.text
 
 
-#: Told of each line that is no seed, with its place and the cause.
+#: Called for each line that is no seed, with its place and the cause.
 Complain = Callable[[str], None]
 Tell = Callable[[Notice], None]
 
@@ -56,15 +52,15 @@ def read_seeds(
     lines: Iterable[str], source: str, complain: Complain, tell: Tell = ignore
 ) -> Iterator[str]:
     """The seeds in a plain list, a line at a time."""
-    reading = _Reading(source, complain, tell)
+    reader = _SourceReader(source, complain, tell)
     for number, line in enumerate(lines, start=1):
         if seed := tidy_seed(line):
-            yield noting_scheme(seed, line)
+            yield mark_schemeless(seed, line)
         elif (text := bare(line)).strip(SEPARATORS + '" '):
             try:
-                yield from reading.seeds(text, f"line {number}")
+                yield from reader.seeds(text, f"line {number}")
             except ValueError as error:
-                reading.refuse(f"line {number}", text, error)
+                reader.refuse(f"line {number}", text, error)
 
 
 def read_seed_list(
@@ -85,8 +81,8 @@ def read_seed_list(
         tables = [table]
     columns = [each for table in tables for each in columns_of(table)]
     chosen = choose_columns(columns, column if len(columns) > 1 else "", source)
-    reading = _Reading(source, complain, tell)
-    seeds = chain.from_iterable(reading.table(table, chosen) for table in tables)
+    reader = _SourceReader(source, complain, tell)
+    seeds = chain.from_iterable(reader.table(table, chosen) for table in tables)
     yield from _counted(seeds, ", ".join([source, *map(str, chosen)]), tell)
     for other in () if column else columns:
         if other not in chosen and other.addresses and (other.full or other.is_named):
@@ -96,7 +92,7 @@ def read_seed_list(
 def read_seeds_file(
     path: Path, complain: Complain, tell: Tell = ignore, column: str = ""
 ) -> Iterator[str]:
-    """The seeds in a file that was given for their sake, so that having none is a problem."""
+    """The seeds in a file given with `--seeds`. Complains if the file has none."""
     problems = 0
 
     def count(problem: str) -> None:
@@ -114,13 +110,13 @@ def read_seeds_file(
 
 def read_prefix_file(path: Path, complain: Complain) -> Iterator[str]:
     """Heritrix's SURT prefix file, in which every line is a directive. Warnings are complaints."""
-    reading = _Reading(str(path), complain, lambda notice: complain(notice.text))
+    reader = _SourceReader(str(path), complain, lambda notice: complain(notice.text))
     with open_text(path) as file:
         for number, line in enumerate(file, start=1):
             try:
-                yield from reading.directive(text, f"line {number}") if (text := bare(line)) else ()
+                yield from reader.directive(text, f"line {number}") if (text := bare(line)) else ()
             except ValueError as error:
-                reading.refuse(f"line {number}", text, error)
+                reader.refuse(f"line {number}", text, error)
 
 
 def all_or_none(read: Callable[[Complain], Iterable[str]]) -> list[str]:
@@ -138,7 +134,7 @@ def seed_urls(lines: Iterable[str]) -> Iterator[str]:
     return (line.partition(" ")[0] for line in lines if line and line[0] not in "+-")
 
 
-class _Reading(NamedTuple):
+class _SourceReader(NamedTuple):
     """Turns the lines or rows of one source into seeds, and names the place of each bad one."""
 
     source: str
@@ -147,16 +143,16 @@ class _Reading(NamedTuple):
 
     def seeds(self, text: str, place: str) -> list[str]:
         if seed := tidy_seed(text):
-            return [noting_scheme(seed, text)]
+            return [mark_schemeless(seed, text)]
         if len(text) > MAX_LINE:
             raise ValueError(f"is longer than {MAX_LINE:,} characters")
         if text[0] in "+-":
             return self.directive(text, place)
-        return [noting_scheme(seed, text) for seed in seed_line(text)]
+        return [mark_schemeless(seed, text) for seed in seed_line(text)]
 
     def directive(self, text: str, place: str) -> list[str]:
         prefixes = directive(text)
-        if effect := cut_back(text):
+        if effect := cut_path_warning(text):
             self.tell(Notice(self._about(place, text, effect), is_warning=True))
         return prefixes
 
@@ -181,7 +177,7 @@ class _Reading(NamedTuple):
             for text in table.seed_cells(row, columns):
                 for seed in self.seeds(text, place):
                     has_mode = mode and seed[0] not in "+-"
-                    yield noting_scheme(f"{seed.split()[0]} {mode}", text) if has_mode else seed
+                    yield mark_schemeless(f"{seed.split()[0]} {mode}", text) if has_mode else seed
         elif row.is_comment:
             if any("://" in bare(row.cell(column)) for column in columns):
                 effect = "is a comment. To crawl it, remove the # or the space after it."

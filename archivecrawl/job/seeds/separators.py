@@ -70,7 +70,7 @@ def _has_named_header(table: Table) -> bool:
 
 
 def _fits(table: Table, separator: str, is_csv: bool) -> bool:
-    """Whether the separator parts the cells of a table, and is no mere part of URLs or notes."""
+    """Whether the separator divides a table's cells, and is not just part of URLs or notes."""
     header = table.header if table.header and not table.header.is_comment else None
     rows = _data(table)
     width = len(header.cells) if header else 0

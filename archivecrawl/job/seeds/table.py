@@ -52,7 +52,7 @@ def is_url_title(cell: str) -> bool:
 
 
 def names_urls(cell: str) -> bool:
-    """As `is_url_title`, and also true of one such as "Start URL"."""
+    """As `is_url_title`, and also true of a title such as "Start URL"."""
     return is_url_title(cell) or bool(_MENTIONS_URL.fullmatch(title_of(cell)))
 
 
@@ -126,7 +126,7 @@ class Table:
         self._mode_column = self._find_mode_column()
 
     def rows(self) -> Iterator[Row]:
-        """Those that are not blank."""
+        """The rows that are not blank."""
         return (row for row in self._rows() if row.fault or any(map(str.strip, row.cells)))
 
     def is_data(self, row: Row) -> bool:
@@ -141,7 +141,7 @@ class Table:
         return self._separator.join(row.filled if self.sheet else row.cells).strip()
 
     def scope_line(self, row: Row) -> str | None:
-        """The text of a row that is a `+` or `-` line or a SURT, whose commas part no cells."""
+        """The text of a row that is a `+` or `-` line or a SURT, whose commas divide no cells."""
         if not row.cells or not ("(" in row.cells[0] or row.cells[0].startswith(("+", "-"))):
             return None
         text = bare(self._separator.join(row.cells))
@@ -175,7 +175,7 @@ class Table:
         return mode.lower()
 
     def _find_mode_column(self) -> int | None:
-        """The one that is called so or, without a header, one that holds nothing but modes."""
+        """The column titled "mode" or "scope"; without a header, a column of nothing but modes."""
         if self.header:
             titles = map(title_of, self.header.cells)
             return next((n for n, title in enumerate(titles) if title in ("mode", "scope")), None)

@@ -1,2 +1,1 @@
-"""What lives in a job's `state/`: runs, locks, ledgers and status, and the checkpoints that keep
-them true."""
+"""A job's saved state: runs, locks, ledgers, amendments, logs and status."""

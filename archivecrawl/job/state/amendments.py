@@ -16,22 +16,26 @@ logger = logging.getLogger(__name__)
 
 
 class Amendment(msgspec.Struct, kw_only=True, tag_field="do", tag=str.lower):
+    """One line of the journal. Its class's name is stored as its tag."""
+
     at: datetime = msgspec.field(default_factory=lambda: datetime.now(UTC))
 
 
 class ControlAmendment(Amendment):
-    """Meant for the crawl that is running now, and not for one that resumes it."""
+    """An amendment for the running crawl only, which a resumed crawl ignores."""
 
 
 class Pause(ControlAmendment):
-    pass
+    """Pauses the crawl."""
 
 
 class Resume(ControlAmendment):
-    pass
+    """Ends the operator's pause."""
 
 
 class Stop(ControlAmendment):
+    """Stops the crawl, and leaves its run to be resumed."""
+
     reason: str = "stopped"
 
 
@@ -39,7 +43,7 @@ class Add(Amendment, omit_defaults=True):
     """More lines for the run's seeds, each as `read_seeds` returned it."""
 
     seeds: list[str]
-    #: Those of them that were given without a scheme.
+    #: The seeds that were given without a scheme.
     schemeless: list[str] = []
 
     @classmethod
@@ -54,10 +58,14 @@ class Exclude(Amendment):
 
 
 class Hold(Amendment):
+    """Stops fetching from a host, whose URLs stay queued."""
+
     host: str
 
 
 class Release(Amendment):
+    """Ends a `Hold`."""
+
     host: str
 
 
@@ -71,6 +79,8 @@ _decoder = msgspec.json.Decoder(Pause | Resume | Stop | Add | Exclude | Hold | R
 
 
 class Amendments:
+    """Appends to a run's `amendments.jsonl`, and reads the lines that are new."""
+
     def __init__(self, run: Run) -> None:
         self._path = run.path / "amendments.jsonl"
         self._offset = 0
@@ -79,19 +89,19 @@ class Amendments:
     def append(self, amendment: Amendment) -> None:
         with self._path.open("a+b") as file:
             fcntl.flock(file, fcntl.LOCK_EX)
-            # A writer that crashed may have left half a line, which must not swallow this one.
+            # A writer that crashed may have left half a line, which must not swallow this line.
             torn = file.tell() and os.pread(file.fileno(), 1, file.tell() - 1) != b"\n"
             file.write((b"\n" if torn else b"") + msgspec.json.encode(amendment) + b"\n")
             file.flush()
             os.fsync(file.fileno())
 
     def append_once(self, amendment: Amendment) -> None:
-        """For one that may have come from this very journal."""
+        """Appends an amendment, unless it was read from this journal."""
         if msgspec.json.encode(amendment) not in self._read:
             self.append(amendment)
 
     def read_new(self) -> list[Amendment]:
-        """Those appended since the last call. One that several workers appended counts once."""
+        """The amendments appended since the last call. Identical lines count once."""
         if not self._path.exists():
             return []
         with self._path.open("rb") as file:

@@ -80,7 +80,7 @@ def connect(path: Path, mode: str, *, timeout: float = 5) -> sqlite3.Connection:
 
 
 class Database:
-    """Transactions run on a thread of their own, one after another.
+    """An SQLite database whose transactions run on its own thread, one after another.
 
     Python takes the interpreter lock back after every row, and a busy event loop is slow to give
     it up. So rows go in as one JSON array, through `json_each`, and come out as one.
@@ -132,6 +132,6 @@ class Database:
             is_malformed = getattr(error, "sqlite_errorname", "").startswith(_DAMAGE)
             if is_malformed or str(error).startswith("no such "):
                 raise damaged(self.path, error, self._if_damaged) from None
-            # Named as an OSError would be, so that a full disk can be told from the job's others.
+            # As on an OSError, so that the full disk can be told from the job's other disks.
             error.filename = self.path  # type: ignore[attr-defined]
             raise

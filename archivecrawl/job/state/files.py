@@ -54,7 +54,7 @@ class AppendFile:
 
     @contextmanager
     def extending(self) -> Iterator[None]:
-        """What is written inside counts if all of it succeeds, and is cut off again if not."""
+        """What is written inside counts if all of it succeeds, and is truncated away if not."""
         try:
             with naming(self.path):
                 yield
@@ -71,7 +71,7 @@ class AppendFile:
             self.end, rest = self.end + written, rest[written:]
 
     def restore(self) -> None:
-        """Copies it back to its path, from which it was moved or deleted while open."""
+        """Copies the open file back to its path, from which it was moved or deleted."""
         self.path.parent.mkdir(exist_ok=True)
         self._file.seek(0)
         with atomic_write(self.path) as copy:

@@ -1,4 +1,4 @@
-"""Makes a job's folder ready for a crawl."""
+"""Prepares a crawl: finds its seeds, creates its job.toml, and records its settings."""
 
 import json
 import logging
@@ -50,7 +50,7 @@ def seeds_to_run(job: Job, complain: Complain) -> Iterable[str]:
 
 
 def removed_seeds(job: Job, run: Run) -> list[str]:
-    """The lines that a run keeps though the job, which names others, has lost them."""
+    """The seed lines that a run still has, though the operator has removed them from the job."""
     if run.is_patch or run.is_shared:
         return []  # their seeds come from elsewhere too
     try:
@@ -71,7 +71,7 @@ def create_job(job: Job) -> None:
 def record_settings(job: Job, run: Run) -> None:
     """Keeps the settings as run, and the command line to resume with."""
     config = msgspec.to_builtins(job.config, enc_hook=repr)
-    config["overrides"] = job.settings.get("overrides", [])  # without the keys that they leave be
+    config["overrides"] = job.settings.get("overrides", [])  # only the keys that they set
     # TOML has no null, which is how Scrapy switches a component off.
     table = json.loads(json.dumps(redact(config)), object_hook=_without_nulls)
     with atomic_write(run.settings_file, durable=False) as file:
@@ -81,7 +81,7 @@ def record_settings(job: Job, run: Run) -> None:
 
 
 def forget_settings(run: Run, names: list[str]) -> None:
-    """Takes some out of the command line that is resumed with."""
+    """Removes settings from the command line that is saved for a resume."""
     path = run.path / COMMAND_LINE
     kept = {name: v for name, v in json.loads(path.read_bytes()).items() if name not in names}
     with atomic_write(path) as file:
@@ -89,7 +89,7 @@ def forget_settings(run: Run, names: list[str]) -> None:
 
 
 def _as_settings(layer: Layer) -> dict[str, str]:
-    """A layer as `-s` options again, without those that hold a secret."""
+    """A layer as `-s` options again, except options that hold a secret."""
     settings = {}
     for key in all_keys():
         value: Any = layer

@@ -1,8 +1,8 @@
-"""A worker's account of what it has made durable.
+"""A worker's SQLite record of what its checkpoints have committed.
 
-The ledger holds the length of each file that is still being written. Whatever lies beyond that
-length belongs to URLs that the frontier still has queued, so cutting it off loses nothing.
-That holds only while the ledger is current: one that is restored from a backup cuts nothing.
+The ledger holds the committed length of each open file. Later bytes belong to URLs that are still
+queued, so truncating them after a crash loses nothing. Truncating to a ledger from a backup would
+destroy later work, so a copy of the commit count is kept outside `state/` to reveal such a ledger.
 """
 
 import glob
@@ -36,6 +36,8 @@ class SyncFailed(JobError):
 
 
 class Ledger:
+    """File lengths, named values and staged rows, which are committed in one transaction."""
+
     def __init__(self, path: Path, job_path: Path) -> None:
         self.database = Database(path, _SCHEMA)
         self.worker = path.parent.name
@@ -45,7 +47,7 @@ class Ledger:
         self._commits = int(self.get(_COMMITS) or 0)
         self._run: Path | None = None
         self._lengths: dict[AppendFile, int] = {}
-        self._facts: dict[str, bytes] = {}
+        self._values: dict[str, bytes] = {}
         self._rows: defaultdict[str, list[Sequence[Any]]] = defaultdict(list)
 
     def unclosed_files(self) -> dict[Path, int]:
@@ -54,7 +56,7 @@ class Ledger:
         return {self._job_path / path: length for path, length in rows}
 
     def cut_back_logs(self) -> None:
-        """Cuts the unclosed logs to their last commit. The writer sees to the WARCs."""
+        """Truncates the unclosed logs to their last commit. The writer does so for the WARCs."""
         self._keep_later_work()
         lengths = {path: n for path, n in self.unclosed_files().items() if path.exists()}
         for path, length in lengths.items():
@@ -65,7 +67,7 @@ class Ledger:
                 os.truncate(path, length)
 
     def _keep_later_work(self) -> None:
-        """If the ledger is older than the job's files, marks all that it has open as not to be cut.
+        """If the ledger is older than the job's files, marks its open files as not to be truncated.
 
         The count is set last, so that after a crash on the way this is done again.
         """
@@ -90,7 +92,7 @@ class Ledger:
         return is_longer and not self.keeps_uncommitted(path)
 
     def count_commits_in(self, run: Path) -> None:
-        """Keeps a copy of the count in a run's folder from now on."""
+        """Keeps a copy of the commit count in a run's folder from now on."""
         self._run = run
         self._save_count(run)
 
@@ -105,7 +107,7 @@ class Ledger:
                 file.write(b"%020d" % self._commits)
 
     def keep_uncommitted(self, path: Path) -> None:
-        """Notes that the whole records past a WARC's committed length are kept, and not cut."""
+        """Marks a WARC so that the whole records past its committed length are kept."""
         self.database.query("INSERT OR IGNORE INTO salvaged_warcs VALUES (?)", path.name)
 
     def keeps_uncommitted(self, path: Path) -> bool:
@@ -135,7 +137,7 @@ class Ledger:
         file.close()
 
     def forget_file(self, path: Path) -> None:
-        """From now on the file is never cut."""
+        """Drops a file from the ledger, so that it is never truncated."""
         self.database.query("DELETE FROM files WHERE path = ?", self._name(path))
         self.database.query("DELETE FROM salvaged_warcs WHERE name = ?", path.name)
 
@@ -145,24 +147,24 @@ class Ledger:
 
     def put(self, name: str, value: bytes) -> None:
         """Keeps a value, from the next commit on."""
-        self._facts[name] = value
+        self._values[name] = value
 
     def stage(self, statement: str, row: Sequence[Any]) -> None:
         """Adds a row to the JSON array that `statement` is given at the next commit."""
         self._rows[statement].append(row)
 
     def prepare(self) -> Callable[[], Awaitable[None]]:
-        """Fixes what is to be committed as of now. The commit may be tried until it succeeds."""
+        """Takes a snapshot of the changes, and returns their commit, which may be retried."""
         grown = {file: file.length for file, n in self._lengths.items() if n != file.length}
         statements: list[tuple[str, Sequence[Any]]] = [
             *((_SET_LENGTH, (length, self._name(file.path))) for file, length in grown.items()),
-            *((_SET_STATE, fact) for fact in self._facts.items()),
+            *((_SET_STATE, item) for item in self._values.items()),
             *((statement, (as_json(rows),)) for statement, rows in self._rows.items()),
         ]
         if statements:
             self._commits += 1
             statements.append((_SET_STATE, (_COMMITS, b"%d" % self._commits)))
-        self._facts.clear()
+        self._values.clear()
         self._rows.clear()
 
         async def commit() -> None:
@@ -209,4 +211,5 @@ def ledger_paths(folder: JobFolder) -> list[Path]:
 
 
 def read_only(path: Path) -> sqlite3.Connection:
+    """Opens a database that a worker may be writing."""
     return connect(path, "ro")

@@ -10,15 +10,17 @@ from typing import Self
 
 from archivecrawl.common.errors import JobError
 
-# `is_locked` holds a lock for an instant, which must not turn a crawl away. And when the process
-# that took a lock is gone, those that it started are stopping, and will soon let go of it.
+#: `is_locked` holds a lock for an instant, which must not turn a crawl away.
 _WAIT_SECONDS = 0.2
+#: When the process that took a lock is gone, its children are stopping and will soon release it.
 _ORPHAN_WAIT_SECONDS = 15
 
 
 class Lock:
+    """A lock file that holds its owner's process id. Raises JobError if it is taken."""
+
     def __init__(self, path: Path, what: str, *, shared: bool = False) -> None:
-        #: What is held for as long as the lock is.
+        #: Closed when the lock is released.
         self.on_release = ExitStack()
         self._file = path.open("a+")
         started = time.monotonic()
@@ -48,7 +50,7 @@ class Lock:
 
 @contextmanager
 def file_lock(path: Path) -> Iterator[None]:
-    """Waits for as long as another process is inside."""
+    """Holds an exclusive lock, waiting for as long as another process has it."""
     with path.open("a") as file:
         fcntl.flock(file, fcntl.LOCK_EX)
         yield
@@ -60,7 +62,7 @@ def is_locked(path: Path) -> bool:
         with path.open("r+" if os.access(path, os.W_OK) else "r") as file:
             if _try_lock(file.fileno(), fcntl.LOCK_EX):
                 return False
-            time.sleep(0.002)  # it may only be someone else who is asking
+            time.sleep(0.002)  # the holder may only be another `is_locked`
             return not _try_lock(file.fileno(), fcntl.LOCK_EX)
     except FileNotFoundError:
         return False

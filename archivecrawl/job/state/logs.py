@@ -36,7 +36,7 @@ class CrawlLine(Struct, gc=False):
 
     @property
     def location(self) -> str:
-        """Where a seed's redirect leads, or a temporary one; empty for any other."""
+        """The target of a seed's redirect or a temporary redirect; otherwise empty."""
         words = (word for word in self.annotations.split(",") if word.startswith(LOCATION))
         return next(words, "").removeprefix(LOCATION).replace("%2C", ",")
 
@@ -96,7 +96,7 @@ def parse_scope_line(text: str) -> ScopeLine | None:
 
 
 def crawl_lines(run: Run, containing: str = "") -> Iterator[CrawlLine]:
-    """One worker's after another's. `containing` skips other lines without parsing them."""
+    """crawl.log, worker by worker. Lines without `containing` are skipped unparsed."""
     return filter(None, map(parse_crawl_line, whole_lines(run.log_files("crawl"), containing)))
 
 
@@ -108,7 +108,7 @@ def whole_lines(paths: list[Path], containing: str = "") -> Iterator[str]:
     for path in paths:
         with path.open(encoding="utf-8", errors="replace", newline="\n") as file:
             for line in file:
-                # It is being written, and reading on would take its rest for another line.
+                # The line is being written, and reading on would take its rest for another line.
                 if line[-1] != "\n":
                     break
                 if containing in line:

@@ -32,15 +32,15 @@ def claim_for_this_machine(state: Path) -> ExitStack:
     """
     own, claim = state / f"machine.{_identity(state)}.lock", ExitStack()
     if (others := _others(own)) and os.access(state, os.W_OK) and not is_locked(own):
-        # Some network file systems keep each machine's locks to itself. A crawl shows all the same.
+        # Some network file systems hide other machines' locks, so watch for a changing status.
         before = _statuses(state)
         time.sleep(_WATCH_FOR)
         if _statuses(state) != before and not is_locked(own):
             raise _in_use(others[0])
-    with ExitStack() as turn:
+    with ExitStack() as stack:
         # A folder that is read-only or full can take no claim, and must still be readable.
         with suppress(OSError):
-            turn.enter_context(file_lock(state / "machines.lock"))
+            stack.enter_context(file_lock(state / "machines.lock"))
         for other in _others(own):
             if is_locked(other):
                 raise _in_use(other)

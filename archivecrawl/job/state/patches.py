@@ -8,10 +8,12 @@ from archivecrawl.job.state.runs import Run, all_runs
 
 
 class ReplayCoverage(msgspec.Struct):
+    """How many pages replay completely from the archive."""
+
     pages: int = 0
-    #: Those whose every request the archive can answer.
+    #: Pages whose every request the archive can answer.
     whole: int = 0
-    #: The distinct requests that it cannot.
+    #: The distinct requests that the archive cannot answer.
     missing: int = 0
 
     @property
@@ -24,11 +26,13 @@ class ReplayCoverage(msgspec.Struct):
 
 
 class PatchState(msgspec.Struct):
-    #: The run that it repairs.
+    """The content of `patch.json`."""
+
+    #: The run that the patch repairs.
     of: str
-    #: Without one, only the embeds that the extractors found are looked for.
+    #: Without a browser, only the embeds that the extractors found are looked for.
     with_browser: bool
-    #: Not if that run ended at a limit, which the patch would otherwise carry it past.
+    #: False if the repaired run ended at a limit, which links would carry it past.
     follows_links: bool = True
     rounds: int = 0
     before: ReplayCoverage | None = None
@@ -50,7 +54,7 @@ def write_patch_state(run: Run, patch_state: PatchState) -> None:
 
 
 def crawl_and_patches(run: Run) -> list[Run]:
-    """A crawl and all of its patches. Given a patch, the list ends with that one."""
+    """A crawl and all of its patches. Given a patch, the list ends with that patch."""
     patch_state = read_patch_state(run)
     crawl = Run(run.folder, patch_state.of) if patch_state else run
     later = (other for other in all_runs(run.folder) if other.id > crawl.id)

@@ -1,6 +1,7 @@
-"""Whether a folder may meet the run that Redis has under its job's name.
+"""Decides whether this worker joins, resumes or replaces the run stored in Redis.
 
-Either may have moved on without the other, and the name may be another job's.
+Redis knows a run only by its job's name, so that run may be older or newer than the folder's, or
+belong to another job of the same name.
 """
 
 import glob
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
 def choose_run_action(
     job: Job, wanted: str, latest: Run, theirs: "RedisRunState", shared: "RedisRun"
 ) -> str:
-    """What to ask of Redis in place of `wanted`. The caller holds the launch lock."""
+    """Returns "new", "resume" or "" in place of `wanted`. The caller holds the launch lock."""
     resumes = wanted == "resume" or (not wanted and not latest.is_finished)
     if resumes and not latest.is_shared:
         raise JobError(
@@ -55,7 +56,7 @@ def choose_run_action(
 
 
 def is_inherited(job: Job, theirs: "RedisRunState", shared: "RedisRun") -> bool:
-    """Whether other folders began the run and left it. Refuses one that may be another job's."""
+    """Whether other folders began the run and left it. Refuses another job's run."""
     if not theirs.is_idle or Run(job.folder, theirs.run).path.exists():
         return False
     seeds, own = shared.seeds_of(theirs.run), set(job.seeds(lambda problem: None))
@@ -68,7 +69,7 @@ def is_inherited(job: Job, theirs: "RedisRunState", shared: "RedisRun") -> bool:
 
 
 def _refuse_copy(run: Run, shared: "RedisRun") -> None:
-    """Its open WARC would be closed short here, under the name of the whole one."""
+    """Refuses a copy of a live folder, whose partial WARC would get the whole WARC's name."""
     folder = run.folder
     for name in (directory.name for directory in worker_directories(folder)):
         is_open = any(folder.warcs.glob(f"*-{glob.escape(name)}.warc.gz.open"))

@@ -1,4 +1,4 @@
-"""A run that workers share through Redis: how they meet, and how they bear with its absence."""
+"""A run that workers share through Redis: how they join it, and wait out an outage."""
 
 import asyncio
 import json
@@ -22,7 +22,7 @@ from archivecrawl.job.job import Job
 _T = TypeVar("_T")
 
 _BATCH = 5000
-_RETRY_EVERY = 0.5
+_RETRY_SECONDS = 0.5
 _PARAMETERS = {
     "decode_responses": True,
     "encoding_errors": "surrogateescape",
@@ -32,10 +32,10 @@ _PARAMETERS = {
     "socket_timeout": 10,
 }
 #: What a Redis answers while it cannot serve, but soon may.
-_PASSING = ("BUSY", "MISCONF", "OOM", "READONLY", "MASTERDOWN")
+_TEMPORARY_ERRORS = ("BUSY", "MISCONF", "OOM", "READONLY", "MASTERDOWN")
 
-# Counts the others at work on the job's run. Those named `absent` are dead, whatever their leases.
-_LOOK = """
+# Counts the run's other active workers. Workers in `absent` are dead, whatever their leases.
+_COUNT_WORKERS = """
 local job, absent = ARGV[1], cjson.decode(ARGV[2])
 local now = tonumber(redis.call('TIME')[1])
 local id, finished = unpack(redis.call('HMGET', KEYS[1], 'id', 'finished'))
@@ -47,9 +47,9 @@ if id then
   end
 end
 """
-_STATE = _LOOK + "return { id or '', finished or '1', others }"
-# Returns the run to crawl, the one that it replaces, and whether others are already at work on it.
-_JOIN_OR_CREATE = f"""{_LOOK}
+_STATE = _COUNT_WORKERS + "return { id or '', finished or '1', others }"
+# Returns the run to crawl, the run that it replaces, and the number of other active workers.
+_JOIN_OR_CREATE = f"""{_COUNT_WORKERS}
 local wanted, proposed, worker, lease = unpack(ARGV, 3)
 if not id and wanted == 'resume' then
   return redis.error_reply('GONE')
@@ -74,16 +74,18 @@ class RedisRunState(NamedTuple):
     #: Empty if there is none.
     run: str
     is_finished: bool
-    #: It is unfinished, and nobody is at work on it.
+    #: The run is unfinished, and has no active worker.
     is_idle: bool
 
 
 class RedisRun:
+    """One worker's connection to its job's run in Redis."""
+
     def __init__(self, job: Job, settings: BaseSettings) -> None:
         self.run_id = ""
-        #: Whether other workers were at work on the run when this one came.
+        #: Whether other workers were active when this worker joined.
         self.joined = False
-        #: Asked while Redis is away, and told why. Returns whether to go on waiting.
+        #: Called with the error while Redis is unavailable. Returns whether to go on waiting.
         self.keep_waiting: Callable[[str], bool] = lambda trouble: False
         self._job = job.folder.name
         self._lease = job.config.frontier.lease
@@ -113,7 +115,7 @@ class RedisRun:
             return set(self._client.sscan_iter(f"{self._job}:{run}:seeds", count=_BATCH))
 
     def checkpoints_of(self, run: str, worker: str) -> int:
-        """How many of a worker's have reached Redis."""
+        """How many of a worker's checkpoints have reached Redis."""
         with self._explained():
             count: Any = self._client.hget(f"{self._job}:{run}:applied", worker)
         return int(count or 0)
@@ -131,7 +133,7 @@ class RedisRun:
                     self._client.unlink(*keys)
 
     def pool_seeds(self, own: Iterable[str]) -> tuple[list[str], list[str]]:
-        """Every worker's seeds; and those of this one's that the workers at work have not had."""
+        """Adds `own` to the run's seeds. Returns all, and those that are new to active workers."""
         key, fresh = self.key("seeds"), []
         with self._explained():
             for lines in _batches(own):
@@ -141,15 +143,15 @@ class RedisRun:
             return list(self._client.sscan_iter(key, count=_BATCH)), fresh
 
     async def call(self, work: Callable[[Redis], _T]) -> _T:
-        """Off the event loop, and again until Redis is back. So `work` must bear repeating."""
+        """Runs `work` on a thread, and retries until Redis is back, so it must be idempotent."""
         while True:
             with self._explained():
                 try:
                     return await asyncio.wrap_future(self._thread.submit(work, self._client))
                 except exceptions.RedisError as error:
-                    if not (_may_pass(error) and self.keep_waiting(f"{self._name}: {error}")):
+                    if not (_is_temporary(error) and self.keep_waiting(f"{self._name}: {error}")):
                         raise
-            await asyncio.sleep(_RETRY_EVERY)
+            await asyncio.sleep(_RETRY_SECONDS)
 
     async def run_script(self, source: str, *arguments: Any) -> Any:
         """The script's keys are the job's `run` hash, and the prefix of the run's own keys."""
@@ -191,12 +193,12 @@ class RedisRun:
         return f"Cannot use {self._name}: {error}"
 
 
-def _may_pass(error: exceptions.RedisError) -> bool:
+def _is_temporary(error: exceptions.RedisError) -> bool:
     if isinstance(error, exceptions.AuthenticationError):
         return False
     away = exceptions.ConnectionError | exceptions.TimeoutError
     full = exceptions.OutOfMemoryError | exceptions.ReadOnlyError
-    return isinstance(error, away | full) or str(error).startswith(_PASSING)
+    return isinstance(error, away | full) or str(error).startswith(_TEMPORARY_ERRORS)
 
 
 def _as_set(names: list[str]) -> str:

@@ -29,7 +29,7 @@ class _Latest(msgspec.Struct, omit_defaults=True):
     run: str
     finished: bool
     shared: bool = False
-    #: It finished with URLs queued, as at a limit.
+    #: The run finished with URLs queued, as at a limit.
     left_queue: bool = False
     #: For a patch: the crawl that is the latest again once the patch has finished.
     patched: "_Latest | None" = None
@@ -37,8 +37,10 @@ class _Latest(msgspec.Struct, omit_defaults=True):
 
 @dataclass(frozen=True)
 class Run:
+    """One crawl of a job, however often it is resumed, and its files."""
+
     folder: JobFolder
-    #: Fourteen digits: when it began, in UTC.
+    #: Fourteen digits: when the run began, in UTC.
     id: str
 
     @property
@@ -74,7 +76,7 @@ class Run:
         return self.path / "settings.toml"
 
     def settings(self) -> dict[str, Any]:
-        """As run, in the tables of job.toml; none if they were not recorded."""
+        """The settings as run, in the tables of job.toml; empty if they were not recorded."""
         if not self.settings_file.exists():
             return {}
         try:
@@ -90,13 +92,13 @@ class Run:
 
     @property
     def is_shared(self) -> bool:
-        """Whether it is the latest run, and its frontier is in Redis."""
+        """Whether this is the latest run, and its frontier is in Redis."""
         latest = _read_latest(self.folder)
         return bool(latest and latest.run == self.id and latest.shared)
 
     @property
     def has_queue(self) -> bool:
-        """Whether it is the latest run, and a crawl that resumed it might have URLs to fetch."""
+        """Whether this is the latest run, and a crawl that resumed it might have URLs to fetch."""
         latest = _read_latest(self.folder)
         if not latest or latest.run != self.id:
             return False
@@ -111,11 +113,11 @@ class Run:
 
     @property
     def is_patch(self) -> bool:
-        """Whether it repairs an earlier run. Its seeds then only mark out the scope."""
+        """Whether this run repairs an earlier run. Its seeds then only mark out the scope."""
         return self.patch_file.exists()
 
     def state_key(self, name: str) -> str:
-        """What a ledger calls a value that is kept for this run."""
+        """The ledger's key for a value that is kept for this run."""
         return f"{self.id}/{name}"
 
     def finish(self, *, left_queue: bool = False) -> None:

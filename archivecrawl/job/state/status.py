@@ -23,8 +23,8 @@ from archivecrawl.job.state.lock import is_locked
 
 State = Literal["new", "pending", "running", "paused", "stalled", "stopped", "finished", "failed"]
 
-#: A crawl touches its status file at least once a second. After this many without, it is stalled.
-STALLED_AFTER = 5
+#: A crawl touches its status file at least once a second. After this many seconds, it is stalled.
+_STALLED_SECONDS = 5
 
 #: The reasons for a pause. Both may hold at once.
 PAUSED_BY_OPERATOR = "Paused by the operator."
@@ -41,6 +41,8 @@ _SUMMED = (
 
 
 class Failure(msgspec.Struct):
+    """A URL that failed, kept as an example."""
+
     status: int
     url: str
     detail: str = ""
@@ -54,9 +56,9 @@ class Tallies(msgspec.Struct):
     failed: int = 0
     disregarded: int = 0
     statuses: dict[int, int] = {}
-    #: Those with a 2xx or a 3xx, apart from prerequisites.
+    #: URLs with a 2xx or a 3xx, apart from prerequisites.
     successes: int = 0
-    #: Those that were a page's showing in the browser, and so no capture.
+    #: Renders in the browser, which are no captures.
     rendered: int = 0
     seeds_captured: int = 0
     seeds_failed: int = 0
@@ -77,14 +79,16 @@ class Tallies(msgspec.Struct):
 
 
 class JobStatus(msgspec.Struct):
+    """The content of a worker's `status.json`, or the sum over a job's workers."""
+
     state: State = "new"
-    #: Why it is paused or has ended, where the state alone does not say.
+    #: Why the crawl is paused or has ended, where the state alone does not say.
     reason: str = ""
     run: str = ""
     pid: int = 0
     started: float = 0
     updated: float = 0
-    #: How long its event loop has been stuck, if its state is "stalled".
+    #: How long the event loop has been stuck, if the state is "stalled".
     stalled_seconds: float = 0
     #: How many processes are at work.
     workers: int = 0
@@ -115,7 +119,7 @@ def write_status(path: Path, status: JobStatus) -> None:
 
 
 def read_status(folder: JobFolder) -> JobStatus:
-    """The latest run's, over all of the workers that have their files in this folder."""
+    """The latest run's status, over all workers that have their files in this folder."""
     names = (directory.name for directory in worker_directories(folder))
     statuses = [status for name in names if (status := worker_status(folder, name))]
     if not statuses:
@@ -140,7 +144,7 @@ def read_status(folder: JobFolder) -> JobStatus:
 
 
 def worker_status(folder: JobFolder, worker: str) -> JobStatus | None:
-    # Asked before and after, so that neither a start nor an end in between looks like a death.
+    # The lock is tested before and after, so that no start or end in between looks like a crash.
     lock = worker_lock_file(folder, worker)
     alive = is_locked(lock)
     try:
@@ -160,7 +164,7 @@ def worker_status(folder: JobFolder, worker: str) -> JobStatus | None:
 
 def _check_heartbeat(status: JobStatus, path: Path) -> None:
     with suppress(FileNotFoundError):
-        if (silence := time.time() - path.stat().st_mtime) > STALLED_AFTER:
+        if (silence := time.time() - path.stat().st_mtime) > _STALLED_SECONDS:
             status.state, status.stalled_seconds = "stalled", round(silence, 1)
             status.reason = (
                 f"Stalled for {duration(silence)}: process {status.pid} is not responding. A "

@@ -1,4 +1,4 @@
-"""How a process comes to work on a job: alone, or beside others in one way or another."""
+"""The four ways in which a process takes its locks and opens a run of a job."""
 
 import logging
 import secrets
@@ -34,17 +34,18 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
-#: The setting in which `--workers` tells each process its name, and its fellows'.
+#: The setting in which `--workers` tells each process its name, and its peers' names.
 ASSIGNMENT = "ARCHIVECRAWL_ASSIGNMENT"
 
 
 @dataclass
 class WorkerSlot:
+    """A worker's name, its run, and the locks that it holds while it crawls."""
+
     name: str
     run: Run
-    #: Closing this gives the seat up.
     locks: ExitStack
-    #: The run was begun in another folder, and nobody was at work on it.
+    #: The run was begun in another folder, and had no active worker.
     is_inherited: bool = False
 
 
@@ -92,7 +93,7 @@ def open_supervised(job: Job, name: str) -> WorkerSlot:
 
 
 def open_record_only(job: Job) -> WorkerSlot:
-    """For another project's crawls, which have no frontier of ours and may overlap: a run each."""
+    """Opens a new run for another project's spider, whose crawls may overlap."""
     folder = job.folder
     _make_folder(job)
     with ExitStack() as locks, file_lock(launch_lock_file(folder)):
@@ -125,7 +126,7 @@ def open_distributed(job: Job, wanted: str, seeds: Iterable[str], shared: "Redis
         if latest := latest_run(folder):
             wanted = redis_join.choose_run_action(job, wanted, latest, theirs, shared)
         is_inherited = not wanted and redis_join.is_inherited(job, theirs, shared)
-        # An earlier worker's name, to recover its files; or one that nobody has.
+        # Take an earlier worker's name, to recover its files, or else an unused name.
         name = absent[0] if absent else f"{machine_name()}-{secrets.token_hex(3)}"
         locks.enter_context(worker_lock(folder, name))
         shared.join_or_create(name, wanted, new_run_id(folder), absent)

@@ -25,7 +25,7 @@ def profile_names(directory: Path) -> list[str]:
 
 
 def load_profile(name: str, directory: Path, _above: tuple[str, ...] = ()) -> Layer:
-    """A profile with those it builds on. One in `directory` hides a built-in one of its name."""
+    """A profile merged over its bases. A file in `directory` hides a built-in of its name."""
     own = {} if name in _above else own_profiles(directory)
     built_in = built_in_profiles()
     if name in own:
