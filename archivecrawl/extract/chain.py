@@ -21,7 +21,12 @@ logger = logging.getLogger(__name__)
 _T = TypeVar("_T")
 
 #: The members of a batch are all in memory at once.
-_MOST_BYTES = 1_000_000
+_MAX_BATCH_BYTES = 1_000_000
+#: These can take long however small they are, so they are read as large documents are.
+_SLOW = (Format.PDF, Format.DASH)
+#: Seconds to wait for a batch to gather. Longer ones are cheaper, but hold a host up until its
+#: response is finished, and `delay_factor` multiplies what other responses wait for the event loop.
+_BATCH_SECONDS, _SHORT_BATCH_SECONDS = 0.04, 0.005
 
 
 class Batches(Generic[_T]):
@@ -36,7 +41,7 @@ class Batches(Generic[_T]):
         loop = asyncio.get_running_loop()
         self._waiting[done := loop.create_future()] = member
         self._bytes += size
-        if not max_wait or self._bytes > _MOST_BYTES:
+        if not max_wait or self._bytes > _MAX_BATCH_BYTES:
             self._flush()
         elif not self._timer or loop.time() + max_wait < self._timer.when():
             self._cancel_timer()
@@ -57,13 +62,6 @@ class Batches(Generic[_T]):
         if self._timer:
             self._timer.cancel()
         self._timer = None
-
-
-#: These can take long however small they are, so they are read as large documents are.
-_SLOW = (Format.PDF, Format.DASH)
-#: Seconds to wait for a batch to gather. Longer ones are cheaper, but hold a host up until its
-#: response is finished, and `delay_factor` multiplies what other responses wait for the event loop.
-_BATCH_SECONDS, _SHORT_BATCH_SECONDS = 0.04, 0.005
 
 
 class ExtractorChain:

@@ -20,6 +20,13 @@ _CHARACTERS_PER_LINK = 100
 _SCHEMES = ("http:", "https:", "ftp:")
 #: The frontier keeps the first that it sees of a URL, and the scope lets embeds go furthest.
 _RANK = {hop: rank for rank, hop in enumerate("PREIMSLX")}
+_T = TypeVar("_T")
+_CSS_CHARSET = re.compile(rb'@charset "([\w:.-]{1,40})";')
+_READ_AS_BYTES = (Format.XML, Format.SITEMAP, Format.PDF, Format.OTHER)
+#: Guessing an encoding is slow, so only this much is looked at.
+_ENCODING_SAMPLE = 1 << 20
+#: References are resolved this many at a time, which is quicker than one by one.
+_BATCH = 256
 
 
 class Links:
@@ -68,9 +75,6 @@ def _followed_hops(capture: Capture) -> str:
     return "PREIMSLX" if capture.config.extract.guess else "PREIMSL"
 
 
-_T = TypeVar("_T")
-
-
 class lazy(Generic[_T]):  # noqa: N801
     def __init__(self, compute: Callable[[Any], _T]) -> None:
         self._compute = compute
@@ -80,14 +84,6 @@ class lazy(Generic[_T]):  # noqa: N801
         value = self._compute(instance)
         setattr(instance, self._compute.__name__, value)
         return value
-
-
-_CSS_CHARSET = re.compile(rb'@charset "([\w:.-]{1,40})";')
-_READ_AS_BYTES = (Format.XML, Format.SITEMAP, Format.PDF, Format.OTHER)
-#: Guessing an encoding is slow, so only this much is looked at.
-_ENCODING_SAMPLE = 1 << 20
-#: References are resolved this many at a time, which is quicker than one by one.
-_BATCH = 256
 
 
 class Document:

@@ -22,11 +22,11 @@ from archivecrawl.extract.document import Document
 logger = logging.getLogger(__name__)
 
 #: Bytes that are read on the event loop between two looks at the clock.
-_SMALL = 32_000
+_SMALL_BYTES = 32_000
 #: Of documents above this size, just one is in memory at a time.
 LARGE = 1_000_000
 #: The largest document of each thread but the last.
-_CLASSES = (_SMALL, 250_000, LARGE)
+_SIZE_CLASSES = (_SMALL_BYTES, 250_000, LARGE)
 #: The loop gives up the interpreter's lock at each system call. At Python's usual interval, a busy
 #: thread would then keep it for 5 ms each time.
 _SWITCH_INTERVAL = 0.0002
@@ -43,7 +43,7 @@ class Readers:
     def __init__(self, read: _Read, interruption: AbstractContextManager[None]) -> None:
         self._read = read
         self._interruption = interruption
-        self._threads = [_ReaderThread(read) for _ in range(len(_CLASSES) + 1)]
+        self._threads = [_ReaderThread(read) for _ in range(len(_SIZE_CLASSES) + 1)]
         self._unfinished: dict[Document, Future[None]] = {}
         self._usual_interval = sys.getswitchinterval()
 
@@ -51,8 +51,8 @@ class Readers:
         """Reads as much of a batch as there is time for, and leaves the rest to the threads."""
         was_idle = not self._unfinished
         rest = sorted(batch, key=lambda reading: -reading.size)
-        while rest and rest[-1].size <= _SMALL and time_left() > 0:
-            group, room = [], _SMALL
+        while rest and rest[-1].size <= _SMALL_BYTES and time_left() > 0:
+            group, room = [], _SMALL_BYTES
             while rest and (room := room - rest[-1].size) >= 0:
                 group.append(rest.pop().document)
             self._read(group)
@@ -77,7 +77,7 @@ class Readers:
                 sys.setswitchinterval(self._usual_interval)
 
     def submit(self, reading: Reading) -> Future[None]:
-        thread = self._threads[bisect_left(_CLASSES, reading.size)]
+        thread = self._threads[bisect_left(_SIZE_CLASSES, reading.size)]
         future = self._unfinished[reading.document] = thread.submit(reading.document)
         return future
 

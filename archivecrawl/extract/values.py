@@ -18,6 +18,13 @@ _EMBEDDED = re.compile(
 )
 #: These name a server to connect to, or an address to post to.
 _NOT_FETCHED = {"dns-prefetch", "preconnect", "pingback", "webmention", "profile", "hub"}
+_WITH_VALUE = ("unavailable_after", "max-snippet", "max-image-preview", "max-video-preview")
+_WORD = re.compile(r"([a-z][\w-]*+)\s*+(:?)", re.ASCII)
+_KNOWN = {
+    *("all", "index", "follow", "noindex", "nofollow", "noarchive", "nocache", "nosnippet"),
+    *("noimageindex", "notranslate", "indexifembedded", "noai", "noimageai"),
+}
+_MAX_LENGTH = 1000
 
 
 def srcset_urls(value: str) -> Iterator[str]:
@@ -48,15 +55,6 @@ def language_tag(value: str) -> str:
 
 def title_text(value: str) -> str:
     return " ".join(value.split())[:MAX_TITLE]
-
-
-_WITH_VALUE = ("unavailable_after", "max-snippet", "max-image-preview", "max-video-preview")
-_WORD = re.compile(r"([a-z][\w-]*+)\s*+(:?)", re.ASCII)
-_KNOWN = {
-    *("all", "index", "follow", "noindex", "nofollow", "noarchive", "nocache", "nosnippet"),
-    *("noimageindex", "notranslate", "indexifembedded", "noai", "noimageai"),
-}
-_MAX_LENGTH = 1000
 
 
 def robots_directives(value: str, agent: str) -> frozenset[str]:

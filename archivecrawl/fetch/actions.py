@@ -28,18 +28,18 @@ class ActionsMiddleware(Component):
             return
         entry = capture.entry
         # The operator asked for a seed, and so did a spider for a form that it submits.
-        is_meant = entry.request_data is not None and (
+        is_submitted = entry.request_data is not None and (
             request.method != "GET" or request.dont_filter
         )
-        if entry.is_seed or entry.is_prerequisite or is_meant:
+        if entry.is_seed or entry.is_prerequisite or is_submitted:
             return
         patterns = capture.config.fetch.allow_actions
-        reason = _reason_to_leave(entry, request.method)
+        reason = _reason_to_skip(entry, request.method)
         if reason and not any(_pattern(each).search(entry.url) for each in patterns):
             raise AttemptAborted(Status.BLOCKED_BY_SETTING, reason)
 
 
-def _reason_to_leave(entry: Entry, method: str) -> str:
+def _reason_to_skip(entry: Entry, method: str) -> str:
     """Its word in crawl.log; empty if the URL only reads."""
     url, context = entry.url, entry.context
     if is_logout(url):

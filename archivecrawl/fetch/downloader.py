@@ -39,7 +39,7 @@ class Downloader(downloader.Downloader):
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
-        self._answered = CaptureSignal(crawler, download_finished)
+        self._finished = CaptureSignal(crawler, download_finished)
         self._partial = PartialDownloads(crawler)
         self._load = Load.of(crawler)
         if self.total_concurrency == file_budget().fetches:
@@ -50,11 +50,11 @@ class Downloader(downloader.Downloader):
         join_own_hooks(self)
 
     @cached_property
-    def _is_watched(self) -> bool:
+    def _has_receivers(self) -> bool:
         return any(has_receivers(self.crawler, signal) for signal in _SIGNALS)
 
     def fetch(self, request: Request) -> Deferred[Response | Request]:  # type: ignore[override]
-        if self._is_watched:
+        if self._has_receivers:
             return super().fetch(request).addBoth(self._leave, request)
         return deferred_from_coro(download_directly(self, request)).addBoth(self._leave, request)
 
@@ -69,7 +69,7 @@ class Downloader(downloader.Downloader):
             return result
         if isinstance(result, Response):
             result = self._partial.after_response(capture, request, result)
-            self._answered.send([capture])
+            self._finished.send([capture])
         elif isinstance(result, Failure):
             return self._partial.after_failure(capture, result.value) or result
         return result

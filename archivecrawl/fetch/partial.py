@@ -17,7 +17,7 @@ from archivecrawl.items import AttemptAborted, Capture, Disposition, Exchange, S
 from archivecrawl.postprocess.disposition import Finisher
 
 #: What a part's capture and response take in memory, besides its body.
-_OVERHEAD = 10_000
+_OVERHEAD_BYTES = 10_000
 _BY_THE_SERVER = (Truncation.DISCONNECT, Truncation.UNSPECIFIED)
 
 
@@ -27,7 +27,7 @@ class _Part(NamedTuple):
 
     @property
     def weight(self) -> int:
-        return min(self.capture.size, IN_MEMORY) + _OVERHEAD
+        return min(self.capture.size, IN_MEMORY) + _OVERHEAD_BYTES
 
 
 class PartialDownloads:

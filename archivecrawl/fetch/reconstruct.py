@@ -12,15 +12,14 @@ from archivecrawl.fetch.http.request import LOGIN_BODY, join_head, serialize
 from archivecrawl.items import Capture, Exchange, capture_of
 from archivecrawl.runtime.scrapy_internals import responsetypes
 
+_FLAGS = {"dataloss": Truncation.DISCONNECT, "download_stopped": Truncation.LENGTH}
+
 
 def media_type(url: str) -> str:
     guess, encoding = responsetypes.mimetypes.guess_type(url)
     if encoding == "gzip":
         return "application/gzip"
     return guess if guess and not encoding else "application/octet-stream"
-
-
-_FLAGS = {"dataloss": Truncation.DISCONNECT, "download_stopped": Truncation.LENGTH}
 
 
 class ReconstructMiddleware:

@@ -11,9 +11,9 @@ from archivecrawl.items import is_address
 from archivecrawl.runtime.resolver import DnsResolver, Unresolved
 from archivecrawl.scope.policy import Scope
 
-_AT_ONCE = 64
+_MAX_LOOKUPS = 64
 #: A page waits for the look-ups of its links.
-_SECONDS = 10
+_TIMEOUT_SECONDS = 10
 _HOSTS_KEPT = 200_000
 
 
@@ -22,7 +22,7 @@ class AddressLookup:
         self._job = scope.job
         self._known = scope.addresses
         self._resolver = DnsResolver()
-        self._turns = asyncio.Semaphore(_AT_ONCE)
+        self._slots = asyncio.Semaphore(_MAX_LOOKUPS)
 
     async def look_up(self, urls: Iterable[str]) -> None:
         """Adds the URLs' hosts to the scope's `addresses`."""
@@ -32,11 +32,11 @@ class AddressLookup:
         await asyncio.gather(*(self._look_up(name, url) for name, url in hosts.items()))
 
     async def _look_up(self, name: str, url: str) -> None:
-        async with self._turns:
+        async with self._slots:
             if name in self._known or is_address(name):
                 return
             fetch = self._job.config_for(url).fetch
-            fetch = replace(fetch, timeout=min(fetch.timeout, _SECONDS))
+            fetch = replace(fetch, timeout=min(fetch.timeout, _TIMEOUT_SECONDS))
             try:
                 self._known[name] = (await self._resolver.resolve(name, fetch)).addresses
             except Unresolved:

@@ -32,6 +32,13 @@ from archivecrawl.scope.traps import SAME_PAGE, TRAP, SamePages, SessionLinks
 #: Enough to know a URL by, however long a page makes it.
 LOGGED_LENGTH = 8192
 _SHOWN_LENGTH = 200
+_REJECTIONS_KEPT = 50_000
+_PROBLEMS_SHOWN = 100
+#: Fetching goes on after each so many links of one page.
+_LINKS_PER_STEP = 2000
+#: Ends the context of a seed's redirects, from the first temporary one on. The frontier stores a
+#: context with its URL, so the next hop knows it in any worker, and after a resume.
+_TEMPORARY = " temporary"
 
 
 class ScopeLog:
@@ -55,15 +62,6 @@ class ScopeLog:
                 f"{host} has a trap ({rule.removeprefix(TRAP)}), which was cut off at "
                 f"{column(url)[:_SHOWN_LENGTH]}. scope.log lists what was left out."
             )
-
-
-_REJECTIONS_KEPT = 50_000
-_PROBLEMS_SHOWN = 100
-#: Fetching goes on after each so many links of one page.
-_AT_ONCE = 2000
-#: Ends the context of a seed's redirects, from the first temporary one on. The frontier stores a
-#: context with its URL, so the next hop knows it in any worker, and after a resume.
-_TEMPORARY = " temporary"
 
 
 class LinkScopeMiddleware(Component):
@@ -115,7 +113,7 @@ class LinkScopeMiddleware(Component):
             else:
                 if not self._judge(capture, link, is_trap=is_trap, may_wait=not is_trap):
                     undecided.append(link)
-                if (judged := judged + 1) % _AT_ONCE == 0:
+                if (judged := judged + 1) % _LINKS_PER_STEP == 0:
                     await asyncio.sleep(0)
         return undecided
 

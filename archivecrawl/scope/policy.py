@@ -29,7 +29,7 @@ NEEDS_ADDRESS = Decision(False, "outside:address-unknown")
 
 #: Further embeds for the parts of a part, by how their context starts. A stylesheet may import
 #: another that names the fonts, a playlist lists playlists, and imports run deep.
-_PARTS = {("js/import",): 10, ("css", "js/", "hls", "dash", "manifest"): 3}
+_EXTRA_HOPS = {("js/import",): 10, ("css", "js/", "hls", "dash", "manifest"): 3}
 _EMBEDS = re.compile("[^LSM+0-9]*$")
 
 
@@ -156,7 +156,7 @@ class Scope:
         allowed = self.config.max_embed_hops
         if allowed:
             allowed += next(
-                (n for kinds, n in _PARTS.items() if subject.context.startswith(kinds)), 0
+                (n for kinds, n in _EXTRA_HOPS.items() if subject.context.startswith(kinds)), 0
             )
         return len(tail) - tail.count("R") <= allowed and tail.count("X") <= 1
 

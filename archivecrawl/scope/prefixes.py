@@ -8,7 +8,7 @@ from archivecrawl.common.urls.surt import implied_prefix
 from archivecrawl.items import is_address
 
 #: Up to this many prefixes are added one by one. For more it is quicker to sort them all again.
-_FEW = 1000
+_MAX_INSERTS = 1000
 
 
 class SurtPrefixes:
@@ -65,7 +65,7 @@ def seed_prefix(seed: str, mode: str) -> str:
 
 
 def _extended(prefixes: PrefixSet, more: list[str]) -> PrefixSet:
-    if len(more) > _FEW:
+    if len(more) > _MAX_INSERTS:
         return PrefixSet([*prefixes, *more])
     for prefix in more:
         prefixes.add(prefix)

@@ -32,6 +32,9 @@ from archivecrawl.scope.policy import NEEDS_ADDRESS, Scope, build_scope
 
 logger = logging.getLogger(__name__)
 
+#: Hop paths spell out no more than this.
+_MAX_HOPS = 50
+
 
 def scope_of(crawler: Crawler) -> Scope:
     """The crawl's one scope, which follows its amendments."""
@@ -51,10 +54,6 @@ def _build(crawler: Crawler) -> Scope:
             logger.warning("%s", problem)
     crawler.signals.connect(scope.amend, signals.amended)
     return scope
-
-
-#: Hop paths spell out no more than this.
-_LONGEST_PATH = 50
 
 
 class RequestScope(Component):
@@ -167,6 +166,6 @@ def _subject(request: Request, hop: Hop) -> Subject:
     """With as much of a hop path as Scrapy's own middlewares keep."""
     url, meta = _resolved(request.url), request.meta
     depth = max(meta.get("depth", 1), 1)
-    older = f"{depth - _LONGEST_PATH}+" if depth > _LONGEST_PATH else ""
-    hops = older + hop * min(depth, _LONGEST_PATH) + "R" * meta.get("redirect_times", 0)
+    older = f"{depth - _MAX_HOPS}+" if depth > _MAX_HOPS else ""
+    hops = older + hop * min(depth, _MAX_HOPS) + "R" * meta.get("redirect_times", 0)
     return Subject(url, hops, _resolved((request.headers.get("Referer") or b"").decode("latin-1")))

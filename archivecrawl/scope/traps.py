@@ -23,6 +23,9 @@ _PARAMETER = re.compile(
     r"(?=([^&;?]{0,100}))",
     re.IGNORECASE,
 )
+#: A site that takes cookies puts an id in its links only on the first page of each session.
+_SESSIONS_PER_HOST = 8
+_HOSTS_KEPT = 100_000
 
 
 def url_trap(subject: Subject, config: ScopeConfig) -> str | None:
@@ -96,11 +99,6 @@ class SamePages:
         if not count or self._copies.add(f"{page} {capture.url}"):
             self._counts[page] = count = count + 1
         return count > self._most and f"{page} {capture.via}" in self._copies
-
-
-#: A site that takes cookies puts an id in its links only on the first page of each session.
-_SESSIONS_PER_HOST = 8
-_HOSTS_KEPT = 100_000
 
 
 class SessionLinks:

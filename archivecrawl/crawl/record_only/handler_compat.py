@@ -21,9 +21,15 @@ from archivecrawl.fetch.http.route import Endpoint
 from archivecrawl.fetch.http.tls import client_context
 from archivecrawl.runtime.scrapy_internals import LocalCache
 
-_OF_THE_CONNECTION = frozenset(
+_HOP_BY_HOP = frozenset(
     b"connection keep-alive proxy-connection te trailers transfer-encoding upgrade".split()
 )
+TLS_VERSIONS = {
+    "TLSv1.0": ssl.TLSVersion.TLSv1,
+    "TLSv1.1": ssl.TLSVersion.TLSv1_1,
+    "TLSv1.2": ssl.TLSVersion.TLSv1_2,
+    "TLSv1.3": ssl.TLSVersion.TLSv1_3,
+}
 
 
 class AsyncioHandlerCompat:
@@ -57,7 +63,7 @@ class TwistedHandlerCompat(AsyncioHandlerCompat):
         return url.partition("#")[0]
 
     def headers(self, head: Head) -> Headers:
-        return Headers({k: v for k, v in head.headers.items() if k not in _OF_THE_CONNECTION})
+        return Headers({k: v for k, v in head.headers.items() if k not in _HOP_BY_HOP})
 
     def body_length(self, head: Head, expected: int | None) -> object:
         return UNKNOWN_LENGTH if expected is None else expected
@@ -76,14 +82,6 @@ def _twisted_certificate(der: bytes) -> Any:
     from twisted.internet.ssl import Certificate
 
     return Certificate.load(der)
-
-
-TLS_VERSIONS = {
-    "TLSv1.0": ssl.TLSVersion.TLSv1,
-    "TLSv1.1": ssl.TLSVersion.TLSv1_1,
-    "TLSv1.2": ssl.TLSVersion.TLSv1_2,
-    "TLSv1.3": ssl.TLSVersion.TLSv1_3,
-}
 
 
 class ProjectConnector(Connector):

@@ -30,6 +30,18 @@ from archivecrawl.runtime.secrets.values import looks_like_session, passwords_in
 logger = logging.getLogger(__name__)
 
 _MAX_HOPS = 50
+#: Meta keys: one that keeps a request out of the archive, and one that says where it went.
+DONT_ARCHIVE = "dont_archive"
+RECORD_ID = "warc_record_id"
+
+_REMOTE = ("http:", "https:", "ftp:", "s3:")
+_PASSWORD_BOX = re.compile(rb"""type=["']?password\b""", re.IGNORECASE)
+_MAX_LOGIN_PAGE = 1_000_000
+_STATUSES = {
+    CannotResolveHostError: Status.DNS_FAILED,
+    DownloadConnectionRefusedError: Status.CONNECT_FAILED,
+    DownloadTimeoutError: Status.TIMEOUT,
+}
 
 
 @dataclass(slots=True)
@@ -61,20 +73,6 @@ def entry_for(request: Request) -> Entry:
 
 def _resolved(url: str) -> str:
     return resolve(url) or url.partition("#")[0]
-
-
-#: Meta keys: one that keeps a request out of the archive, and one that says where it went.
-DONT_ARCHIVE = "dont_archive"
-RECORD_ID = "warc_record_id"
-
-_REMOTE = ("http:", "https:", "ftp:", "s3:")
-_PASSWORD_BOX = re.compile(rb"""type=["']?password\b""", re.IGNORECASE)
-_MAX_LOGIN_PAGE = 1_000_000
-_STATUSES = {
-    CannotResolveHostError: Status.DNS_FAILED,
-    DownloadConnectionRefusedError: Status.CONNECT_FAILED,
-    DownloadTimeoutError: Status.TIMEOUT,
-}
 
 
 class RecordingMiddleware(Component):

@@ -15,7 +15,7 @@ from archivecrawl.runtime.component import Component
 from archivecrawl.runtime.context import CrawlContext
 from archivecrawl.runtime.scrapy_internals import ItemPipelineManager, build_component_list
 
-_WAIT_FOR_ROOM = 1
+_RETRY_SECONDS = 1
 
 
 class WriterChain(Component):
@@ -53,6 +53,6 @@ class WriterChain(Component):
             if self._control.stopping:
                 capture.annotations.append("unwritten:writeFailed")
                 break
-            await asyncio.sleep(_WAIT_FOR_ROOM)
+            await asyncio.sleep(_RETRY_SECONDS)
         self._finisher.finish_unwritten(capture)
         return capture

@@ -28,7 +28,7 @@ _MAX_NESTING = 4
 #: Of such markup, and of one tag, this many characters are read.
 _MAX_PART = 2_000_000
 #: A site's pages share most of their tags, so those up to this long are parsed once.
-_CACHED = 400
+_MAX_CACHED_LENGTH = 400
 _METADATA_TAGS = frozenset({"base", "html", "meta", "form", "button", "input", "iframe"})
 
 
@@ -108,7 +108,7 @@ class Page:
             self._references[reference] = None
 
     def _read_tag(self, source: str, depth: int) -> _Tag:
-        tag = _cached_tag(source) if len(source) <= _CACHED else _tag(source[:_MAX_PART])
+        tag = _cached_tag(source) if len(source) <= _MAX_CACHED_LENGTH else _tag(source[:_MAX_PART])
         if tag.references:
             self._gather(tag.references)
         if tag.name in _METADATA_TAGS:
@@ -116,7 +116,7 @@ class Page:
             if "srcdoc" in tag.attributes:
                 self._read_nested(tag.attributes["srcdoc"], depth)
             if not depth:
-                self._read_facts(tag.name, tag.attributes)
+                self._read_metadata(tag.name, tag.attributes)
         return tag
 
     def _read_form(self, tag: _Tag) -> None:
@@ -127,7 +127,7 @@ class Page:
         ):
             self._gather([(action, Hop.LINK, f"{tag.name}/@formaction")])
 
-    def _read_facts(self, name: str, attributes: Mapping[str, str]) -> None:
+    def _read_metadata(self, name: str, attributes: Mapping[str, str]) -> None:
         if name == "base" and self.base is None:
             self.base = attributes.get("href")
         elif name == "html":

@@ -20,7 +20,7 @@ from archivecrawl.items import Hop
 GUESS = "js/string"
 
 #: How much of the code on each side of a string is looked at.
-_SIDE = 100
+_SIDE_LENGTH = 100
 #: A longer string is data, such as an image.
 _MAX_STRING = 1_000_000
 
@@ -86,12 +86,12 @@ def js_references(text: str, guess_context: str = GUESS) -> Iterator[Reference]:
         if '"' in string or "'" in string or "url(" in string or "<" in string:
             yield from _inner_references(string, guess_context)
         elif token.lastgroup != "piece" and (string := _as_a_url(string)):
-            before = text[max(start - _SIDE, 0) : start - 1].rstrip()
+            before = text[max(start - _SIDE_LENGTH, 0) : start - 1].rstrip()
             if before.endswith("*/"):
                 before = before.rpartition("/*")[0].rstrip()
             if is_mere_word(string) and not _may_be_an_argument(before):
                 continue
-            after = text[end + 1 : end + _SIDE].lstrip()
+            after = text[end + 1 : end + _SIDE_LENGTH].lstrip()
             if after.startswith(("+", ".concat")):
                 continue
             if before.endswith("+"):

@@ -14,7 +14,7 @@ from archivecrawl.items import Hop
 
 #: No manifest or import map is longer, and parsed JSON takes many times the room of its text.
 _MAX_PARSED = 1_000_000
-_NEIGHBOURS = 10_000
+_BATCH_SIZE = 10_000
 _MAX_ENDING = 4
 
 
@@ -23,7 +23,7 @@ class JsonExtractor:
         if document.format is Format.JSON:
             if '"icons"' in document.text or '"start_url"' in document.text:
                 document.add_all(_manifest_references(_parse(document.text)))
-            document.add_all(_without_bare_twins(json_references(document.text)))
+            document.add_all(_without_bare_names(json_references(document.text)))
 
 
 def json_references(text: str) -> Iterator[Reference]:
@@ -46,9 +46,9 @@ def import_map_references(text: str) -> Iterator[Reference]:
                 yield address, Hop.EMBED, "js/import"
 
 
-def _without_bare_twins(references: Iterator[Reference]) -> Iterator[Reference]:
+def _without_bare_names(references: Iterator[Reference]) -> Iterator[Reference]:
     """An API may give a file's name beside its whole URL, and the name then leads nowhere."""
-    while batch := list(islice(references, _NEIGHBOURS)):
+    while batch := list(islice(references, _BATCH_SIZE)):
         endings = {ending for url, _, _ in batch if "://" in url for ending in _endings(url)}
         yield from (each for each in batch if each[0] not in endings)
 

@@ -28,6 +28,9 @@ _ESCAPED = re.compile(rb"\\(.)")
 _SPECIAL = re.compile(rb'["\\]')
 #: The weakest first.
 _HASHES = {b"md5": "md5", b"sha-256": "sha256", b"sha-512-256": "sha512_256"}
+_ANSWERED = "_archive_challenge"
+#: How often a URL is asked for again, when the server says only that the nonce was too old.
+_MAX_REPEATS = 3
 
 
 @dataclass
@@ -94,11 +97,6 @@ def best_challenge(headers: Iterable[bytes]) -> Challenge | None:
             value = bare if quoted is None else _ESCAPED.sub(rb"\1", quoted)
             challenges[-1].parameters[name.lower()] = value
     return max((c for c in challenges if c.strength), key=lambda c: c.strength, default=None)
-
-
-_ANSWERED = "_archive_challenge"
-#: How often a URL is asked for again, when the server says only that the nonce was too old.
-_MAX_REPEATS = 3
 
 
 def is_within(url: str, site: str) -> bool:

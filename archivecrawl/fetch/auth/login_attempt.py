@@ -12,9 +12,9 @@ from archivecrawl.job.config.fetch import Login
 from archivecrawl.job.secrets import expand
 
 _MAX_STEPS = 12
-_MAX_PAGE = 2_000_000
+_MAX_PAGE_BYTES = 2_000_000
 #: A larger page is not taken for one that only asks for a login.
-_MAX_ASKING_PAGE = 200_000
+_MAX_FORM_BYTES = 200_000
 _PASSWORD_BOX = re.compile(rb"""type\s*+=\s*+["']?password""", re.I)
 _LOGIN_WORD = re.compile(r"log[-_]?[io]n|sign[-_]?[io]n|authorize|saml|\b(?:auth|sso)\b", re.I)
 
@@ -46,8 +46,8 @@ class LoginAttempt:
         attempt.page, attempt._hides_form = self.page, self._hides_form
         return attempt
 
-    def is_way_in(self, url: str) -> bool:
-        if any(_is_same_place(url, way) for way in (self.login.url, self.page)):
+    def is_login_url(self, url: str) -> bool:
+        if any(_is_same_page(url, each) for each in (self.login.url, self.page)):
             return True
         # A host that is only for signing on has several doors.
         is_sign_on_host = origin(url) == origin(self.login.url) != origin(self.login.prefix)
@@ -55,14 +55,14 @@ class LoginAttempt:
 
     def is_demanded_by(self, capture: Capture) -> bool:
         """Whether a response redirects to the form, or shows it in place of a page."""
-        if self.is_way_in(capture.entry.url):
+        if self.is_login_url(capture.entry.url):
             return False
         if url := location_of(capture):
-            return url.startswith("http") and self.is_way_in(url)
+            return url.startswith("http") and self.is_login_url(url)
         if not (self._hides_form and capture.exchange and "html" in capture.mime):
             return False
-        page = capture.exchange.content(_MAX_ASKING_PAGE + 1)
-        may_ask = len(page) <= _MAX_ASKING_PAGE and _PASSWORD_BOX.search(page)
+        page = capture.exchange.content(_MAX_FORM_BYTES + 1)
+        may_ask = len(page) <= _MAX_FORM_BYTES and _PASSWORD_BOX.search(page)
         return bool(may_ask and fill_in(page, capture.url, dict.fromkeys(self.login.fields, "")))
 
     def advance(self, capture: Capture) -> str:
@@ -87,7 +87,9 @@ class LoginAttempt:
                 return self._fail("redirects", "its redirects lead nowhere")
             return self._go(url, posted if capture.status in (307, 308) else None)
         fields = {name: expand(value) for name, value in self.login.fields.items()}
-        form = fill_in(exchange.content(_MAX_PAGE), capture.entry.url, fields, exchange.charset)
+        form = fill_in(
+            exchange.content(_MAX_PAGE_BYTES), capture.entry.url, fields, exchange.charset
+        )
         if self.has_posted:
             self.is_refused = bool(form)
             self._hides_form |= not form and "html" in capture.mime
@@ -118,9 +120,9 @@ class LoginAttempt:
         return f"failed: {cause}"
 
 
-def _is_same_place(url: str, way_in: str) -> bool:
+def _is_same_page(url: str, login: str) -> bool:
     """Its query says where to go afterwards, but on some sites also what the page is."""
-    ours, theirs = urlsplit(way_in), urlsplit(url)
+    ours, theirs = urlsplit(login), urlsplit(url)
     naming = {(k, v) for k, v in parse_qsl(ours.query) if "/" not in v and _LOGIN_WORD.search(v)}
     is_same_path = ours.path.rstrip("/") == theirs.path.rstrip("/")
     return ours.netloc == theirs.netloc and is_same_path and naming <= set(parse_qsl(theirs.query))

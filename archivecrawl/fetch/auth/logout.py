@@ -37,7 +37,7 @@ _PAGES_KEPT = 2
 #: A link, the form that asks whether it was meant, and their redirects.
 _MAX_STEPS = 4
 _LIMITS = Limits(10, 10, _MAX_PAGE)
-_LONGEST_DELAY = 5
+_MAX_DELAY_SECONDS = 5
 _MIDDLEWARES: tuple[type[Any], ...] = (
     HeadersMiddleware,
     AuthMiddleware,
@@ -119,7 +119,7 @@ class Logout:
     async def _send(self, client: HttpClient, page: Entry, step: Submission) -> Capture:
         url = step.url
         capture = Capture(page.follow(Link(url, Hop.SUBMISSION)), self._job.config_for(url))
-        await asyncio.sleep(min(capture.config.politeness.min_delay, _LONGEST_DELAY))
+        await asyncio.sleep(min(capture.config.politeness.min_delay, _MAX_DELAY_SECONDS))
         request = Request(url, meta={CAPTURE: capture, "verbatim_url": True})
         if step.body is not None:
             form = {"Content-Type": "application/x-www-form-urlencoded", "Origin": origin(url)}

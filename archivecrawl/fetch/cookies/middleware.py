@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 _HAS_COOKIES = "has-cookies"
 #: Of a response's cookies, only the last so many are read. They would push the others out of a jar.
-_MOST_COOKIES = 1000
+_MAX_COOKIES = 1000
 
 
 class CookiesMiddleware(Component):
@@ -43,7 +43,7 @@ class CookiesMiddleware(Component):
     def process_response(self, request: Request, response: Response) -> Response:
         if b"Set-Cookie" in response.headers:
             jar = self._select_jar(request)
-            latest = {"Set-Cookie": response.headers.getlist("Set-Cookie")[-_MOST_COOKIES:]}
+            latest = {"Set-Cookie": response.headers.getlist("Set-Cookie")[-_MAX_COOKIES:]}
             self._stock.process_response(request, Response(response.url, headers=latest))
             self._save(jar)
         return response

@@ -23,6 +23,14 @@ from archivecrawl.items import AttemptAborted, Capture, Exchange, Hop, Link, Sta
 _UNIX = rb"(?P<kind>[-dl])[-a-zA-Z]{9}.{1,100}? \w{3} [ \d]?\d {1,2}(?:\d\d?:\d\d|\d{4}) "
 _WINDOWS = rb"\d\d-\d\d-\d{2,4} ++\d\d:\d\d(?:[AP]M)? ++(?:<DIR> ++|\d++ )"
 _LINE = re.compile(rb"^(?:%s|%s)(?P<name>[^\r\n]++)" % (_UNIX, _WINDOWS), re.MULTILINE)
+_ANONYMOUS = b"anonymous", b"archivecrawl@"
+_ENDS_COMMAND = re.compile(rb"[\r\n\0]")
+#: RFC 1738's transfer mode. Everything is fetched as binary.
+_TYPE_CODE = re.compile(r";type=[aid]$", re.IGNORECASE)
+#: The most of a directory's names that are read.
+_MAX_LISTING_BYTES = 16_000_000
+#: What a browser leaves unescaped in a path, so that a name and a link to it are one URL.
+_PLAIN_IN_PATH = "!$&'()*+,:;=@[]"
 
 
 def listed_names(listing: bytes) -> list[bytes]:
@@ -31,16 +39,6 @@ def listed_names(listing: bytes) -> list[bytes]:
         line["name"].partition(b" -> ")[0] if line["kind"] == b"l" else line["name"]
         for line in _LINE.finditer(listing)
     ]
-
-
-_ANONYMOUS = b"anonymous", b"archivecrawl@"
-_ENDS_COMMAND = re.compile(rb"[\r\n\0]")
-#: RFC 1738's transfer mode. Everything is fetched as binary.
-_TYPE_CODE = re.compile(r";type=[aid]$", re.IGNORECASE)
-#: The most of a directory's names that are read.
-_MAX_NAMES = 16_000_000
-#: What a browser leaves unescaped in a path, so that a name and a link to it are one URL.
-_PLAIN_IN_PATH = "!$&'()*+,:;=@[]"
 
 
 class FtpHandler(HttpHandler):
@@ -85,7 +83,7 @@ class FtpHandler(HttpHandler):
             await session.enter(path)
         exchange = await self._receive(session, b"LIST", "text/plain", request, capture)
         if not exchange.truncated:
-            capture.links += await _entries(session, capture, exchange.content(_MAX_NAMES))
+            capture.links += await _entries(session, capture, exchange.content(_MAX_LISTING_BYTES))
         return exchange
 
     async def _receive(
@@ -126,7 +124,7 @@ async def _entries(session: FtpSession, capture: Capture, listing: bytes) -> lis
 
     def take(data: bytes) -> bool:
         names.extend(data)
-        return len(names) <= _MAX_NAMES
+        return len(names) <= _MAX_LISTING_BYTES
 
     with suppress(Declined):  # as some servers answer for an empty directory
         if await session.transfer(b"NLST", take):

@@ -11,7 +11,7 @@ from archivecrawl.common.http.exchange import Truncation
 from archivecrawl.fetch.http.connector import Connector
 from archivecrawl.fetch.http.route import Endpoint
 
-_PIECE = 1 << 18
+_READ_BYTES = 1 << 18
 _EXTENDED_PORT = re.compile(rb"\((.)\1\1(\d{1,5})\1\)")
 _PASSIVE_PORT = re.compile(rb"(?:\d{1,3}, ?){4}(\d{1,3}), ?(\d{1,3})")
 
@@ -125,7 +125,7 @@ class FtpSession:
     async def _read(self, data: asyncio.StreamReader) -> bytes:
         try:
             async with self._wait():
-                return await data.read(_PIECE)
+                return await data.read(_READ_BYTES)
         except OSError as error:
             raise _broken(error) from None
 

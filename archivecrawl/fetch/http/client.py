@@ -17,11 +17,12 @@ from archivecrawl.fetch.http.streams import Stream
 from archivecrawl.items import Exchange
 
 _IDLE_SECONDS = 20
+_IDEMPOTENT = frozenset({"GET", "HEAD", "OPTIONS", "TRACE", "PUT", "DELETE"})
 
 
 class ConnectionPool:
     def __init__(self) -> None:
-        self._most = file_budget().idle_connections
+        self._max_idle = file_budget().idle_connections
         self._idle: dict[Route, list[Connection]] = {}
         # The oldest first, so that one timer serves them all.
         self._expiries: dict[Connection, tuple[Route, float]] = {}
@@ -40,7 +41,7 @@ class ConnectionPool:
     def keep(self, route: Route, connection: Connection) -> None:
         if not connection.is_open:
             return
-        if len(self._expiries) >= self._most:
+        if len(self._expiries) >= self._max_idle:
             self._expire(next(iter(self._expiries)))
         self._idle.setdefault(route, []).append(connection)
         self._expiries[connection] = route, time.monotonic() + _IDLE_SECONDS
@@ -72,9 +73,6 @@ class ConnectionPool:
         idle.remove(connection)
         if not idle:
             del self._idle[route]
-
-
-_IDEMPOTENT = frozenset({"GET", "HEAD", "OPTIONS", "TRACE", "PUT", "DELETE"})
 
 
 class Reply(NamedTuple):

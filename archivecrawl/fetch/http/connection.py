@@ -10,14 +10,14 @@ from archivecrawl.common.http.exchange import Truncation
 from archivecrawl.common.http.framing import Framing
 from archivecrawl.common.http.head import Head
 from archivecrawl.common.http.parser import ResponseParser
-from archivecrawl.fetch.http.streams import SNIFFED, Stream, stream_of
+from archivecrawl.fetch.http.streams import SNIFF_BYTES, Stream, stream_of
 from archivecrawl.items import Status
 
 #: A server that sent more than it declared, or that is to close, is given this long for any more.
 _LINGER = 0.25
 #: After a read that took this many seconds to parse, as one of tiny chunks can, the next waits for
 #: the event loop's next turn.
-_SLOW_READ = 0.04
+_SLOW_READ_SECONDS = 0.04
 
 
 class Limits(NamedTuple):
@@ -66,7 +66,7 @@ class Transfer:
         left = limits.max_time - (time.monotonic() - started if started else 0)
         self._deadline = self._last_heard + left
         #: When to look whether it is a stream. Most responses are over by then, and cost nothing.
-        self._next_look = self._last_heard + (limits.stream_time or math.inf)
+        self._stream_check = self._last_heard + (limits.stream_time or math.inf)
         wait = min(limits.timeout, left, limits.stream_time or left)
         self._timer = self._loop.call_later(wait, self._check_time)
 
@@ -104,7 +104,7 @@ class Transfer:
         parser = self.parser
         if not (parser.head and self.limits.stream_time):
             return None
-        return stream_of(parser.head, parser.framing, parser.payload.read(SNIFFED))
+        return stream_of(parser.head, parser.framing, parser.payload.read(SNIFF_BYTES))
 
     def _goes_on(self, head: Head, payload: bytes) -> bool:
         listener = self._listener
@@ -128,22 +128,24 @@ class Transfer:
     def _check_time(self) -> None:
         # One timer that looks at the clock is cheaper than a new one for every packet.
         now = self._loop.time()
-        if now >= self._next_look and not self.ended.done():
+        if now >= self._stream_check and not self.ended.done():
             self._end_if_sampled(now)
         left = min(self._last_heard + self._timeout, self._deadline) - now
         if left > 0.001:
-            self._timer = self._loop.call_later(min(left, self._next_look - now), self._check_time)
+            self._timer = self._loop.call_later(
+                min(left, self._stream_check - now), self._check_time
+            )
         else:
             # Bytes may have been waiting while something else held the event loop up.
             self._timer = self._loop.call_later(0.01, self._time_out, self._last_heard)
 
     def _end_if_sampled(self, now: float) -> None:
-        self._next_look = now + self.limits.stream_time
+        self._stream_check = now + self.limits.stream_time
         if stream := self.stream():
             seconds = time.monotonic() - self.head_time
             left = stream.value * self.limits.stream_time - seconds
             if left > 0:
-                self._next_look = now + left
+                self._stream_check = now + left
             elif stream.is_live(self.received, seconds):
                 self.is_sample = True
                 self._end(Truncation.TIME)
@@ -170,7 +172,7 @@ class Connection(asyncio.Protocol):
 
     def data_received(self, data: bytes) -> None:
         if self._transfer and not self._transfer.ended.done():
-            slow_after = time.monotonic() + _SLOW_READ
+            slow_after = time.monotonic() + _SLOW_READ_SECONDS
             self._transfer.receive(data)
             if time.monotonic() > slow_after and not self._transfer.ended.done():
                 self.transport.pause_reading()

@@ -16,7 +16,7 @@ from archivecrawl.fetch.http.route import Endpoint, Proxy, Route
 from archivecrawl.fetch.http.tls import certificates_in, lenient_context, verifying_context
 
 #: How long one address is given before the next is tried alongside it (RFC 8305).
-_HEAD_START = 0.25
+_STAGGER_SECONDS = 0.25
 #: Starts the cause of a failure to verify a server that was to get a secret.
 UNVERIFIED = "unverified"
 
@@ -61,11 +61,11 @@ class Connector:
     async def open_socket(
         self, endpoint: Endpoint, addresses: Sequence[str], local: tuple[str, int] | None = None
     ) -> socket.socket:
-        places = [_place(address, endpoint.port) for address in addresses]
+        places = [_addr_info(address, endpoint.port) for address in addresses]
         return await start_connection(
             places or await self.look_up(endpoint),
             local_addr_infos=await self.look_up(Endpoint(*local, tls=False)) if local else None,
-            happy_eyeballs_delay=_HEAD_START,
+            happy_eyeballs_delay=_STAGGER_SECONDS,
         )
 
     async def _reach(
@@ -161,6 +161,6 @@ def cause_of(error: Exception) -> str:
     return errno.errorcode.get(getattr(error, "errno", 0), type(error).__name__)
 
 
-def _place(address: str, port: int) -> AddrInfoType:
+def _addr_info(address: str, port: int) -> AddrInfoType:
     family = socket.AF_INET6 if ":" in address else socket.AF_INET
     return family, socket.SOCK_STREAM, socket.IPPROTO_TCP, "", (address, port)

@@ -15,13 +15,13 @@ from archivecrawl.runtime.component import Shared
 _RESERVED_FILES = 64
 #: A socket, and on disk a large body with and without its chunk framing.
 _FILES_PER_FETCH = 3
-_MOST_IDLE = 400
+_MAX_IDLE = 400
 #: The most slow fetches that run besides `frontier.connections`.
-_MOST_SLOW = 2000
+_MAX_SLOW = 2000
 
 #: A fetch is slow if it got less than this many bytes a second, over this many seconds.
 _SLOW_RATE = 4000
-_WINDOW = 2
+_WINDOW_SECONDS = 2
 #: Below this many bytes a second a fetch drips, and may be ended to free its socket.
 _DRIP_RATE = 200
 
@@ -36,7 +36,7 @@ class FileBudget(NamedTuple):
 def file_budget() -> FileBudget:
     limit, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
     spare = max(0, (1 << 20 if limit == resource.RLIM_INFINITY else limit) - _RESERVED_FILES)
-    idle = max(1, min(spare // 4, _MOST_IDLE))
+    idle = max(1, min(spare // 4, _MAX_IDLE))
     return FileBudget(max(1, (spare - idle) // _FILES_PER_FETCH), idle)
 
 
@@ -53,7 +53,7 @@ class FetchProgress:
         self.is_slow = False
 
     def measure(self, now: float) -> None:
-        if (seconds := now - self.measured) >= _WINDOW:
+        if (seconds := now - self.measured) >= _WINDOW_SECONDS:
             received = self.transfer.received if self.transfer else 0
             self.is_slow = received - self.received < _SLOW_RATE * seconds
             self.measured, self.received = now, received
@@ -66,7 +66,7 @@ class Load(Shared):
         self._fetches: set[FetchProgress] = set()
         self._slow: set[FetchProgress] = set()
         self._measured = 0.0
-        self._most = file_budget().fetches
+        self._max_fetches = file_budget().fetches
 
     @contextmanager
     def fetching(self) -> Iterator[FetchProgress]:
@@ -81,8 +81,8 @@ class Load(Shared):
         """Whether `active` requests leave no room for another. If drips fill it, one is ended."""
         if active < connections:
             return False
-        is_at_ceiling = active >= min(self._most, connections + _MOST_SLOW)
-        if (now := time.monotonic()) - self._measured > _WINDOW / 10:
+        is_at_ceiling = active >= min(self._max_fetches, connections + _MAX_SLOW)
+        if (now := time.monotonic()) - self._measured > _WINDOW_SECONDS / 10:
             self._measured = now
             for progress in self._fetches:
                 progress.measure(now)

@@ -7,7 +7,7 @@ from archivecrawl.common.http.framing import Framing, Length
 from archivecrawl.common.http.head import Head
 
 #: How much of the payload's start is needed.
-SNIFFED = 1 << 16
+SNIFF_BYTES = 1 << 16
 
 _LIVE_TYPES = (b"multipart/x-mixed-replace", b"text/event-stream")
 _AUDIO_TYPES = (b"audio/", b"application/ogg")

@@ -24,8 +24,8 @@ from archivecrawl.runtime.interruption import Interruption
 from archivecrawl.runtime.resolver import DnsResolver, Resolution, Unresolved, overridden_address
 
 #: An answer holds this long, or for its TTL if that is longer; a failure for less.
-_VALIDITY = 6 * 3600
-_FAILURE_VALIDITY = 600
+_VALID_SECONDS = 6 * 3600
+_FAILURE_SECONDS = 600
 
 
 class DnsMiddleware:
@@ -42,8 +42,8 @@ class DnsMiddleware:
         if not is_address(name):
             if request.meta.get("proxy", capture.config.fetch.proxy):
                 return  # the proxy resolves names, and there may be no DNS here
-            note = capture.host_data.get(f"dns:{name}")
-            if note is None or note["expires"] < time.time() or self._is_overruled(name, capture):
+            saved = capture.host_data.get(f"dns:{name}")
+            if saved is None or saved["expires"] < time.time() or self._is_overruled(name, capture):
                 raise capture.defer(capture.entry.prerequisite(f"dns:{name}", "dns"))
         capture.addresses = known_addresses(capture.host_data, name)
         if not capture.addresses:
@@ -73,18 +73,18 @@ class DnsHandler(BaseDownloadHandler):
                 resolution = await self._resolver.resolve(name, capture.config.fetch)
         except Unresolved as error:
             # An old answer is better than none.
-            _learn(capture, known_addresses(capture.host_data, name), _FAILURE_VALIDITY)
+            _save(capture, known_addresses(capture.host_data, name), _FAILURE_SECONDS)
             raise AttemptAborted(Status.DNS_FAILED, f"err={error}") from None
         finally:
             capture.ended = time.time()
-        _learn(capture, resolution.addresses, max(_VALIDITY, resolution.ttl))
+        _save(capture, resolution.addresses, max(_VALID_SECONDS, resolution.ttl))
         capture.receive(_as_exchange(resolution, capture.started))
         if resolution.source:
             capture.annotations.append(resolution.source)
         return Response(request.url)
 
 
-def _learn(capture: Capture, addresses: list[str], validity: float) -> None:
+def _save(capture: Capture, addresses: list[str], validity: float) -> None:
     capture.host_data_updates[capture.url] = {
         "addresses": addresses,
         "expires": time.time() + validity,

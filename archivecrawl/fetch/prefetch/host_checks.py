@@ -8,6 +8,10 @@ from scrapy.http import Response
 
 from archivecrawl.items import DEAD_UNTIL, AttemptAborted, Capture, Hop, Status, capture_of
 
+_KEY = "failed-guesses"
+_FORGIVEN_PER_SUCCESS = 4
+_NOT_A_PAGE = re.compile(r"\.(?:m?js|css|json|png|jpe?g|gif|svg|webp|woff2?|mp[34])(?:\?|$)")
+
 
 class DeadHostMiddleware:
     def process_request(self, request: Request) -> None:
@@ -16,26 +20,21 @@ class DeadHostMiddleware:
             raise AttemptAborted(Status.CONNECT_FAILED, "deadHost")
 
 
-_NOTE = "failed-guesses"
-_FORGIVEN_BY_A_SUCCESS = 4
-_NOT_A_PAGE = re.compile(r"\.(?:m?js|css|json|png|jpe?g|gif|svg|webp|woff2?|mp[34])(?:\?|$)")
-
-
 class FailingGuessesMiddleware:
     def process_request(self, request: Request) -> None:
         capture = _guess(request)
-        if capture and capture.host_data.get(_NOTE, 0) >= capture.config.extract.max_failed_guesses:
+        if capture and capture.host_data.get(_KEY, 0) >= capture.config.extract.max_failed_guesses:
             raise AttemptAborted(Status.BLOCKED_BY_SETTING, "guessingStopped")
 
     def process_response(self, request: Request, response: Response) -> Response:
         if capture := _guess(request):
-            failures = capture.host_data.get(_NOTE, 0)
+            failures = capture.host_data.get(_KEY, 0)
             # Some sites answer every path with a page.
             is_page = capture.mime == "text/html" and response.status < 300
             if response.status >= 400 or (is_page and _NOT_A_PAGE.search(capture.url)):
-                capture.host_data_updates[_NOTE] = failures + 1
+                capture.host_data_updates[_KEY] = failures + 1
             elif failures and response.status < 300:
-                capture.host_data_updates[_NOTE] = max(failures - _FORGIVEN_BY_A_SUCCESS, 0)
+                capture.host_data_updates[_KEY] = max(failures - _FORGIVEN_PER_SUCCESS, 0)
         return response
 
 

@@ -34,7 +34,7 @@ _INDEX = "index.html"
 #: Of a wildcard rule, this many characters are looked for before the whole of it is matched.
 _CLUE_LENGTH = 12
 #: Roughly what a set of rules takes beside its strings.
-_OVERHEAD = 1000
+_OVERHEAD_BYTES = 1000
 
 
 @dataclass
@@ -141,7 +141,7 @@ class RobotsRules:
         self.wildcard_count = len(wildcards)
         strings = (self._wildcards, self._clues, *self._prefixes.values())
         #: The memory that it takes, in bytes.
-        self.size = _OVERHEAD + sum(map(sys.getsizeof, strings))
+        self.size = _OVERHEAD_BYTES + sum(map(sys.getsizeof, strings))
 
     def allows(self, url: str) -> bool:
         return not self.forbidding_pattern(url)
