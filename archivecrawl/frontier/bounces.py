@@ -1,10 +1,9 @@
-"""Gets many pages through one URL that they all redirect to, such as a consent page or a sign-on.
+"""Gets many pages past a wall: a URL that they all redirect to, such as a consent page.
 
-The store fetches a URL that redirected a few more times when a redirect leads to it, which ends any
-loop. That is not enough for a wall that every page must pass. Its few turns are soon used up, and
-of the pages that reach it while it is queued, it leads back to one alone. So this remembers which
-pages each wall turned away. When one of them gets through, the wall has been shown to work: it gets
-new turns, and the other pages are queued again.
+The store refetches a URL that redirected only `MAX_BOUNCES` times, which ends any loop. A wall that
+every page must pass soon uses those up, and leads back to only one of the pages that reach it while
+it is queued. So the pages that each wall turned away are remembered. Once a page gets through, the
+wall is reopened, which resets its bounce count, and the other pages are queued again.
 """
 
 from collections.abc import Callable, Iterable
@@ -27,22 +26,22 @@ _TRIALS = 3
 
 
 class _Redirect(Struct):
-    #: The key of the URL that it leads to.
+    #: The key of the URL that the redirect leads to.
     target: str
-    #: What queues the page again, as if the target had redirected back to it.
+    #: The entry that requeues the page, as if the target had redirected back to it.
     way_back: Entry
-    #: How often the page has given it. Being queued again from here puts that back to one.
+    #: How often the page has redirected here. `_retry` puts that back to one.
     count: int = 0
-    #: It has been given new turns since it was last handed out.
+    #: The URL was reopened since it was last handed out.
     is_reopened: bool = False
-    #: If it is a wall, the URL whose redirect gave it those.
+    #: For a wall: the URL whose redirect reopened it.
     referrer: str = ""
 
 
 class _Wall(Struct):
     """The target of a redirect, which may yet prove to be a wall."""
 
-    #: The keys of the pages that it has turned away and that are not queued again, oldest first.
+    #: The keys of the pages that were turned away and are not yet requeued, oldest first.
     waiting: dict[str, None] = {}
     #: How many remembered redirects lead to it.
     sources: int = 0
@@ -61,6 +60,8 @@ _State = tuple[dict[str, _Redirect], dict[str, _Wall]]
 
 
 class Bounces:
+    """Tracks recent redirects, and requeues the pages that a wall turned away."""
+
     def __init__(
         self, add: Callable[[Iterable[Entry]], None], reopen: Callable[[Iterable[str]], None]
     ) -> None:
@@ -80,9 +81,9 @@ class Bounces:
             self._redirects, self._walls = msgspec.json.decode(dumped, type=_State)
 
     def handed_out(self, entry: Entry) -> None:
-        """Brings a revisited entry up to date with the turns that it has been given.
+        """Resets the bounce count of a revisited entry that was reopened.
 
-        The store only brings such an entry forward, with the count and the Referer that it had.
+        The store only makes such an entry due, with the count and the Referer that it had.
         """
         redirect = self._redirects.get(entry.key)
         if redirect and redirect.is_reopened:

@@ -1,4 +1,4 @@
-"""What one host, or one seed, may cost."""
+"""Limits on the URLs and bytes that a host, a seed or a whole run may cost."""
 
 import math
 from collections import Counter
@@ -18,6 +18,8 @@ Spent = dict[str, tuple[int, int]]
 
 
 class Allowance(Enum):
+    """Whether a budget allows another fetch."""
+
     GRANTED = auto()
     #: The fetches in flight may use up the budget, or may turn out not to count.
     UNDECIDED = auto()
@@ -43,6 +45,8 @@ def spend(counts: Spent, name: str, amount: tuple[int, int]) -> None:
 
 
 class Budgets:
+    """Counts what hosts, seeds and the run have spent, with the other workers' counts."""
+
     def __init__(self, job: Job) -> None:
         self._job = job
         self._by_seed: Spent = {}
@@ -53,7 +57,7 @@ class Budgets:
 
     @property
     def fingerprint(self) -> str:
-        """Differs when a budget does."""
+        """A text that changes whenever a budget does."""
         overrides = [(o.match, o.limits) for o in self._job.config.overrides]
         return repr((self._job.config.limits, overrides))
 
@@ -117,6 +121,8 @@ class Budgets:
 
 
 class RunLimits:
+    """This worker's count for `limits.urls` and `limits.bytes`, which bind any frontier."""
+
     def __init__(self, context: CrawlContext) -> None:
         self._job, self._store = context.job, context.store
         saved = self._store.get_state("spent") or b"[0,0]"

@@ -1,4 +1,4 @@
-"""Our frontier: politeness and an ordering policy, over a store."""
+"""The built-in frontier, with a queue for each host: Heritrix's WorkQueueFrontier."""
 
 import logging
 import time
@@ -36,6 +36,12 @@ _MAX_UNFINISHED = 64
 
 
 class HostQueueFrontier(Frontier):
+    """Hands out URLs politely, from the hosts that this worker has leased from the store.
+
+    `next` and `finished` use only memory. `checkpoint` encodes their changes for the ledger, and
+    after the commit `acknowledge` applies them to the store and refills the queues.
+    """
+
     def __init__(
         self,
         job: Job,
@@ -54,19 +60,19 @@ class HostQueueFrontier(Frontier):
         self._ready_queues = ReadyQueues(self._server_name, self._min_delay)
         self._outcomes = Outcomes(self._leases, order, alert, clock)
         self.bounces = Bounces(self.add, self._reopen)
-        #: The queues that await a redirect: one found since the last checkpoint, or before it.
+        #: The queues paused for a bounce: since the last checkpoint, and from before it.
         self._awaiting: list[HostQueue] = []
         self._awaited: list[HostQueue] = []
         self._budgets = Budgets(job)
         self._budgets_as_stored = ""
         self._in_flight = 0
-        #: By the entry's identity: those in flight that still hold one of a server's connections.
+        #: By `id(entry)`: the server of each fetch that still takes up a connection.
         self._connected: dict[int, Server] = {}
         self._on_hold: set[str] = set()
         is_endless = isinstance(order, RevisitOrder)
-        #: The holds that a crawl outlasts. An endless crawl has time for a host to relent.
+        #: The kinds of hold that keep the crawl from ending. An endless crawl can wait for any.
         self._waits_out = (BY_OPERATOR, REFUSING) if is_endless else (BY_OPERATOR,)
-        # Most links have been seen a moment ago, and need not trouble the store.
+        # Most links were queued a moment ago, and need not be sent to the store again.
         self._recent = RecentSet(RECENT_URLS)
         #: The links of finished captures that there has not yet been time to queue, in order.
         self._backlog: deque[Iterator[None]] = deque()
@@ -298,7 +304,7 @@ class HostQueueFrontier(Frontier):
 
 
 def _can_release_host(capture: Capture) -> bool:
-    """Whether the host's next fetch would be the same once this one has been accounted for."""
+    """Whether the host may be fetched from again now, as finishing this capture changes nothing."""
     limits = capture.config.limits
     counts_bytes = limits.bytes or limits.bytes_per_host or limits.bytes_per_seed
     is_plain = 200 <= capture.status < 400 and not capture.entry.is_prerequisite

@@ -7,9 +7,9 @@ from archivecrawl.job.config.model import JobConfig
 # What a page needs in order to replay should be captured while it still matches the page.
 _URGENT_HOPS = ("", Hop.EMBED, Hop.REDIRECT)
 
-#: In a URL's history: it has redirected, and a redirect back to it brings its next visit forward.
+#: A key of `Entry.history`: the URL redirected, and a redirect back to it makes it due at once.
 MAY_BOUNCE = "may_bounce"
-#: In a URL's history: when and how often it has redirected in this visit, and what came before.
+#: A key of `Entry.history`: when and how often this visit redirected, and the history before it.
 BOUNCE = "bounce"
 
 
@@ -36,7 +36,7 @@ class Order:
 
 
 class PriorityOrder(Order):
-    """By pattern, hop type and sitemap priority."""
+    """Ranks URLs by pattern, hop type and sitemap priority."""
 
     def __init__(self, config: JobConfig) -> None:
         super().__init__(config)
@@ -46,7 +46,7 @@ class PriorityOrder(Order):
         return self._by_rules(entry) + self._by_discovery(entry)
 
     def _by_discovery(self, entry: Entry) -> int:
-        """What it gets for its hop, and from its sitemap."""
+        """The priority for an entry's hop, and from its sitemap."""
         priority = super().priority(entry)
         if entry.sitemap_priority is not None:
             # The protocol's default is 0.5, which should neither help nor harm.

@@ -1,4 +1,4 @@
-"""What an attempt means for its URL, its host and the network."""
+"""Decides what a finished attempt means for its URL, its host and the network."""
 
 import logging
 from collections.abc import Callable
@@ -21,6 +21,8 @@ _MAX_PREREQUISITES = 50
 
 
 class Outcomes:
+    """Marks each URL as done, to be retried or to be revisited, and probes failing hosts."""
+
     def __init__(
         self, leases: Leases, order: Order, alert: Callable[[str], None], clock: Callable[[], float]
     ) -> None:
@@ -110,7 +112,7 @@ class Outcomes:
             if (entry.history or {}).get(MAY_BOUNCE):
                 changes.done.append((entry.key, entry.host, True))
             else:
-                # It gives up its place, so as to come back behind those that are waiting.
+                # Dismissing the entry first requeues it behind the URLs that are waiting.
                 changes.dismissed.append((entry.key, entry.host, entry.hops))
             changes.requeued.append(replace(entry, attempts=0, due=self._clock() + wait))
         elif _may_come_again(capture):
@@ -143,7 +145,7 @@ class Outcomes:
 
 
 def _may_come_again(capture: Capture) -> bool:
-    """Whether it was turned away for how it was reached, so that another way could let it in."""
+    """Whether a URL was rejected for how it was reached, so that another link may bring it in."""
     is_guess = capture.hops.endswith(Hop.SPECULATIVE)
     is_outside = capture.status == Status.OUT_OF_SCOPE and not capture.entry.is_seed
     return not capture.started and (is_guess or is_outside)

@@ -1,4 +1,4 @@
-"""What a frontier must do. `frontier.use` names a replacement for ours."""
+"""The interface of a frontier. `frontier.use` names a class that replaces the built-in one."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
@@ -9,6 +9,8 @@ from archivecrawl.items import Capture, Entry
 
 
 class FrontierStatus(NamedTuple):
+    """What a frontier has left to do."""
+
     #: URLs that are not finished, in flight or not.
     queued: int
     #: Whether any of them can yet be fetched in this run. The crawl ends when none can.
@@ -24,14 +26,14 @@ class FrontierStatus(NamedTuple):
 
 
 class Frontier(ABC):
-    """Four methods make a frontier. The rest make it quicker, and let it outlive a crash.
+    """Decides which URL is fetched next. Only the four abstract methods are required.
 
-    It is built as Scrapy builds components: by `from_crawler` if it has one.
+    The others add speed and crash recovery. A frontier is built by `from_crawler` if it has one.
     """
 
     @abstractmethod
     def add(self, entries: Iterable[Entry]) -> None:
-        """Queues those whose keys have not been seen."""
+        """Queues the entries whose keys have not been seen."""
 
     @abstractmethod
     def next(self) -> Entry | None:
@@ -48,7 +50,7 @@ class Frontier(ABC):
     def status(self) -> FrontierStatus: ...
 
     def answered(self, capture: Capture) -> None:  # noqa: B027
-        """A response has come, and is yet to be read and written. Its host may be free by now."""
+        """Called when a response arrives, before it is written. Its host may be free by now."""
 
     def host_data(self, host: str) -> Mapping[str, Any]:
         """What has been learned about a host that an entry was just handed out for."""

@@ -1,4 +1,4 @@
-"""A look into a run's queues from outside, whether or not it is running."""
+"""Reads a run's queues for the reports and the console, whether or not it is running."""
 
 import sqlite3
 import time
@@ -40,6 +40,8 @@ _READY = "ready"
 
 
 class QueueView(NamedTuple):
+    """One host's queue, as the operator sees it."""
+
     host: str
     queued: int
     #: How many of the queued URLs a budget keeps from being fetched.
@@ -53,6 +55,8 @@ class QueueView(NamedTuple):
 
 
 class QueueTotals(NamedTuple):
+    """Totals over all of a run's queues."""
+
     queues: int = 0
     queued: int = 0
     longest: int = 0
@@ -61,15 +65,15 @@ class QueueTotals(NamedTuple):
 
 
 class Snapshot(msgspec.Struct):
-    """Part of a frontier that is kept elsewhere than in the job's folder."""
+    """A sample of a Redis frontier, saved in the job's folder."""
 
-    #: Each with how many entries are queued, ready and over budget, and when the next is due.
+    #: Each host, with how many entries are queued, ready and over budget, and the next due time.
     hosts: list[tuple[HostState, int, int, int, float]] = []
     entries: list[Entry] = []
 
 
 def save_snapshot(run: Run, worker: str, snapshot: Snapshot) -> None:
-    """A file each, with the time in its first line: so the latest wins however they are copied."""
+    """Writes a worker's file. Its first line is the time, since copying can change an mtime."""
     with atomic_write(run.state / f"queues.{worker}.jsonl", durable=False) as file:
         file.write(b"%d\n%s\n" % (time.time_ns(), msgspec.json.encode(snapshot)))
 
@@ -95,7 +99,7 @@ def queue_totals(run: Run) -> QueueTotals:
 
 
 def queued_entries(run: Run) -> Iterator[Entry]:
-    """Without those that the operator has excluded since, which will not be fetched."""
+    """The queued entries, except those that the operator has since excluded."""
     decoder = msgspec.json.Decoder(Entry)
     rows = _rows(run, "SELECT entry FROM entries WHERE due IS NOT NULL")
     exclusions = [

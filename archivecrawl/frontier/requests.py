@@ -1,4 +1,4 @@
-"""Between the frontier's entries and the archive spider's requests."""
+"""Converts between the frontier's entries and Scrapy's requests."""
 
 import time
 from typing import Any
@@ -18,6 +18,8 @@ from archivecrawl.items import CALLBACKS, CAPTURE, Capture, Entry, Exchange, Hop
 
 
 class ArchiveRequestAdapter:
+    """For the archive spider: each request carries its capture in `meta`."""
+
     def __init__(self, crawler: Crawler) -> None:
         spider: Any = crawler.spider
         self._callback, self._errback = spider.fetched, spider.failed
@@ -58,6 +60,11 @@ def _entry(url: str, parent: Capture | None) -> Entry:
 
 
 class SpiderRequestAdapter:
+    """For another project's spider, whose requests pass through none of our stages.
+
+    What politeness needs to know of each download is therefore taken from Scrapy's signals.
+    """
+
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler
         self._recent = RecentSet()
@@ -68,7 +75,7 @@ class SpiderRequestAdapter:
         crawler.signals.connect(self._left, signals.request_left_downloader)
 
     def to_entry(self, request: Request) -> Entry | None:
-        """None for a duplicate of a recent request. The store weeds out those of older ones."""
+        """None for a duplicate of a recent request. The store filters older duplicates."""
         if request.dont_filter:
             key = unique_key()
         else:

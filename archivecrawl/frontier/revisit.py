@@ -17,7 +17,10 @@ _NOT_TEXT = ("audio/", "font/", "image/", "video/")
 
 
 class RevisitOrder(PriorityOrder):
-    """A host may have more due than it can serve, so only the operator's rules rank a revisit."""
+    """Revisits each URL at an interval that adapts to how often it changes.
+
+    A host may have more due than it can serve, so only the operator's rules rank a revisit.
+    """
 
     def priority(self, entry: Entry) -> int:
         return self._by_rules(entry) + max(self._by_discovery(entry), 0)
@@ -27,7 +30,7 @@ class RevisitOrder(PriorityOrder):
             return None
         entry, exchange, rules = capture.entry, capture.exchange, capture.config.revisit
         history = entry.history or {}
-        # These two held for this fetch alone.
+        # The alias URL and MAY_BOUNCE applied only to this fetch.
         entry.url = history.pop("url", entry.url)
         history.pop(MAY_BOUNCE, None)
         if entry.request_data is None:
@@ -75,7 +78,7 @@ def _after_visit(history: dict[str, Any], capture: Capture, exchange: Exchange) 
 
 
 def _alias(capture: Capture) -> str:
-    """Where it redirects, if to what counts as the same URL: with a session id, say."""
+    """The redirect's target, if that counts as the same URL: with a session id added, say."""
     redirects = (link for link in capture.accepted if link.hop is Hop.REDIRECT)
     aliases = (link.url for link in redirects if capture.entry.key_for(link) == capture.entry.key)
     return next(aliases, "") if capture.status in REDIRECTS else ""
@@ -94,7 +97,7 @@ def _within(interval: float, rules: RevisitConfig) -> float:
 
 
 def _version(capture: Capture, exchange: Exchange) -> str:
-    """What stays the same for as long as the page does. It is used for nothing else."""
+    """A fingerprint that stays the same while the page does. Only revisiting uses it."""
     rules, digest = capture.config.revisit, exchange.payload.digest
     is_text = not exchange.mime.startswith(_NOT_TEXT) and exchange.payload.size <= _MAX_BYTES
     # gzip carries a timestamp, so a compressed page is compared by what is inside.

@@ -1,7 +1,7 @@
-"""What a request carries, as plain JSON values and back again.
+"""Stores Scrapy requests as JSON, without pickle.
 
-Reading imports nothing and calls nothing that the stored data chooses, but for the constructor of
-an item class that the process has already loaded.
+Loading imports nothing and calls nothing that the stored data chooses, except the constructor of an
+item class that the process has already loaded.
 """
 
 import inspect
@@ -45,7 +45,7 @@ class UnserializableRequest(ValueError):
 
 
 class RequestCodec:
-    """Whatever JSON lacks becomes a list that starts with the name of its kind, as a list does."""
+    """Turns values into JSON and back. A list, or a type that JSON lacks, is `[kind, ...]`."""
 
     def __init__(self, spider: Any) -> None:
         functions = inspect.getmembers(type(spider), inspect.isfunction)
@@ -132,6 +132,8 @@ def _suits_json(value: Any) -> bool:
 
 
 class StoredRequests:
+    """Turns all of a request but its URL into `Entry.request_data`, and back."""
+
     def __init__(self, crawler: Crawler) -> None:
         self._stats = crawler.stats
         self._codec = RequestCodec(crawler.spider)

@@ -42,7 +42,7 @@ class Masked(NamedTuple):
     """What is to be stored in place of a capture's own exchange."""
 
     exchange: Exchange
-    #: Those of "response", "request" and "metadata" that differ from what was sent.
+    #: The records ("response", "request", "metadata") that differ from what was sent.
     records: frozenset[str] = frozenset()
 
 
@@ -52,14 +52,14 @@ def stored_url(capture: Capture, url: str) -> str:
 
 
 class Masker:
-    """The capture keeps its own exchange, from which a login or a browser still has to read."""
+    """Makes a masked copy of an exchange, since a login or a browser still reads the real one."""
 
     def __init__(self, crawler: Crawler) -> None:
         self._secrets = Secrets.of(crawler)
         self._keeps_secrets = job_of(crawler).config.warc.keep_secrets
 
     async def mask(self, capture: Capture, exchange: Exchange) -> Masked:
-        """Also masks the capture's URL, title and links, from which its log line is made."""
+        """Returns what to store. The URL, title and links are masked in place, for the log."""
         sites, values = self._secrets.sites, self._secrets.values
         has_password = (
             userinfo(capture.url)
@@ -116,7 +116,7 @@ class _Names:
         self._headers.add(b"proxy-authorization")
         if userinfo(capture.url):
             self._headers.add(b"authorization")
-        # A link has a context. A key in it is one that its page shows to everybody.
+        # Only a link has a context, and a key in a link is one that its page shows to all.
         is_spiders = capture.sends_secret and not capture.entry.context
         passwords = passwords_in_query(capture.url) if is_spiders else []
         self._parameters = [quote_plus(name).encode() for name, _ in passwords]
@@ -177,7 +177,7 @@ def _mask_body(stored: Exchange, known: list[bytes]) -> bool:
 
 
 def _mask_metadata(capture: Capture, names: _Names, known: list[bytes]) -> bool:
-    """Returns whether any that go into the metadata record held a secret."""
+    """Masks the capture's own fields. True if a field of the metadata record held a secret."""
 
     def mask(text: str) -> str:
         data = names.mask_parameters(text.encode(errors="surrogatepass"))

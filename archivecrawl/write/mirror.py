@@ -1,4 +1,4 @@
-"""A second writer: the payloads as a tree of ordinary files."""
+"""An optional second writer, beside the WARC writer."""
 
 import asyncio
 import mimetypes
@@ -26,6 +26,8 @@ _MAX_DECODED = 256_000_000
 
 
 class MirrorWriter:
+    """An item pipeline that saves each complete 200 response as a file, in a tree by URL."""
+
     def __init__(self, directory: Path, masker: Masker) -> None:
         self._masker = masker
         self._directory = directory
@@ -47,7 +49,7 @@ class MirrorWriter:
 
 
 def mirror_path(url: str, mime: str) -> PurePath:
-    """A relative path. No file's is another's folder, whatever order the URLs come in.
+    """A URL's relative path, which never clashes with a folder, whatever order URLs come in.
 
     A file's name has a dot and never ends in "@"; a folder's has no dot, or does end in "@".
     """

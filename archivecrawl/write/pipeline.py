@@ -20,11 +20,13 @@ from archivecrawl.write.warc.index import mark_superseded
 from archivecrawl.write.warc.records import payload_digest
 from archivecrawl.write.warc.writer import RotatingWarcWriter
 
-#: A larger body goes to a WARC apart, so that the seconds that it takes hold no other capture up.
+#: A larger body goes to a separate WARC, so that writing it holds up no other capture.
 _HUGE_BYTES = 100_000_000
 
 
 class WarcPipeline(Component):
+    """Masks a capture's secrets, looks for its original, and waits for a `RotatingWarcWriter`."""
+
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         context = CrawlContext.of(crawler)
@@ -65,7 +67,7 @@ class WarcPipeline(Component):
         return item
 
     async def _write(self, capture: Capture, masked: Masked, others: Sequence[Original]) -> None:
-        # It comes twice if a spider middleware raises after passing it on.
+        # A capture comes twice if a spider middleware raises after passing it on.
         if not (pending := self._pending.get(capture)):
             self._pending[capture] = pending = PendingCapture(capture, masked, others)
             (self._huge if pending.exchange.payload.size > _HUGE_BYTES else self._ordinary).add(

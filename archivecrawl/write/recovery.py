@@ -29,7 +29,8 @@ from archivecrawl.write.warc.salvage import Salvage
 
 @dataclass
 class Recovery:
-    #: What was done, and what could not be put right: sentences for the operator.
+    """Sentences for the operator: what was done, and what could not be put right."""
+
     done: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
 
@@ -74,7 +75,7 @@ async def recover(folder: JobFolder) -> Recovery:
 async def recover_worker(
     folder: JobFolder, ledger: Ledger, *, accept_losses: bool = False
 ) -> list[Closed]:
-    """Closes the files of one absent worker, whose lock or whose job's the caller holds."""
+    """Closes an absent worker's files. The caller must hold that worker's lock, or the job's."""
     ledger.cut_back_logs()
     finalizer = WarcFinalizer(folder, ledger, ledger.worker)
     return await finalizer.finalize_leftovers(accept_losses=accept_losses)
@@ -92,7 +93,7 @@ async def _by_ledger(folder: JobFolder, path: Path, recovery: Recovery) -> None:
 
 
 async def _without_ledger(folder: JobFolder, recovery: Recovery) -> None:
-    """Whatever is still open now, no sound ledger knows. A scratch one sorts its index."""
+    """Closes and indexes the WARCs that no sound ledger knows. A scratch ledger sorts the lines."""
     with (
         TemporaryDirectory(dir=folder.state) as scratch,
         closing(Ledger(Path(scratch, "ledger.db"), folder.path)) as ledger,

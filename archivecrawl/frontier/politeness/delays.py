@@ -6,7 +6,7 @@ from archivecrawl.common.status import RETRIED
 from archivecrawl.items import Capture, Status
 from archivecrawl.job.config.frontier import RetryConfig
 
-#: These speak of the whole host. After the others only the URL waits, and its host goes on.
+#: These failures delay the whole host. After any other, only the URL waits.
 _HOST_WAITS = frozenset({Status.DNS_FAILED, Status.CONNECT_FAILED, 429})
 
 

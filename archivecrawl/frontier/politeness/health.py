@@ -1,13 +1,13 @@
 """Tells a host that refuses us, or has died, from a few bad pages; and both from a lost network.
 
-After a streak of bad outcomes a host is probed: asked again for a URL that it did serve.
+After a streak of bad outcomes a host is probed: a URL that it did serve is fetched again.
 """
 
 from archivecrawl.common.status import REFUSALS, UNANSWERED
 from archivecrawl.frontier.stores.protocol import HostState
 from archivecrawl.items import Capture, Entry
 
-#: The reason that a host is held for, and how long until it is tried again if the crawl lasts.
+#: Why a host that refuses us is held, and how long until it is tried again.
 REFUSING = "refusing"
 REFUSING_SECONDS = 3600
 #: How long the URLs of a dead host fail untried.
@@ -28,7 +28,7 @@ def observe(host: HostState, capture: Capture) -> Entry | None:
     """Counts an attempt. Returns a probe if one is called for."""
     entry = capture.entry
     if not is_bad(capture):
-        # A page waits to be read, and so may be finished after a refusal that followed it.
+        # A page waits for extraction, so it may finish after a refusal that came later.
         if capture.ended >= host.failed_at:
             host.streak, host.suspects = 0, []
             if host.held == REFUSING and not entry.is_prerequisite:
@@ -51,7 +51,7 @@ def observe(host: HostState, capture: Capture) -> Entry | None:
 
 
 def given_up(capture: Capture) -> str:
-    """The alert for a URL that was told "not now" until its attempts ran out."""
+    """The alert for a URL whose host said "try later" until the attempts ran out."""
     if capture.status == 429:
         advice = "It limits our rate: raise politeness.min_delay for it or ask its owner, and then"
     else:
@@ -68,7 +68,7 @@ class Network:
     def __init__(self) -> None:
         self._silent: set[str] = set()
         self._since = 0.0
-        #: A probe has failed too, so it is not just that each of them has a bad page.
+        #: A probe has failed too, so the silent hosts do not just each have a bad page.
         self.is_confirmed = False
 
     def observe(self, host: HostState, capture: Capture) -> None:

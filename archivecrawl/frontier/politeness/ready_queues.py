@@ -1,10 +1,8 @@
-"""Whose turn it is.
+"""Picks the queue to fetch from next, as Heritrix's ready and snoozed queues do.
 
-A queue rests until its host is due, then joins the line of the server that its next entry is for.
-Mostly that is the host itself, and the line is one long. It is shared when politeness goes by
-address, or when a robots.txt redirects to another host. A server rests until its own delay is
-over and it has a connection to spare; then it is ready, and the one that has waited longest goes
-first. Each step is a heap operation, so no host's waiting costs another anything.
+A queue is snoozed until its host is due, and then waits at the server of its next entry. A server
+is snoozed until its own delay is over and it has a free connection. It is then ready, and the
+server that has waited longest goes first.
 """
 
 from collections import deque
@@ -25,6 +23,11 @@ _FETCHES_PER_LEASE = 100
 
 @dataclass(slots=True, eq=False)
 class Server:
+    """What a delay and a connection limit apply to: usually one host, with one queue.
+
+    Queues share one if politeness goes by address, or a robots.txt redirects to another host.
+    """
+
     #: A host comes with its lease, but an address has to be claimed.
     is_ours: bool
     served: int = 0
@@ -36,6 +39,8 @@ class Server:
 
 
 class ReadyQueues:
+    """Keeps queues and servers in heaps, so that a waiting host costs the others nothing."""
+
     def __init__(
         self, server_name: Callable[[HostQueue, Entry], str], min_delay: Callable[[Entry], float]
     ) -> None:
@@ -55,7 +60,7 @@ class ReadyQueues:
             heappush(self._snoozed, (queue.host.due, next(self._sequence), queue))
 
     def next(self, now: float) -> tuple[HostQueue, Server] | None:
-        """A queue whose head may be fetched now. The caller places it again."""
+        """A queue whose head may be fetched now. The caller must schedule it again."""
         self._wake(now)
         while self._ready:
             server = heappop(self._ready)[2]
@@ -74,14 +79,14 @@ class ReadyQueues:
         return self._snoozed[0][0] if self._snoozed else None
 
     def schedule_server(self, server: Server) -> None:
-        """Call whenever a server's turn is over, or it may have gained a free connection."""
+        """Call after `next` has returned a server, or when it may have a free connection."""
         is_free = server.is_ours and server.in_flight < server.connections
         if is_free and server.queues and not server.is_scheduled:
             server.is_scheduled = True
             heappush(self._snoozed, (server.due, next(self._sequence), server))
 
     def claims(self, now: float, *, alone: bool) -> list[str]:
-        """The addresses to claim. One that has had its turn is left out, once, when it is quiet."""
+        """The addresses to claim. A much-used one is left out once, so others can have it."""
         self._forget_idle_servers(now)
         if not (alone and self._shared_at):
             self._shared_at = now

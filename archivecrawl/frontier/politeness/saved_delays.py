@@ -1,4 +1,4 @@
-"""The waits that hosts have asked for. The ledger has them, since a frontier ends with its run."""
+"""Saves the waits that hosts ask for in the ledger, since a frontier ends with its run."""
 
 import sqlite3
 import time
@@ -18,8 +18,7 @@ from archivecrawl.job.folder import JobFolder
 from archivecrawl.job.state.ledger import ledger_paths, read_only
 from archivecrawl.runtime.context import CrawlContext
 
-#: A longer wait would look like a crawl that hangs, so the status names it; and a still longer one
-#: is worth an alert.
+#: The status names a wait this long, which would look like a hang. A longer one is alerted.
 _SHOWN_SECONDS = 10
 _ALERT_SECONDS = 60
 _HOSTS_NAMED = 3
@@ -46,7 +45,7 @@ class _Wait(NamedTuple):
     retry_after: float
 
     def until(self, rules: PolitenessConfig) -> float:
-        """By today's caps, which are the operator's way to cut it short."""
+        """When the wait ends under the current caps, which let the operator shorten it."""
         crawl_delay = min(self.crawl_delay, rules.max_crawl_delay) if rules.robots == "obey" else 0
         return self.since + max(crawl_delay, min(self.retry_after, rules.max_retry_after))
 
@@ -56,6 +55,8 @@ class _Wait(NamedTuple):
 
 
 class SavedDelays:
+    """Remembers each Crawl-delay and Retry-After across runs, and reports the long ones."""
+
     def __init__(self, context: CrawlContext) -> None:
         self._ledger, self._alert = context.store.ledger, context.control.alert
         self._ledger.database.define(_SCHEMA)
@@ -69,7 +70,7 @@ class SavedDelays:
             self._show(host, wait, context.job.config_for(f"http://{host}/").politeness)
 
     def keep(self, capture: Capture) -> None:
-        """Notes the wait that follows a fetch, if its host asked for one."""
+        """Saves the wait that follows a fetch, if its host asked for one."""
         retry_after = delays.retry_after(capture)
         if not (capture.crawl_delay or retry_after):
             return
@@ -129,7 +130,7 @@ def _announcement(capture: Capture, wait: _Wait) -> str:
 
 
 def _unexpired(folder: JobFolder) -> Iterator[tuple[str, float, float, float]]:
-    """Every worker's, as another may have had the host. Some ledgers have no such table."""
+    """Every worker's waits, as any may have had the host. Some ledgers have no such table."""
     for path in ledger_paths(folder):
         with suppress(sqlite3.DatabaseError), closing(read_only(path)) as ledger:
             yield from ledger.execute(_UNEXPIRED, (time.time(),))

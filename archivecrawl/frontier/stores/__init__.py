@@ -1,1 +1,1 @@
-"""Where the frontier keeps its queues and its seen set: SQLite or Redis."""
+"""Where the frontier keeps its queues and its seen-set: SQLite or Redis."""

@@ -1,4 +1,4 @@
-"""The part of a host's queue that its worker has in memory."""
+"""A host's queue in memory, which spares `next_request` a call to the store."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -12,10 +12,12 @@ _LARGEST_BATCH = 512
 
 @dataclass(slots=True, eq=False)
 class HostQueue:
+    """The front of a leased host's queue, with its prerequisites and its fetches in flight."""
+
     host: HostState
     host_data: dict[str, Any]
     #: A stack, as one prerequisite may need another. Never stored: after a crash the URL that
-    #: needed it just asks again.
+    #: needed it requires it again.
     prerequisites: list[Entry] = field(default_factory=list)
     #: The prerequisite that is to show whether the host still serves us.
     probe: Entry | None = None
@@ -28,9 +30,9 @@ class HostQueue:
     served: int = 0
     #: Nothing is handed out until the store has put a redirect's target at the front.
     awaits_redirect: bool = False
-    #: Whether it is on the workbench.
+    #: Whether the queue is in `ReadyQueues`.
     is_scheduled: bool = False
-    #: It is to be given back; or has been taken back already.
+    #: The lease is to be given back; or has run out already.
     is_leaving: bool = False
     is_lost: bool = False
     _entries: list[Entry] = field(default_factory=list)  # the next one last
@@ -46,7 +48,7 @@ class HostQueue:
         return self._entries[-1] if self._entries else None
 
     def take(self) -> Entry:
-        """The head. A prerequisite stays on its stack until it is finished."""
+        """Takes the head. A prerequisite stays on its stack until it is finished."""
         if self.prerequisites:
             return self.prerequisites[-1]
         entry = self._entries.pop()
@@ -84,7 +86,7 @@ class HostQueue:
         self._more = len(front) >= asked
 
     def leave(self) -> None:
-        """Drops the entries, which remain in the store. Prerequisites are still seen through."""
+        """Drops the entries, which remain in the store. Prerequisites are still fetched."""
         self._entries.clear()
         self._more = False
         self.is_leaving = True

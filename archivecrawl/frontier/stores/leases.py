@@ -1,4 +1,4 @@
-"""The hosts that a worker has on loan from its store, and what it owes the store for them."""
+"""A worker's side of the store."""
 
 import gzip
 import io
@@ -12,12 +12,12 @@ from archivecrawl.frontier.stores.host_queue import FIRST_BATCH, HostQueue
 from archivecrawl.frontier.stores.protocol import Changes, LeaseGrant, LeaseRequest, Store
 from archivecrawl.items import Entry
 
-#: Hosts kept in memory as a matter of course; and at most, when those leave connections unused.
+#: How many hosts are leased as a rule, and at most while connections are idle.
 _USUAL_HOSTS = 1000
 _MOST_HOSTS = 20_000
 _LEASE_STEP = 500
-#: While other hosts are waiting to be leased, one makes way after this many URLs, or when it is
-#: not due for this many seconds.
+#: While other hosts wait to be leased, a host is given back after this many URLs, or when it is not
+#: due for this long.
 _FETCHES_PER_LEASE = 100
 _HORIZON_SECONDS = 5
 #: The part of a lease in which fetches may start. The rest is for them to reach their server.
@@ -27,6 +27,8 @@ _MANY_LINKS = 20_000
 
 
 class Leases:
+    """The queues of the leased hosts, and the changes that the store has yet to get."""
+
     def __init__(self, store: Store) -> None:
         self.queues: dict[str, HostQueue] = {}
         self.changes = Changes()
@@ -38,19 +40,19 @@ class Leases:
         #: The last checkpoint's added entries, if there were many, until the store has them.
         self._many_links: list[Entry] = []
         self._touched: dict[str, HostQueue] = {}
-        #: Between a checkpoint and the offer that follows it, `offer` is out of date.
+        #: `grant` is out of date from a checkpoint until the next renewal.
         self._awaiting_grant = True
 
     @property
     def is_settled(self) -> bool:
-        """Whether `offer` tells the whole truth."""
+        """Whether `grant` takes account of every change."""
         return not (self._awaiting_grant or self._touched or self.changes != Changes())
 
     async def open(self, now: float) -> None:
         self._number = await self._store.open(now)
 
     def touch(self, queue: HostQueue) -> None:
-        """Has the host's standing saved with the next changes."""
+        """Has the host's state saved with the next changes."""
         self._touched[queue.host.name] = queue
 
     def update_host_data(self, queue: HostQueue, updates: Mapping[str, Any]) -> None:
@@ -98,7 +100,7 @@ class Leases:
                 queue.unacknowledged.discard(key)
 
     async def renew(self, now: float, claims: list[str], *, has_idle_connections: bool) -> None:
-        """Gives back the hosts that have had their turn, takes others, and refills the queues."""
+        """Gives back some hosts, leases others, and refills the queues."""
         self._release_hosts(now)
         for name, queue in list(self.queues.items()):
             if queue.is_idle and name not in self._touched:
@@ -121,7 +123,7 @@ class Leases:
         for name, front in self.grant.fronts.items():
             self.queues[name].refill(front, keep[name].size if name in keep else FIRST_BATCH)
         if self.grant.workers > 1 and len(self.queues) > self.grant.share:
-            # Another worker is short of hosts, and the next exchange can already free them.
+            # Another worker is short of hosts, and the next renewal can already free them.
             self._release_hosts(now)
 
     async def give_back(self, now: float) -> None:
@@ -129,7 +131,7 @@ class Leases:
         await self._store.renew_leases(LeaseRequest(now, {}, 0, now, FIRST_BATCH))
 
     def _release_hosts(self, now: float) -> None:
-        """Lets go of queues, which leave once what they have in flight is acknowledged."""
+        """Picks the queues to give back, once what they have in flight is acknowledged."""
         staying = 0
         for queue in self.queues.values():
             snoozed = queue.host.due > now + _HORIZON_SECONDS

@@ -1,7 +1,21 @@
-"""Where a frontier keeps its seen-set and queues.
+"""The interface of a store, which keeps the frontier's seen-set and queues.
 
-A store lends each host to one worker at a time, and shows that worker the front of the host's
+A store leases each host to one worker at a time, and shows that worker the front of the host's
 queue. Nothing leaves a queue until it is acknowledged as done, so a crash has nothing to undo.
+
+`Changes` move a key between the states below, and no other move exists. The rules must run
+atomically, so sqlite.py and redis/apply.lua each have them; tests/frontier/test_contract.py tests
+both. "Guessed" is queued by hop X; "waiting" is redirected and queued for a revisit.
+
+    Change        From             To
+    added         unseen           queued or guessed
+    added, not X  guessed          queued, as the new entry
+    added by R    redirected       queued, at most MAX_BOUNCES times until `reopened`
+    added by R    waiting          queued and due now, unless it is over budget
+    done          any              done or redirected
+    dismissed     queued, guessed  unseen, unless an entry with other hops replaced it
+    requeued      redirected       waiting
+    requeued      any other        queued or guessed, as the new entry
 """
 
 from collections.abc import Sequence
@@ -14,7 +28,7 @@ from archivecrawl.items import Entry
 #: The due time of what waits for the operator: a held host, or an entry that is over its budget.
 NEVER = 1e18
 
-#: The reason that a host is held for when the operator asked for it.
+#: `HostState.held` for a host that the operator holds.
 BY_OPERATOR = "operator"
 
 #: Two counts that are kept as the seeds' are, under names that no seed has: the whole run's URLs
@@ -27,10 +41,10 @@ MAX_BOUNCES = 3
 
 
 class HostState(Struct, omit_defaults=True):
-    """A host's standing, which goes with its queue from one worker to the next."""
+    """A host's delays, health and budget, which go with its queue from worker to worker."""
 
     name: str
-    #: Not before this time.
+    #: No fetch starts before this time.
     due: float = 0
     #: The latest delay between fetches, to be waited out after a crash.
     delay: float = 0
@@ -44,7 +58,7 @@ class HostState(Struct, omit_defaults=True):
     #: The bad outcomes since the last good one, and the entries that had them.
     streak: int = 0
     suspects: list[Entry] = []
-    #: When the last of them began.
+    #: When the last bad attempt began.
     failed_at: float = 0
     #: How many times a streak turned out to be the fault of its URLs.
     false_alarms: int = 0
@@ -53,26 +67,21 @@ class HostState(Struct, omit_defaults=True):
 
 
 class Changes(Struct, omit_defaults=True):
-    """One checkpoint's worth, applied whole and in the order of these fields."""
+    """One checkpoint's changes, applied atomically and in the order of these fields."""
 
     #: Counts up from one for each worker, so that a repeat can be recognised.
     number: int = 0
     #: Key, host, and whether it redirected.
     done: list[tuple[str, str, bool]] = []
-    #: Key, host and hops of guesses that were not fetched, of URLs that fell out of scope, and of
-    #: those that are requeued at the back. They are forgotten, unless an entry with other hops has
-    #: taken their place.
+    #: Key, host and hops of unfetched guesses, of URLs that fell out of scope, and of URLs that are
+    #: to be requeued at the back.
     dismissed: list[tuple[str, str, str]] = []
-    #: Replace the entry of the same key, whether it is queued or done. One that is done as a
-    #: redirect and then requeued to wait is woken by a redirect to it.
     requeued: list[Entry] = []
-    #: The keys of URLs that redirected, and whose bounces are counted afresh.
+    #: The keys whose bounce counts go back to zero.
     reopened: list[str] = []
-    #: Queued unless seen; or if they come by a redirect and had themselves redirected. A real link
-    #: takes the place of a guess that is still queued.
     added: list[Entry] = []
     hosts: list[HostState] = []
-    #: Host, name and value.
+    #: Host data: host, name and value.
     notes: list[tuple[str, str, Any]] = []
     #: URLs and bytes to add to a seed's count.
     spent: dict[str, tuple[int, int]] = {}
@@ -81,26 +90,31 @@ class Changes(Struct, omit_defaults=True):
 
 
 class Refill(NamedTuple):
-    #: How many entries to show from the front of the queue.
+    """Asks for the front of a leased host's queue."""
+
     size: int
-    #: Show them even if the queue has gained nothing since the last time.
+    #: Send the entries even if the queue has gained nothing since the last time.
     anyway: bool
 
 
 class LeaseRequest(NamedTuple):
+    """What a worker asks of the store after each checkpoint."""
+
     now: float
     #: The hosts that the worker keeps. Any other that it had is free again.
     keep: dict[str, Refill]
-    #: How many more hosts it would like, of those due by `horizon`, and how many entries of each.
+    #: How many more hosts to lease, of those due by `horizon`, and how many entries of each.
     lease: int
     horizon: float
     size: int
-    #: The IP addresses that it wants to be the only one to fetch from. Any other is free again.
+    #: The IP addresses that only this worker is to fetch from. Any other is free again.
     claims: Sequence[str] = ()
 
 
 class LeaseGrant(Struct):
-    #: The new hosts, each with its notes.
+    """The store's answer to a `LeaseRequest`."""
+
+    #: The new hosts, each with its host data.
     leased: list[tuple[HostState, dict[str, Any]]] = []
     #: The due entries at the front of a queue: highest priority first, then oldest first.
     fronts: dict[str, list[Entry]] = {}
@@ -111,7 +125,7 @@ class LeaseGrant(Struct):
     pending: bool = True
     #: Held hosts that have a queue, each with the reason.
     held: dict[str, str] = {}
-    #: The seeds' counts that have changed since the last offer.
+    #: The seeds' counts that have changed since the last grant.
     spent: dict[str, tuple[int, int]] = {}
     #: How many workers there are, and the most hosts that each should have.
     workers: int = 1
@@ -125,7 +139,9 @@ class LeaseGrant(Struct):
 
 
 class Store(Protocol):
-    #: How many seconds a worker's hosts stay its own after each exchange.
+    """The durable part of the frontier, which workers can share."""
+
+    #: How many seconds a worker's hosts stay its own after each renewal.
     lease: float
 
     async def open(self, now: float) -> int:
@@ -136,10 +152,7 @@ class Store(Protocol):
         """
 
     async def wake_blocked(self, budgets: str, held: str) -> None:
-        """Makes the hosts held for the reason `held` due now.
-
-        Likewise the entries that were over budget, if `budgets` differs from the last time.
-        """
+        """Makes the hosts held for `held` due, and over-budget entries if `budgets` is new."""
 
     async def apply(self, changes: Changes) -> None:
         """Of a host that is no longer the worker's, only the links that were found count."""

@@ -47,6 +47,7 @@ _QUEUE = f"""
 INSERT INTO entries (key, host, priority, due, entry) {select_rows(4, "value")}
 ON CONFLICT (key) DO UPDATE SET"""
 _REQUEUE = f"{_QUEUE} priority = excluded.priority, due = excluded.due, entry = excluded.entry"
+# $[5] is `Entry.hops`.
 _IS_GUESS = f"json_extract({{}}, '$[5]') GLOB '*{Hop.SPECULATIVE}'"
 _ADD = f"{_REQUEUE} WHERE {_IS_GUESS.format('entry')} AND NOT {_IS_GUESS.format('excluded.entry')}"
 _DISMISSED = """
@@ -141,12 +142,12 @@ SELECT json_group_object(seed, json_array(urls, bytes)), max(version) FROM seeds
 
 
 class SqliteStore:
-    """Several processes may share it. They live and die together, so its leases never run out."""
+    """A store that several processes may share. They stop together, so its leases never run out."""
 
     lease = math.inf
 
     def __init__(self, path: Path, worker: str, peer_names: Sequence[str] = ()) -> None:
-        """`fellows` are starting too, and their shares of the hosts are kept for them."""
+        """`peer_names` are starting too, and their shares of the hosts are kept for them."""
         schema = files(__package__).joinpath("sqlite.sql").read_text(encoding="utf-8")
         # SQLite fails at once, and does not wait, if another is switching the file to WAL mode.
         with file_lock(path.with_suffix(".turn")):
@@ -166,7 +167,7 @@ class SqliteStore:
 
     async def renew_leases(self, request: LeaseRequest) -> LeaseGrant:
         grant, version = await self._database.transact(partial(self._renew_leases, request))
-        # Only once it is committed, since an exchange that meets a full disk is made again.
+        # Only once it is committed, since a renewal that meets a full disk is made again.
         self._seeds_version = version or self._seeds_version
         return grant
 
@@ -252,7 +253,7 @@ class SqliteStore:
         return grant, version
 
     def _count_workers(self, now: float, db: sqlite3.Connection) -> int:
-        # Only once a second, so that most exchanges of an idle crawl write nothing.
+        # Only once a second, so that most renewals of an idle crawl write nothing.
         heard = "UPDATE workers SET heard = ?1 WHERE name = ?2 AND heard NOT BETWEEN ?1 - 1 AND ?1"
         db.execute(heard, (now, self._worker))
         return int(
@@ -286,7 +287,7 @@ class SqliteStore:
 
 
 def _parts(rows: Any) -> list[Any]:
-    """SQLite takes several times an array's size to read it."""
+    """Splits rows into small arrays, as SQLite needs several times an array's size to read it."""
     if isinstance(rows, dict):
         return [rows] if rows else []
     return [rows[start : start + _ROWS_AT_ONCE] for start in range(0, len(rows), _ROWS_AT_ONCE)]

@@ -23,7 +23,7 @@ UNMET_CONDITIONS = {
     b"If-Modified-Since": b"Fri, 02 Jan 1970 00:00:00 GMT",
 }
 
-#: A host's first URLs are checked, and after the tenth one in so many.
+#: A host's first URLs are checked, and later a sample.
 _FIRST_CHECKS = {PAGES: 3, FILES: 1}
 _SAMPLED_AFTER = 10
 _CHECK_EVERY = 20
@@ -45,14 +45,14 @@ class Audit:
         self._store, self._alert = context.store, context.control.alert
         self._run_id = context.worker.run.id
         self._index = index
-        # By host and kind: the checks that were answered, and the URLs that were asked for.
+        # By host and kind: the checks that were answered, and the URLs considered.
         self._checked: Counter[tuple[str, str]] = Counter()
         self._seen: Counter[tuple[str, str]] = Counter()
         #: Makes each run check other URLs.
         self._phase = random.randrange(_CHECK_EVERY)
         #: This worker's own verdicts, which the ledger has only after the next commit.
         self._distrusted: set[tuple[str, str]] = set()
-        # That order comes back to each URL by itself, and would do so twice for a second entry.
+        # The revisit order refetches each URL anyway, and would do so twice for a second entry.
         self._revisits = context.job.config.frontier.order.lower() == "revisit"
 
     def distrusts(self, host: str, kind: str) -> bool:
@@ -100,7 +100,7 @@ class Audit:
                 await asyncio.sleep(0)
 
     def _fetch_again(self, entries: list[Entry]) -> None:
-        """Each gets a key of its own, because the frontier has seen its URL."""
+        """Queues entries under new keys, because the frontier has seen their URLs."""
         frontier_of(self._crawler).add(
             replace(entry, key=f"whole:{entry.url}", priority=0, due=0, attempts=0)
             for entry in entries

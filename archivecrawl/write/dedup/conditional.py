@@ -44,7 +44,7 @@ class _Earlier(NamedTuple):
 
 
 class ConditionalMiddleware(Component):
-    """After a 304, `capture.original` is the archived response, for extractors and writers."""
+    """Sends an archived response's validators. After a 304, that is `capture.original`."""
 
     def __init__(self, crawler: Crawler) -> None:
         context = CrawlContext.of(crawler)
@@ -69,7 +69,7 @@ class ConditionalMiddleware(Component):
         if not earlier or any(name in request.headers for name in _CONFLICTING_HEADERS):
             return
         headers, host, kind = conditions(earlier.head), capture.entry.host, kind_of(earlier.head)
-        # A date alone misses an older page that is put back, and all hangs on a seed's links.
+        # A date alone misses an older page that is put back, and a crawl needs a seed's links.
         is_enough = b"If-None-Match" in headers or (headers and capture.hops.strip(Hop.REDIRECT))
         if not is_enough or self._audit.distrusts(host, kind):
             return
@@ -78,7 +78,7 @@ class ConditionalMiddleware(Component):
             self._sent[capture] = earlier
             return
         self._checks[capture] = earlier
-        # The browser's requests have no slot, and no queue to go back to after a false 304.
+        # The browser's requests have no queue to go back to after a false 304.
         if capture.from_frontier:
             request.headers.update({name: UNMET_CONDITIONS[name] for name in headers})
 
@@ -171,7 +171,7 @@ def _has_digest(exchange: Exchange, label: str) -> bool:
 
 
 def _as_if_sent(not_modified: Response, original: Exchange) -> Response:
-    """What a cache would answer, for callbacks and middlewares that read the response."""
+    """The response that a cache would give, for the callbacks and middlewares that read it."""
     stored = {name: values for name, values in original.headers.items() if name != b"set-cookie"}
     headers = Headers(stored)
     headers.update({n: v for n, v in not_modified.headers.items() if not n.startswith(b"Content-")})

@@ -1,4 +1,4 @@
-"""A worker's view of every original that it may name."""
+"""Decides whether a capture is stored whole, or as a revisit record."""
 
 import asyncio
 import logging
@@ -47,19 +47,23 @@ _SHA256 = "sha256:"
 
 
 class Deduplicator(Shared):
+    """Finds originals in this job, in `dedup.sources` and on other machines.
+
+    The writer calls `prepare`, `revisit_for` and `written` for each capture, in that order.
+    """
+
     def __init__(self, crawler: Crawler) -> None:
         context = CrawlContext.of(crawler)
         self._shared = RedisOriginals(context.worker.redis) if context.worker.redis else None
-        #: For each 304 on its way to the writer: what it confirmed.
+        #: For each 304 on its way to the writer: the original that it confirmed.
         self.confirmed: WeakKeyDictionary[Capture, Original] = WeakKeyDictionary()
         self._job, self._store, self._alert = context.job, context.store, context.control.alert
         self._is_open = False
         self._store.ledger.database.define(SCHEMA)
-        #: The job's own.
         self.index = DigestIndex(self._job.folder)
         self._other_jobs: list[DigestIndex] = []
         self._imports = Imports(self._job.folder, self._alert)
-        # By digest: the originals since the last cut, and those of the commit under way.
+        # By digest: the originals since the last checkpoint, and those of the commit under way.
         self._fresh: dict[str, list[Original]] = {}
         self._committing: dict[str, list[Original]] = {}
         self.verifier = OriginalVerifier(self.index.warcs, self._alert)
@@ -80,7 +84,7 @@ class Deduplicator(Shared):
         self._imports.close()
 
     async def prepare(self, capture: Capture, exchange: Exchange) -> Sequence[Original]:
-        """All that may wait, before the writing does. Returns the original to name, if any."""
+        """Does the look-ups that may wait. Returns the originals that a revisit may name."""
         if not (capture.config.dedup.enabled and can_be_revisit(exchange)):
             return ()
         size, url = exchange.body.size, capture.url
@@ -103,7 +107,7 @@ class Deduplicator(Shared):
     def revisit_for(
         self, capture: Capture, exchange: Exchange, prepared: Sequence[Original]
     ) -> Revisit | None:
-        """How to store a capture, unless it is to be stored whole."""
+        """The revisit to store for a capture, or None to store it whole."""
         if capture.original and (original := self.confirmed.get(capture)):
             return Revisit(NOT_MODIFIED, original, self._is_outside(original))
         if not (capture.config.dedup.enabled and can_be_revisit(exchange)):
@@ -123,7 +127,7 @@ class Deduplicator(Shared):
         place: RecordLocation,
         revisit: Revisit | None,
     ) -> None:
-        """To be called in the step that wrote the record."""
+        """Counts a revisit or adds an original. Call in the step that wrote the record."""
         if revisit:
             capture.duplicate = revisit.profile
             capture.annotations.append(_ANNOTATIONS[revisit.profile])
@@ -143,7 +147,7 @@ class Deduplicator(Shared):
             self._store.ledger.stage(ADD_VISITS, (capture.url, last))
 
     def last_capture(self, url: str) -> LastCapture | None:
-        """Its files are named as an original's is."""
+        """A URL's last capture in this job or a source job. Its files are for `path_of`."""
         if last := self.index.last(url):
             return last
         for job in self._other_jobs:
@@ -156,7 +160,7 @@ class Deduplicator(Shared):
         return self.index.warcs / file
 
     def _digests(self, exchange: Exchange) -> list[str]:
-        """Those that a source may know a payload by. Its SHA-256 is at hand afterwards."""
+        """The digests that a source may know a payload by. Also caches its SHA-256."""
         exchange.payload.sha256()
         digests = _sha1s(exchange)
         for algorithm in self._imports.algorithms - {"sha1"}:
@@ -173,7 +177,7 @@ class Deduplicator(Shared):
                 yield original
 
     def _own_originals(self, exchange: Exchange) -> list[Original]:
-        """Those whose WARCs are gone too, as they still show that a SHA-1 is taken."""
+        """This job's originals, even from WARCs that are gone: their SHA-1s are still taken."""
         found: list[Original] = []
         for digest in _sha1s(exchange):
             found += self._fresh.get(digest, ())
@@ -233,7 +237,7 @@ class Deduplicator(Shared):
 
 
 def _sha1s(exchange: Exchange) -> list[str]:
-    """Of the payload, and with its chunk framing, which some tools count as payload."""
+    """The payload's SHA-1, and that with its chunk framing, which some tools count as payload."""
     payload, body = exchange.payload, exchange.body
     return [payload.digest] if payload is body else [payload.digest, body.digest]
 
@@ -260,7 +264,7 @@ def _has_payload(original: Original, capture: Capture, exchange: Exchange) -> bo
 
 
 def _size_of(capture: Capture, exchange: Exchange) -> int:
-    """Of the body that was not stored. After a 304, only its start may have been read back."""
+    """The size of the body not stored. After a 304, only its start may have been read back."""
     if not capture.original:
         return exchange.body.size
     declared = capture.original.header(b"content-length")

@@ -1,4 +1,4 @@
-"""What a job has archived, as its workers' ledgers have it.
+"""The ledger's tables for deduplication: originals, last captures, and the audit of 304s.
 
 Rows are committed with their records, so a crash takes both away or neither.
 """
@@ -62,7 +62,7 @@ def key_of(digest: str) -> str:
 
 
 class DigestIndex:
-    """Reads without waiting for any writer."""
+    """Reads the deduplication tables in all of a job's ledgers, without waiting for any writer."""
 
     def __init__(self, folder: JobFolder) -> None:
         self.warcs = folder.warcs.absolute()
@@ -82,7 +82,7 @@ class DigestIndex:
         return not any(self._select("SELECT 1 FROM originals LIMIT 1"))
 
     def originals(self, digest: str) -> Iterator[Original]:
-        """Each worker's latest first, whether or not their WARCs are still here."""
+        """A digest's originals, each worker's latest first, even if their WARCs are gone."""
         for original in map(read_original, self._select(_ORIGINALS, key_of(digest))):
             if original.digest == digest:
                 yield original
@@ -103,13 +103,13 @@ class DigestIndex:
             yield entries
 
     def has(self, original: Original) -> bool:
-        """Whether its WARC is here. One that is cut short counts, to be found damaged."""
+        """Whether an original's WARC is here. A truncated one counts, to be found damaged."""
         if (warc := original.file) not in self._is_here:
             self._is_here[warc] = is_present(self.warcs / warc)
         return self._is_here[warc]
 
     def has_lost(self, original: Original) -> bool:
-        """Whether one of this folder's workers wrote it, into a WARC that is here no more."""
+        """Whether a worker of this folder wrote an original, into a WARC that is now gone."""
         endings = tuple(f"-{path.parent.name}.warc.gz" for path in self._ledgers)
         return original.file.endswith(endings) and not self.has(original)
 
@@ -128,7 +128,7 @@ class DigestIndex:
 
 
 def _open(path: Path) -> sqlite3.Connection | None:
-    """An original that cannot be looked up costs a second copy, which is no reason to stop."""
+    """None if unreadable: a missed original costs a second copy, which is no reason to stop."""
     try:
         return read_only(path)
     except sqlite3.DatabaseError:

@@ -87,7 +87,7 @@ class _Stopped(Exception):
 
 
 class Imports:
-    """One database for all of a job's workers. A file is read again only if it has changed."""
+    """The originals of the imported files, in one database for all of a job's workers."""
 
     def __init__(self, folder: JobFolder, complain: Callable[[str], None]) -> None:
         self._path = folder.state / "imported.db"
@@ -95,11 +95,11 @@ class Imports:
         self._complain = complain
         self._reader: sqlite3.Connection | None = None
         self._files: dict[int, Path] = {}
-        #: Those of the digests that the originals are looked up by.
+        #: The digest algorithms that the imported originals use.
         self.algorithms: set[str] = set()
 
     async def load(self, files: list[Path], is_wanted: Callable[[], bool]) -> None:
-        """Gives up once the crawl is not wanted any more. The files that were finished stay."""
+        """Imports the new and changed files. If `is_wanted` turns false, finished ones stay."""
         if not files:
             return
         advice = "Delete it: the next crawl imports dedup.sources again."
@@ -140,7 +140,7 @@ def _until_stopped(found: Iterator[Original], is_wanted: Callable[[], bool]) -> 
 def _load(
     path: Path, found: Iterator[Original], complain: Callable[[str], None], db: sqlite3.Connection
 ) -> int:
-    """Returns the file's number."""
+    """Imports a file unless it is unchanged, and returns its ID."""
     stat = path.stat()
     stamp = f"{stat.st_size} {stat.st_mtime_ns} {_VERSION}"
     known = db.execute("SELECT id, stamp FROM sources WHERE path = ?", (str(path),)).fetchone()

@@ -1,4 +1,4 @@
-"""What can be an original, and what it can be the original of."""
+"""Originals, and the rules for when a response may be stored as a revisit of one."""
 
 import re
 from typing import NamedTuple
@@ -19,7 +19,7 @@ _LIKE_A_CHUNK = re.compile(rb"\s*[+-]?(0[xX])?[0-9a-fA-F_]+\s*[;\n]")
 class Original(Struct, array_like=True, frozen=True, gc=False):
     """A response record that revisits can name. Stored as an array: new fields go last."""
 
-    #: What it is looked up by: its payload's SHA-1 or, from an index, any digest in our spelling.
+    #: The look-up key: the payload's SHA-1 or, from an index, any digest in our spelling.
     digest: str
     status: int
     chunked: bool
@@ -32,14 +32,14 @@ class Original(Struct, array_like=True, frozen=True, gc=False):
     file: str
     #: None if its record cannot be read back, as when `file` is an index.
     offset: int | None
-    #: Of its payload, in hexadecimal, since different payloads can be made to share a SHA-1.
+    #: The payload's, in hexadecimal, since different payloads can be made to share a SHA-1.
     #: Empty until its record has been read, unless that was done when it was written or imported.
     sha256: str = ""
     #: The digest that its record or index line gives, where that is not `digest`.
     label: str = ""
 
     def as_recorded(self) -> "Original":
-        """With the digest that its revisits must carry: replay tools compare digests as text."""
+        """A copy with the digest that revisits must carry: replay tools compare digests as text."""
         return replace(self, digest=self.label) if self.label else self
 
     def fits(self, exchange: Exchange) -> bool:
@@ -59,6 +59,8 @@ class Original(Struct, array_like=True, frozen=True, gc=False):
 
 
 class Revisit(NamedTuple):
+    """How a capture is stored as a revisit record: its WARC-Profile, and its original."""
+
     profile: str
     original: Original
     #: The original is not among this job's WARCs.

@@ -1,6 +1,6 @@
-"""The originals of a run's workers on all machines, in Redis.
+"""Shares originals between the machines of a Redis run.
 
-They last as long as the run does, because nobody can see whether another machine's WARCs do.
+They expire with the run, because no worker can see whether another machine still has its WARCs.
 """
 
 import asyncio
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 class RedisOriginals:
-    """Holds one original for each digest: the latest."""
+    """The latest committed original for each digest. Losing one costs only a second copy."""
 
     def __init__(self, run: "RedisRun") -> None:
         self._run = run
@@ -36,7 +36,7 @@ class RedisOriginals:
         await self._run.call(lambda client: client.hset(self._key, mapping=fields))
 
     async def _find_wanted(self) -> dict[str, Any]:
-        """All that is asked for during one round trip goes in the next."""
+        """Looks up, in one round trip, all the digests that were wanted during the last."""
         async with self._lock:
             digests, self._wanted, self._batch = self._wanted, [], None
             found: Any = await self._run.call(lambda client: client.hmget(self._key, digests))

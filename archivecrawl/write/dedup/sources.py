@@ -1,4 +1,4 @@
-"""The originals in CDX, CDXJ, WARC and ARC files, read as a stream."""
+"""Reads the originals in CDX, CDXJ, WARC and ARC files, as a stream."""
 
 import gzip
 import re

@@ -1,4 +1,4 @@
-"""Reads an earlier crawl's original back, before a sound copy is thrown away in its favour."""
+"""Checks an earlier crawl's original, before a sound copy is thrown away in its favour."""
 
 import asyncio
 import time
@@ -20,6 +20,8 @@ _MAX_CACHED = 10_000
 
 
 class OriginalVerifier:
+    """Reads originals back from their WARCs, and remembers which are sound or damaged."""
+
     def __init__(self, warcs: Path, alert: Callable[[str], None]) -> None:
         self._warcs = warcs
         self._alert = alert
@@ -32,7 +34,7 @@ class OriginalVerifier:
         return bool(self._damaged) and _key(original) in self._damaged
 
     def found_damaged(self, original: Original, error: JobError, url: str) -> None:
-        """The next copy of its payload is stored whole."""
+        """Rules an original out, so that the next copy of its payload is stored whole."""
         self._damaged.add(_key(original))
         self._alert(f"{error}. {url} is fetched and stored anew.")
 
@@ -50,7 +52,7 @@ class OriginalVerifier:
         self._sha256s[_key(original)] = sha256
 
     async def check(self, original: Original, size: int, url: str) -> bool:
-        """One that is known only from an index is taken on trust, as is one of this crawl's."""
+        """Whether an original is sound. This crawl's own, and an index's, are not read back."""
         if original.offset is None:
             return True
         is_sound = original.date >= self._since or _key(original) in self._sound
@@ -94,5 +96,5 @@ def _ends_by(warc: Path, offset: int) -> bool:
 
 
 def _key(original: Original) -> str:
-    """The same for a record and for its line in an index."""
+    """Identifies an original, whether it came from a record or from an index line."""
     return f"{original.url} {original.date[:19]} {original.digest}"

@@ -1,4 +1,4 @@
-"""From captures to records in a WARC, lines in its index, and originals for later captures.
+"""Turns captures into WARC records, index lines, and originals for later captures.
 
 Each step is taken for a whole batch before the next, while its code is in the processor's caches.
 Most steps then cost half as much.
@@ -39,14 +39,14 @@ class PendingCapture:
         self.capture = capture
         self.masked = masked
         self.exchange = exchange = masked.exchange
-        #: The originals that workers on other machines have of its payload.
+        #: What `Deduplicator.prepare` found: the originals that a revisit may name.
         self.others = others
         heads = _HEADERS_SIZE + len(exchange.request) + len(exchange.head)
-        #: Of its records, before they are compressed.
+        #: An estimate of the records' uncompressed size.
         self.size = heads + exchange.body.size + len(capture.links) * _LINK_SIZE
         self.revisit: Revisit | None = None
         self.date = ""
-        #: Done when it has been written, or put back for want of room.
+        #: Done once the capture is written, or is put back because the disk is full.
         self.done: asyncio.Future[None] = asyncio.get_running_loop().create_future()
 
     @property
@@ -75,6 +75,8 @@ class PendingCapture:
 
 
 class BatchWriter:
+    """Appends captures to a WARC, and stages their index lines and originals in the ledger."""
+
     def __init__(self, crawler: Crawler, warcs: WarcFileManager) -> None:
         context = CrawlContext.of(crawler)
         self._job, self._tallies = context.job, context.store.tallies
@@ -83,7 +85,7 @@ class BatchWriter:
         self._compressor = Compressor()
 
     async def write(self, batch: list[PendingCapture], warc: WarcFile) -> None:
-        """All or nothing. It waits for nothing once the records count as written."""
+        """Writes all of the batch or none. Nothing is awaited once the records are written."""
         for pending in batch:
             self._plan(pending)
         level, start = self._job.config.warc.gzip_level, warc.file.length

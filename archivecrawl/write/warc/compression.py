@@ -1,4 +1,4 @@
-"""Makes gzip members, as small as is worth the time.
+"""Compresses records into gzip members, as small as is worth the time.
 
 isal is the quickest by far. libdeflate takes three times as long, and saves a tenth on most pages
 but nothing on images or noise. So each media type is tried both ways now and then.
@@ -21,7 +21,7 @@ _ISAL_LEVELS = range(1, isal_zlib.ISAL_BEST_COMPRESSION + 1)
 _AUTO, _FAST, _SMALL, _SMALLEST = -1, 2, 4, 6
 
 _TRIAL_EVERY = 32
-#: The slower way must save this share, over the last few trials.
+#: libdeflate must save this share, over the last few trials.
 _MIN_SAVING = 0.03
 _MEDIA_TYPES_KEPT = 1000
 #: From this size on, libdeflate takes longer than handing a record to a thread does.
@@ -41,12 +41,12 @@ def gzip(record: bytes, level: int) -> bytes:
 
 
 def gzip_fields(record: bytes, setting: int) -> bytes:
-    """For a record without a response's body. It is short, and gains nothing by a higher level."""
+    """Compresses a record without a response's body, which gains nothing by a higher level."""
     return gzip(record, _FAST if setting == _AUTO else setting)
 
 
 def gzip_stream(setting: int) -> Any:
-    """For a record that is too large to hold in memory, which libdeflate needs."""
+    """A compressor for a record too large to hold in memory, as libdeflate would have to."""
     level = _FAST if setting == _AUTO else setting
     library: Any = isal_zlib if level in _ISAL_LEVELS else zlib
     return library.compressobj(level, zlib.DEFLATED, _GZIP)
@@ -55,7 +55,7 @@ def gzip_stream(setting: int) -> Any:
 @dataclass(slots=True)
 class _Trials:
     records: int = 0
-    #: The bytes saved beyond what is worth it. Older trials count for less.
+    #: The bytes saved beyond `_MIN_SAVING`. Older trials count for less.
     gain: float = 0
 
     def try_both(self, record: bytes) -> bytes:
@@ -65,19 +65,18 @@ class _Trials:
 
 
 class Compressor:
+    """Compresses response records. By default the level goes by media type and processor load."""
+
     def __init__(self, wall: Clock = time.monotonic, cpu: Clock = time.process_time) -> None:
         self._trials: dict[str, _Trials] = {}
-        # Just one, since more would take the event loop's processor from it.
+        # One thread, since more would take the event loop's processor from it.
         self._thread = ThreadPoolExecutor(1, "compress")
         self._wall, self._cpu = wall, cpu
         self._since, self._used = wall(), cpu()
         self._is_idle = False
 
     async def compress(self, bodies: Sequence[tuple[bytes, str]], setting: int) -> list[bytes]:
-        """For the records with responses' bodies, each with its media type.
-
-        `setting` is `warc.gzip_level`.
-        """
+        """Takes records with their media types. `setting` is `warc.gzip_level`."""
         if setting == _AUTO and self._has_time_to_spare():
             setting = _SMALLEST
         begun = [self._begin(record, mime, setting) for record, mime in bodies]

@@ -1,4 +1,4 @@
-"""One WARC file while it is written: a gzip member for each record."""
+"""Writes to one WARC file, a gzip member for each record."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,13 +12,16 @@ from archivecrawl.write.warc.records import RecordBytes
 
 
 class WarcFile:
-    """Both ways to write say where a capture's first record is. A compressed `warcinfo` goes before."""
+    """An open WARC. `append` and `stream` return where each capture's first record is.
+
+    Their `warcinfo` is a compressed record to write first, or empty.
+    """
 
     def __init__(self, file: AppendFile, warcinfo_id: str) -> None:
         self.file = file
         self.name = file.path.name.removesuffix(OPEN)
         self.warcinfo_id = warcinfo_id
-        #: Of the whole records, kept up as they are written so that sealing need not read them.
+        #: The file's digest, kept up to date so that finalizing need not read the file.
         self.sha256 = sha256()
 
     @contextmanager

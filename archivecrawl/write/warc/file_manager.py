@@ -1,4 +1,4 @@
-"""Names, begins and finalizes the WARC files of one worker."""
+"""The life of a worker's WARC files."""
 
 import asyncio
 from datetime import UTC, datetime
@@ -19,6 +19,8 @@ from archivecrawl.write.warc.records import new_record_id, warcinfo
 
 
 class WarcFileManager:
+    """Names and begins WARC files, and finalizes each once it is full and committed."""
+
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler
         self._context = context = CrawlContext.of(crawler)
@@ -46,7 +48,7 @@ class WarcFileManager:
         return b"".join(warcinfo(warc.warcinfo_id, warc.name, self._job, user_agent))
 
     def rotate(self, warc: WarcFile) -> None:
-        """It is sealed after the checkpoint that commits its last record."""
+        """Has a WARC finalized after the checkpoint that commits its last record."""
         self._full.append(warc)
 
     def _unused_path(self) -> Path:
@@ -61,7 +63,7 @@ class WarcFileManager:
 
     async def _finalize_full(self) -> None:
         for warc in [warc for warc in self._full if self._ledger.is_committed(warc.file)]:
-            # A seal that met a full disk after the rename is being tried again.
+            # Finalizing may have met a full disk after the rename, and is then tried again.
             is_renamed = warc.file.path.with_suffix("").exists()
             if not (warc.file.path.exists() or is_renamed):
                 await asyncio.to_thread(warc.file.restore)

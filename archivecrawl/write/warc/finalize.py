@@ -1,4 +1,4 @@
-"""Turns an open WARC into a finished one. Each step can be repeated after a crash."""
+"""Turns open WARCs into finished ones, both in a crawl and after a crash."""
 
 import asyncio
 import os
@@ -28,11 +28,13 @@ class Closed(NamedTuple):
     #: How many captures were kept that no ledger knew; None if the crawl fetches those again.
     salvaged: int | None = None
     gaps: tuple[Damage, ...] = ()
-    #: It was gone, with captures that are no longer queued.
+    #: The file was gone, with captures that are no longer queued.
     is_lost: bool = False
 
 
 class WarcFinalizer:
+    """Indexes a WARC, renames it and adds it to the manifest. Each step can be repeated."""
+
     def __init__(self, folder: JobFolder, ledger: Ledger, worker: str) -> None:
         self._folder = folder
         self._ledger = ledger
@@ -40,7 +42,7 @@ class WarcFinalizer:
         self._worker = worker
 
     async def finalize(self, path: Path, sha256: str = "") -> None:
-        """All that is in the file must be committed."""
+        """Finalizes a file, all of which must be committed."""
         finished = path.with_suffix("")
         if path.exists() and not path.stat().st_size:
             path.unlink()
@@ -57,16 +59,17 @@ class WarcFinalizer:
         self._ledger.forget_file(path)
 
     async def finalize_leftovers(self, *, accept_losses: bool) -> list[Closed]:
-        """Cuts each back to the ledger, or keeps every whole record, as its writer meant.
+        """Finalizes the WARCs that a crash left open, without what was never committed.
 
-        One that is lost stays in the ledger until that is accepted, as it may yet be put back.
+        A file marked `keep_uncommitted` keeps every whole record. A missing file stays in the
+        ledger until its loss is accepted, as it may yet be put back.
         """
         closed = []
         for path, length in self._ledger.unclosed_files().items():
             if path.suffix != OPEN:
                 continue
             await asyncio.to_thread(remove_if_duplicate, path)
-            # One that was finished, and then moved away, had been given its index first.
+            # A WARC that was finished and then moved away still has its index.
             is_finished = path.with_suffix("").exists() or self._folder.index_of(path.stem).exists()
             if path.exists():
                 closed.append(await self._trim(path, length))
@@ -81,7 +84,7 @@ class WarcFinalizer:
         if not self._ledger.keeps_uncommitted(path):
             return Closed(path, truncate(path, committed))
         salvage = Salvage(path, committed)
-        # On disk before they are indexed, or a power cut could leave lines without records.
+        # Sync before indexing, or a power cut could leave lines without records.
         truncate(path, path.stat().st_size)
         await self.indexes.add_now(path.stem, salvage.index_lines())
         if self._ledger.was_behind:
@@ -90,7 +93,7 @@ class WarcFinalizer:
 
 
 def losses(closed: list[Closed]) -> str:
-    """Empty if there were none."""
+    """A message that names the missing WARCs; empty if there are none."""
     return "\n".join(
         f"{each.path} is missing, with captures that its run counts as done."
         for each in closed
@@ -139,7 +142,7 @@ def _refuse_if_finished_exists(path: Path) -> None:
 
 
 def truncate(path: Path, length: int) -> int:
-    """Makes a file's first bytes durable, and returns how many came after them."""
+    """Truncates and syncs a file, and returns how many bytes were removed."""
     with path.open("r+b") as file:
         surplus = file.seek(0, os.SEEK_END) - length
         if surplus > 0:

@@ -1,4 +1,4 @@
-"""CDXJ indexes. The lines of an open WARC wait in the ledger, which keeps them sorted."""
+"""Writes the CDXJ index of each WARC."""
 
 import sqlite3
 from collections import defaultdict
@@ -61,9 +61,9 @@ def index_line(
 
 
 def mark_superseded(folder: JobFolder, since: str = "") -> None:
-    """Rewrites the indexes that list superseded captures as any other, from the run `since` on.
+    """Marks the index lines of attempts that a retry replaced, from the run `since` on.
 
-    It comes after sealing, since a URL's attempts may be in several WARCs.
+    This follows finalizing, since a URL's attempts may be in several WARCs.
     """
     changes: dict[str, dict[bytes, bytes]] = defaultdict(dict)
     # Workers that share the folder end at about the same time.
@@ -79,6 +79,8 @@ def mark_superseded(folder: JobFolder, since: str = "") -> None:
 
 
 class Indexes:
+    """Keeps an open WARC's index lines in the ledger, which sorts them, until it is finalized."""
+
     def __init__(self, ledger: Ledger, folder: JobFolder) -> None:
         self._ledger = ledger
         self._folder = folder
@@ -88,7 +90,7 @@ class Indexes:
         self._ledger.stage(_ADD, (warc, line))
 
     async def add_now(self, warc: str, lines: Iterable[str]) -> None:
-        """Commits lines without a checkpoint. They are drawn in the ledger's thread."""
+        """Commits lines without a checkpoint. `lines` is read in the ledger's thread."""
         insert, rows = "INSERT OR IGNORE INTO index_lines VALUES (?, ?)", zip(repeat(warc), lines)
         await self._ledger.database.transact(lambda db: db.executemany(insert, rows).close())
 

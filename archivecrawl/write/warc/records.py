@@ -1,4 +1,7 @@
-"""The WARC 1.1 records for a capture."""
+"""Builds WARC 1.1 records: a file's warcinfo, and each capture's records.
+
+WARC libraries parse and rewrite HTTP headers. Here a block stays exactly as it was sent.
+"""
 
 import re
 import socket
@@ -124,7 +127,7 @@ def _revisit(capture: Capture, exchange: Exchange, revisit: Revisit, header: str
 
 
 def _uri(url: str) -> str:
-    """Another project's spider may ask for anything, and none of it may break a header."""
+    """Escapes a URL that would break a header, as another project's spider may request."""
     return url if url.isprintable() else column(url)
 
 
@@ -157,6 +160,7 @@ def further_outlinks(capture: Capture) -> Iterator[bytes]:
 
 
 def _fields(capture: Capture, exchange: Exchange, revisit: Revisit | None) -> Iterator[str]:
+    """The metadata record up to `further_outlinks`, in Heritrix's fields where it has them."""
     if capture.entry.is_seed:
         yield "seed: \r\n"
     else:
@@ -185,7 +189,7 @@ def _one_line(text: str) -> str:
 
 
 def _as_sent(name: str, sent: bytes) -> Iterator[str]:
-    """As text to be read, and in base64 to be exact."""
+    """Metadata fields for raw bytes: as text to be read, and in base64 to be exact."""
     for line in filter(None, sent.splitlines()):
         yield f"{name}: {line.decode('latin-1').encode('unicode_escape').decode()}\r\n"
     yield f"{name}Base64: {b64encode(sent).decode()}\r\n"

@@ -14,6 +14,8 @@ _MAX_REQUEST = 64_000_000
 
 
 class Salvage:
+    """Scans a WARC from an offset, and rebuilds the index lines of its captures."""
+
     def __init__(self, path: Path, start: int = 0) -> None:
         #: Where the last whole record ends, once `index_lines` has been read through.
         self.end = start

@@ -1,4 +1,4 @@
-"""WARC files that follow one another, and the captures that are waiting to be written to them."""
+"""Queues captures for the current WARC file, and starts a new file when it is full."""
 
 import asyncio
 import math
@@ -15,6 +15,12 @@ from archivecrawl.write.warc.file_manager import WarcFileManager
 
 
 class RotatingWarcWriter:
+    """Has `BatchWriter` write the waiting captures, and then passes them to `Finisher.finish`.
+
+    The last write and the finish share a step of the event loop, so the next checkpoint commits the
+    records together with their outcomes.
+    """
+
     def __init__(self, crawler: Crawler, warcs: WarcFileManager) -> None:
         self._finisher = Finisher.of(crawler)
         context = CrawlContext.of(crawler)
@@ -42,7 +48,7 @@ class RotatingWarcWriter:
         self._writing = None
 
     def _next_batch(self) -> list[PendingCapture]:
-        """It ends before a payload that it has already, so that the second copy finds the first."""
+        """A batch ends before a repeated payload, so that the copy finds its original."""
         batch: list[PendingCapture] = []
         digests, room = set(), min(BATCH_BYTES, self._room)
         for pending in self._waiting:
@@ -67,14 +73,14 @@ class RotatingWarcWriter:
             return
         else:
             self._finisher.finish([pending.capture for pending in batch])
-            # A spider may yet download as it closes, to log out, and nothing closes us again.
+            # A spider may yet download as it closes, to log out, after `close` was called.
             if self._room <= 0 or self._is_closed:
                 self._rotate()
         for pending in batch:
             pending.settle()
 
     async def _write_singly(self, error: Exception, batch: list[PendingCapture]) -> None:
-        """Nothing was written, and one capture's fault must not cost the others."""
+        """Retries a failed batch one by one, so that one capture's fault spares the others."""
         if len(batch) == 1:
             batch[0].settle(error)
             return

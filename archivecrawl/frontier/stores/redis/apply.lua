@@ -1,3 +1,4 @@
+-- Applies one checkpoint's changes, by the state table in ../protocol.py.
 local previous = number('applied', worker)
 if given.number <= previous then
   return 0
@@ -68,7 +69,7 @@ for _, row in ipairs(given.done) do
 end
 for _, row in ipairs(given.dismissed) do
   local entry = select(4, stored(row[1]))
-  if is_mine(row[2]) and entry and cjson.decode(entry)[6] == row[3] then
+  if is_mine(row[2]) and entry and cjson.decode(entry)[6] == row[3] then -- Entry.hops
     remove(row[1])
     call('HDEL', 'seen', row[1])
   end
@@ -148,5 +149,5 @@ for host in pairs(gained) do
   announce(host)
 end
 call('HSET', 'totals', 'arrivals', arrivals)
--- 1 says that changes which Redis had once accepted are missing.
+-- Returns 1 if changes which Redis had once accepted are missing.
 return given.number > previous + 1 and 1 or 0

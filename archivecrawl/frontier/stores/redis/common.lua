@@ -7,8 +7,8 @@
 --   later           sorted set of the other ids, by due time
 --   hosts, due, delay, held, owner, queued, shelved
 --                   hashes by host; shelved counts its entries that are over budget
---   notes:<host>    hash
---   resting, free   sorted sets of the hosts with entries and no owner: by due time, then by turn
+--   notes:<host>    hash of host data
+--   resting, free   sorted sets of the hosts with entries and no owner: not yet due, and due
 --   workers         sorted set, by when each one's leases run out
 --   leased:<worker>, fresh:<worker>, claims:<worker>
 --                   sets: its hosts, those of them with entries it has not seen, its addresses
@@ -49,7 +49,7 @@ local function owner(host)
   return call('HGET', 'owner', host)
 end
 
--- Lets whoever has a host, or may take it next, know that it has entries.
+-- Tells a host's worker that the host has new entries, or offers the host for lease.
 local function announce(host)
   local holder = owner(host)
   if holder then

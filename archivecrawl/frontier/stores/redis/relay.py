@@ -1,4 +1,4 @@
-"""Carries amendments between a worker's folder and the other workers', and takes in fed seeds."""
+"""Shares amendments between the workers of a Redis run, and takes seeds from its feed."""
 
 from collections.abc import Callable
 from typing import Any
@@ -32,6 +32,8 @@ end
 
 
 class Relay:
+    """Copies amendments both ways between the worker's amendments.jsonl and Redis."""
+
     def __init__(self, context: CrawlContext, shared: RedisRun, settings: BaseSettings) -> None:
         self._follower, self._alert = context.amendments, context.control.alert
         self._shared = shared
@@ -41,7 +43,7 @@ class Relay:
         self._unpublished = [
             a for a in self._journal.read_new() if not isinstance(a, ControlAmendment)
         ]
-        #: Those that this process has published, and so is following already.
+        #: The pauses that this process has published, and so already follows.
         self._own_pauses: list[Amendment] = []
         self._received = 0
         self._is_joining = True
@@ -56,7 +58,7 @@ class Relay:
             self._unpublished = self._journal.read_new()
 
     async def receive(self) -> bool:
-        """Returns whether there was anything, in which case the crawl is not over yet."""
+        """Takes in new amendments and seeds. True if any came, so the crawl is not over."""
         lines, fed = await self._shared.call(self._read_new)
         self._received += len(lines)
         amendments = Amendments.parse(lines)
@@ -67,18 +69,18 @@ class Relay:
         for amendment in amendments:
             self._journal.append_once(amendment)
         if fed:
-            # Taken off the feed only once they are safe. Two workers may both add them: no harm.
+            # Seeds leave the feed only once they are saved. Two workers adding them does no harm.
             seeds = list(read_seeds(map(_fed_url, fed), self._feed.key, self._alert))
             self._journal.append(Add.of(seeds))
             await self.publish()
             await self._shared.call(lambda client: self._feed.remove(client, fed))
-        # The others are told first: who sees this worker pause may well switch its machine off.
+        # Publish first: an operator who sees this worker pause may switch its machine off.
         await self.publish()
         self._follower.follow()
         return bool(lines or fed)
 
     def _catch_up(self, amendments: list[Amendment]) -> None:
-        """One who joins a paused crawl waits too, but one who resumes a stopped crawl goes on."""
+        """A worker that joins a paused crawl pauses too. Resuming a stopped crawl unpauses it."""
         last = next((a for a in reversed(amendments) if isinstance(a, Pause | Resume)), None)
         if not isinstance(last, Pause) or last in self._own_pauses:
             return

@@ -1,3 +1,4 @@
+-- Answers a LeaseRequest.
 local function free(host, holder)
   call('HDEL', 'owner', host)
   call('SREM', 'leased:' .. holder, host)

@@ -1,4 +1,4 @@
-"""The Redis store. Each call is one Lua script, and so is atomic; the keys are in common.lua."""
+"""The Redis store. Its keys are listed in common.lua."""
 
 import time
 from base64 import b64encode
@@ -27,6 +27,8 @@ _entries = msgspec.json.Decoder(list[Entry])
 
 
 class RedisStore:
+    """A store whose every call is one Lua script, and so is atomic."""
+
     def __init__(self, shared: RedisRun, worker: str, lease: float) -> None:
         self.lease = lease
         self._shared = shared
@@ -36,7 +38,7 @@ class RedisStore:
         self._applied = 0
         self._version = 0
         self._rewound = False
-        #: Redis's clock is ahead of ours by at least the first, and at most the second. Each
+        #: The least and the most seconds by which Redis's clock is ahead of ours. Each
         #: conversion takes the one that makes a host wait longer.
         self._ahead = (0.0, 0.0)
 
@@ -131,7 +133,7 @@ class RedisStore:
 
 
 def _id(key: str) -> str:
-    """96 bits: at a billion URLs, the odds that any two share one are under one in 10^11."""
+    """Hashes a key to 96 bits: at a billion URLs, the odds of a collision are under 1 in 10^11."""
     return b64encode(blake2b(key.encode(), digest_size=12).digest()).decode()
 
 

@@ -1,4 +1,4 @@
-"""The Redis store as a crawl uses it: with amendments relayed, and the queues kept in view."""
+"""The Redis store as a crawl uses it."""
 
 import time
 from contextlib import suppress
@@ -26,6 +26,7 @@ _SNAPSHOT_SECONDS = 5
 
 
 def take_snapshot(shared: RedisRun, client: Redis) -> Snapshot:
+    """Samples the queues for the reports and the console, which read only the job's folder."""
     queued = dict(islice(client.hscan_iter(shared.key("queued"), count=1000), _MAX_HOSTS))
     with client.pipeline(transaction=False) as pipeline:
         for column in ("hosts", "due", "held", "shelved") if queued else ():
@@ -46,6 +47,8 @@ def take_snapshot(shared: RedisRun, client: Redis) -> Snapshot:
 
 
 class WorkerStore(RedisStore):
+    """A `RedisStore` that also relays amendments, and saves snapshots of the queues."""
+
     def __init__(self, context: CrawlContext, shared: RedisRun, settings: BaseSettings) -> None:
         super().__init__(shared, context.worker.name, context.job.config.frontier.lease)
         self._local_run, self._alert = context.worker.run, context.control.alert
