@@ -1,1 +1,1 @@
-"""Stage 4: finds links, and other facts, in a response. Each format has a module."""
+"""Stage 4: finds links and metadata in a response. Each format has a module."""

@@ -1,4 +1,4 @@
-"""Notes which of a page's links to a logged-in site the page itself presents as actions."""
+"""Finds the links to a logged-in site that their page presents as actions."""
 
 import re
 from collections.abc import Mapping
@@ -32,7 +32,7 @@ _SHORTEST_TOKEN = 8
 
 
 class ActionExtractor(Component):
-    """It runs after the others, and changes the contexts of their links. The fetch stage judges."""
+    """Marks the contexts of other extractors' links, for `ActionsMiddleware` to judge."""
 
     def __init__(self, crawler: Crawler) -> None:
         self._sites = Secrets.of(crawler).sites

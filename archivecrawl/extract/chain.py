@@ -1,4 +1,4 @@
-"""Runs the extractors over a capture."""
+"""Runs the extractors over captures, in batches."""
 
 import asyncio
 import logging
@@ -22,7 +22,7 @@ _T = TypeVar("_T")
 
 #: The members of a batch are all in memory at once.
 _MAX_BATCH_BYTES = 1_000_000
-#: These can take long however small they are, so they are read as large documents are.
+#: These formats can take long however small they are, so they are read as large documents are.
 _SLOW = (Format.PDF, Format.DASH)
 #: Seconds to wait for a batch to gather. Longer ones are cheaper, but hold a host up until its
 #: response is finished, and `delay_factor` multiplies what other responses wait for the event loop.
@@ -30,6 +30,12 @@ _BATCH_SECONDS, _SHORT_BATCH_SECONDS = 0.04, 0.005
 
 
 class Batches(Generic[_T]):
+    """Groups responses that arrive close together.
+
+    A batch takes each step with that step's code still in the processor's caches: here, and in
+    every later stage, since its members go on in the same iteration of the event loop.
+    """
+
     def __init__(self, work: Callable[[list[_T]], None]) -> None:
         self._work = work
         self._waiting: dict[asyncio.Future[None], _T] = {}
@@ -37,7 +43,7 @@ class Batches(Generic[_T]):
         self._timer: asyncio.TimerHandle | None = None
 
     def join(self, member: _T, size: int, max_wait: float) -> asyncio.Future[None]:
-        """Done when the batch's work is. It sets off within `patience` seconds, or at once."""
+        """Done when the batch's work is. The work starts within `max_wait` seconds, or at once."""
         loop = asyncio.get_running_loop()
         self._waiting[done := loop.create_future()] = member
         self._bytes += size
@@ -65,6 +71,8 @@ class Batches(Generic[_T]):
 
 
 class ExtractorChain:
+    """The extractors in their order. One that fails is logged, and the rest still run."""
+
     def __init__(
         self, extractors: list[Extractor], interruption: Interruption | None = None
     ) -> None:
@@ -88,7 +96,7 @@ class ExtractorChain:
         else:
             max_wait = 0 if is_last else _batch_seconds(capture)
             batch = self._batches.join(Reading(document, size), size, max_wait)
-            # The response that sets a batch off must not overtake those that were waiting in it.
+            # The response that flushes a batch must not overtake the others in it.
             await (asyncio.sleep(0) if batch.done() else batch)
         try:
             await self._readers.finished(document)

@@ -34,6 +34,8 @@ _MAX_DEPTH = 100
 
 
 class CssExtractor:
+    """Finds the URLs and imports of a stylesheet."""
+
     def extract(self, document: Document) -> None:
         if document.format is Format.CSS:
             document.add_all(css_references(document.text))

@@ -1,4 +1,4 @@
-"""What an extractor reads from, and reports to."""
+"""The document that an extractor reads, and the links that it reports."""
 
 import re
 from collections.abc import Callable, Iterable
@@ -18,7 +18,7 @@ Reference = tuple[str, Hop, str]
 #: All the URLs of a document together may be this long for each of `extract.max_links`.
 _CHARACTERS_PER_LINK = 100
 _SCHEMES = ("http:", "https:", "ftp:")
-#: The frontier keeps the first that it sees of a URL, and the scope lets embeds go furthest.
+#: The frontier keeps only the first link to a URL, and the scope lets embeds go furthest.
 _RANK = {hop: rank for rank, hop in enumerate("PREIMSLX")}
 _T = TypeVar("_T")
 _CSS_CHARSET = re.compile(rb'@charset "([\w:.-]{1,40})";')
@@ -30,6 +30,8 @@ _BATCH = 256
 
 
 class Links:
+    """Collects a capture's links: each once, within the limits, and sorted by hop."""
+
     def __init__(self, capture: Capture) -> None:
         self._capture = capture
         self._room = capture.config.extract.max_links
@@ -58,7 +60,7 @@ class Links:
     def finish(self) -> None:
         capture, links = self._capture, self._capture.links
         if self._found.pop(Hop.SPECULATIVE, None):
-            # What is known to be a link is no guess.
+            # A URL that was found as a real link needs no guess.
             known = set[str]().union(*self._found.values())
             links = [link for link in links if link.hop != Hop.SPECULATIVE or link.url not in known]
         if "nofollow" in capture.robots_directives and capture.config.extract.obey_nofollow:
@@ -76,6 +78,8 @@ def _followed_hops(capture: Capture) -> str:
 
 
 class lazy(Generic[_T]):  # noqa: N801
+    """`functools.cached_property` without its class-wide lock in 3.11, which stalls threads."""
+
     def __init__(self, compute: Callable[[Any], _T]) -> None:
         self._compute = compute
         self.__doc__ = compute.__doc__
@@ -138,7 +142,7 @@ class Document:
         return decode(self.content[:limit], self.encoding).removeprefix("\ufeff")
 
     def size_up_to(self, most: int) -> int:
-        """As sent or once decompressed. Reads no further than it takes to tell that it is more."""
+        """The size as sent or decompressed. Reads only enough to tell that it exceeds `most`."""
         if self.exchange.payload.size > most or not self._encodings:
             return self.exchange.payload.size
         limits = self.capture.config.extract
@@ -196,6 +200,8 @@ class Document:
 
 
 class Extractor(Protocol):
+    """What a class in `ARCHIVE_EXTRACTORS` must have."""
+
     def extract(self, document: Document) -> None:
         """Reports what it finds, if the document is of its kind."""
 

@@ -37,13 +37,13 @@ _PART_NAME = re.compile(r"base|root|prefix|public|cdn|origin", re.IGNORECASE)
 
 
 def is_mere_word(text: str) -> bool:
-    """It names no directory and no kind of file, as `os.path` does not. Most strings are such."""
+    """Whether a string names no directory and no kind of file, like `os.path`. Most do not."""
     path = text.partition("#")[0].partition("?")[0]
     return "/" not in path and path.rpartition(".")[2].lower() not in _FILES
 
 
 def is_likely_url(text: str, *, expected: bool = False) -> bool:
-    """`expected` says that it stands where a URL would, so that it needs no telling extension."""
+    """`expected` says that the text stands where a URL would, and so needs no known extension."""
     if is_mere_word(text) or not 1 < len(text) <= MAX_GUESS_LENGTH:
         return False
     path = text.partition("#")[0].partition("?")[0]
@@ -64,7 +64,7 @@ def is_likely_url(text: str, *, expected: bool = False) -> bool:
 
 
 def names_a_file(text: str) -> bool:
-    """Whether it ends as the name of an image, a stylesheet, a document or the like does."""
+    """Whether a string ends as the name of an image, a stylesheet, a document or the like does."""
     stem, _, extension = text.partition("#")[0].partition("?")[0].rpartition(".")
     return bool(stem) and extension.lower() in _PLAIN_FILES
 

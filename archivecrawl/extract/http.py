@@ -1,4 +1,4 @@
-"""Links and facts in HTTP headers."""
+"""Links in HTTP headers."""
 
 import re
 from collections.abc import Iterator
@@ -25,6 +25,8 @@ _PARAMETER = re.compile(r';\s*+([\w*-]++)\s*+=\s*+(?:"([^"]*+)"?|([^;\s]*+))')
 
 
 class HttpExtractor:
+    """Finds the headers' links, language and robots directives."""
+
     def extract(self, document: Document) -> None:
         capture, headers = document.capture, document.exchange.headers
         for name in sorted(_OF_INTEREST.intersection(headers)):

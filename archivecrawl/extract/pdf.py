@@ -21,6 +21,8 @@ from archivecrawl.items import Hop
 
 
 class PdfExtractor:
+    """Finds a PDF's links and title."""
+
     def __init__(self) -> None:
         self._reader: _ReaderProcess | None = None
         self._lock = threading.Lock()
@@ -29,7 +31,7 @@ class PdfExtractor:
         if document.format is not Format.PDF:
             return
         with self._lock:
-            # Put back only once it has said all that it will of this file.
+            # The reader is kept for reuse only once it has finished this file.
             reader, self._reader = self._reader, None
             if reader is None or not reader.is_alive:
                 reader = _ReaderProcess()

@@ -27,7 +27,7 @@ _SMALL_BYTES = 32_000
 LARGE = 1_000_000
 #: The largest document of each thread but the last.
 _SIZE_CLASSES = (_SMALL_BYTES, 250_000, LARGE)
-#: The loop gives up the interpreter's lock at each system call. At Python's usual interval, a busy
+#: The loop gives up the GIL at each system call. At Python's usual interval, a busy
 #: thread would then keep it for 5 ms each time.
 _SWITCH_INTERVAL = 0.0002
 
@@ -35,11 +35,15 @@ _Read = Callable[[list[Document]], None]
 
 
 class Reading(NamedTuple):
+    """A document and its size in bytes."""
+
     document: Document
     size: int
 
 
 class Readers:
+    """Reads documents on the event loop or in its threads."""
+
     def __init__(self, read: _Read, interruption: AbstractContextManager[None]) -> None:
         self._read = read
         self._interruption = interruption
@@ -58,11 +62,11 @@ class Readers:
             self._read(group)
         futures = [self.submit(reading) for reading in reversed(rest)]
         if futures and was_idle:
-            # Waiting keeps the batch together, and is cheaper than taking turns with the thread.
+            # Waiting keeps the batch together, and is cheaper than sharing the GIL.
             wait(futures, time_left())
 
     async def finished(self, document: Document) -> None:
-        """Raises Refusal if the crawl stops first."""
+        """Waits for a document to be read. Raises AttemptAborted if the crawl stops first."""
         if not (future := self._unfinished.get(document)):
             return
         try:

@@ -12,6 +12,8 @@ HEAD = 2048
 
 
 class Format(Enum):
+    """What a document's content is, which decides the extractor that reads it."""
+
     HTML = auto()
     CSS = auto()
     JS = auto()
@@ -67,7 +69,7 @@ _BY_CONTEXT = {
     "js/worker": Format.JS,
     "css/import": Format.CSS,
 }
-#: What servers say when they have not been told.
+#: The types that servers declare when they do not know.
 _DEFAULT_TYPES = {"", "text/html", "text/plain", "application/unknown", "unknown/unknown", "*/*"}
 _JSON = re.compile(rb'\{\s*"|\[\s*["{]')
 _CSS = re.compile(rb"@(?:import|charset|font-face|media)\b|\{\s*[\w-]+\s*:")

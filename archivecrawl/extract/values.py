@@ -58,7 +58,7 @@ def title_text(value: str) -> str:
 
 
 def robots_directives(value: str, agent: str) -> frozenset[str]:
-    """Those that are for every robot, or that follow our name, as in `archivecrawl: nofollow`."""
+    """The directives for every robot, or after our name, as in `archivecrawl: nofollow`."""
     found: set[str] = set()
     is_for_us = True
     for word, colon in _WORD.findall(value[:_MAX_LENGTH].lower()):

@@ -1,4 +1,4 @@
-"""Keeps a crawl that is logged in from changing the site, by leaving what looks like an action."""
+"""Keeps a logged-in crawl from changing the site."""
 
 from functools import lru_cache
 
@@ -17,7 +17,7 @@ _pattern = lru_cache(maxsize=1024)(UrlPattern)
 
 
 class ActionsMiddleware(Component):
-    """Every request passes here, the browser's and a patch's too."""
+    """Refuses a URL that looks like an action, also for the browser and for a patch."""
 
     def __init__(self, crawler: Crawler) -> None:
         self._sites = Secrets.of(crawler).sites
@@ -40,7 +40,7 @@ class ActionsMiddleware(Component):
 
 
 def _reason_to_skip(entry: Entry, method: str) -> str:
-    """Its word in crawl.log; empty if the URL only reads."""
+    """The annotation for crawl.log; empty if the URL only reads."""
     url, context = entry.url, entry.context
     if is_logout(url):
         return "logout"

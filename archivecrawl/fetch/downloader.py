@@ -1,4 +1,4 @@
-"""Scrapy's downloader without its queues, which the frontier has made needless."""
+"""The archive spider's downloader."""
 
 import logging
 from functools import cached_property
@@ -32,9 +32,10 @@ _SIGNALS = (
 
 
 class Downloader(downloader.Downloader):
-    """Saves a task, two Deferreds and three signals on each URL.
+    """Skips Scrapy's slots, since the frontier keeps the delays.
 
-    If any component listens for those signals, requests go through Scrapy's queues after all.
+    That saves a task, two Deferreds and three signals on each URL. If any component listens for
+    those signals, requests go through the slots after all.
     """
 
     def __init__(self, crawler: Crawler) -> None:

@@ -1,4 +1,4 @@
-"""The request headers: Scrapy's default ones, the job's own, and those that depend on the URL."""
+"""The request headers."""
 
 from scrapy import Request
 from scrapy.crawler import Crawler
@@ -11,6 +11,8 @@ from archivecrawl.runtime.component import Component
 
 
 class HeadersMiddleware(Component):
+    """Adds the job's headers, Scrapy's defaults, Accept-Encoding and Referer."""
+
     def __init__(self, crawler: Crawler) -> None:
         defaults = Headers(crawler.settings.getdict("DEFAULT_REQUEST_HEADERS"))
         defaults.setdefault("User-Agent", crawler.settings["USER_AGENT"])

@@ -1,4 +1,4 @@
-"""Has a download that broke off tried again, and stores its part only if no attempt does better."""
+"""Retries a download that broke off, and stores its part only if no attempt does better."""
 
 import asyncio
 from copy import copy
@@ -120,7 +120,7 @@ class PartialDownloads:
 
 
 def _is_ours(capture: Capture) -> bool:
-    """Whether our frontier handed it out. The browser and prerequisites have their own retries."""
+    """Whether our frontier retries the URL. The browser and prerequisites retry on their own."""
     return capture.from_frontier and not (
         capture.entry.is_prerequisite or capture.config.frontier.use
     )
@@ -131,7 +131,7 @@ def _has_attempts_left(capture: Capture) -> bool:
 
 
 def _may_come_whole(exchange: Exchange) -> bool:
-    """A limit of ours would cut it again, and a redirect needs no more than its Location."""
+    """Whether to retry: our own limits would truncate again, and a redirect needs no body."""
     is_redirect = exchange.status >= 300 and exchange.header(b"location")
     broke_off = exchange.stalled or exchange.truncated in _BY_THE_SERVER
     return broke_off and not (is_redirect or exchange.is_sample)

@@ -1,4 +1,4 @@
-"""An exchange for a response that did not come through our handler."""
+"""Makes an exchange for a response that did not come through our handler."""
 
 import time
 from http.client import responses
@@ -16,6 +16,7 @@ _FLAGS = {"dataloss": Truncation.DISCONNECT, "download_stopped": Truncation.LENG
 
 
 def media_type(url: str) -> str:
+    """Guesses the type of a resource that comes with no header to declare one."""
     guess, encoding = responsetypes.mimetypes.guess_type(url)
     if encoding == "gzip":
         return "application/gzip"
@@ -23,7 +24,7 @@ def media_type(url: str) -> str:
 
 
 class ReconstructMiddleware:
-    """For the archive spider, when a project's handler or middleware made the response."""
+    """Lets a response from a project's own handler or middleware be archived."""
 
     def process_response(self, request: Request, response: Response) -> Response:
         capture = capture_of(request)

@@ -29,7 +29,7 @@ _WITHHELD = "secretsWithheld"
 
 
 class SecretsMiddleware(Component):
-    """It stands after every middleware that adds a header, and so sees a request as it will go."""
+    """Withholds or tracks a request's secrets. It follows every middleware that adds a header."""
 
     def __init__(self, crawler: Crawler) -> None:
         context = CrawlContext.of(crawler)
@@ -137,6 +137,6 @@ def _http_sites(seeds: list[Iterable[str]]) -> set[str]:
 def _withhold(names: list[str], request: Request, capture: Capture) -> None:
     for name in names:
         request.headers.pop(name, None)
-    # The site would give a stranger a new session, which must not replace the real one.
+    # The site would answer with a new session, which must not replace the real one.
     request.meta["dont_merge_cookies"] = True
     capture.annotations.append(_WITHHELD)

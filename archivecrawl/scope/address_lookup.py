@@ -1,4 +1,4 @@
-"""Looks up hosts for the rules on addresses. Most are outside the crawl, so nothing is archived."""
+"""DNS for the scope's rules on addresses."""
 
 import asyncio
 from collections.abc import Iterable
@@ -18,6 +18,8 @@ _HOSTS_KEPT = 200_000
 
 
 class AddressLookup:
+    """Resolves hosts without archiving the answers, as most are outside the crawl."""
+
     def __init__(self, scope: Scope) -> None:
         self._job = scope.job
         self._known = scope.addresses

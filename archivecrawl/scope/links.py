@@ -1,4 +1,4 @@
-"""The scope as a spider middleware: it judges a capture's links in bulk."""
+"""The scope as a spider middleware, and scope.log."""
 
 import asyncio
 import time
@@ -34,7 +34,7 @@ LOGGED_LENGTH = 8192
 _SHOWN_LENGTH = 200
 _REJECTIONS_KEPT = 50_000
 _PROBLEMS_SHOWN = 100
-#: Fetching goes on after each so many links of one page.
+#: The event loop runs after each so many links of one page.
 _LINKS_PER_STEP = 2000
 #: Ends the context of a seed's redirects, from the first temporary one on. The frontier stores a
 #: context with its URL, so the next hop knows it in any worker, and after a resume.
@@ -42,6 +42,8 @@ _TEMPORARY = " temporary"
 
 
 class ScopeLog:
+    """Logs each rejected link once, with its rule, and alerts of traps."""
+
     def __init__(self, context: CrawlContext) -> None:
         self._alert = context.control.alert
         self._log = context.store.open_log("scope")
@@ -65,6 +67,8 @@ class ScopeLog:
 
 
 class LinkScopeMiddleware(Component):
+    """Judges a capture's links in bulk, and widens the scope for a seed that redirects."""
+
     def __init__(self, crawler: Crawler) -> None:
         self._context = CrawlContext.of(crawler)
         self._alert = self._context.control.alert
@@ -96,7 +100,7 @@ class LinkScopeMiddleware(Component):
             self._mark_temporary(capture)
 
     async def _judge_by_url(self, capture: Capture) -> list[Link]:
-        """Returns those that cannot be judged without their host's address."""
+        """Returns the links that cannot be judged without their host's address."""
         admitted, undecided, judged = self._scope.admitted, [], 0
         links = self._sessions.limited(capture.links)
         # A URL that was admitted is in the frontier, so there is no point in judging it again.
@@ -140,7 +144,7 @@ class LinkScopeMiddleware(Component):
         return True
 
     async def _judge_by_address(self, capture: Capture, links: list[Link]) -> None:
-        """Before they are queued: a link that is marked seen could not come back as an embed."""
+        """Judges links before they are queued: once seen, one could not come back as an embed."""
         try:
             with self._interruption:
                 await self._address_lookup.look_up([capture.url, *(link.url for link in links)])

@@ -24,17 +24,17 @@ from archivecrawl.scope.traps import url_trap
 logger = logging.getLogger(__name__)
 
 OUTSIDE = Decision(False, "outside")
-#: It depends on an address. Put the hosts of the URL and its referrer in `addresses`; ask again.
+#: An address is needed. Put the hosts of the URL and its referrer in `addresses`; ask again.
 NEEDS_ADDRESS = Decision(False, "outside:address-unknown")
 
-#: Further embeds for the parts of a part, by how their context starts. A stylesheet may import
+#: Further embed hops allowed, by how a link's context starts. A stylesheet may import
 #: another that names the fonts, a playlist lists playlists, and imports run deep.
 _EXTRA_HOPS = {("js/import",): 10, ("css", "js/", "hls", "dash", "manifest"): 3}
 _EMBEDS = re.compile("[^LSM+0-9]*$")
 
 
 class Scope:
-    """The base of a user's scope, which overrides `decide`."""
+    """Decides which URLs belong to the crawl. A user's scope overrides `decide`."""
 
     def __init__(self, job: Job) -> None:
         self.job = job
@@ -75,7 +75,7 @@ class Scope:
         return decision
 
     def judge(self, subject: Subject) -> Decision:
-        """`decide`, within what holds for every scope."""
+        """Applies the rules that hold for every scope, then `decide`."""
         if subject.hops.endswith("P"):
             return Decision(True, "prerequisite")
         if not subject.url.startswith(SCHEMES):
@@ -136,7 +136,7 @@ class Scope:
         return place
 
     def _place(self, url: str) -> Decision:
-        """Where a URL lies, however it was reached."""
+        """Judges a URL by its location alone, however it was reached."""
         if prefix := self.prefixes.accepting_prefix(url):
             return Decision(True, f"prefix:{prefix}")
         for pattern in self._included:

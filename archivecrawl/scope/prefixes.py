@@ -1,4 +1,4 @@
-"""The part of the web that the seeds and the prefixes mark out."""
+"""The SURT prefixes that the seeds and the prefix lines imply."""
 
 from collections.abc import Iterable
 
@@ -12,7 +12,7 @@ _MAX_INSERTS = 1000
 
 
 class SurtPrefixes:
-    """Built from lines as `read_seeds` returns them."""
+    """The accepting and rejecting prefixes, built from lines as `read_seeds` returns them."""
 
     def __init__(self, mode: str) -> None:
         self._mode = mode

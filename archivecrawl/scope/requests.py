@@ -1,4 +1,4 @@
-"""The scope as a downloader middleware: like Scrapy's offsite, for any spider's requests."""
+"""A crawler's one scope, and the downloader middleware that applies it to any spider."""
 
 import logging
 from itertools import pairwise
@@ -57,7 +57,10 @@ def _build(crawler: Crawler) -> Scope:
 
 
 class RequestScope(Component):
-    """Start requests are the seeds. One with `dont_filter` or the meta `allow_offsite` passes."""
+    """Like Scrapy's offsite middleware, with the start requests as seeds.
+
+    A request with `dont_filter` or the meta key `allow_offsite` passes.
+    """
 
     def __init__(self, crawler: Crawler) -> None:
         self._stats = crawler.stats
@@ -65,7 +68,7 @@ class RequestScope(Component):
         self._address_lookup = AddressLookup(self._scope)
         self._is_ours = crawl_mode(crawler) is CrawlMode.ARCHIVE_SPIDER
         config = self._scope.config
-        #: Only an amendment changes it. A user's class might change its mind at any time.
+        #: Only an amendment changes our decisions. A user's class might change its own any time.
         self._is_fixed = not (config.use or any(rule.use for rule in config.rules))
         crawler.signals.connect(self.request_scheduled, scrapy_signals.request_scheduled)
 
@@ -84,7 +87,7 @@ class RequestScope(Component):
             if not (capture.entry.request_data and _is_exempt(request)):
                 self._recheck(capture)
         elif not (_is_exempt(request) or _is_start(request)):
-            # What never had a depth was asked for by a component, as a media pipeline's files are.
+            # A request without a depth came from a component, such as a media pipeline.
             subject = _subject(request, Hop.LINK if "depth" in request.meta else Hop.EMBED)
             if (decision := self._scope.judge(subject)) == NEEDS_ADDRESS:
                 await self._address_lookup.look_up([subject.url, subject.via])
@@ -102,7 +105,7 @@ class RequestScope(Component):
             if addresses := known_addresses(capture.host_data, name):
                 self._scope.addresses[name] = addresses
                 decision = self._scope.judge(subject)
-        # It was accepted once, so it has the benefit of the doubt.
+        # The URL was accepted once, so it passes while its address is unknown.
         if not decision.accepted and decision != NEEDS_ADDRESS:
             raise AttemptAborted(Status.OUT_OF_SCOPE, decision.rule)
 
@@ -163,7 +166,7 @@ def _found_at(parent: Capture, request: Request) -> Subject:
 
 
 def _subject(request: Request, hop: Hop) -> Subject:
-    """With as much of a hop path as Scrapy's own middlewares keep."""
+    """A request's subject, with as much of a hop path as Scrapy's own middlewares keep."""
     url, meta = _resolved(request.url), request.meta
     depth = max(meta.get("depth", 1), 1)
     older = f"{depth - _MAX_HOPS}+" if depth > _MAX_HOPS else ""

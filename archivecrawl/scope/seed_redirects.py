@@ -39,7 +39,7 @@ def is_above(seed: str, url: str, prefixes: SurtPrefixes) -> bool:
 
 
 def moved_along(seed: str, url: str, prefixes: SurtPrefixes) -> list[str]:
-    """For a redirect within the seed's registered domain."""
+    """The lines to add for a redirect within the seed's registered domain."""
     mode = prefixes.mode_of(seed)
     if mode == "page" or prefixes.accepting_prefix(url):
         return []

@@ -29,7 +29,7 @@ _HOSTS_KEPT = 100_000
 
 
 def url_trap(subject: Subject, config: ScopeConfig) -> str | None:
-    """The trap that a URL, or the way to it, gives away."""
+    """The kind of trap that a URL or its hop path shows, if any."""
     if 0 < config.max_url_length < len(subject.url):
         return "trap:long-url"
     if 0 < config.max_redirects < len(subject.hops) - len(subject.hops.rstrip("R")):

@@ -1,4 +1,4 @@
-"""Our HTTP client as a download handler that does all that Scrapy documents for one."""
+"""The download handler for another project's spiders."""
 
 import logging
 import socket
@@ -45,6 +45,8 @@ logger = logging.getLogger(__name__)
 
 
 class MaxSizeListener:
+    """Applies Scrapy's size limits to one download, and sends its signals."""
+
     def __init__(
         self, crawler: Crawler, request: Request, compat: AsyncioHandlerCompat, sizes: list[int]
     ) -> None:
@@ -88,6 +90,8 @@ class MaxSizeListener:
 
 
 class RecordingDownloadHandler(BaseDownloadHandler):
+    """Our HTTP client, doing all that Scrapy documents for a download handler."""
+
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         settings = crawler.settings

@@ -1,4 +1,4 @@
-"""Where Scrapy's two default handlers differ, ours follows the one that it stands in for."""
+"""Imitates whichever of Scrapy's two default handlers ours replaces, and obeys its settings."""
 
 import asyncio
 import os
@@ -33,7 +33,7 @@ TLS_VERSIONS = {
 
 
 class AsyncioHandlerCompat:
-    """That of the handler for a crawl without a reactor."""
+    """The behaviour of Scrapy's handler for a crawl without a reactor."""
 
     #: The flags of a response that had no length, and ended with its connection.
     unframed_flags: tuple[str, ...] = ()
@@ -45,7 +45,7 @@ class AsyncioHandlerCompat:
         return Headers(head.headers)
 
     def body_length(self, head: Head, expected: int | None) -> object:
-        """What `headers_received` is told. After HEAD, that of the body which does not come."""
+        """The length for `headers_received`. After HEAD it is still the declared one."""
         declared = head.headers.get(b"content-length", [b""])[-1][:19]
         return int(declared) if declared.isdigit() else None
 
@@ -57,6 +57,8 @@ class AsyncioHandlerCompat:
 
 
 class TwistedHandlerCompat(AsyncioHandlerCompat):
+    """The behaviour of Scrapy's Twisted handler."""
+
     unframed_flags = ("partial",)
 
     def url(self, url: str) -> str:
@@ -85,6 +87,8 @@ def _twisted_certificate(der: bytes) -> Any:
 
 
 class ProjectConnector(Connector):
+    """Connects by the project's TLS and DNS settings."""
+
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         size = settings.getint("DNSCACHE_SIZE") if settings.getbool("DNSCACHE_ENABLED") else 0

@@ -1,4 +1,4 @@
-"""The downloader middleware that sees each exchange before a redirect or a retry replaces it."""
+"""Makes captures of another spider's requests and responses."""
 
 import logging
 import re
@@ -30,7 +30,7 @@ from archivecrawl.runtime.secrets.values import looks_like_session, passwords_in
 logger = logging.getLogger(__name__)
 
 _MAX_HOPS = 50
-#: Meta keys: one that keeps a request out of the archive, and one that says where it went.
+#: Meta keys: one that keeps a request out of the archive, and one for its record's ID.
 DONT_ARCHIVE = "dont_archive"
 RECORD_ID = "warc_record_id"
 
@@ -46,7 +46,12 @@ _STATUSES = {
 
 @dataclass(slots=True)
 class Attempt:
-    #: Only our handler knows, as a request first waits its turn in the downloader.
+    """What the handler leaves for the middleware.
+
+    It is kept out of `meta`, which Scrapy copies, stores on disk and hands to callbacks.
+    """
+
+    #: Set by our handler, since a request first waits in the downloader's queue.
     started: float = 0
     exchange: Exchange | None = None
     annotations: list[str] = field(default_factory=list)
@@ -76,6 +81,8 @@ def _resolved(url: str) -> str:
 
 
 class RecordingMiddleware(Component):
+    """Archives each exchange before a redirect or a retry replaces it."""
+
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         self._job = CrawlContext.of(crawler).job
@@ -90,7 +97,7 @@ class RecordingMiddleware(Component):
             self._has_secret(request, entry_for(request))
 
     async def process_response(self, request: Request, response: Response) -> Response:
-        # One that came with the meta of an earlier request is not this response's.
+        # An ID copied with an earlier request's meta is not this response's.
         request.meta.pop(RECORD_ID, None)
         attempt = attempts.pop(request, None)
         if attempt is None and _is_wanted(request) and "cached" not in response.flags:

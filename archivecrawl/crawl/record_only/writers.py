@@ -19,9 +19,10 @@ _RETRY_SECONDS = 1
 
 
 class WriterChain(Component):
-    """Listed among the project's pipelines only to be opened and closed with them.
+    """Runs the write stage. It is an item pipeline only to be opened and closed with the others.
 
-    It has no `process_item`. A capture sent down their way would show in their feeds and stats.
+    It has no `process_item`: a capture sent through them would show in the project's feeds and
+    stats.
     """
 
     def __init__(self, crawler: Crawler) -> None:
@@ -41,7 +42,7 @@ class WriterChain(Component):
         await self._manager.close_spider_async()
 
     async def write(self, make_capture: Callable[[], Capture]) -> Capture:
-        """Nothing will fetch a response again, so on a full disk it waits here for room."""
+        """Waits for room if the disk is full, since nothing will fetch the response again."""
         while True:
             capture = make_capture()
             try:

@@ -34,7 +34,7 @@ _LAZY = re.compile(
     r"(?:-image)?|image|file)|(?:ng|amp|(?:[\w-]+-)?lazy)-src"
     r"|([\w-]+-srcset(?:-\w+)?|data-original-set|data-bg-?set)"
 )
-#: How the names end that frameworks make up for attributes with a URL.
+#: The endings of URL attributes that frameworks make up.
 _INVENTED = ("-src", "-srcset", "-url")
 _SVG_EMBEDS = re.compile(
     "image|use|feimage|script|pattern|filter|textpath|mpath|tref|cursor|font-face-uri|.*gradient"
@@ -51,7 +51,7 @@ _PLACEHOLDER = re.compile(r"\{\{|\$\{|<%|<\?(?:php|=)|\{%|\{[a-zA-Z_]+\}|^\[\[")
 #: Foundation lists images as `[a.jpg, small], [b.jpg, large]`.
 _INTERCHANGE = re.compile(r"\[\s*+([^\[\],]++),")
 _BARE_PATH = re.compile(r"(?!(?:application|image|text|video)/[a-z+-]+$)[\w.%-]++/[^\s(]*+")
-#: lazysizes parts the sets for each screen size with these.
+#: lazysizes separates the sets for each screen size with these.
 _BETWEEN_SETS = re.compile(r"\s(?:\[[^\[\]]*+\]|\|)")
 
 
@@ -164,7 +164,7 @@ def _value_references(
 
 
 def _plugin_references(attribute: str, value: str, codebase: str) -> Iterator[Reference]:
-    """Of `object`, `applet` and `embed`, whose files lie under their `codebase`."""
+    """The files of `object`, `applet` and `embed`, which lie under their `codebase`."""
     if attribute == "archive":
         files = value.replace(",", " ").split()
     elif attribute == "code":

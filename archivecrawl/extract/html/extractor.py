@@ -1,4 +1,4 @@
-"""Links in HTML, and its title, language and robots directives."""
+"""The extractors for HTML pages."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
@@ -33,6 +33,8 @@ _METADATA_TAGS = frozenset({"base", "html", "meta", "form", "button", "input", "
 
 
 class HtmlExtractor:
+    """Finds a page's links, title, language and robots directives."""
+
     def extract(self, document: Document) -> None:
         if document.format is not Format.HTML:
             return
@@ -78,7 +80,7 @@ class Page:
             document.cut_short("links")
 
     def read(self, text: str, depth: int = 0) -> None:
-        # One too many is kept, besides the empty one, so that the document knows of the cut.
+        # One too many is kept, besides the empty one, so that truncation is noticed.
         anchors, room = self._anchors, self._max_links + 2
         for token in TOKEN.finditer(text):
             kind = token.lastgroup
@@ -162,7 +164,7 @@ class Page:
 
 
 def content_references(name: str, kind: str, content: str) -> Iterator[Reference]:
-    """Those inside a `style` or `script` element whose `type` is `kind`."""
+    """The references inside a `style` or `script` element whose `type` is `kind`."""
     if name == "style":
         yield from css_references(content)
     elif name == "script" and kind == "importmap":
@@ -189,6 +191,8 @@ def _cached_tag(source: str) -> _Tag:
 
 
 class FaviconExtractor:
+    """Adds `/favicon.ico` once for each origin, since a browser asks for it untold."""
+
     def __init__(self) -> None:
         self._origins = RecentSet()
 

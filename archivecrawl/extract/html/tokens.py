@@ -1,4 +1,4 @@
-"""Cuts HTML into tags as the standard's tokenizer does, but passes over those that hold no URL.
+"""Splits HTML into tags as the standard's tokenizer does, but passes over those that hold no URL.
 
 No tree is needed, and a selector engine can neither list attributes nor look into comments.
 No pattern can fail after a long search: what is left open runs to the end, as in a browser. That
@@ -20,7 +20,7 @@ _NAME = r"[^\s/>][^\s/>=]*+"
 ATTRIBUTES = rf"""(?:[\s/]++|{_NAME}(?:\s*+=\s*+(?:"[^"]*+"?|'[^']*+'?|[^\s>]*+))?+){PIECES}"""
 _ATTRIBUTE = re.compile(rf"""({_NAME})(?:\s*+=\s*+(?:"([^"]*+)"?|'([^']*+)'?|(\S*+)))?""", re.ASCII)
 
-#: Elements whose content is not markup. That of `noscript`, `iframe` and the like is read as such.
+#: Elements whose content is not markup. `noscript` and `iframe` are read as markup.
 _RAW = "script|style|title|textarea|xmp"
 _INERT_NAMES = (
     "class|id|title|role|rel|target|name|accesskey|aria-[a-z]++"
@@ -36,7 +36,7 @@ _WITHOUT_URL = rf"""
     | a(?![ ]href="[^\#])(?:[ ]class="[^"]*+"|)(?:[ ]href="\#[^"]*+"|(?![ ]h))(?:>|{_INERT}>)
 """
 
-#: `lastgroup` says which it is, if any: a `raw` element, a `tag`, a `comment`, or the `href` of a
+#: `lastgroup` names the token, if any: a `raw` element, a `tag`, a `comment`, or the `href` of a
 #: plain anchor, whose only character references are `&amp;` and decimal ones, in its query.
 #: Other threads wait while a match is made, so it passes over only so many tags.
 TOKEN = re.compile(
@@ -63,7 +63,7 @@ _REFERENCE = re.compile(
 
 
 def parse_tag(tag: str) -> tuple[str, dict[str, str]]:
-    """The name and attributes of what stands between `<` and `>`. The first of a name counts."""
+    """The name and attributes of what stands between `<` and `>`. Of repeats, the first counts."""
     name = match[0] if (match := _TAG_NAME.match(tag)) else ""
     attributes: dict[str, str] = {}
     for found in islice(_ATTRIBUTE.finditer(tag, len(name)), _MAX_ATTRIBUTES):

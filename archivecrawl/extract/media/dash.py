@@ -1,4 +1,4 @@
-"""The segments of a DASH stream. Most are not listed, but follow from a template."""
+"""Links in DASH manifests."""
 
 import math
 import re
@@ -14,7 +14,7 @@ from archivecrawl.extract.xml.elements import Element, elements
 from archivecrawl.items import Hop
 
 _MAX_ELEMENTS = 100_000
-#: Of a template, a base or an identifier.
+#: The longest template or base URL.
 _MAX_LENGTH = 2048
 _VARIABLE = re.compile(r"\$(\w*)(?:%0(\d\d?)d)?\$")
 _NUMBER = re.compile(r"(-?\d{1,20})(?:\.0*)?", re.ASCII)
@@ -23,6 +23,8 @@ _DURATION = re.compile(rf"P(?:0Y)?(?:0M)?(?:{_PART}D)?T?(?:{_PART}H)?(?:{_PART}M
 
 
 class DashExtractor:
+    """Finds a stream's segments. Most are not listed, but follow from a template."""
+
     def extract(self, document: Document) -> None:
         if document.format is not Format.DASH:
             return

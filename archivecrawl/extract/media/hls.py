@@ -1,4 +1,4 @@
-"""The playlists, segments, keys and subtitles of an HLS stream."""
+"""Links in HLS playlists."""
 
 import re
 from collections.abc import Iterator
@@ -21,11 +21,13 @@ _MAX_VARIABLES = 8
 
 
 class HlsExtractor:
+    """Finds a stream's playlists, segments, keys and subtitles."""
+
     def extract(self, document: Document) -> None:
         if document.format is not Format.HLS:
             return
         found = (each[1] or each[2] for each in _REFERENCE.finditer(document.text))
-        # Variables make much of little, so it is the attempts that are counted.
+        # Variables can expand a short playlist greatly, so references are counted, not links.
         first = islice(found, document.capture.config.extract.max_links)
         document.add(_filled(first, _variables(document)), Hop.EMBED, "hls")
         if next(found, None):
@@ -44,7 +46,7 @@ def _variables(document: Document) -> dict[str, str]:
 
 
 def _filled(references: Iterator[str], variables: dict[str, str]) -> Iterator[str]:
-    """Leaves out those with a variable that only the parent playlist defines."""
+    """Leaves out references with a variable that only the parent playlist defines."""
     for reference in references:
         filled = _VARIABLE.sub(lambda v: variables.get(v[1], v[0]), reference, _MAX_VARIABLES)
         if "{$" not in filled:

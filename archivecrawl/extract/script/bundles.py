@@ -28,7 +28,7 @@ class PublicPath(NamedTuple):
     """What webpack puts before the name of each file."""
 
     prefix: str
-    #: A written one goes by the page. One that webpack works out goes by the script.
+    #: A written prefix is relative to the page; a computed one, to the script.
     is_written: bool
 
 
@@ -53,7 +53,7 @@ def chunk_names(script: str) -> Iterator[str]:
 
 
 def _table(term: re.Match[str]) -> dict[str, str]:
-    """Empty for the bare number, which so stands for itself."""
+    """A term's table by chunk number. Empty for the bare number, which stands for itself."""
     rows = _ROW.findall(term["table"] or term["names"] or "")
     return {str(int(float(n))) if n else quoted or bare: value for n, quoted, bare, value in rows}
 

@@ -1,4 +1,4 @@
-"""Links in JavaScript: what it is certain to load, and guesses among its other strings."""
+"""Links in JavaScript."""
 
 import re
 from collections.abc import Iterator
@@ -51,6 +51,8 @@ _BESIDE_THE_SCRIPT = re.compile(r"\.\.?/.*\.(?:m?js|css|wasm)")
 
 
 class JsExtractor:
+    """Finds what a script is certain to load, and guesses among its other strings."""
+
     def extract(self, document: Document) -> None:
         if document.format is not Format.JS:
             return
@@ -61,7 +63,7 @@ class JsExtractor:
 
 
 def _base(reference: str, context: str, script: str, page: str) -> str:
-    """Imports and a bundle's files go by the script's URL. The rest go by the page that runs it."""
+    """Imports and a bundle's files are relative to the script; the rest, to its page."""
     if context == GUESS and not _BESIDE_THE_SCRIPT.fullmatch(reference):
         return build_root(reference, script) or page
     if context == "js/asset":
@@ -107,7 +109,7 @@ def js_references(text: str, guess_context: str = GUESS) -> Iterator[Reference]:
 
 
 def _as_a_url(string: str) -> str:
-    """Empty if it cannot be one. Only the whole path of a file may have spaces."""
+    """The string as a URL, or empty. Only the whole path of a file may have spaces."""
     if len(string) > MAX_GUESS_LENGTH:
         return ""
     if " " not in string:
@@ -117,7 +119,7 @@ def _as_a_url(string: str) -> str:
 
 
 def _inner_urls(string: str) -> Iterator[tuple[str, str]]:
-    """Each with the attribute or function that introduces it, if any does."""
+    """The URLs in a string, each with any attribute or function that introduces it."""
     for inner in _INNER.finditer(string):
         attribute, quoted, other_attribute, function, bare = inner.groups("")
         if attribute.lower() == "srcset":
@@ -138,7 +140,7 @@ def _inner_references(string: str, context: str) -> Iterator[Reference]:
 
 
 def _may_be_an_argument(before: str) -> bool:
-    """Only as one can a string that is no likely URL be `_certain`."""
+    """A string that is no likely URL can be `_certain` only as an argument."""
     return before.endswith("(") or "importScripts" in before
 
 

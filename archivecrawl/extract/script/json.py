@@ -1,4 +1,4 @@
-"""Links in JSON: those of web manifests and import maps, and guesses in any other."""
+"""Links in JSON."""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -19,6 +19,8 @@ _MAX_ENDING = 4
 
 
 class JsonExtractor:
+    """Finds the links of web manifests, and guesses among any JSON's strings."""
+
     def extract(self, document: Document) -> None:
         if document.format is Format.JSON:
             if '"icons"' in document.text or '"start_url"' in document.text:
@@ -54,7 +56,7 @@ def _without_bare_names(references: Iterator[Reference]) -> Iterator[Reference]:
 
 
 def _endings(url: str) -> list[str]:
-    """None for a page, as every site has an `index.html`."""
+    """The last segments of a URL; none for a page, as every site has an `index.html`."""
     segments = [] if url.endswith((".html", ".htm")) else url.split("/")[3:][-_MAX_ENDING:]
     return ["/".join(segments[start:]) for start in range(len(segments))]
 

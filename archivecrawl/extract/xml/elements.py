@@ -32,6 +32,8 @@ _TOKEN = re.compile(
 
 @dataclass(slots=True, eq=False)
 class Element:
+    """An XML element, with its parent but not its children."""
+
     #: In lower case, as are the names of attributes, and with its prefix. That of a processing
     #: instruction starts with `?`.
     tag: str
@@ -51,7 +53,7 @@ class Element:
 
 
 def elements(document: Document) -> Iterator[Element]:
-    """Each as it ends, so children come before their parents."""
+    """Yields each element as it ends, so children come before their parents."""
     content, encoding = document.content, document.encoding
     if encoding.startswith(("UTF-16", "ISO-2022")):
         content, encoding = document.text.encode(), "UTF-8"

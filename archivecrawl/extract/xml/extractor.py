@@ -28,6 +28,8 @@ _NAMING = {"xmlns", "scheme", "domain", "term", "ref"}
 
 
 class XmlExtractor:
+    """Finds an XML document's links, title and language."""
+
     def extract(self, document: Document) -> None:
         if document.format is not Format.XML:
             return
@@ -59,7 +61,7 @@ def _references(element: Element) -> Iterator[Reference]:
         # In XSLT, what stands in braces is worked out when the stylesheet is applied.
         yield from (found for found in element_references(name, attributes) if "{" not in found[0])
         for attribute, value in attributes.items():
-            # With a prefix it names something, or is what an editor left, as its author's paths.
+            # A prefixed attribute is a name, or an editor's leftover such as a local path.
             if ":" not in attribute and attribute not in _NAMING:
                 yield from _guess(value)
     if element.text:

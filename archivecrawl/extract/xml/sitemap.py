@@ -1,4 +1,4 @@
-"""Sitemaps, their indexes, and the lines of robots.txt that name them."""
+"""Links to and in sitemaps."""
 
 import re
 
@@ -10,11 +10,13 @@ from archivecrawl.items import Hop
 _SITEMAP_LINE = re.compile(r"(?<![^\r\n])[ \t]*+sitemap[ \t]*+:[ \t]*+([^\s#]++)", re.IGNORECASE)
 _URL_LINE = re.compile(r"(?<![^\r\n])[ \t]*+(https?://[^\r\n]++)")
 _PRIORITY = re.compile(r"0?\.\d+|0\.?|1(?:\.0*)?")
-#: Of the extensions for images and videos.
+#: The URL elements of the image and video extensions.
 _MEDIA = {"loc", "content_loc", "thumbnail_loc", "player_loc"}
 
 
 class SitemapLineExtractor:
+    """Finds the sitemaps that a robots.txt names."""
+
     def extract(self, document: Document) -> None:
         if document.format is Format.ROBOTS and document.is_success:
             lines = _SITEMAP_LINE.finditer(document.text)
@@ -22,6 +24,8 @@ class SitemapLineExtractor:
 
 
 class SitemapExtractor:
+    """Finds the URLs in an XML or text sitemap, or in a sitemap index."""
+
     def extract(self, document: Document) -> None:
         if document.format is Format.TEXT_SITEMAP:
             lines = _URL_LINE.finditer(document.text)

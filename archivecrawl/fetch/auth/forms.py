@@ -23,6 +23,8 @@ _NEVER_SENT = ("button", "reset", "file")
 
 
 class Submission(NamedTuple):
+    """The request that a browser would send for a form or a link."""
+
     url: str
     #: None for a GET.
     body: bytes | None
@@ -84,7 +86,7 @@ class _Form:
     controls: list[_Control] = field(default_factory=list)
 
     def is_for(self, fields: Mapping[str, str]) -> bool:
-        """A newsletter's form may have one of them, and must not get the password."""
+        """A newsletter's form may have one of the fields, and must not get the password."""
         shared, blanks = self.fit(fields)
         has_password = any(each.kind == "password" for each in self.controls)
         is_near = has_password and (shared > 1 or not blanks)
@@ -101,7 +103,7 @@ class _Form:
         return len(shared), -sum(each.name not in fields for each in blank)
 
     def button(self, fields: Mapping[str, str]) -> _Control | None:
-        """The one that `fields` names, or else the one that Enter presses."""
+        """The button that `fields` names, or else the one that Enter presses."""
         buttons = [each for each in self.controls if each.kind in _SUBMITS]
         return max(buttons, key=lambda each: each.name in fields, default=None)
 
@@ -123,11 +125,11 @@ class _FormParser(HTMLParser):
         self._base: str | None = None
         self.forms: list[_Form] = []
         self._open: _Form | None = None
-        #: The latest, to which text and options belong.
+        #: The latest control, to which text and options belong.
         self._control: _Control | None = None
         self._has_option = False
         self._takes_text = False
-        #: Those that name their form, which may come later.
+        #: Controls that name their form, which may come later.
         self._apart: list[_Control] = []
         # Python's parser fails on an unknown `<![`, which for a browser is a comment, as `<?` is.
         text = decode(page, self._encoding).replace("<![", "<?")

@@ -1,4 +1,4 @@
-"""Basic and Digest authentication. A password goes only to its own site, and only when asked."""
+"""Basic (RFC 7617) and Digest (RFC 7616) authentication."""
 
 import hashlib
 import re
@@ -35,13 +35,15 @@ _MAX_REPEATS = 3
 
 @dataclass
 class Challenge:
+    """One challenge from a WWW-Authenticate header."""
+
     scheme: bytes
     parameters: dict[bytes, bytes] = field(default_factory=dict)
     uses: int = field(default=0, compare=False)
 
     @property
     def strength(self) -> int:
-        """Zero if it is not one that we can answer."""
+        """Zero if we cannot answer it."""
         if self.scheme != b"digest":
             return int(self.scheme == b"basic")
         offered = self.parameters.get(b"qop", b"auth").lower().replace(b",", b" ").split()
@@ -87,7 +89,7 @@ class Challenge:
 
 
 def best_challenge(headers: Iterable[bytes]) -> Challenge | None:
-    """The strongest that we can answer, of those in a response's WWW-Authenticate headers."""
+    """The strongest challenge that we can answer in a response's WWW-Authenticate headers."""
     challenges: list[Challenge] = []
     for part in _PART.finditer(b",".join(headers)[:_MAX_HEADER]):
         name, quoted, bare = part.groups()
@@ -117,11 +119,13 @@ def credential_for(url: str, config: FetchConfig) -> tuple[bytes, bytes] | None:
 
 
 class AuthMiddleware(Component):
+    """Answers a 401. A password goes only to its own site, and only when asked for."""
+
     def __init__(self, crawler: Crawler) -> None:
         self._alert = CrawlContext.of(crawler).control.alert
-        #: The latest that each origin took an answer to, which spares its other URLs a 401 each.
+        #: Each origin's last challenge that we met, which spares its other URLs a 401 each.
         self._challenges: dict[str, Challenge] = {}
-        #: The URLs that were put back: what each was asked, and how often it has been.
+        #: The URLs that were put back, each with its challenge and its count of repeats.
         self._repeating: dict[str, tuple[Challenge, int]] = {}
         self._reported = RecentSet(1000)
 

@@ -1,7 +1,6 @@
-"""Logs in before a site's first URL, and again when the site sends a URL to its form.
+"""Form login, as a chain of prerequisites.
 
-A login is a chain of prerequisites. How far it has come is kept in memory only: a resumed crawl
-logs in again, as its session may have lapsed meanwhile.
+Its progress is not saved: a resumed crawl logs in again, as its session may have lapsed.
 """
 
 import asyncio
@@ -39,11 +38,11 @@ class _Session:
     logout: Logout
     #: The URLs that were put back for a new login. None is put back twice.
     repeating: set[str] = field(default_factory=set)
-    #: When the logins that were in vain will have been paid off.
+    #: Rate limit on logins that did not unlock their page. Each moves this time a minute later.
     limited_until: float = 0
 
     def may_log_in(self) -> bool:
-        # Too many refusals, and a site locks the account.
+        # A site locks the account after too many refused logins.
         backlog = self.limited_until - time.monotonic()
         return (
             not self.attempt.is_refused
@@ -52,6 +51,8 @@ class _Session:
 
 
 class LoginMiddleware(Component):
+    """Logs in before a site's first URL, and again when the site sends a URL to its form."""
+
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         if not any(table.logins for table in fetch_tables(job_of(crawler).config)):
@@ -86,7 +87,7 @@ class LoginMiddleware(Component):
         return response
 
     def _require_login(self, capture: Capture) -> LoginAttempt | None:
-        """Returns the login that the URL needs, if any, once that is over."""
+        """Returns the finished login that the URL needs, if any. Defers the URL until then."""
         logins = [e for e in capture.config.fetch.logins if is_within(capture.url, e.prefix)]
         if not logins:
             return None

@@ -12,7 +12,7 @@ from archivecrawl.job.config.fetch import Login
 from archivecrawl.job.secrets import expand
 
 _MAX_STEPS = 12
-_MAX_PAGE_BYTES = 2_000_000
+_MAX_PAGE = 2_000_000
 #: A larger page is not taken for one that only asks for a login.
 _MAX_FORM_BYTES = 200_000
 _PASSWORD_BOX = re.compile(rb"""type\s*+=\s*+["']?password""", re.I)
@@ -20,22 +20,24 @@ _LOGIN_WORD = re.compile(r"log[-_]?[io]n|sign[-_]?[io]n|authorize|saml|\b(?:auth
 
 
 class LoginAttempt:
+    """How far one login has come, and what to fetch next."""
+
     def __init__(self, login: Login, *, has_had_form: bool, is_vital: bool = True) -> None:
-        """It is not vital if the session may be good without it."""
+        """`is_vital` is false if an earlier session may still be good."""
         self.login = login
         #: The site has shown this run its form, now or before.
         self.has_had_form = has_had_form
-        #: What to fetch next, and to post there; no URL once it is over.
+        #: What to fetch next, and to post there; no URL once the login is over.
         self.url = login.url
         self.body: bytes | None = None
         #: Where the form was, which sites check against forgery.
         self.page = login.url
-        #: A word for the log, if the site's URLs are to fail.
+        #: The annotation for crawl.log, if the site's URLs are to fail.
         self.failure = ""
         #: The form was filled in, and the site said no.
         self.is_refused = False
         self.has_posted = False
-        #: The site has answered a login without the form, so the form is for strangers only.
+        #: A login was answered without the form, so the site shows it only when logged out.
         self._hides_form = False
         self._is_vital = is_vital
         self._has_form = False
@@ -46,19 +48,19 @@ class LoginAttempt:
         attempt.page, attempt._hides_form = self.page, self._hides_form
         return attempt
 
-    def is_login_url(self, url: str) -> bool:
+    def is_way_in(self, url: str) -> bool:
         if any(_is_same_page(url, each) for each in (self.login.url, self.page)):
             return True
-        # A host that is only for signing on has several doors.
+        # A host that is only for signing on has several login URLs.
         is_sign_on_host = origin(url) == origin(self.login.url) != origin(self.login.prefix)
         return is_sign_on_host and bool(_LOGIN_WORD.search(urlsplit(url).path))
 
     def is_demanded_by(self, capture: Capture) -> bool:
         """Whether a response redirects to the form, or shows it in place of a page."""
-        if self.is_login_url(capture.entry.url):
+        if self.is_way_in(capture.entry.url):
             return False
         if url := location_of(capture):
-            return url.startswith("http") and self.is_login_url(url)
+            return url.startswith("http") and self.is_way_in(url)
         if not (self._hides_form and capture.exchange and "html" in capture.mime):
             return False
         page = capture.exchange.content(_MAX_FORM_BYTES + 1)
@@ -87,9 +89,7 @@ class LoginAttempt:
                 return self._fail("redirects", "its redirects lead nowhere")
             return self._go(url, posted if capture.status in (307, 308) else None)
         fields = {name: expand(value) for name, value in self.login.fields.items()}
-        form = fill_in(
-            exchange.content(_MAX_PAGE_BYTES), capture.entry.url, fields, exchange.charset
-        )
+        form = fill_in(exchange.content(_MAX_PAGE), capture.entry.url, fields, exchange.charset)
         if self.has_posted:
             self.is_refused = bool(form)
             self._hides_form |= not form and "html" in capture.mime
@@ -121,7 +121,7 @@ class LoginAttempt:
 
 
 def _is_same_page(url: str, login: str) -> bool:
-    """Its query says where to go afterwards, but on some sites also what the page is."""
+    """A login URL's query says where to go afterwards, but on some sites also names the page."""
     ours, theirs = urlsplit(login), urlsplit(url)
     naming = {(k, v) for k, v in parse_qsl(ours.query) if "/" not in v and _LOGIN_WORD.search(v)}
     is_same_path = ours.path.rstrip("/") == theirs.path.rstrip("/")
@@ -129,7 +129,7 @@ def _is_same_page(url: str, login: str) -> bool:
 
 
 def location_of(capture: Capture) -> str:
-    """Where a redirect leads; empty if it is none."""
+    """Where a redirect leads; empty for any other response."""
     if capture.exchange is None or capture.status not in REDIRECTS:
         return ""
     location = capture.exchange.header(b"location")

@@ -34,7 +34,7 @@ _MENTION = re.compile(rb"(?:log|sign)[-_]?(?:out|off)", re.IGNORECASE)
 _OF_ANOTHER_USER = re.compile(r"/\d+/")
 _MAX_PAGE = 2_000_000
 _PAGES_KEPT = 2
-#: A link, the form that asks whether it was meant, and their redirects.
+#: A link, a confirmation form, and their redirects.
 _MAX_STEPS = 4
 _LIMITS = Limits(10, 10, _MAX_PAGE)
 _MAX_DELAY_SECONDS = 5
@@ -53,7 +53,7 @@ class _LogoutPage(NamedTuple):
 
 
 class Logout:
-    """Scrapy's downloader is closed by then, so it sends its own requests. None is archived."""
+    """Sends its own requests, as Scrapy's downloader is closed by then. None is archived."""
 
     def __init__(self, crawler: Crawler, login: Login) -> None:
         self._crawler = crawler
@@ -65,7 +65,7 @@ class Logout:
         self._addresses: dict[str, list[str]] = {}
 
     def look_at(self, capture: Capture) -> None:
-        """Takes a capture that was made in the session."""
+        """Keeps a logged-in capture's address, and its page if that mentions logging out."""
         if capture.addresses:
             self._addresses[authority(capture.entry.url)] = capture.addresses
         exchange = capture.exchange
@@ -74,7 +74,7 @@ class Logout:
             (self._first if len(self._first) < _PAGES_KEPT else self._latest).append(page)
 
     def forget(self) -> None:
-        """For a new session, whose tokens will be others."""
+        """Drops the pages, as a new session has other tokens."""
         self._first.clear()
         self._latest.clear()
 
@@ -139,7 +139,7 @@ class Logout:
 
 
 def _next_step(answer: Capture, last: Submission) -> Submission | None:
-    """A redirect to the real logout, or a form that asks whether it was meant."""
+    """A redirect to the real logout, or a confirmation form."""
     assert answer.exchange
     if location := location_of(answer):
         steps = [Submission(location, None)] if is_logout(location) else []

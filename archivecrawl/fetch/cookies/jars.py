@@ -1,4 +1,4 @@
-"""A cookie jar for each site: all of them in the ledger, and the recently used in memory."""
+"""A cookie jar for each site."""
 
 import json
 import re
@@ -32,7 +32,7 @@ _split = TLDExtract(suffix_list_urls=(), cache_dir=None, include_psl_private_dom
 
 @lru_cache(maxsize=4096)
 def site_of(host: str) -> str:
-    """The widest domain that a host can share cookies with."""
+    """The widest domain that a host can share cookies with. It is part of a jar's stored name."""
     if is_address(host):
         return host
     parts = _split(host)
@@ -115,6 +115,8 @@ class Jar(CookieJar):
 
 
 class Jars:
+    """Keeps every jar in the ledger, and the recently used in memory."""
+
     def __init__(self, context: CrawlContext) -> None:
         self._context = context
         self._load = lru_cache(_JARS_IN_MEMORY)(self._read_jar)
@@ -131,7 +133,7 @@ class Jars:
 
     def _read_jar(self, site: str, label: object, file: str) -> Jar:
         given = self._given(file).get(site, []) if file else []
-        # So a file with new cookies for the site wins over those that were saved.
+        # With the digest in the name, a changed cookie file wins over the saved cookies.
         digest = sha256(json.dumps([_fields(cookie) for cookie in given]).encode()).hexdigest()
         name = f"cookies/{site}/{label}/{digest[:16]}"
         saved = self._context.store.get_state(name)

@@ -1,4 +1,4 @@
-"""Scrapy's cookies, kept for the whole run, and at no cost to a crawl until it has one."""
+"""The cookies middleware, which costs a crawl nothing until it has a cookie."""
 
 import os
 from functools import cached_property
@@ -25,6 +25,8 @@ _MAX_COOKIES = 1000
 
 
 class CookiesMiddleware(Component):
+    """Runs Scrapy's own middleware on our jars, which are kept for the whole run."""
+
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         if not crawler.settings.getbool("COOKIES_ENABLED"):
@@ -84,6 +86,6 @@ def _cookie_file(request: Request) -> str:
 
 
 def _has_operators_header(request: Request) -> bool:
-    """Scrapy's middleware would replace it."""
+    """Whether the job sets a Cookie header, which Scrapy's middleware would replace."""
     capture = capture_of(request)
     return bool(capture and "cookie" in map(str.lower, capture.config.fetch.headers))

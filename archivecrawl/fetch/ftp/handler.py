@@ -1,4 +1,4 @@
-"""The archive spider's handler for FTP: files and listings, as `resource` records."""
+"""The archive spider's download handler for FTP."""
 
 import asyncio
 import re
@@ -27,14 +27,13 @@ _ANONYMOUS = b"anonymous", b"archivecrawl@"
 _ENDS_COMMAND = re.compile(rb"[\r\n\0]")
 #: RFC 1738's transfer mode. Everything is fetched as binary.
 _TYPE_CODE = re.compile(r";type=[aid]$", re.IGNORECASE)
-#: The most of a directory's names that are read.
 _MAX_LISTING_BYTES = 16_000_000
 #: What a browser leaves unescaped in a path, so that a name and a link to it are one URL.
 _PLAIN_IN_PATH = "!$&'()*+,:;=@[]"
 
 
 def listed_names(listing: bytes) -> list[bytes]:
-    """Those on lines like Unix's `ls -l` or Windows's `dir`."""
+    """The names on lines laid out like Unix's `ls -l` or Windows's `dir`."""
     return [
         line["name"].partition(b" -> ")[0] if line["kind"] == b"l" else line["name"]
         for line in _LINE.finditer(listing)
@@ -42,7 +41,7 @@ def listed_names(listing: bytes) -> list[bytes]:
 
 
 class FtpHandler(HttpHandler):
-    """A proxy is asked for an `ftp:` URL in HTTP, like any other."""
+    """Fetches files and listings as `resource` records. With a proxy, it uses HTTP."""
 
     lazy = True
 
@@ -119,7 +118,7 @@ def _bare(url: str) -> str:
 
 
 async def _entries(session: FtpSession, capture: Capture, listing: bytes) -> list[Link]:
-    """A listing can have any layout, and some servers' NLST leaves directories out. So both."""
+    """Uses both LIST, which can have any layout, and NLST, which may leave directories out."""
     names = bytearray()
 
     def take(data: bytes) -> bool:

@@ -17,8 +17,9 @@ _PASSIVE_PORT = re.compile(rb"(?:\d{1,3}, ?){4}(\d{1,3}), ?(\d{1,3})")
 
 
 class FtpReply(NamedTuple):
+    """A reply's code and last line."""
+
     code: int
-    #: Its last line.
     text: bytes
 
 
@@ -37,7 +38,7 @@ class Broken(Exception):
 
 
 class FtpSession:
-    """`timeout` bounds each wait, and `deadline`, on the event loop's clock, all of them."""
+    """One login. `timeout` bounds each wait, and `deadline`, on the loop's clock, all of them."""
 
     def __init__(self, connector: Connector, timeout: float, deadline: float) -> None:
         self._connector = connector
@@ -46,7 +47,7 @@ class FtpSession:
         self._writers: list[asyncio.StreamWriter] = []
 
     async def open(self, endpoint: Endpoint, addresses: list[str]) -> None:
-        """Raises OSError if there is no connection to be had."""
+        """Raises OSError if it cannot connect."""
         async with self._wait():
             sock = await self._connector.open_socket(endpoint, addresses)
             self.address: str = sock.getpeername()[0]
@@ -95,7 +96,7 @@ class FtpSession:
     async def _passive(self) -> asyncio.StreamReader:
         reply = await self.command(b"EPSV")
         if reply.code == 229 and (found := _EXTENDED_PORT.search(reply.text)):
-            # An old firewall opens a port only when it has seen it in the answer to PASV.
+            # An old firewall opens a port only when it has seen it in a PASV reply.
             with suppress(Broken):
                 return await self._data_connection(int(found[2]))
         found = _PASSIVE_PORT.search(_expect(await self.command(b"PASV"), 2).text)

@@ -1,4 +1,4 @@
-"""One HTTP request and its response, kept byte for byte. It knows nothing of Scrapy."""
+"""The HTTP client and its connection pool. Neither knows of Scrapy."""
 
 import asyncio
 import time
@@ -21,6 +21,8 @@ _IDEMPOTENT = frozenset({"GET", "HEAD", "OPTIONS", "TRACE", "PUT", "DELETE"})
 
 
 class ConnectionPool:
+    """Keeps idle connections for the next request."""
+
     def __init__(self) -> None:
         self._max_idle = file_budget().idle_connections
         self._idle: dict[Route, list[Connection]] = {}
@@ -76,20 +78,22 @@ class ConnectionPool:
 
 
 class Reply(NamedTuple):
+    """What came of one request."""
+
     #: None if not even a head came.
     exchange: Exchange | None
     #: Why reading ended, unless the response or the connection simply did.
     cut_by: Truncation | None
     parser: ResponseParser
     connection: Connection
-    #: Seconds until the head had come.
+    #: Seconds until the head came.
     latency: float
     #: When reading ended, in seconds since the epoch.
     ended: float
 
     @property
     def anomalies(self) -> list[str]:
-        """Words for the log."""
+        """Annotations for crawl.log."""
         framing = self.parser.framing
         if self.exchange and self.exchange.is_sample:
             return ["liveStream"]
@@ -99,6 +103,8 @@ class Reply(NamedTuple):
 
 
 class HttpClient:
+    """Sends a request, and keeps it and its response byte for byte."""
+
     def __init__(
         self, connector: Connector, spool: Path | None = None, load: Load | None = None
     ) -> None:

@@ -13,14 +13,15 @@ from archivecrawl.common.http.parser import ResponseParser
 from archivecrawl.fetch.http.streams import SNIFF_BYTES, Stream, stream_of
 from archivecrawl.items import Status
 
-#: A server that sent more than it declared, or that is to close, is given this long for any more.
+#: A server that sent more than it declared, or that is to close, gets this long to send the rest.
 _LINGER = 0.25
-#: After a read that took this many seconds to parse, as one of tiny chunks can, the next waits for
-#: the event loop's next turn.
+#: A read of tiny chunks can take this long to parse. The next read then yields to the event loop.
 _SLOW_READ_SECONDS = 0.04
 
 
 class Limits(NamedTuple):
+    """When a transfer is truncated."""
+
     #: The longest silence, and the most time in all.
     timeout: float
     max_time: float
@@ -47,15 +48,15 @@ class Transfer:
         listener: DownloadListener | None = None,
         started: float | None = None,
     ) -> None:
-        """`started` is when, by the monotonic clock, the time in all began to run."""
+        """`started` is when `max_time` began to run, by the monotonic clock."""
         self.parser = parser
         self.limits = limits
         self.head_time = 0.0
         #: Bytes, the head's included.
         self.received = 0
-        #: Reading ended because the server fell silent, or because it is a stream's sample.
+        #: Reading ended because the server fell silent, or because a stream's sample is complete.
         self.stalled = self.is_sample = False
-        #: By the wall clock. Whoever waits for the end may learn of it only after other work.
+        #: By the wall clock. The task that awaits `ended` may wake only after other work.
         self.end_time = 0.0
         self._timeout = limits.timeout
         self._listener = listener
@@ -65,7 +66,7 @@ class Transfer:
         self._last_heard = self._loop.time()
         left = limits.max_time - (time.monotonic() - started if started else 0)
         self._deadline = self._last_heard + left
-        #: When to look whether it is a stream. Most responses are over by then, and cost nothing.
+        #: When to check for a live stream. Most responses are over by then, and cost nothing.
         self._stream_check = self._last_heard + (limits.stream_time or math.inf)
         wait = min(limits.timeout, left, limits.stream_time or left)
         self._timer = self._loop.call_later(wait, self._check_time)
@@ -93,7 +94,7 @@ class Transfer:
         self._end(Truncation.DISCONNECT if error else None)
 
     def time_out(self) -> None:
-        """Ends it as if the server had fallen silent."""
+        """Ends the transfer as if the server had fallen silent."""
         self.stalled = True
         self._end(Truncation.TIME)
 
@@ -160,6 +161,8 @@ class Transfer:
 
 
 class Connection(asyncio.Protocol):
+    """Passes a socket's data to the current transfer."""
+
     def __init__(self, address: str) -> None:
         self.address = address
         self.is_open = True

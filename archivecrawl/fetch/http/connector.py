@@ -37,12 +37,14 @@ class Unverified(OSError):
 
 
 class ConnectFailed(Exception):
-    """Its text is a word for the log, and its `__cause__` says more."""
+    """No connection was made. The text is for crawl.log, and `__cause__` says more."""
 
 
 class Connector:
+    """Makes sockets, tunnels and TLS sessions."""
+
     async def connect(self, route: Route, addresses: Sequence[str], timeout: float) -> Connection:
-        """Goes to the proxy or else to one of `addresses`; only without either is a name used."""
+        """Connects to the proxy or to one of `addresses`. Without either, it looks up the name."""
         try:
             async with asyncio.timeout(timeout):
                 return await self._secured(partial(self._reach, route, addresses, timeout), route)
@@ -55,7 +57,7 @@ class Connector:
 
     @cached_property
     def tls(self) -> ssl.SSLContext:
-        """For a connection that needs no trust."""
+        """The context for connections that carry no secret."""
         return lenient_context()
 
     async def open_socket(

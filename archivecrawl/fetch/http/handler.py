@@ -1,4 +1,4 @@
-"""The archive spider's handler for HTTP and HTTPS, which keeps both directions byte for byte."""
+"""The archive spider's download handler for HTTP and HTTPS."""
 
 import time
 from functools import lru_cache
@@ -29,6 +29,8 @@ parse_address = lru_cache(maxsize=1024)(ip_address)
 
 
 class HttpHandler(BaseDownloadHandler):
+    """Fills `capture.exchange` with the exact bytes of the request and the response."""
+
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         self._context = CrawlContext.of(crawler)
@@ -85,9 +87,9 @@ class HttpHandler(BaseDownloadHandler):
         if (exchange := reply.exchange) is None:
             raise AttemptAborted(failure_status(reply.cut_by))
         if route.forwarder and exchange.status == 407:
-            # This is the proxy's word, and must not be archived as the site's.
+            # This is the proxy's answer, and must not be archived as the site's.
             raise AttemptAborted(Status.CONNECT_FAILED, "err=proxy:407")
-        # Taken out, as a callback may copy the meta onto a request for anywhere.
+        # The key is removed, as a callback may copy the meta onto a request for anywhere.
         exchange.has_secret_body = request.meta.pop(LOGIN_BODY, None) is not None
         request.meta["download_latency"] = reply.latency
         capture.annotations += reply.anomalies

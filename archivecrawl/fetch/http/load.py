@@ -1,4 +1,4 @@
-"""How many connections a process can have open, and which of them are doing next to nothing."""
+"""How many connections a process can have open, and which fetches are slow."""
 
 import resource
 import time
@@ -41,7 +41,7 @@ def file_budget() -> FileBudget:
 
 
 class FetchProgress:
-    """One fetch, from before it connects."""
+    """The rate of one fetch, measured from before it connects."""
 
     __slots__ = ("is_slow", "measured", "received", "started", "transfer")
 
@@ -92,7 +92,7 @@ class Load(Shared):
         return is_at_ceiling or active - len(self._slow) >= connections
 
     def _end_slowest_drip(self, now: float) -> None:
-        """It counts as timed out, so it is tried again. It has had `fetch.timeout` at least."""
+        """Times out the slowest fetch that has had `fetch.timeout`, so that it is retried."""
         drips = [
             (transfer.received / age, transfer)
             for progress in self._slow

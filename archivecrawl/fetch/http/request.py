@@ -26,7 +26,7 @@ def proxy_for(request: Request, url: str) -> Proxy:
 
 
 def route_for(request: Request, capture: Capture, job_folder: Path) -> Route:
-    """The archive spider's way to a capture's server."""
+    """The route by which the archive spider reaches a capture's server."""
     config = capture.config.fetch
     url = request.meta["proxy"] if "proxy" in request.meta else expand_url(config.proxy)
     endpoint, proxy = endpoint_of(capture.url), proxy_for(request, url) if url else None

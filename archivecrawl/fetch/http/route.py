@@ -1,4 +1,4 @@
-"""The way to a server: its endpoint, and the proxy and local address that lead there."""
+"""Endpoints, proxies and the routes that are made of them."""
 
 from functools import lru_cache
 from pathlib import Path
@@ -13,14 +13,17 @@ _PORTS = {"http": 80, "https": 443, "ftp": 21}
 
 
 class Endpoint(NamedTuple):
+    """A host, a port, and whether it speaks TLS."""
+
     name: str
     port: int
     tls: bool
 
 
 class Proxy(NamedTuple):
+    """An HTTP proxy, and the value of any Proxy-Authorization that it wants."""
+
     endpoint: Endpoint
-    #: The value of Proxy-Authorization, if it wants one.
     authorization: bytes = b""
 
 
@@ -34,7 +37,7 @@ class TlsVerification(NamedTuple):
 
 
 class Route(NamedTuple):
-    """Requests share a connection only if their routes are equal."""
+    """The way to a server. Requests share a connection only if their routes are equal."""
 
     endpoint: Endpoint
     proxy: Proxy | None = None

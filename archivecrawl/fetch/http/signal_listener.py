@@ -1,4 +1,4 @@
-"""Sends `headers_received` and `bytes_received`, whose receivers may stop a download."""
+"""Scrapy's `headers_received` and `bytes_received` signals."""
 
 from scrapy import Request, signals
 from scrapy.crawler import Crawler
@@ -12,6 +12,8 @@ from archivecrawl.runtime.scrapy_internals import has_receivers
 
 
 class SignalListener:
+    """Sends both for one download, and stops it if a receiver raises StopDownload."""
+
     def __init__(self, crawler: Crawler, request: Request) -> None:
         self._crawler = crawler
         self._request = request

@@ -31,7 +31,7 @@ class Stream(Enum):
     VIDEO = 6
 
     def is_live(self, size: int, seconds: float) -> bool:
-        """The verdict once patience has run out. What comes faster than a broadcast is a file."""
+        """The verdict once its time is up. What comes faster than a broadcast is a file."""
         is_too_large = self is Stream.AUDIO and size > _LARGEST_AUDIO
         return self is Stream.DECLARED or is_too_large or size < _DOWNLOAD_RATE * seconds
 

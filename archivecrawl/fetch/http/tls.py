@@ -1,4 +1,4 @@
-"""The two kinds of TLS: one that takes any server, and one that a secret may travel over."""
+"""TLS contexts: a lenient one for any server, and a verifying one for secrets."""
 
 import re
 import ssl
@@ -49,7 +49,7 @@ def verifying_context(ca_file: Path | None) -> ssl.SSLContext:
 
 @cache
 def certificates_in(ca_file: Path | None) -> list[bytes]:
-    """In DER, the form in which a server shows its own."""
+    """The file's certificates in DER, the form in which a server sends its own."""
     if ca_file is None:
         return []
     try:

@@ -23,7 +23,7 @@ from archivecrawl.items import (
 from archivecrawl.runtime.interruption import Interruption
 from archivecrawl.runtime.resolver import DnsResolver, Resolution, Unresolved, overridden_address
 
-#: An answer holds this long, or for its TTL if that is longer; a failure for less.
+#: An answer holds this long, or for its TTL if that is longer.
 _VALID_SECONDS = 6 * 3600
 _FAILURE_SECONDS = 600
 
@@ -50,7 +50,7 @@ class DnsMiddleware:
             raise AttemptAborted(Status.DNS_PREREQUISITE_FAILED)
 
     def _is_overruled(self, name: str, capture: Capture) -> bool:
-        """`fetch.resolve` may have been changed for a resume, so each note is checked once."""
+        """`fetch.resolve` may have changed for a resume, so a saved address is checked once."""
         config = capture.config.fetch
         if not (config.resolve and self._checked.add(f"{capture.entry.host} {name}")):
             return False
@@ -59,6 +59,8 @@ class DnsMiddleware:
 
 
 class DnsHandler(BaseDownloadHandler):
+    """Resolves a `dns:` URL, and saves the addresses in `host_data`."""
+
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         self._resolver = DnsResolver()

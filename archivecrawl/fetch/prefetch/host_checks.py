@@ -1,4 +1,4 @@
-"""Fails the URLs of a host that has stopped answering, without a time-out for each."""
+"""Skips URLs that earlier fetches from their host show to be hopeless."""
 
 import re
 import time
@@ -14,6 +14,8 @@ _NOT_A_PAGE = re.compile(r"\.(?:m?js|css|json|png|jpe?g|gif|svg|webp|woff2?|mp[3
 
 
 class DeadHostMiddleware:
+    """Fails the URLs of a host that has stopped answering, without a time-out for each."""
+
     def process_request(self, request: Request) -> None:
         capture = capture_of(request)
         if capture and capture.host_data.get(DEAD_UNTIL, 0) > time.time():
@@ -21,6 +23,11 @@ class DeadHostMiddleware:
 
 
 class FailingGuessesMiddleware:
+    """Stops fetching speculative links from a host where they keep failing.
+
+    One script can queue thousands of them, so they are stopped on their way out of the queue.
+    """
+
     def process_request(self, request: Request) -> None:
         capture = _guess(request)
         if capture and capture.host_data.get(_KEY, 0) >= capture.config.extract.max_failed_guesses:
@@ -39,7 +46,7 @@ class FailingGuessesMiddleware:
 
 
 def _guess(request: Request) -> Capture | None:
-    """One that is being revisited was counted at its first visit."""
+    """The capture, if it is speculative. A revisit was counted at its first visit."""
     capture = capture_of(request)
     is_guess = capture and capture.hops.endswith(Hop.SPECULATIVE) and not capture.entry.history
     return capture if is_guess else None

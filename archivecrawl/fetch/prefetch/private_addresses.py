@@ -77,7 +77,7 @@ class PrivateAddressMiddleware(Component):
 
 
 class PrivateLinkExtractor(Component):
-    """Keeps a public page's link to a private address from hiding a private page's link to it."""
+    """Keeps a public page's link to a private address from marking that URL as seen."""
 
     def __init__(self, crawler: Crawler) -> None:
         self._job = job_of(crawler)
@@ -111,7 +111,7 @@ def _came_from_private(url: str, job: Job) -> bool:
 
 
 def is_private_seed(url: str, job: Job) -> bool:
-    """By the operator's word alone. DNS is not asked, since anyone can point a name inward."""
+    """Judges by the URL and `fetch.resolve` only, since anyone can point a DNS name inward."""
     name, fetch = hostname(url), job.config_for(url).fetch
     address = overridden_address(name, fetch) if fetch.resolve and not fetch.proxy else None
     return any(map(is_private, [address] if address else _written_addresses(name)))

@@ -1,8 +1,8 @@
 """robots.txt as a prerequisite, by RFC 9309.
 
-What is known of an origin's robots.txt is one state on its host: the `text` to obey (`packed`, if
-it is long), or the `failure` that closes the origin, with when either `expires`; and while a
-redirect is being followed, the URL to fetch `next`.
+Each origin has one state in `host_data`: the `text` to obey (`packed`, if it is long), or the
+`failure` that closes the origin, with when either `expires`; and while a redirect is being
+followed, the URL to fetch `next`.
 """
 
 import asyncio
@@ -46,6 +46,8 @@ _T = TypeVar("_T")
 
 
 class RobotsMiddleware:
+    """Defers a URL until its robots.txt is known, then applies the rules and the crawl delay."""
+
     def __init__(self) -> None:
         self._cache = RulesCache(_CACHE_BYTES)
         self._thread = ThreadPoolExecutor(1, "robots")

@@ -1,4 +1,4 @@
-"""Matches URLs against what one robots.txt says to us, and caches those rules.
+"""Parses a robots.txt as forgivingly as Google does, matches URLs, and caches the rules.
 
 Protego gives the same answers, and the tests compare them. It is not used because it cannot name
 the rule that decides, and takes twenty times the file's size in memory.
@@ -41,7 +41,7 @@ _OVERHEAD_BYTES = 1000
 class AgentGroup:
     """What the groups that name one user agent say, together."""
 
-    #: Whether it allows, and its path as written.
+    #: For each rule, whether it allows, and its path as written.
     rules: list[tuple[bool, str]] = field(default_factory=list)
     crawl_delay: float = 0
 
@@ -51,7 +51,7 @@ def robots_text(content: bytes) -> str:
     encoding = "utf-16" if content.startswith((BOM_UTF16_LE, BOM_UTF16_BE)) else "utf-8-sig"
     text = content[:MAX_SIZE].decode(encoding, errors="replace")
     text = text.replace("\r\n", "\n").replace("\r", "\n")
-    # The line that the cap fell in might say more, or less, than it was meant to.
+    # The line that the limit truncates might say more, or less, than it was meant to.
     return text.rpartition("\n")[0] if len(content) > MAX_SIZE else text
 
 
@@ -110,10 +110,10 @@ def _lines(text: str) -> Iterator[tuple[str, str, str]]:
 
 
 class RobotsRules:
-    """The longest rule that matches decides, and Allow wins a tie.
+    """One agent's rules. The longest that matches decides, and Allow wins a tie.
 
-    Rules are kept as lines of a few long strings, which take little more room than the file does.
-    A line is the quoted pattern, a space, `+` or `-`, and the rule as written if that differs.
+    Rules are kept as lines of a few long strings, which take little more room than the file does. A
+    line is the quoted pattern, a space, `+` or `-`, and the rule as written if that differs.
     """
 
     def __init__(self, text: str, agent: str) -> None:
@@ -175,8 +175,7 @@ class RobotsRules:
 class RulesCache:
     """Keeps parsed rules up to a total size in bytes.
 
-    Which go is left to chance. Hosts take turns, so the least recently used would always be the
-    next that is needed.
+    Eviction is random: hosts are visited in rotation, so the least recently used is needed next.
     """
 
     def __init__(self, size: int) -> None:
