@@ -103,10 +103,8 @@ class HostQueueFrontier(Frontier):
         return None
 
     def answered(self, capture: Capture) -> None:
-        has_room = (
-            self._in_flight - len(self._connected) < _MAX_UNFINISHED and capture.size <= IN_MEMORY
-        )
-        if has_room and _can_release_host(capture):
+        has_room = self._in_flight - len(self._connected) < _MAX_UNFINISHED
+        if has_room and capture.size <= IN_MEMORY and _can_release_host(capture):
             capture.host_released = True
             self._disconnect(capture, self._leases.queues[capture.entry.host])
 

@@ -74,9 +74,8 @@ class Masker:
         known = values.of(capture.entry.url, capture.via)
         names = _Names(capture, is_secret=is_secret)
         in_metadata = _mask_metadata(capture, names, known)
-        head, interim = (
-            _mask_head(each, names, known) for each in (exchange.head, exchange.interim)
-        )
+        head = _mask_head(exchange.head, names, known)
+        interim = _mask_head(exchange.interim, names, known)
         stored = replace(exchange, head=head, interim=interim)
         _mask_request(stored, names, known)
         if known and (is_secret or capture.url != capture.entry.url):

@@ -70,9 +70,8 @@ class WarcPipeline(Component):
         # A capture comes twice if a spider middleware raises after passing it on.
         if not (pending := self._pending.get(capture)):
             self._pending[capture] = pending = PendingCapture(capture, masked, others)
-            (self._huge if pending.exchange.payload.size > _HUGE_BYTES else self._ordinary).add(
-                pending
-            )
+            is_huge = pending.exchange.payload.size > _HUGE_BYTES
+            (self._huge if is_huge else self._ordinary).add(pending)
         try:
             await pending.done
         finally:

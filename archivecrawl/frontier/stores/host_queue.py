@@ -16,8 +16,7 @@ class HostQueue:
 
     host: HostState
     host_data: dict[str, Any]
-    #: A stack, as one prerequisite may need another. Never stored: after a crash the URL that
-    #: needed it requires it again.
+    #: A stack, as one prerequisite may need another. Not stored: a resumed URL needs it anew.
     prerequisites: list[Entry] = field(default_factory=list)
     #: The prerequisite that is to show whether the host still serves us.
     probe: Entry | None = None

@@ -16,8 +16,7 @@ from archivecrawl.items import Entry
 _USUAL_HOSTS = 1000
 _MOST_HOSTS = 20_000
 _LEASE_STEP = 500
-#: While other hosts wait to be leased, a host is given back after this many URLs, or when it is not
-#: due for this long.
+#: While other hosts wait, a host is given back after this many URLs, or if not due this soon.
 _FETCHES_PER_LEASE = 100
 _HORIZON_SECONDS = 5
 #: The part of a lease in which fetches may start. The rest is for them to reach their server.

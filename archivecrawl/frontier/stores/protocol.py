@@ -73,8 +73,7 @@ class Changes(Struct, omit_defaults=True):
     number: int = 0
     #: Key, host, and whether it redirected.
     done: list[tuple[str, str, bool]] = []
-    #: Key, host and hops of unfetched guesses, of URLs that fell out of scope, and of URLs that are
-    #: to be requeued at the back.
+    #: Key, host and hops of unfetched guesses, out-of-scope URLs, and URLs requeued at the back.
     dismissed: list[tuple[str, str, str]] = []
     requeued: list[Entry] = []
     #: The keys whose bounce counts go back to zero.

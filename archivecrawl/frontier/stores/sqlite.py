@@ -236,10 +236,9 @@ class SqliteStore:
         db.execute(_CLAIM, (self._worker, as_json(request.claims)))
         db.execute(_LEASE, (self._worker, as_json(leased)))
         spent, version = db.execute(_SPENT, (self._seeds_version,)).fetchone()
+        hosts = _value(db, _HOSTS, as_json(leased))
         grant = LeaseGrant(
-            leased=self._decode(
-                _value(db, _HOSTS, as_json(leased)), list[tuple[HostState, dict[str, Any]]]
-            ),
+            leased=self._decode(hosts, list[tuple[HostState, dict[str, Any]]]),
             fronts=self._fronts(request, leased, db),
             crowded=len(due) > request.lease * workers,
             queued=_value(db, "SELECT queued FROM totals"),
@@ -256,9 +255,8 @@ class SqliteStore:
         # Only once a second, so that most renewals of an idle crawl write nothing.
         heard = "UPDATE workers SET heard = ?1 WHERE name = ?2 AND heard NOT BETWEEN ?1 - 1 AND ?1"
         db.execute(heard, (now, self._worker))
-        return int(
-            _value(db, "SELECT count(*) FROM workers WHERE heard > ?", now - _SILENCE_SECONDS)
-        )
+        since = now - _SILENCE_SECONDS
+        return int(_value(db, "SELECT count(*) FROM workers WHERE heard > ?", since))
 
     def _fronts(
         self, request: LeaseRequest, leased: list[str], db: sqlite3.Connection
@@ -274,9 +272,8 @@ class SqliteStore:
                 groups[1 << (refill.size - 1).bit_length()].append(name)
         fronts: dict[str, list[Entry]] = {}
         for size, names in groups.items():
-            fronts |= self._decode(
-                _value(db, _FRONTS, as_json(names), size), dict[str, list[Entry]]
-            )
+            text = _value(db, _FRONTS, as_json(names), size)
+            fronts |= self._decode(text, dict[str, list[Entry]])
         return fronts
 
     def _decode(self, text: str, kind: Any) -> Any:

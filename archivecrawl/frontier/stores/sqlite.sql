@@ -13,8 +13,7 @@ CREATE TABLE IF NOT EXISTS entries (
 CREATE INDEX IF NOT EXISTS entries_ready ON entries (host, priority DESC, id) WHERE due = 0;
 CREATE INDEX IF NOT EXISTS entries_waiting ON entries (due) WHERE due > 0;
 
--- `priority` is the best entry's. `fresh` says that there are entries which the worker has not
--- seen.
+-- `priority` is the best entry's. `fresh`: the host has entries that its worker has not seen.
 CREATE TABLE IF NOT EXISTS hosts (
     name TEXT PRIMARY KEY,
     queued INTEGER NOT NULL DEFAULT 0,

@@ -73,9 +73,7 @@ class Deduplicator(Shared):
             self._other_jobs, files = find_sources(self._job.folder, config.sources)
             await self._imports.load(files, is_wanted)
         self._is_open = True
-        self._store.checkpoints.register(
-            Phase.DEDUP, before=self._begin_commit, after=self._committed
-        )
+        self._store.checkpoints.register(Phase.DEDUP, before=self._freeze, after=self._committed)
 
     def close(self) -> None:
         self._is_open = False
@@ -222,7 +220,7 @@ class Deduplicator(Shared):
         self._store.ledger.stage(ADD_ORIGINALS, (key_of(original.digest), original))
         return original
 
-    def _begin_commit(self) -> None:
+    def _freeze(self) -> None:
         for digest, originals in self._fresh.items():
             self._committing.setdefault(digest, []).extend(originals)
         self._fresh = {}

@@ -104,13 +104,12 @@ class BatchWriter:
 
     def _written(self, pending: PendingCapture, place: RecordLocation) -> None:
         """Never raises, or the batch would be written again."""
-        pending.capture.record = place
+        capture = pending.capture
+        capture.record = place
         try:
-            self._dedup.written(
-                pending.capture, pending.exchange, pending.date, place, pending.revisit
-            )
+            self._dedup.written(capture, pending.exchange, pending.date, place, pending.revisit)
         except Exception:
-            logger.exception("%s was stored, but cannot serve as an original", pending.capture.url)
+            logger.exception("%s was stored, but cannot serve as an original", capture.url)
 
     def _plan(self, pending: PendingCapture) -> None:
         capture = pending.capture
@@ -126,9 +125,7 @@ class BatchWriter:
         """Each capture's records, compressed."""
         records = [pending.records(warc) for pending in batch]
         texts = [list(map(b"".join, each)) for each in records]
-        bodies = [
-            (each[0], pending.exchange.mime) for pending, each in zip(batch, texts, strict=True)
-        ]
+        bodies = [(own[0], each.exchange.mime) for each, own in zip(batch, texts, strict=True)]
         firsts = await self._compressor.compress(bodies, level)
         return [
             [first, *[gzip_fields(text, level) for text in each[1:]]]

@@ -28,7 +28,7 @@ class WarcFileManager:
         self._finalizer = WarcFinalizer(self._job.folder, self._ledger, self._worker.name)
         self.indexes = self._finalizer.indexes
         self._full: list[WarcFile] = []
-        self._serials = count(sum(1 for _ in context.job.folder.warcs.glob("*.warc.gz*")))
+        self._serials = count(sum(1 for _ in self._job.folder.warcs.glob("*.warc.gz*")))
 
     async def open(self) -> None:
         closed = await self._finalizer.finalize_leftovers(accept_losses=self._worker.accepts_losses)
@@ -39,7 +39,7 @@ class WarcFileManager:
         self._job.folder.warcs.mkdir(exist_ok=True)
         path = self._unused_path()
         if not crawl_mode(self._crawler).uses_frontier:
-            # Nothing would fetch again what a crash leaves in it.
+            # Nothing would refetch the records that a crash leaves uncommitted.
             self._ledger.keep_uncommitted(path)
         return WarcFile(self._ledger.open_file(path), new_record_id())
 
@@ -63,13 +63,11 @@ class WarcFileManager:
 
     async def _finalize_full(self) -> None:
         for warc in [warc for warc in self._full if self._ledger.is_committed(warc.file)]:
+            path = warc.file.path
             # Finalizing may have met a full disk after the rename, and is then tried again.
-            is_renamed = warc.file.path.with_suffix("").exists()
-            if not (warc.file.path.exists() or is_renamed):
+            if not (path.exists() or path.with_suffix("").exists()):
                 await asyncio.to_thread(warc.file.restore)
-                self._context.control.alert(
-                    f"{warc.file.path} was taken away while open, and is put back."
-                )
-            await self._finalizer.finalize(warc.file.path, warc.sha256.hexdigest())
+                self._context.control.alert(f"{path} was taken away while open, and is put back.")
+            await self._finalizer.finalize(path, warc.sha256.hexdigest())
             self._ledger.close_file(warc.file)
             self._full.remove(warc)

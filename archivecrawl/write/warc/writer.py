@@ -17,8 +17,7 @@ from archivecrawl.write.warc.file_manager import WarcFileManager
 class RotatingWarcWriter:
     """Has `BatchWriter` write the waiting captures, and then passes them to `Finisher.finish`.
 
-    The last write and the finish share a step of the event loop, so the next checkpoint commits the
-    records together with their outcomes.
+    Both end in one step of the event loop, so a checkpoint commits records and outcomes together.
     """
 
     def __init__(self, crawler: Crawler, warcs: WarcFileManager) -> None:
