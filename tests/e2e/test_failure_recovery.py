@@ -196,6 +196,9 @@ def test_a_crawl_that_waits_for_room_can_be_stopped_and_resumed(runner, web, res
     urls = incompressible_site(web)
     crawl = runner.start(web.url(), "-s", "limits.min_free_space=0")
     wait_until(lambda: read_status(JobFolder(runner.job)).state == "paused")
+    # The write that failed was undone, which may have left room enough to close the crawl.
+    with pytest.raises(OSError, match="No space"):
+        (runner.job / "filler").write_bytes(bytes(5_000_000))
 
     crawl.send_signal(signal.SIGINT)
     assert "the disk is full" in runner.finish(crawl, code=1).output

@@ -89,6 +89,7 @@ def visit(driver, site):
         if entry:
             driver.finish(entry, **site(entry))
         else:
+            time.sleep(0.003 * (idle - 1))  # a host may be due in a moment
             driver.sync()
 
 

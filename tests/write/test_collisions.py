@@ -16,7 +16,7 @@ from tests.support.web import in_turn, page
 
 WEAK_SHA1 = """
 import hashlib
-from archivecrawl.items import spool
+from archivecrawl.common.http import spool
 
 class Weak:
     def __init__(self, **options):

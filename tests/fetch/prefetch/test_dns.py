@@ -39,7 +39,7 @@ def test_resolve_comes_before_the_hosts_file(tmp_path, monkeypatch):
     )
 
     def addresses(name):
-        return asyncio.run(resolver.Resolver().resolve(name, config)).addresses
+        return asyncio.run(resolver.DnsResolver().resolve(name, config)).addresses
 
     assert addresses("a.example") == ["127.0.0.5"]
     assert addresses("b.example") == ["127.0.0.2", "::1"]

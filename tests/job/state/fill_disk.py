@@ -46,9 +46,9 @@ def break_call(name, is_concerned=lambda *arguments: True):
 def break_transactions():
     """Each does its work, and then cannot commit."""
 
-    def broken(runner, where):
+    def broken(work, where):
         def attempt(db):
-            result = runner(db)
+            result = work(db)
             if fails_now(where):
                 error = sqlite3.OperationalError("database or disk is full")
                 error.sqlite_errorname = "SQLITE_FULL"
@@ -63,7 +63,7 @@ def break_transactions():
         self._thread.submit(self._transaction, broken(lambda db: None, place())).result()
         return query(self, statement, *values)
 
-    Database.transact = lambda self, runner: transact(self, broken(runner, place()))
+    Database.transact = lambda self, work: transact(self, broken(work, place()))
     Database.query = broken_query
 
 
@@ -74,7 +74,7 @@ def is_not_appended_to(descriptor):
 
 
 if __name__ == "__main__":
-    disk._COOL_OFF = disk._LONGEST_WAIT = checkpoints.INTERVAL = 0.02
+    disk._COOL_OFF_SECONDS = disk._MAX_WAIT_SECONDS = checkpoints.INTERVAL = 0.02
     for name in ("pwrite", "rename", "replace"):
         break_call(name)
     break_call("fsync", is_not_appended_to)

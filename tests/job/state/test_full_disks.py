@@ -57,7 +57,9 @@ def test_the_disk_may_fill_at_any_step_of_a_commit(runner, web):
     assert "Going on" in result.alerts()
     assert "taken away" not in result.alerts()
     failed = (runner.path / "failed.txt").read_text()
-    assert all(step in failed for step in ("rename", "add_to_manifest", "forget_file", "exchange"))
+    assert all(
+        step in failed for step in ("rename", "add_to_manifest", "forget_file", "renew_leases")
+    )
 
 
 @pytest.mark.parametrize("name", ["runs", "warcs"])
