@@ -165,6 +165,25 @@ def hop_count(hops: str) -> int:
     return int(older or 0) + len(letters)
 
 
+def is_from_seed(hops: str) -> bool:
+    """Whether the path is a seed's own, or that of its redirects."""
+    return not hops.strip("R")
+
+
+def is_embed(hops: str) -> bool:
+    """Whether a page embeds the URL. Here and below, redirects at the end do not count."""
+    return hops.rstrip("R").endswith("E")
+
+
+def is_guess(hops: str) -> bool:
+    """Whether nothing surely links to the URL: it is speculative or inferred."""
+    return hops.rstrip("R").endswith(("X", "I"))
+
+
+def is_part_of_page(hops: str) -> bool:
+    return hops.rstrip("R").endswith(("E", "X", "I"))
+
+
 def _extend(hops: str, hop: Hop) -> str:
     if len(hops) < _HOPS_SPELLED_OUT:
         return hops + hop
@@ -300,7 +319,7 @@ class Capture:
     @property
     def settles_seed(self) -> bool:
         """Whether it is the last word on a seed: its own answer, or the end of its redirects."""
-        return not self.entry.hops.strip(Hop.REDIRECT) and self.status not in REDIRECTS
+        return is_from_seed(self.entry.hops) and self.status not in REDIRECTS
 
     def outlinks(self) -> list[Entry]:
         """The accepted links, as entries for a frontier."""

@@ -21,14 +21,14 @@ import archivecrawl
 _TRIALS = 1200
 _LENGTH = 3000
 #: These modules read only what the operator, or the crawler itself, has written.
-_NOT_FROM_THE_WEB = ("job.config", "job.layers", "job.check", "reading.manifest", "reports.saved")
+_NOT_FROM_THE_WEB = ("job.config", "job.archive.manifest", "postprocess.reports.saved")
 #: Patterns that are slower than linear, and what keeps their text short or harmless.
 _BOUNDED = {
-    "extract.js._BUNDLED": "the few characters before a string",
-    "job.seed_line._END_OF_FILE_NAME": "one cell of a seed list",
-    "job.seeds._MENTIONS_URL": "40 characters of a column title",
+    "extract.script.js._BUNDLED": "the few characters before a string",
+    "job.seeds.line._END_OF_FILE_NAME": "one cell of a seed list",
+    "job.seeds.table._MENTIONS_URL": "40 characters of a column title",
     "scope.policy._EMBEDS": "a hop path",
-    "urls.patterns._TOKEN": "a pattern that compiles",
+    "common.urls.patterns._TOKEN": "a pattern that compiles",
 }
 
 

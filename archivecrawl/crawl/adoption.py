@@ -12,8 +12,8 @@ from archivecrawl.frontier.stores.leases import Leases
 from archivecrawl.frontier.stores.sqlite import SqliteStore
 from archivecrawl.job.state.layout import (
     launch_lock_file,
+    ledger_path,
     worker_directories,
-    worker_directory,
     worker_lock_file,
 )
 from archivecrawl.job.state.ledger import Ledger
@@ -32,7 +32,7 @@ async def adopt_absent_workers(context: CrawlContext) -> None:
     for name, lock in _absent(context):
         with (
             lock,
-            closing(Ledger(worker_directory(folder, name) / "ledger.db", folder.path)) as ledger,
+            closing(Ledger(ledger_path(folder, name), folder.path)) as ledger,
         ):
             closed = await recover_worker(
                 folder, ledger, accept_losses=context.worker.accepts_losses

@@ -16,7 +16,7 @@ from archivecrawl.common.recent import RecentSet
 from archivecrawl.common.status import REDIRECTS, TEMPORARY_REDIRECTS
 from archivecrawl.frontier.order import BOUNCE
 from archivecrawl.frontier.stores.protocol import MAX_BOUNCES
-from archivecrawl.items import Capture, Entry, Hop, Link
+from archivecrawl.items import Capture, Entry, Hop, Link, is_from_seed
 
 #: How many redirects are remembered. The oldest is forgotten first.
 _MAX_REDIRECTS = 20_000
@@ -150,7 +150,7 @@ class Bounces:
         if link:
             wall.waiting.pop(capture.entry.key_for(link), None)
         # A seed that redirects to its site's front page, which starts a session, is no wall.
-        is_landing = wall.sources == 1 and not capture.hops.strip(Hop.REDIRECT)
+        is_landing = wall.sources == 1 and is_from_seed(capture.hops)
         if is_new and not (wall.sets_cookie or is_landing or (leads_back and wall.sources == 1)):
             self._retry(wall, _TRIALS)
         wall.sets_cookie = wall.sets_cookie or bool(names)

@@ -6,7 +6,7 @@ from scrapy.crawler import Crawler
 
 from archivecrawl import signals
 from archivecrawl.common.status import REDIRECTS, TEMPORARY_REDIRECTS
-from archivecrawl.items import Capture, Hop
+from archivecrawl.items import Capture, Hop, is_from_seed
 from archivecrawl.job.state.logs import LOCATION, column, log_time
 from archivecrawl.runtime.component import Component
 from archivecrawl.runtime.context import CrawlContext
@@ -34,7 +34,7 @@ def log_line(capture: Capture, now: float) -> str:
         fetch = f"{log_time(capture.started, '%Y%m%d%H%M%S', '')}+{milliseconds}"
     words = [f"{entry.attempts}t"] if entry.attempts > 1 else []
     words += [_word(str(word)[:_MAX_WORD]) for word in capture.annotations]
-    if capture.status in (TEMPORARY_REDIRECTS if entry.hops.strip("R") else REDIRECTS):
+    if capture.status in (REDIRECTS if is_from_seed(entry.hops) else TEMPORARY_REDIRECTS):
         # The reports need the target, and one that was seen before gets no line of its own.
         targets = [link.url for link in capture.links if link.hop is Hop.REDIRECT]
         words += [LOCATION + _word(url) for url in targets[:1]]

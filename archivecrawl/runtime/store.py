@@ -5,6 +5,7 @@ from pathlib import Path
 
 import msgspec
 
+from archivecrawl.job.state.layout import ledger_path
 from archivecrawl.job.state.ledger import Ledger, SyncFailed, behind
 from archivecrawl.job.state.status import Tallies
 from archivecrawl.runtime.checkpoints import Checkpoints, Phase
@@ -17,7 +18,7 @@ class RunStore:
 
     def __init__(self, worker: Worker, control: RunControl) -> None:
         self._run, self._name, self._control = worker.run, worker.name, control
-        self.ledger = Ledger(worker.directory / "ledger.db", worker.run.folder.path)
+        self.ledger = Ledger(ledger_path(worker.run.folder, worker.name), worker.run.folder.path)
         self.ledger.cut_back_logs()
         self.ledger.count_commits_in(worker.run.path)
         self.checkpoints = Checkpoints(self.ledger, self.write_failed)

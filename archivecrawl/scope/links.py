@@ -14,7 +14,7 @@ from archivecrawl import signals
 from archivecrawl.common.recent import RecentSet
 from archivecrawl.common.status import DIVERTED, REDIRECTS
 from archivecrawl.common.urls import authority
-from archivecrawl.items import AttemptAborted, Capture, Hop, Link, Rejection
+from archivecrawl.items import AttemptAborted, Capture, Hop, Link, Rejection, is_from_seed
 from archivecrawl.job.seeds.line import SCHEMES
 from archivecrawl.job.state.amendments import Add, Amendment
 from archivecrawl.job.state.logs import LOCATION, column, log_time
@@ -92,7 +92,7 @@ class LinkScopeMiddleware(Component):
 
     async def judge_links(self, capture: Capture) -> None:
         """Sorts `capture.links` into `capture.accepted` and `capture.rejected`."""
-        if is_of_seed := not capture.hops.strip(Hop.REDIRECT):
+        if is_of_seed := is_from_seed(capture.hops):
             self._follow_seed(capture)
         if capture.links and (undecided := await self._judge_by_url(capture)):
             await self._judge_by_address(capture, undecided)

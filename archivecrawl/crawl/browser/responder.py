@@ -11,7 +11,7 @@ from archivecrawl.crawl.browser import archived
 from archivecrawl.crawl.browser.fetcher import Fetcher, is_concluded
 from archivecrawl.crawl.browser.requests import BrowserRequest
 from archivecrawl.frontier.politeness.gate import HostGate
-from archivecrawl.items import Capture, Entry, Exchange, Hop, Link, Status
+from archivecrawl.items import Capture, Entry, Exchange, Hop, Link, Status, is_part_of_page
 from archivecrawl.runtime.context import CrawlContext, job_of
 
 #: No longer than these, an image is a counter's pixel and a text is an acknowledgement, as `{}` is.
@@ -32,7 +32,7 @@ class BrowserSeenSets:
         self.refused = RecentSet()
         #: The URLs that the extractors have found.
         self.found = RecentSet(200_000)
-        self._revisits = config.frontier.order.lower() not in ("breadth", "priority")
+        self._revisits = config.frontier.may_revisit
         crawler.signals.connect(self._processed, signals.attempt_finished)
 
     def has_fetched(self, entry: Entry) -> bool:
@@ -41,7 +41,7 @@ class BrowserSeenSets:
         A page never counts as fetched, because a script that asks for one may be sent only a part
         of it.
         """
-        is_part = entry.hops.rstrip("R").endswith(("E", "X", "I"))
+        is_part = is_part_of_page(entry.hops)
         if not is_part or entry.request_data or self._revisits:
             return False
         return entry.key in self.fetched or entry.key in self.refused

@@ -21,7 +21,7 @@ from archivecrawl.extract.script.json import (
 )
 from archivecrawl.extract.sniff import Format
 from archivecrawl.extract.values import MAX_TITLE, language_tag, robots_directives, title_text
-from archivecrawl.items import Hop
+from archivecrawl.items import Hop, is_part_of_page
 
 #: Markup inside markup is read this deep.
 _MAX_NESTING = 4
@@ -200,6 +200,6 @@ class FaviconExtractor:
         capture = document.capture
         if document.format is not Format.HTML or not document.is_success:
             return
-        is_page = not capture.hops.rstrip("R").endswith(("E", "X", "I"))
+        is_page = not is_part_of_page(capture.hops)
         if is_page and document.url.startswith("http") and self._origins.add(origin(document.url)):
             document.add("/favicon.ico", Hop.INFERRED, "favicon", base=document.url)

@@ -13,8 +13,8 @@ from scrapy import Request
 from scrapy.http import Response
 from scrapy.http.cookies import CookieJar
 from scrapy.utils.httpobj import urlparse_cached
-from tldextract import TLDExtract
 
+from archivecrawl.common.urls.parts import suffix_list
 from archivecrawl.fetch.cookies.cookie_file import read_cookie_file
 from archivecrawl.fetch.cookies.set_cookie import as_sent, cookie_host, parse_set_cookie
 from archivecrawl.items import is_address
@@ -27,15 +27,13 @@ _WORD = re.compile("[A-Za-z]+")
 
 _Key = tuple[str, str, str]
 
-_split = TLDExtract(suffix_list_urls=(), cache_dir=None, include_psl_private_domains=True)
-
 
 @lru_cache(maxsize=4096)
 def site_of(host: str) -> str:
     """The widest domain that a host can share cookies with. It is part of a jar's stored name."""
     if is_address(host):
         return host
-    parts = _split(host)
+    parts = suffix_list()(host)
     if parts.suffix:
         return parts.top_domain_under_public_suffix or host
     return ".".join(host.removesuffix(".local").split(".")[-2:])

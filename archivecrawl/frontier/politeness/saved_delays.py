@@ -11,10 +11,10 @@ from typing import NamedTuple
 from archivecrawl.common.recent import RecentSet
 from archivecrawl.common.units import duration
 from archivecrawl.frontier.politeness import delays
-from archivecrawl.frontier.stores.sqlite import select_rows
 from archivecrawl.items import Capture
 from archivecrawl.job.config.frontier import PolitenessConfig
 from archivecrawl.job.folder import JobFolder
+from archivecrawl.job.state.database import select_rows
 from archivecrawl.job.state.ledger import ledger_paths, read_only
 from archivecrawl.runtime.context import CrawlContext
 

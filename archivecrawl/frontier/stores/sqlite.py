@@ -21,7 +21,7 @@ from archivecrawl.frontier.stores.protocol import (
     LeaseRequest,
 )
 from archivecrawl.items import Entry, Hop
-from archivecrawl.job.state.database import Database, as_json, damaged
+from archivecrawl.job.state.database import Database, as_json, damaged, select_rows
 from archivecrawl.job.state.lock import file_lock
 
 # Waking more entries than this at once would hold a checkpoint up.
@@ -30,14 +30,6 @@ _ROWS_AT_ONCE = 2000
 _HELD_SHOWN = 1000
 #: A worker that has not been heard from for this long is left out when hosts are shared.
 _SILENCE_SECONDS = 5
-
-
-def select_rows(width: int, *more: str) -> str:
-    """SQL that selects from a parameter holding a JSON array of rows, with `more` columns added."""
-    columns = [*(f"json_extract(value, '$[{n}]')" for n in range(width)), *more]
-    # Without a WHERE, SQLite would read the ON of a following ON CONFLICT as a join's.
-    return f"SELECT {', '.join(columns)} FROM json_each(?) WHERE true"
-
 
 _DONE = f"""
 INSERT INTO entries (key, host, redirected) {select_rows(3)}

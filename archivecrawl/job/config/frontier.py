@@ -120,5 +120,10 @@ class FrontierConfig(Section):
     connections: Annotated[PositiveCount, "Fetches at once, over all hosts."] = 100
 
     @property
+    def may_revisit(self) -> bool:
+        """Whether a URL may be fetched twice in a run, as under any order of a user's."""
+        return self.order.lower() not in ("breadth", "priority")
+
+    @property
     def uses_redis(self) -> bool:
         return bool(self.redis or self.shared)

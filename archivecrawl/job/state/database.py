@@ -135,3 +135,10 @@ class Database:
             # As on an OSError, so that the full disk can be told from the job's other disks.
             error.filename = self.path  # type: ignore[attr-defined]
             raise
+
+
+def select_rows(width: int, *more: str) -> str:
+    """SQL that selects from a parameter holding a JSON array of rows, with `more` columns added."""
+    columns = [*(f"json_extract(value, '$[{n}]')" for n in range(width)), *more]
+    # Without a WHERE, SQLite would read the ON of a following ON CONFLICT as a join's.
+    return f"SELECT {', '.join(columns)} FROM json_each(?) WHERE true"

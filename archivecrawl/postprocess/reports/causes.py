@@ -9,6 +9,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from archivecrawl.common.status import DISREGARDED, TEMPORARY_REDIRECTS, TO_LOGIN, Status
+from archivecrawl.items import is_guess
 from archivecrawl.job.state.logs import CrawlLine
 
 #: The annotation of a 304 that confirms an earlier capture.
@@ -84,15 +85,6 @@ def certificate_fault(line: CrawlLine) -> str:
 def cause_of_rejection(rule: str) -> Cause:
     reason = f"{Status.OUT_OF_SCOPE.meaning} ({rule[:_MAX_REASON_LENGTH]})"
     return Cause("trap" if rule.startswith("trap:") else "scope", reason)
-
-
-def is_embed(hops: str) -> bool:
-    return hops.rstrip("R").endswith("E")
-
-
-def is_guess(hops: str) -> bool:
-    """Whether the crawler made the URL up, so that nothing is lost if it does not exist."""
-    return hops.rstrip("R").endswith(("X", "I"))
 
 
 def _kind(status: int, detail: str) -> str:

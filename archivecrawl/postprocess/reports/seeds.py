@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from archivecrawl.common.status import DIVERTED, REDIRECTS, Status
 from archivecrawl.common.urls.keys import without_session
+from archivecrawl.items import is_from_seed
 from archivecrawl.job.state.logs import CrawlLine, ScopeLine, column
 from archivecrawl.postprocess.reports.causes import Cause
 from archivecrawl.postprocess.reports.model import SeedRow, SourceRow
@@ -43,7 +44,7 @@ class Seeds:
     def finished(self, line: CrawlLine, cause: Cause | None) -> None:
         """Takes the line of a seed, or of a URL reached from one by redirects alone."""
         is_revisit = _REVISIT.search(line.annotations)
-        if line.hops and not (line.hops.strip("R") or is_revisit):
+        if line.hops and is_from_seed(line.hops) and not is_revisit:
             self._step(line.via).redirect = line.url
         step = self._step(line.url)
         if not line.hops and step.status is None:

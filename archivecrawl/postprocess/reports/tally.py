@@ -11,7 +11,7 @@ from archivecrawl.common.status import DISREGARDED
 from archivecrawl.common.urls.parts import authority
 from archivecrawl.frontier.queue_view import QueueView
 from archivecrawl.frontier.stores.protocol import NEVER
-from archivecrawl.items import RENDER, Entry
+from archivecrawl.items import RENDER, Entry, is_embed, is_from_seed, is_guess
 from archivecrawl.job.state.logs import CrawlLine, ScopeLine, column
 from archivecrawl.postprocess.reports.causes import (
     NOT_MODIFIED,
@@ -20,8 +20,6 @@ from archivecrawl.postprocess.reports.causes import (
     cause_of,
     cause_of_rejection,
     certificate_fault,
-    is_embed,
-    is_guess,
 )
 from archivecrawl.postprocess.reports.model import (
     Counts,
@@ -117,7 +115,7 @@ class Tally:
         self._count(self._row(_host(line.url)), cause, example)
         if is_embed(line.hops):
             self._latest.put(line.url, _Problem(example, cause, is_embed=True))
-        if line.hops and not line.hops.strip("R"):
+        if line.hops and is_from_seed(line.hops):
             self.seeds.rejected(line, cause)
 
     def finished(self, line: CrawlLine) -> None:
@@ -151,7 +149,7 @@ class Tally:
             self.timeline.add(line, is_error=False)
             return
         self._diversions.add(line)
-        if line.seed and (not line.hops.strip("R") or url in self.seeds):
+        if line.seed and (is_from_seed(line.hops) or url in self.seeds):
             self.seeds.finished(line, cause)
         is_error = cause is not None and cause.kind in _ERRORS
         self.timeline.add(line, is_error=is_error and not is_guess(line.hops))

@@ -9,6 +9,8 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 from scrapy.crawler import Crawler
 
+from archivecrawl.frontier.factory import order_class
+from archivecrawl.frontier.revisit import RevisitOrder
 from archivecrawl.frontier.scheduler import frontier_of
 from archivecrawl.items import Entry, Exchange
 from archivecrawl.runtime.context import CrawlContext
@@ -53,7 +55,7 @@ class Audit:
         #: This worker's own verdicts, which the ledger has only after the next commit.
         self._distrusted: set[tuple[str, str]] = set()
         # The revisit order refetches each URL anyway, and would do so twice for a second entry.
-        self._revisits = context.job.config.frontier.order.lower() == "revisit"
+        self._revisits = issubclass(order_class(context.job), RevisitOrder)
 
     def distrusts(self, host: str, kind: str) -> bool:
         return (host, kind) in self._distrusted or self._index.distrusts(host, kind)

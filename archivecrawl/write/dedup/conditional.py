@@ -14,7 +14,7 @@ from archivecrawl.common.errors import JobError
 from archivecrawl.common.http.spool import IN_MEMORY
 from archivecrawl.common.recent import RecentSet
 from archivecrawl.common.warc.digests import algorithm_of, digest_of, normalized
-from archivecrawl.items import Capture, Exchange, Hop, capture_of
+from archivecrawl.items import Capture, Exchange, capture_of, is_from_seed
 from archivecrawl.job.archive.captures import read_record, resolved
 from archivecrawl.job.secrets import hide_passwords
 from archivecrawl.job.state.runs import all_runs
@@ -57,7 +57,7 @@ class ConditionalMiddleware(Component):
         self._doubted = RecentSet()
         # A job's first run would look up every URL, and find none, unless it fetches them again.
         config = context.job.config
-        visits_once = config.frontier.order.lower() in ("breadth", "priority")
+        visits_once = not config.frontier.may_revisit
         is_first = len(all_runs(context.job.folder)) == 1 and not config.dedup.sources
         self._may_know_urls = not (is_first and visits_once and not config.frontier.use)
 
@@ -70,7 +70,7 @@ class ConditionalMiddleware(Component):
             return
         headers, host, kind = conditions(earlier.head), capture.entry.host, kind_of(earlier.head)
         # A date alone misses an older page that is put back, and a crawl needs a seed's links.
-        is_enough = b"If-None-Match" in headers or (headers and capture.hops.strip(Hop.REDIRECT))
+        is_enough = b"If-None-Match" in headers or (headers and not is_from_seed(capture.hops))
         if not is_enough or self._audit.distrusts(host, kind):
             return
         if not self._audit.is_due(host, kind, earlier.size):

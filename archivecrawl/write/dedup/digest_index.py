@@ -11,9 +11,9 @@ from pathlib import Path
 import msgspec
 
 from archivecrawl.common.warc.records import is_present
-from archivecrawl.frontier.stores.sqlite import select_rows
 from archivecrawl.items import Entry
 from archivecrawl.job.folder import JobFolder
+from archivecrawl.job.state.database import select_rows
 from archivecrawl.job.state.ledger import ledger_paths, read_only
 from archivecrawl.write.dedup.original import Original
 

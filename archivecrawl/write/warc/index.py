@@ -18,10 +18,10 @@ from archivecrawl.common.warc.cdxj import (
     sorted_lines,
     timestamp_of,
 )
-from archivecrawl.frontier.stores.sqlite import select_rows
 from archivecrawl.items import Exchange
 from archivecrawl.job.archive.superseded import superseded
 from archivecrawl.job.folder import JobFolder
+from archivecrawl.job.state.database import select_rows
 from archivecrawl.job.state.files import atomic_write
 from archivecrawl.job.state.ledger import Ledger
 from archivecrawl.job.state.lock import file_lock
