@@ -3,10 +3,12 @@
 import asyncio
 import gc
 import resource
+import sys
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
+from scrapy import signals
 from scrapy.crawler import Crawler
 
 from archivecrawl.common.errors import JobError
@@ -27,6 +29,7 @@ def run_to_end(process: CrawlerProcessBase, crawler: Crawler, arguments: Mapping
     gc.freeze()
     gc.set_threshold(_GC_THRESHOLD)
     gc.enable()
+    crawler.signals.connect(_stop_listing_generators, signals.engine_started)
     crawl = process.crawl(crawler, **arguments)
     process.start()
     if not isinstance(crawl, asyncio.Task) or not crawl.done() or crawl.cancelled():
@@ -39,3 +42,8 @@ def run_to_end(process: CrawlerProcessBase, crawler: Crawler, arguments: Mapping
             if is_disk_full(cause):
                 raise JobError(f"Cannot use {job_of(crawler).folder.path}: the disk is full.")
         raise error
+
+
+def _stop_listing_generators() -> None:
+    """Keeps the event loop from tracking Scrapy's async generators: 14 a URL, all exhausted."""
+    sys.set_asyncgen_hooks(firstiter=None)

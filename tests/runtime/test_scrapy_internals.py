@@ -207,6 +207,13 @@ def test_a_capture_signal_reaches_the_receivers_that_scrapy_would_call():
     assert calls == [1, (1, crawler)] * 2
 
 
+def test_filled_headers_are_those_that_scrapy_would_store():
+    headers = {b"set-cookie": [b"a=1", b"b=2"], b"x-y_z": [b"\xff"]}
+    filled = internals.fill_headers(Response("data:,"), headers)
+    assert dict(filled.headers.items()) == dict(Response("data:,", headers=headers).headers.items())
+    assert filled.headers.getlist("SET-COOKIE") == [b"a=1", b"b=2"]
+
+
 def report_command(crawler):
     from archivecrawl.runtime.scrapy_internals import is_one_page_command, is_shell
 

@@ -22,7 +22,7 @@ from archivecrawl.fetch.http.signal_listener import signal_listener
 from archivecrawl.items import AttemptAborted, Capture, Entry, Exchange, Status, capture_of
 from archivecrawl.runtime.context import CrawlContext
 from archivecrawl.runtime.interruption import Interruption
-from archivecrawl.runtime.scrapy_internals import responsetypes
+from archivecrawl.runtime.scrapy_internals import fill_headers, responsetypes
 
 _response_class = lru_cache(maxsize=256)(responsetypes.from_mimetype)
 parse_address = lru_cache(maxsize=1024)(ip_address)
@@ -58,14 +58,14 @@ class HttpHandler(BaseDownloadHandler):
         finally:
             capture.ended = capture.ended or time.time()
         receive(capture, exchange)
-        return _response_class(exchange.mime)(
+        response = _response_class(exchange.mime)(
             request.url,
             status=exchange.status,
-            headers=exchange.headers,
             # A larger body stays on disk, where the capture's exchange has it.
             body=exchange.payload.read() if exchange.payload.size <= IN_MEMORY else b"",
             ip_address=parse_address(exchange.address) if exchange.address else None,
         )
+        return fill_headers(response, exchange.headers)
 
     async def close(self) -> None:
         self._client.close()
