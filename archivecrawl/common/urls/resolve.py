@@ -21,6 +21,7 @@ _PLAIN = re.compile(
     r"(/(?!/)|(?:https?:)?//[A-Za-z0-9_.:-]{1,255}+/|(?:\.\.?/){0,20}+)"
     r"((?:[A-Za-z0-9_][A-Za-z0-9_./~,;=&+@-]*+|(?<=/))(?:\?[A-Za-z0-9_./~,;=&+@%:-]*+|))"
 )
+_STARTS_KEPT = 100
 
 
 def resolve(reference: str, base: str = "about:blank", encoding: str = "utf-8") -> str | None:
@@ -45,10 +46,6 @@ def escape_header(value: bytes) -> str:
     return _NOT_ASCII.sub(lambda byte: b"%%%02X" % byte[0][0], value).decode()
 
 
-#: Resolves a plain start, such as `../` or `//host/`, against a directory.
-_resolve_start = lru_cache(maxsize=16_384)(resolve)
-
-
 class UrlJoiner:
     """Gives what `resolve` gives, several times faster, for many references with one base."""
 
@@ -56,13 +53,14 @@ class UrlJoiner:
         self.base = base
         self._encoding = encoding
         is_http = base.startswith(("http://", "https://"))
-        self._directory = base.partition("?")[0].rpartition("/")[0] + "/" if is_http else None
+        self._starts = _starts_in(base.partition("?")[0].rpartition("/")[0]) if is_http else None
 
     def resolve_all(self, references: Sequence[str]) -> list[str | None]:
         """The URLs; None for a reference that names no other document, or is too long."""
+        starts = self._starts
         return [
-            (start := _resolve_start(plain[1], self._directory)) and start + rest
-            if plain and self._directory and "/." not in (rest := plain[2])
+            (start := starts[plain[1]]) and start + rest
+            if plain and starts is not None and "/." not in (rest := plain[2])
             else self._resolve(reference)
             for reference, plain in zip(references, map(_PLAIN.fullmatch, references), strict=True)
         ]
@@ -71,6 +69,22 @@ class UrlJoiner:
         if reference[:1] in "#" or len(reference) > MAX_URL_LENGTH:
             return None
         return resolve(reference, self.base, self._encoding)
+
+
+class _Starts(dict[str, str | None]):
+    """What each plain start, such as `../` or `//host/`, comes to in one directory."""
+
+    def __init__(self, directory: str) -> None:
+        self._directory = directory + "/"
+
+    def __missing__(self, start: str) -> str | None:
+        if len(self) >= _STARTS_KEPT:
+            self.clear()
+        url = self[start] = resolve(start, self._directory)
+        return url
+
+
+_starts_in = lru_cache(maxsize=1024)(_Starts)
 
 
 def _encode_query(reference: str, encoding: str) -> str:

@@ -3,6 +3,7 @@
 import re
 import time
 from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import Path
 from urllib.parse import quote
 
@@ -64,7 +65,12 @@ def _escape(match: re.Match[str]) -> str:
 
 def log_time(when: float, layout: str = "%Y-%m-%dT%H:%M:%S.", zone: str = "Z") -> str:
     """A time in UTC, to the millisecond."""
-    return f"{time.strftime(layout, time.gmtime(int(when)))}{int(when % 1 * 1000):03}{zone}"
+    return f"{_second(int(when), layout)}{int(when % 1 * 1000):03}{zone}"
+
+
+@lru_cache(maxsize=16)
+def _second(when: int, layout: str) -> str:
+    return time.strftime(layout, time.gmtime(when))
 
 
 def parse_crawl_line(text: str) -> CrawlLine | None:
