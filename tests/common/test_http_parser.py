@@ -50,12 +50,14 @@ SMALL = [odd.interim + odd.sent for odd in ODDITIES.values() if len(odd.sent) < 
 wires = st.lists(st.sampled_from(FRAGMENTS + SMALL) | st.binary(max_size=4), max_size=12)
 
 
+@pytest.mark.slow
 @settings(max_examples=1500)
 @given(wires.map(b"".join), st.lists(st.integers(0, 2000)), st.sampled_from([0, 0, 5, 30]))
 def test_how_the_input_is_split_makes_no_difference(wire, cuts, max_size):
     assert answer(split(wire, cuts), max_size=max_size) == answer([wire], max_size=max_size)
 
 
+@pytest.mark.slow
 @settings(max_examples=500)
 @given(wires.map(b"".join), st.lists(st.integers(0, 2000)))
 def test_every_byte_is_kept(wire, cuts):

@@ -48,6 +48,7 @@ def test_a_long_base_or_an_endless_stream_is_cut_short():
     assert read(stream, settings={"max_links": 1000}).annotations == ["extractTrunc:links"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("mime", "fillers"),
     [

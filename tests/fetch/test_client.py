@@ -27,6 +27,7 @@ def test_only_a_harmless_request_goes_again_after_a_hang_up(web, tmp_path, metho
     assert len(web.hits) == 2 + is_repeated
 
 
+@pytest.mark.slow
 def test_a_connection_that_stays_idle_is_closed(web, tmp_path, monkeypatch):
     monkeypatch.setattr("archivecrawl.fetch.http.client._IDLE_SECONDS", 0.01)
     web["/"] = page()

@@ -54,6 +54,7 @@ def test_a_full_jar_drops_the_least_recently_used_even_after_a_restart(visitor):
     assert sent == ["c0=1; needed=1", "needed=1", "c2=1; needed=1"]
 
 
+@pytest.mark.slow
 def test_a_cookie_for_each_page_pushes_out_neither_an_old_session_nor_a_new_one(visitor):
     visitor.receive("session=1")
     for n in range(400):

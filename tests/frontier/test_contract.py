@@ -110,6 +110,7 @@ def test_the_crawl_is_not_over_while_a_url_is_out(drive):
     assert driver.frontier.status()[:2] == (1, True)
 
 
+@pytest.mark.slow
 @ours
 @pytest.mark.parametrize("seed", range(2))
 def test_through_failures_and_crashes_every_url_is_committed_exactly_once(drive, seed):
@@ -213,6 +214,7 @@ def test_a_redirect_back_to_a_url_that_redirected_is_followed_three_times(drive)
     assert driver.drain(loop) == ["http://a.test/a", "http://a.test/b"] * 4
 
 
+@pytest.mark.slow
 @revisiting
 def test_a_url_that_has_redirected_and_now_fails_waits_for_its_next_visit(drive):
     def answer(entry):

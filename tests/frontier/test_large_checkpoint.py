@@ -10,6 +10,7 @@ from archivecrawl.items import Entry
 from tests.support.frontier_driver import Driver, host_frontier, make_job
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("crashes", [False, True])
 def test_many_links_reach_the_store(tmp_path, crashes):
     urls = [f"http://heron.test/{'nest/' * 20}{n}" for n in range(20_501)]
@@ -30,6 +31,7 @@ def test_many_links_reach_the_store(tmp_path, crashes):
     assert asyncio.run(queued()) == len(urls)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("catches_up", [False, True])
 def test_a_page_of_many_links_is_queued_in_steps_and_whole_by_the_checkpoint(tmp_path, catches_up):
     job = make_job(tmp_path)

@@ -1,8 +1,14 @@
 """Imports run one way: down this list of layers, and never between the members of one."""
 
 import ast
+import re
+import sys
+import tomllib
 from graphlib import TopologicalSorter
+from importlib.metadata import packages_distributions
 
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 from scrapy.utils.misc import load_object
 
 from archivecrawl import components
@@ -75,3 +81,25 @@ def test_the_table_of_components_names_classes_that_exist_in_the_order_of_a_urls
                 assert all(isinstance(load_object(each.path), type) for each in builtins)
                 orders = [each.order for each in builtins]
                 assert orders == sorted(orders, reverse=setting == "SPIDER_MIDDLEWARES")
+
+
+def test_every_package_that_is_imported_is_declared():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    declared = [*project["dependencies"], *project["optional-dependencies"]["browser"]]
+    names = {canonicalize_name(Requirement(each).name) for each in declared}
+    nodes = [node for path in MODULES.values() for node in ast.walk(ast.parse(path.read_text()))]
+    modules = [node.module for node in nodes if isinstance(node, ast.ImportFrom)]
+    modules += [
+        alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names
+    ]
+    # `compression` is in the standard library from Python 3.14 on, and `backports` is used before.
+    known = {*sys.stdlib_module_names, "archivecrawl", "backports", "compression"}
+    outside = {module.partition(".")[0] for module in modules} - known
+    providers = packages_distributions()
+    assert [top for top in outside if not names & {*map(canonicalize_name, providers[top])}] == []
+
+
+def test_only_one_module_reaches_into_scrapys_engine():
+    pattern = re.compile(r"\.engine\.(?!download_async)|\.crawling\b(?! import)|pydispatch")
+    users = [name for name, path in MODULES.items() if pattern.search(path.read_text())]
+    assert users == ["archivecrawl.runtime.scrapy_internals"]

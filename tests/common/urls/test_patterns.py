@@ -37,6 +37,7 @@ _PIECES = r"""
 """.split()  # noqa: SIM905
 
 
+@pytest.mark.slow
 @settings(max_examples=600)
 @given(
     st.sampled_from(["", "(?i)", "(?x) "]),
@@ -55,6 +56,7 @@ def test_every_engine_gives_the_answer_of_pythons(flags, pieces, texts):
                 assert bool(ours.search(text)) == bool(theirs.search(text)), (pattern, text)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("invert", [False, True])
 def test_a_rule_that_is_given_up_lets_nothing_in(invert, tmp_path):
     def decision(**kind):

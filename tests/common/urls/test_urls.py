@@ -70,6 +70,7 @@ pieces = st.sampled_from(
 hosts = st.sampled_from(["a.is", "www.a.is", "www2.a.is", "www.is", "www", "a.is.", "127.0.0.1"])
 
 
+@pytest.mark.slow
 @settings(max_examples=1000)
 @given(
     st.sampled_from(["http", "https"]),

@@ -2,6 +2,7 @@
 
 import tracemalloc
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from protego import Protego
@@ -31,6 +32,7 @@ def test_thousands_of_wildcard_rules_are_obeyed_and_named(runner, web):
     assert web.paths().count("/robots.txt") == web.paths().count("/open") == 1
 
 
+@pytest.mark.slow
 def test_the_cache_of_rules_is_bounded_in_bytes():
     cache = robots_rules.RulesCache(200_000)
     texts = [wildcards(1000, f"host{number}-") for number in range(25)]

@@ -206,6 +206,7 @@ def test_progress_adds_workers_up_and_skips_the_time_between_crawls(tmp_path):
     assert sum(interval.urls for interval in report.timeline) == 61
 
 
+@pytest.mark.slow
 def test_memory_does_not_grow_with_urls(tmp_path, monkeypatch):
     monkeypatch.setattr("archivecrawl.postprocess.reports.overflow._IN_MEMORY", 100)
 
@@ -253,6 +254,7 @@ def test_reports_are_the_same_when_their_rows_do_not_fit_in_memory(tmp_path, mon
     assert written(tmp_path / "b/job") == in_memory
 
 
+@pytest.mark.slow
 def test_memory_does_not_grow_with_seeds_and_hosts(tmp_path, monkeypatch):
     monkeypatch.setattr("archivecrawl.postprocess.reports.overflow._IN_MEMORY", 50)
     monkeypatch.setattr("archivecrawl.postprocess.reports.files._ROWS_AT_ONCE", 50)
