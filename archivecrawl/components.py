@@ -104,6 +104,7 @@ _HOST_GATE = Builtin(1_000_000, "host-gate", "frontier.politeness.gate.HostGateM
 
 #: Added for a subclass of the spider, whose callbacks and item pipelines may download too.
 SUBCLASS_DOWNLOADER = "archivecrawl.spiders.downloads.ArchivingDownloader"
+SOURCE_PIPELINE = Builtin(-1_000_000, "source", "spiders.callbacks.SourcePipeline")
 SUBCLASS = {"DOWNLOADER_MIDDLEWARES": (_HOST_GATE,)}
 
 #: Added when pages are opened in a browser. The renderer is a pipeline, so that a page that waits
@@ -115,6 +116,10 @@ BROWSER = {
     ),
     "ITEM_PIPELINES": (Builtin(0, "browser", "crawl.browser.renderer.Renderer"),),
 }
+
+#: Added for `filters.fetch`: ahead of DNS and robots.txt, or after them if a rule needs an address.
+FETCH_FILTER = Builtin(105, "fetch-filter", "crawl.processors.fetch_filter.FetchFilter")
+FETCH_FILTER_BY_ADDRESS = FETCH_FILTER._replace(order=200)
 
 #: Added for a run of `archivecrawl patch`.
 PATCH = {"DOWNLOADER_MIDDLEWARES": (Builtin(1, "patch", "crawl.patch.patcher.Patcher"),)}

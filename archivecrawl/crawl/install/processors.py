@@ -38,8 +38,15 @@ _Filters = dict[str, list[Sequence[RuleTable]]]
 
 def install_processors(settings: Settings, job: Job) -> None:
     filters = _filters(job)
-    listed = dict(_listed(settings))
     declared = _declared(job)
+    names = {processor.name.lower() for processor in declared}
+    # A user's name wins over a built-in's, so that a new built-in breaks no job.
+    listed = {
+        place: each._replace(name=f"built-in-{each.name}")
+        if each.builtin and each.name in names
+        else each
+        for place, each in _listed(settings)
+    }
     _check_filters(filters, [*listed.values(), *declared], job)
     for (setting, key), processor in listed.items():
         if _needs_adapter(processor, filters):
@@ -48,11 +55,10 @@ def install_processors(settings: Settings, job: Job) -> None:
     for processor in declared:
         _put(settings, processor.setting, Adapter(processor), _safe_order(processor))
     if "fetch" in filters:
-        # Ahead of DNS and robots.txt, unless a rule may need the host's address.
         tables = [table for tables in filters["fetch"] for table in tables]
         by_address = any(table.use or "ip" in (table.accept, table.reject) for table in tables)
-        path = "archivecrawl.crawl.processors.fetch_filter.FetchFilter"
-        _put(settings, "DOWNLOADER_MIDDLEWARES", path, 200 if by_address else 105)
+        entry = components.FETCH_FILTER_BY_ADDRESS if by_address else components.FETCH_FILTER
+        _put(settings, "DOWNLOADER_MIDDLEWARES", entry.path, entry.order)
 
 
 def writers(job: Job) -> dict[Any, float]:
@@ -109,7 +115,7 @@ def _stage_at(setting: str, order: float) -> str:
 
 
 def _declared(job: Job) -> list[Processor]:
-    taken = {*_STAGES, *(builtin.name for builtin in _BUILTINS)}
+    taken = {*_STAGES, components.WARC_WRITER.name}
     processors = []
     for number, table in enumerate(job.config.processors, start=1):
         key = f"processors[{number}]"

@@ -155,3 +155,37 @@ class Numbered:
     assert not result.captures(web.url("/draft"))
     assert "Not stored  1," in result.output
     assert result.line(web.url()).annotations == "7"
+
+
+NAMESAKES = """
+[[processors]]
+stage = "extract"
+use = "mine.Css"
+
+[[processors]]
+stage = "extract"
+use = "mine.Css"
+name = "watchdog"
+
+[filters]
+css = [{ reject = "url", pattern = "style" }]
+built-in-css = [{ reject = "url", pattern = "other" }]
+"""
+
+
+def test_a_processor_may_have_the_name_of_a_built_in(runner, web):
+    runner.write(
+        "mine.py",
+        "class Css:\n def extract(self, document): document.capture.annotations.append('mine')",
+    )
+    web["/"] = page("/style.css", "/other.css")
+    for name in ("style", "other"):
+        web[f"/{name}.css"] = response(
+            f"a {{ background: url({name}.png) }}", content_type="text/css"
+        )
+
+    result = runner.crawl(web.url(), toml=NAMESAKES)
+
+    assert [path for path in web.paths() if path.endswith(".png")] == ["/style.png"]
+    assert result.line(web.url("/style.css")).annotations.count("mine") == 1
+    assert result.line(web.url("/other.css")).annotations.count("mine") == 2
