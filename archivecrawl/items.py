@@ -175,7 +175,7 @@ def is_embed(hops: str) -> bool:
     return hops.rstrip("R").endswith("E")
 
 
-def is_guess(hops: str) -> bool:
+def is_unconfirmed(hops: str) -> bool:
     """Whether nothing surely links to the URL: it is speculative or inferred."""
     return hops.rstrip("R").endswith(("X", "I"))
 

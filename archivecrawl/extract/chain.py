@@ -87,7 +87,10 @@ class ExtractorChain:
         return cls(extractors, Interruption(crawler))
 
     async def extract(self, capture: Capture, *, is_last: bool = True) -> None:
-        """`is_last` says that no other response is on its way, to make a batch with."""
+        """Has `_run` read the capture: with a batch of small ones, or in a thread of `Readers`.
+
+        `is_last` says that no other response is on its way, to make a batch with.
+        """
         if not (document := _document(capture)):
             return
         size = document.size_up_to(LARGE) + len(document.exchange.head)
@@ -108,7 +111,7 @@ class ExtractorChain:
             self._run([document])
 
     def _run(self, documents: list[Document]) -> None:
-        for extractor in (*self._extractors, _Finisher()):
+        for extractor in (*self._extractors, _SortLinks()):
             for document in documents:
                 try:
                     extractor.extract(document)
@@ -117,7 +120,7 @@ class ExtractorChain:
                     document.capture.annotations.append(f"err={type(error).__name__}")
 
 
-class _Finisher:
+class _SortLinks:
     def extract(self, document: Document) -> None:
         document.finish()
 

@@ -51,7 +51,7 @@ class Scheduler(BaseScheduler):
         self._crawler = crawler
         context = CrawlContext.of(crawler)
         self._job, self._worker = context.job, context.worker
-        self._store, self._control = context.store, context.control
+        self._run_store, self._control = context.store, context.control
         self.frontier = build_frontier(crawler)
         self._limits = RunLimits(context)
         #: The captures of another project's spider stay here, and reach no writer.
@@ -139,7 +139,7 @@ class Scheduler(BaseScheduler):
             logger.exception("The frontier failed on %s", capture.url)
             self._control.fail(f"The frontier failed on {capture.url}: {error!r}")
             # A half-made change must not be committed: the URL could be done, and its links lost.
-            self._store.checkpoints.abandon()
+            self._run_store.checkpoints.abandon()
 
     def lost_captures(self) -> list[Capture]:
         """The captures that Scrapy is done with unfinished, because a plug-in swallowed them."""
@@ -148,9 +148,9 @@ class Scheduler(BaseScheduler):
     async def _open(self) -> None:
         await self.frontier.open()
         if isinstance(self.frontier, HostQueueFrontier):
-            self.frontier.bounces.load(self._store.get_state("bounces"))
-        await self.frontier.acknowledge(self._store.get_state("frontier") or b"")
-        self._store.checkpoints.register(
+            self.frontier.bounces.load(self._run_store.get_state("bounces"))
+        await self.frontier.acknowledge(self._run_store.get_state("frontier") or b"")
+        self._run_store.checkpoints.register(
             Phase.FRONTIER,
             prepare=self.frontier.catch_up,
             before=self._checkpoint,
@@ -160,12 +160,12 @@ class Scheduler(BaseScheduler):
 
     def _check_order(self) -> None:
         order = self._job.config.frontier.order.lower()
-        if (earlier := (self._store.get_state("order") or b"").decode()) not in ("", order):
+        if (earlier := (self._run_store.get_state("order") or b"").decode()) not in ("", order):
             self._control.alert(
                 f"frontier.order was {earlier} for this run. URLs that are done stay done, and "
                 "those that are queued keep their place and time. For a clean change, use --new."
             )
-        self._store.put_state("order", order.encode())
+        self._run_store.put_state("order", order.encode())
 
     async def _close(self, reason: str) -> None:
         self._cancel_alarm()
@@ -174,12 +174,12 @@ class Scheduler(BaseScheduler):
             await self._seeding
             await self._crawler.signals.send_catch_log_async(signals.closing)
             if isinstance(self.frontier, HostQueueFrontier) and len(self):
-                self._store.put_state("bounces", self.frontier.bounces.dump())
-            if not await self._store.checkpoints.commit():
+                self._run_store.put_state("bounces", self.frontier.bounces.dump())
+            if not await self._run_store.checkpoints.commit():
                 # Its steps would be tried again, on a frontier that is closed.
-                self._store.checkpoints.abandon()
-            self._store.checkpoints.unregister(Phase.FRONTIER)
-        await self._store.checkpoints.stop()
+                self._run_store.checkpoints.abandon()
+            self._run_store.checkpoints.unregister(Phase.FRONTIER)
+        await self._run_store.checkpoints.stop()
         is_over = reason == "finished" or reason.startswith("limits.")
         if self._is_other_spider and is_over and not self._control.failure:
             await self._worker.finish_run(left_queue=bool(len(self)))
@@ -191,12 +191,12 @@ class Scheduler(BaseScheduler):
         urls = seed_urls(() if run.is_patch else run.seeds())
         while not self._control.stopping and (batch := list(islice(urls, _SEEDS_AT_ONCE))):
             self.frontier.add(map(Entry.for_seed, batch))
-            await self._store.checkpoints.commit()
+            await self._run_store.checkpoints.commit()
 
     def _checkpoint(self) -> None:
         self._changes = self.frontier.checkpoint()
         if self._changes:
-            self._store.put_state("frontier", self._changes)
+            self._run_store.put_state("frontier", self._changes)
 
     async def _acknowledge(self) -> None:
         await self.frontier.acknowledge(self._changes)
@@ -240,8 +240,9 @@ class Scheduler(BaseScheduler):
 
     def _alert_given_up(self, capture: Capture) -> None:
         """Once for each host. Nothing is lost with a URL that was only guessed."""
-        is_guess = capture.hops.endswith((Hop.SPECULATIVE, Hop.INFERRED))
-        if not is_guess and self._given_up.add(capture.entry.host):
+        if not capture.hops.endswith((Hop.SPECULATIVE, Hop.INFERRED)) and self._given_up.add(
+            capture.entry.host
+        ):
             self._control.alert(health.given_up(capture))
 
     def _amended(self, amendment: Amendment) -> None:
@@ -259,7 +260,7 @@ class Scheduler(BaseScheduler):
 
     def _prepare_for_next(self) -> None:
         if self.frontier.is_starved():
-            self._store.checkpoints.request_commit()
+            self._run_store.checkpoints.request_commit()
         due = self.frontier.next_due()
         if due is not None and (self._alarm is None or due < self._alarm_time):
             self._cancel_alarm()

@@ -18,7 +18,10 @@ Step = Callable[[], Awaitable[None]]
 
 
 class Phase(IntEnum):
-    """The order in which components are called, both before a commit and after it."""
+    """The order in which components are called, both before a commit and after it.
+
+    Search for a member, such as `Phase.FRONTIER`, to find what is registered for it.
+    """
 
     #: Writing a log can fail on a full disk, and later phases empty their buffers when called.
     #: Failing first lets the checkpoint be tried again with nothing lost.
@@ -45,7 +48,7 @@ class Checkpoints:
     """Commits the crawl as it stands at one step of the event loop.
 
     A URL's records, log line and outcome are produced in a single step, so a checkpoint has all of
-    them or none. The commit fsyncs the open files, then stores their lengths in the ledger.
+    them or none. `Ledger.prepare` gives the step that syncs the files and commits their lengths.
     """
 
     def __init__(self, ledger: Ledger, on_error: Callable[[Exception], None]) -> None:

@@ -26,6 +26,7 @@ from scrapy.settings import SETTINGS_PRIORITIES
 from scrapy.utils.conf import build_component_list as build_component_list
 from scrapy.utils.datatypes import LocalCache as LocalCache
 from scrapy.utils.misc import arg_to_iter as arg_to_iter
+from scrapy.utils.python import global_object_name as global_object_name
 from scrapy.utils.reactor import is_reactor_installed as is_reactor_installed
 
 logger = logging.getLogger(__name__)
@@ -111,6 +112,13 @@ async def spider_closed(crawler: Crawler) -> None:
     """Waits for the spider. After Ctrl-C during a close, `engine_stopped` comes before that."""
     while crawler.engine.spider:
         await asyncio.sleep(0.05)
+
+
+def tunnel_error(message: str) -> Exception:
+    """What Scrapy's own handler raises when a proxy refuses CONNECT."""
+    from scrapy.core.downloader.handlers.http11 import TunnelError  # slow to import
+
+    return TunnelError(message)
 
 
 def fill_headers(response: Response, headers: Mapping[bytes, list[bytes]]) -> Response:

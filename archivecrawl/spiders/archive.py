@@ -15,7 +15,7 @@ from scrapy.utils.misc import load_object
 from twisted.python.failure import Failure
 
 from archivecrawl.common.errors import JobError, did_you_mean
-from archivecrawl.components import SUBCLASS_DOWNLOADER
+from archivecrawl.components import SOURCE_PIPELINE, SUBCLASS_DOWNLOADER
 from archivecrawl.extract.chain import ExtractorChain
 from archivecrawl.items import CALLBACKS, CAPTURE, Capture
 from archivecrawl.runtime.component import Component
@@ -23,7 +23,6 @@ from archivecrawl.runtime.context import CrawlContext
 from archivecrawl.runtime.mode import CrawlMode, crawl_mode
 from archivecrawl.runtime.scrapy_internals import downloading, is_shutting_down
 from archivecrawl.spiders import callbacks
-from archivecrawl.spiders.callbacks import SourcePipeline
 
 logger = logging.getLogger(__name__)
 
@@ -102,7 +101,10 @@ def _archive_downloads(settings: Settings) -> None:
     # Above the add-on's downloader, and below a project's own.
     priority = SETTINGS_PRIORITIES["addon"] + 1
     settings.set("DOWNLOADER", SUBCLASS_DOWNLOADER, priority)
-    settings.setdefault_in_component_priority_dict("ITEM_PIPELINES", SourcePipeline, -1_000_000)
+    pipeline = load_object(SOURCE_PIPELINE.path)
+    settings.setdefault_in_component_priority_dict(
+        "ITEM_PIPELINES", pipeline, SOURCE_PIPELINE.order
+    )
 
 
 def _refuse_near_misses(arguments: Iterable[str]) -> None:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from archivecrawl.common.status import DISREGARDED, DIVERTED, TEMPORARY_REDIRECTS, TO_LOGIN, Status
 from archivecrawl.common.urls import authority, seen_key
 from archivecrawl.crawl.browser.policy import is_page
-from archivecrawl.items import Entry, is_embed, is_from_seed, is_guess
+from archivecrawl.items import Entry, is_embed, is_from_seed, is_unconfirmed
 from archivecrawl.job.seeds.line import SCHEMES
 from archivecrawl.job.state.logs import CrawlLine
 from archivecrawl.job.state.runs import Run
@@ -29,7 +29,7 @@ class Logged(NamedTuple):
 
 def deserves_retry(status: int, hops: str) -> bool:
     """Whether a patch asks again. It does for a missing embed or seed, but not for a dead link."""
-    if status in DISREGARDED or status == Status.UNFETCHABLE or is_guess(hops):
+    if status in DISREGARDED or status == Status.UNFETCHABLE or is_unconfirmed(hops):
         return False
     return not 0 < status < 400 and (status not in _GONE or is_embed(hops) or is_from_seed(hops))
 

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 from scrapy.utils.misc import build_from_crawler
-from scrapy.utils.python import global_object_name
 
 from archivecrawl import signals
 from archivecrawl.crawl.processors.wrapper import ProcessorWrapper, cannot_start
@@ -47,7 +46,9 @@ class Adapter:
     def __init__(self, processor: Processor) -> None:
         self._processor = processor
         # Scrapy tells the members of a dictionary apart by this.
-        self.__qualname__ = f"{global_object_name(processor.component)}:{processor.name}"
+        self.__qualname__ = (
+            f"{scrapy_internals.global_object_name(processor.component)}:{processor.name}"
+        )
 
     def __repr__(self) -> str:
         return f"<{self.__qualname__}>"

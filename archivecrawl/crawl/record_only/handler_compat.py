@@ -19,7 +19,7 @@ from archivecrawl.common.http.head import Head
 from archivecrawl.fetch.http.connector import Connector
 from archivecrawl.fetch.http.route import Endpoint
 from archivecrawl.fetch.http.tls import client_context
-from archivecrawl.runtime.scrapy_internals import LocalCache
+from archivecrawl.runtime.scrapy_internals import LocalCache, tunnel_error
 
 _HOP_BY_HOP = frozenset(
     b"connection keep-alive proxy-connection te trailers transfer-encoding upgrade".split()
@@ -74,9 +74,7 @@ class TwistedHandlerCompat(AsyncioHandlerCompat):
         return _twisted_certificate(der)
 
     def tunnel_error(self, message: str) -> Exception:
-        from scrapy.core.downloader.handlers.http11 import TunnelError
-
-        return TunnelError(message)
+        return tunnel_error(message)
 
 
 @lru_cache(maxsize=256)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from archivecrawl.common.status import DISREGARDED, TEMPORARY_REDIRECTS, TO_LOGIN, Status
-from archivecrawl.items import is_guess
+from archivecrawl.items import is_unconfirmed
 from archivecrawl.job.state.logs import CrawlLine
 
 #: The annotation of a 304 that confirms an earlier capture.
@@ -113,7 +113,7 @@ class Diversions:
     def add(self, line: CrawlLine) -> None:
         """Only a URL's last line counts, since a redirect may have led back to the URL."""
         self._latest.pop(line.url, None)
-        is_diverted = line.status in TEMPORARY_REDIRECTS and not is_guess(line.hops)
+        is_diverted = line.status in TEMPORARY_REDIRECTS and not is_unconfirmed(line.hops)
         if is_diverted and line.location and len(self._latest) < _MAX_TRACKED_URLS:
             self._latest[line.url] = line
 

@@ -11,7 +11,7 @@ from archivecrawl.common.status import DISREGARDED
 from archivecrawl.common.urls.parts import authority
 from archivecrawl.frontier.queue_view import QueueView
 from archivecrawl.frontier.stores.protocol import NEVER
-from archivecrawl.items import RENDER, Entry, is_embed, is_from_seed, is_guess
+from archivecrawl.items import RENDER, Entry, is_embed, is_from_seed, is_unconfirmed
 from archivecrawl.job.state.logs import CrawlLine, ScopeLine, column
 from archivecrawl.postprocess.reports.causes import (
     NOT_MODIFIED,
@@ -152,9 +152,9 @@ class Tally:
         if line.seed and (is_from_seed(line.hops) or url in self.seeds):
             self.seeds.finished(line, cause)
         is_error = cause is not None and cause.kind in _ERRORS
-        self.timeline.add(line, is_error=is_error and not is_guess(line.hops))
+        self.timeline.add(line, is_error=is_error and not is_unconfirmed(line.hops))
         host.ok += 200 <= status < 300 or (status == 304 and not cause)
-        if not (is_error and is_guess(line.hops)):
+        if not (is_error and is_unconfirmed(line.hops)):
             self._settle(line, cause)
 
     def queue(self, queue: QueueView) -> None:
