@@ -181,7 +181,10 @@ class Document:
             self.capture.annotations.append(word)
 
     def finish(self) -> None:
+        """Sorts the links, and frees the content before a thread reads the next document."""
         self._links.finish()
+        for name in ("content", "text"):
+            vars(self).pop(name, None)
 
     def _read(self, limit: int) -> bytes:
         return content_encoding.decode(self.exchange.payload, self._encodings, limit)
