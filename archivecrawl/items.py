@@ -44,6 +44,8 @@ RENDER = "render:"
 MARKED, WITH_TOKEN = "[action]", "[token]"
 #: The purpose of the prerequisites that make up a form login.
 LOGIN = "login"
+#: The most that one fetch needs: DNS, robots.txt with its redirects, and a login with its own.
+MAX_PREREQUISITES = 30
 
 _HOPS_SPELLED_OUT = 50
 
@@ -297,6 +299,10 @@ class Capture:
     def __repr__(self) -> str:
         return f"<Capture {int(self.status)} {hide_passwords(self.url)}>"
 
+    def request_meta(self) -> dict[str, Any]:
+        """The meta of the Scrapy request that carries this capture."""
+        return {CAPTURE: self, "verbatim_url": True, "download_slot": self.entry.host}
+
     def receive(self, exchange: Exchange) -> None:
         self.exchange = exchange
         self.status = exchange.status
@@ -307,6 +313,11 @@ class Capture:
     @property
     def requeued(self) -> bool:
         return self.disposition is Disposition.REQUEUED
+
+    @property
+    def has_attempts_left(self) -> bool:
+        """Whether another attempt may follow this one, which the entry has yet to count."""
+        return self.entry.attempts + 1 < self.config.retry.attempts
 
     @property
     def is_lookup(self) -> bool:

@@ -7,7 +7,16 @@ from scrapy.crawler import Crawler
 
 from archivecrawl.common.urls import UrlPattern
 from archivecrawl.common.urls.actions import has_acting_verb, has_token, is_dashboard, is_logout
-from archivecrawl.items import MARKED, WITH_TOKEN, AttemptAborted, Entry, Hop, Status, capture_of
+from archivecrawl.items import (
+    MARKED,
+    WITH_TOKEN,
+    AttemptAborted,
+    Entry,
+    Hop,
+    Status,
+    capture_of,
+    is_embed,
+)
 from archivecrawl.runtime.component import Component
 from archivecrawl.runtime.secrets.tracker import Secrets
 
@@ -44,8 +53,7 @@ def _reason_to_skip(entry: Entry, method: str) -> str:
     url, context = entry.url, entry.context
     if is_logout(url):
         return "logout"
-    is_embed = entry.hops.rstrip(Hop.REDIRECT).endswith(Hop.EMBED)
-    if has_token(url, is_embed=is_embed) or context.endswith(WITH_TOKEN):
+    if has_token(url, is_embed=is_embed(entry.hops)) or context.endswith(WITH_TOKEN):
         return "action:token"
     if has_acting_verb(url):
         return "action:verb"

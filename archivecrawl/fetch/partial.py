@@ -54,7 +54,7 @@ class PartialDownloads:
             return response
         earlier = self._parts.get(key)
         if exchange.status >= 400:
-            if earlier is None or (exchange.status in RETRIED and _has_attempts_left(capture)):
+            if earlier is None or (exchange.status in RETRIED and capture.has_attempts_left):
                 return response
             if exchange.header(b"retry-after"):
                 # The frontier must see this answer, to make the host wait.
@@ -65,7 +65,7 @@ class PartialDownloads:
         is_better = not (earlier and exchange.truncated and capture.size < earlier.capture.size)
         if earlier and is_better:
             self._release(key)
-        if request.method == "GET" and _may_come_whole(exchange) and _has_attempts_left(capture):
+        if request.method == "GET" and _may_come_whole(exchange) and capture.has_attempts_left:
             if is_better:
                 self._hold(_Part(_copy(capture), response))
             capture.exchange, capture.digest = None, ""
@@ -77,7 +77,7 @@ class PartialDownloads:
         if capture.entry.key not in self._parts or not _is_ours(capture):
             return None
         status = error.status if isinstance(error, AttemptAborted) else Status.RUNTIME_EXCEPTION
-        is_retried = capture.started and status in RETRIED and _has_attempts_left(capture)
+        is_retried = capture.started and status in RETRIED and capture.has_attempts_left
         if is_retried or status == Status.DEFERRED:
             return None
         if status in DISREGARDED or not isinstance(error, AttemptAborted):
@@ -124,10 +124,6 @@ def _is_ours(capture: Capture) -> bool:
     return capture.from_frontier and not (
         capture.entry.is_prerequisite or capture.config.frontier.use
     )
-
-
-def _has_attempts_left(capture: Capture) -> bool:
-    return capture.entry.attempts + 1 < capture.config.retry.attempts
 
 
 def _may_come_whole(exchange: Exchange) -> bool:

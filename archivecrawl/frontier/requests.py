@@ -39,7 +39,7 @@ class ArchiveRequestAdapter:
 
     def to_request(self, capture: Capture) -> Request | None:
         entry, url = capture.entry, capture.request_url
-        meta = {CAPTURE: capture, "verbatim_url": True, "download_slot": entry.host}
+        meta = capture.request_meta()
         own = self.stored.load(entry, url) if entry.request_data else None
         if own is None:
             return Request(url, self._callback, errback=self._errback, meta=meta)

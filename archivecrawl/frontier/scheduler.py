@@ -240,9 +240,8 @@ class Scheduler(BaseScheduler):
 
     def _alert_given_up(self, capture: Capture) -> None:
         """Once for each host. Nothing is lost with a URL that was only guessed."""
-        if not capture.hops.endswith((Hop.SPECULATIVE, Hop.INFERRED)) and self._given_up.add(
-            capture.entry.host
-        ):
+        is_guessed = capture.hops.endswith((Hop.SPECULATIVE, Hop.INFERRED))
+        if not is_guessed and self._given_up.add(capture.entry.host):
             self._control.alert(health.given_up(capture))
 
     def _amended(self, amendment: Amendment) -> None:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from archivecrawl.common.recent import RecentSet
 from archivecrawl.common.urls import authority, seen_key, target
 from archivecrawl.common.urls.keys import may_have_session, session_of, without_session
-from archivecrawl.items import Capture, Hop, Link
+from archivecrawl.items import Capture, Hop, Link, is_embed
 from archivecrawl.job.config.scope import ScopeConfig
 from archivecrawl.rules import Subject
 
@@ -38,10 +38,10 @@ def url_trap(subject: Subject, config: ScopeConfig) -> str | None:
     if 0 < config.max_path_depth < path.count("/"):
         return "trap:deep-path"
     if most := config.max_repeats:
-        is_embed = subject.hops.rstrip("R").endswith("E")
-        if path.count("/") > most and _path_repeats(path[1:].split("/"), most, is_embed):
+        embedded = is_embed(subject.hops)
+        if path.count("/") > most and _path_repeats(path[1:].split("/"), most, embedded):
             return "trap:repeating-path"
-        if query and _query_repeats(query, most, is_embed):
+        if query and _query_repeats(query, most, embedded):
             return "trap:repeating-query"
     return None
 

@@ -88,8 +88,7 @@ async def on_failure(failure: Failure, request: Request, capture: Capture) -> As
 def _is_last_attempt(capture: Capture) -> bool:
     if capture.entry.is_prerequisite or capture.status == Status.DEFERRED:
         return False
-    has_attempts_left = capture.entry.attempts + 1 < capture.config.retry.attempts
-    return not (capture.started and has_attempts_left and is_worth_retrying(capture))
+    return not (capture.started and capture.has_attempts_left and is_worth_retrying(capture))
 
 
 def is_wanted(spider: Spider | None, meta: dict[str, Any], status: int) -> bool:

@@ -25,6 +25,7 @@ from archivecrawl.frontier.politeness.gate import HostGate
 from archivecrawl.frontier.scheduler import frontier_of
 from archivecrawl.items import (
     CAPTURE,
+    MAX_PREREQUISITES,
     AttemptAborted,
     Capture,
     Disposition,
@@ -41,8 +42,6 @@ from archivecrawl.runtime.interruption import Interruption
 from archivecrawl.spiders import callbacks
 from archivecrawl.spiders.callbacks import current_source, work_on
 
-#: DNS, robots.txt with its redirects, and a login with its own.
-_MAX_PREREQUISITES = 30
 #: For a DOWNLOAD_MAXSIZE of 0, which means no limit.
 _UNLIMITED = 1 << 62
 
@@ -119,7 +118,7 @@ class ArchivingDownloader(downloader.Downloader):
                 host.host_data = {**known, **host.host_data}
             capture = Capture(entry, self._job.config_for(entry.url), host.host_data)
             result = await self._attempt(capture, request)
-            if capture.status == Status.DEFERRED and (detours := detours + 1) < _MAX_PREREQUISITES:
+            if capture.status == Status.DEFERRED and (detours := detours + 1) < MAX_PREREQUISITES:
                 if capture.prerequisite:
                     await self._meet(capture.prerequisite)
                 continue
@@ -147,8 +146,7 @@ class ArchivingDownloader(downloader.Downloader):
         await self._prerequisites[key]
 
     async def _attempt(self, capture: Capture, own: Request | None) -> Response | Request | None:
-        url, host = capture.request_url, capture.entry.host
-        meta = {CAPTURE: capture, "verbatim_url": True, "download_slot": host}
+        url, meta = capture.request_url, capture.request_meta()
         request = own.replace(url=url, meta=own.meta | meta) if own else Request(url, meta=meta)
         try:
             result = await maybe_deferred_to_future(self._fetch_one(request))

@@ -16,13 +16,18 @@ from archivecrawl.crawl.browser.archived import is_final_answer
 from archivecrawl.crawl.browser.requests import BrowserRequest
 from archivecrawl.crawl.browser.stages import StageRunner
 from archivecrawl.frontier.politeness.gate import HAS_TURN, HostGate
-from archivecrawl.items import CAPTURE, AttemptAborted, Capture, Disposition, Entry, Status
+from archivecrawl.items import (
+    MAX_PREREQUISITES,
+    AttemptAborted,
+    Capture,
+    Disposition,
+    Entry,
+    Status,
+)
 from archivecrawl.job.config.model import JobConfig
 from archivecrawl.runtime.context import CrawlContext
 from archivecrawl.runtime.interruption import Interruption
 
-#: DNS, robots.txt with its redirects, and a login with its own.
-_MAX_PREREQUISITES = 30
 _MIN_FETCH_SECONDS = 5
 
 
@@ -57,7 +62,7 @@ class Fetcher:
 
     async def _fetch(self, entry: Entry, request: BrowserRequest, deadline: float) -> Capture:
         capture = await self._attempt(entry, request, deadline)
-        for _ in range(_MAX_PREREQUISITES):
+        for _ in range(MAX_PREREQUISITES):
             if not (needed := capture.prerequisite):
                 break
             if (await self._meet(needed, deadline)).status == Status.DEFERRED:
@@ -92,7 +97,7 @@ class Fetcher:
 
     async def _download(self, capture: Capture, request: BrowserRequest) -> None:
         entry = capture.entry
-        meta = {CAPTURE: capture, "verbatim_url": True, "download_slot": entry.host, HAS_TURN: True}
+        meta = capture.request_meta() | {HAS_TURN: True}
         # A page must not act on another site in the name of whoever the crawl logged in as.
         if not entry.is_prerequisite and _site(entry.url) != _site(entry.via):
             meta["dont_merge_cookies"] = True
