@@ -288,6 +288,8 @@ class Capture:
 
         #: Such as "nofollow", from a robots meta tag or an X-Robots-Tag header.
         self.robots_directives: frozenset[str] = frozenset()
+        #: The kind of page that stood in for the site, such as "parked"; empty for the site's own.
+        self.stand_in = ""
 
         #: The profile of its revisit record, as in "identical-payload-digest", if it is one.
         self.duplicate = ""
