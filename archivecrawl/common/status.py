@@ -61,9 +61,9 @@ DIVERTED = "diverted"
 REFUSALS = TRY_LATER | {403}
 
 
-def is_captured(status: int) -> bool:
+def is_captured(status: int, stand_in: str) -> bool:
     """Whether the site itself answered, if only to say that it has no such page."""
-    return status > 0 and status not in REFUSALS
+    return status > 0 and status not in REFUSALS and not stand_in
 
 
 def is_failure(status: int) -> bool:

@@ -106,7 +106,8 @@ class Budgets:
         if limits.urls_per_seed or limits.bytes_per_seed:
             charges[seed] = amount
         if capture.settles_seed and not capture.requeued:
-            charges[SEED_OUTCOMES] = (1, 0) if is_captured(capture.status) else (0, 1)
+            is_had = is_captured(capture.status, capture.stand_in)
+            charges[SEED_OUTCOMES] = (1, 0) if is_had else (0, 1)
         for name, charge in charges.items():
             spend(self._by_seed, name, charge)
             spend(unsaved, name, charge)

@@ -11,7 +11,7 @@ from scrapy.extensions import corestats
 
 from archivecrawl import signals
 from archivecrawl.common.status import DISREGARDED, is_captured, is_failure
-from archivecrawl.items import Capture
+from archivecrawl.items import Capture, is_unconfirmed
 from archivecrawl.job.state.logs import column
 from archivecrawl.job.state.status import Failure
 from archivecrawl.runtime.checkpoints import Phase
@@ -44,7 +44,8 @@ class TallyCounter(Component):
     def url_finished(self, capture: Capture) -> None:
         tallies, status = self._tallies, int(capture.status)
         tallies.done += 1
-        tallies.successes += 200 <= status < 400 and not capture.entry.is_prerequisite
+        is_wanted, stand_in = not capture.entry.is_prerequisite, capture.stand_in
+        tallies.successes += 200 <= status < 400 and is_wanted and not stand_in
         tallies.rendered += status > 0 and capture.entry.is_render
         tallies.truncated += bool(capture.exchange and capture.exchange.truncated)
         tallies.not_in_warcs += bool(capture.exchange and not capture.record)
@@ -52,12 +53,14 @@ class TallyCounter(Component):
         self._counts["archive/finished_count"] += 1
         self._counts[f"archive/status_count/{status}"] += 1
         if capture.settles_seed:
-            tallies.seeds_captured += is_captured(status)
-            tallies.seeds_failed += not is_captured(status)
-            if not 0 < status < 400:
+            tallies.seeds_captured += is_captured(status, stand_in)
+            tallies.seeds_failed += not is_captured(status, stand_in)
+            if stand_in or not 0 < status < 400:
                 self._keep_as_example(capture)
         tallies.disregarded += status in DISREGARDED
-        if is_failure(status):
+        is_lost = bool(stand_in) and is_wanted and not is_unconfirmed(capture.hops)
+        tallies.stand_ins += is_lost
+        if is_lost or is_failure(status):
             tallies.failed += 1
             if not capture.settles_seed:
                 self._keep_as_example(capture)

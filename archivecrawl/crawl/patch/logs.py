@@ -3,6 +3,9 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
+from archivecrawl.common.stand_ins.kinds import kind_in
 from archivecrawl.common.status import DISREGARDED, DIVERTED, TEMPORARY_REDIRECTS, TO_LOGIN, Status
 from archivecrawl.common.urls import authority, seen_key
 from archivecrawl.crawl.browser.policy import is_page
@@ -10,7 +13,8 @@ from archivecrawl.items import Entry, is_embed, is_from_seed, is_unconfirmed
 from archivecrawl.job.seeds.line import SCHEMES
 from archivecrawl.job.state.logs import CrawlLine
 from archivecrawl.job.state.runs import Run
-from archivecrawl.postprocess.reports.causes import Diversions, cause_of
+from archivecrawl.postprocess.reports.causes import cause_of
+from archivecrawl.postprocess.reports.diversions import Diversions
 from archivecrawl.postprocess.reports.logs import lines_in_order
 
 _GONE = (404, 410)
@@ -48,7 +52,9 @@ def read_logs(runs: Iterable[Run]) -> Logged:
         if line.hops.endswith("P") or not is_plain:
             continue
         diversions.add(line)
-        if deserves_retry(line.status, line.hops) or any(word in _MISHAPS for word in words):
+        is_stand_in = kind_in(line.annotations) and not is_unconfirmed(line.hops)
+        is_mishap = is_stand_in or any(word in _MISHAPS for word in words)
+        if is_mishap or deserves_retry(line.status, line.hops):
             failures[line.url] = _entry(line)
             continue
         # A temporary redirect may lead to a wall, or to a notice of maintenance.
@@ -56,7 +62,12 @@ def read_logs(runs: Iterable[Run]) -> Logged:
             failures.pop(line.url, None)
         if is_page(line.status, line.mime, line.hops) and "unwritten:" not in line.annotations:
             pages[line.url] = _entry(line)
-    failures |= {line.url: _entry(line) for line in diversions}
+    for url in diversions.passed:
+        failures.pop(url, None)
+    # A URL that redirected to a stand-in may have its own content by now.
+    for url, wall in diversions.walls.items():
+        failures[url] = _entry(replace(wall, url=url, hops=wall.hops.rstrip("R"), via=""))
+    failures |= {line.url: _entry(line) for line, _ in diversions}
     return Logged(list(pages.values()), list(failures.values()), left_alone)
 
 

@@ -56,7 +56,9 @@ class Tallies(msgspec.Struct):
     failed: int = 0
     disregarded: int = 0
     statuses: dict[int, int] = {}
-    #: URLs with a 2xx or a 3xx, apart from prerequisites.
+    #: Those of the failed that were answered with a page that is not the site.
+    stand_ins: int = 0
+    #: URLs with a 2xx or a 3xx, apart from prerequisites and stand-ins.
     successes: int = 0
     #: Renders in the browser, which are no captures.
     rendered: int = 0

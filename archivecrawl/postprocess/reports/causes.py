@@ -1,15 +1,13 @@
 """Works out from log lines why a URL is missing from the archive, or incomplete."""
 
 import re
-from collections import Counter
-from collections.abc import Iterator
 from functools import cache, lru_cache
 from http import HTTPStatus
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from archivecrawl.common.status import DISREGARDED, TEMPORARY_REDIRECTS, TO_LOGIN, Status
-from archivecrawl.items import is_unconfirmed
+from archivecrawl.common.stand_ins.kinds import KINDS, NOT_THE_SITE, kind_in
+from archivecrawl.common.status import DISREGARDED, TO_LOGIN, Status
 from archivecrawl.job.state.logs import CrawlLine
 
 #: The annotation of a 304 that confirms an earlier capture.
@@ -26,9 +24,6 @@ _DAMAGE = {
     "disconnectTrunc": "cut short by the server",
     TO_LOGIN: "sent to the login form",
 }
-#: Fewer redirects to one URL are more likely to be aliases of that page.
-_MIN_DIVERTED_URLS = 5
-_MAX_TRACKED_URLS = 50_000
 
 
 class Cause(NamedTuple):
@@ -49,6 +44,8 @@ def meaning(status: int) -> str:
 def cause_of(line: CrawlLine) -> Cause | None:
     """None for a URL that was answered without an error, and stored whole."""
     status, words = line.status, line.annotations
+    if kind := kind_in(words):
+        return Cause(NOT_THE_SITE + kind, f"not the site, but {KINDS[kind].noun}")
     if status >= 400:
         return Cause("error", f"{status} {meaning(status)}".strip())
     if status > 0 and ("Trunc" in words or "unwritten:" in words or TO_LOGIN in words):
@@ -102,23 +99,3 @@ def _damage(annotations: str) -> Cause | None:
         if word.startswith("unwritten:"):
             return Cause("incomplete", f"not written ({unquote(word.partition(':')[2])})")
     return None
-
-
-class Diversions:
-    """Finds pages temporarily redirected to one common URL, such as a maintenance notice."""
-
-    def __init__(self) -> None:
-        self._latest: dict[str, CrawlLine] = {}
-
-    def add(self, line: CrawlLine) -> None:
-        """Only a URL's last line counts, since a redirect may have led back to the URL."""
-        self._latest.pop(line.url, None)
-        is_diverted = line.status in TEMPORARY_REDIRECTS and not is_unconfirmed(line.hops)
-        if is_diverted and line.location and len(self._latest) < _MAX_TRACKED_URLS:
-            self._latest[line.url] = line
-
-    def __iter__(self) -> Iterator[CrawlLine]:
-        counts = Counter(line.location for line in self._latest.values())
-        return (
-            line for line in self._latest.values() if counts[line.location] >= _MIN_DIVERTED_URLS
-        )

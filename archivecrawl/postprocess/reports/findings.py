@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from archivecrawl.common.stand_ins.kinds import KINDS, NOT_THE_SITE, SOFT_404
 from archivecrawl.common.units import counted, size
 from archivecrawl.postprocess.reports.model import Finding, Level, Report, Verdict
 from archivecrawl.postprocess.reports.text import ALLOW_ACTIONS, TRUST_CERTIFICATE, percent
@@ -11,6 +12,8 @@ _LEVELS: tuple[Level, ...] = ("bad", "doubtful", "good", "note")
 #: Every large site has dead links, so errors give cause for doubt only above this share.
 _DOUBTFUL_SHARE = 0.05
 _BAD_SHARE = 0.5
+_ERRORS = ("error", "failure", NOT_THE_SITE + SOFT_404)
+_HOSTS_NAMED = 3
 _HEADLINES = {
     "good": "looks good",
     "doubtful": "needs a look",
@@ -20,7 +23,10 @@ _HEADLINES = {
 
 def judge(report: Report) -> tuple[Verdict, list[Finding]]:
     """The verdict is that of the worst finding, which comes first."""
-    checks = (_state, _replay, _renders, _seeds, _embeds, _problems, _kept_out, _shrinkage, _losses)
+    checks = (
+        *(_state, _replay, _renders, _seeds, _stand_ins, _embeds),
+        *(_problems, _kept_out, _shrinkage, _losses),
+    )
     findings = [finding for check in checks for finding in check(report)]
     findings.sort(key=lambda finding: _LEVELS.index(finding.level))
     worst = findings[0].level
@@ -74,9 +80,12 @@ def _seeds(report: Report) -> Iterator[Finding]:
     def share(number: int) -> str:
         return "The seed" if total == 1 else f"{number:,} of {total:,} seeds"
 
-    if failed := outcomes["failed"]:
-        level: Level = "bad" if failed >= total * _BAD_SHARE else "doubtful"
+    failed, parked = outcomes["failed"], outcomes["parked"]
+    level: Level = "bad" if failed + parked >= total * _BAD_SHARE else "doubtful"
+    if failed:
         yield Finding(level, "seeds", f"{share(failed)} failed.")
+    if parked:
+        yield Finding(level, "seeds", f"{share(parked)} led to a parked domain.")
     if waiting := outcomes["not tried"]:
         yield Finding("doubtful", "seeds", f"{counted(waiting, 'seed')} not yet tried.")
     if diverted := outcomes["diverted"]:
@@ -84,8 +93,25 @@ def _seeds(report: Report) -> Iterator[Finding]:
         yield Finding("doubtful", "seeds", text)
     if moved := outcomes["redirected"]:
         yield Finding("note", "seeds", f"{share(moved)} redirected.")
-    if total and not (failed or waiting or diverted):
+    if total and not (failed or parked or waiting or diverted):
         yield Finding("good", "seeds", "Every seed was captured.")
+
+
+def _stand_ins(report: Report) -> Iterator[Finding]:
+    """A finding for each kind. Soft 404s bear on the verdict as errors, like other dead links."""
+    for kind, (noun, advice) in KINDS.items() if report.totals.stand_ins else ():
+        urls, hosts = 0, 0
+        named = []
+        for group in report.problems:
+            if group.kind == NOT_THE_SITE + kind:
+                urls, hosts = urls + group.urls, hosts + 1
+                named += [group.host] if hosts <= _HOSTS_NAMED else []
+        if not urls:
+            continue
+        others = f" and {counted(hosts - len(named), 'other host')}" if hosts > len(named) else ""
+        text = f"{', '.join(named)}{others} gave {noun} in place of {counted(urls, 'URL')}."
+        level: Level = "bad" if urls > _BAD_SHARE * (urls + report.totals.ok) else "doubtful"
+        yield Finding("note" if kind == SOFT_404 else level, "problems", f"{text} {advice}")
 
 
 def _embeds(report: Report) -> Iterator[Finding]:
@@ -98,7 +124,7 @@ def _embeds(report: Report) -> Iterator[Finding]:
 
 def _problems(report: Report) -> Iterator[Finding]:
     totals = report.totals
-    errors = sum(group.urls for group in report.problems if group.kind in ("error", "failure"))
+    errors = sum(group.urls for group in report.problems if group.kind in _ERRORS)
     sound = totals.ok
     if hosts := report.unverified:
         which = hosts[0] + (f" and {counted(len(hosts) - 1, 'other host')}" if hosts[1:] else "")
@@ -112,7 +138,11 @@ def _problems(report: Report) -> Iterator[Finding]:
         text = f"{counted(errors, 'URL')} failed or gave an HTTP error ({share:.1%})."
         yield Finding(level, "problems", text)
     if diverted := sum(group.urls for group in report.problems if group.kind == "diverted"):
-        text = f"{counted(diverted, 'URL')} redirected to a common page, as during maintenance."
+        most = next(group for group in report.problems if group.kind == "diverted")
+        text = (
+            f"{counted(diverted, 'URL')} redirected to a common page, as during maintenance. "
+            f"On {most.host}, {most.urls:,} diverted: {most.reason}"
+        )
         yield Finding(
             "doubtful" if diverted > _DOUBTFUL_SHARE * sound else "note", "problems", text
         )

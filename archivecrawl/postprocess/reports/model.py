@@ -32,6 +32,8 @@ class Counts(Struct, kw_only=True, gc=False):
     disregarded: int = 0
     #: Answered, but cut short or not written.
     incomplete: int = 0
+    #: Answered with a page that is not the site, such as a browser check.
+    stand_ins: int = 0
     missing_embeds: int = 0
     #: Kept out by robots.txt, by the scope, as traps and by budgets.
     robots: int = 0
@@ -77,7 +79,7 @@ class SeedRow(Struct, gc=False):
     """The outcome of one seed."""
 
     seed: str
-    outcome: Literal["failed", "not tried", "diverted", "redirected", "captured"]
+    outcome: Literal["failed", "parked", "not tried", "diverted", "redirected", "captured"]
     status: int = 0
     redirect: str = ""
     #: Where its redirects end, and the status there: 0 if that is not known.
@@ -127,7 +129,7 @@ class Group(Struct, gc=False):
 
     host: str
     #: One of error, failure, incomplete, diverted, render, robots, scope, trap, budget, blocked
-    #: and queued.
+    #: and queued; or a stand-in's annotation, such as `notTheSite:check`.
     kind: str
     reason: str
     urls: int = 0

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
 
+from archivecrawl.common.stand_ins.kinds import PARKED, kind_in
 from archivecrawl.common.status import DIVERTED, REDIRECTS, Status
 from archivecrawl.common.urls.keys import without_session
 from archivecrawl.items import is_from_seed
@@ -13,7 +14,7 @@ from archivecrawl.postprocess.reports.causes import Cause
 from archivecrawl.postprocess.reports.model import SeedRow, SourceRow
 from archivecrawl.postprocess.reports.overflow import SpillingDict, listed
 
-_ORDER = ("failed", "not tried", "diverted", "redirected", "captured")
+_ORDER = ("failed", "parked", "not tried", "diverted", "redirected", "captured")
 _REVISIT = re.compile(r"(?:^|,)(?!1v)\d+vis\b")
 
 
@@ -26,6 +27,7 @@ class _Step(Struct, gc=False, array_like=True):
     redirect: str = ""
     #: Its redirect is temporary, and leads out of the scope.
     diverts: bool = False
+    is_parked: bool = False
 
 
 class Seeds:
@@ -54,6 +56,7 @@ class Seeds:
             step.redirect, step.diverts = line.location, False
         step.diverts |= DIVERTED in line.annotations.split(",")
         step.status, step.fault = line.status, cause.reason if cause else ""
+        step.is_parked = kind_in(line.annotations) == PARKED
 
     def rejected(self, line: ScopeLine, cause: Cause) -> None:
         """Takes a seed's redirect that the scope kept out."""
@@ -90,6 +93,8 @@ class Seeds:
         if not step.fault and row.final_status in REDIRECTS:
             row.reason = "redirects in a loop" if step.redirect else "redirects to nowhere"
         row.outcome = "failed" if row.reason else "redirected" if row.redirect else "captured"
-        if is_diverted and not row.reason:
+        if step.is_parked:
+            row.outcome = "parked"
+        elif is_diverted and not row.reason:
             row.outcome = "diverted"
         return row

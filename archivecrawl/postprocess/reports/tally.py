@@ -7,6 +7,7 @@ from operator import add, attrgetter
 
 from msgspec import Struct
 
+from archivecrawl.common.stand_ins.kinds import KINDS, NOT_THE_SITE
 from archivecrawl.common.status import DISREGARDED
 from archivecrawl.common.urls.parts import authority
 from archivecrawl.frontier.queue_view import QueueView
@@ -16,11 +17,11 @@ from archivecrawl.job.state.logs import CrawlLine, ScopeLine, column
 from archivecrawl.postprocess.reports.causes import (
     NOT_MODIFIED,
     Cause,
-    Diversions,
     cause_of,
     cause_of_rejection,
     certificate_fault,
 )
+from archivecrawl.postprocess.reports.diversions import Diversions
 from archivecrawl.postprocess.reports.model import (
     Counts,
     Example,
@@ -43,7 +44,8 @@ _OTHERS = "other reasons"
 _MAX_MIME_TYPES = 1000
 _OVER_BUDGET = Cause("budget", "over budget")
 _QUEUED = Cause("queued", "still queued")
-_ERRORS = ("error", "failure")
+_STAND_INS = tuple(NOT_THE_SITE + kind for kind in KINDS)
+_ERRORS = ("error", "failure", *_STAND_INS)
 _PROBLEMS = (*_ERRORS, "incomplete")
 #: The count that each kind of cause adds to.
 _COUNTS = {
@@ -53,6 +55,7 @@ _COUNTS = {
     "scope": "out_of_scope",
     "trap": "traps",
     "action": "left_alone",
+    **dict.fromkeys(_STAND_INS, "stand_ins"),
 }
 _OTHER_METHODS = ("POST", "HEAD", "OPTIONS")
 
@@ -137,7 +140,8 @@ class Tally:
             del self.unverified[host.host]
         # A prerequisite that fails shows in the lines of the URLs that needed it.
         if line.hops.endswith("P"):
-            if url in self.seeds:  # a robots.txt, fetched as a prerequisite first
+            # A seed may be a robots.txt, fetched as a prerequisite first.
+            if url in self.seeds and "probe" not in line.annotations.split(","):
                 self.seeds.finished(line, cause_of(line))
             self.timeline.add(line, is_error=False)
             return
@@ -153,7 +157,7 @@ class Tally:
             self.seeds.finished(line, cause)
         is_error = cause is not None and cause.kind in _ERRORS
         self.timeline.add(line, is_error=is_error and not is_unconfirmed(line.hops))
-        host.ok += 200 <= status < 300 or (status == 304 and not cause)
+        host.ok += (200 <= status < 300 and not is_error) or (status == 304 and not cause)
         if not (is_error and is_unconfirmed(line.hops)):
             self._settle(line, cause)
 
@@ -180,15 +184,15 @@ class Tally:
     def close(self) -> Counts:
         """Returns the totals."""
         for problem in self._latest:
-            if cause := problem.cause:
+            if (cause := problem.cause) and problem.example.url not in self._diversions.passed:
                 host = self._row(_host(problem.example.url))
                 if problem.status is not None:
                     self._count(host, cause, problem.example)
                 if problem.is_embed:
                     host.missing_embeds += 1
                     self.missing_embeds.add(host.host, cause, problem.example)
-        for line in self._diversions:
-            cause = Cause("diverted", f"sent for the time being to {line.location:.200}")
+        for line, page in self._diversions:
+            cause = Cause("diverted", f"sent for the time being to {page:.200}")
             self.problems.add(_host(line.url), cause, Example(line.url, line.via))
         names = Counts.__struct_fields__
         sums = [0] * len(names)

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 
+from archivecrawl.common.stand_ins.kinds import NOT_THE_SITE
 from archivecrawl.common.status import DISREGARDED, TRY_LATER, is_failure, meaning
 from archivecrawl.common.units import counted, duration, size
 from archivecrawl.job.folder import JobFolder
@@ -33,6 +34,7 @@ def summary(folder: JobFolder, status: JobStatus) -> str:
         ("HTTP errors", _counts(statuses, lambda code: code >= 400 and not is_failure(code))),
         ("Left out", _counts(statuses, lambda code: code in DISREGARDED)),
         ("Failed", _counts(statuses, is_failure)),
+        ("Stand-ins", tallies.stand_ins and f"{tallies.stand_ins:,}, which are not the site"),
         ("Not stored", tallies.not_in_warcs and f"{tallies.not_in_warcs:,}, which have no record"),
         ("Cut short", tallies.truncated and f"{tallies.truncated:,}, marked WARC-Truncated"),
         (
@@ -53,6 +55,7 @@ def summary(folder: JobFolder, status: JobStatus) -> str:
         lines.append("What went wrong:")
         lines += [f"  {url}: {reason}" for url, reason in failures[:_FAILURES_SHOWN]]
         failed = sum(n for code, n in statuses.items() if is_failure(code))
+        failed = max(failed, report.totals.stand_ins if report else tallies.stand_ins)
         if max(failed, len(failures)) > len(failures[:_FAILURES_SHOWN]):
             lines.append("  and more, which are in the log")
     if report:
@@ -67,13 +70,12 @@ def summary(folder: JobFolder, status: JobStatus) -> str:
 def _reported(report: Report) -> Iterator[tuple[str, str]]:
     """The seeds and other URLs whose last attempt failed, each with its reason."""
     for seed in report.seeds:
-        if seed.outcome == "failed":
-            yield (
-                seed.final_url,
-                f"status {seed.reason}" if seed.final_status >= 400 else seed.reason,
-            )
+        if seed.outcome in ("failed", "parked"):
+            is_status = seed.final_status >= 400 and seed.reason[:1].isdigit()
+            yield seed.final_url, f"status {seed.reason}" if is_status else seed.reason
     for group in report.problems:
-        if group.kind == "failure" or group.reason.startswith(tuple(map(str, TRY_LATER))):
+        is_lost = group.kind.startswith(("failure", NOT_THE_SITE))
+        if is_lost or group.reason.startswith(tuple(map(str, TRY_LATER))):
             yield from ((example.url, group.reason) for example in group.examples)
 
 

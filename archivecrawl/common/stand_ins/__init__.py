@@ -1,0 +1,1 @@
+"""Pages that stand in for a site, such as browser checks and parked domains."""
