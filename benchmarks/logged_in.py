@@ -13,7 +13,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from zipfile import ZipFile
 
-from benchmarks.cms import PASSWORD, dokuwiki, wordpress
+from benchmarks.installations.dokuwiki import dokuwiki
+from benchmarks.installations.site import PASSWORD
+from benchmarks.installations.wordpress import wordpress
 from tests.support.crawling import CrawlRunner
 from tests.support.replaywebpage import replaywebpage
 
@@ -38,14 +40,15 @@ def stored(runner):
 
 
 def trial(site, runner, name):
-    fields = ", ".join(f"{key} = {json.dumps(value)}" for key, value in site.login_fields.items())
+    admin = site.administration
+    fields = ", ".join(f"{key} = {json.dumps(value)}" for key, value in admin.login_fields.items())
     toml = f"""
         limits.seconds = 120
         scope.exclude = ['^https?://(?!127\\.0\\.0\\.1:)']
-        fetch.logins = [{{ url = "{site.login_url}", fields = {{ {fields} }} }}]"""
-    before = site.data()
+        fetch.logins = [{{ url = "{admin.login_url}", fields = {{ {fields} }} }}]"""
+    before = admin.data()
     result = runner.finish(runner.start(site.url, *sys.argv[1:], toml=toml), code=None, seconds=300)
-    after = site.data()
+    after = admin.data()
     changed = [key for key in before | after if before.get(key) != after.get(key)]
     runner.run("package", "job")
     leaks = [
@@ -61,7 +64,7 @@ def trial(site, runner, name):
     print(f"{name}: {sum(line.status == 200 for line in log)} captured, left {dict(left)}")
     print(f"  changed: {changed}\n  secrets in: {leaks}\n  alerts: {result.alerts()!r}")
     # Both programs greet the administrator by name.
-    is_replayed = "keeper" in text.lower() and "gannet" in text
+    is_replayed = "keeper" in text.lower() and "gannet" in text.lower()
     print(f"  replays as the administrator saw it: {is_replayed}")
     return is_replayed and not (changed or leaks)
 
@@ -69,7 +72,7 @@ def trial(site, runner, name):
 def main():
     passed = []
     for software in (dokuwiki, wordpress):
-        with TemporaryDirectory() as folder, software(Path(folder)) as site:
+        with TemporaryDirectory() as folder, software(Path(folder), private=True) as site:
             passed.append(trial(site, CrawlRunner(Path(folder) / "work"), software.__name__))
     sys.exit(not all(passed))
 

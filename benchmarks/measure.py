@@ -30,7 +30,7 @@ def measure(command, directory):
     with (directory / "output.txt").open("w") as output:
         started = time.time()
         code = subprocess.call(
-            timed, cwd=directory, stdout=output, stderr=output, env=_environment()
+            timed, cwd=directory, stdout=output, stderr=output, env=environment()
         )
         seconds = time.time() - started
     # wget exits with 8 when any URL was a 404.
@@ -75,7 +75,7 @@ def wget(seeds):
     return ["wget", *options, *seeds]
 
 
-def _environment():
+def environment():
     # As installed, the code would be compiled already.
     inherited = {k: v for k, v in os.environ.items() if k != "PYTHONDONTWRITEBYTECODE"}
     return inherited | {"PYTHONPATH": str(ROOT)}
