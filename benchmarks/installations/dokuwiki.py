@@ -72,7 +72,8 @@ def dokuwiki(folder, private=False):
     url = f"http://127.0.0.1:{port}/"
     content = {f"{url}doku.php?id={_id(article)}": article.marker for article in everything}
     content[f"{url}doku.php?id=start"] = prose("start").encode()
-    content |= {f"{url}lib/exe/fetch.php?media={name}": body for name, body in FILES.items()}
+    for name, body in FILES.items():  # a picture's page links to it with an empty `cache`
+        content[f"{url}lib/exe/fetch.php?{'cache=&' * name.endswith('.png')}media={name}"] = body
     history = tuple(old.marker.encode() for a in linked for old in a.revisions[:-1])
     login = Administration(f"{url}doku.php?do=login", {"u": USER, "p": PASSWORD}, files)
     # index.php redirects under every server but PHP's own.
