@@ -110,6 +110,7 @@ CASES = [
             /blog/wp-content/uploads/a.pdf /blog/wp-admin/admin-ajax.php?action=download&id=1
             /blog/wp-json/maps/v1/places /files/?share=8f3a""",
     ),
+    *_cases("WordPress", "<style>.wp-block-group{}</style>", tools="/wp-login.php"),
     *_cases("WordPress", _FRONT_PAGE, followed="/blog/feed/"),
     *_cases(
         "WordPress",
