@@ -19,6 +19,7 @@ from archivecrawl.common.errors import JobError
 from archivecrawl.crawl.adoption import adopt_absent_workers
 from archivecrawl.crawl.disk import Disk, Disks, is_disk_full
 from archivecrawl.crawl.outcome import outcome
+from archivecrawl.crawl.standstill import Standstill
 from archivecrawl.frontier import FrontierStatus
 from archivecrawl.frontier.scheduler import scheduler_of
 from archivecrawl.job.state.amendments import Amendment, Pause, Resume, Stop
@@ -93,6 +94,7 @@ class Controller(Component):
         tallies = self._context.store.tallies
         self._earlier_successes = tallies.successes if tallies.done else -1
         self._pauses: set[str] = set()
+        self._standstill = Standstill(run)
         #: None until the spider has opened. If a component fails first, Scrapy just closes it.
         self._ticking: asyncio.Task[None] | None = None
         self.status = JobStatus(
@@ -138,7 +140,8 @@ class Controller(Component):
             if self._pauses:
                 self._publish("paused", " ".join(sorted(self._pauses)))
             else:
-                self._publish("running", frontier.waiting)
+                idle = self._standstill.reason(self.status.tallies.done, self.status.connections)
+                self._publish("running", frontier.waiting or idle)
 
     def _check_time(self) -> None:
         if 0 < self._context.job.config.limits.seconds <= self._context.store.tallies.seconds:
@@ -153,6 +156,7 @@ class Controller(Component):
     async def _closed(self, reason: str) -> None:
         if self._ticking:
             self._ticking.cancel()
+        self._standstill.close()
         context, frontier = self._context, self._frontier_status()
         self._measure(frontier)
         if not await context.store.checkpoints.commit():

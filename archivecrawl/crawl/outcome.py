@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from archivecrawl.frontier import FrontierStatus
-from archivecrawl.job.state.status import State, Tallies
+from archivecrawl.job.state.status import OVER_BUDGET, REACHED, State, Tallies
 
 
 class Outcome(NamedTuple):
@@ -28,8 +28,12 @@ def outcome(
     by_limit = close_reason.startswith("limits.")
     if failure:
         return Outcome("failed", failure, ends_run=False)
-    if refusing := frontier.refusing:
-        hosts = ", ".join(refusing[:10]) + (" and others" if len(refusing) > 10 else "")
+    refusing = frontier.refusing
+    hosts = ", ".join(refusing[:10]) + (" and others" if len(refusing) > 10 else "")
+    if not (close_reason == "finished" or by_limit):
+        reason = hosts and f"Refused by {hosts}, which a resume tries again."
+        return Outcome("stopped", reason, ends_run=False)
+    if refusing:
         if close_reason == "finished" and not progressed:
             # The run ends, or one such host would keep a scheduled job from its seeds for ever.
             reason = (
@@ -38,8 +42,6 @@ def outcome(
             return Outcome("failed", reason, ends_run=True)
         reason = f"Refused by {hosts}. The queue is kept: crawl the job again to go on."
         return Outcome("failed", reason, ends_run=False)
-    if not (close_reason == "finished" or by_limit):
-        return Outcome("stopped", "", ends_run=False)
     if tallies.unwritten:
         reason = f"Responses that could not be written: {tallies.unwritten:,}. See errors.log."
         return Outcome("failed", reason, ends_run=True)
@@ -48,6 +50,6 @@ def outcome(
     if (failed or tallies.seeds_failed) and not (captured or tallies.seeds_captured or is_patch):
         return Outcome("failed", "No seed could be captured.", ends_run=True)
     if by_limit or frontier.at_limit:
-        reason = f"Reached {close_reason if by_limit else 'its limit of URLs or bytes'}."
+        reason = f"{REACHED} {close_reason if by_limit else 'its limit of URLs or bytes'}."
         return Outcome("finished", reason, ends_run=True)
-    return Outcome("finished", "Used up its budgets." if frontier.queued else "", ends_run=True)
+    return Outcome("finished", OVER_BUDGET if frontier.queued else "", ends_run=True)

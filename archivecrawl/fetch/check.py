@@ -49,10 +49,16 @@ def _problems(config: FetchConfig, job: Job) -> Iterator[str]:
             yield f"proxy: {error}."
         if "@" in config.proxy and "://" not in config.proxy:
             yield "proxy: it has a password, so say how that travels: http:// (in clear) or https://."
-    if config.ca_file:
-        verifying_context(job.folder.path / config.ca_file)
+    try:
+        if config.ca_file:
+            verifying_context(job.folder.path / config.ca_file)
+    except JobError as error:
+        yield f"ca_file: {error}"
     if config.cookie_file:
         from archivecrawl.fetch.cookies.cookie_file import read_cookie_file
 
-        if not read_cookie_file(job.folder.path / config.cookie_file):
-            yield f"cookie_file: there are no cookies in {config.cookie_file}."
+        try:
+            if not read_cookie_file(job.folder.path / config.cookie_file):
+                yield f"cookie_file: there are no cookies in {config.cookie_file}."
+        except JobError as error:
+            yield f"cookie_file: {error}"

@@ -3,7 +3,6 @@
 from scrapy.crawler import Crawler
 from scrapy.utils.misc import build_from_crawler
 
-from archivecrawl.common.errors import JobError, did_you_mean
 from archivecrawl.frontier.host_frontier import HostQueueFrontier
 from archivecrawl.frontier.order import Order, PriorityOrder
 from archivecrawl.frontier.politeness.gate import HostGate
@@ -58,9 +57,4 @@ def order_class(job: Job) -> type[Order]:
     name = job.config.frontier.order
     if "." in name:
         return load_class(name, "frontier.order", job.folder, Order)
-    if name.lower() not in _ORDERS:
-        raise JobError(
-            f"frontier.order: expected one of {', '.join(_ORDERS)} or an import path, "
-            f"not {name!r}.{did_you_mean(name, _ORDERS)}"
-        )
     return _ORDERS[name.lower()]

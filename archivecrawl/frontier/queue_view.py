@@ -98,6 +98,11 @@ def queue_totals(run: Run) -> QueueTotals:
     return QueueTotals(sum(queues), sum(queued), max(longest), sum(ready))
 
 
+def queued_count(run: Run) -> int | None:
+    """As of the last checkpoint. None if the run's frontier is not in the job's folder."""
+    return next((count for (count,) in _rows(run, "SELECT queued FROM totals")), None)
+
+
 def queued_entries(run: Run) -> Iterator[Entry]:
     """The queued entries, except those that the operator has since excluded."""
     decoder = msgspec.json.Decoder(Entry)

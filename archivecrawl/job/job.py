@@ -13,6 +13,7 @@ from archivecrawl.common.urls import hostname
 from archivecrawl.job.config.layers import (
     Layer,
     Overrides,
+    amended,
     layer_from_file,
     layer_from_settings,
     merge,
@@ -70,12 +71,19 @@ class Job:
     recalled: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        self.settings = merge(self.profile, self.project, self.own, self.command_line)
+        self._unamended = merge(self.profile, self.project, self.own, self.command_line)
+        self._changes: Layer = {}
         self.change({})
 
     def change(self, layer: Layer) -> None:
-        """Lays more settings over all the others."""
-        self.settings = merge(self.settings, layer)
+        """Lays more settings over all the others but the operator's changes to the run."""
+        self._unamended = merge(self._unamended, layer)
+        self.amend({})
+
+    def amend(self, changes: Layer) -> None:
+        """Follows the operator's change to a run that is under way."""
+        self._changes = merge(self._changes, changes)
+        self.settings = amended(self._unamended, self._changes)
         self.config = msgspec.convert(self.settings, JobConfig)
         self.overrides = Overrides(self.settings)
 

@@ -46,5 +46,5 @@ class AmendmentFollower:
     def _send(self, amendments: list[Amendment]) -> None:
         for amendment in amendments:
             if isinstance(amendment, Change):
-                self._job.change(amendment.settings)
+                self._job.amend(amendment.settings)
             self._signals.send_catch_log(signals.amended, amendment=amendment)

@@ -3,13 +3,15 @@
 import os
 import re
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
 import msgspec
 
 from archivecrawl.common.errors import JobError
+from archivecrawl.frontier.queue_view import queued_count
 from archivecrawl.job.config.check import check
 from archivecrawl.job.config.values import pattern as checked_pattern
 from archivecrawl.job.folder import JobFolder
@@ -18,7 +20,7 @@ from archivecrawl.job.seeds.reader import all_or_none, read_seeds
 from archivecrawl.job.state import amendments
 from archivecrawl.job.state.amendments import Amendment, Amendments
 from archivecrawl.job.state.runs import Run, all_runs, latest_run
-from archivecrawl.job.state.status import PAUSED_BY_OPERATOR, JobStatus, read_status
+from archivecrawl.job.state.status import DIED, PAUSED_BY_OPERATOR, JobStatus, read_status
 from archivecrawl.tools.launcher import (
     CRAWL,
     PATCH,
@@ -28,6 +30,7 @@ from archivecrawl.tools.launcher import (
     modified,
     stamp,
 )
+from archivecrawl.tools.limits import limit_in_the_way
 
 #: The states of a crawl whose process exists, and can be sent amendments.
 LIVE = ("running", "paused", "stalled")
@@ -68,10 +71,12 @@ class JobClient:
             status.state, status.reason = "pending", QUEUED
         elif launched > status.updated and (alive or self.launcher.is_alive()):
             status.state, status.reason = "pending", STARTING
-        elif launched > status.updated:
+        elif launched > status.updated and not launched < self._edited_at() <= time.time():
             status.state, status.updated = "failed", launched
             status.reason = self._last_output() or "The crawl's process ended before it began."
         elif status.state == "failed":
+            if status.reason == DIED and status.run:
+                status.queued = self._committed_queue(status)
             error = self._last_error(status)
             if error and status.reason not in error:
                 status.reason += f"\nIts last error: {error}"
@@ -79,6 +84,12 @@ class JobClient:
             status.reason = f"Nothing in state/ says how its runs went. See {runs[-1].path}."
         status.urls_per_second = status.bytes_per_second = status.connections = status.memory = 0
         return status
+
+    @property
+    def failed_to_start(self) -> bool:
+        """Whether the last launch ended before its crawl began."""
+        launched = self.launcher.launched_at
+        return launched > read_status(self.folder).updated and not self.launcher.is_alive()
 
     def settled(self) -> JobStatus:
         """The status, once a crawl that is starting has started or failed to."""
@@ -111,7 +122,10 @@ class JobClient:
             self._launch(arguments_of(run) if run and not run.is_finished else [])
 
     def resume(self) -> JobStatus:
-        """Goes on with the latest run, whether it was paused, stopped, killed or hit a limit."""
+        """Goes on with the latest run, whether it was paused, stopped, killed or hit a limit.
+
+        If there is nothing to go on with, and the last launch failed, that is tried again.
+        """
         if self.settled().state in LIVE:
             self._amend(amendments.Resume())
             # A pause for want of disk space is not the operator's to end.
@@ -122,9 +136,13 @@ class JobClient:
         # Other machines may have finished a shared run, and a plain start would begin the next.
         is_open_to_resume = status.run and (self.run.is_finished or self.run.is_shared)
         if is_open_to_resume and self.has_more(status):
+            if obstacle := limit_in_the_way(self.run, status):
+                raise WrongState(obstacle)
             self._launch(["--resume", *arguments_of(self.run)])
         elif status.state != "finished":
             self.launch()
+        elif self.failed_to_start:
+            self._launch(*self.launcher.last_launch())
         else:
             raise WrongState(f"{self.folder.name} has finished, and has nothing left to fetch.")
         return self.settled()
@@ -194,7 +212,7 @@ class JobClient:
         self.settled()  # until then, the latest run may not be the one that is meant
         Amendments(self.run).append(amendment)
 
-    def _launch(self, arguments: list[str], command: tuple[str, ...] = CRAWL) -> None:
+    def _launch(self, arguments: list[str], command: Sequence[str] = CRAWL) -> None:
         # A crawl writes its last status a moment before it releases the job's lock.
         self._wait(lambda status: status.state in LIVE or not self.launcher.is_alive())
         self.launcher.launch(arguments, command)
@@ -221,6 +239,16 @@ class JobClient:
         while not condition(self.status()) and time.monotonic() < deadline:
             time.sleep(0.05)
         return self.status()
+
+    def _edited_at(self) -> float:
+        """When the operator last changed the job, which outdates the error of a failed start."""
+        return max(map(modified, (self.folder.config_file, self.folder.seeds_file)))
+
+    def _committed_queue(self, status: JobStatus) -> int:
+        with suppress(JobError):
+            if (count := queued_count(Run(self.folder, status.run))) is not None:
+                return count
+        return status.queued
 
     def _last_error(self, status: JobStatus) -> str:
         logs = Run(self.folder, status.run).log_files("errors") if status.run else []

@@ -1,6 +1,7 @@
 """Starts a job's crawl as a process that outlives the console or command that started it."""
 
 import fcntl
+import json
 import os
 import subprocess
 import sys
@@ -52,24 +53,44 @@ class Launcher:
             if self.is_alive():
                 raise WrongState(f"{self._folder.name} is already running.")
             fcntl.flock(launched, fcntl.LOCK_EX)
+            launched.truncate(0)
+            launched.write(json.dumps([command, arguments]).encode())
+            launched.flush()
             stamp(self._launched)
             with self.output.open("wb") as output:
                 process = subprocess.Popen(
-                    # -P keeps a file in the current folder from standing in for a module.
-                    [sys.executable, "-P", "-m", "archivecrawl", *command, job, *arguments],
+                    [*python_module("archivecrawl"), *command, job, *arguments],
                     stdin=subprocess.DEVNULL,
                     stdout=output,
                     stderr=output,
-                    env={name: v for name, v in os.environ.items() if name != TOKEN_VARIABLE},
+                    env=crawl_environment(),
                     pass_fds=[launched.fileno()],
                     start_new_session=True,
                 )
         Thread(target=process.wait, daemon=True).start()
 
+    def last_launch(self) -> tuple[list[str], Sequence[str]]:
+        """The arguments and the command; those of a plain crawl if none were recorded."""
+        try:
+            command, arguments = json.loads(self._launched.read_bytes())
+        except (OSError, ValueError):
+            return [], CRAWL
+        return arguments, command
+
     def record_failure(self, message: str) -> None:
         """For a launch that nobody was there to see fail: the job's status will say why."""
         self.output.write_text(f"Error: {message}\n", encoding="utf-8")
+        self._launched.write_bytes(b"")
         stamp(self._launched)
+
+
+def python_module(name: str) -> list[str]:
+    """The command that runs a module. -P keeps a file in the current folder from replacing one."""
+    return [sys.executable, "-P", "-m", name]
+
+
+def crawl_environment() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if name != TOKEN_VARIABLE}
 
 
 def arguments_of(run: Run) -> list[str]:

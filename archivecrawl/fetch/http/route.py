@@ -1,5 +1,6 @@
 """Endpoints, proxies and the routes that are made of them."""
 
+import re
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -10,6 +11,7 @@ from w3lib.http import basic_auth_header
 from archivecrawl.common.urls import authority, hostname
 
 _PORTS = {"http": 80, "https": 443, "ftp": 21}
+_HOST = re.compile(r"[\w.:%-]+")
 
 
 class Endpoint(NamedTuple):
@@ -66,12 +68,13 @@ def proxy_at(url: str) -> Proxy:
     """Raises a ValueError that repeats nothing of the URL, which may hold a password."""
     try:
         parts = urlsplit(url if "://" in url else f"http://{url}")
-        if parts.scheme not in ("http", "https") or not parts.hostname:
+        name = parts.hostname or ""
+        if parts.scheme not in ("http", "https") or not _HOST.fullmatch(name):
             raise ValueError
         port = parts.port or _PORTS[parts.scheme]
     except ValueError:
         raise ValueError('expected an HTTP proxy, such as "http://proxy.example.is:3128"') from None
-    endpoint = Endpoint(parts.hostname, port, parts.scheme == "https")
+    endpoint = Endpoint(name, port, parts.scheme == "https")
     if not parts.username:
         return Proxy(endpoint)
     return Proxy(endpoint, basic(*map(unquote_to_bytes, (parts.username, parts.password or ""))))

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, field
 
+from archivecrawl.common.errors import did_you_mean
 from archivecrawl.job.config.values import (
     Count,
     ImportPath,
@@ -16,11 +17,20 @@ from archivecrawl.job.config.values import (
     seconds,
 )
 
+ORDERS = ("breadth", "priority", "revisit")
+
 
 def redis_url(value: Any) -> Any:
     schemes = ("redis://", "rediss://", "unix://")
     if isinstance(value, str) and value and not value.startswith(schemes):
         raise ValueError('expected a URL such as "redis://localhost:6379/0"')
+    return value
+
+
+def order_name(value: Any) -> Any:
+    if isinstance(value, str) and "." not in value and value.lower() not in ORDERS:
+        expected = f"expected one of {', '.join(ORDERS)} or an import path, not {value!r}."
+        raise ValueError(expected + did_you_mean(value, ORDERS))
     return value
 
 
@@ -99,9 +109,9 @@ class RevisitConfig(Section):
 class FrontierConfig(Section):
     """What is fetched next."""
 
-    order: Annotated[str, "`breadth`, `priority`, `revisit`, or a policy's import path."] = (
-        "breadth"
-    )
+    order: Annotated[
+        str, order_name, "`breadth`, `priority`, `revisit`, or a policy's import path."
+    ] = "breadth"
     priorities: Annotated[tuple[Priority, ...], "For the `priority` and `revisit` orders."] = ()
     sitemap_weight: Annotated[Count, "What a sitemap's priority of 1.0 is worth over one of 0."] = (
         10

@@ -26,6 +26,9 @@ _TOO_LARGE = "Long lists of seeds belong in seeds.txt."
 #: The `ARCHIVE_` settings that are no key of job.toml.
 OTHER_SETTINGS = ("ARCHIVE_EXTRACTORS", "ARCHIVE_JOB", "ARCHIVE_RUN", "ARCHIVE_SEEDS_FILE")
 
+#: Picks the gentler of two values of a key of `[politeness]`.
+_GENTLER = {"min_delay": max, "delay_factor": max, "max_delay": max, "connections": min}
+
 _TOKENS = re.compile(r""""(?:[^"\\]|\\.)*"|'[^']*'|#.*|\S""")
 
 
@@ -81,6 +84,22 @@ def merge(*layers: Layer) -> Layer:
             both_tables = isinstance(value, dict) and isinstance(below, dict)
             merged[name] = merge(merged[name], value) if both_tables else value
     return merged
+
+
+def amended(settings: Layer, changes: Layer) -> Layer:
+    """A run's settings under the operator's changes, whose politeness binds overrides too.
+
+    An override keeps its own value only where that is the gentler one.
+    """
+    politeness = {k: v for k, v in changes.get("politeness", {}).items() if k in _GENTLER}
+
+    def bound(override: Layer) -> Layer:
+        own = override.get("politeness", {})
+        values = {k: _GENTLER[k](own[k], value) for k, value in politeness.items() if k in own}
+        return merge(override, {"politeness": values}) if values else override
+
+    overrides = list(map(bound, settings.get("overrides", ())))
+    return merge(settings, changes, {"overrides": overrides} if overrides else {})
 
 
 def nested(path: tuple[str, ...], value: Any) -> Layer:

@@ -40,6 +40,8 @@ def seconds(value: Any) -> Any:
 
 def size(value: Any) -> Any:
     count = _quantity(value, _BYTES, 'a size such as 1000, "500kB", "20MB" or "1GB"')
+    if isinstance(value, str) and re.fullmatch(r"[\s\d]*\.[\s\d]*[bB]?\s*", value):
+        raise ValueError(f'{value!r} is no whole number of bytes. Write 1500, or a unit: "1.5MB"')
     return round(count) if isinstance(value, str) else count
 
 

@@ -10,7 +10,7 @@ import os
 import sqlite3
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -213,3 +213,11 @@ def ledger_paths(folder: JobFolder) -> list[Path]:
 def read_only(path: Path) -> sqlite3.Connection:
     """Opens a database that a worker may be writing."""
     return connect(path, "ro")
+
+
+def committed_value(path: Path, name: str) -> bytes:
+    """A value in any worker's ledger. Empty if there is none, or the ledger cannot be read."""
+    with suppress(sqlite3.DatabaseError), closing(read_only(path)) as ledger:
+        for (value,) in ledger.execute("SELECT value FROM facts WHERE name = ?", (name,)):
+            return bytes(value)
+    return b""

@@ -15,11 +15,14 @@ from archivecrawl.job.folder import JobFolder
 from archivecrawl.job.state.files import atomic_write
 from archivecrawl.job.state.layout import (
     MAIN,
+    ledger_path,
     worker_directories,
     worker_directory,
     worker_lock_file,
 )
+from archivecrawl.job.state.ledger import committed_value
 from archivecrawl.job.state.lock import is_locked
+from archivecrawl.job.state.runs import Run
 
 State = Literal["new", "pending", "running", "paused", "stalled", "stopped", "finished", "failed"]
 
@@ -29,6 +32,10 @@ _STALLED_SECONDS = 5
 #: The reasons for a pause. Both may hold at once.
 PAUSED_BY_OPERATOR = "Paused by the operator."
 PAUSED_FOR_ROOM = "Paused until the disk has more room."
+#: How the reason begins for a run that ended at a limit, and the reason for one out of budget.
+REACHED = "Reached"
+OVER_BUDGET = "Used up its budgets."
+DIED = "The crawl's process ended without a word. What it archived is safe, and so is resuming it."
 
 _SUMMED = (
     "workers",
@@ -78,6 +85,11 @@ class Tallies(msgspec.Struct):
     alert_count: int = 0
     #: The last few.
     alerts: list[str] = []
+
+    @property
+    def answered(self) -> int:
+        """URLs answered with any status, as a report counts them."""
+        return sum(count for status, count in self.statuses.items() if status > 0) - self.rendered
 
 
 class JobStatus(msgspec.Struct):
@@ -160,8 +172,17 @@ def worker_status(folder: JobFolder, worker: str) -> JobStatus | None:
             status.workers = 1
             _check_heartbeat(status, status_file(folder, worker))
         else:
-            status.state, status.reason = "failed", "The crawl's process ended without a word."
+            status.state, status.reason = "failed", DIED
+            status.tallies = _committed_tallies(folder, worker, status.run) or status.tallies
     return status
+
+
+def _committed_tallies(folder: JobFolder, worker: str, run: str) -> Tallies | None:
+    """The counts of the last checkpoint, which the logs agree with and a resume starts from."""
+    saved = committed_value(ledger_path(folder, worker), Run(folder, run).state_key("tallies"))
+    with suppress(msgspec.DecodeError):
+        return msgspec.json.decode(saved, type=Tallies)
+    return None
 
 
 def _check_heartbeat(status: JobStatus, path: Path) -> None:

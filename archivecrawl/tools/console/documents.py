@@ -12,9 +12,13 @@ from tomlkit.items import Array
 from archivecrawl.common.errors import JobError
 from archivecrawl.job.state.files import atomic_write
 from archivecrawl.job.text import open_text
+from archivecrawl.tools.console.toml_lists import has_comments, rewritten
 
 #: Values for keys of job.toml, by their paths.
 Values = Mapping[tuple[str, ...], Any]
+
+_LINES_SHOWN = 10
+_UNUSABLE = "job.toml has a mistake that must be put right first: {}"
 
 
 def read_text(path: Path) -> str:
@@ -39,11 +43,36 @@ def version(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
-def check_version(path: Path, shown: str) -> None:
-    if version(read_text(path)) != shown:
-        raise JobError(
-            f"{path.name} was changed elsewhere while you were editing. Save again to overwrite it."
-        )
+class ChangedElsewhere(JobError):
+    """A file is no longer as its editor showed it."""
+
+
+def check_version(path: Path, shown: str, edited: str) -> None:
+    if version(text := read_text(path)) == shown:
+        return
+    own = set(edited.splitlines())
+    lost = [line[:200] for line in text.splitlines() if line.strip() and line not in own]
+    message = (
+        f"{path.name} was changed elsewhere while you were editing. Save again to overwrite it"
+    )
+    if not lost:
+        raise ChangedElsewhere(f"{message}.")
+    more = ["…"] * (len(lost) > _LINES_SHOWN)
+    raise ChangedElsewhere(
+        "\n".join([f"{message}, with these lines:", *lost[:_LINES_SHOWN], *more])
+    )
+
+
+def version_to_send(text: str, sent: str, refusal: Exception | None) -> str:
+    """A refused editor keeps its version until the operator has been told of a newer one."""
+    return sent if refusal and not isinstance(refusal, ChangedElsewhere) else version(text)
+
+
+def parsed(text: str) -> tomlkit.TOMLDocument:
+    try:
+        return tomlkit.parse(text)
+    except TOMLKitError as error:
+        raise JobError(_UNUSABLE.format(error)) from None
 
 
 def written_value(table: Any, path: tuple[str, ...]) -> Any:
@@ -55,36 +84,28 @@ def written_value(table: Any, path: tuple[str, ...]) -> Any:
 
 def with_values(text: str, values: Values) -> str:
     """TOML with some keys set, and those whose value is None removed."""
+    document = parsed(text)
     try:
-        document = tomlkit.parse(text)
         for (*sections, name), value in values.items():
             if value is None and written_value(document, (*sections, name)) is None:
                 continue
             table: Any = document
             for section in sections:
                 table = table.setdefault(_as_written(table, section), tomlkit.table())
-            if value is None:
-                del table[_as_written(table, name)]
-            else:
-                _set(table, _as_written(table, name), value)
+            _set(table, _as_written(table, name), value)
     except (TOMLKitError, TypeError, AttributeError) as error:
-        raise JobError(f"job.toml has a mistake that must be put right first: {error}") from None
+        raise JobError(_UNUSABLE.format(error)) from None
     return tomlkit.dumps(document)
 
 
 def _set(table: Any, key: str, value: Any) -> None:
-    """A list is changed item by item where it can be, since each may have a comment."""
     written = table.get(key)
-    if isinstance(written, Array) and isinstance(value, list | tuple):
-        for index in reversed(range(len(written))):
-            if written[index] not in value:
-                del written[index]
-        for index, item in enumerate(value):
-            if item not in written:
-                written.insert(index, item)
-        if list(written) == list(value):
-            return
-    table[key] = value
+    if isinstance(written, Array) and has_comments(written):
+        table[key] = rewritten(written, value or ())
+    elif value is None:
+        del table[key]
+    else:
+        table[key] = value
 
 
 def _as_written(table: Mapping[str, Any], name: str) -> str:

@@ -4,13 +4,16 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, get_args, get_origin
 
+from archivecrawl.common.units import counted, duration
 from archivecrawl.common.units import size as in_units
 from archivecrawl.job.config.check import check
 from archivecrawl.job.config.keys import Key, all_keys, bare_type, readers
 from archivecrawl.job.config.layers import Layer, merge, nested
 from archivecrawl.job.config.reference import choices
 from archivecrawl.job.config.values import seconds, size
+from archivecrawl.job.secrets import hide_passwords
 from archivecrawl.tools.console.documents import Values, written_value
+from archivecrawl.tools.console.refusals import FieldError
 
 #: The settings that most jobs need, in words for those who do not know the keys.
 LABELS = {
@@ -40,11 +43,31 @@ class Field:
     """The form field for one key of job.toml."""
 
     key: Key
-    #: Empty where the key is inherited from the profile.
+    #: Empty where the key is inherited. A list shows the inherited items, as it would replace them.
     text: str
     #: What holds if it is left empty.
     inherited: str
     error: str = ""
+
+    @property
+    def dropped(self) -> list[str]:
+        """The inherited items that this list lacks."""
+        own = set(_lines(self.text))
+        return [item for item in _lines(self.inherited) if item not in own] if self.is_list else []
+
+    @property
+    def in_words(self) -> str:
+        """The value as it is understood, which shows a slip such as `3.600` for an hour."""
+        if self.is_list:
+            return counted(len(_lines(self.text)), "item")
+        if not self.text:
+            return "as in the profile"
+        value = written_value(check(nested(self.key.path, self.text))[0], self.key.path)
+        return hide_passwords(_in_words(value, self.key))
+
+    def differs(self, one: str, other: str) -> bool:
+        one, other = (text.replace("\r\n", "\n").strip() for text in (one, other))
+        return one.lower() != other.lower() if self.choices else one != other
 
     @property
     def label(self) -> str:
@@ -70,7 +93,9 @@ def fields_for(keys: Iterable[Key], written: Mapping[str, Any], below: Layer) ->
     for key in keys:
         value, inherited = written_value(written, key.path), written_value(below, key.path)
         inherited = key.default if inherited is None else inherited
-        fields.append(Field(key, "" if value is None else _text(value), _in_words(inherited, key)))
+        field = Field(key, "", _in_words(inherited, key))
+        field.text = _text(value) if value is not None else field.inherited * field.is_list
+        fields.append(field)
     return fields
 
 
@@ -79,20 +104,33 @@ def fill_in(fields: Iterable[Field], form: Mapping[str, Any]) -> dict[tuple[str,
     changes: dict[tuple[str, ...], Any] = {}
     for field in fields:
         typed = str(form.get(field.key.name, field.text)).replace("\r\n", "\n").strip()
-        if typed.lower() == field.text.lower() if field.choices else typed == field.text.strip():
-            continue
-        field.text = typed
-        changes[field.key.path] = _value(field) if typed else None
+        if field.differs(typed, field.text):
+            field.text = typed
+            changes[field.key.path] = _value(field) if typed or field.dropped else None
     return changes
+
+
+def require_valid(fields: Iterable[Field]) -> None:
+    if errors := {field.key.name: field.error for field in fields if field.error}:
+        raise FieldError(errors, "Nothing was changed: the marked settings need another look.")
+
+
+def described(fields: Iterable[Field], changes: Values) -> list[str]:
+    """A line for each changed field."""
+    return [f"{field.label}: {field.in_words}" for field in fields if field.key.path in changes]
 
 
 def as_tables(values: Values) -> Layer:
     return merge(*(nested(path, value) for path, value in values.items()))
 
 
+def _lines(text: str) -> list[str]:
+    return [line.strip() for line in text.split("\n") if line.strip()]
+
+
 def _value(field: Field) -> Any:
-    lines = [line.strip() for line in field.text.split("\n") if line.strip()]
-    checked, problems = check(nested(field.key.path, lines if field.is_list else field.text))
+    typed = _lines(field.text) if field.is_list else field.text
+    checked, problems = check(nested(field.key.path, typed))
     field.error = "; ".join(problem.cause for problem in problems)
     value = written_value(checked, field.key.path)
     if isinstance(value, bool) or not isinstance(value, int | float):
@@ -121,4 +159,6 @@ def _in_words(value: Any, key: Key) -> str:
         return "no limit"
     if value and size in readers(key.hint):
         return in_units(value)
-    return _text(value) + (" s" if seconds in readers(key.hint) else "")
+    if seconds not in readers(key.hint):
+        return _text(value)
+    return f"{_text(value)} s" + (f" ({duration(value)})" if value >= 120 else "")

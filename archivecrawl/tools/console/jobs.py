@@ -16,7 +16,14 @@ from archivecrawl.job.seeds.line import as_written
 from archivecrawl.job.state.launch import seeds_to_run
 from archivecrawl.job.state.status import JobStatus
 from archivecrawl.tools.client import LIVE, JobClient, job_folders
-from archivecrawl.tools.console.documents import Values, read_text, with_values, write_text
+from archivecrawl.tools.console.documents import (
+    Values,
+    parsed,
+    read_text,
+    with_values,
+    write_text,
+    written_value,
+)
 from archivecrawl.tools.launcher import WrongState
 
 ACTIONS: dict[str, Callable[[JobClient], JobStatus]] = {
@@ -30,6 +37,13 @@ ACTIONS: dict[str, Callable[[JobClient], JobStatus]] = {
 
 TEST_URLS = 25
 TEST_SECONDS = 60
+_TEST_SETTINGS: Values = {
+    ("limits", "urls"): TEST_URLS,
+    ("limits", "seconds"): TEST_SECONDS,
+    # With Redis the copy would join the last test's run, whose files are deleted.
+    ("frontier", "redis"): "",
+    ("frontier", "shared"): False,
+}
 
 
 class NoSuchThing(JobError):
@@ -69,6 +83,8 @@ class Jobs:
 
     def copy(self, original: JobFolder, name: str, seeds: list[str], config: str) -> JobClient:
         """Copies the operator's files, and nothing crawled. Any `seeds` replace the original's."""
+        if is_test(original):
+            config = _without_test_settings(config, read_text(_test_mark(original)))
         with self._drafting(name) as draft:
             copy_operators_files(original, draft)
             write_text(draft.config_file, with_values(config, {("seeds",): None} if seeds else {}))
@@ -79,16 +95,15 @@ class Jobs:
     def start_test(self, job: JobClient) -> JobClient:
         """Crawls a little in a copy, so that the job's own archive and history stay as they are."""
         seeds = list(seeds_to_run(load_job(job.folder.path), lambda _: None))
-        limits: Values = {("limits", "urls"): TEST_URLS, ("limits", "seconds"): TEST_SECONDS}
-        # With Redis the copy would join the last test's run, whose files are deleted.
-        alone: Values = {("frontier", "redis"): "", ("frontier", "shared"): False}
-        config = with_values(read_text(job.folder.config_file), {**limits, **alone})
+        config = read_text(job.folder.config_file)
+        limited = with_values(config, _TEST_SETTINGS)
         name = re.sub(r"[^\w.-]+", "-", job.folder.name[:60]).lstrip("_.-") + "-test"
         if is_test(JobFolder(self.directory / name)):
             self.delete(self.named(name))
         test = self.copy(job.folder, name, seeds, config)
         test.folder.state.mkdir()
-        _test_mark(test.folder).touch()
+        shutil.copy(test.folder.config_file, _test_mark(test.folder))
+        write_text(test.folder.config_file, limited)
         test.start()
         return test
 
@@ -99,14 +114,19 @@ class Jobs:
         with TemporaryDirectory(dir=self.directory, prefix=".deleted-") as bin_path:
             job.folder.path.rename(Path(bin_path, "job"))
 
-    @contextmanager
-    def _drafting(self, name: str) -> Iterator[JobFolder]:
-        """A folder that becomes the job once it is whole."""
+    def free_path(self, name: str) -> Path:
+        """Where a new job of this name would go. Raises JobError if it cannot have the name."""
         path = self.directory / checked_name(name)
         if name.lower() == self.profiles.name:
             raise JobError(f'"{name}" is where profiles are kept. Choose another name.')
         if path.exists() or path.is_symlink():
             raise JobError(f'There is already something called "{name}". Choose another name.')
+        return path
+
+    @contextmanager
+    def _drafting(self, name: str) -> Iterator[JobFolder]:
+        """A folder that becomes the job once it is whole."""
+        path = self.free_path(name)
         draft = self.directory / f".draft-{uuid4().hex}"
         draft.mkdir()
         try:
@@ -127,7 +147,15 @@ def is_test(folder: JobFolder) -> bool:
 
 
 def _test_mark(folder: JobFolder) -> Path:
+    """Marks a test crawl, and holds the job.toml of the job that it tests."""
     return folder.state / "test"
+
+
+def _without_test_settings(config: str, tested: str) -> str:
+    """Gives back the tested job's values, except where the operator has changed the test's."""
+    now, before = parsed(config), parsed(tested)
+    paths = (path for path, value in _TEST_SETTINGS.items() if written_value(now, path) == value)
+    return with_values(config, {path: written_value(before, path) for path in paths})
 
 
 def _status(job: JobClient) -> JobStatus:

@@ -11,8 +11,19 @@ from jinja2 import Environment, FunctionLoader, StrictUndefined
 
 from archivecrawl.common.status import meaning
 from archivecrawl.common.units import counted, duration, size
+from archivecrawl.job.state.status import PAUSED_BY_OPERATOR
 from archivecrawl.postprocess.reports.text import began
 from archivecrawl.tools.client import LIVE, QUEUED
+from archivecrawl.tools.console.readable import readable
+
+_DEFAULTS: dict[str, Any] = {
+    "signed_in": True,
+    "notices": (),
+    "path": "",
+    "error": "",
+    "errors": {},
+    "upload": None,
+}
 
 
 def job_path(name: str, page: str = "", **query: object) -> str:
@@ -20,7 +31,7 @@ def job_path(name: str, page: str = "", **query: object) -> str:
     return f"/jobs/{quote(name, safe='')}" + (page and f"/{page}") + (given and f"?{given}")
 
 
-def _moment(when: float | str | datetime) -> str:
+def moment(when: float | str | datetime) -> str:
     """From seconds since the epoch, or a run's fourteen digits."""
     if isinstance(when, str):
         return began(when)
@@ -40,19 +51,20 @@ _templates = Environment(
     lstrip_blocks=True,
 )
 _templates.globals.update(job_path=job_path, LIVE=LIVE, QUEUED=QUEUED, now=time.time)
+_templates.globals.update(PAUSED_BY_OPERATOR=PAUSED_BY_OPERATOR)
 _templates.filters.update(
     size=size,
     duration=duration,
     meaning=meaning,
-    moment=_moment,
+    moment=moment,
     number="{:,}".format,
     rate="{:,.1f}".format,
     counted=counted,
+    readable=readable,
 )
 
 
 def render(template: str, http_status: int = 200, /, **values: Any) -> web.Response:
-    defaults = {"signed_in": True, "notices": (), "path": "", "error": ""}
-    text = _templates.get_template(template).render(defaults | values)
+    text = _templates.get_template(template).render(_DEFAULTS | values)
     body = text.encode(errors="replace")
     return web.Response(body=body, status=http_status, content_type="text/html", charset="utf-8")

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import cached_property
 from typing import Any, Self, TypeVar
 
@@ -12,9 +13,11 @@ from archivecrawl.job.state.runs import Run, all_runs
 from archivecrawl.tools.client import JobClient
 from archivecrawl.tools.console.errors import status_for
 from archivecrawl.tools.console.jobs import NoSuchThing
+from archivecrawl.tools.console.refusals import FieldError
 from archivecrawl.tools.console.rendering import job_path, render
 from archivecrawl.tools.console.security import AUTHENTICATOR, Session
 from archivecrawl.tools.console.state import CONSOLE
+from archivecrawl.tools.console.uploads import Upload, upload_in
 
 PageHandler = Callable[["PageRequest"], web.StreamResponse]
 _P = TypeVar("_P", bound=PageHandler)
@@ -28,6 +31,8 @@ class PageRequest:
         self.console = request.app[CONSOLE]
         #: The form that was sent or, for a GET, the query.
         self.fields = fields
+        #: Why the form was refused, while its page is made again.
+        self.refusal: JobError | OSError | None = None
         self._session = request.app[AUTHENTICATOR].session(request) or Session()
 
     @classmethod
@@ -40,6 +45,19 @@ class PageRequest:
     def text(self, name: str) -> str:
         value = self.fields.get(name, "")
         return value.replace("\r\n", "\n") if isinstance(value, str) else ""
+
+    def typed(self, name: str, default: object = "") -> str:
+        """What a field is to show: what was sent in it, if it was sent."""
+        return self.text(name) if name in self.fields else str(default)
+
+    @cached_property
+    def upload(self) -> Upload | None:
+        return upload_in(self.fields)
+
+    @property
+    def is_refresh(self) -> bool:
+        """Whether live.js asks, and so will show only the parts that are marked `data-live`."""
+        return "X-Refresh" in self.http.headers
 
     def number(self, name: str) -> int | None:
         text = self.text(name).strip()
@@ -64,11 +82,23 @@ class PageRequest:
             status = self.job.status()
             has_more = status.state == "finished" and self.job.has_more(status)
             values |= {"job": self.job.folder.name, "status": status, "has_more": has_more}
+            values["failed_to_start"] = status.state == "failed" and self.job.failed_to_start
         notices: list[tuple[str, str]] = []
         # A background refresh shows no notices, so it must not use them up.
-        if "X-Refresh" not in self.http.headers:
+        if not self.is_refresh:
             notices, self._session.notices = self._session.notices, []
-        return render(template, http_status, path=self.http.path, notices=notices, **values)
+        usual: dict[str, Any] = {"path": self.http.path, "notices": notices, "typed": self.typed}
+        if self.refusal:
+            http_status, usual["errors"] = status_for(self.refusal), self.errors
+            notices += [("bad", message)] if (message := str(self.refusal)) else []
+            with suppress(FieldError):
+                usual["upload"] = self.upload
+        return render(template, http_status, **usual | values)
+
+    @property
+    def errors(self) -> dict[str, str]:
+        """What was wrong with the refused form, by field."""
+        return self.refusal.errors if isinstance(self.refusal, FieldError) else {}
 
     def go(self, path: str, notice: str = "", kind: str = "good") -> web.Response:
         if notice:
@@ -95,15 +125,20 @@ class Routes(list[web.RouteDef]):
     """A route table whose decorators run each handler in a thread."""
 
     def get(self, path: str, **options: Any) -> Callable[[_P], _P]:
-        return self._adding("GET", path, options)
+        return self._adding("GET", path, None, options)
 
-    def post(self, path: str, **options: Any) -> Callable[[_P], _P]:
-        return self._adding("POST", path, options)
+    def post(
+        self, path: str, *, form_page: PageHandler | None = None, **options: Any
+    ) -> Callable[[_P], _P]:
+        """If the handler raises an error, `form_page` shows it, with all that was typed."""
+        return self._adding("POST", path, form_page, options)
 
-    def _adding(self, method: str, path: str, options: dict[str, Any]) -> Callable[[_P], _P]:
+    def _adding(
+        self, method: str, path: str, form_page: PageHandler | None, options: dict[str, Any]
+    ) -> Callable[[_P], _P]:
         def add(page: _P) -> _P:
-            async def handler(request: web.Request) -> web.StreamResponse:
-                return await asyncio.to_thread(_answer, page, await PageRequest.of(request))
+            async def handler(http: web.Request) -> web.StreamResponse:
+                return await asyncio.to_thread(_answer, page, await PageRequest.of(http), form_page)
 
             self.append(web.route(method, path, handler, **options))
             return page
@@ -111,12 +146,17 @@ class Routes(list[web.RouteDef]):
         return add
 
 
-def _answer(page: PageHandler, request: PageRequest) -> web.StreamResponse:
+def _answer(
+    page: PageHandler, request: PageRequest, form_page: PageHandler | None = None
+) -> web.StreamResponse:
     try:
         return page(request)
     except NoSuchThing:
         raise
     except (JobError, OSError) as error:
+        if form_page:
+            request.refusal = error
+            return _answer(form_page, request)
         if request.http.method == "POST" and "Referer" in request.http.headers:
             return request.go_back(str(error), "bad")
         if "job" in request.http.match_info:

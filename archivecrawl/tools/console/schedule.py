@@ -12,7 +12,7 @@ import msgspec
 from archivecrawl.common.errors import JobError
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.job.state.files import atomic_write
-from archivecrawl.job.state.runs import latest_run
+from archivecrawl.job.state.runs import Run, latest_run
 from archivecrawl.job.state.status import JobStatus
 from archivecrawl.tools.client import LIVE, QUEUED, STARTING, JobClient
 from archivecrawl.tools.launcher import WrongState
@@ -87,6 +87,14 @@ def _enqueue_due(job: JobClient, then: Schedule, *, is_busy: bool) -> None:
     if not is_busy:
         job.enqueue()
     set_schedule(job.folder, then)
+
+
+def run_to_resume(folder: JobFolder, status: JobStatus) -> Run | None:
+    """The unfinished crawl that a scheduled start would resume, in place of beginning one."""
+    with suppress(JobError):
+        if status.state not in LIVE and (run := latest_run(folder)):
+            return None if run.is_finished or run.is_patch else run
+    return None
 
 
 def schedule_of(folder: JobFolder) -> Schedule | None:

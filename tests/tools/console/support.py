@@ -6,12 +6,15 @@ import re
 import sys
 import time
 from dataclasses import dataclass
+from functools import cached_property
 from urllib.parse import urlencode
 
 from parsel import Selector
 
 from tests.support.crawling import wait_until
 from tests.support.web import NOT_FOUND, page
+
+_FORM = "application/x-www-form-urlencoded"
 
 
 def endless(hit):
@@ -39,6 +42,18 @@ class Answer:
     def text(self):
         """What a reader sees."""
         return " ".join(self.css("main").xpath("string()").get().split())
+
+    def form(self, action):
+        """A form's fields, as a browser would send them back untouched."""
+        form = self.css(f"main form[method=post][action='{action}']")
+        inputs = form.css("input:not([type=file]):not([type=checkbox]), input[checked]")
+        fields = {i.attrib["name"]: i.attrib.get("value", "") for i in inputs}
+        for area in form.css("textarea"):
+            fields[area.attrib["name"]] = area.css("::text").get("").removeprefix("\n")
+        for select in form.css("select"):
+            chosen = select.css("[selected]::attr(value), [selected]::text").get("")
+            fields[select.attrib["name"]] = chosen
+        return fields
 
 
 class Console:
@@ -74,8 +89,21 @@ class Console:
         body = json.dumps(body) if isinstance(body, dict) else body
         return self.send("POST", path, body, Authorization=f"Bearer {self.token}", **headers)
 
-    def submit(self, path, fields=()):
-        return self.post(path, urlencode(fields), Content_Type="application/x-www-form-urlencoded")
+    def submit(self, path, fields=(), **headers):
+        return self.post(path, urlencode(fields), Content_Type=_FORM, **headers)
+
+    @cached_property
+    def session(self):
+        """Headers with a session, which is where notices wait for the next page."""
+        answer = self.send("POST", "/sign-in", f"token={self.token}", Content_Type=_FORM)
+        return {"Cookie": answer.headers["Set-Cookie"].partition(";")[0], "Origin": self.url}
+
+    def press(self, path, fields=()):
+        """Submits a form as a browser does, and gives the page that it ends on."""
+        answer = self.submit(path, fields, **self.session)
+        if answer.status != 303:
+            return answer
+        return self.send("GET", answer.headers["Location"], **self.session)
 
     def upload(self, path, filename, content, fields, **headers):
         parts = [f'name="{name}"\r\n\r\n{value}'.encode() for name, value in fields.items()]
@@ -83,6 +111,9 @@ class Console:
         body = b"".join(b"--cut\r\nContent-Disposition: form-data; %s\r\n" % p for p in parts)
         headers["Content_Type"] = "multipart/form-data; boundary=cut"
         return self.post(path, body + b"--cut--", **headers)
+
+    def form(self, path):
+        return self.get(path).form(path)
 
     def create(self, name, *seeds):
         answer = self.post("/api/jobs", {"name": name, "seeds": seeds or ["http://site.test/"]})

@@ -7,6 +7,8 @@ from playwright.sync_api import expect
 from tests.support.archive import Archive
 from tests.support.chromium import chromium
 from tests.support.crawling import wait_until
+from tests.support.web import response
+from tests.tools.console.support import Console
 
 expect.set_options(timeout=60_000)
 
@@ -113,3 +115,43 @@ def test_an_archivist_runs_a_crawl_from_sign_in_to_report(console, endless_web):
         page.goto(re.search(r"\S+/sign-in#\S+", console.said)[0], wait_until="commit")
         expect(page.get_by_role("heading", name="Console")).to_be_visible()
         assert operator.complaints == []
+
+
+def test_open_pages_outlast_a_new_run_and_a_restart_of_the_console(runner, web):
+    web["/"] = web["/second"] = response("<a href=/more>")
+    console = Console(runner)
+    job = console.create("kept", web.url())
+    console.post("/api/jobs/kept/start")
+    with chromium() as browser:
+        page = browser.new_page(viewport={"width": 360, "height": 700})
+        page.goto(f"{console.url}/sign-in")
+        page.goto(f"{console.url}/sign-in#{console.token}", wait_until="commit")
+        expect(page.get_by_role("heading", name="Console")).to_be_visible()
+
+        console.wait_for("kept", "finished")
+        page.goto(f"{console.url}/jobs/kept/logs")
+        (job / "seeds.txt").write_text(web.url("/second"))
+        (job / "job.toml").write_text("limits.urls = 1")
+        console.post("/api/jobs/kept/start")
+        expect(page.locator("#log")).to_contain_text("/second")
+
+        console.wait_for("kept", "finished")
+        for path, name in (("/jobs/kept/frontier", "Hold"), ("/profiles", "Use for a new job")):
+            page.goto(console.url + path)
+            box = page.get_by_text(name, exact=True).first.bounding_box()
+            assert box["x"] + box["width"] <= 360
+
+        page.goto(f"{console.url}/jobs/kept/seeds")
+        page.get_by_label("Seeds").fill("typed.test")
+        page.locator("#file").set_input_files(runner.write("list.txt", "chosen.test"))
+        console.process.terminate()
+        console.process.wait()
+        page.get_by_role("button", name="Save").click()
+        page.get_by_role("button", name="Close").click()
+        console = Console(runner, "--port", str(console.port))
+        page.get_by_role("button", name="Save").click()
+        for token in ("wrong", console.token):
+            page.get_by_label("Token").fill(token)
+            page.get_by_role("button", name="Sign in").click()
+        expect(page.get_by_role("status")).to_contain_text("Saved")
+    assert (job / "seeds.txt").read_text() == "typed.test\nchosen.test/\n"

@@ -1,5 +1,6 @@
 from unittest.mock import patch
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -50,3 +51,40 @@ def test_the_end_of_a_terabyte_is_read_without_the_rest(tmp_path):
         file.seek(10**12)
         file.write(b"\none\ntwo\nthree\n")
     assert read_page(path, Search(), 2).lines == ["two", "three"]
+
+
+def _line(status, path, host="a.test", via="-"):
+    rest = "text/html #001 20260301100004404+404 sha1:ABC404 - -"
+    return f"2026-03-01T10:00:05.404Z {status:5} 404 http://{host}{path} L {via} {rest}"
+
+
+_LINES = {
+    "plain": _line(200, "/", "a.test:40412", "http://a.test/caf%C3%A9"),
+    "missing": _line(404, "/gone"),
+    "outside": _line(-5000, "/out"),
+    "accent": _line(200, "/caf%C3%A9/a%20b"),
+    "host": _line(200, "/", "þjóðminjasafn.is".encode("idna").decode()),
+    "busy": _line(503, "/busy"),
+}
+
+
+@pytest.mark.parametrize(
+    ("text", "outcome", "expected"),
+    [
+        ("404", "", ["missing"]),
+        ("not found", "", ["missing"]),
+        ("Out of scope", "", ["outside"]),
+        ("-5000", "", ["outside"]),
+        ("CAFÉ", "", ["accent"]),
+        ("cafe\u0301/a b", "", ["accent"]),
+        ("%c3%a9", "", ["accent"]),
+        ("http://þjóðminjasafn.is/", "", ["host"]),
+        ("03-01 10:00", "", list(_LINES)),
+        ("", "failed", ["busy"]),
+        ("(\udcff", "", []),
+    ],
+)
+def test_the_crawl_log_is_searched_by_what_its_page_shows(tmp_path, text, outcome, expected):
+    (path := tmp_path / "crawl.log").write_text("".join(f"{line}\n" for line in _LINES.values()))
+    found = read_page(path, Search(text, outcome, is_crawl_log=True), 10)
+    assert found.lines == [_LINES[name] for name in expected]

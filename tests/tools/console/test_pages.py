@@ -4,23 +4,13 @@ import zipfile
 
 import pytest
 
-from archivecrawl.tools.console.documents import with_values
+from archivecrawl.job.config.frontier import LimitsConfig
+from archivecrawl.job.job import load_job
 from tests.support.archive import Archive
 from tests.support.crawling import wait_until
 from tests.support.web import page, response
 
 TABS = ("", "/seeds", "/settings", "/settings/text", "/frontier", "/logs", "/reports", "/files")
-
-
-def as_shown(console, path):
-    """A page's form, as a browser would send it back untouched."""
-    form = console.get(path).css(f"main form[method=post][action='{path}']")
-    fields = {i.attrib["name"]: i.attrib.get("value", "") for i in form.css("input[type!=file]")}
-    fields |= {i.attrib["name"]: i.attrib["value"] for i in form.css("input:not([type])")}
-    fields |= {t.attrib["name"]: t.css("::text").get("") for t in form.css("textarea")}
-    return fields | {
-        s.attrib["name"]: s.css("[selected]::text").get("") for s in form.css("select")
-    }
 
 
 def test_the_form_changes_only_what_was_changed_and_keeps_comments(console):
@@ -29,7 +19,7 @@ def test_the_form_changes_only_what_was_changed_and_keeps_comments(console):
     written += "[dedup]\nenabled = false\n"
     config.write_text(written)
     config.chmod(0o600)
-    shown = as_shown(console, "/jobs/form/settings")
+    shown = console.form("/jobs/form/settings")
     assert console.submit("/jobs/form/settings", shown).status == 303
     assert config.read_text() == written
 
@@ -58,7 +48,7 @@ def test_the_form_changes_only_what_was_changed_and_keeps_comments(console):
 
 def test_the_editor_saves_neither_mistakes_nor_over_anothers_change(console):
     config, path = console.create("editor") / "job.toml", "/jobs/editor/settings/text"
-    shown = as_shown(console, path)
+    shown = console.form(path)
     refused = console.submit(path, shown | {"text": "[scope]\r\nmax_hop = 1"})
     assert "line 2: scope.max_hop" in refused.text
     assert "max_hop = 1" in refused.css("textarea::text").get()
@@ -93,27 +83,19 @@ def test_a_job_is_made_from_a_spreadsheet_then_copied_then_deleted(console):
 
 def test_seeds_are_edited_and_added_to(console):
     seeds, path = console.create("seeded") / "seeds.txt", "/jobs/seeded/seeds"
-    shown = as_shown(console, path)
+    shown = console.form(path)
     assert "line 2" in console.submit(path, shown | {"seeds": "a.test\r\nmailto:a@b"}).text
     console.upload(path, "more.txt", b"b.test", shown | {"seeds": "# ours\r\na.test"})
     assert seeds.read_text() == "# ours\na.test\nb.test/\n"
 
     table = {"seeds": "note,url\r\nby letter,a.test"}
-    console.upload(path, "more.txt", b"b.test", as_shown(console, path) | table)
+    console.upload(path, "more.txt", b"b.test", console.form(path) | table)
     assert seeds.read_text() == "# note,url\n# by letter,a.test\na.test/\nb.test/\n"
-
-
-def test_a_list_keeps_the_comments_of_the_items_that_stay():
-    before = "exclude = [\n  'a', # a takedown\n  'b', # a trap\n  'c', # a calendar\n]\n"
-    after = with_values(before, {("exclude",): ["new", "a", "c", "d"]})
-    assert tomllib.loads(after) == {"exclude": ["new", "a", "c", "d"]}
-    assert all(line in after for line in ("'a', # a takedown", "'c', # a calendar"))
-    assert tomllib.loads(with_values(before, {("exclude",): ["c", "a"]}))["exclude"] == ["c", "a"]
 
 
 def test_a_profile_is_copied_and_edited(console):
     path = console.submit("/profiles/own-site/copy", {"name": "mine"}).headers["Location"]
-    shown = as_shown(console, path)
+    shown = console.form(path)
     assert "connections = 8" in shown["text"]
     assert "build on each other" in console.submit(path, shown | {"text": "profile='mine'"}).text
     console.submit(path, shown | {"text": "# For tests\n[limits]\nurls = 7"})
@@ -145,6 +127,10 @@ def test_a_test_crawl_is_small_and_leaves_the_job_untouched(console, web):
     assert "limits.urls" in console.wait_for("tried-test", "finished")["reason"]
     assert len(set(web.paths()) - {"/robots.txt"}) == 25
     assert not (job / "warcs").exists()
+
+    console.submit("/new", {"from": "job:tried-test", "name": "in-earnest"})
+    copied = load_job(console.jobs / "in-earnest").config
+    assert (copied.limits, copied.frontier) == (LimitsConfig(), load_job(job).config.frontier)
 
 
 def test_the_frontier_steers_a_run_and_its_changes_survive_a_resume(console, endless_web):

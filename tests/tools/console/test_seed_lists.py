@@ -11,29 +11,22 @@ FORM = "application/x-www-form-urlencoded"
 TWO_COLUMNS = "URL\tCopy\nhttp://a.test/\thttp://old.test/\n"
 
 
-@pytest.fixture
-def signed_in(console):
-    """Headers with a session, which is where notices wait for the next page."""
-    answer = console.send("POST", "/sign-in", f"token={console.token}", Content_Type=FORM)
-    return {"Cookie": answer.headers["Set-Cookie"].partition(";")[0], "Origin": console.url}
-
-
 def seeds_of(console, name):
     return list(load_job(console.jobs / name).seeds(pytest.fail))
 
 
-def test_a_new_job_says_what_was_pasted_and_uploaded(console, signed_in):
+def test_a_new_job_says_what_was_pasted_and_uploaded(console):
     book = xlsx({"News": [["Website", "Link"], ["Mbl.is", "http://a.test/news/"]]})
     fields = {"name": "both", "seeds": "b.test\n-b.test/private"}
-    answer = console.upload("/new", "list.xlsx", book, fields, **signed_in)
-    said = console.send("GET", answer.headers["Location"], **signed_in).text
+    answer = console.upload("/new", "list.xlsx", book, fields, **console.session)
+    said = console.send("GET", answer.headers["Location"], **console.session).text
     assert "Read 1 seed and 1 scope line from the text." in said
     assert 'Read 1 seed from list.xlsx, sheet "News", column B ("Link").' in said
     assert "'-b.test/private' bars the whole host" in said
     assert seeds_of(console, "both")[-1] == "http://a.test/news/"
 
 
-def test_the_seeds_tab_asks_for_the_column_and_keeps_to_the_answer(console, signed_in):
+def test_the_seeds_tab_asks_for_the_column_and_keeps_to_the_answer(console):
     console.create("asked")
     path = "/jobs/asked/seeds"
     version = console.get(path).css("[name=version]::attr(value)").get()
@@ -42,9 +35,9 @@ def test_the_seeds_tab_asks_for_the_column_and_keeps_to_the_answer(console, sign
     assert (asked.status, 'column B ("Copy")' in asked.text) == (400, True)
     assert asked.css("input[name=column]")
 
-    console.post(path, urlencode(fields | {"column": "A"}), Content_Type=FORM, **signed_in)
+    console.post(path, urlencode(fields | {"column": "A"}), Content_Type=FORM, **console.session)
 
-    assert 'from the text, column A ("URL").' in console.send("GET", path, **signed_in).text
+    assert 'from the text, column A ("URL").' in console.send("GET", path, **console.session).text
     assert seeds_of(console, "asked") == ["http://a.test/"]
 
 

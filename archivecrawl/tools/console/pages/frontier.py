@@ -1,21 +1,33 @@
 """The Frontier page: each host's queue, and changes to a run that is under way."""
 
 import time
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from aiohttp import web
 
 from archivecrawl.common.errors import JobError
+from archivecrawl.common.units import listed
 from archivecrawl.common.urls import UrlPattern
 from archivecrawl.common.urls.patterns import GIVEN_UP
 from archivecrawl.frontier.politeness.health import REFUSING
 from archivecrawl.frontier.queue_view import HELD_FOR, host_queues, queued_entries
 from archivecrawl.frontier.stores.protocol import BY_OPERATOR
-from archivecrawl.job.config.layers import merge
+from archivecrawl.job.config.layers import Layer, amended, merge
+from archivecrawl.job.job import load_job
 from archivecrawl.job.state.amendments import Amendments, Change, ControlAmendment, Hold, Release
 from archivecrawl.job.state.runs import Run, latest_run
-from archivecrawl.tools.client import checked_exclusion
-from archivecrawl.tools.console.forms import Field, as_tables, fields_for, fill_in, form_keys
+from archivecrawl.tools.client import LIVE, JobClient, checked_exclusion
+from archivecrawl.tools.console.documents import read_text, with_values, write_text, written_value
+from archivecrawl.tools.console.forms import (
+    Field,
+    as_tables,
+    described,
+    fields_for,
+    fill_in,
+    form_keys,
+    require_valid,
+)
+from archivecrawl.tools.console.refusals import about
 from archivecrawl.tools.console.request import PageRequest, Routes
 from archivecrawl.tools.console.seed_input import SeedInput
 
@@ -68,8 +80,31 @@ def preview(run: Run, pattern: str) -> Preview:
 
 
 @routes.get("/jobs/{job}/frontier")
-def show(request: PageRequest) -> web.Response:
-    return _page(request)
+def show(request: PageRequest, found: Preview | None = None) -> web.Response:
+    run = latest_run(request.job.folder)
+    if run is None:
+        return request.render("job/not_crawled.html", tab="frontier")
+    queues = sorted(host_queues(run), key=lambda queue: (-queue.queued, queue.host))
+    wanted = request.text("q").strip().lower()
+    matching = [queue for queue in queues if wanted in queue.host]
+    changes = [
+        made for made in Amendments(run).read_new() if not isinstance(made, ControlAmendment)
+    ]
+    held, fields = _held(run), _fields(run)
+    fill_in(fields, request.fields)
+    return request.render(
+        "job/frontier.html",
+        queues=matching[:_HOSTS_SHOWN],
+        matching=len(matching),
+        host_count=len(queues),
+        held=held,
+        releasable=held | {queue.host for queue in queues if queue.held == REFUSING},
+        held_reason=HELD_FOR[BY_OPERATOR],
+        changes=[(type(made).__name__, made) for made in changes[::-1][:_CHANGES_SHOWN]],
+        fields=fields,
+        preview=found,
+        is_over=_is_over(request.job),
+    )
 
 
 @routes.get("/jobs/{job}/frontier/{form}")
@@ -78,29 +113,32 @@ def return_to_page(request: PageRequest) -> web.Response:
     return request.go_to_job("frontier")
 
 
-@routes.post("/jobs/{job}/frontier/seeds")
+@routes.post("/jobs/{job}/frontier/seeds", form_page=show)
 def add_seeds(request: PageRequest) -> web.Response:
-    try:
-        given = SeedInput(request)
+    given = SeedInput(request)
+    with about("seeds"):
         count = request.job.add(given.all())
-    except JobError as error:
-        return _page(request, errors={"seeds": str(error)})
     added = f"Added {count:,} to this run's seeds. Any already seen are not fetched again."
     return request.go_to_job("frontier", given.notice(added))
 
 
-@routes.post("/jobs/{job}/frontier/preview")
+@routes.post("/jobs/{job}/frontier/preview", form_page=show)
 def preview_exclusion(request: PageRequest) -> web.Response:
-    try:
-        return _page(request, preview=preview(request.job.run, request.text("pattern")))
-    except JobError as error:
-        return _page(request, errors={"pattern": str(error)})
+    with about("pattern"):
+        return show(request, preview(request.job.run, request.text("pattern")))
 
 
-@routes.post("/jobs/{job}/frontier/exclude")
+@routes.post("/jobs/{job}/frontier/exclude", form_page=show)
 def exclude(request: PageRequest) -> web.Response:
-    request.job.exclude(request.text("pattern"))
-    return request.go_to_job("frontier", f"This run now leaves out {request.text('pattern')}")
+    job, pattern = request.job, checked_exclusion(request.text("pattern"))
+    if is_lasting := bool(request.text("lasting")):
+        own, path = load_job(job.folder.path).config.scope.exclude, job.folder.config_file
+        patterns = list(dict.fromkeys([*own, pattern]))
+        write_text(path, with_values(read_text(path), {("scope", "exclude"): patterns}))
+    job.exclude(pattern)
+    who = "Any patch of this run" if _is_over(job) else "This run now"
+    later = "So do later runs, by Exclude under Settings." if is_lasting else "Later runs do not."
+    return request.go_to_job("frontier", f"{who} leaves out {pattern}\n{later}")
 
 
 @routes.post("/jobs/{job}/frontier/{action:hold|release}")
@@ -115,43 +153,32 @@ def hold_or_release(request: PageRequest) -> web.Response:
     return request.go_to_job("frontier", f"Released {host}.")
 
 
-@routes.post("/jobs/{job}/frontier/settings")
+@routes.post("/jobs/{job}/frontier/settings", form_page=show)
 def change(request: PageRequest) -> web.Response:
-    fields = _fields(request.job.run)
+    fields = _fields(run := request.job.run)
     changes = fill_in(fields, request.fields)
-    if any(field.error for field in fields):
-        return _page(request, fields=fields, errors={"settings": "Nothing was changed."})
+    require_valid(fields)
     if not changes:
         raise JobError("Type a new value for at least one setting.")
     request.job.change(as_tables(changes))
-    return request.go_to_job("frontier", "Changed, for the rest of this run.")
+    notice = ["Changed, for the rest of this run.", *described(fields, changes)]
+    settings = _settings(run)
+    for field in (field for field in fields if field.key.path in changes):
+        usual = (None, written_value(settings, field.key.path))
+        if own := [
+            site
+            for override in settings.get("overrides", ())
+            if written_value(override, field.key.path) not in usual
+            for site in override["match"]
+        ]:
+            notice.append(f"{field.label} stays as job.toml's overrides set it for {listed(own)}.")
+    return request.go_to_job("frontier", "\n".join(notice))
 
 
-def _page(request: PageRequest, **values: Any) -> web.Response:
-    run = latest_run(request.job.folder)
-    if run is None:
-        return request.render("job/not_crawled.html", tab="frontier")
-    queues = sorted(host_queues(run), key=lambda queue: (-queue.queued, queue.host))
-    wanted = request.text("q").strip().lower()
-    matching = [queue for queue in queues if wanted in queue.host]
-    changes = [
-        made for made in Amendments(run).read_new() if not isinstance(made, ControlAmendment)
-    ]
-    held = _held(run)
-    usual = {
-        "queues": matching[:_HOSTS_SHOWN],
-        "matching": len(matching),
-        "host_count": len(queues),
-        "held": held,
-        "releasable": held | {queue.host for queue in queues if queue.held == REFUSING},
-        "held_reason": HELD_FOR[BY_OPERATOR],
-        "changes": [(type(made).__name__, made) for made in changes[::-1][:_CHANGES_SHOWN]],
-        "fields": _fields(run),
-        "typed": {name: request.text(name) for name in ("q", "seeds", "column", "pattern")},
-        "preview": None,
-        "errors": {},
-    }
-    return request.render("job/frontier.html", 400 if "errors" in values else 200, **usual | values)
+def _is_over(job: JobClient) -> bool:
+    """Whether the latest run has ended with nothing left for a resume to fetch."""
+    status = job.status()
+    return status.state not in LIVE and job.run.is_finished and not job.has_more(status)
 
 
 def _held(run: Run) -> set[str]:
@@ -163,8 +190,10 @@ def _held(run: Run) -> set[str]:
 
 def _fields(run: Run) -> list[Field]:
     """Empty fields, each showing its setting's current value."""
-    changes = (made.settings for made in Amendments(run).read_new() if isinstance(made, Change))
     keys = {key.name: key for key in form_keys()}
-    return fields_for(
-        (keys[name] for name in _CHANGEABLE_KEYS), {}, merge(run.settings(), *changes)
-    )
+    return fields_for((keys[name] for name in _CHANGEABLE_KEYS), {}, _settings(run))
+
+
+def _settings(run: Run) -> Layer:
+    changes = (made.settings for made in Amendments(run).read_new() if isinstance(made, Change))
+    return amended(run.settings(), merge(*changes))

@@ -5,7 +5,7 @@ from aiohttp import web
 from archivecrawl.common.errors import JobError
 from archivecrawl.tools.client import LIVE
 from archivecrawl.tools.console.request import PageRequest, Routes
-from archivecrawl.tools.console.schedule import schedule_of
+from archivecrawl.tools.console.schedule import run_to_resume, schedule_of
 
 routes = Routes()
 
@@ -18,7 +18,11 @@ def show(request: PageRequest) -> web.Response:
     jobs = console.jobs.statuses()
     pending = sorted((j for j in jobs if j[1].state == "pending"), key=lambda j: j[0].queued_at)
     ended = [job for job in jobs if job[1].state in ("stopped", "finished", "failed")]
-    schedules = [(job.folder.name, s) for job, _ in jobs if (s := schedule_of(job.folder))]
+    schedules = [
+        (job.folder.name, schedule, run_to_resume(job.folder, status))
+        for job, status in jobs
+        if (schedule := schedule_of(job.folder))
+    ]
     return request.render(
         "home.html",
         job_count=len(jobs),
@@ -32,7 +36,7 @@ def show(request: PageRequest) -> web.Response:
     )
 
 
-@routes.post("/queue")
+@routes.post("/queue", form_page=show)
 def set_limit(request: PageRequest) -> web.Response:
     if not (count := request.number("jobs_at_once")):
         raise JobError("The number of jobs at once must be a whole number, 1 or more.")

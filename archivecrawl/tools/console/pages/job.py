@@ -1,6 +1,7 @@
 """A job's own page: how it is doing, its controls, its schedule and its runs."""
 
 import time
+from contextlib import suppress
 from datetime import UTC, datetime
 
 from aiohttp import web
@@ -8,14 +9,23 @@ from aiohttp import web
 from archivecrawl.common.errors import JobError
 from archivecrawl.job.state.patches import read_patch_state
 from archivecrawl.job.state.runs import Run, all_runs
+from archivecrawl.job.state.status import JobStatus
 from archivecrawl.postprocess.reports.build import report_as_ended
 from archivecrawl.postprocess.reports.findings import headline
-from archivecrawl.tools.client import LIVE
+from archivecrawl.tools.client import LIVE, JobClient
 from archivecrawl.tools.console.jobs import ACTIONS, TEST_SECONDS, TEST_URLS, is_test
 from archivecrawl.tools.console.pages.reports import VIEWS
-from archivecrawl.tools.console.rendering import job_path
+from archivecrawl.tools.console.rendering import job_path, moment
 from archivecrawl.tools.console.request import PageRequest, Routes
-from archivecrawl.tools.console.schedule import UNITS, Schedule, schedule_of, set_schedule
+from archivecrawl.tools.console.schedule import (
+    UNITS,
+    Schedule,
+    run_to_resume,
+    schedule_of,
+    set_schedule,
+)
+from archivecrawl.tools.console.seed_summary import seed_summary
+from archivecrawl.tools.limits import limit_in_the_way
 
 routes = Routes()
 
@@ -39,12 +49,22 @@ def show(request: PageRequest) -> web.Response:
         runs=runs if request.text("runs") == "all" else runs[:_RUNS_SHOWN],
         run_count=len(runs),
         patch=read_patch_state(runs[0]) if runs else None,
+        seeds=None if request.is_refresh else seed_summary(job.folder),
+        obstacle=_obstacle(job, status),
         schedule=schedule,
+        unfinished=run_to_resume(job.folder, status),
         first=schedule and time.strftime("%Y-%m-%dT%H:%M", time.gmtime(schedule.next)),
         units=UNITS,
         is_test=is_test(job.folder),
         test_limits=(TEST_URLS, TEST_SECONDS),
     )
+
+
+def _obstacle(job: JobClient, status: JobStatus) -> str:
+    with suppress(JobError):  # the Settings page says what is wrong
+        if status.state == "finished" and job.has_more(status):
+            return limit_in_the_way(job.run, status)
+    return ""
 
 
 @routes.post(f"/jobs/{{job}}/{{action:{'|'.join(ACTIONS)}}}")
@@ -64,7 +84,7 @@ def start_test(request: PageRequest) -> web.Response:
     return request.go(job_path(request.console.jobs.start_test(request.job).folder.name))
 
 
-@routes.post("/jobs/{job}/schedule")
+@routes.post("/jobs/{job}/schedule", form_page=show)
 def schedule(request: PageRequest) -> web.Response:
     if request.text("off"):
         set_schedule(request.job.folder, None)
@@ -78,10 +98,13 @@ def schedule(request: PageRequest) -> web.Response:
             first = datetime.strptime(typed, "%Y-%m-%dT%H:%M").replace(tzinfo=UTC).timestamp()
         except ValueError:
             raise JobError(f"{typed[:50]!r} is not a time such as 2030-01-31T22:00.") from None
-    set_schedule(request.job.folder, Schedule(count * unit, first))
-    return request.go_to_job(
-        notice="Scheduled. It starts on time as long as the console is running."
-    )
+    folder, wanted = request.job.folder, Schedule(count * unit, first)
+    if typed and first <= (now := time.time()) and schedule_of(folder):
+        # The page was left open past the start that it shows, and that start has been made.
+        wanted = wanted.after(now)
+    set_schedule(folder, wanted)
+    when = "now" if wanted.next <= time.time() else f"at {moment(wanted.next)}"
+    return request.go_to_job(notice=f"Scheduled. It starts {when}, if the console is running.")
 
 
 @routes.get("/jobs/{job}/delete")

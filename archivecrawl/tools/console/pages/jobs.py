@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 from aiohttp import web
 
-from archivecrawl.common.errors import JobError
 from archivecrawl.common.urls import hostname
 from archivecrawl.job.config.profiles import profile_names
 from archivecrawl.job.folder import safe_name
@@ -12,7 +11,8 @@ from archivecrawl.job.seeds.reader import seed_urls
 from archivecrawl.job.state.status import JobStatus
 from archivecrawl.tools.client import JobClient, job_folders
 from archivecrawl.tools.console.documents import read_text, with_values
-from archivecrawl.tools.console.forms import Field, fields_for, fill_in, form_keys
+from archivecrawl.tools.console.forms import Field, fields_for, fill_in, form_keys, require_valid
+from archivecrawl.tools.console.refusals import FieldError, about
 from archivecrawl.tools.console.rendering import job_path
 from archivecrawl.tools.console.request import PageRequest, Routes
 from archivecrawl.tools.console.schedule import schedule_of
@@ -25,7 +25,7 @@ _ASKED_FIRST = ("scope.mode", "operator.contact")
 _COLUMNS = (
     TableColumn("Job", "name", "job"),
     TableColumn("State", "status.state", "state"),
-    TableColumn("URLs", "status.tallies.done", "number"),
+    TableColumn("URLs", "status.tallies.answered", "number"),
     TableColumn("Queued", "status.queued", "number"),
     TableColumn("Written", "status.tallies.bytes_written", "size"),
     TableColumn("Last active", "status.updated", "time"),
@@ -53,31 +53,36 @@ def show_all(request: PageRequest) -> web.Response:
 
 @routes.get("/new")
 def show_new(request: PageRequest) -> web.Response:
-    return _form(request, _fields(), {})
+    jobs, fields = request.console.jobs, _fields()
+    fill_in(fields, request.fields)
+    return request.render(
+        "new.html",
+        fields=fields,
+        profiles=profile_names(jobs.profiles),
+        jobs=[folder.name for folder in job_folders(jobs.directory)],
+    )
 
 
-@routes.post("/new")
+@routes.post("/new", form_page=show_new)
 def create(request: PageRequest) -> web.Response:
     jobs, fields = request.console.jobs, _fields()
     changes = fill_in(fields, request.fields)
     kind, _, origin = request.text("from").partition(":")
-    try:
-        given = SeedInput(request)
-        seeds = given.all(required=kind != "job")
-    except JobError as error:
-        return _form(request, fields, {"seeds": str(error)})
-    if any(field.error for field in fields):
-        return _form(request, fields, {})
+    given = SeedInput(request)
+    seeds = given.all(required=kind != "job")
+    if seeds and not given.url_count:
+        raise FieldError({"seeds": "These lines only mark out a scope. Add an address as well."})
+    require_valid(fields)
     name = request.text("name").strip() or _free_name(request, seeds, origin)
-    try:
+    with about("name"):
+        jobs.free_path(name)
+    with about("from"):
         if kind == "job":
             original = jobs.named(origin).folder
             config = with_values(read_text(original.config_file), changes)
-            job = jobs.copy(original, name, seeds, config)
+            job = jobs.copy(original, name, given.new_lines() if seeds else [], config)
         else:
-            job = jobs.create(name, seeds, origin or "default", changes)
-    except JobError as error:
-        return _form(request, fields, {"name" if name[:100] in str(error) else "from": str(error)})
+            job = jobs.create(name, given.new_lines(), origin or "default", changes)
     return _begin(request, job, given)
 
 
@@ -103,16 +108,3 @@ def _free_name(request: PageRequest, seeds: list[str], origin: str) -> str:
         number += 1
         name = f"{stem}-{number}"
     return name
-
-
-def _form(request: PageRequest, fields: list[Field], errors: dict[str, str]) -> web.Response:
-    jobs = request.console.jobs
-    return request.render(
-        "new.html",
-        400 if request.http.method == "POST" else 200,
-        typed={name: request.text(name) for name in ("name", "seeds", "column", "from")},
-        fields=fields,
-        errors=errors,
-        profiles=profile_names(jobs.profiles),
-        jobs=[folder.name for folder in job_folders(jobs.directory)],
-    )

@@ -13,6 +13,7 @@ from archivecrawl.tools.console.request import PageRequest, Routes
 routes = Routes()
 
 _LINES = 100
+_MAX_SEARCH = 5000
 _USUAL = ("crawl", "alerts", "errors")
 
 
@@ -23,7 +24,8 @@ def show(request: PageRequest) -> web.Response:
         return request.render("job/not_crawled.html", tab="logs")
     name = request.text("log") if request.text("log") in logs else next(iter(logs))
     path, is_crawl_log = logs[name], name.partition(".")[0] == "crawl"
-    search = Search(request.text("q").strip(), request.text("outcome") if is_crawl_log else "")
+    outcome = request.text("outcome") if is_crawl_log else ""
+    search = Search(request.text("q").strip()[:_MAX_SEARCH], outcome, is_crawl_log)
     before, after = request.number("before"), request.number("after")
     page = LogPage([], 0, 0, 0)
     if path:

@@ -1,23 +1,17 @@
 """Profiles: the settings that jobs start from."""
 
-import shutil
 from itertools import takewhile
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from urllib.parse import quote
 
 from aiohttp import web
 
 from archivecrawl.common.errors import JobError
-from archivecrawl.job.config.layers import layer_from_toml
-from archivecrawl.job.config.profiles import (
-    built_in_profiles,
-    load_profile,
-    own_profiles,
-    profile_names,
-)
-from archivecrawl.tools.console.documents import check_version, read_text, version, write_text
-from archivecrawl.tools.console.jobs import NoSuchThing, checked_name
+from archivecrawl.common.units import listed
+from archivecrawl.job.config.profiles import built_in_profiles, own_profiles, profile_names
+from archivecrawl.tools.console.documents import check_version, version_to_send, write_text
+from archivecrawl.tools.console.profiles import Profiles
+from archivecrawl.tools.console.refusals import FieldError, about
 from archivecrawl.tools.console.request import PageRequest, Routes
 
 routes = Routes()
@@ -25,82 +19,95 @@ routes = Routes()
 
 @routes.get("/profiles")
 def show_all(request: PageRequest) -> web.Response:
-    own = own_profiles(request.console.jobs.profiles)
-    profiles = []
-    for name in profile_names(request.console.jobs.profiles):
+    profiles, rows = Profiles(request.console.jobs), []
+    own = own_profiles(profiles.directory)
+    for name in profile_names(profiles.directory):
         try:
-            about = _opening_comment(_text(request, name))
+            opening = _opening_comment(profiles.text(name))
         except JobError as error:
-            about = str(error)
-        profiles.append((name, name in own, about))
-    return request.render(
-        "profiles.html", profiles=profiles, directory=request.console.jobs.profiles
-    )
+            opening = str(error)
+        rows.append((name, name in own, opening))
+    return request.render("profiles.html", profiles=rows, directory=profiles.directory)
 
 
 @routes.get("/profiles/{profile}")
-def show(request: PageRequest, error: str = "") -> web.Response:
-    name = request.http.match_info["profile"]
-    text = _text(request, name)
+def show(request: PageRequest) -> web.Response:
+    profiles, name = _named(request)
+    text = profiles.text(name)
     return request.render(
         "profile.html",
-        400 if error else 200,
         name=name,
-        text=request.text("text") if error else text,
-        is_own=name in own_profiles(request.console.jobs.profiles),
-        version=version(text),
-        error=error,
+        text=text,
+        is_own=name in own_profiles(profiles.directory),
+        has_built_in=name in built_in_profiles(),
+        users=listed(profiles.jobs_using(name)),
+        version=version_to_send(text, request.text("version"), request.refusal),
     )
 
 
-@routes.post("/profiles/{profile}")
+@routes.post("/profiles/{profile}", form_page=show)
 def save(request: PageRequest) -> web.Response:
-    name, text = request.http.match_info["profile"], request.text("text")
-    path = own_profiles(request.console.jobs.profiles).get(name)
-    if path is None:
-        raise NoSuchThing(f"There is no profile of your own called {name[:120]!r}.")
-    try:
-        _check_profile(path, text)
-        check_version(path, request.text("version"))
-    except JobError as error:
-        return show(request, str(error))
+    profiles, name = _named(request)
+    path, text = profiles.own_file(name), request.text("text")
+    with about("text"):
+        profiles.check(name, text)
+    check_version(path, request.text("version"), text)
     write_text(path, text)
-    return request.go(f"/profiles/{quote(name)}", "Saved. Jobs take it up when they next start.")
+    return request.go(f"/profiles/{quote(name)}", f"Saved. {_effect(profiles, name)}")
 
 
-@routes.post("/profiles/{profile}/copy")
+@routes.post("/profiles/{profile}/copy", form_page=show)
 def copy(request: PageRequest) -> web.Response:
-    text, directory = (
-        _text(request, request.http.match_info["profile"]),
-        request.console.jobs.profiles,
-    )
-    name = checked_name(request.text("name").strip())
-    if name in own_profiles(directory):
-        raise JobError(f'There is already a profile called "{name}". Choose another name.')
-    directory.mkdir(exist_ok=True)
-    write_text(directory / f"{name}.toml", text)
-    return request.go(f"/profiles/{quote(name)}", "Copied. This one is yours to edit.")
+    profiles, name = _named(request)
+    text, path = request.typed("text", profiles.text(name)), _new_file(request, profiles)
+    with about("text"):
+        profiles.check(path.stem, text)
+    profiles.directory.mkdir(exist_ok=True)
+    write_text(path, text)
+    notice = f"Copied. This one is yours to edit. {_effect(profiles, path.stem)}"
+    return request.go(f"/profiles/{quote(path.stem)}", notice)
 
 
-def _text(request: PageRequest, name: str) -> str:
-    if path := own_profiles(request.console.jobs.profiles).get(name):
-        return read_text(path)
-    if name not in built_in_profiles():
-        raise NoSuchThing(f"There is no profile called {name[:120]!r}.")
-    return built_in_profiles()[name]
+@routes.post("/profiles/{profile}/rename", form_page=show)
+def rename(request: PageRequest) -> web.Response:
+    profiles, name = _named(request)
+    old, path = profiles.own_file(name), _new_file(request, profiles)
+    text = request.typed("text", profiles.text(name))
+    with about("text"):
+        profiles.check(name, text)
+    if "text" in request.fields:
+        check_version(old, request.text("version"), text)
+    profiles.rename(name, path)
+    write_text(path, text)
+    return request.go(f"/profiles/{quote(path.stem)}", "Renamed, also in all that uses it.")
 
 
-def _check_profile(path: Path, text: str) -> None:
-    """Loads the new text beside copies of the other profiles, to catch circular inheritance."""
-    layer_from_toml(text, path.name)
-    with TemporaryDirectory() as scratch:
-        for other in own_profiles(path.parent).values():
-            shutil.copyfile(other, Path(scratch, other.name))
-        write_text(Path(scratch, path.name), text)
-        try:
-            load_profile(path.stem, Path(scratch))
-        except JobError as error:
-            raise JobError(str(error).replace(scratch, str(path.parent))) from None
+@routes.post("/profiles/{profile}/delete", form_page=show)
+def delete(request: PageRequest) -> web.Response:
+    profiles, name = _named(request)
+    profiles.delete(name)
+    back = f" The built-in one is back. {_effect(profiles, name)}" * (name in built_in_profiles())
+    return request.go("/profiles", f"Deleted {name}.{back}")
+
+
+def _named(request: PageRequest) -> tuple[Profiles, str]:
+    return Profiles(request.console.jobs), request.http.match_info["profile"]
+
+
+def _new_file(request: PageRequest, profiles: Profiles) -> Path:
+    """Asks before a built-in profile is replaced under the jobs that use it."""
+    with about("name"):
+        path = profiles.free_file(name := request.text("name").strip())
+    users = profiles.jobs_using(name) if name in built_in_profiles() else []
+    if users and request.text("replace") != name:
+        warning = f'This would replace the built-in "{name}", and so change {listed(users)}.'
+        raise FieldError({"name": f"{warning} Choose another name, or confirm.", "replace": name})
+    return path
+
+
+def _effect(profiles: Profiles, name: str) -> str:
+    users = profiles.jobs_using(name)
+    return f"It holds from the next start of {listed(users)}." if users else "No job uses it yet."
 
 
 def _opening_comment(text: str) -> str:

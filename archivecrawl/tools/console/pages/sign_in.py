@@ -28,6 +28,12 @@ async def sign_in(http: web.Request) -> web.Response:
 routes.append(web.post("/sign-in", sign_in, name="signin"))
 
 
+@routes.get("/signed-in")
+def confirm_session(request: PageRequest) -> web.Response:
+    """forms.js asks before it sends a form, which a redirect to the sign-in page would lose."""
+    return web.Response(status=204)
+
+
 @routes.post("/sign-out")
 def sign_out(request: PageRequest) -> web.Response:
     response = request.go("/sign-in")

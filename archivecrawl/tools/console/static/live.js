@@ -31,6 +31,12 @@ function patchChildren(old, fresh) {
 }
 
 function show(page) {
+  // A page that is about one run, and marked `data-reloads`, is made anew when the job moves on.
+  const { moment, reloads } = document.body.dataset;
+  const hasMovedOn = page.body.dataset.moment && page.body.dataset.moment !== moment;
+  if (reloads !== undefined && hasMovedOn && !document.querySelector("[data-edited], [aria-busy]")) {
+    location.reload();
+  }
   const focused = document.activeElement;
   const row = focused.closest("[data-live] [id]")?.id;
   for (const part of document.querySelectorAll("[data-live]")) {

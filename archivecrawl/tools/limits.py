@@ -1,0 +1,49 @@
+"""Tells whether a run that ended at a limit or a budget would get any further if it resumed."""
+
+from collections.abc import Callable
+from typing import Any
+
+import msgspec
+
+from archivecrawl.common.units import counted, duration, size
+from archivecrawl.job.config.layers import Layer, merge
+from archivecrawl.job.job import load_job
+from archivecrawl.job.state.amendments import Add, Amendments, Change
+from archivecrawl.job.state.runs import Run
+from archivecrawl.job.state.status import OVER_BUDGET, REACHED, JobStatus
+
+_IN_WORDS: dict[str, Callable[[Any], str]] = {
+    "seconds": duration,
+    "urls": lambda count: counted(count, "URL"),
+    "bytes": size,
+}
+
+
+def limit_in_the_way(run: Run, status: JobStatus) -> str:
+    """What to raise, and where, before the run can go on. Empty if nothing is in its way."""
+    if run.is_shared or not status.reason.startswith((REACHED, OVER_BUDGET)):
+        return ""
+    made = Amendments(run).read_new()
+    later = [each for each in made if each.at.timestamp() > status.updated]
+    changes = [each for each in made if isinstance(each, Change)]
+    job = load_job(run.folder.path, command_line={"ARCHIVE_RUN": "resume"})
+    before = merge(run.settings(), *(each.settings for each in changes if each not in later))
+    own = {**job.settings, "limits": msgspec.to_builtins(job.config.limits)}
+    now = merge(own, *(each.settings for each in changes))
+    if status.reason == OVER_BUDGET:
+        if _budgets(now) != _budgets(before) or any(isinstance(each, Add) for each in later):
+            return ""
+        return "All that is queued is over its host's or its seed's budget. Raise that first."
+    reached = [key for key in _IN_WORDS if f"limits.{key}" in status.reason] or ["urls", "bytes"]
+    limits = {key: limit for key in reached if (limit := before.get("limits", {}).get(key))}
+    if not limits or any(not 0 < now["limits"][key] <= limit for key, limit in limits.items()):
+        return ""
+    is_amended = any(limits.keys() & each.settings.get("limits", {}) for each in changes)
+    place = "under Frontier, where it was set" if is_amended else "in the job's settings"
+    amounts = " or ".join(f"{_IN_WORDS[key](n)} (limits.{key})" for key, n in limits.items())
+    return f"The run is at its limit of {amounts}. Raise that first, {place}."
+
+
+def _budgets(settings: Layer) -> list[Any]:
+    overrides = [(o["match"], o["limits"]) for o in settings.get("overrides", ()) if "limits" in o]
+    return [settings.get("limits"), overrides]
