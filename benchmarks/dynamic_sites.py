@@ -22,6 +22,7 @@ from urllib.parse import unquote
 from warcio.archiveiterator import ArchiveIterator
 
 from benchmarks.installations.dokuwiki import dokuwiki
+from benchmarks.installations.held_out import cgit, fossil
 from benchmarks.installations.mediawiki import mediawiki
 from benchmarks.installations.wordpress import wordpress
 from benchmarks.measure import archivecrawl, environment, wget
@@ -35,6 +36,8 @@ INSTALLATIONS = {
     "mediawiki-is": (partial(mediawiki, language="is"), 200),
     "dokuwiki": (dokuwiki, 500),
     "wordpress": (wordpress, 500),
+    "fossil": (fossil, MAX_URLS),
+    "cgit": (cgit, MAX_URLS),
 }
 _ROW = "{:14}{:14}{:7}{:>8}{:>7}{:>10}  {}"
 
