@@ -94,6 +94,8 @@ def test_every_package_that_is_imported_is_declared():
     ]
     # `compression` is in the standard library from Python 3.14 on, and `backports` is used before.
     known = {*sys.stdlib_module_names, "archivecrawl", "backports", "compression"}
+    # Only the script that runs in pywb's own environment imports these.
+    known |= {"gevent", "pywb"}
     outside = {module.partition(".")[0] for module in modules} - known
     providers = packages_distributions()
     assert [top for top in outside if not names & {*map(canonicalize_name, providers[top])}] == []

@@ -1,4 +1,4 @@
-"""A real pywb on loopback, replaying a job from its WARCs and our own CDXJ indexes."""
+"""A stock `wayback` on loopback, which shows that a job replays with nothing of ours beside it."""
 
 import http.client
 import json

@@ -5,25 +5,28 @@ part of this repository.
 """
 
 import fcntl
+import os
 import subprocess
 import sys
 from pathlib import Path
 
+from archivecrawl.tools.replay import installed
 from tests.support.needs import lacking, program
 
 _TOOLS = Path(sys.prefix) / "tools"
-# Both import pkg_resources, which later versions of setuptools lack.
-_REQUIREMENTS = {"pywb": ["pywb", "setuptools<81"], "wacz": ["wacz", "setuptools<81"]}
+# wacz imports pkg_resources, which later versions of setuptools lack.
+_REQUIREMENTS = {"pywb": installed.REQUIREMENTS, "wacz": ["wacz", "setuptools<81"]}
 
 
 def tool(name):
     """The `bin` folder of pywb or wacz."""
+    return _installed(name, lambda home: installed.commands(home, _REQUIREMENTS[name])) / "bin"
 
-    def commands(home):
-        yield [sys.executable, "-m", "venv", "--clear", home]
-        yield [home / "bin/pip", "install", "-q", *_REQUIREMENTS[name]]
 
-    return _installed(name, commands) / "bin"
+def with_pywb(environment):
+    """The environment of a user who has pywb on PATH, and has not run `replay --install`."""
+    path = os.pathsep.join([environment["PATH"], str(tool("pywb"))])
+    return environment | {"PATH": path, "XDG_DATA_HOME": os.devnull}
 
 
 def npm_package(name, version):

@@ -31,7 +31,8 @@ class Messages(logging.Handler):
         print(f"{record.levelname.capitalize()}: {printable(message)}", file=sys.stderr)
 
 
-def crawl(given: dict[str, Any]) -> None:
+def crawl(given: dict[str, Any], last_words: str = "") -> None:
+    """Crawls, and exits. `last_words` follow the summary of a crawl that finished."""
     process, crawler = build_crawler(given)
     progress = Progress()
 
@@ -51,6 +52,8 @@ def crawl(given: dict[str, Any]) -> None:
         # A second signal ended it before it could close.
         status = replace(status, state="stopped", reason="")
     click.echo(summary(folder, status))
+    if last_words and own.state == "finished":
+        click.echo(last_words)
     sys.exit(own.state == "failed")
 
 

@@ -7,7 +7,7 @@ import click
 
 from archivecrawl import __version__
 from archivecrawl.common.errors import JobError
-from archivecrawl.tools.cli.commands import archive, control, crawl
+from archivecrawl.tools.cli.commands import archive, control, crawl, review
 
 #: The exit code for an unusable job. Click uses the same for a bad command line.
 _BAD_JOB = 2
@@ -43,6 +43,7 @@ class _Commands(click.Group):
         control.stop_command,
         control.add_command,
         control.console_command,
+        review.replay_command,
         archive.report_command,
         archive.why_command,
         archive.verify_command,

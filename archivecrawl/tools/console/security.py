@@ -2,6 +2,7 @@
 
 import asyncio
 import hmac
+import math
 import secrets
 import time
 from collections.abc import Callable, Iterable
@@ -10,6 +11,8 @@ from urllib.parse import quote
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
+
+from archivecrawl.tools.replay.grants import Grant
 
 #: Wrong tokens that are answered at once. After those there is one answer a second.
 _FREE_GUESSES = 10
@@ -78,6 +81,11 @@ class Session:
     expires: float = 0
     #: For the next page to show: each is a kind, "good" or "bad", and a text.
     notices: list[tuple[str, str]] = field(default_factory=list)
+    #: By the address of their viewer, the replays that it has opened. They end with the session.
+    replays: dict[str, Grant] = field(default_factory=dict)
+
+    def is_valid(self) -> bool:
+        return self.expires > time.time()
 
 
 class Authenticator:
@@ -88,6 +96,8 @@ class Authenticator:
         self._hosts = {"localhost", "127.0.0.1", "::1", *map(_host_name, hosts)}
         self._sessions: dict[str, Session] = {}
         self._throttle = Throttle()
+        #: Stands for every client that sends the token with each request.
+        self.bearer = Session(math.inf)
 
     async def is_token(self, text: str, request: web.Request) -> bool:
         """Answers slowly after many wrong tokens. A long token that is right never waits."""
@@ -104,11 +114,11 @@ class Authenticator:
 
     def session(self, request: web.Request) -> Session | None:
         session = self._sessions.get(request.cookies.get(_cookie_name(request), ""))
-        return session if session and session.expires > time.time() else None
+        return session if session and session.is_valid() else None
 
     def sign_in(self, request: web.Request, response: web.StreamResponse) -> None:
         if len(self._sessions) >= _MAX_SESSIONS:
-            del self._sessions[next(iter(self._sessions))]
+            self._sessions.pop(next(iter(self._sessions))).expires = 0
         key = secrets.token_urlsafe(32)
         self._sessions[key] = Session(time.time() + _SESSION_SECONDS)
         response.set_cookie(
@@ -121,7 +131,8 @@ class Authenticator:
         )
 
     def sign_out(self, request: web.Request, response: web.StreamResponse) -> None:
-        self._sessions.pop(request.cookies.get(_cookie_name(request), ""), None)
+        if session := self._sessions.pop(request.cookies.get(_cookie_name(request), ""), None):
+            session.expires = 0
         response.del_cookie(_cookie_name(request))
 
 

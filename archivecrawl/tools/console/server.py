@@ -3,7 +3,6 @@
 import asyncio
 import os
 import secrets
-import signal
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
@@ -26,6 +25,8 @@ from archivecrawl.tools.console.security import (
 )
 from archivecrawl.tools.console.state import CONSOLE, ConsoleState
 from archivecrawl.tools.launcher import TOKEN_VARIABLE
+from archivecrawl.tools.replay.gateway import Gateway
+from archivecrawl.tools.serving import listening, until_interrupted
 
 routes = web.RouteTableDef()
 
@@ -63,28 +64,19 @@ def serve(directory: Path, address: str, port: int, hosts: Iterable[str]) -> Non
     app = web.Application(middlewares=[explain_errors, authorize], client_max_size=MAX_REQUEST)
     app[CONSOLE] = ConsoleState(directory.resolve())
     app[AUTHENTICATOR] = Authenticator(token, [address, *hosts])
+    Gateway().attach(app)
     app.on_response_prepare.append(add_headers)
     app.add_routes([*api.routes, *routes, *pages.all_routes()])
     asyncio.run(_run(app, address, port, "" if given else token))
 
 
 async def _run(app: web.Application, address: str, port: int, made_token: str) -> None:
-    loop, ending = asyncio.get_running_loop(), asyncio.Event()
-    loop.set_default_executor(ThreadPoolExecutor(_THREADS))
-    for number in (signal.SIGINT, signal.SIGTERM):
-        loop.add_signal_handler(number, ending.set)
-    runner = web.AppRunner(app, access_log=None, shutdown_timeout=2, auto_decompress=False)
-    await runner.setup()
-    try:
-        await web.TCPSite(runner, address, port).start()
-    except OSError as error:
-        raise JobError(f"Cannot listen on {address}, port {port}: {error.strerror}") from None
-    address, port, *_ = runner.addresses[0]
-    print(_greeting(app[CONSOLE], address, port, made_token), flush=True)
-    polling = asyncio.create_task(app[CONSOLE].poll_jobs())
-    await ending.wait()
-    polling.cancel()
-    await runner.cleanup()
+    asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_THREADS))
+    async with listening(app, address, port) as (address, port):
+        print(_greeting(app[CONSOLE], address, port, made_token), flush=True)
+        polling = asyncio.create_task(app[CONSOLE].poll_jobs())
+        await until_interrupted()
+        polling.cancel()
 
 
 def _greeting(console: ConsoleState, address: str, port: int, made_token: str) -> str:

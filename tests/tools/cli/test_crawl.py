@@ -18,6 +18,7 @@ def test_the_demo_archives_its_own_site(runner):
     statuses = {line.url.rpartition("/")[2]: line.status for line in archive.log()}
     assert {"waves.svg": 200, "birds": 301, "staff.html": -9998}.items() <= statuses.items()
     assert "jobs/demo/warcs" in result.output
+    assert "archivecrawl replay demo" in result.output.splitlines()[-1]
 
 
 def test_a_job_is_named_after_its_first_seed_and_remembers_it(runner, web):

@@ -3,6 +3,7 @@
 import gc
 import logging
 import shlex
+import shutil
 import signal
 import sys
 from itertools import chain
@@ -90,14 +91,18 @@ def demo_command(job: str) -> None:
     with serve_demo() as url:
         click.echo(f"Serving the demo site at {url}", err=True)
         # The port differs each time, so there is never anything to resume.
-        crawl(
-            {
-                "ARCHIVE_SEEDS": [url],
-                "ARCHIVE_JOB": job,
-                "ARCHIVE_PROFILE": "own-site",
-                "ARCHIVE_RUN": "new",
-            }
-        )
+        given = {"ARCHIVE_SEEDS": [url], "ARCHIVE_JOB": job, "ARCHIVE_PROFILE": "own-site"}
+        crawl(given | {"ARCHIVE_RUN": "new"}, last_words=f"To look at it: {_replay_command(job)}")
+
+
+def _replay_command(job: str) -> str:
+    """The command that replays a job on this machine, as the user would type it."""
+    from archivecrawl.tools.replay.installed import find_wayback
+
+    program = sys.argv[0] if Path(sys.argv[0]).name == "archivecrawl" else "archivecrawl"
+    if shutil.which("archivecrawl") == program:
+        program = "archivecrawl"
+    return shlex.join([program, "replay", job, *["--install"] * (not find_wayback())])
 
 
 @click.command("new")

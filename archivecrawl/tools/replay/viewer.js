@@ -1,0 +1,28 @@
+// Loads the frame, and keeps the bar and the address in step with the page that it shows.
+
+const frame = document.querySelector("iframe");
+const { prefix, capture, ownHost } = frame.dataset;
+
+// The replay's own origin, if this browser can reach it. Not all of them resolve `*.localhost`.
+async function ownOrigin() {
+  if (!ownHost) return "";
+  const origin = `${location.protocol}//${ownHost}`;
+  const options = { method: "HEAD", mode: "no-cors", signal: AbortSignal.timeout(10_000) };
+  return fetch(`${origin}${prefix}/static/wombat.js`, options).then(() => origin, () => "");
+}
+
+// pywb's script in the page sends these. The page's own scripts can too, so they are only text.
+addEventListener("message", ({ source, data }) => {
+  if (source !== frame.contentWindow || !["load", "replace-url"].includes(data?.wb_type)) return;
+  const url = String(data.url);
+  const time = String(data.ts).match(/^(\d{4})(\d\d)(\d\d)(\d\d)(\d\d)/);
+  document.forms[0].elements.url.value = url;
+  document.title = `${data.title || url} · ${document.title.split(" · ").pop()}`;
+  document.getElementById("captured").textContent =
+    time ? `Captured ${time[1]}-${time[2]}-${time[3]} ${time[4]}:${time[5]} UTC` : "";
+  history.replaceState(null, "", `?${new URLSearchParams(new FormData(document.forms[0]))}`);
+});
+
+const origin = await ownOrigin();
+document.getElementById("sandboxed").hidden = Boolean(origin);
+frame.src = origin + capture;
