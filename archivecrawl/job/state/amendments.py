@@ -9,6 +9,7 @@ from typing import Any, Self
 
 import msgspec
 
+from archivecrawl.job.config.layers import Layer, merge
 from archivecrawl.job.seeds.line import Schemeless
 from archivecrawl.job.state.runs import Run
 
@@ -76,6 +77,11 @@ class Change(Amendment):
 
 
 _decoder = msgspec.json.Decoder(Pause | Resume | Stop | Add | Exclude | Hold | Release | Change)
+
+
+def changed_settings(run: Run) -> Layer:
+    """All of a run's `Change`s as one layer."""
+    return merge(*(m.settings for m in Amendments(run).read_new() if isinstance(m, Change)))
 
 
 class Amendments:

@@ -41,6 +41,8 @@ def test_a_limit_and_a_failed_start_each_lead_on(console, web):
     assert console.job("limited")["updated"] == ended["updated"]
     console.submit(f"{path}/frontier/settings", {"limits.urls": "1"})
     assert "under Frontier" in console.post(f"/api{path}/resume").json["error"]
+    raised = console.press(f"{path}/settings", {"limits.urls": "9"})
+    assert "URL limit stays 1 in the latest run" in raised.text
     console.submit(f"{path}/frontier/settings", {"limits.urls": "0"})
     console.post(f"/api{path}/resume")
     assert console.wait_for("limited", "finished")["queued"] == 0

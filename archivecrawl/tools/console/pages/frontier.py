@@ -12,9 +12,15 @@ from archivecrawl.common.urls.patterns import GIVEN_UP
 from archivecrawl.frontier.politeness.health import REFUSING
 from archivecrawl.frontier.queue_view import HELD_FOR, host_queues, queued_entries
 from archivecrawl.frontier.stores.protocol import BY_OPERATOR
-from archivecrawl.job.config.layers import Layer, amended, merge
+from archivecrawl.job.config.layers import Layer, amended
 from archivecrawl.job.job import load_job
-from archivecrawl.job.state.amendments import Amendments, Change, ControlAmendment, Hold, Release
+from archivecrawl.job.state.amendments import (
+    Amendments,
+    ControlAmendment,
+    Hold,
+    Release,
+    changed_settings,
+)
 from archivecrawl.job.state.runs import Run, latest_run
 from archivecrawl.tools.client import LIVE, JobClient, checked_exclusion
 from archivecrawl.tools.console.documents import read_text, with_values, write_text, written_value
@@ -195,5 +201,4 @@ def _fields(run: Run) -> list[Field]:
 
 
 def _settings(run: Run) -> Layer:
-    changes = (made.settings for made in Amendments(run).read_new() if isinstance(made, Change))
-    return amended(run.settings(), merge(*changes))
+    return amended(run.settings(), changed_settings(run))

@@ -15,12 +15,15 @@ from archivecrawl.job.config.keys import hints
 from archivecrawl.job.config.layers import Layer, layer_from_toml
 from archivecrawl.job.config.model import JobConfig
 from archivecrawl.job.config.profiles import load_profile, profile_names
+from archivecrawl.job.state.amendments import changed_settings
+from archivecrawl.job.state.runs import latest_run
 from archivecrawl.tools.console.documents import (
     check_version,
     read_text,
     version_to_send,
     with_values,
     write_text,
+    written_value,
 )
 from archivecrawl.tools.console.forms import (
     LABELS,
@@ -161,11 +164,18 @@ def _problems(request: PageRequest, text: str) -> str:
 
 
 def _warnings(request: PageRequest, text: str) -> list[str]:
-    return [
-        f"{field.label} replaces the profile's list. These do not apply: {listed(field.dropped)}"
-        for field in _read(request, text)[1]
-        if field.dropped
-    ]
+    """Where the saved settings will do less than they seem to."""
+    run, lines = latest_run(request.job.folder), []
+    amended = changed_settings(run) if run and run.has_queue else {}
+    for field in _read(request, text)[1]:
+        if field.dropped:
+            dropped = listed(field.dropped)
+            lines.append(
+                f"{field.label} replaces the profile's list. These do not apply: {dropped}"
+            )
+        if (value := written_value(amended, field.key.path)) is not None:
+            lines.append(f"{field.label} stays {value} in the latest run, as set under Frontier.")
+    return lines
 
 
 def _by_table(fields: list[Field]) -> list[tuple[str, str, list[Field]]]:
