@@ -63,7 +63,8 @@ EXTRACTORS = (
     Builtin(700, "hls", "extract.media.hls.HlsExtractor", "extract"),
     Builtin(750, "dash", "extract.media.dash.DashExtractor", "extract"),
     Builtin(800, "pdf", "extract.pdf.PdfExtractor", "extract"),
-    # These two judge the links that the others found, so they stand last.
+    # These judge the links that the others found, so they stand last.
+    Builtin(980, "stand-ins", "extract.stand_ins.StandInExtractor", "extract"),
     Builtin(990, "actions", "extract.actions.ActionExtractor"),
     Builtin(995, "private-links", "fetch.prefetch.private_addresses.PrivateLinkExtractor"),
 )

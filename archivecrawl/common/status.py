@@ -57,6 +57,9 @@ TO_LOGIN = "toLogin"
 #: The annotation of a seed's temporary redirect that leads above the seed, and out of the scope.
 DIVERTED = "diverted"
 
+#: The purpose of a prerequisite that tests whether its host still serves us, and its annotation.
+PROBE = "probe"
+
 #: What a block or a rate limit answers with, in place of the site.
 REFUSALS = TRY_LATER | {403}
 

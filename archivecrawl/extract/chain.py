@@ -9,6 +9,7 @@ from typing import Generic, Self, TypeVar
 from scrapy.crawler import Crawler
 from scrapy.utils.misc import build_from_crawler, load_object
 
+from archivecrawl.common.status import PROBE
 from archivecrawl.extract.document import Document, Extractor
 from archivecrawl.extract.readers import LARGE, Readers, Reading
 from archivecrawl.extract.sniff import Format
@@ -133,5 +134,5 @@ def _batch_seconds(capture: Capture) -> float:
 def _document(capture: Capture) -> Document | None:
     # A 304 has no body: its links are those of the capture that it confirms.
     exchange = capture.original or capture.exchange
-    is_read = not capture.entry.is_prerequisite or capture.entry.context == "robots"
+    is_read = not capture.entry.is_prerequisite or capture.entry.context in ("robots", PROBE)
     return Document(capture, exchange) if exchange and is_read else None

@@ -25,6 +25,7 @@ def extract_links(response: Response) -> list[Link]:
 
 @cache
 def _chain() -> ExtractorChain:
-    # The favicon is not in the response, and is given only once for each origin.
-    finders = (each for each in EXTRACTORS if each.stage and each.name != "favicon")
+    # The favicon is not in the response, and a stand-in's links are, though a crawl drops them.
+    left_out = ("favicon", "stand-ins")
+    finders = (each for each in EXTRACTORS if each.stage and each.name not in left_out)
     return ExtractorChain([load_object(each.path)() for each in finders])

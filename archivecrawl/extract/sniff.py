@@ -4,6 +4,7 @@ import re
 from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
 from enum import Enum, auto
 
+from archivecrawl.common.status import PROBE
 from archivecrawl.common.urls import target
 from archivecrawl.items import Entry
 
@@ -82,7 +83,7 @@ def sniff(head: bytes, mime: str, entry: Entry) -> Format:
     head = head.removeprefix(BOM_UTF8).lstrip()
     if head.startswith(_BINARY) or entry.context == "js/sourcemap":
         return Format.OTHER
-    if entry.is_prerequisite or target(entry.url) == "/robots.txt":
+    if (entry.is_prerequisite and entry.context != PROBE) or target(entry.url) == "/robots.txt":
         return Format.ROBOTS
     if head.startswith(b"%PDF-"):
         return Format.PDF

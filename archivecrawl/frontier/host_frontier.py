@@ -19,7 +19,7 @@ from archivecrawl.frontier.order import Order
 from archivecrawl.frontier.outcomes import Outcomes
 from archivecrawl.frontier.politeness import delays
 from archivecrawl.frontier.politeness.gate import HostGate
-from archivecrawl.frontier.politeness.health import REFUSING
+from archivecrawl.frontier.politeness.health import REFUSING, may_run_ahead
 from archivecrawl.frontier.politeness.ready_queues import ADDRESS, ReadyQueues, Server
 from archivecrawl.frontier.protocol import Frontier, FrontierStatus
 from archivecrawl.frontier.revisit import RevisitOrder
@@ -104,9 +104,11 @@ class HostQueueFrontier(Frontier):
 
     def answered(self, capture: Capture) -> None:
         has_room = self._in_flight - len(self._connected) < _MAX_UNFINISHED
-        if has_room and capture.size <= IN_MEMORY and _can_release_host(capture):
+        queue = self._leases.queues[capture.entry.host]
+        is_light = has_room and capture.size <= IN_MEMORY and _can_release_host(capture)
+        if is_light and may_run_ahead(queue.host, capture, queue.in_flight):
             capture.host_released = True
-            self._disconnect(capture, self._leases.queues[capture.entry.host])
+            self._disconnect(capture, queue)
 
     def finished(self, capture: Capture) -> bool:
         queue = self._leases.queues[capture.entry.host]

@@ -5,12 +5,14 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from archivecrawl.common.status import REDIRECTS, REFUSALS, UNANSWERED
+from archivecrawl.common.stand_ins.kinds import KINDS, REPEATED
+from archivecrawl.common.status import PROBE, REDIRECTS, UNANSWERED
 from archivecrawl.frontier.order import MAY_BOUNCE, Order
 from archivecrawl.frontier.politeness import delays, health
+from archivecrawl.frontier.politeness.repeats import REPEATED_TEXT, Repeats
 from archivecrawl.frontier.stores.host_queue import HostQueue
 from archivecrawl.frontier.stores.leases import Leases
-from archivecrawl.items import DEAD_UNTIL, Capture, Disposition, Hop, Status
+from archivecrawl.items import DEAD_UNTIL, Capture, Disposition, Entry, Hop, Status
 
 logger = logging.getLogger(__name__)
 
@@ -31,6 +33,7 @@ class Outcomes:
         self._alert = alert
         self._clock = clock
         self._network = health.Network()
+        self._repeats = Repeats()
 
     def settle(self, capture: Capture, queue: HostQueue) -> None:
         """Finishes the URL, or requeues it and arranges for another attempt."""
@@ -59,7 +62,7 @@ class Outcomes:
         host.due = max(host.due, capture.ended + wait)
         if not entry.is_prerequisite:
             if host.last_good and not queue.prerequisites:
-                queue.prerequisites.append(entry.prerequisite(host.last_good, "probe"))
+                queue.prerequisites.append(entry.prerequisite(host.last_good, PROBE))
         elif not self._network.is_confirmed:
             self._network.is_confirmed = True
             self._alert("Many hosts fell silent at once. Waiting for the network to return.")
@@ -67,17 +70,26 @@ class Outcomes:
     def _count_attempt(self, capture: Capture, queue: HostQueue) -> None:
         entry, is_probe = capture.entry, capture.entry is queue.probe
         entry.attempts += 1
-        retry = delays.is_worth_retrying(capture) or (is_probe and health.is_bad(capture))
+        # A probe with a history looks for a repeated page, and has no streak to end.
+        seeks_repeat = is_probe and entry.history is not None
+        ends_streak = is_probe and not seeks_repeat
+        retry = delays.is_worth_retrying(capture) or (ends_streak and health.is_bad(capture))
         if retry and entry.attempts < capture.config.retry.attempts:
             self._retry(capture, queue)
         else:
             self._complete(capture, queue)
         if is_probe:
-            capture.annotations.append("probe")
-            if not capture.requeued:
+            capture.annotations.append(PROBE)
+            if seeks_repeat:
+                self._conclude_repeat(capture, queue)
+            elif not capture.requeued:
                 self._conclude_probe(capture, queue)
         elif not capture.is_lookup:
-            probe = health.observe(queue.host, capture)
+            host = queue.host
+            probe = health.observe(host, capture) or self._repeats.observe(capture)
+            if capture.stand_in:
+                share = host.streak / health.streak_for_probe(host)
+                host.due = max(host.due, capture.ended + delays.pause_after_refusal(capture, share))
             if probe and not queue.probe:
                 queue.probe = probe
                 queue.prerequisites.append(probe)
@@ -128,20 +140,31 @@ class Outcomes:
             capture.annotations.append(f"err={type(error).__name__}")
             return None
 
+    def _conclude_repeat(self, capture: Capture, queue: HostQueue) -> None:
+        """From now on the page is known. The URLs that got it are fetched, and logged, again."""
+        if capture.stand_in == REPEATED and (sought := capture.entry.history):
+            self._leases.update_host_data(queue, {REPEATED_TEXT: sought[REPEATED_TEXT]})
+        if capture.stand_in:
+            self._requeue(self._repeats.take(queue.host.name))
+
+    def _requeue(self, entries: list[Entry]) -> None:
+        self._leases.changes.requeued += [replace(entry, attempts=0, due=0) for entry in entries]
+
     def _conclude_probe(self, capture: Capture, queue: HostQueue) -> None:
-        host = queue.host
+        host, is_refusal = queue.host, health.is_refusal(capture)
         if capture.status in UNANSWERED:
             self._leases.update_host_data(queue, {DEAD_UNTIL: capture.ended + health.DEAD_SECONDS})
             self._alert(f"{host.name} has stopped answering. Its queue fails untried.")
-        elif capture.status in REFUSALS or capture.entry.attempts > 1:
+        elif is_refusal or capture.entry.attempts > 1:
             # The host was at fault, so what it refused deserves another chance.
-            self._leases.changes.requeued += [replace(e, attempts=0, due=0) for e in host.suspects]
+            self._requeue(host.suspects)
         else:
             host.false_alarms += 1
         host.streak, host.suspects = 0, []
-        if capture.status in REFUSALS:
+        if is_refusal:
             self._leases.hold(queue, health.REFUSING, capture.ended + health.REFUSING_SECONDS)
-            self._alert(f"{host.name} has begun refusing us ({capture.status}). Its queue is kept.")
+            how = KINDS[capture.stand_in].noun if capture.stand_in in KINDS else capture.status
+            self._alert(f"{host.name} has begun refusing us ({how}). Its queue is kept.")
 
 
 def _may_come_again(capture: Capture) -> bool:

@@ -35,7 +35,7 @@ class RevisitOrder(PriorityOrder):
         history.pop(MAY_BOUNCE, None)
         if entry.request_data is None:
             entry.priority = self._by_rules(entry)
-        if exchange is None or capture.status == 429 or capture.status >= 500:
+        if exchange is None or capture.stand_in or capture.status == 429 or capture.status >= 500:
             # A failure says nothing of how often the page changes.
             return _within(history.get("interval", rules.min), rules)
 

@@ -20,7 +20,6 @@ from twisted.internet.defer import Deferred
 from archivecrawl import signals
 from archivecrawl.common.errors import JobError
 from archivecrawl.common.recent import RecentSet
-from archivecrawl.common.status import TRY_LATER
 from archivecrawl.frontier.budgets import RunLimits
 from archivecrawl.frontier.factory import build_frontier
 from archivecrawl.frontier.host_frontier import HostQueueFrontier
@@ -235,7 +234,7 @@ class Scheduler(BaseScheduler):
             self._requests.stored.forget(capture.entry)
         self._limits.charge(capture)
         # Another project's spider does its own retrying, so no attempt is known to be its last.
-        if capture.status in TRY_LATER and not (capture.requeued or self._is_other_spider):
+        if health.deserves_alert(capture) and not (capture.requeued or self._is_other_spider):
             self._alert_given_up(capture)
 
     def _alert_given_up(self, capture: Capture) -> None:

@@ -111,6 +111,8 @@ class IndexEntry(msgspec.Struct, omit_defaults=True, rename="camel", gc=False):
     #: Our own fields, so that an index is enough to tell which captures can be originals.
     truncated: str = ""
     chunked: bool = False
+    #: The kind of page that stood in for the site, if one did.
+    stand_in: str = ""
     #: The line's key then starts with `SUPERSEDED`.
     superseded: bool = False
     #: Fourteen digits or more. In a line it comes before the JSON.

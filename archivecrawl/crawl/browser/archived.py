@@ -25,7 +25,8 @@ def find(folder: JobFolder, request: BrowserRequest, since: str = "") -> IndexEn
     key = seen_key(request.url)
     for entry in reversed(captures_of(folder, request.indexed_url)):
         is_same = entry.timestamp >= since and seen_key(entry.url) == key
-        is_usable = is_same and is_final_answer(int(entry.status or 200), entry.truncated)
+        is_final = is_final_answer(int(entry.status or 200), entry.truncated)
+        is_usable = is_same and is_final and not entry.stand_in
         if is_usable and (
             not request.is_known_by_body or _body_sent(folder, entry) == request.body
         ):

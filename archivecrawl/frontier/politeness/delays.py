@@ -2,6 +2,7 @@
 
 from email.utils import mktime_tz, parsedate_tz
 
+from archivecrawl.common.stand_ins.kinds import REFUSING_KINDS
 from archivecrawl.common.status import RETRIED
 from archivecrawl.items import Capture, Status
 from archivecrawl.job.config.frontier import RetryConfig
@@ -34,6 +35,17 @@ def retry_after(capture: Capture) -> float:
     else:
         return 0
     return max(0, min(asked, capture.config.politeness.max_retry_after))
+
+
+def pause_after_refusal(capture: Capture, share: float) -> float:
+    """The wait after a check, a block or a maintenance page; 0 after any other answer.
+
+    `share` is how far the host's streak is on its way to a probe. The wait grows with it, but only
+    by `retry.delay` in all, since a site may guard a great many URLs and serve the rest.
+    """
+    if capture.stand_in not in REFUSING_KINDS:
+        return 0
+    return delay_after(capture) + capture.config.retry.delay * min(share, 1)
 
 
 def is_worth_retrying(capture: Capture) -> bool:

@@ -3,7 +3,9 @@
 After a streak of bad outcomes a host is probed: a URL that it did serve is fetched again.
 """
 
-from archivecrawl.common.status import REFUSALS, UNANSWERED
+from archivecrawl.common.stand_ins.kinds import KINDS, PARKED, REFUSING_KINDS
+from archivecrawl.common.stand_ins.recognition import recognise
+from archivecrawl.common.status import PROBE, REFUSALS, TRY_LATER, UNANSWERED
 from archivecrawl.frontier.stores.protocol import HostState
 from archivecrawl.items import Capture, Entry
 
@@ -18,10 +20,33 @@ _MIN_SUSPECTS = 3
 _MAX_DOUBLINGS = 4
 _MAX_PROBE_BYTES = 1_000_000
 _SILENT_HOSTS = 5
+_SAMPLE_EVERY = 4
+_MAX_SAMPLE_BYTES = 4000
+
+
+def is_refusal(capture: Capture) -> bool:
+    return capture.status in REFUSALS or capture.stand_in in REFUSING_KINDS
 
 
 def is_bad(capture: Capture) -> bool:
-    return capture.status in REFUSALS or capture.status in UNANSWERED
+    return is_refusal(capture) or capture.status in UNANSWERED
+
+
+def may_run_ahead(host: HostState, capture: Capture, unfinished: int) -> bool:
+    """Whether a host may be fetched from again before this capture has been read.
+
+    With no delay, dozens of checks could be fetched before the first is known for one. So while
+    a host's responses pile up, a few of its small pages are looked at here.
+    """
+    if host.streak:
+        return False
+    is_sampled = unfinished % _SAMPLE_EVERY == 0 and capture.size <= _MAX_SAMPLE_BYTES
+    exchange = capture.exchange if is_sampled else None
+    return not (exchange and recognise(exchange, capture.url) in REFUSING_KINDS)
+
+
+def streak_for_probe(host: HostState) -> int:
+    return _MIN_STREAK << min(host.false_alarms, _MAX_DOUBLINGS)
 
 
 def observe(host: HostState, capture: Capture) -> Entry | None:
@@ -43,15 +68,26 @@ def observe(host: HostState, capture: Capture) -> Entry | None:
     host.streak, host.failed_at = host.streak + 1, capture.started
     if all(suspect.key != entry.key for suspect in host.suspects):
         host.suspects.append(entry)
-    needed = _MIN_STREAK * 2 ** min(host.false_alarms, _MAX_DOUBLINGS)
+    needed = streak_for_probe(host)
     if host.streak >= needed and len(host.suspects) >= _MIN_SUSPECTS and host.last_good:
-        return entry.prerequisite(host.last_good, "probe")
+        return entry.prerequisite(host.last_good, PROBE)
     del host.suspects[:-needed]
     return None
 
 
+def deserves_alert(capture: Capture) -> bool:
+    """Whether a URL's last attempt says something of its host that the operator can act on."""
+    is_parked_seed = capture.stand_in == PARKED and capture.settles_seed
+    return capture.status in TRY_LATER or capture.stand_in in REFUSING_KINDS or is_parked_seed
+
+
 def given_up(capture: Capture) -> str:
-    """The alert for a URL whose host said "try later" until the attempts ran out."""
+    """The alert for a URL whose last attempt got "try later", or a stand-in."""
+    if kind := KINDS.get(capture.stand_in):
+        return (
+            f"{capture.entry.host} gave {kind.noun} in place of {capture.url}, which is not "
+            f"captured, as others may not be. {kind.advice}"
+        )
     if capture.status == 429:
         advice = "It limits our rate: raise politeness.min_delay for it or ask its owner, and then"
     else:

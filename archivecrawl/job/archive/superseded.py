@@ -22,7 +22,7 @@ from archivecrawl.job.state.runs import all_runs
 _PARTIAL = "206"
 #: Statuses after which a crawl may ask for the URL again.
 _PROVISIONAL = {*map(str, (*REDIRECTS, 401, 403, 408, 429, *range(500, 600))), _PARTIAL}
-_MAY_BE_PROVISIONAL = re.compile(rb'"status":"(?!200)|"truncated":')
+_MAY_BE_PROVISIONAL = re.compile(rb'"status":"(?!200)|"truncated":|"standIn":')
 _WARC_TIME = re.compile(r".*-(\d{14})\d{3}-\d{5}")
 _PREFIX = SUPERSEDED.encode()
 
@@ -83,9 +83,10 @@ def _time(entry: IndexEntry) -> datetime:
 
 
 def _is_final(entry: IndexEntry) -> bool:
-    return entry.status not in _PROVISIONAL and not entry.truncated
+    return entry.status not in _PROVISIONAL and not (entry.truncated or entry.stand_in)
 
 
 def _rank(entry: IndexEntry) -> tuple[bool, int]:
     """A whole answer beats the longest part of one, and that beats a redirect or an error."""
-    return _is_final(entry), int(entry.length) if entry.status.startswith("2") else 0
+    is_content = entry.status.startswith("2") and not entry.stand_in
+    return _is_final(entry), int(entry.length) if is_content else 0

@@ -8,7 +8,7 @@ from operator import add, attrgetter
 from msgspec import Struct
 
 from archivecrawl.common.stand_ins.kinds import KINDS, NOT_THE_SITE
-from archivecrawl.common.status import DISREGARDED
+from archivecrawl.common.status import DISREGARDED, PROBE
 from archivecrawl.common.urls.parts import authority
 from archivecrawl.frontier.queue_view import QueueView
 from archivecrawl.frontier.stores.protocol import NEVER
@@ -141,7 +141,7 @@ class Tally:
         # A prerequisite that fails shows in the lines of the URLs that needed it.
         if line.hops.endswith("P"):
             # A seed may be a robots.txt, fetched as a prerequisite first.
-            if url in self.seeds and "probe" not in line.annotations.split(","):
+            if url in self.seeds and PROBE not in line.annotations.split(","):
                 self.seeds.finished(line, cause_of(line))
             self.timeline.add(line, is_error=False)
             return

@@ -140,7 +140,8 @@ class Deduplicator(Shared):
             return
         original = revisit.original if revisit else self._add(capture, exchange, date, place)
         has_validator = b"etag" in exchange.headers or b"last-modified" in exchange.headers
-        if has_validator and exchange.status == 200 and original.offset is not None:
+        is_sites_own = exchange.status == 200 and not capture.stand_in
+        if has_validator and is_sites_own and original.offset is not None:
             last = LastCapture(date, place.filename, place.offset, original.file, original.offset)
             self._store.ledger.stage(ADD_VISITS, (capture.url, last))
 

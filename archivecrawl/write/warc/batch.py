@@ -59,7 +59,10 @@ class PendingCapture:
 
     def index_line(self, place: RecordLocation) -> str:
         url, digest = stored_url(self.capture, self.capture.url), self.capture.digest
-        return index_line(url, self.date, digest, self.exchange, place, revisit=bool(self.revisit))
+        revisit, kind = bool(self.revisit), self.capture.stand_in
+        return index_line(
+            url, self.date, digest, self.exchange, place, revisit=revisit, stand_in=kind
+        )
 
     def stream(self, warc: WarcFile, warcinfo: bytes, level: int) -> RecordLocation:
         """Call in a thread: making the records hashes the whole body."""

@@ -38,7 +38,14 @@ FROM (SELECT line FROM index_lines WHERE warc = ? AND line > ? ORDER BY line LIM
 
 
 def index_line(
-    url: str, date: str, digest: str, exchange: Exchange, place: RecordLocation, *, revisit: bool
+    url: str,
+    date: str,
+    digest: str,
+    exchange: Exchange,
+    place: RecordLocation,
+    *,
+    revisit: bool,
+    stand_in: str = "",
 ) -> str:
     # The status is the one that replay gives: a 304 stands for its original, and DNS has none.
     is_own = exchange.status >= 100 and not (revisit and exchange.status == 304)
@@ -55,6 +62,7 @@ def index_line(
         "" if exchange.has_secret_body else query,
         exchange.truncated or "",
         not revisit and is_chunked(exchange.headers),
+        stand_in,
         timestamp=timestamp_of(date),
     )
     return entry.line()
