@@ -67,7 +67,7 @@ def _has_telling_headline(document: Document) -> bool:
     capture, text, kinds = document.capture, document.text, signatures().kinds
     heading = _HEADING.search(text, 0, _HEADLINE_WITHIN)
     headline = f"{capture.title} {heading[0].partition('</h1')[0]}" if heading else capture.title
-    not_found = kinds[SOFT_404].phrases
+    not_found = kinds[SOFT_404].headlines
     if not_found.may_be_in(headline) and not_found.are_in(folded(headline)):
         return True
     return is_from_seed(capture.hops) and kinds[PARKED].phrases.are_in(

@@ -5,10 +5,12 @@ import gzip
 import pytest
 
 from archivecrawl.common.stand_ins.recognition import recognise
+from archivecrawl.crawl.browser.policy import RenderPolicy
 from archivecrawl.extract.chain import ExtractorChain
 from archivecrawl.extract.html.extractor import HtmlExtractor
 from archivecrawl.extract.http import HttpExtractor
 from archivecrawl.extract.stand_ins import StandInExtractor
+from archivecrawl.job.config.model import BrowserConfig
 from tests.extract.reading import PAGE, SITE, received, short
 from tests.support.stand_ins import (
     BANNER,
@@ -24,6 +26,7 @@ from tests.support.stand_ins import (
 
 CHAIN = ExtractorChain([HttpExtractor(), HtmlExtractor(), StandInExtractor()])
 PROSE = "The heron stands in the shallows for an hour, and then takes one fish. "
+MENU = '<nav><a href="/">Home</a> <a href="/news">News</a> <a href="/about">About</a></nav>'
 STAND_INS = {
     "check": [
         check("8a1f00c2d4e5"),
@@ -76,6 +79,8 @@ STAND_INS = {
     ],
     "soft404": [
         SOFT_404,
+        notice("Not Found"),
+        notice("404", "Sorry, nothing here.", MENU),
         notice("404 Not Found", "The requested URL /d/page was not found on this server."),
         in_template("Síða fannst ekki", "Því miður fannst síðan sem þú leitaðir að ekki."),
         in_template("Seite nicht gefunden", "Die angeforderte Seite existiert leider nicht."),
@@ -84,6 +89,14 @@ STAND_INS = {
     ],
 }
 ORDINARY = [
+    notice("404", '<img src="404.jpg"><a href="/405">Next</a>'),
+    notice("Checking your browser", "If you have seen this message, you have met a bot.", MENU),
+    notice("Parked domains", "Such a one usually says this domain is for sale.", MENU),
+    notice("Down for maintenance", "Our site was down for maintenance. All works again.", MENU),
+    notice("Page not found", "Our new album, Page Not Found, is out on Friday.", MENU),
+    notice("Privacy", "We value your privacy. We use cookies only to count visits.", MENU),
+    notice("Road maintenance", "The bridge is temporarily unavailable. Please use the ferry."),
+    notice("Are you a robot?", "Take our quiz and find out."),
     html("", "<p>7</p>"),
     html("Photo", '<img src="7.jpg">'),
     html("App", '<noscript>Please enable JavaScript.</noscript><script src="/a.js"></script>'),
@@ -158,6 +171,11 @@ def test_only_a_consent_wall_has_its_links_followed():
     assert short(read(PARKED + links)) == []
     assert short(read(SOFT_404 + links)) == ["E:/logo.png"]
     assert short(read(CONSENT + links)) == ["E:/logo.png", "L:/accept"]
+
+
+def test_a_stand_in_is_not_opened_in_the_browser():
+    policy = RenderPolicy(BrowserConfig(pages=["."]))
+    assert [policy.reason_to_render(read(each)) for each in (PROSE, check("1"))] == ["pages", ""]
 
 
 def test_a_redirects_target_is_fingerprinted_without_its_way_back():

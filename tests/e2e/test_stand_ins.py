@@ -119,3 +119,25 @@ def test_a_crawl_whose_only_seed_is_parked_fails(runner, web):
     output = runner.crawl(web.url(), code=1).output
     assert "No seed could be captured" in output
     assert "The seed led to a parked domain" in output
+
+
+def test_a_consent_page_that_leads_back_is_passed_and_spoils_no_verdict(runner, web):
+    def site(hit):
+        path, _, back = hit.path.partition("?back=")
+        if path == "/accept":
+            return redirect(back, headers=["Set-Cookie: c=1"])
+        if path == "/consent" and hit.host == "link.test":
+            return response(f'{CONSENT}<a href="/accept?back={back}">Accept</a>')
+        if path == "/consent":
+            return response(CONSENT, headers=["Set-Cookie: c=1", f"Refresh: 0;url={back}"])
+        return article if "cookie" in hit.headers else redirect(f"/consent?back={path}")
+
+    web.default, web["/"] = site, page(*ARTICLES[:8])
+    web["/robots.txt"] = web["/favicon.ico"] = response("", "404 Not Found")
+    hosts = ("link.test", "refresh.test")
+
+    result = runner.crawl(*(web.url(host=host) for host in hosts))
+
+    lines = last_lines(result)
+    assert {lines[web.url(path, host)].status for host in hosts for path in ARTICLES[:8]} == {200}
+    assert report_of(result)["verdict"] == "good"

@@ -15,15 +15,18 @@ from archivecrawl.common.urls.way_back import has_way_back
 #: The most links into the site: of a consent wall, and of most other kinds.
 MAX_LINKS = 12
 _FEW_LINKS = 4
+_MENU_LINKS = 3
 #: A notice comes to the point, in sentences that are not long.
 _MAX_WORDS_BEFORE = 7
 _MAX_SENTENCE_WORDS = 45
-#: Fewer words than this make a name or a label, and not a sentence.
-_MIN_SENTENCE_WORDS = 4
+_WORDS_AROUND = 5
+#: The words that a site's name may take, and those of a line that the data file does not foresee.
+_NAME_WORDS = 3
+_STRAY_WORDS = 8
 
 _SENTENCE_END = re.compile(r"\n|[.!?…|·–—-]\s")
 _QUOTED = re.compile(r"""(?<!\w)["“„«»‘']([^"“”„«»‘\n]{4,200}?)["”“»«’'](?!\w)""")
-_DOMAIN = re.compile(r"(?<![\w./@-])(?:[\w-]{1,63}+\.){1,4}[a-zA-Z]{2,12}+(?![\w/-])")
+_DOMAIN = re.compile(r"(?<![\w./@-])(?:[\w-]{1,63}+\.){1,4}[a-zA-Z]{2,12}+(?![\w/-]|\.\w)")
 
 
 def may_stand_in(status: int) -> bool:
@@ -55,7 +58,7 @@ def kind_of(outline: Outline, status: int, url: str) -> str:
     page, kinds = _Page(outline, status, url), signatures().kinds.values()
     if page.may_say_something:
         for signature in kinds:
-            if page.says(signature) and page.says_little_else(signature):
+            if page.is_notice(signature):
                 return signature.kind
     if len(outline.links) <= _FEW_LINKS:
         for signature in kinds:
@@ -71,7 +74,10 @@ def with_domains_named(text: str) -> str:
 
 class _Page:
     def __init__(self, outline: Outline, status: int, url: str) -> None:
-        self._outline, self._status = outline, status
+        self._outline, self._is_error = outline, status >= 400
+        #: The site's menu shows that the site itself is answering, so the words must be clearer.
+        self._is_in_template = len(outline.links) >= (1 if "nav" in outline.tags else _MENU_LINKS)
+        self._is_in_template &= not (self._is_error or outline.refreshes)
         self._leads_back = has_way_back(url)
         # At a URL that has a way back, what looks like a banner may be the page itself.
         self._body = outline.body + (f"\n{outline.banner}" if self._leads_back else "")
@@ -88,40 +94,76 @@ class _Page:
             return False
         return any(all(piece in markup for piece in each) for each in signature.wordless_markup)
 
-    def says(self, signature: Signature) -> bool:
-        """Whether the page gives this kind's notice, in its own voice."""
+    def is_notice(self, signature: Signature) -> bool:
+        """Whether the page gives this kind's notice in its own voice, and says little else."""
         outline, kind = self._outline, signature.kind
-        if not (signature.phrases.are_in(self._all) or signature.subjects.are_in(self._all)):
+        if not (signature.headlines.are_in(self._all) or signature.subjects.are_in(self._all)):
             return False
-        if (kind == SOFT_404 and self._status >= 400) or self._discusses(signature):
+        if (kind == SOFT_404 and self._is_error) or self._discusses(signature):
             return False
-        top = _sentences(f"{outline.title}\n{outline.headings}")
-        if len(outline.links) > (MAX_LINKS if kind == CONSENT else _FEW_LINKS):
-            return kind in (SOFT_404, PARKED) and _opens_any(signature, top)
-        if kind == CONSENT and not self._leads_back:
-            # A banner may say the same, but under the heading of the page that it is on.
-            headings = folded(outline.headings if outline.headings.strip() else outline.title)
-            if not signature.vocabulary.are_in(headings):
-                return False
-        if _opens_any(signature, top + _sentences(self._body)):
-            return True
-        is_stated = signature.predicates.are_in(self._all) or (kind == CONSENT and self._leads_back)
-        return is_stated and signature.subjects.are_in(self._all)
+        top, body = _sentences(f"{outline.title}\n{outline.headings}"), _sentences(self._body)
+        has_many_links = len(outline.links) > (MAX_LINKS if kind == CONSENT else _FEW_LINKS)
+        if has_many_links and kind not in (SOFT_404, PARKED):
+            return False
+        own, other = self._count_words(signature, body)
+        if kind == CONSENT:
+            return self._asks_for_consent(signature) and other <= max(_STRAY_WORDS, own // 2)
+        lead = _NAME_WORDS if self._is_in_template else _MAX_WORDS_BEFORE
+        if _opens_any(signature, top if has_many_links else top + body, lead):
+            return other <= self._allowance(kind, own)
+        if titles := signature.titles.intersection(top):
+            # A number alone may be that of a photo or a page.
+            return not other and bool(own or not all(title.strip().isdigit() for title in titles))
+        if self._is_in_template:
+            return False
+        is_stated = signature.subjects.are_in(self._all) and signature.predicates.are_in(self._all)
+        return is_stated and other <= (
+            self._allowance(kind, own) if self._is_error else _NAME_WORDS
+        )
 
-    def says_little_else(self, signature: Signature) -> bool:
+    def _allowance(self, kind: str, own: int) -> int:
+        """How many words on other matters a notice may have, beside so many of its own."""
+        if self._is_error or self._outline.refreshes:
+            return max(3 * _STRAY_WORDS, own)
+        # A body that has no part in the notice shows the phrase to be only its title.
+        if not own or "article" in self._outline.tags:
+            return _NAME_WORDS
+        if self._is_in_template:
+            return _STRAY_WORDS if kind in (SOFT_404, PARKED) else 0
+        return max(_STRAY_WORDS, own // 2)
+
+    def _asks_for_consent(self, signature: Signature) -> bool:
         outline = self._outline
-        own, other = _count_words(signature, self._body)
-        # A heading is free. A body that has no part in the notice shows it to be only a title.
-        if not own and other >= _MIN_SENTENCE_WORDS and self._status < 400:
-            return False
-        if self._status >= 400 or outline.refreshes:
-            return other <= max(25, own)
-        if "article" in outline.tags:
-            return other < _MIN_SENTENCE_WORDS
-        return other <= (max(6, own // 4) if outline.links else max(8, own // 2))
+        if self._leads_back:
+            return signature.subjects.are_in(self._all)
+        # A banner may say the same, but under the heading of the page that it is on.
+        headings = folded(outline.headings if outline.headings.strip() else outline.title)
+        is_asked = signature.subjects.are_in(self._all) and signature.predicates.are_in(self._all)
+        return is_asked and signature.vocabulary.are_in(headings) and not self._is_in_template
+
+    def _count_words(self, signature: Signature, sentences: list[str]) -> tuple[int, int]:
+        """The words in sentences that belong to such a notice, and in the rest, without numbers."""
+        own = other = 0
+        for sentence in sentences:
+            words = sum(map(str.isalpha, sentence.split()))
+            if words <= _MAX_SENTENCE_WORDS and self._belongs(signature, sentence):
+                own += words
+            else:
+                other += words
+        return own, other
+
+    def _belongs(self, signature: Signature, sentence: str) -> bool:
+        around = signature.phrases.words_around(sentence)
+        if signatures().courtesies.are_in(sentence):
+            return True
+        if self._is_in_template and signature.kind != CONSENT:
+            return sum(around) <= _WORDS_AROUND if around else signature.related.are_in(sentence)
+        return bool(around) or any(
+            terms.are_in(sentence) for terms in (signature.related, signatures().parties)
+        )
 
     def _discusses(self, signature: Signature) -> bool:
-        if self._status >= 400:
+        if self._is_error:
             return False
         quoted = folded(" x ".join(_QUOTED.findall(self._raw)))
         return signature.phrases.are_in(quoted) or signatures().discussing.are_in(self._all)
@@ -132,19 +174,6 @@ def _sentences(text: str) -> list[str]:
     return [folded(part) for part in parts if part.strip()]
 
 
-def _opens_any(signature: Signature, sentences: list[str]) -> bool:
-    places = map(signature.phrases.words_before, sentences)
-    return any(place is not None and place <= _MAX_WORDS_BEFORE for place in places)
-
-
-def _count_words(signature: Signature, text: str) -> tuple[int, int]:
-    """The words in sentences that belong to such a notice, and in the others. Numbers are none."""
-    own = other = 0
-    for sentence in _sentences(text):
-        words = sum(map(str.isalpha, sentence.split()))
-        belongs = signature.vocabulary.are_in(sentence) or signatures().addressing.are_in(sentence)
-        if belongs and words <= _MAX_SENTENCE_WORDS:
-            own += words
-        else:
-            other += words
-    return own, other
+def _opens_any(signature: Signature, sentences: list[str], lead: int) -> bool:
+    places = map(signature.phrases.words_around, sentences)
+    return any(place and place[0] <= lead for place in places)

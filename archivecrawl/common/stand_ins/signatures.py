@@ -58,15 +58,17 @@ class Terms:
             return not self._keywords.isdisjoint(folded(text).encode().split())
         return not self._keywords.isdisjoint(text.encode().translate(_ASCII, b"'").split())
 
-    def words_before(self, text: str) -> int | None:
-        """How many words of a `folded` text precede the first phrase. None if it has no phrase."""
+    def words_around(self, text: str) -> tuple[int, int] | None:
+        """The words of a `folded` text before its first phrase, and after. None if it has none."""
         if not self._written:
             return None
         found = self._pattern.search(data := text.encode())
-        return data.count(b" ", 0, found.start()) if found else None
+        if not found:
+            return None
+        return data.count(b" ", 0, found.start()), data.count(b" ", found.end())
 
     def are_in(self, text: str) -> bool:
-        return self.words_before(text) is not None
+        return self.words_around(text) is not None
 
 
 def _as_pattern(term: list[str]) -> str:
@@ -79,13 +81,15 @@ class _Table(msgspec.Struct, forbid_unknown_fields=True):
     markup: list[str] = []
     wordless_markup: list[list[str]] = []
     phrases: list[str] = []
+    titles: list[str] = []
     subjects: list[str] = []
     predicates: list[str] = []
     related: list[str] = []
 
 
 class _File(msgspec.Struct, forbid_unknown_fields=True):
-    addressing: list[str]
+    courtesies: list[str]
+    parties: list[str]
     discussing: list[str]
     kinds: dict[str, _Table]
 
@@ -97,6 +101,9 @@ class Signature:
         self.kind = kind
         self.markup, self.wordless_markup = table.markup, table.wordless_markup
         self.phrases = Terms(table.phrases)
+        self.titles = {folded(title) for line in table.titles for title in line.split("|")}
+        self.headlines = Terms(table.phrases, table.titles)
+        self.related = Terms(table.related)
         self.subjects, self.predicates = Terms(table.subjects), Terms(table.predicates)
         self.vocabulary = Terms(table.phrases, table.subjects, table.predicates, table.related)
 
@@ -113,9 +120,10 @@ class Signatures:
             for name, values in table.headers.items():
                 known = self.headers.setdefault(name.encode(), {})
                 known |= dict.fromkeys(map(str.encode, values), kind)
-        self.addressing, self.discussing = Terms(file.addressing), Terms(file.discussing)
+        self.courtesies, self.parties = Terms(file.courtesies), Terms(file.parties)
+        self.discussing = Terms(file.discussing)
         #: A page that has none of these says nothing of any kind.
-        self.openers = Terms(*(table.phrases + table.subjects for table in tables.values()))
+        self.openers = Terms(*(t.phrases + t.titles + t.subjects for t in tables.values()))
 
 
 @cache

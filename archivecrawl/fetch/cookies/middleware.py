@@ -45,7 +45,6 @@ class CookiesMiddleware(Component):
             raise NotConfigured
         self._context = CrawlContext.of(crawler)
         self._has_cookies = bool(self._context.store.get_state(_HAS_COOKIES))
-        self._secret_sites = Secrets.of(crawler).sites
         self._switches, self._trials = Switches(), Trials(self._context.store)
         #: Whether each capture is isolated as a switch; and those that lacked some cookie for it.
         self._isolated: WeakKeyDictionary[Capture, bool] = WeakKeyDictionary()
@@ -126,8 +125,8 @@ class CookiesMiddleware(Component):
     def _is_isolated(self, capture: Capture) -> bool:
         """A logged-in site must get its session with every request."""
         if capture not in self._isolated:
-            isolates = self._switches.isolates(capture) and capture.url not in self._secret_sites
-            self._isolated[capture] = isolates
+            is_switch, secrets = self._switches.isolates(capture), Secrets.of(self._crawler)
+            self._isolated[capture] = is_switch and capture.url not in secrets.sites
         return self._isolated[capture]
 
     def _keep(self, request: Request, lines: list[bytes]) -> None:
