@@ -63,6 +63,9 @@ EXTRACTORS = (
     Builtin(700, "hls", "extract.media.hls.HlsExtractor", "extract"),
     Builtin(750, "dash", "extract.media.dash.DashExtractor", "extract"),
     Builtin(800, "pdf", "extract.pdf.PdfExtractor", "extract"),
+    # These two tell the frontier which URLs may be traps.
+    Builtin(960, "text", "extract.text.TextExtractor"),
+    Builtin(970, "hints", "extract.hints.HintExtractor"),
     # These judge the links that the others found, so they stand last.
     Builtin(980, "stand-ins", "extract.stand_ins.StandInExtractor", "extract"),
     Builtin(990, "actions", "extract.actions.ActionExtractor"),

@@ -42,6 +42,14 @@ RENDER = "render:"
 
 #: Ends the context of a link that its page marks as an action, and of one with the page's token.
 MARKED, WITH_TOKEN = "[action]", "[token]"
+#: The hint of a link that is `nofollow`, or on a page that is `noindex` or not the canonical one.
+MINOR = "minor"
+#: These start the hints of links to a known program's tools, and to old versions of its pages.
+TOOL, HISTORY = "tool:", "history:"
+#: The hint of a link that only a browser found.
+RENDERED = "rendered"
+#: These start the `text_blocks` that are an inline script, and the URL of a picture or the like.
+SCRIPT_BLOCK, MEDIA_BLOCK = b"<script>", b"<media>"
 #: The purpose of the prerequisites that make up a form login.
 LOGIN = "login"
 #: The most that one fetch needs: DNS, robots.txt with its redirects, and a login with its own.
@@ -73,6 +81,8 @@ class Link(Struct, frozen=True, gc=False):
     #: The link will be refused for how or where it was found. So it is queued under a key of its
     #: own, and its URL does not count as seen, since another link may rightly lead there.
     is_provisional: bool = False
+    #: What its page says of it: `MINOR`, or `TOOL` or `HISTORY` with the software's name.
+    hint: str = ""
 
 
 class Entry(Struct, array_like=True, omit_defaults=True):
@@ -102,6 +112,11 @@ class Entry(Struct, array_like=True, omit_defaults=True):
     page: str = ""
     #: The page that led here came from a private address, so this URL may lead to one too.
     from_private: bool = False
+    #: How many pages in a row with nothing new led here. An exact copy counts as many.
+    barren_hops: int = 0
+    hint: str = ""
+    #: It was sent to the back of its queue, as its URL's shape has been barren.
+    is_demoted: bool = False
 
     @classmethod
     def for_seed(cls, url: str) -> Self:
@@ -125,7 +140,8 @@ class Entry(Struct, array_like=True, omit_defaults=True):
         url, hops = link.url, self.hops_to(link)
         entry = Entry(self.key_for(link), authority(url), 0, 0, url, hops, self.url, self.seed)
         entry.context, entry.sitemap_priority = link.context, link.sitemap_priority
-        entry.from_private = self.from_private
+        entry.from_private, entry.hint = self.from_private, link.hint
+        entry.barren_hops = self.barren_hops
         if link.is_provisional:
             entry.key = f"provisional:{entry.key}"
         if link.hop is Hop.REDIRECT:
@@ -286,6 +302,13 @@ class Capture:
         self.accepted: list[Link] = []
         self.rejected: list[Rejection] = []
 
+        #: Each piece of its text, by a checksum; None if it is no text, or once it is finished.
+        self.text_blocks: dict[int, bytes] | None = None
+        #: The `barren_hops` of its links.
+        self.barren_hops = entry.barren_hops
+        #: The URL that a page names as its own, if it does.
+        self.canonical = ""
+
         #: Such as "nofollow", from a robots meta tag or an X-Robots-Tag header.
         self.robots_directives: frozenset[str] = frozenset()
         #: The kind of page that stood in for the site, such as "parked"; empty for the site's own.
@@ -340,6 +363,8 @@ class Capture:
 
     def follow(self, link: Link) -> Entry:
         entry = self.entry.follow(link)
+        # A sitemap lists its site's pages, whether or not it has anything new itself.
+        entry.barren_hops = 0 if link.hop is Hop.MANIFEST else self.barren_hops
         if self.page and link.hop is not Hop.LINK:
             entry.page = self.page
         return entry

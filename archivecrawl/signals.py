@@ -1,5 +1,8 @@
 """archivecrawl's own signals, in the order of a URL's way. Only `url_finished` is public."""
 
+#: (entry, rule) The frontier has taken a URL out of its queue unfetched, as a trap or a tool.
+url_left = object()
+
 #: (capture) The downloader has a response for it, and is done with its connection.
 download_finished = object()
 

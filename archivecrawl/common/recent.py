@@ -17,12 +17,19 @@ class RecentSet:
         self._young: set[str] = set()
         self._old: set[str] = set()
 
+    def __bool__(self) -> bool:
+        return bool(self._young or self._old)
+
     def __contains__(self, text: str) -> bool:
         return text in self._young or text in self._old
 
     def unknown(self, texts: Iterable[str]) -> set[str]:
         """The texts that are not in the set: far quicker than testing each."""
         return set(filterfalse(self._young.__contains__, texts)) - self._old
+
+    def discard(self, text: str) -> None:
+        self._young.discard(text)
+        self._old.discard(text)
 
     def clear(self) -> None:
         self._young, self._old, self._characters = set(), set(), 0

@@ -3,6 +3,7 @@
 from scrapy.crawler import Crawler
 from scrapy.utils.misc import build_from_crawler
 
+from archivecrawl import signals
 from archivecrawl.frontier.host_frontier import HostQueueFrontier
 from archivecrawl.frontier.order import Order, PriorityOrder
 from archivecrawl.frontier.politeness.gate import HostGate
@@ -11,6 +12,7 @@ from archivecrawl.frontier.queue_view import frontier_file
 from archivecrawl.frontier.revisit import RevisitOrder
 from archivecrawl.frontier.stores.protocol import Store
 from archivecrawl.frontier.stores.sqlite import SqliteStore
+from archivecrawl.items import Entry
 from archivecrawl.job.job import Job
 from archivecrawl.job.plugins import load_class
 from archivecrawl.runtime.context import CrawlContext
@@ -29,7 +31,12 @@ def build_frontier(crawler: Crawler) -> Frontier:
         frontier: Frontier = build_from_crawler(frontier_class(job), crawler)
         return frontier
     store, order = _store(context, crawler), order_class(job)(job.config)
-    return HostQueueFrontier(job, store, order, context.control.alert, gate=HostGate.of(crawler))
+
+    def report_left(entry: Entry, rule: str) -> None:
+        crawler.signals.send_catch_log(signals.url_left, entry=entry, rule=rule)
+
+    alert, gate = context.control.alert, HostGate.of(crawler)
+    return HostQueueFrontier(job, store, order, alert, gate=gate, report_left=report_left)
 
 
 def _store(context: CrawlContext, crawler: Crawler) -> Store:

@@ -26,13 +26,16 @@ from archivecrawl.frontier.revisit import RevisitOrder
 from archivecrawl.frontier.stores.host_queue import HostQueue
 from archivecrawl.frontier.stores.leases import Leases
 from archivecrawl.frontier.stores.protocol import BY_OPERATOR, NEVER, Store
-from archivecrawl.items import Capture, Entry, Hop, known_addresses
+from archivecrawl.frontier.traps.learner import DEMOTED, Traps
+from archivecrawl.items import HISTORY, MINOR, TOOL, Capture, Entry, Hop, Link, known_addresses
 from archivecrawl.job.job import Job
 
 logger = logging.getLogger(__name__)
 
 #: How many responses may await reading and writing while their hosts are fetched from again.
 _MAX_UNFINISHED = 64
+#: The priority that an entry loses when it is demoted, and each time that it is left.
+_DEMOTION = 10
 
 
 class HostQueueFrontier(Frontier):
@@ -50,6 +53,7 @@ class HostQueueFrontier(Frontier):
         alert: Callable[[str], None] = logger.warning,
         clock: Callable[[], float] = time.time,
         gate: HostGate | None = None,
+        report_left: Callable[[Entry, str], None] = lambda entry, rule: None,
     ) -> None:
         self._job = job
         self._store = store
@@ -59,6 +63,8 @@ class HostQueueFrontier(Frontier):
         self._leases = Leases(store)
         self._ready_queues = ReadyQueues(self._server_name, self._min_delay)
         self._outcomes = Outcomes(self._leases, order, alert, clock)
+        self.traps = Traps(job, self._leases, clock)
+        self._report_left = report_left
         self.bounces = Bounces(self.add, self._reopen)
         #: The queues paused for a bounce: since the last checkpoint, and from before it.
         self._awaiting: list[HostQueue] = []
@@ -74,6 +80,8 @@ class HostQueueFrontier(Frontier):
         self._waits_out = (BY_OPERATOR, REFUSING) if is_endless else (BY_OPERATOR,)
         # Most links were queued a moment ago, and need not be sent to the store again.
         self._recent = RecentSet(RECENT_URLS)
+        #: The URLs that were left lately, each after whether a barren page had led to it.
+        self._left = RecentSet(RECENT_URLS)
         #: The links of finished captures that there has not yet been time to queue, in order.
         self._backlog: deque[Iterator[None]] = deque()
         self._starved = False
@@ -86,6 +94,7 @@ class HostQueueFrontier(Frontier):
                 entry.priority += int(self._order.priority(entry))
             except Exception:
                 logger.exception("The ordering policy failed on %s", entry.url)
+            entry.priority -= entry.hint == MINOR
             added.append(entry)
             self._starved = self._starved or not queues
 
@@ -117,6 +126,7 @@ class HostQueueFrontier(Frontier):
         self._disconnect(capture, queue)
         self._outcomes.settle(capture, queue)
         self._budgets.charge(capture, queue.host, self._leases.changes.spent)
+        self.traps.learn(capture, queue)
         is_bounce = not capture.requeued and self.bounces.observe(capture)
         self._backlog.append(self._add_links(capture, is_bounce=is_bounce))
         if len(self._backlog) == 1:
@@ -183,12 +193,15 @@ class HostQueueFrontier(Frontier):
         self._starved = False
         self._awaited += self._awaiting
         self._awaiting.clear()
+        self.traps.save()
         return self._leases.checkpoint()
 
     async def acknowledge(self, changes: bytes) -> None:
         if changes:
             await self._leases.apply(changes)
-        if (budgets := self._budgets.fingerprint) != self._budgets_as_stored:
+        if (
+            budgets := self._budgets.fingerprint + self.traps.fingerprint
+        ) != self._budgets_as_stored:
             await self._store.wake_blocked(budgets, REFUSING)
             self._budgets_as_stored = budgets
         has_idle_connections, self._has_idle_connections = self._has_idle_connections, False
@@ -227,7 +240,7 @@ class HostQueueFrontier(Frontier):
         return self._job.config_for(entry.url).politeness.min_delay
 
     def _hand_out(self, queue: HostQueue, server: Server, now: float) -> Entry | None:
-        """The queue's head, unless a hold or a budget stands in its way."""
+        """The queue's head, unless a hold, a trap or a budget stands in its way."""
         host, head = queue.host, queue.head()
         assert head
         if host.name in self._on_hold:
@@ -245,8 +258,7 @@ class HostQueueFrontier(Frontier):
         if allowance is Allowance.UNDECIDED:
             return None
         entry = queue.take()
-        if allowance is Allowance.EXHAUSTED:
-            self._leases.changes.requeued.append(replace(entry, due=NEVER))
+        if self._sets_aside(entry, queue, is_over_budget=allowance is Allowance.EXHAUSTED):
             self._starved = self._starved or not queue.has_entries
             self._ready_queues.schedule(queue)
             return None
@@ -266,6 +278,27 @@ class HostQueueFrontier(Frontier):
         self.bounces.handed_out(entry)
         self._ready_queues.schedule(queue)
         return entry
+
+    def _sets_aside(self, entry: Entry, queue: HostQueue, *, is_over_budget: bool) -> bool:
+        """Gives the entry back to the store if it is to be left, demoted or held back."""
+        changes, rule = self._leases.changes, self.traps.judge(entry, queue)
+        if rule == DEMOTED:
+            changes.requeued.append(_demoted(entry))
+        elif rule:
+            changes.left.append(_demoted(entry))
+            # A better link may yet bring it in: an embed, or a link on a page with new content.
+            self._recent.discard(entry.url)
+            self._left.add(f"{entry.barren_hops > 0} {entry.url}")
+            self._report_left(entry, rule)
+        elif is_over_budget:
+            changes.requeued.append(replace(entry, due=NEVER))
+        return bool(rule) or is_over_budget
+
+    def _would_be_left_again(self, link: Link, capture: Capture) -> bool:
+        if link.hop is not Hop.LINK or not self._left:
+            return False
+        is_barren = bool(capture.barren_hops or link.hint.startswith((TOOL, HISTORY)))
+        return f"False {link.url}" in self._left or (is_barren and f"True {link.url}" in self._left)
 
     def _disconnect(self, capture: Capture, queue: HostQueue) -> None:
         if server := self._connected.pop(id(capture.entry), None):
@@ -293,6 +326,8 @@ class HostQueueFrontier(Frontier):
         redirect = Hop.REDIRECT
         links = [link for link in capture.accepted if link.url in unknown or link.hop is redirect]
         for link in links:
+            if self._would_be_left_again(link, capture):
+                continue
             # A guess or a provisional link is remembered apart, so that it hides no real link.
             is_apart = link.hop is Hop.SPECULATIVE or link.is_provisional
             name = f"?{link.url}" if is_apart else link.url
@@ -301,6 +336,10 @@ class HostQueueFrontier(Frontier):
                 if is_bounce and link.hop is redirect:
                     entry.priority = max(entry.priority, capture.entry.priority) + 1
             yield
+
+
+def _demoted(entry: Entry) -> Entry:
+    return replace(entry, priority=entry.priority - _DEMOTION, due=0, is_demoted=True)
 
 
 def _can_release_host(capture: Capture) -> bool:

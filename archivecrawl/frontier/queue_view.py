@@ -13,6 +13,7 @@ import msgspec
 from archivecrawl.common.urls import UrlPattern
 from archivecrawl.frontier.politeness.health import REFUSING
 from archivecrawl.frontier.stores.protocol import BY_OPERATOR, NEVER, HostState
+from archivecrawl.frontier.traps.shapes import SHAPES
 from archivecrawl.items import Entry
 from archivecrawl.job.state.amendments import Amendments, Exclude
 from archivecrawl.job.state.database import damaged
@@ -70,6 +71,8 @@ class Snapshot(msgspec.Struct):
     #: Each host, with how many entries are queued, ready and over budget, and the next due time.
     hosts: list[tuple[HostState, int, int, int, float]] = []
     entries: list[Entry] = []
+    #: By host, its `Learned` as JSON.
+    shapes: dict[str, str] = {}
 
 
 def save_snapshot(run: Run, worker: str, snapshot: Snapshot) -> None:
@@ -115,6 +118,12 @@ def queued_entries(run: Run) -> Iterator[Entry]:
     for entry in chain((decoder.decode(row[0]) for row in rows), _snapshot(run).entries):
         if not any(pattern.search(entry.url) for pattern in exclusions):
             yield entry
+
+
+def learned_shapes(run: Run) -> Iterator[tuple[str, str]]:
+    """Each host, in order, with its `Learned` as JSON."""
+    yield from _rows(run, "SELECT host, value FROM notes WHERE name = ? ORDER BY host", SHAPES)
+    yield from sorted(_snapshot(run).shapes.items())
 
 
 def _time_taken(snapshot: Path) -> bytes:

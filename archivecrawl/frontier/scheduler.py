@@ -28,7 +28,7 @@ from archivecrawl.frontier.protocol import Frontier
 from archivecrawl.frontier.requests import ArchiveRequestAdapter, SpiderRequestAdapter
 from archivecrawl.items import Capture, Disposition, Entry, Hop
 from archivecrawl.job.seeds.reader import seed_urls
-from archivecrawl.job.state.amendments import Add, Amendment, Hold, Release
+from archivecrawl.job.state.amendments import Add, Amendment, BringBack, Hold, Leave, Release
 from archivecrawl.runtime import scrapy_internals
 from archivecrawl.runtime.checkpoints import Phase
 from archivecrawl.runtime.context import CrawlContext
@@ -174,6 +174,7 @@ class Scheduler(BaseScheduler):
             await self._crawler.signals.send_catch_log_async(signals.closing)
             if isinstance(self.frontier, HostQueueFrontier) and len(self):
                 self._run_store.put_state("bounces", self.frontier.bounces.dump())
+                self.frontier.traps.save(everything=True)
             if not await self._run_store.checkpoints.commit():
                 # Its steps would be tried again, on a frontier that is closed.
                 self._run_store.checkpoints.abandon()
@@ -251,6 +252,8 @@ class Scheduler(BaseScheduler):
                 frontier.hold(host)
             case Release(host=host), HostQueueFrontier() as frontier:
                 frontier.release(host)
+            case (Leave() | BringBack()) as ruling, HostQueueFrontier() as frontier:
+                frontier.traps.overrule(ruling)
 
     def _idle(self) -> None:
         if (limit := self._limits.reached()) and self.frontier.status().pending:

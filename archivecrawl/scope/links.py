@@ -14,11 +14,11 @@ from archivecrawl import signals
 from archivecrawl.common.recent import RecentSet
 from archivecrawl.common.status import DIVERTED, REDIRECTS
 from archivecrawl.common.urls import authority
-from archivecrawl.items import AttemptAborted, Capture, Hop, Link, Rejection, is_from_seed
+from archivecrawl.items import AttemptAborted, Capture, Entry, Hop, Link, Rejection, is_from_seed
 from archivecrawl.job.seeds.line import SCHEMES
 from archivecrawl.job.state.amendments import Add, Amendment
 from archivecrawl.job.state.logs import LOCATION, column, log_time
-from archivecrawl.rules import Decision, Subject
+from archivecrawl.rules import Subject
 from archivecrawl.runtime.component import Component
 from archivecrawl.runtime.context import CrawlContext
 from archivecrawl.runtime.interruption import Interruption
@@ -27,7 +27,7 @@ from archivecrawl.scope.address_lookup import AddressLookup
 from archivecrawl.scope.policy import NEEDS_ADDRESS
 from archivecrawl.scope.requests import scope_of
 from archivecrawl.scope.seed_redirects import PERMANENT_REDIRECTS
-from archivecrawl.scope.traps import SAME_PAGE, TRAP, SamePages, SessionLinks
+from archivecrawl.scope.traps import TRAP, SessionLinks
 
 #: Enough to know a URL by, however long a page makes it.
 LOGGED_LENGTH = 8192
@@ -75,12 +75,12 @@ class LinkScopeMiddleware(Component):
         self._scope = scope_of(crawler)
         self._address_lookup = AddressLookup(self._scope)
         self._log = ScopeLog(self._context)
-        self._same_pages = SamePages(self._scope.config.max_identical_pages)
         self._sessions = SessionLinks()
         self._interruption = Interruption(crawler)
         self._rejected: dict[str, str] = {}
         crawler.signals.connect(self._opened, scrapy_signals.spider_opened)
         crawler.signals.connect(self._amended, signals.amended)
+        crawler.signals.connect(self._left, signals.url_left)
 
     async def process_spider_output(
         self, response: Response, result: AsyncIterator[Any]
@@ -105,7 +105,7 @@ class LinkScopeMiddleware(Component):
         links = self._sessions.limited(capture.links)
         # A URL that was admitted is in the frontier, so there is no point in judging it again.
         unknown = admitted.unknown([link.url for link in links])
-        is_trap, accept = self._same_pages.is_trap(capture), capture.accepted.append
+        accept = capture.accepted.append
         if not unknown:
             capture.accepted += links
             return []
@@ -115,29 +115,25 @@ class LinkScopeMiddleware(Component):
             elif link.hop is Hop.LINK and (rule := self._rejected.get(link.url)):
                 capture.rejected.append(Rejection(link, rule))
             else:
-                if not self._judge(capture, link, is_trap=is_trap, may_wait=not is_trap):
+                if not self._judge(capture, link, may_wait=True):
                     undecided.append(link)
                 if (judged := judged + 1) % _LINKS_PER_STEP == 0:
                     await asyncio.sleep(0)
         return undecided
 
-    def _judge(
-        self, capture: Capture, link: Link, *, is_trap: bool = False, may_wait: bool = False
-    ) -> bool:
+    def _judge(self, capture: Capture, link: Link, *, may_wait: bool = False) -> bool:
         entry = capture.entry
         subject = Subject(link.url, entry.hops_to(link), entry.url, entry.seed, link.context)
         decision = self._scope.judge(subject)
         if may_wait and decision == NEEDS_ADDRESS:
             return False
-        if decision.accepted and is_trap:
-            decision = Decision(False, SAME_PAGE)
         if decision.accepted:
             self._scope.admitted.add(link.url)
             capture.accepted.append(link)
             return True
         capture.rejected.append(Rejection(link, decision.rule))
         self._log.rejected(subject, decision.rule)
-        if link.hop is Hop.LINK and not is_trap and self._scope.is_lasting(decision):
+        if link.hop is Hop.LINK and self._scope.is_lasting(decision):
             if len(self._rejected) >= _REJECTIONS_KEPT:
                 self._rejected.clear()
             self._rejected[link.url] = decision.rule
@@ -222,6 +218,9 @@ class LinkScopeMiddleware(Component):
         if problems := self._scope.problems:
             shown = "\n".join(problems[:_PROBLEMS_SHOWN])
             self._alert(f"Lines left out of the prefix files: {len(problems)}\n{shown}")
+
+    def _left(self, entry: Entry, rule: str) -> None:
+        self._log.rejected(Subject.of_entry(entry), rule)
 
     def _amended(self, amendment: Amendment) -> None:
         if isinstance(amendment, Add):

@@ -11,7 +11,7 @@ from archivecrawl.common.urls import UrlPattern, hostname, site_prefixes
 from archivecrawl.common.urls.addresses import AddressRanges
 from archivecrawl.common.urls.patterns import GIVEN_UP
 from archivecrawl.common.urls.surt import reads_as_site
-from archivecrawl.items import hop_count, is_address
+from archivecrawl.items import Hop, hop_count, is_address
 from archivecrawl.job.job import Job
 from archivecrawl.job.plugins import load_class
 from archivecrawl.job.seeds.line import SCHEMES
@@ -30,6 +30,9 @@ NEEDS_ADDRESS = Decision(False, "outside:address-unknown")
 #: Further embed hops allowed, by how a link's context starts. A stylesheet may import
 #: another that names the fonts, a playlist lists playlists, and imports run deep.
 _EXTRA_HOPS = {("js/import",): 10, ("css", "js/", "hls", "dash", "manifest"): 3}
+#: The default of `max_hops` where no traps are learned.
+_UNCHECKED_HOPS = 20
+_TOO_FAR = "scope.max_hops:"
 _EMBEDS = re.compile("[^LSM+0-9]*$")
 
 
@@ -49,7 +52,11 @@ class Scope:
         self._excluded = [UrlPattern(pattern, if_given_up=True) for pattern in config.exclude]
         self._excluded_later: list[UrlPattern] = []
         self._included = [UrlPattern(text) for text in config.include if not reads_as_site(text)]
-        self._too_far = Decision(False, f"scope.max_hops:{config.max_hops}")
+        #: Whether the frontier leaves the links that lead to nothing new. If not, only a low
+        #: `max_hops` ends an endless calendar.
+        self.are_traps_learned = bool(
+            config.learn_traps and config.max_identical_pages and not job.config.frontier.use
+        )
         sites = chain(config.domains, filter(reads_as_site, config.include))
         self.prefixes.add(f"+{prefix}" for site in sites for prefix in site_prefixes(site))
         #: The lines of `scope.prefix_files` that were left out.
@@ -110,13 +117,14 @@ class Scope:
         config = self.config
         if config.use or config.rules or config.one_page_beyond:
             return False
-        return rejection not in (self._too_far, NEEDS_ADDRESS)
+        return rejection != NEEDS_ADDRESS and not rejection.rule.startswith(_TOO_FAR)
 
     def _reach(self, subject: Subject) -> Decision:
         hops = subject.hops
         place = self._place(subject.url)
         # Where a seed redirects to is as near as the seed.
-        is_near = hop_count(hops.lstrip("R")) <= self.config.max_hops
+        most = self._max_hops(hops)
+        is_near = hop_count(hops.lstrip("R")) <= most
         if place.accepted and is_near:
             return place
         if hops.endswith("R"):
@@ -124,7 +132,7 @@ class Scope:
         if self._is_transcluded(subject):
             return Decision(True, "embed")
         if place.accepted:
-            return self._too_far
+            return Decision(False, f"{_TOO_FAR}{most}")
         if is_near and hops.endswith("M") and self._is_own_sitemap(subject):
             return Decision(True, "sitemap")
         if self.config.one_page_beyond and is_near and hops.endswith("L"):
@@ -134,6 +142,12 @@ class Scope:
                 return Decision(True, "scope.one_page_beyond")
             return NEEDS_ADDRESS if NEEDS_ADDRESS in (place, referrer) else OUTSIDE
         return place
+
+    def _max_hops(self, hops: str) -> int:
+        # Only links are ever left, so a run of frames or guesses has the low limit too.
+        is_checked = self.are_traps_learned and Hop.LINK in hops[-_UNCHECKED_HOPS:]
+        is_given = "max_hops" in self.job.settings.get("scope", ())
+        return self.config.max_hops if is_checked or is_given else _UNCHECKED_HOPS
 
     def _place(self, url: str) -> Decision:
         """Judges a URL by its location alone, however it was reached."""

@@ -1,4 +1,4 @@
-"""Traps: the parts of a site that would go on for ever."""
+"""The traps that show in a URL. `frontier/traps/` learns those that show only in the pages."""
 
 import re
 from collections import Counter
@@ -6,17 +6,14 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from archivecrawl.common.recent import RecentSet
 from archivecrawl.common.urls import authority, seen_key, target
 from archivecrawl.common.urls.keys import may_have_session, session_of, without_session
-from archivecrawl.items import Capture, Hop, Link, is_embed
+from archivecrawl.items import Hop, Link, is_embed
 from archivecrawl.job.config.scope import ScopeConfig
 from archivecrawl.rules import Subject
 
 TRAP = "trap:"
-SAME_PAGE = "trap:same-page"
 
-_DIGESTS_KEPT = 100_000
 # A query that holds the URL before it, as a sign-in page's may, is escaped once more each time.
 _PARAMETER = re.compile(
     r"(?:^|[&;?]|%(?:25)*(?:26|3F))([\w.\[\]-]*(?:%5[BD][\w.-]*)*)(?:=|%(?:25)*3D)"
@@ -74,31 +71,6 @@ def _query_repeats(query: str, most: int, is_embed: bool) -> bool:
 
 def _most_common(things: Iterable[object]) -> int:
     return max(Counter(things).values(), default=0)
-
-
-class SamePages:
-    """Notices a host that answers every path with one page, whose relative links make more paths.
-
-    Many copies alone prove nothing: each folder of a gallery may have the same index, with links
-    to pictures of its own. So only a copy that was reached from another copy is a trap.
-    """
-
-    def __init__(self, most: int) -> None:
-        self._most = most
-        self._counts: dict[int, int] = {}
-        self._copies = RecentSet()
-
-    def is_trap(self, capture: Capture) -> bool:
-        if not (self._most and capture.digest and capture.size) or 300 <= capture.status < 400:
-            return False
-        page = hash((capture.entry.host, capture.digest))
-        count = self._counts.get(page, 0)
-        if len(self._counts) >= _DIGESTS_KEPT:
-            repeated = [item for item in self._counts.items() if item[1] > 1]
-            self._counts = dict(repeated[-_DIGESTS_KEPT // 2 :])
-        if not count or self._copies.add(f"{page} {capture.url}"):
-            self._counts[page] = count = count + 1
-        return count > self._most and f"{page} {capture.via}" in self._copies
 
 
 class SessionLinks:

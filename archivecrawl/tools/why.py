@@ -22,7 +22,7 @@ from archivecrawl.job.secrets import hide_passwords
 from archivecrawl.job.seeds.line import bare, seed_url
 from archivecrawl.job.seeds.reader import seed_urls
 from archivecrawl.job.state.amendments import Add, Amendment, Amendments
-from archivecrawl.job.state.logs import CrawlLine, column, crawl_lines, log_time, scope_lines
+from archivecrawl.job.state.logs import LEFT, CrawlLine, column, crawl_lines, log_time, scope_lines
 from archivecrawl.job.state.patches import crawl_and_patches
 from archivecrawl.job.state.runs import Run, all_runs, latest_run
 from archivecrawl.rules import Subject
@@ -30,6 +30,7 @@ from archivecrawl.scope.address_lookup import AddressLookup
 from archivecrawl.scope.links import LOGGED_LENGTH
 from archivecrawl.scope.policy import NEEDS_ADDRESS, build_scope
 
+_BRING_BACK = "`archivecrawl bring-back JOB URL` queues it again, with the rest of its shape."
 _MEANINGS = {
     "seed": "It is a seed.",
     "spider": "Another project's spider decides what this job fetches.",
@@ -53,7 +54,11 @@ _MEANINGS = {
     "trap:deep-path": "Its path has more segments than scope.max_path_depth.",
     "trap:repeating-path": "Part of its path repeats more often than scope.max_repeats.",
     "trap:repeating-query": "A parameter repeats more often than scope.max_repeats.",
-    "trap:same-page": "It is a link of a page with more copies than scope.max_identical_pages.",
+    "left:barren:": f"Pages of that URL shape have brought nothing new. {_BRING_BACK}",
+    "left:session:": f"It differs from a fetched URL only in that session id. {_BRING_BACK}",
+    "left:tool:": f"It is one of that software's tools, and no page of the site. {_BRING_BACK}",
+    "left:history:": "It is an old version, or a list of them. scope.histories = true takes those.",
+    "left:operator:": f"The operator left that URL shape. {_BRING_BACK}",
 }
 _LONGEST_CHAIN = 100
 
@@ -101,7 +106,9 @@ class Explanation(Struct):
         if self.is_queued:
             return "queued, not fetched yet"
         if self.hops is not None:
-            return "found, and kept out"
+            return (
+                "found, and left" if self.verdict.rule.startswith(LEFT) else "found, and kept out"
+            )
         return "not found: no captured page leads to it" if self.run else "not crawled yet"
 
 
@@ -181,8 +188,9 @@ def _explain_in_run(job: Job, run: Run, url: str) -> Explanation:
         now = judge(job, seeds, amendments)
     else:
         verdict = now = Verdict(bool(met), "spider")
-    # Only a crawl can count a page's copies, so that verdict cannot be reached again here.
-    has_changed = now.accepted != verdict.accepted and verdict.rule != "trap:same-page"
+    # Only a crawl can learn a trap, so that verdict cannot be reached again here.
+    is_learned = verdict.rule.startswith((LEFT, "trap:same-page"))
+    has_changed = now.accepted != verdict.accepted and not is_learned
     return Explanation(
         hide_passwords(url),
         verdict,

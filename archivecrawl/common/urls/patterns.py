@@ -63,6 +63,11 @@ class BoundedPattern:
             return self._re2.search(text.encode())
         return self._timed(self._regex.search, text, text)
 
+    def first_group(self, text: str) -> str:
+        """What the first group of the first match holds; empty if there is none."""
+        found: Any = self._timed(self._regex.search, text, text)
+        return found[1] or "" if found else ""
+
     def sub(self, replacement: str, text: str, url: str) -> str:
         """`url` is where the text is from."""
         if len(text) <= self._short:

@@ -11,6 +11,8 @@ from archivecrawl.common.urls.parts import target
 
 #: A place with more values than this holds the names of pages, and not of kinds of page.
 _FEW = 16
+#: A path's further sets of one parameter share a shape; and so do those of two, and of more.
+_SETS_OF_PARAMETERS = 32
 #: Queries with this many parameters or more are not told apart by their number.
 _MANY_PARAMETERS = 3
 _ANY = "*"
@@ -36,7 +38,11 @@ class UrlShapes:
         if not (values := _parameters(query)):
             return shape
         several = _several(values)
-        if self._value(f"{shape}?{several}", "&".join(values), is_word=True) == _ANY:
+        # The first sets of parameters keep their own shapes: the site's pages are among them.
+        known, names = self._values.setdefault(f"{shape}?{several}", set()), "&".join(values)
+        if len(known) < _SETS_OF_PARAMETERS:
+            known.add(names)
+        if names not in known:
             return f"{shape}?{several}"
         parts, has_word = [], False
         for name, written in values.items():
@@ -47,8 +53,8 @@ class UrlShapes:
             has_word |= is_word
         return f"{shape}?{'&'.join(parts)}"
 
-    def _value(self, place: str, written: str, *, is_word: bool = False) -> str:
-        value = written if is_word else _template(written)
+    def _value(self, place: str, written: str) -> str:
+        value = _template(written)
         if not value or value == _ANY or _is_numeric(value):
             return value
         if place not in self.varied:

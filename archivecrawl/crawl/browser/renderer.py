@@ -22,6 +22,7 @@ from archivecrawl.crawl.browser.stages import StageRunner
 from archivecrawl.crawl.browser.tab import Crashed, Hung, RenderResult, Tab
 from archivecrawl.frontier.politeness.gate import HostGate
 from archivecrawl.items import (
+    RENDERED,
     AttemptAborted,
     Capture,
     Disposition,
@@ -171,7 +172,10 @@ class Renderer(Component):
         entries = [entry for entry in page.outlinks() if not self._seen.has_fetched(entry)]
         self._outlinks[render] = entries
         sure = (entry for entry in entries if not entry.hops.endswith(("X", "I")))
-        return sum(self._seen.found.add(entry.url) for entry in sure)
+        missed = [entry for entry in sure if self._seen.found.add(entry.url)]
+        for entry in missed:
+            entry.hint = entry.hint or RENDERED
+        return len(missed)
 
     def _processed(self, capture: Capture) -> None:
         if capture.entry.is_render:

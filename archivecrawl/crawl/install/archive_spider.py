@@ -14,6 +14,7 @@ from archivecrawl.crawl.install.settings import (
     check_scrapy_table,
     overlay,
 )
+from archivecrawl.extract.software import load_software
 from archivecrawl.fetch.http.load import file_budget
 from archivecrawl.frontier import factory
 from archivecrawl.job.config.layers import Layer, merge
@@ -48,6 +49,7 @@ def install_archive_spider(settings: Settings, job: Job) -> None:
     _fit_connections_to_open_files(settings)
     check_classes(settings, job)
     scope.check(job)
+    load_software(job)
     check_sources(job)
     install_processors(settings, job)
     _install_browser(settings, job)

@@ -29,7 +29,7 @@ _MAX_NESTING = 4
 _MAX_PART = 2_000_000
 #: A site's pages share most of their tags, so those up to this long are parsed once.
 _MAX_CACHED_LENGTH = 400
-_METADATA_TAGS = frozenset({"base", "html", "meta", "form", "button", "input", "iframe"})
+_METADATA_TAGS = frozenset({"base", "html", "link", "meta", "form", "button", "input", "iframe"})
 
 
 class HtmlExtractor:
@@ -47,6 +47,8 @@ class HtmlExtractor:
         base = resolve(page.base, document.url) if page.base else None
         if base and base.startswith(("http:", "https:", "ftp:")) and len(base) <= MAX_URL_LENGTH:
             document.base = base
+        if page.canonical:
+            capture.canonical = resolve(page.canonical, document.base) or ""
         page.report(document)
 
 
@@ -62,7 +64,7 @@ class Page:
     def __init__(self, max_links: int, agent: str = "") -> None:
         self.base: str | None = None
         self.title: str | None = None
-        self.language = ""
+        self.language = self.canonical = ""
         self.directives: frozenset[str] = frozenset()
         self._agent = agent.lower()
         self._max_links = max_links
@@ -132,6 +134,8 @@ class Page:
     def _read_metadata(self, name: str, attributes: Mapping[str, str]) -> None:
         if name == "base" and self.base is None:
             self.base = attributes.get("href")
+        elif name == "link" and attributes.get("rel", "").lower() == "canonical":
+            self.canonical = self.canonical or attributes.get("href", "")[:MAX_URL_LENGTH]
         elif name == "html":
             declared = attributes.get("lang") or attributes.get("xml:lang", "")
             self.language = self.language or language_tag(declared)

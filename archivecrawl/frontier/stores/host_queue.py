@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from archivecrawl.frontier.stores.protocol import NEVER, HostState, Refill
+from archivecrawl.frontier.traps.shapes import HostShapes
 from archivecrawl.items import Entry
 
 FIRST_BATCH = 8
@@ -34,6 +35,10 @@ class HostQueue:
     #: The lease is to be given back; or has run out already.
     is_leaving: bool = False
     is_lost: bool = False
+    #: What is known of its URL shapes, once that is needed.
+    shapes: HostShapes | None = None
+    #: What was learned of the host is ahead of its host data, so the lease must be kept.
+    has_unsaved_data: bool = False
     _entries: list[Entry] = field(default_factory=list)  # the next one last
     _batch: int = FIRST_BATCH
     _more: bool = False
@@ -99,6 +104,12 @@ class HostQueue:
         return bool(self._entries or self.prerequisites)
 
     @property
+    def is_ending(self) -> bool:
+        """Whether the host is about to be given back, unless it gains entries."""
+        return self.is_leaving or not (self.has_entries or self._more)
+
+    @property
     def is_idle(self) -> bool:
         has_work = self.has_entries and not self.is_lost and self.host.due < NEVER
-        return not (has_work or self._more or self.in_flight or self.unacknowledged)
+        is_unsettled = self.in_flight or self.unacknowledged or self.has_unsaved_data
+        return not (has_work or self._more or is_unsettled)

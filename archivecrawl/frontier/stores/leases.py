@@ -93,7 +93,7 @@ class Leases:
         self._many_links = []
         self._number = max(self._number, changes.number)
         settled = [(key, host) for key, host, _ in (*changes.done, *changes.dismissed)]
-        settled += [(entry.key, entry.host) for entry in changes.requeued]
+        settled += [(entry.key, entry.host) for entry in (*changes.requeued, *changes.left)]
         for key, host in settled:
             if queue := self.queues.get(host):
                 queue.unacknowledged.discard(key)

@@ -5,17 +5,20 @@ queue. Nothing leaves a queue until it is acknowledged as done, so a crash has n
 
 `Changes` move a key between the states below, and no other move exists. The rules must run
 atomically, so sqlite.py and redis/apply.lua each have them; tests/frontier/test_contract.py tests
-both. "Guessed" is queued by hop X; "waiting" is redirected and queued for a revisit.
+both. "Guessed" is queued by hop X; "waiting" is redirected and queued for a revisit. An entry
+that is "left" is kept, but is in no queue and no count.
 
     Change        From             To
     added         unseen           queued or guessed
-    added, not X  guessed          queued, as the new entry
+    added, not X  guessed, left    queued, as the new entry
     added by R    redirected       queued, at most MAX_BOUNCES times until `reopened`
     added by R    waiting          queued and due now, unless it is over budget
     done          any              done or redirected
     dismissed     queued, guessed  unseen, unless an entry with other hops replaced it
     requeued      redirected       waiting
     requeued      any other        queued or guessed, as the new entry
+    left          queued, guessed  left, as the new entry
+    recalled      left             queued or guessed
 """
 
 from collections.abc import Sequence
@@ -76,6 +79,8 @@ class Changes(Struct, omit_defaults=True):
     #: Key, host and hops of unfetched guesses, out-of-scope URLs, and URLs requeued at the back.
     dismissed: list[tuple[str, str, str]] = []
     requeued: list[Entry] = []
+    #: Traps and tools, which are not to be fetched unless their host is recalled.
+    left: list[Entry] = []
     #: The keys whose bounce counts go back to zero.
     reopened: list[str] = []
     added: list[Entry] = []
@@ -86,6 +91,8 @@ class Changes(Struct, omit_defaults=True):
     spent: dict[str, tuple[int, int]] = {}
     #: Hosts that are no longer held.
     released: list[str] = []
+    #: Hosts whose left entries are queued again.
+    recalled: list[str] = []
 
 
 class Refill(NamedTuple):
@@ -151,7 +158,10 @@ class Store(Protocol):
         """
 
     async def wake_blocked(self, budgets: str, held: str) -> None:
-        """Makes the hosts held for `held` due, and over-budget entries if `budgets` is new."""
+        """Makes the hosts held for `held` due; and if `budgets` is new, all that waits for it.
+
+        That is the entries that are over budget, and those that were left.
+        """
 
     async def apply(self, changes: Changes) -> None:
         """Of a host that is no longer the worker's, only the links that were found count."""

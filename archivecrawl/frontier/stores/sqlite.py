@@ -41,7 +41,14 @@ ON CONFLICT (key) DO UPDATE SET"""
 _REQUEUE = f"{_QUEUE} priority = excluded.priority, due = excluded.due, entry = excluded.entry"
 # $[5] is `Entry.hops`.
 _IS_GUESS = f"json_extract({{}}, '$[5]') GLOB '*{Hop.SPECULATIVE}'"
-_ADD = f"{_REQUEUE} WHERE {_IS_GUESS.format('entry')} AND NOT {_IS_GUESS.format('excluded.entry')}"
+_IS_LEFT = "due IS NULL AND entry IS NOT NULL"
+_ADD = f"""{_REQUEUE}
+WHERE ({_IS_GUESS.format("entry")} OR {_IS_LEFT}) AND NOT {_IS_GUESS.format("excluded.entry")}"""
+_LEAVE = (
+    f"{_QUEUE} priority = excluded.priority, due = NULL, entry = excluded.entry, redirected = 0"
+)
+_RECALL_ALL = f"UPDATE entries INDEXED BY entries_left SET due = 0 WHERE {_IS_LEFT}"
+_RECALL = f"{_RECALL_ALL} AND host IN (SELECT value FROM json_each(?))"
 _DISMISSED = """
 key IN (SELECT json_extract(value, '$[0]') FROM json_each(?1))
 AND (key, json_extract(entry, '$[5]'))
@@ -185,6 +192,7 @@ class SqliteStore:
         db.execute("UPDATE hosts SET due = 0 WHERE held != '' AND held = ?", (held,))
         if db.execute("UPDATE totals SET budgets = ?1 WHERE budgets != ?1", (budgets,)).rowcount:
             db.execute("UPDATE entries SET due = 0 WHERE due > 0 AND due >= ?", (NEVER,))
+            db.execute(_RECALL_ALL)
 
     def _apply(self, changes: Changes, db: sqlite3.Connection) -> None:
         applied = self._applied(db)
@@ -202,6 +210,7 @@ class SqliteStore:
             (_FORGET, changes.dismissed),
             (_TO_THE_BACK, changes.requeued),
             (_REQUEUE, changes.requeued),
+            (_LEAVE, changes.left),
             (_REOPEN, changes.reopened),
             (_WAKE_REDIRECTED, redirects),
             (_BOUNCE, redirects),
@@ -210,6 +219,7 @@ class SqliteStore:
             (_SAVE_NOTES, [(host, name, as_json(value)) for host, name, value in changes.notes]),
             (_SPEND, changes.spent),
             (_RELEASE, changes.released),
+            (_RECALL, changes.recalled),
         ):
             for part in _parts(rows):
                 db.execute(statement, (as_json(part),))

@@ -1,5 +1,6 @@
 -- The seen-set and the queues are one table, so that they cannot disagree.
 -- `due` is 0 for an entry that can be fetched, a time for one that waits, and NULL once it is done.
+-- A row with an `entry` and no `due` was left.
 CREATE TABLE IF NOT EXISTS entries (
     id INTEGER PRIMARY KEY,
     key TEXT NOT NULL UNIQUE,
@@ -12,6 +13,7 @@ CREATE TABLE IF NOT EXISTS entries (
 );
 CREATE INDEX IF NOT EXISTS entries_ready ON entries (host, priority DESC, id) WHERE due = 0;
 CREATE INDEX IF NOT EXISTS entries_waiting ON entries (due) WHERE due > 0;
+CREATE INDEX IF NOT EXISTS entries_left ON entries (host) WHERE due IS NULL AND entry IS NOT NULL;
 
 -- `priority` is the best entry's. `fresh`: the host has entries that its worker has not seen.
 CREATE TABLE IF NOT EXISTS hosts (

@@ -31,9 +31,7 @@ class Problem(NamedTuple):
         return "".join(steps).lstrip(".")
 
 
-def check(
-    table: Mapping[str, Any], model: type[Section] = JobConfig
-) -> tuple[dict[str, Any], list[Problem]]:
+def check(table: Mapping[str, Any], model: Any = JobConfig) -> tuple[dict[str, Any], list[Problem]]:
     """The table with only plain values of the model's types, and all that is wrong with it."""
     checker = _Checker()
     return checker.value(table, model, ()), checker.problems

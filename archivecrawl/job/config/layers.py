@@ -32,15 +32,15 @@ _GENTLER = {"min_delay": max, "delay_factor": max, "max_delay": max, "connection
 _TOKENS = re.compile(r""""(?:[^"\\]|\\.)*"|'[^']*'|#.*|\S""")
 
 
-def layer_from_file(path: Path) -> Layer:
-    return layer_from_toml(open_text(path, MAX_FILE_SIZE, _TOO_LARGE).read(), str(path))
+def layer_from_file(path: Path, model: Any = JobConfig) -> Layer:
+    return layer_from_toml(open_text(path, MAX_FILE_SIZE, _TOO_LARGE).read(), str(path), model)
 
 
-def layer_from_toml(text: str, source: str) -> Layer:
+def layer_from_toml(text: str, source: str, model: Any = JobConfig) -> Layer:
     if len(text) > MAX_FILE_SIZE:
         raise JobError(f"{source}: larger than 10 MB. {_TOO_LARGE}")
     try:
-        layer, problems = check(tomllib.loads(text))
+        layer, problems = check(tomllib.loads(text), model)
     except tomllib.TOMLDecodeError as error:
         raise JobError(f"{source}: not valid TOML: {error}{_toml_advice(error, text)}") from None
     except RecursionError:

@@ -36,7 +36,9 @@ class ScopeConfig(Section):
         "What a seed brings into scope: only its page, all under its last slash, its host, or its "
         "registered domain. A seed may give its own, after the URL.",
     ] = "prefix"
-    max_hops: Annotated[Count, "How many links away from a seed to go."] = 20
+    max_hops: Annotated[
+        Count, "How many links away from a seed to go. Where no traps are learned, 20 by default."
+    ] = 10_000
     max_embed_hops: Annotated[Count, "How many embeds in a row to follow out of scope."] = 2
     one_page_beyond: Annotated[bool, "Also take each page that a page in scope links to."] = False
     include: Annotated[
@@ -71,6 +73,16 @@ class ScopeConfig(Section):
     max_path_depth: Annotated[Count, "Segments in a path; 0 for no limit."] = 20
     max_url_length: Annotated[Count, "Characters in a URL; 0 for no limit."] = 4096
     max_redirects: Annotated[Count, Meta(le=49), "Redirects in a row; 0 for no limit."] = 20
+    learn_traps: Annotated[
+        bool, "Leave the URL shapes that bring nothing new, and the tools of known software."
+    ] = True
     max_identical_pages: Annotated[
-        Count, "Copies of a page on one host, before it stops leading to more; 0 for no limit."
+        Count,
+        "The measure of how many pages with nothing new a URL shape may have before it is left; "
+        "0 for no limit.",
     ] = 24
+    histories: Annotated[bool, "Also take the old versions of a wiki's pages."] = False
+    software_files: Annotated[
+        tuple[str, ...],
+        "Files that describe more software's tools, by their paths from the job's folder.",
+    ] = ()

@@ -70,13 +70,29 @@ class Release(Amendment):
     host: str
 
 
+class Leave(Amendment):
+    """Leaves the links of one URL shape on a host, whatever they have yielded."""
+
+    host: str
+    shape: str
+
+
+class BringBack(Amendment):
+    """Fetches the links of one URL shape on a host, those that were left included."""
+
+    host: str
+    shape: str
+
+
 class Change(Amendment):
     """New politeness, retry or limit settings, as checked tables of job.toml."""
 
     settings: dict[str, Any]
 
 
-_decoder = msgspec.json.Decoder(Pause | Resume | Stop | Add | Exclude | Hold | Release | Change)
+_decoder = msgspec.json.Decoder(
+    Pause | Resume | Stop | Add | Exclude | Hold | Release | Leave | BringBack | Change
+)
 
 
 def changed_settings(run: Run) -> Layer:

@@ -15,6 +15,8 @@ from archivecrawl.job.state.runs import Run
 _BREAKS_COLUMNS = re.compile(r"[^!-~]+")
 
 LOCATION = "location:"
+#: Starts the rule, in scope.log, of a URL that the frontier left as a trap or a tool.
+LEFT = "left:"
 
 
 class CrawlLine(Struct, gc=False):

@@ -27,10 +27,13 @@ from archivecrawl.postprocess.reports.overflow import listed
 from archivecrawl.postprocess.reports.progress import progress_rows, read_samples, sample
 from archivecrawl.postprocess.reports.saved import saved_report
 from archivecrawl.postprocess.reports.seeds import Seeds
+from archivecrawl.postprocess.reports.shapes import shape_rows
 from archivecrawl.postprocess.reports.tally import Tally
 
 #: How many runs back to look for a finished one to compare with.
 _RUNS_BACK = 10
+#: The URL shapes of a smaller host are reported only if some of its URLs were left.
+_MANY_URLS = 10
 #: The fields that describe the run alone, even when the verdict covers a crawl and its patches.
 _OWN_FIELDS = (
     *("totals", "hosts", "mimetypes", "statuses", "sources", "rendered", "seconds"),
@@ -112,6 +115,9 @@ def _measure(
     if run.is_shared or not now.queues:
         totals.remaining = status.queued
 
+    def has_many_pages(host: str) -> bool:
+        return bool((row := tally.hosts.get(host)) and row.urls + row.remaining >= _MANY_URLS)
+
     hosts = (row for row in tally.hosts if row.processed or row.remaining)
     intervals, step = timeline.intervals()
     return Report(
@@ -134,6 +140,7 @@ def _measure(
         problems=tally.problems.rows(),
         kept_out=tally.kept_out.rows(),
         left_alone=sorted(tally.left_alone.values(), key=lambda row: (-row.urls, row.reason)),
+        shapes=shape_rows(runs[0], tally.left, has_many_pages),
         unverified=sorted(tally.unverified),
         rendered=tally.rendered,
         failed_renders=tally.failed_renders,

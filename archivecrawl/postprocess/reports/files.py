@@ -38,6 +38,7 @@ def csv_reports(report: Report) -> dict[str, Iterator[bytes]]:
         "statuses.csv": _table(model.StatusRow, report.statuses),
         "sources.csv": _table(model.SourceRow, report.sources),
         "progress.csv": _table(model.ProgressRow, report.progress),
+        "shapes.csv": _table(model.ShapeRow, report.shapes),
         "shrunk.csv": _table(model.Shrinkage, report.shrunk),
         "lost.csv": _table(model.LostRow, report.lost),
         "left-alone.csv": _with_example(report.left_alone, "reason", "meaning", "urls"),

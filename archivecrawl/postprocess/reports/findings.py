@@ -160,6 +160,9 @@ def _kept_out(report: Report) -> Iterator[Finding]:
         yield Finding(
             "doubtful", "kept-out", f"Trap rules kept out {counted(totals.traps, 'URL')}."
         )
+    if totals.left:
+        text = f"{counted(totals.left, 'URL')} left, as tools or as bringing nothing new."
+        yield Finding("note", "shapes", text)
     if totals.robots:
         level: Level = "doubtful" if totals.robots > totals.ok else "note"
         yield Finding(level, "kept-out", f"robots.txt kept out {counted(totals.robots, 'URL')}.")

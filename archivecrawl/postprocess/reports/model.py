@@ -42,6 +42,8 @@ class Counts(Struct, kw_only=True, gc=False):
     over_budget: int = 0
     #: Not fetched by a logged-in crawl, since that might have changed the site.
     left_alone: int = 0
+    #: Left as the tools of known software, or as bringing nothing new.
+    left: int = 0
     remaining: int = 0
     duplicate_urls: int = 0
     duplicate_bytes: int = 0
@@ -146,6 +148,23 @@ class LeftAlone(Struct, gc=False):
     examples: list[Example] = []
 
 
+class ShapeRow(Struct, gc=False):
+    """The links of one URL shape on one host."""
+
+    host: str
+    shape: str
+    #: Pages that were fetched, those of them that had new content, and URLs that were left.
+    fetched: int
+    new: int
+    left: int
+    #: Why the first of those was left.
+    reason: str = ""
+    #: What the operator last did with it: "left" or "brought back".
+    ruling: str = ""
+    example: str = ""
+    left_example: str = ""
+
+
 class LostRow(Struct, gc=False):
     """A URL that the previous run captured, and this one did not."""
 
@@ -233,6 +252,7 @@ class Report(Struct, kw_only=True):
     problems: Sequence[Group] = []
     kept_out: Sequence[Group] = []
     left_alone: list[LeftAlone] = []
+    shapes: Sequence[ShapeRow] = []
     #: The hosts from which a secret was withheld, as their certificates could not be verified.
     unverified: list[str] = []
     #: Pages that were opened in the browser, and those that could not be rendered in full.

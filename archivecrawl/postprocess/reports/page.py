@@ -37,6 +37,7 @@ def page(report: Report) -> str:
         headline=headline(report),
         tiles=_tiles(report),
         charts=charts.overview(report, without=charts.BY_HOST),
+        shapes=listed(report.shapes, lambda row: (-row.fetched - row.left,)),
         kept_out=_kept_out_by_host(report),
     )
 

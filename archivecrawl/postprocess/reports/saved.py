@@ -21,6 +21,7 @@ _LONG_TABLES = {
     "missing_embeds": model.Group,
     "problems": model.Group,
     "kept_out": model.Group,
+    "shapes": model.ShapeRow,
     "shrunk": model.Shrinkage,
     "lost": model.LostRow,
 }

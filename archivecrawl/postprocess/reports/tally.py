@@ -13,7 +13,7 @@ from archivecrawl.common.urls.parts import authority
 from archivecrawl.frontier.queue_view import QueueView
 from archivecrawl.frontier.stores.protocol import NEVER
 from archivecrawl.items import RENDER, Entry, is_embed, is_from_seed, is_unconfirmed
-from archivecrawl.job.state.logs import CrawlLine, ScopeLine, column
+from archivecrawl.job.state.logs import LEFT, CrawlLine, ScopeLine, column
 from archivecrawl.postprocess.reports.causes import (
     NOT_MODIFIED,
     Cause,
@@ -35,6 +35,7 @@ from archivecrawl.postprocess.reports.originals import ConfirmedPayloads
 from archivecrawl.postprocess.reports.overflow import SpillingDict, listed
 from archivecrawl.postprocess.reports.progress import Timeline
 from archivecrawl.postprocess.reports.seeds import Seeds
+from archivecrawl.postprocess.reports.shapes import LeftUrls
 from archivecrawl.postprocess.reports.text import ACTIONS
 
 _MAX_EXAMPLES = 3
@@ -108,12 +109,16 @@ class Tally:
         self.unverified: dict[str, str] = {}
         self.sources = SpillingDict(SourceRow)
         self.missing_embeds, self.problems, self.kept_out = Groups(), Groups(), Groups()
+        self.left = LeftUrls()
         self.timeline = Timeline()
         self._diversions = Diversions()
         self.rendered = self.failed_renders = 0
         self._latest = SpillingDict(_Problem)
 
     def rejected(self, line: ScopeLine) -> None:
+        if line.rule.startswith(LEFT):
+            self.left.add(line)
+            return
         cause, example = cause_of_rejection(line.rule), Example(line.url, line.via)
         self._count(self._row(_host(line.url)), cause, example)
         if is_embed(line.hops):
@@ -128,6 +133,7 @@ class Tally:
             return
         host = self._row(_host(url))
         self.statuses[status] += 1
+        self.left.discard(url)
         if status > 0:
             self._answered(line, host)
         elif status in DISREGARDED:
@@ -166,6 +172,7 @@ class Tally:
         host.remaining, host.over_budget = queue.queued, queue.over_budget
 
     def queued(self, entry: Entry) -> None:
+        self.left.discard(column(entry.url))
         # An entry with a history has been fetched, and only waits for its revisit.
         is_missing = is_embed(entry.hops) and not entry.history
         cause = _OVER_BUDGET if entry.due >= NEVER else _QUEUED
@@ -194,6 +201,8 @@ class Tally:
         for line, page in self._diversions:
             cause = Cause("diverted", f"sent for the time being to {page:.200}")
             self.problems.add(_host(line.url), cause, Example(line.url, line.via))
+        for left in self.left:
+            self._row(_host(left.url)).left += 1
         names = Counts.__struct_fields__
         sums = [0] * len(names)
         for counts in map(attrgetter(*names), self.hosts):

@@ -41,14 +41,17 @@ local function remove(id)
   return arrival
 end
 
+local function as_stored(row, arrival)
+  return string.format('%.0f %.0f %s %s', arrival, row[3], row[2], row[5])
+end
+
 local function insert(row, arrival)
-  local id, host, priority, due, entry = unpack(row)
+  local id, host, priority, due = unpack(row)
   if not arrival then
     arrivals = arrivals + 1
     arrival = arrivals
   end
-  local value = string.format('%.0f %.0f %s %s', arrival, priority, host, entry)
-  call('HSET', 'entries', id, value)
+  call('HSET', 'entries', id, as_stored(row, arrival))
   growth[host] = (growth[host] or 0) + 1
   if due == 0 then
     enqueue(id, arrival, priority, host)
@@ -63,7 +66,9 @@ end
 
 for _, row in ipairs(given.done) do
   if is_mine(row[2]) then
-    remove(row[1])
+    if not remove(row[1]) then
+      call('HDEL', 'left:' .. row[2], row[1])
+    end
     mark(row[1], row[3] and REDIRECTED or DONE, 0)
   end
 end
@@ -82,6 +87,14 @@ for _, row in ipairs(given.requeued) do
     end
   end
 end
+for _, row in ipairs(given.left) do
+  local arrival = is_mine(row[2]) and remove(row[1])
+  if arrival then
+    call('HSET', 'left:' .. row[2], row[1], as_stored(row, arrival))
+    call('SADD', 'hosts_left', row[2])
+    mark(row[1], DONE, 0)
+  end
+end
 for _, id in ipairs(given.reopened) do
   local seen = tonumber(call('HGET', 'seen', id))
   if seen then
@@ -96,6 +109,9 @@ for _, row in ipairs(given.added) do
     call('HSET', 'seen', id, hop == 'X' and GUESSED or QUEUED)
   elseif seen % 4 == GUESSED and hop ~= 'X' then
     insert(row, remove(id))
+    mark(id, QUEUED, 0)
+  elseif seen % 4 == DONE and hop ~= 'X' and call('HDEL', 'left:' .. row[2], id) == 1 then
+    insert(row)
     mark(id, QUEUED, 0)
   elseif seen % 4 == REDIRECTED and hop == 'R' and stored(id) then
     if (tonumber(call('ZSCORE', 'later', id)) or NEVER) < NEVER then
@@ -147,6 +163,9 @@ for host, count in pairs(growth) do
 end
 for host in pairs(gained) do
   announce(host)
+end
+for _, host in ipairs(given.recalled) do
+  recall(host)
 end
 call('HSET', 'totals', 'arrivals', arrivals)
 -- Returns 1 if changes which Redis had once accepted are missing.

@@ -5,6 +5,8 @@
 --   entries         hash: id -> "<arrival> <priority> <host> <entry>", until it is done
 --   queue:<host>    sorted set of the ids that can be fetched, the first to go first
 --   later           sorted set of the other ids, by due time
+--   left:<host>     hash like entries, of those that were left. They are DONE in seen
+--   hosts_left      set of the hosts that have such a hash
 --   hosts, due, delay, held, owner, queued, shelved
 --                   hashes by host; shelved counts its entries that are over budget
 --   notes:<host>    hash of host data
@@ -84,6 +86,30 @@ local function wake(ids)
   for host in pairs(hosts) do
     announce(host)
   end
+end
+
+-- Queues some of a host's left entries again. Returns whether more remain.
+local function recall(host)
+  local rows = call('HSCAN', 'left:' .. host, 0, 'COUNT', 5000)[2]
+  for i = 1, #rows, 2 do
+    local id = rows[i]
+    call('HDEL', 'left:' .. host, id)
+    call('HSET', 'entries', id, rows[i + 1])
+    local arrival, priority, _, entry = stored(id)
+    local hops = cjson.decode(entry)[6] or '' -- Entry.hops
+    call('HSET', 'seen', id, string.sub(hops, -1) == 'X' and GUESSED or QUEUED)
+    enqueue(id, arrival, priority, host)
+  end
+  if #rows > 0 then
+    call('HINCRBY', 'totals', 'queued', #rows / 2)
+    call('HINCRBY', 'queued', host, #rows / 2)
+    announce(host)
+  end
+  if call('EXISTS', 'left:' .. host) == 1 then
+    return true
+  end
+  call('SREM', 'hosts_left', host)
+  return false
 end
 
 -- The last fetch of a worker that died was never recorded, and may have ended a moment ago.

@@ -60,6 +60,7 @@ class RedisStore:
             "done": [(_id(key), host, redirected) for key, host, redirected in changes.done],
             "dismissed": [(_id(key), host, hops) for key, host, hops in changes.dismissed],
             "requeued": [self._row(entry) for entry in changes.requeued],
+            "left": [self._row(entry) for entry in changes.left],
             "reopened": [_id(key) for key in changes.reopened],
             "added": [self._row(entry) for entry in changes.added],
             "hosts": [
@@ -70,9 +71,12 @@ class RedisStore:
             # As text, because Lua would write a large number with an exponent.
             "spent": [(name, str(urls), str(size)) for name, (urls, size) in changes.spent.items()],
             "released": changes.released,
+            "recalled": changes.recalled,
         }
         self._rewound |= bool(await self._run("apply", given))
         self._applied = max(self._applied, changes.number)
+        while changes.recalled and await self._run("recall", {"hosts": changes.recalled}):
+            pass
 
     async def renew_leases(self, request: LeaseRequest) -> LeaseGrant:
         given = {

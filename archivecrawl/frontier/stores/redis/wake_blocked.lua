@@ -19,5 +19,14 @@ wake(ids)
 if #ids > 0 then
   return 1
 end
+local hosts = call('SRANDMEMBER', 'hosts_left', 20)
+for _, host in ipairs(hosts) do
+  if recall(host) then
+    break
+  end
+end
+if #hosts > 0 then
+  return 1
+end
 call('HSET', 'totals', 'budgets', given.budgets)
 return 0

@@ -3,7 +3,7 @@
 import time
 from contextlib import suppress
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 import msgspec
@@ -16,12 +16,14 @@ from archivecrawl.frontier.queue_view import Snapshot, save_snapshot
 from archivecrawl.frontier.stores.protocol import Changes, HostState, LeaseGrant, LeaseRequest
 from archivecrawl.frontier.stores.redis.relay import Relay
 from archivecrawl.frontier.stores.redis.store import RedisStore
+from archivecrawl.frontier.traps.shapes import SHAPES
 from archivecrawl.items import Entry
 from archivecrawl.job.state.redis_run import RedisRun
 from archivecrawl.runtime.context import CrawlContext
 
 _MAX_HOSTS = 2000
 _MAX_ENTRIES = 2000
+_MAX_SHAPED = 200
 _SNAPSHOT_SECONDS = 5
 
 
@@ -43,7 +45,17 @@ def take_snapshot(shared: RedisRun, client: Redis) -> Snapshot:
         hosts.append((host, int(queued[name]), ready, int(shelved or 0), 0.0))
     stored = islice(client.hscan_iter(shared.key("entries"), count=1000), _MAX_ENTRIES)
     entries = [msgspec.json.decode(value.split(" ", 3)[3], type=Entry) for _, value in stored]
-    return Snapshot(hosts, entries)
+    return Snapshot(hosts, entries, _shapes(shared, client))
+
+
+def _shapes(shared: RedisRun, client: Redis) -> dict[str, str]:
+    """Those of the hosts with left URLs first."""
+    others = (name for name, _ in client.hscan_iter(shared.key("hosts")))
+    names = list(islice(chain(client.sscan_iter(shared.key("hosts_left")), others), _MAX_SHAPED))
+    with client.pipeline(transaction=False) as pipeline:
+        for name in names:
+            pipeline.hget(shared.key(f"notes:{name}"), SHAPES)
+        return {name: saved for name, saved in zip(names, pipeline.execute(), strict=True) if saved}
 
 
 class WorkerStore(RedisStore):

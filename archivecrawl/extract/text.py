@@ -1,0 +1,50 @@
+"""Cuts a document into blocks of text, from which the frontier tells whether it is new."""
+
+import re
+from itertools import repeat
+from zlib import crc32
+
+from archivecrawl.extract.document import Document
+from archivecrawl.extract.sniff import Format
+from archivecrawl.items import MEDIA_BLOCK, SCRIPT_BLOCK, Hop
+
+_TEXT_FORMATS = (Format.HTML, Format.XML, Format.JSON)
+#: A larger document is known by its digest alone, as a picture is.
+_MAX_CHARACTERS = 2_000_000
+_MAX_BLOCKS = 20_000
+#: What is left open runs to the end, which keeps the time linear.
+_CODE = re.compile(
+    rb"<(?:script[^>]*+>?((?:[^<]++|<(?!/script))*+)|style(?:[^<]++|<(?!/style))*+"
+    rb"|!--(?:[^-]++|-(?!->))*+)"
+)
+_TEXT = re.compile(rb">\s*+([^<]++)")
+#: The embeds that a reader sees or hears. Pages make up the others' URLs from their own.
+_SHOWN = (
+    *("img/", "image/", "amp-img/", "source/", "video/", "audio/", "object/", "embed/"),
+    *("iframe/", "frame/", "div/", "css"),
+)
+
+
+class TextExtractor:
+    """Fills in `capture.text_blocks` with a document's text, inline scripts and media URLs."""
+
+    def extract(self, document: Document) -> None:
+        capture = document.capture
+        is_text = document.format in _TEXT_FORMATS or document.mime.startswith("text/")
+        if not (is_text and document.is_success and capture.config.scope.learn_traps):
+            return
+        if document.format in (Format.CSS, Format.JS) or len(document.content) > _MAX_CHARACTERS:
+            return
+        parts = _CODE.split(b">" + document.text.encode())
+        blocks = _TEXT.findall(b"<".join(parts[::2]))
+        blocks += [SCRIPT_BLOCK + script for script in parts[1::2] if script]
+        embed = Hop.EMBED
+        blocks += [
+            MEDIA_BLOCK + link.url.encode()
+            for link in capture.links
+            if link.hop is embed and link.context.startswith(_SHOWN)
+        ]
+        # The host is part of each checksum, since all hosts' checksums are kept together.
+        checksums = map(crc32, blocks, repeat(crc32(capture.entry.host.encode())))
+        if len(by_checksum := dict(zip(checksums, blocks, strict=True))) <= _MAX_BLOCKS:
+            capture.text_blocks = by_checksum

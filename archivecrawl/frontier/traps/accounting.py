@@ -1,0 +1,96 @@
+"""Keeps the accounts of a host and its shapes, and says by them whether a link may be fetched.
+
+A page yields if it has new text or media, or leads to a page or a file that has. If not, it is
+barren. Barren pages run up a debt, for their shape and their host, and yields pay it off.
+
+The links on pages that yield are as finite as the site's content, so far more of them may be
+barren. They are left only where every page has one of their shape, as with "print this page", or
+where their queries keep bringing nothing.
+"""
+
+from archivecrawl.frontier.traps.novelty import Novelty
+from archivecrawl.frontier.traps.patience import (
+    COMBINED,
+    NEXT_PAGE,
+    USUAL,
+    Account,
+    Patience,
+    patience_for,
+)
+from archivecrawl.frontier.traps.shapes import Learned, Shape
+from archivecrawl.items import Entry
+
+#: A shape is demoted at this part of its patience, and no sooner than after this many pages.
+_DEMOTED_AT, _DEMOTED_AFTER = 1 / 8, 3
+#: A page that yields earns its shape half its patience, up to this.
+_MOST_EARNED = 20
+#: What a shape may save up, as a multiple of its patience.
+_MOST_SAVED = 2
+#: Up to this multiple of its patience, a host goes on with one URL of each new shape.
+_FIRST_LOOKS = 1.5
+#: From this multiple of its patience, a host keeps only the shapes with this share of new pages.
+_ONLY_RICH_SHAPES, _RICH = 1.25, 2 / 3
+#: For `Shape.referrers`: its patience, as in `Patience`, and what a yield earns.
+_REFERRERS, _REFERRER_EARNS = 2, 50
+#: The links on pages that yield are sampled for ever, and at least this often.
+_LONGEST_GAP = 64
+#: An exact copy, far from any content, costs its host this many barren pages.
+_COPY_COSTS = 4
+#: A next page that says the same as another costs this many, as its listing has ended.
+_REPEAT_COSTS = 5
+
+
+class Accounting:
+    """`unit` is the number of barren pages that a `Patience` of 1 stands for."""
+
+    def __init__(self, unit: int) -> None:
+        self._unit = unit
+
+    def demotes(self, entry: Entry, shape: Shape) -> bool:
+        if entry.is_demoted or shape.pages.debt < _DEMOTED_AFTER:
+            return False
+        return shape.pages.debt >= patience_for(entry).shape * self._unit * _DEMOTED_AT
+
+    def allows(self, entry: Entry, shape: Shape, learned: Learned) -> bool:
+        """Whether the link is within the patience, or is taken as a sample."""
+        patience = patience_for(entry)
+        most, most_for_host = patience.shape * self._unit, patience.host * self._unit
+        host = learned.accounts.get(patience.account, Account())
+        # A path's shape may take in several kinds of page, so its barren ones prove less.
+        if not entry.barren_hops and "?" not in entry.url:
+            return self._allows_from_content(entry, shape)
+        is_poor = shape.new < shape.fetched * _RICH and shape.streak < 2
+        is_last_in_line = is_poor and patience in (USUAL, COMBINED)
+        if is_last_in_line and not host.allows(most_for_host * _ONLY_RICH_SHAPES):
+            return False
+        if not entry.barren_hops:
+            if shape.pages.debt < patience.listed * self._unit:
+                return self._allows_from_content(entry, shape)
+            return shape.pages.allows(most, longest_gap=_LONGEST_GAP)
+        if shape.has_yielded or shape.pages.debt >= most:
+            return shape.pages.allows(most)
+        return host.allows(most_for_host * (1 if shape.fetched else _FIRST_LOOKS))
+
+    def charge(self, entry: Entry, shape: Shape, learned: Learned, novelty: Novelty) -> None:
+        """Counts a barren page."""
+        patience = patience_for(entry)
+        has_ended = patience is NEXT_PAGE and novelty is not Novelty.SELECTION
+        shape.pages.debt += _REPEAT_COSTS if has_ended else 1
+        host = learned.accounts.setdefault(patience.account, Account())
+        host.debt += _COPY_COSTS if novelty is Novelty.COPY and entry.barren_hops > 1 else 1
+        if not (entry.barren_hops or shape.counted.is_list(entry.via)):
+            shape.referrers.debt += 1
+
+    def credit(self, patience: Patience, shape: Shape, learned: Learned) -> None:
+        """Counts a page that yielded."""
+        most, referrers = patience.shape * self._unit, _REFERRERS * self._unit
+        shape.has_yielded = True
+        shape.pages.earn(min(most / 2, _MOST_EARNED), most, most * _MOST_SAVED)
+        shape.referrers.earn(_REFERRER_EARNS, referrers, _REFERRER_EARNS * _MOST_SAVED)
+        if host := learned.accounts.get(patience.account):
+            host.debt = max(host.debt - 1, 0)
+
+    def _allows_from_content(self, entry: Entry, shape: Shape) -> bool:
+        return shape.judged.is_list(entry.via) or shape.referrers.allows(
+            _REFERRERS * self._unit, longest_gap=_LONGEST_GAP
+        )

@@ -1,0 +1,139 @@
+"""Tells whether a response has anything that its host has not sent before."""
+
+import re
+from array import array
+from collections.abc import Collection, Iterable
+from enum import Enum, auto
+from itertools import chain, islice
+from zlib import crc32
+
+from archivecrawl.frontier.traps.words import Page, Words
+from archivecrawl.items import Capture
+
+#: How many checksums are remembered, over all hosts; and at most twice as many.
+_CHECKSUMS = 100_000
+#: How many of a host's checksums are saved with it.
+_TEMPLATE = 500
+#: How much of a page's unseen text is read. A page that has more is new.
+_MAX_BYTES, _MAX_BLOCKS = 30_000, 1000
+#: A label, such as a facet's, has up to this many words; and a heading made of labels.
+_LABEL_WORDS, _HEADING_WORDS = 2, 16
+_FIGURES_IN_A_TABLE = 4
+#: A shorter block may be a page's number, which says nothing of what the page lists.
+_SHORTEST_ITEM = 8
+_SEVERAL_VALUES = re.compile(r"\?.*(?:[&;,|+]|%2C|%7C)|(?:/[^/]+){4}")
+
+
+class Novelty(Enum):
+    """How a response compares with those before it."""
+
+    NEW = auto()
+    #: Nothing in it is new, though no page has had just this selection, as in a second listing.
+    SELECTION = auto()
+    #: It says the same as another page.
+    REPEAT = auto()
+    #: It has the same bytes as another response.
+    COPY = auto()
+
+
+class SeenContent:
+    """The checksums of what hosts have lately sent. What is seen again is remembered longer."""
+
+    def __init__(self) -> None:
+        self._young: set[int] = set()
+        self._old: set[int] = set()
+
+    def has(self, host: str, text: str) -> bool:
+        checksum = _checksum(host, text)
+        return checksum in self._young or checksum in self._old
+
+    def add(self, host: str, text: str) -> bool:
+        """Returns whether the text was new."""
+        is_new = not self.has(host, text)
+        self._remember([_checksum(host, text)])
+        return is_new
+
+    def restore(self, host: str, template: bytes) -> None:
+        """Recalls a host's template, unless this was done since checksums were last forgotten."""
+        if template and (mark := _checksum(host, "")) not in self._young:
+            self._remember([mark, *array("I", template)])
+
+    def judge(self, capture: Capture, *, is_quick: bool) -> tuple[Novelty, list[int]]:
+        """Also returns the checksums of what the page repeats, unless it `is_quick`.
+
+        A quick judgement reads no further than the first new block.
+        """
+        host, blocks = capture.entry.host, capture.text_blocks
+        exchange = capture.original or capture.exchange
+        if exchange and not self.add(host, exchange.payload.digest):
+            return Novelty.COPY, []
+        if blocks is None:
+            return Novelty.NEW, []
+        unseen = set(blocks).difference(self._young).difference(self._old)
+        self._remember(blocks)
+        page = Page(capture.url)
+        new, repeated = self._read(host, page, map(blocks.__getitem__, unseen), is_quick=is_quick)
+        if new and is_quick:
+            return Novelty.NEW, []
+        repeated += blocks.keys() - unseen
+        if _SEVERAL_VALUES.search(capture.url, capture.url.find("//") + 1):
+            is_new = any(self._is_more_than_labels(host, words) for words in new)
+        else:
+            is_new = bool(new) or self._has_new_figures(host, page, blocks.values())
+        for words in new:
+            for word in words if len(words) <= _LABEL_WORDS else ():
+                self.add(host, word)
+        if is_new:
+            return Novelty.NEW, repeated
+        items = sum(key for key in blocks.keys() - unseen if len(blocks[key]) > _SHORTEST_ITEM)
+        return Novelty.SELECTION if self.add(host, str(items)) else Novelty.REPEAT, repeated
+
+    def _read(
+        self, host: str, page: Page, blocks: Iterable[bytes], *, is_quick: bool
+    ) -> tuple[list[Words], list[int]]:
+        """The blocks' new statements, and the checksums of their other ones."""
+        new: list[Words] = []
+        repeated: list[int] = []
+        room = _MAX_BYTES
+        for count, block in enumerate(blocks):
+            if count > _MAX_BLOCKS or room < 0:
+                return [*new, frozenset(["more than was read", str(count), str(room)])], repeated
+            room -= len(block)
+            for words in filter(None, page.statements(block[:_MAX_BYTES])):
+                if self.add(host, text := _joined(words)):
+                    new.append(words)
+                else:
+                    repeated.append(_checksum(host, text))
+            if new and is_quick:
+                break
+        return new, repeated
+
+    def _is_more_than_labels(self, host: str, words: Words) -> bool:
+        """A heading such as "Filtered by Red, Large" differs for each choice of facets."""
+        if not 1 < len(words) <= _HEADING_WORDS:
+            return True
+        rest = frozenset(word for word in words if not self.has(host, word))
+        return rest == words or (bool(rest) and self.add(host, f"{_joined(rest)} …"))
+
+    def _has_new_figures(self, host: str, page: Page, blocks: Iterable[bytes]) -> bool:
+        figures = page.figures(blocks)
+        return len(figures) >= _FIGURES_IN_A_TABLE and self.add(host, _joined(figures))
+
+    def _remember(self, checksums: Collection[int]) -> None:
+        if len(self._young) >= _CHECKSUMS:
+            self._young, self._old = set(), self._young
+        self._young.update(checksums)
+
+
+def with_repeated(template: bytes, repeated: list[int]) -> bytes:
+    """A host's template: the checksums that its pages most lately had in common."""
+    latest_first = dict.fromkeys(chain(repeated, array("I", template)))
+    return array("I", islice(latest_first, _TEMPLATE)).tobytes()
+
+
+def _joined(words: Words) -> str:
+    return " ".join(sorted(words))
+
+
+def _checksum(host: str, text: str) -> int:
+    return crc32(f"{host} {text}".encode(errors="replace"))
