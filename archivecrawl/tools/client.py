@@ -186,6 +186,12 @@ class JobClient:
     def release(self, host: str) -> None:
         self._amend(amendments.Release(host))
 
+    def leave(self, host: str, shape: str) -> None:
+        self._amend(amendments.Leave(host, shape))
+
+    def bring_back(self, host: str, shape: str) -> None:
+        self._amend(amendments.BringBack(host, shape))
+
     def change(self, tables: Mapping[str, Any]) -> None:
         settings, problems = check(tables)
         errors = [f"{problem.key}: {problem.cause}" for problem in problems]
@@ -204,7 +210,8 @@ class JobClient:
     def has_more(self, status: JobStatus) -> bool:
         """Whether a run that has ended would fetch anything if it were reopened."""
         return bool(status.queued) or any(
-            isinstance(made, amendments.Add) and made.at.timestamp() > status.updated
+            isinstance(made, amendments.Add | amendments.BringBack)
+            and made.at.timestamp() > status.updated
             for made in Amendments(Run(self.folder, status.run)).read_new()
         )
 

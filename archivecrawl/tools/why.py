@@ -54,6 +54,7 @@ _MEANINGS = {
     "trap:deep-path": "Its path has more segments than scope.max_path_depth.",
     "trap:repeating-path": "Part of its path repeats more often than scope.max_repeats.",
     "trap:repeating-query": "A parameter repeats more often than scope.max_repeats.",
+    "trap:same-page": "It is a link of a page that its host had served too many copies of.",
     "left:barren:": f"Pages of that URL shape have brought nothing new. {_BRING_BACK}",
     "left:session:": f"It differs from a fetched URL only in that session id. {_BRING_BACK}",
     "left:tool:": f"It is one of that software's tools, and no page of the site. {_BRING_BACK}",

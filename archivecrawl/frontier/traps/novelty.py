@@ -18,6 +18,8 @@ _TEMPLATE = 500
 _MAX_BYTES, _MAX_BLOCKS = 30_000, 1000
 #: A label, such as a facet's, has up to this many words; and a heading made of labels.
 _LABEL_WORDS, _HEADING_WORDS = 2, 16
+_LABEL_BYTES = 60
+_UNREAD = frozenset(["(more than was read)"])
 _FIGURES_IN_A_TABLE = 4
 #: A shorter block may be a page's number, which says nothing of what the page lists.
 _SHORTEST_ITEM = 8
@@ -72,48 +74,51 @@ class SeenContent:
         unseen = set(blocks).difference(self._young).difference(self._old)
         self._remember(blocks)
         page = Page(capture.url)
-        new, repeated = self._read(host, page, map(blocks.__getitem__, unseen), is_quick=is_quick)
+        new, known = self._read(host, page, map(blocks.__getitem__, unseen), is_quick=is_quick)
         if new and is_quick:
             return Novelty.NEW, []
-        repeated += blocks.keys() - unseen
-        if _SEVERAL_VALUES.search(capture.url, capture.url.find("//") + 1):
-            is_new = any(self._is_more_than_labels(host, words) for words in new)
-        else:
+        shared = {key: block for key, block in blocks.items() if key not in unseen}
+        repeated = [*shared, *(_checksum(host, _joined(words)) for words in known)]
+        if not _SEVERAL_VALUES.search(capture.url, capture.url.find("//") + 1):
             is_new = bool(new) or self._has_new_figures(host, page, blocks.values())
-        for words in new:
-            for word in words if len(words) <= _LABEL_WORDS else ():
-                self.add(host, word)
+        else:
+            short = islice((b for b in shared.values() if len(b) <= _LABEL_BYTES), _MAX_BLOCKS)
+            labels = chain(known, chain.from_iterable(map(page.statements, short)))
+            is_new = bool(new) and self._is_more_than_labels(host, new, labels)
         if is_new:
             return Novelty.NEW, repeated
-        items = sum(key for key in blocks.keys() - unseen if len(blocks[key]) > _SHORTEST_ITEM)
+        items = sum(key for key, block in shared.items() if len(block) > _SHORTEST_ITEM)
         return Novelty.SELECTION if self.add(host, str(items)) else Novelty.REPEAT, repeated
 
     def _read(
         self, host: str, page: Page, blocks: Iterable[bytes], *, is_quick: bool
-    ) -> tuple[list[Words], list[int]]:
-        """The blocks' new statements, and the checksums of their other ones."""
+    ) -> tuple[list[Words], list[Words]]:
+        """What the blocks say that is new, and that is known."""
         new: list[Words] = []
-        repeated: list[int] = []
+        known: list[Words] = []
         room = _MAX_BYTES
         for count, block in enumerate(blocks):
             if count > _MAX_BLOCKS or room < 0:
-                return [*new, frozenset(["more than was read", str(count), str(room)])], repeated
+                return [*new, _UNREAD], known
             room -= len(block)
             for words in filter(None, page.statements(block[:_MAX_BYTES])):
-                if self.add(host, text := _joined(words)):
-                    new.append(words)
-                else:
-                    repeated.append(_checksum(host, text))
+                (new if self.add(host, _joined(words)) else known).append(words)
             if new and is_quick:
                 break
-        return new, repeated
+        return new, known
 
-    def _is_more_than_labels(self, host: str, words: Words) -> bool:
+    def _is_more_than_labels(self, host: str, new: list[Words], known: Iterable[Words]) -> bool:
         """A heading such as "Filtered by Red, Large" differs for each choice of facets."""
-        if not 1 < len(words) <= _HEADING_WORDS:
+        if not all(1 < len(words) <= _HEADING_WORDS for words in new):
             return True
-        rest = frozenset(word for word in words if not self.has(host, word))
-        return rest == words or (bool(rest) and self.add(host, f"{_joined(rest)} …"))
+        for word in chain.from_iterable(words for words in known if len(words) <= _LABEL_WORDS):
+            self.add(host, word)
+        rests = [frozenset(word for word in words if not self.has(host, word)) for words in new]
+        are_new = [
+            rest == words or (rest and self.add(host, f"{_joined(rest)} …"))
+            for words, rest in zip(new, rests, strict=True)
+        ]
+        return any(are_new)
 
     def _has_new_figures(self, host: str, page: Page, blocks: Iterable[bytes]) -> bool:
         figures = page.figures(blocks)

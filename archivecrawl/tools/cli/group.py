@@ -42,6 +42,8 @@ class _Commands(click.Group):
         control.resume_command,
         control.stop_command,
         control.add_command,
+        control.leave_command,
+        control.bring_back_command,
         control.console_command,
         review.replay_command,
         archive.report_command,

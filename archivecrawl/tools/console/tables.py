@@ -16,7 +16,7 @@ class TableColumn(NamedTuple):
     """One column of a `PagedTable`."""
 
     label: str
-    #: The attribute of a row that it shows and is sorted by.
+    #: The attribute of a row that it shows and is sorted by; empty if it shows the whole row.
     attribute: str
     #: How templates/table.html shows it.
     kind: str = "text"
@@ -27,10 +27,10 @@ class TableColumn(NamedTuple):
 
     @property
     def is_sortable(self) -> bool:
-        return self.kind != "examples"
+        return bool(self.attribute) and self.kind != "examples"
 
     def of(self, row: Any) -> Any:
-        return attrgetter(self.attribute)(row)
+        return attrgetter(self.attribute)(row) if self.attribute else row
 
 
 @dataclass

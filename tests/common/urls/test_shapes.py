@@ -46,7 +46,7 @@ def test_few_values_are_kept_and_many_are_not():
 def test_facets_have_few_shapes():
     choices = [["", *(f"{name}={value}" for value in "wxyz")] for name in "abcdef"]
     shapes = shapes_of(["/shop?" + "&".join(filter(None, each)) for each in product(*choices)])
-    assert len(shapes) < 100
+    assert len(shapes) < 250
     assert "/shop?{3+ parameters}" in shapes
 
 

@@ -109,6 +109,32 @@ def add_command(job: str, urls: tuple[str, ...], seeds: Path | None, column: str
         click.echo("It is not running: `archivecrawl resume` fetches them.")
 
 
+@click.command("leave")
+@click.argument("job")
+@click.argument("url")
+def leave_command(job: str, url: str) -> None:
+    """Fetch no more links of this URL's shape, in the job's latest run."""
+    from archivecrawl.tools.client import JobClient
+    from archivecrawl.tools.shapes import leave, shape_of
+
+    client = JobClient.named(job)
+    click.echo(leave(client, *shape_of(client, url)))
+
+
+@click.command("bring-back")
+@click.argument("job")
+@click.argument("url")
+def bring_back_command(job: str, url: str) -> None:
+    """Fetch the links of this URL's shape that were left as traps or tools."""
+    from archivecrawl.tools.client import LIVE, JobClient
+    from archivecrawl.tools.shapes import bring_back, shape_of
+
+    client = JobClient.named(job)
+    click.echo(bring_back(client, *shape_of(client, url)))
+    if client.status().state not in LIVE:
+        click.echo("It is not running: `archivecrawl resume` fetches them.")
+
+
 @click.command("console")
 @click.option(
     "--jobs",

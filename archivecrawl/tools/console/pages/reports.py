@@ -74,6 +74,19 @@ VIEWS = {
     "embeds": _View("Missing embeds", "missing_embeds", _GROUPS),
     "problems": _View("Errors", "problems", _GROUPS),
     "kept-out": _View("Kept out", "kept_out", _GROUPS),
+    "shapes": _View(
+        "URL shapes",
+        "shapes",
+        (
+            _HOST,
+            TableColumn("Shape, with examples", "", "shape"),
+            TableColumn("Fetched", "fetched", "number"),
+            TableColumn("New", "new", "number"),
+            TableColumn("Left", "left", "number"),
+            TableColumn("Why left", "reason"),
+            TableColumn("", "", "ruling"),
+        ),
+    ),
     "left-alone": _View(
         "Left alone",
         "left_alone",
