@@ -161,12 +161,13 @@ class LinkScopeMiddleware(Component):
         if not capture.hops or capture.status in REDIRECTS or prefixes.accepting_prefix(url):
             return
         is_temporary = capture.entry.context.endswith(_TEMPORARY)
+        is_site = 200 <= capture.status < 300 and not capture.stand_in
         # Another worker may have seen the redirect, and its amendment be still on the way.
         self._move_along(seed, url, is_temporary=is_temporary)
         if is_temporary and seed_redirects.is_above(seed, url, prefixes):
             if self._is_diversion(seed, url):
                 self._alert(seed_redirects.diverted_notice(seed, url))
-        elif 200 <= capture.status < 300 and not seed_redirects.is_same_site(seed, url):
+        elif is_site and not seed_redirects.is_same_site(seed, url):
             self._widen(seed_redirects.landed_elsewhere(seed, url, prefixes))
             self._alert(seed_redirects.elsewhere_notice(seed, url))
 
