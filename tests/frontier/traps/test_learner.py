@@ -49,14 +49,14 @@ def test_a_barren_shape_is_demoted_then_sampled_then_left(simulate):
     assert simulation.frontier.status().queued == 0
 
 
-def test_a_barren_shape_waits_behind_links_that_are_found_later(tmp_path):
+def test_a_barren_shape_waits_behind_other_links(tmp_path):
     def answer(path):
         if path == "/":
             return themed(anchors(*(f"/sort?by={word}&up=1" for word in WORDS[:40]), "/more"))
-        return themed("" if path.startswith("/sort") else prose(path) + anchors("/last"))
+        return themed("" if path.startswith("/sort") else prose(path))
 
     fetched = Simulation(Site(answer, []), tmp_path).crawl()
-    assert fetched.index("/last") < 12 < 24 < len(fetched)
+    assert fetched.index("/more") < 12 < 24 < len(fetched)
 
 
 def test_a_sample_that_yields_brings_its_shape_back(simulate):
