@@ -52,7 +52,7 @@ def test_a_barren_shape_is_demoted_then_sampled_then_left(simulate):
 def test_a_barren_shape_waits_behind_other_links(tmp_path):
     def answer(path):
         if path == "/":
-            return themed(anchors(*(f"/sort?by={word}&up=1" for word in WORDS[:40]), "/more"))
+            return themed(anchors(*(f"/sort?by={n}&up=1" for n in range(40)), "/more"))
         return themed("" if path.startswith("/sort") else prose(path))
 
     fetched = Simulation(Site(answer, []), tmp_path).crawl()
