@@ -117,6 +117,8 @@ class Entry(Struct, array_like=True, omit_defaults=True):
     hint: str = ""
     #: It was sent to the back of its queue, as its URL's shape has been barren.
     is_demoted: bool = False
+    #: Pages like it have all been new, so it is taken as new too unless it has links with queries.
+    is_presumed_new: bool = False
 
     @classmethod
     def for_seed(cls, url: str) -> Self:
@@ -302,7 +304,8 @@ class Capture:
         self.accepted: list[Link] = []
         self.rejected: list[Rejection] = []
 
-        #: Each piece of its text, by a checksum; None if it is no text, or once it is finished.
+        #: Each piece of its text, by a checksum. Empty if it is presumed new, and None if it is no
+        #: text or once it is finished.
         self.text_blocks: dict[int, bytes] | None = None
         #: The `barren_hops` of its links.
         self.barren_hops = entry.barren_hops
@@ -356,6 +359,18 @@ class Capture:
     def settles_seed(self) -> bool:
         """Whether it is the last word on a seed: its own answer, or the end of its redirects."""
         return is_from_seed(self.entry.hops) and self.status not in REDIRECTS
+
+    def links_to_pages(self, count: int) -> bool:
+        """Whether its anchors lead to at least so many other URLs of its host."""
+        host, found = authority(self.url), 0
+        # A page's anchors are the last of its links.
+        for link in reversed(self.links):
+            found += (
+                link.context == "a/@href" and link.url != self.url and authority(link.url) == host
+            )
+            if found >= count:
+                return True
+        return False
 
     def outlinks(self) -> list[Entry]:
         """The accepted links, as entries for a frontier."""

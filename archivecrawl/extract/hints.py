@@ -29,7 +29,7 @@ class HintExtractor(Component):
 
     def extract(self, document: Document) -> None:
         capture = document.capture
-        if document.format is Format.HTML and capture.config.scope.learn_traps:
+        if document.format in (Format.HTML, Format.XML) and capture.config.scope.learn_traps:
             add_hints(document, self._software)
 
 

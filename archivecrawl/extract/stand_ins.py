@@ -1,6 +1,8 @@
 """Marks a page that is not the site, such as a browser check, and drops its links."""
 
 import re
+from html import unescape
+from itertools import islice
 
 from archivecrawl.common.stand_ins import recognition
 from archivecrawl.common.stand_ins.kinds import (
@@ -14,6 +16,7 @@ from archivecrawl.common.stand_ins.kinds import (
 from archivecrawl.common.stand_ins.outline import MAX_BYTES, outline_of
 from archivecrawl.common.stand_ins.signatures import folded, signatures
 from archivecrawl.common.urls import authority
+from archivecrawl.common.urls.way_back import has_way_back
 from archivecrawl.extract.document import Document
 from archivecrawl.extract.sniff import Format
 from archivecrawl.frontier.politeness.repeats import is_repeated
@@ -22,6 +25,10 @@ from archivecrawl.items import Capture, Hop, Link, is_from_seed
 #: A page with more links than this, to any host, is read only if its headline gives cause.
 _MAX_LINKS = 2 * recognition.MAX_LINKS
 _HEADING = re.compile("<h1.{0,200}", re.DOTALL)
+_BLOCK = re.compile(
+    r"<(?:h[1-3]|p)(?:\s[^<>]*+)?>(?:\s*+<[^<>]*+>){0,3}+([^<]{0,120})", re.IGNORECASE
+)
+_FIRST_BLOCKS = 4
 #: A heading is looked for only so far into a page. Past that, its title must tell.
 _HEADLINE_WITHIN = 8000
 
@@ -43,7 +50,11 @@ def _kind_of_page(document: Document) -> str:
     capture, url = document.capture, document.url
     if document.format is not Format.HTML or len(document.content) > MAX_BYTES:
         return ""
-    if _has_many_links(capture) and not _has_telling_headline(document):
+    # Reading a page's outline takes longer than all else that is done with it.
+    if _has_many_links(capture):
+        if not _has_telling_headline(document):
+            return ""
+    elif _is_in_template(document) and not _opens_with_notice(document):
         return ""
     if (outline := outline_of(document.text, url)) is None:
         return ""
@@ -60,6 +71,20 @@ def _kind_of_page(document: Document) -> str:
 def _has_many_links(capture: Capture) -> bool:
     # A page's anchors are the last of its links.
     return len(capture.links) > _MAX_LINKS and capture.links[-_MAX_LINKS].hop is Hop.LINK
+
+
+def _is_in_template(document: Document) -> bool:
+    is_ordinary = document.is_success and not has_way_back(document.url)
+    return is_ordinary and document.capture.links_to_pages(recognition.MENU_LINKS)
+
+
+def _opens_with_notice(document: Document) -> bool:
+    """Whether the title, or one of the first headings and paragraphs, has a notice's phrase."""
+    starts = (found[1] for found in islice(_BLOCK.finditer(document.text), _FIRST_BLOCKS))
+    opening = recognition.with_domains_named(
+        unescape(" | ".join([document.capture.title, *starts]))
+    )
+    return signatures().headlines.are_in(folded(opening))
 
 
 def _has_telling_headline(document: Document) -> bool:

@@ -4,9 +4,10 @@ import re
 from itertools import repeat
 from zlib import crc32
 
+from archivecrawl.common.urls import authority
 from archivecrawl.extract.document import Document
 from archivecrawl.extract.sniff import Format
-from archivecrawl.items import MEDIA_BLOCK, SCRIPT_BLOCK, Hop
+from archivecrawl.items import MEDIA_BLOCK, SCRIPT_BLOCK, Capture, Hop
 
 _TEXT_FORMATS = (Format.HTML, Format.XML, Format.JSON)
 #: A larger document is known by its digest alone, as a picture is.
@@ -35,6 +36,9 @@ class TextExtractor:
             return
         if document.format in (Format.CSS, Format.JS) or len(document.content) > _MAX_CHARACTERS:
             return
+        if capture.entry.is_presumed_new and not _has_dynamic_links(capture):
+            capture.text_blocks = {}
+            return
         parts = _CODE.split(b">" + document.text.encode())
         blocks = _TEXT.findall(b"<".join(parts[::2]))
         blocks += [SCRIPT_BLOCK + script for script in parts[1::2] if script]
@@ -47,4 +51,12 @@ class TextExtractor:
         # The host is part of each checksum, since all hosts' checksums are kept together.
         checksums = map(crc32, blocks, repeat(crc32(capture.entry.host.encode())))
         if len(by_checksum := dict(zip(checksums, blocks, strict=True))) <= _MAX_BLOCKS:
-            capture.text_blocks = by_checksum
+            capture.text_blocks = by_checksum or {0: b""}
+
+
+def _has_dynamic_links(capture: Capture) -> bool:
+    """Such links may lead to other views of the page, which are known by its text."""
+    queried = [link for link in capture.links if "?" in link.url]
+    return any(
+        link.hop is Hop.LINK and authority(link.url) == capture.entry.host for link in queried
+    )

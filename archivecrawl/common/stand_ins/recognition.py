@@ -15,7 +15,8 @@ from archivecrawl.common.urls.way_back import has_way_back
 #: The most links into the site: of a consent wall, and of most other kinds.
 MAX_LINKS = 12
 _FEW_LINKS = 4
-_MENU_LINKS = 3
+#: With this many, the page is taken to be in the site's own template.
+MENU_LINKS = 3
 #: A notice comes to the point, in sentences that are not long.
 _MAX_WORDS_BEFORE = 7
 _MAX_SENTENCE_WORDS = 45
@@ -76,7 +77,7 @@ class _Page:
     def __init__(self, outline: Outline, status: int, url: str) -> None:
         self._outline, self._is_error = outline, status >= 400
         #: The site's menu shows that the site itself is answering, so the words must be clearer.
-        self._is_in_template = len(outline.links) >= (1 if "nav" in outline.tags else _MENU_LINKS)
+        self._is_in_template = len(outline.links) >= (1 if "nav" in outline.tags else MENU_LINKS)
         self._is_in_template &= not (self._is_error or outline.refreshes)
         self._leads_back = has_way_back(url)
         # At a URL that has a way back, what looks like a banner may be the page itself.

@@ -6,6 +6,7 @@ number, `{date}` for a date, and `*` for a value in a place that has had many.
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 from archivecrawl.common.urls.parts import target
 
@@ -103,6 +104,7 @@ def _is_numeric(value: str) -> bool:
     return value in ("{n}", "{date}")
 
 
+@lru_cache(maxsize=4096)
 def _template(written: str) -> str:
     """A value with `{n}` for its numbers; `*` if it has so many that it is a hash or the like."""
     if written.isdecimal():

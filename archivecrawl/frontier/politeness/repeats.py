@@ -80,6 +80,8 @@ def _fingerprint(capture: Capture) -> str:
     """Empty unless the page is small, has some words, and links to one other page at most."""
     if not capture.exchange or capture.size > _MAX_BYTES or len(capture.links) > _MAX_LINKS:
         return ""
+    if capture.links_to_pages(2):
+        return ""
     outline = outline_of(html_of(capture.exchange), capture.url)
     if not outline or len(outline.links) > 1:
         return ""

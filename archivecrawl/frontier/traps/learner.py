@@ -42,9 +42,8 @@ DEMOTED = "demoted"
 #: An exact copy counts as this many barren hops.
 _COPY_HOPS = 100
 _GONE = (404, 410)
-#: After so many new pages in a row, a shape's pages are judged quickly. After the second number
-#: it has saved up all that it may.
-_ESTABLISHED, _SATURATED = 8, 200
+#: After so many new pages in a row, a shape's pages are judged quickly.
+_ESTABLISHED = 8
 #: Text that only a browser shows is not measured, so its links are trusted for this many hops.
 _BROWSER_HOPS = 20
 #: A host is saved when its changes weigh this much, or are this old. A new page weighs 1.
@@ -118,10 +117,13 @@ class Traps:
         if self._config.learn_traps and entry.hint.startswith((TOOL, HISTORY)):
             is_wanted = self._config.histories and entry.hint.startswith(HISTORY)
             return "" if is_wanted else LEFT + entry.hint
-        # A host has no accounts until it has had a barren page.
-        if not (self._is_learning and _shapes_of(queue).learned.accounts) or _is_trusted(entry):
+        if not self._is_learning or _is_trusted(entry):
             return ""
         host = _shapes_of(queue)
+        entry.is_presumed_new = host.presumes_new(entry.url)
+        # A host has no accounts until it has had a barren page.
+        if not host.learned.accounts:
+            return ""
         if parameter := sessions.repeated_by(host.learned.sessions, self._seen, entry):
             return f"{LEFT}session:{parameter}"
         name, shape = host.shape(entry.url)
@@ -158,12 +160,18 @@ class Traps:
         entry, host = capture.entry, _shapes_of(queue)
         learned, shape = host.learned, host.shape(entry.url)[1]
         self._seen.restore(entry.host, learned.template)
-        novelty, repeated = self._seen.judge(capture, is_quick=shape.streak >= _ESTABLISHED)
+        is_quick = shape.streak >= _ESTABLISHED or entry.is_presumed_new
+        novelty, repeated = self._seen.judge(capture, is_quick=is_quick)
         is_new = novelty is Novelty.NEW
         if repeated:
             learned.template = with_repeated(learned.template, repeated)
         if sessions.learn(learned.sessions, self._seen, capture, is_new=is_new):
             self._recall(queue)
+        if is_new and not capture.text_blocks:
+            shape.fetched, shape.new, capture.barren_hops = shape.fetched + 1, shape.new + 1, 0
+            self._changed(queue, 0)
+            self._credit_referrer(entry, queue)
+            return
         self._count(entry, queue, shape, novelty)
         if not is_new:
             capture.barren_hops += _COPY_HOPS if novelty is Novelty.COPY else 1
@@ -176,6 +184,7 @@ class Traps:
 
     def _count(self, entry: Entry, queue: HostQueue, shape: Shape, novelty: Novelty) -> None:
         shape.fetched += 1
+        _shapes_of(queue).count_in_streak(is_new=novelty is Novelty.NEW)
         if novelty is not Novelty.NEW:
             shape.streak = 0
             self._accounting.charge(entry, shape, _shapes_of(queue).learned, novelty)
@@ -183,7 +192,7 @@ class Traps:
             return
         shape.new, shape.streak = shape.new + 1, shape.streak + 1
         # A shape's first page is new for its template alone.
-        if shape.fetched > 1 and (shape.streak < _SATURATED or shape.has_left):
+        if shape.fetched > 1:
             self._credit(entry, queue, shape)
         self._changed(queue, 1)
 

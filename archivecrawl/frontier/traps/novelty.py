@@ -18,7 +18,9 @@ _TEMPLATE = 500
 _MAX_BYTES, _MAX_BLOCKS = 30_000, 1000
 #: A label, such as a facet's, has up to this many words; and a heading made of labels.
 _LABEL_WORDS, _HEADING_WORDS = 2, 16
-_LABEL_BYTES = 60
+_LABEL_BYTES, _LONGEST_VARIABLE = 60, 200
+#: A page is read no further than this many new statements.
+_PLAINLY_NEW = 100
 _UNREAD = frozenset(["(more than was read)"])
 _FIGURES_IN_A_TABLE = 4
 #: A shorter block may be a page's number, which says nothing of what the page lists.
@@ -69,7 +71,7 @@ class SeenContent:
         exchange = capture.original or capture.exchange
         if exchange and not self.add(host, exchange.payload.digest):
             return Novelty.COPY, []
-        if blocks is None:
+        if not blocks:
             return Novelty.NEW, []
         unseen = set(blocks).difference(self._young).difference(self._old)
         self._remember(blocks)
@@ -100,10 +102,13 @@ class SeenContent:
         for count, block in enumerate(blocks):
             if count > _MAX_BLOCKS or room < 0:
                 return [*new, _UNREAD], known
+            # The rest is read only to learn the template's variable parts, which are short.
+            if new and len(block) > _LONGEST_VARIABLE:
+                continue
             room -= len(block)
             for words in filter(None, page.statements(block[:_MAX_BYTES])):
                 (new if self.add(host, _joined(words)) else known).append(words)
-            if new and is_quick:
+            if len(new) >= (1 if is_quick else _PLAINLY_NEW):
                 break
         return new, known
 

@@ -1,5 +1,6 @@
 """What has been learned of one host: its URL shapes, each with its yield."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 from zlib import crc32
@@ -7,6 +8,7 @@ from zlib import crc32
 import msgspec
 from msgspec import Struct, field
 
+from archivecrawl.common.urls import target
 from archivecrawl.common.urls.shapes import UrlShapes
 from archivecrawl.frontier.traps.patience import Account
 
@@ -17,6 +19,9 @@ SHAPES = "shapes"
 _MAX_SHAPES, _MAX_PLACES = 300, 500
 _LONGEST_EXAMPLE = 500
 _TOOLS_OF_A_SHAPE = 3
+#: After these new pages in a row on a host, and in a shape, one page in so many is checked.
+_STREAK, _SHAPE_STREAK, _SPOT_CHECKS = 16, 4, 32
+_NUMBER = re.compile(r"(?<![^/])\d|\d\d")
 
 
 class Referrer(Struct, array_like=True):
@@ -94,6 +99,20 @@ class HostShapes:
         self.learned = msgspec.convert(host_data.get(SHAPES, {}), Learned)
         self._urls = UrlShapes(self.learned.varied)
         self._regroup()
+        #: The host's new pages in a row, and its URLs since one was last checked.
+        self._streak = self._unchecked = 0
+
+    def count_in_streak(self, *, is_new: bool) -> None:
+        self._streak = self._streak + 1 if is_new else 0
+
+    def presumes_new(self, url: str) -> bool:
+        """Spares a static site the reading of most pages' text, while all that are read are new."""
+        if self._streak < _STREAK or "?" in url:
+            return False
+        self._unchecked = (self._unchecked + 1) % _SPOT_CHECKS
+        # Numbers are what makes a path endless, so their own shape must have been tried.
+        is_tried = not _NUMBER.search(target(url)) or self.shape(url)[1].streak >= _SHAPE_STREAK
+        return bool(self._unchecked) and is_tried
 
     def shape(self, url: str) -> tuple[str, Shape]:
         """The shape's name, and the shape."""
