@@ -52,7 +52,8 @@ def _minor_urls(document: Document) -> set[str]:
     is_copy = capture.canonical not in ("", capture.url)
     if is_copy or not capture.robots_directives.isdisjoint(("noindex", "nofollow")):
         return {link.url for link in capture.links} - {capture.canonical}
-    if "nofollow" not in document.text:
+    # A page that is presumed new is on a static site, where the order matters little.
+    if capture.text_blocks == {} or "nofollow" not in document.text:
         return set()
     anchors = (parse_tag(tag)[1] for tag in _ANCHOR.findall(document.text) if "nofollow" in tag)
     written = (each.get("href", "") for each in anchors if "nofollow" in each.get("rel", ""))

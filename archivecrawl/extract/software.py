@@ -1,10 +1,11 @@
 """What is known of the tools of wikis, blogs and forums: software.toml, and the user's files."""
 
 import re
+import tomllib
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import lru_cache
-from pathlib import Path
+from functools import cache, lru_cache
+from importlib.resources import files
 from typing import Annotated, Any, NamedTuple
 from urllib.parse import quote, unquote
 
@@ -15,7 +16,6 @@ from archivecrawl.job.config.layers import layer_from_file
 from archivecrawl.job.config.values import Pattern, Section
 from archivecrawl.job.job import Job
 
-_BUILT_IN = Path(__file__).with_name("software.toml")
 _LONGEST_NAME = 200
 
 
@@ -53,10 +53,15 @@ class Site(NamedTuple):
 
 def load_software(job: Job) -> dict[str, Software]:
     """By name. A table in a later file replaces an earlier one of that name."""
-    paths = [_BUILT_IN, *(job.folder.path / name for name in job.config.scope.software_files)]
-    tables = [layer_from_file(path, dict[str, Software]) for path in paths]
+    paths = (job.folder.path / name for name in job.config.scope.software_files)
+    tables = [_built_in(), *(layer_from_file(path, dict[str, Software]) for path in paths)]
     latest = {name.lower(): (name, table) for each in tables for name, table in each.items()}
     return msgspec.convert(dict(latest.values()), dict[str, Software])
+
+
+@cache
+def _built_in() -> dict[str, Any]:
+    return tomllib.loads(files(__package__).joinpath("software.toml").read_text(encoding="utf-8"))
 
 
 def site_of(software: Software, page: str) -> Site:

@@ -79,12 +79,9 @@ def _is_in_template(document: Document) -> bool:
 
 
 def _opens_with_notice(document: Document) -> bool:
-    """Whether the title, or one of the first headings and paragraphs, has a notice's phrase."""
+    """Whether the title, or one of the first headings and paragraphs, may be a notice."""
     starts = (found[1] for found in islice(_BLOCK.finditer(document.text), _FIRST_BLOCKS))
-    opening = recognition.with_domains_named(
-        unescape(" | ".join([document.capture.title, *starts]))
-    )
-    return signatures().headlines.are_in(folded(opening))
+    return recognition.may_open_notice(unescape("\n".join([document.capture.title, *starts])))
 
 
 def _has_telling_headline(document: Document) -> bool:

@@ -57,6 +57,6 @@ class TextExtractor:
 def _has_dynamic_links(capture: Capture) -> bool:
     """Such links may lead to other views of the page, which are known by its text."""
     queried = [link for link in capture.links if "?" in link.url]
-    return any(
+    return bool(queried) and any(
         link.hop is Hop.LINK and authority(link.url) == capture.entry.host for link in queried
     )

@@ -1,3 +1,5 @@
+from importlib.resources import files
+
 import pytest
 
 from archivecrawl.common.errors import JobError
@@ -71,3 +73,8 @@ def test_a_users_file_adds_software_and_replaces_it(tmp_path):
 def test_a_mistake_in_the_file_is_named(tmp_path, content, message):
     with pytest.raises(JobError, match=message):
         own_software(tmp_path, content)
+
+
+def test_the_built_in_file_has_no_mistake(tmp_path, built_in):
+    text = files("archivecrawl.extract").joinpath("software.toml").read_text()
+    assert own_software(tmp_path, text) == built_in

@@ -304,3 +304,14 @@ def numbered_pages_without_text():
         )
 
     return Site(answer, [f"/p/{n}" for n in range(1, 1000)])
+
+
+def calendar_beside_static_pages():
+    inner, pages = calendar(), [f"/about/{word}" for word in WORDS[:200]]
+
+    def answer(path):
+        if path == "/":
+            return themed(anchors(*pages, "/events"))
+        return themed(prose(path)) if path in pages else inner.answer(path.replace("events", ""))
+
+    return Site(answer, pages + inner.content)

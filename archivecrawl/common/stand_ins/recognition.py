@@ -68,6 +68,13 @@ def kind_of(outline: Outline, status: int, url: str) -> str:
     return ""
 
 
+def may_open_notice(text: str) -> bool:
+    """Whether some lines have a notice's phrase, or one of their sentences is a notice's title."""
+    sentences = _sentences(text)
+    has_title = not signatures().titles.isdisjoint(sentences)
+    return has_title or signatures().phrases.are_in("".join(each[:-1] for each in sentences) + " ")
+
+
 def with_domains_named(text: str) -> str:
     """The data file writes any domain name as `domainname`."""
     return _DOMAIN.sub("domainname", text) if "." in text else text

@@ -122,7 +122,8 @@ class Signatures:
                 known |= dict.fromkeys(map(str.encode, values), kind)
         self.courtesies, self.parties = Terms(file.courtesies), Terms(file.parties)
         self.discussing = Terms(file.discussing)
-        self.headlines = Terms(*(table.phrases + table.titles for table in tables.values()))
+        self.phrases = Terms(*(table.phrases for table in tables.values()))
+        self.titles = {title for signature in self.kinds.values() for title in signature.titles}
         #: A page that has none of these says nothing of any kind.
         self.openers = Terms(*(t.phrases + t.titles + t.subjects for t in tables.values()))
 

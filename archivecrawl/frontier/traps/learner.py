@@ -143,8 +143,13 @@ class Traps:
         elif exchange and 200 <= exchange.status < 300:
             if capture.text_blocks is None or is_embed(entry.hops):
                 self._learn_from_file(capture, queue)
-            else:
+            elif capture.text_blocks:
                 self._learn_from_page(capture, queue)
+            else:
+                capture.barren_hops = 0
+                _shapes_of(queue).count_presumed(entry.url)
+                self._changed(queue, 0)
+                self._credit_referrer(entry, queue)
         elif _is_without_content(capture) and _is_link(entry):
             self._count(entry, queue, _shapes_of(queue).shape(entry.url)[1], Novelty.REPEAT)
 
@@ -167,11 +172,6 @@ class Traps:
             learned.template = with_repeated(learned.template, repeated)
         if sessions.learn(learned.sessions, self._seen, capture, is_new=is_new):
             self._recall(queue)
-        if is_new and not capture.text_blocks:
-            shape.fetched, shape.new, capture.barren_hops = shape.fetched + 1, shape.new + 1, 0
-            self._changed(queue, 0)
-            self._credit_referrer(entry, queue)
-            return
         self._count(entry, queue, shape, novelty)
         if not is_new:
             capture.barren_hops += _COPY_HOPS if novelty is Novelty.COPY else 1
@@ -184,7 +184,7 @@ class Traps:
 
     def _count(self, entry: Entry, queue: HostQueue, shape: Shape, novelty: Novelty) -> None:
         shape.fetched += 1
-        _shapes_of(queue).count_in_streak(is_new=novelty is Novelty.NEW)
+        _shapes_of(queue).count_in_streak(entry.url, is_new=novelty is Novelty.NEW)
         if novelty is not Novelty.NEW:
             shape.streak = 0
             self._accounting.charge(entry, shape, _shapes_of(queue).learned, novelty)

@@ -71,7 +71,7 @@ class SeenContent:
         exchange = capture.original or capture.exchange
         if exchange and not self.add(host, exchange.payload.digest):
             return Novelty.COPY, []
-        if not blocks:
+        if blocks is None:
             return Novelty.NEW, []
         unseen = set(blocks).difference(self._young).difference(self._old)
         self._remember(blocks)

@@ -1,6 +1,7 @@
 """What has been learned of one host: its URL shapes, each with its yield."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 from zlib import crc32
@@ -19,8 +20,9 @@ SHAPES = "shapes"
 _MAX_SHAPES, _MAX_PLACES = 300, 500
 _LONGEST_EXAMPLE = 500
 _TOOLS_OF_A_SHAPE = 3
-#: After these new pages in a row on a host, and in a shape, one page in so many is checked.
+#: After these new pages in a row at one depth, and in a shape, one page in so many is checked.
 _STREAK, _SHAPE_STREAK, _SPOT_CHECKS = 16, 4, 32
+_MAX_PRESUMED = 64
 _NUMBER = re.compile(r"(?<![^/])\d|\d\d")
 
 
@@ -98,21 +100,38 @@ class HostShapes:
     def __init__(self, host_data: Mapping[str, Any]) -> None:
         self.learned = msgspec.convert(host_data.get(SHAPES, {}), Learned)
         self._urls = UrlShapes(self.learned.varied)
+        #: The new pages since the host's last barren one, by the slashes in their URLs.
+        self._streaks: Counter[int] = Counter()
+        self._unchecked = 0
+        #: The shapes of the presumed pages in flight, so as not to work them out twice.
+        self._presumed: dict[str, Shape] = {}
         self._regroup()
-        #: The host's new pages in a row, and its URLs since one was last checked.
-        self._streak = self._unchecked = 0
 
-    def count_in_streak(self, *, is_new: bool) -> None:
-        self._streak = self._streak + 1 if is_new else 0
+    def count_in_streak(self, url: str, *, is_new: bool) -> None:
+        if is_new:
+            self._streaks[url.count("/")] += 1
+        else:
+            self._streaks.clear()
 
     def presumes_new(self, url: str) -> bool:
         """Spares a static site the reading of most pages' text, while all that are read are new."""
-        if self._streak < _STREAK or "?" in url:
+        if self._streaks[url.count("/")] < _STREAK or "?" in url:
             return False
         self._unchecked = (self._unchecked + 1) % _SPOT_CHECKS
+        if not self._unchecked:
+            return False
+        shape = self.shape(url)[1]
         # Numbers are what makes a path endless, so their own shape must have been tried.
-        is_tried = not _NUMBER.search(target(url)) or self.shape(url)[1].streak >= _SHAPE_STREAK
-        return bool(self._unchecked) and is_tried
+        if shape.streak < _SHAPE_STREAK and _NUMBER.search(target(url)):
+            return False
+        if len(self._presumed) >= _MAX_PRESUMED:
+            self._presumed.clear()
+        self._presumed[url] = shape
+        return True
+
+    def count_presumed(self, url: str) -> None:
+        shape = self._presumed.pop(url, None) or self.shape(url)[1]
+        shape.fetched, shape.new = shape.fetched + 1, shape.new + 1
 
     def shape(self, url: str) -> tuple[str, Shape]:
         """The shape's name, and the shape."""
@@ -129,6 +148,7 @@ class HostShapes:
         return {SHAPES: msgspec.to_builtins(self.learned)}
 
     def _regroup(self) -> None:
+        self._presumed.clear()
         self._places = -1
         while self._places < len(self._urls.varied):
             self._places = len(self._urls.varied)

@@ -17,6 +17,7 @@ def case(site, most):
     [
         case(sites.calendar, 500),
         case(sites.calendar_by_query, 500),
+        case(sites.calendar_beside_static_pages, 700),
         case(sites.facets, 500),
         case(sites.facets_with_short_listings, 500),
         case(sites.facets_in_the_path, 500),
