@@ -37,7 +37,6 @@ class TallyCounter(Component):
     def attempt_finished(self, capture: Capture) -> None:
         if capture.exchange:
             size = len(capture.exchange.head) + capture.size
-            self._tallies.bytes_received += size
             self._counts["archive/response_count"] += 1
             self._counts["archive/response_bytes"] += size
 
@@ -47,6 +46,10 @@ class TallyCounter(Component):
         is_wanted, stand_in = not capture.entry.is_prerequisite, capture.stand_in
         tallies.successes += 200 <= status < 400 and is_wanted and not stand_in
         tallies.rendered += status > 0 and capture.entry.is_render
+        if status > 0 and not capture.entry.is_render:
+            # From what crawl.log says of the URL, so that the reports come to the same sums.
+            tallies.bytes_received += capture.size if capture.exchange else 0
+            tallies.duplicates += bool(capture.duplicate)
         tallies.truncated += bool(capture.exchange and capture.exchange.truncated)
         tallies.not_in_warcs += bool(capture.exchange and not capture.record)
         tallies.statuses[status] = tallies.statuses.get(status, 0) + 1

@@ -4,18 +4,20 @@ import asyncio
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
 from msgspec import Struct
 
 from archivecrawl.common.errors import JobError
-from archivecrawl.common.urls import authority, resolve, seen_key
+from archivecrawl.common.urls import authority, origin, resolve, seen_key
 from archivecrawl.common.warc.cdxj import IndexEntry
 from archivecrawl.crawl.processors.filters import Filter, before_response
+from archivecrawl.fetch.prefetch.robots_rules import MAX_SIZE, RobotsRules, robots_text
 from archivecrawl.frontier.queue_view import queued_entries
 from archivecrawl.items import Capture, Entry, Status
-from archivecrawl.job.archive.captures import captures_of
+from archivecrawl.job.archive.captures import captures_by_any_method, captures_of, read_capture
 from archivecrawl.job.config.check import check
 from archivecrawl.job.job import Job
 from archivecrawl.job.secrets import hide_passwords
@@ -95,6 +97,8 @@ class Explanation(Struct):
     is_queued: bool = False
     #: From every run, the oldest first.
     records: list[IndexEntry] = []
+    #: The Disallow of robots.txt that kept it out, or would; empty if none.
+    disallow: str = ""
 
     @property
     def outcome(self) -> str:
@@ -110,6 +114,8 @@ class Explanation(Struct):
             return (
                 "found, and left" if self.verdict.rule.startswith(LEFT) else "found, and kept out"
             )
+        if self.records:
+            return "not met in the latest run, but captured by an earlier one"
         return "not found: no captured page leads to it" if self.run else "not crawled yet"
 
 
@@ -169,7 +175,7 @@ def _explain_in_run(job: Job, run: Run, url: str) -> Explanation:
     entry = None
     if met := line or queued or rejection:
         entry = Entry(seen_key(url), authority(url), 0, 0, url, met.hops, met.via)
-    chain = _chain(run, met.via) if met else []
+    chain = _chain(crawl_and_patches(run)[: None if run.is_patch else 1], met.via) if met else []
     if entry:
         entry.seed = chain[0].url if chain else url
         entry.context = queued.context if queued else _context(entry, line, chain)
@@ -201,7 +207,8 @@ def _explain_in_run(job: Job, run: Run, url: str) -> Explanation:
         chain,
         line,
         queued is not None,
-        [record for record in captures_of(job.folder, url) if _same_url(record.url, url)],
+        [each for each in captures_by_any_method(job.folder, url) if _same_url(each.url, url)],
+        _robots_rule(job, url, line),
     )
 
 
@@ -247,11 +254,28 @@ def _line_of(run: Run, url: str) -> CrawlLine | None:
     return max(last, key=lambda line: (not line.hops.endswith("P"), line.time), default=None)
 
 
-def _chain(run: Run, via: str) -> list[CrawlLine]:
+def _robots_rule(job: Job, url: str, line: CrawlLine | None) -> str:
+    """By the URL's line in the log or, if it has none, by the last robots.txt that was captured."""
+    if line:
+        is_forbidden = line.status == Status.FORBIDDEN_BY_ROBOTS
+        return line.annotations.removeprefix("disallow:") if is_forbidden else ""
+    config, robots = job.config_for(url), f"{origin(url)}/robots.txt"
+    captures = [each for each in captures_of(job.folder, robots) if each.url == robots]
+    with suppress(JobError, OSError):  # its WARC may have been moved elsewhere
+        if captures and config.politeness.robots == "obey":
+            exchange = read_capture(job.folder, captures[-1], MAX_SIZE + 1).exchange
+            text = robots_text(exchange.content(MAX_SIZE + 1)) if exchange.status == 200 else ""
+            rule = RobotsRules(text, config.operator.robots_name).forbidding_pattern(url)
+            return rule and column(rule)
+    return ""
+
+
+def _chain(runs: list[Run], via: str) -> list[CrawlLine]:
     chain: list[CrawlLine] = []
     while via and len(chain) < _LONGEST_CHAIN and all(line.url != via for line in chain):
         # The first line is the one that led on: any later one came of a bounce or a revisit.
-        line = next((each for each in crawl_lines(run, f" {via} ") if each.url == via), None)
+        lines = (each for run in runs for each in crawl_lines(run, f" {via} "))
+        line = next((each for each in lines if each.url == via), None)
         if line is None:
             break
         chain.append(line)

@@ -38,16 +38,29 @@ class StoredCapture(NamedTuple):
 
 def captures_of(folder: JobFolder, url: str) -> list[IndexEntry]:
     """The oldest first. As in replay, `www`, the scheme and letter case make no difference."""
-    prefix = f"{index_key(url)} "
+    return _entries(folder, f"{index_key(url)} ")
+
+
+def captures_by_any_method(folder: JobFolder, url: str) -> list[IndexEntry]:
+    """As `captures_of`, with those of a POST or the like, whose key has its body in the query."""
+    others = _entries(folder, index_key(url).partition("?")[0] + "?", containing='"method":')
+    return sorted([*captures_of(folder, url), *(e for e in others if e.url == url)], key=_age)
+
+
+def _age(entry: IndexEntry) -> tuple[str, str, int]:
+    return entry.timestamp, entry.filename, int(entry.offset)
+
+
+def _entries(folder: JobFolder, prefix: str, containing: str = "") -> list[IndexEntry]:
     # Finalizing a WARC moves its lines from a ledger to a file, so the ledgers are read first.
-    lines = set(_open_lines(folder, prefix))
+    lines = {line for line in _open_lines(folder, prefix) if containing in line}
     for path in folder.indexes.glob("*.cdxj"):
         for start in (prefix, SUPERSEDED + prefix):
             found = lines_starting(path, start.encode())
-            lines.update(line.decode(errors="replace").rstrip() for line in found)
+            texts = (line.decode(errors="replace").rstrip() for line in found)
+            lines.update(text for text in texts if containing in text)
     try:
-        entries = [IndexEntry.parse(line) for line in lines]
-        return sorted(entries, key=lambda e: (e.timestamp, e.filename, int(e.offset)))
+        return sorted(map(IndexEntry.parse, lines), key=_age)
     except ValueError as error:
         raise JobError(f"An index in {folder.indexes} is damaged: {error}") from None
 
@@ -115,5 +128,7 @@ def _open_lines(folder: JobFolder, prefix: str) -> Iterator[str]:
         # A ledger that has only just been made has no lines yet, and a damaged one has none left.
         with suppress(sqlite3.DatabaseError), closing(read_only(path)) as db:
             for warc in warcs:
-                rows = db.execute(_OPEN_LINES, (warc, prefix, prefix[:-1] + "!"))
+                rows = db.execute(
+                    _OPEN_LINES, (warc, prefix, prefix[:-1] + chr(ord(prefix[-1]) + 1))
+                )
                 yield from (line for (line,) in rows)

@@ -71,6 +71,7 @@ class Tallies(msgspec.Struct):
     rendered: int = 0
     seeds_captured: int = 0
     seeds_failed: int = 0
+    #: Of the bodies in crawl.log: without headers, and without attempts that were retried.
     bytes_received: int = 0
     bytes_written: int = 0
     truncated: int = 0

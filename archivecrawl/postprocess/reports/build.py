@@ -28,7 +28,7 @@ from archivecrawl.postprocess.reports.progress import progress_rows, read_sample
 from archivecrawl.postprocess.reports.saved import saved_report
 from archivecrawl.postprocess.reports.seeds import Seeds
 from archivecrawl.postprocess.reports.shapes import shape_rows
-from archivecrawl.postprocess.reports.tally import Tally
+from archivecrawl.postprocess.reports.tally import GroupName, Tally
 
 #: How many runs back to look for a finished one to compare with.
 _RUNS_BACK = 10
@@ -54,9 +54,7 @@ def build_report(run: Run, seconds: float = math.inf) -> Report:
             return saved
         else:
             status = _status_from_report(saved) if _used_redis(run) else _earlier_status(run)
-    runs = crawl_and_patches(run)
-    if status.run == run.id and not run.is_patch:
-        runs = _with_patches(run)  # it may have been resumed after a patch
+    runs = _runs_covered(run, status)
     previous = _previous_run(runs[0])
     before = _with_patches(previous) if previous else []
     originals = ConfirmedPayloads([*before, *runs], deadline)
@@ -68,7 +66,7 @@ def build_report(run: Run, seconds: float = math.inf) -> Report:
         report.previous_run, report.shrunk = previous.id, shrinkage(earlier, report)
         if report.state == "finished":
             unmet = "not reached" if report.totals.remaining else "no longer linked"
-            report.lost = losses(before, runs, originals, deadline, unmet)
+            report.lost, report.smaller = losses(before, runs, originals, deadline, unmet)
             lost_bytes = sum(row.bytes for row in report.lost)
             report.lost_share = lost_bytes / max(earlier.totals.held_bytes, lost_bytes, 1)
     report.made = made
@@ -77,6 +75,19 @@ def build_report(run: Run, seconds: float = math.inf) -> Report:
         own = _measure(run, [run], status, originals, deadline)
         report = replace(report, **{name: getattr(own, name) for name in _OWN_FIELDS})
     return report
+
+
+def report_listing(run: Run, group: GroupName) -> Report:
+    """A run's tables, in which one group has all of its URLs. The logs are read anew."""
+    deadline, status = Deadline(math.inf), read_status(run.folder)
+    runs = _runs_covered(run, status)
+    return _measure(run, runs, status, ConfirmedPayloads(runs, deadline), deadline, group)
+
+
+def _runs_covered(run: Run, status: JobStatus) -> list[Run]:
+    if status.run == run.id and not run.is_patch:
+        return _with_patches(run)  # it may have been resumed after a patch
+    return crawl_and_patches(run)
 
 
 def report_as_ended(run: Run, most_rows: int) -> Report | None:
@@ -96,11 +107,12 @@ def _measure(
     status: JobStatus,
     originals: ConfirmedPayloads,
     deadline: Deadline,
+    in_full: GroupName | None = None,
 ) -> Report:
     """Counts the logs of `runs`, and the queues and progress of `run`, which is one of them."""
     size = log_bytes(run)
     seeds = chain.from_iterable(_seeds(each) for each in runs if not each.is_patch)
-    tally = Tally(Seeds(deadline.watch(seeds)), originals)
+    tally = Tally(Seeds(deadline.watch(seeds)), originals, in_full)
     for rejection in deadline.watch(chain.from_iterable(map(scope_lines, runs))):
         tally.rejected(rejection)
     for line in deadline.watch(lines_in_order(runs)):

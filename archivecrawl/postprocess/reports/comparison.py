@@ -4,7 +4,9 @@ from collections.abc import Iterator, Sequence
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from archivecrawl.common.units import size
 from archivecrawl.common.urls import seen_key
 from archivecrawl.job.seeds.line import SCHEMES
 from archivecrawl.job.state.logs import CrawlLine, scope_lines
@@ -24,6 +26,8 @@ class _EarlierCapture(Struct, gc=False, array_like=True):
     row: LostRow
     digest: str
     is_lost: bool = True
+    #: Its size now, if it has been captured again.
+    size: int | None = None
 
 
 def losses(
@@ -32,8 +36,8 @@ def losses(
     originals: ConfirmedPayloads,
     deadline: Deadline,
     unmet: str,
-) -> Sequence[LostRow]:
-    """The lost URLs, largest first. `unmet` is the reason for those in no log of `now`."""
+) -> tuple[Sequence[LostRow], Sequence[LostRow]]:
+    """The lost URLs, and the smaller ones. `unmet` is the reason for those in no log of `now`."""
     earlier = SpillingDict(_EarlierCapture)
     for line in deadline.watch(lines_in_order(before)):
         if _is_capture(line):
@@ -51,6 +55,8 @@ def losses(
         if _is_capture(line):
             if known:
                 known.is_lost = False
+                # A 304 has no size of its own, and says that nothing has changed.
+                known.size = None if line.status == 304 else line.size
             elif line.digest:
                 new_digests.put(line.digest, True)
         elif known:
@@ -58,7 +64,17 @@ def losses(
             known.row.reason = cause.reason if cause else f"redirects ({line.status})"
             known.is_lost &= not (cause and cause.kind == "action")
     rows = (each.row for each in earlier if each.is_lost and not new_digests.get(each.digest))
-    return listed(rows, lambda row: (-row.bytes, row.url))
+    fell = (
+        each
+        for each in earlier
+        if each.size is not None and each.size < each.row.bytes * (1 - _TOLERANCE)
+    )
+    smaller = (replace(each.row, reason=f"now {size(each.size or 0)}") for each in fell)
+    return listed(rows, _largest_first), listed(smaller, _largest_first)
+
+
+def _largest_first(row: LostRow) -> tuple[int, str]:
+    return -row.bytes, row.url
 
 
 def _is_capture(line: CrawlLine) -> bool:

@@ -62,8 +62,12 @@ class Counts(Struct, kw_only=True, gc=False):
         return self.bytes + self.confirmed_bytes
 
     @property
+    def already_archived(self) -> int:
+        return self.duplicate_urls + self.not_modified_urls
+
+    @property
     def novel_urls(self) -> int:
-        return self.urls - self.duplicate_urls - self.not_modified_urls
+        return self.urls - self.already_archived
 
     @property
     def novel_bytes(self) -> int:
@@ -166,7 +170,7 @@ class ShapeRow(Struct, gc=False):
 
 
 class LostRow(Struct, gc=False):
-    """A URL that the previous run captured, and this one did not."""
+    """A URL that the previous run captured, and this one did not, or with fewer bytes."""
 
     url: str
     mime: str
@@ -264,6 +268,8 @@ class Report(Struct, kw_only=True):
     previous_run: str = ""
     shrunk: Sequence[Shrinkage] = []
     lost: Sequence[LostRow] = []
+    #: URLs that both runs captured, and whose size fell by over a tenth. The largest first.
+    smaller: Sequence[LostRow] = []
     #: The share of the previous run's bytes that `lost` makes up.
     lost_share: float = 0
     progress: list[ProgressRow] = []

@@ -49,7 +49,7 @@ def _tiles(report: Report) -> dict[str, str]:
     return {
         "URLs answered": number(totals.urls),
         "Received": size(totals.bytes),
-        "Already archived": number(totals.urls - totals.novel_urls),
+        "Already archived": number(totals.already_archived),
         "Hosts": number(report.hosts_visited),
         "Seeds captured": f"{reached:,} / {len(report.seeds):,}",
         **whole,

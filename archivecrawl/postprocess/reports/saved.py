@@ -24,6 +24,7 @@ _LONG_TABLES = {
     "shapes": model.ShapeRow,
     "shrunk": model.Shrinkage,
     "lost": model.LostRow,
+    "smaller": model.LostRow,
 }
 _TABLE_BEGINS = re.compile(rb' "(%s)": \[\n' % "|".join(_LONG_TABLES).encode())
 

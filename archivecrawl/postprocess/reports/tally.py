@@ -38,7 +38,11 @@ from archivecrawl.postprocess.reports.seeds import Seeds
 from archivecrawl.postprocess.reports.shapes import LeftUrls
 from archivecrawl.postprocess.reports.text import ACTIONS
 
+#: A group's host and reason. The host is empty for URLs that were left alone.
+GroupName = tuple[str, str]
+
 _MAX_EXAMPLES = 3
+_MAX_LISTED = 100_000
 _REASONS_PER_HOST = 30
 _OTHERS = "other reasons"
 #: Servers can make up any number of types.
@@ -64,7 +68,8 @@ _OTHER_METHODS = ("POST", "HEAD", "OPTIONS")
 class Groups:
     """Counts URLs by host and cause, with a few examples of each."""
 
-    def __init__(self) -> None:
+    def __init__(self, in_full: GroupName | None) -> None:
+        self._in_full = in_full
         self._by_host = SpillingDict(dict[str, Group])
 
     def add(self, host: str, cause: Cause, example: Example) -> None:
@@ -75,7 +80,7 @@ class Groups:
             else:
                 group = groups.setdefault(cause.kind, Group(host, cause.kind, _OTHERS))
         group.urls += 1
-        if len(group.examples) < _MAX_EXAMPLES:
+        if len(group.examples) < _most_examples((host, group.reason), self._in_full):
             group.examples.append(example)
 
     def rows(self) -> Sequence[Group]:
@@ -97,7 +102,11 @@ class _Problem(Struct, gc=False, array_like=True):
 class Tally:
     """A report's counts. Feed it rejected links, finished URLs and queues in turn; then close."""
 
-    def __init__(self, seeds: Seeds, originals: ConfirmedPayloads) -> None:
+    def __init__(
+        self, seeds: Seeds, originals: ConfirmedPayloads, in_full: GroupName | None = None
+    ) -> None:
+        """The group named by `in_full` gets all of its URLs as examples."""
+        self._in_full = in_full
         self._originals = originals
         self.seeds = seeds
         self.hosts = SpillingDict(HostRow)
@@ -108,8 +117,8 @@ class Tally:
         #: By host, the latest URL whose secret was withheld, until that URL is answered.
         self.unverified: dict[str, str] = {}
         self.sources = SpillingDict(SourceRow)
-        self.missing_embeds, self.problems, self.kept_out = Groups(), Groups(), Groups()
         self.left = LeftUrls()
+        self.missing_embeds, self.problems, self.kept_out = (Groups(in_full) for _ in range(3))
         self.timeline = Timeline()
         self._diversions = Diversions()
         self.rendered = self.failed_renders = 0
@@ -273,12 +282,17 @@ class Tally:
             new = LeftAlone(cause.reason, ACTIONS.get(cause.reason, ""))
             row = self.left_alone.setdefault(cause.reason, new)
             row.urls += 1
-            row.examples += [example] if row.urls <= _MAX_EXAMPLES else []
+            if row.urls <= _most_examples(("", row.reason), self._in_full):
+                row.examples.append(example)
         elif cause.kind in (*_PROBLEMS, "render"):
             self.failed_renders += cause.kind == "render"
             self.problems.add(host.host, cause, example)
         else:
             self.kept_out.add(host.host, cause, example)
+
+
+def _most_examples(group: GroupName, in_full: GroupName | None) -> int:
+    return _MAX_LISTED if group == in_full else _MAX_EXAMPLES
 
 
 def _host(url: str) -> str:

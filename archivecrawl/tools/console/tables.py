@@ -23,7 +23,7 @@ class TableColumn(NamedTuple):
 
     @property
     def is_figure(self) -> bool:
-        return self.kind in ("number", "size")
+        return self.kind in ("number", "size", "amount")
 
     @property
     def is_sortable(self) -> bool:

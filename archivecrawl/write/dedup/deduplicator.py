@@ -129,7 +129,6 @@ class Deduplicator(Shared):
         if revisit:
             capture.duplicate = revisit.profile
             capture.annotations.append(_ANNOTATIONS[revisit.profile])
-            self._store.tallies.duplicates += 1
             self._store.tallies.bytes_saved += _size_of(capture, exchange)
         elif capture.digest.startswith(_SHA256):
             self._alert(

@@ -89,6 +89,8 @@ def why_command(job: str, url: str, as_json: bool) -> None:
 
 def _parts(why: "Explanation", folder: JobFolder) -> Iterator[tuple[str, list[str]]]:
     yield "Decision", _words(why.verdict)
+    if why.disallow:
+        yield "Robots", [f"robots.txt forbids it, by Disallow: {why.disallow}"]
     if why.verdict_now:
         yield "Now", [*_words(why.verdict_now), "The job or its scope has changed since."]
     if why.chain:

@@ -11,7 +11,7 @@ from archivecrawl.common.status import REDIRECTS
 from archivecrawl.common.units import size
 from archivecrawl.common.urls.resolve import resolve_header
 from archivecrawl.common.warc.cdxj import IndexEntry
-from archivecrawl.job.archive.captures import captures_of, metadata_of, read_capture
+from archivecrawl.job.archive.captures import captures_by_any_method, metadata_of, read_capture
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.job.job import load_job
 from archivecrawl.tools.console.downloads import PICTURES, inert_headers
@@ -94,7 +94,7 @@ def _location(entry: IndexEntry, exchange: Exchange) -> str:
 def _entry(request: PageRequest) -> IndexEntry:
     folder, place = request.job.folder, (request.text("warc"), request.text("offset"))
     own = {path.name.removesuffix(".open") for path in files_in(folder, folder.warcs, "*")}
-    for entry in captures_of(folder, request.text("url")) if place[0] in own else ():
+    for entry in captures_by_any_method(folder, request.text("url")) if place[0] in own else ():
         if (entry.filename, entry.offset) == place:
             return entry
     raise NoSuchThing("This job has no such capture.")

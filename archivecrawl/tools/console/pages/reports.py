@@ -1,17 +1,21 @@
 """The Reports page: a run's verdict and charts, and each of its tables."""
 
 import time
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 from aiohttp import web
 
-from archivecrawl.job.state.runs import all_runs
+from archivecrawl.job.state.runs import Run, all_runs
 from archivecrawl.postprocess.reports import charts
+from archivecrawl.postprocess.reports.build import report_listing
 from archivecrawl.postprocess.reports.files import write_reports
 from archivecrawl.postprocess.reports.findings import headline
+from archivecrawl.postprocess.reports.model import Example, Group, LeftAlone, Report
 from archivecrawl.postprocess.reports.saved import reports_folder
+from archivecrawl.postprocess.reports.tally import GroupName
 from archivecrawl.tools.client import LIVE
+from archivecrawl.tools.console import report_rows
 from archivecrawl.tools.console.downloads import download
 from archivecrawl.tools.console.jobs import NoSuchThing, files_in
 from archivecrawl.tools.console.request import PageRequest, Routes
@@ -25,14 +29,16 @@ _MAX_AGE_SECONDS = 10
 
 class _View(NamedTuple):
     label: str
-    #: The attribute of the report that has its rows.
-    rows: str
+    #: The attribute of the report that has its rows, or a function that makes them.
+    rows: str | Callable[[Run, Report], Sequence[Any]]
     columns: Sequence[TableColumn]
 
 
 _URLS, _SIZE = TableColumn("URLs", "urls", "number"), TableColumn("Size", "bytes", "size")
 _HOST, _SEED = TableColumn("Host", "host"), TableColumn("Seed", "seed", "url")
 _STATUS = TableColumn("Status", "status", "status")
+_URL = TableColumn("URL", "url", "found")
+_LISTING = (TableColumn("URL", "url", "url"), TableColumn("Found on", "via", "url"))
 _GROUPS = (
     _HOST,
     TableColumn("Why", "reason"),
@@ -50,7 +56,7 @@ VIEWS = {
             TableColumn("Outcome", "outcome", "state"),
             _STATUS,
             TableColumn("Why", "reason"),
-            TableColumn("Redirects to", "redirect"),
+            TableColumn("Lands on", "final_url", "landing"),
             _URLS,
         ),
     ),
@@ -61,9 +67,9 @@ VIEWS = {
             _HOST,
             _URLS,
             _SIZE,
-            TableColumn("Duplicates", "duplicate_urls", "number"),
+            TableColumn("Already archived", "already_archived", "number"),
             TableColumn("HTTP errors", "http_errors", "number"),
-            TableColumn("Failed", "failed", "number"),
+            TableColumn("No answer", "failed", "number"),
             TableColumn("robots.txt", "robots", "number"),
             TableColumn("Queued", "remaining", "number"),
         ),
@@ -96,7 +102,7 @@ VIEWS = {
         "Lost",
         "lost",
         (
-            TableColumn("URL", "url", "url"),
+            _URL,
             TableColumn("Now", "reason"),
             TableColumn("Type", "mime"),
             _SIZE,
@@ -104,14 +110,18 @@ VIEWS = {
     ),
     "shrunk": _View(
         "What shrank",
-        "shrunk",
+        report_rows.shrunk,
         (
-            TableColumn("What", "of"),
-            TableColumn("Name", "name"),
-            TableColumn("In", "measure"),
-            TableColumn("Before", "before", "number"),
-            TableColumn("Now", "now", "number"),
+            TableColumn("What", "what"),
+            TableColumn("Before", "before", "amount"),
+            TableColumn("Now", "now", "amount"),
+            TableColumn("The largest that are lost or smaller", "examples", "examples"),
         ),
+    ),
+    "added": _View(
+        "Added",
+        report_rows.added,
+        (_URL, _STATUS, TableColumn("Type", "mime"), TableColumn("Size", "size", "size")),
     ),
 }
 
@@ -123,7 +133,14 @@ def show(request: PageRequest) -> web.Response:
     status = request.job.status()
     since = time.time() - _MAX_AGE_SECONDS if status.state in LIVE else status.updated
     report = write_reports(run, unless_since=since)
-    view = VIEWS.get(request.text("view"))
+    view, table = VIEWS.get(request.text("view")), None
+    group = (request.text("host"), request.text("reason")) if request.text("reason") else None
+    if view and group:
+        table = table_of(
+            request, _LISTING, _listing(_rows(view, run, report_listing(run, group)), group)
+        )
+    elif view:
+        table = table_of(request, view.columns, _rows(view, run, report))
     return request.render(
         "job/reports.html",
         report=report,
@@ -131,10 +148,22 @@ def show(request: PageRequest) -> web.Response:
         runs=all_runs(run.folder)[::-1],
         views=VIEWS,
         view=request.text("view") if view else "",
-        table=view and table_of(request, view.columns, getattr(report, view.rows)),
+        table=table,
+        group=group,
         charts={} if view else charts.overview(report, without=charts.BY_STATUS),
         files=[path.name for path in files_in(run.folder, reports_folder(run), "[!.]*")],
     )
+
+
+def _listing(rows: Sequence[Any], group: GroupName) -> Sequence[Example]:
+    for row in rows:
+        if isinstance(row, Group | LeftAlone) and (getattr(row, "host", ""), row.reason) == group:
+            return row.examples
+    return []
+
+
+def _rows(view: _View, run: Run, report: Report) -> Sequence[Any]:
+    return getattr(report, view.rows) if isinstance(view.rows, str) else view.rows(run, report)
 
 
 @routes.get("/jobs/{job}/reports/{file}")
