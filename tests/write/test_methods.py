@@ -1,6 +1,8 @@
 from contextlib import closing
 from http.client import HTTPConnection
 
+from archivecrawl.job.job import load_job
+from archivecrawl.tools.why import explain
 from tests.support.commands import run, start_guest
 from tests.support.pywb import pywb
 from tests.support.sites import text
@@ -38,6 +40,8 @@ def test_pywb_answers_each_request_with_its_own_response(runner, web):
     result = runner.finish(start_guest(runner, [{"url": web.url("/copy")}]))
 
     assert result.capture(web.url("/copy")).type == "response"
+    methods = [record.method or "GET" for record in explain(load_job(runner.job), url).records]
+    assert sorted(methods) == sorted(method for method, _, _ in REQUESTS)
     with pywb(runner.job) as replay:
         for method, kind, body in REQUESTS:
             with closing(HTTPConnection("127.0.0.1", replay.port, timeout=60)) as connection:
