@@ -86,6 +86,7 @@ class HostQueueFrontier(Frontier):
         self._backlog: deque[Iterator[None]] = deque()
         self._starved = False
         self._has_idle_connections = False
+        self._has_stale_delays = False
 
     def add(self, entries: Iterable[Entry]) -> None:
         added, queues = self._leases.changes.added, self._leases.queues
@@ -172,6 +173,10 @@ class HostQueueFrontier(Frontier):
         self._on_hold.discard(host)
         self._leases.release(host, self._clock())
 
+    def reconsider_delays(self) -> None:
+        """From the next checkpoint on, each host waits only as long as the settings now ask."""
+        self._has_stale_delays = True
+
     def next_due(self) -> float | None:
         return self._ready_queues.next_due() if self._clock() < self._leases.valid_until else None
 
@@ -204,6 +209,8 @@ class HostQueueFrontier(Frontier):
         ) != self._budgets_as_stored:
             await self._store.wake_blocked(budgets, REFUSING)
             self._budgets_as_stored = budgets
+        if self._has_stale_delays:
+            await self._shorten_delays()
         has_idle_connections, self._has_idle_connections = self._has_idle_connections, False
         claims = self._ready_queues.claims(self._clock(), alone=self._leases.grant.workers == 1)
         await self._leases.renew(self._clock(), claims, has_idle_connections=has_idle_connections)
@@ -224,6 +231,17 @@ class HostQueueFrontier(Frontier):
                 await self._leases.give_back(self._clock())
         finally:
             await self._store.close()
+
+    async def _shorten_delays(self) -> None:
+        """Wakes every host early. `_hand_out` sends back to sleep those that must wait longer."""
+        now, min_delay = self._clock(), self._job.config.politeness.min_delay
+        self._has_stale_delays = False
+        for queue in self._leases.queues.values():
+            host = queue.host
+            host.delay = min(host.delay, min_delay)
+            host.due = host.due if host.held else min(host.due, now + min_delay)
+        self._ready_queues.reschedule(now, min_delay)
+        await self._store.shorten_delays(now, min_delay)
 
     def _run_allows_another(self) -> bool:
         return self._budgets.run_allows(self._in_flight) is Allowance.GRANTED
@@ -249,7 +267,8 @@ class HostQueueFrontier(Frontier):
         if host.crawl_delay and queue.in_flight:
             return None
         config = self._job.config_for(head.url)
-        if self._gate and (due := self._gate.due(host.name, config.politeness)) > now:
+        asked = self._gate.due(host.name, config.politeness) if self._gate else 0
+        if (due := max(asked, delays.due_under(config.politeness, host))) > now:
             host.due = due
             self._leases.touch(queue)
             self._ready_queues.schedule(queue)
@@ -356,6 +375,7 @@ def _start_delay(capture: Capture, queue: HostQueue, server: Server) -> None:
     host, delay = queue.host, delays.delay_after(capture)
     server.due = max(server.due, capture.ended + delay)
     host.crawl_delay = capture.crawl_delay
+    host.last_ended, host.last_took = capture.ended, delays.load_of(capture)
     host.delay = max(delay, host.crawl_delay)
     if asked := delays.retry_after(capture):
         host.closed_until = max(host.closed_until, capture.ended + asked)

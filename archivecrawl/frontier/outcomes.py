@@ -59,7 +59,7 @@ class Outcomes:
         entry, host = capture.entry, queue.host
         self._put_back(capture, queue)
         wait = min(capture.config.retry.delay * 2 + 1, _OUTAGE_RETRY_SECONDS)
-        host.due = max(host.due, capture.ended + wait)
+        host.back_off(capture.ended + wait)
         if not entry.is_prerequisite:
             if host.last_good and not queue.prerequisites:
                 queue.prerequisites.append(entry.prerequisite(host.last_good, PROBE))
@@ -89,7 +89,7 @@ class Outcomes:
             probe = health.observe(host, capture) or self._repeats.observe(capture)
             if capture.stand_in:
                 share = host.streak / health.streak_for_probe(host)
-                host.due = max(host.due, capture.ended + delays.pause_after_refusal(capture, share))
+                host.back_off(capture.ended + delays.pause_after_refusal(capture, share))
             if probe and not queue.probe:
                 queue.probe = probe
                 queue.prerequisites.append(probe)
@@ -105,7 +105,7 @@ class Outcomes:
         capture.disposition = Disposition.REQUEUED
         due = capture.ended + delays.backoff(entry.attempts, capture.config.retry)
         if delays.holds_up_host(capture):
-            queue.host.due = max(queue.host.due, due)
+            queue.host.back_off(due)
         if not entry.is_prerequisite:
             self._leases.changes.requeued.append(replace(entry, due=due))
 
@@ -154,7 +154,10 @@ class Outcomes:
         host, is_refusal = queue.host, health.is_refusal(capture)
         if capture.status in UNANSWERED:
             self._leases.update_host_data(queue, {DEAD_UNTIL: capture.ended + health.DEAD_SECONDS})
-            self._alert(f"{host.name} has stopped answering. Its queue fails untried.")
+            self._alert(
+                f"{host.name} has stopped answering. Its queue fails untried. "
+                "Once it is back, `archivecrawl patch` fetches what failed."
+            )
         elif is_refusal or capture.entry.attempts > 1:
             # The host was at fault, so what it refused deserves another chance.
             self._requeue(host.suspects)
@@ -164,7 +167,11 @@ class Outcomes:
         if is_refusal:
             self._leases.hold(queue, health.REFUSING, capture.ended + health.REFUSING_SECONDS)
             how = KINDS[capture.stand_in].noun if capture.stand_in in KINDS else capture.status
-            self._alert(f"{host.name} has begun refusing us ({how}). Its queue is kept.")
+            self._alert(
+                f"{host.name} has begun refusing us ({how}). Its queue is kept. "
+                "Raise politeness.min_delay or ask its owner to let the crawler in, and then "
+                "release the host or resume the job."
+            )
 
 
 def _may_come_again(capture: Capture) -> bool:

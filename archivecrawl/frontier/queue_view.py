@@ -15,7 +15,7 @@ from archivecrawl.frontier.politeness.health import REFUSING
 from archivecrawl.frontier.stores.protocol import BY_OPERATOR, NEVER, HostState
 from archivecrawl.frontier.traps.shapes import SHAPES
 from archivecrawl.items import Entry
-from archivecrawl.job.state.amendments import Amendments, Exclude
+from archivecrawl.job.state.amendments import exclusions
 from archivecrawl.job.state.database import damaged
 from archivecrawl.job.state.files import atomic_write
 from archivecrawl.job.state.runs import Run
@@ -110,13 +110,9 @@ def queued_entries(run: Run) -> Iterator[Entry]:
     """The queued entries, except those that the operator has since excluded."""
     decoder = msgspec.json.Decoder(Entry)
     rows = _rows(run, "SELECT entry FROM entries WHERE due IS NOT NULL")
-    exclusions = [
-        UrlPattern(a.pattern, if_given_up=True)
-        for a in Amendments(run).read_new()
-        if isinstance(a, Exclude)
-    ]
+    excluded = [UrlPattern(pattern, if_given_up=True) for pattern in exclusions(run)]
     for entry in chain((decoder.decode(row[0]) for row in rows), _snapshot(run).entries):
-        if not any(pattern.search(entry.url) for pattern in exclusions):
+        if not any(pattern.search(entry.url) for pattern in excluded):
             yield entry
 
 

@@ -20,6 +20,7 @@ from twisted.internet.defer import Deferred
 from archivecrawl import signals
 from archivecrawl.common.errors import JobError
 from archivecrawl.common.recent import RecentSet
+from archivecrawl.common.urls import authority, seen_key
 from archivecrawl.frontier.budgets import RunLimits
 from archivecrawl.frontier.factory import build_frontier
 from archivecrawl.frontier.host_frontier import HostQueueFrontier
@@ -28,7 +29,16 @@ from archivecrawl.frontier.protocol import Frontier
 from archivecrawl.frontier.requests import ArchiveRequestAdapter, SpiderRequestAdapter
 from archivecrawl.items import Capture, Disposition, Entry, Hop
 from archivecrawl.job.seeds.reader import seed_urls
-from archivecrawl.job.state.amendments import Add, Amendment, BringBack, Hold, Leave, Release
+from archivecrawl.job.state.amendments import (
+    Add,
+    Amendment,
+    BringBack,
+    Change,
+    Hold,
+    Leave,
+    Release,
+    Requeue,
+)
 from archivecrawl.runtime import scrapy_internals
 from archivecrawl.runtime.checkpoints import Phase
 from archivecrawl.runtime.context import CrawlContext
@@ -68,8 +78,11 @@ class Scheduler(BaseScheduler):
         self._wake_up = scrapy_internals.wake_up_request()
         self._alarm: asyncio.TimerHandle | None = None
         self._alarm_time = 0.0
+        #: The politeness settings in force; empty until earlier amendments have been replayed.
+        self._politeness = ""
         crawler.signals.connect(self._amended, signals.amended)
         crawler.signals.connect(self._check_order, scrapy_signals.spider_opened)
+        crawler.signals.connect(self._check_politeness, scrapy_signals.spider_opened)
         crawler.signals.connect(self._idle, scrapy_signals.spider_idle)
         if not self._is_other_spider:
             crawler.signals.connect(self._answered, signals.download_finished)
@@ -248,12 +261,35 @@ class Scheduler(BaseScheduler):
         match amendment, self.frontier:
             case Add(seeds=seeds), frontier:
                 frontier.add(map(Entry.for_seed, seed_urls(seeds)))
+            case Requeue() as requeue, _:
+                self._requeue(requeue)
+            case Change(), _ if self._politeness:
+                self._check_politeness()
             case Hold(host=host), HostQueueFrontier() as frontier:
                 frontier.hold(host)
             case Release(host=host), HostQueueFrontier() as frontier:
                 frontier.release(host)
             case (Leave() | BringBack()) as ruling, HostQueueFrontier() as frontier:
                 frontier.traps.overrule(ruling)
+
+    def _requeue(self, requeue: Requeue) -> None:
+        """Only once, since a resume would log again each link that is still out of scope."""
+        if not self._run_store.get_state(name := f"requeued/{requeue.at.isoformat()}"):
+            self._run_store.put_state(name, b"yes")
+            self.frontier.add(
+                Entry(seen_key(url), authority(url), 0, 0, url, hops, via, seed)
+                for url, hops, via, seed in requeue.links
+            )
+
+    def _check_politeness(self) -> None:
+        """Has the delays worked out anew if their settings have changed, in this run or since."""
+        config = self._job.config
+        rules = repr([config.politeness, *((o.match, o.politeness) for o in config.overrides)])
+        earlier = self._politeness or (self._run_store.get_state("politeness") or b"").decode()
+        self._politeness = rules
+        self._run_store.put_state("politeness", rules.encode())
+        if earlier not in ("", rules) and isinstance(self.frontier, HostQueueFrontier):
+            self.frontier.reconsider_delays()
 
     def _idle(self) -> None:
         if (limit := self._limits.reached()) and self.frontier.status().pending:

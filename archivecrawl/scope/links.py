@@ -16,7 +16,7 @@ from archivecrawl.common.status import DIVERTED, REDIRECTS
 from archivecrawl.common.urls import authority
 from archivecrawl.items import AttemptAborted, Capture, Entry, Hop, Link, Rejection, is_from_seed
 from archivecrawl.job.seeds.line import SCHEMES
-from archivecrawl.job.state.amendments import Add, Amendment
+from archivecrawl.job.state.amendments import Add, Amendment, Unexclude
 from archivecrawl.job.state.logs import LOCATION, column, log_time
 from archivecrawl.rules import Subject
 from archivecrawl.runtime.component import Component
@@ -224,7 +224,7 @@ class LinkScopeMiddleware(Component):
         self._log.rejected(Subject.of_entry(entry), rule)
 
     def _amended(self, amendment: Amendment) -> None:
-        if isinstance(amendment, Add):
+        if isinstance(amendment, Add | Unexclude):
             self._rejected.clear()
 
 

@@ -16,7 +16,7 @@ from archivecrawl.job.job import Job
 from archivecrawl.job.plugins import load_class
 from archivecrawl.job.seeds.line import SCHEMES
 from archivecrawl.job.seeds.reader import read_prefix_file
-from archivecrawl.job.state.amendments import Add, Amendment, Exclude
+from archivecrawl.job.state.amendments import Add, Amendment, Exclude, Unexclude
 from archivecrawl.rules import Decision, Subject, build_rules
 from archivecrawl.scope.prefixes import SurtPrefixes
 from archivecrawl.scope.traps import url_trap
@@ -111,6 +111,8 @@ class Scope:
             case Exclude(pattern=pattern):
                 self._excluded_later.append(UrlPattern(pattern, if_given_up=True))
                 self.admitted.clear()
+            case Unexclude(pattern=pattern):
+                self._excluded_later = [p for p in self._excluded_later if p.pattern != pattern]
 
     def is_lasting(self, rejection: Decision) -> bool:
         """Whether a plain link's rejection holds for all plain links to its URL, from anywhere."""

@@ -21,6 +21,7 @@ from archivecrawl.job.state import amendments
 from archivecrawl.job.state.amendments import Amendment, Amendments
 from archivecrawl.job.state.runs import Run, all_runs, latest_run
 from archivecrawl.job.state.status import DIED, PAUSED_BY_OPERATOR, JobStatus, read_status
+from archivecrawl.tools.excluded_links import excluded_links
 from archivecrawl.tools.launcher import (
     CRAWL,
     PATCH,
@@ -42,6 +43,8 @@ QUEUED = "Waiting for its turn."
 
 #: How long a command waits to see its effect. It takes effect even if that is later.
 _WAIT_SECONDS = 30
+#: A crawl has read an amendment, and made a checkpoint, within this long.
+_HEARING_SECONDS = 1
 _TAIL_BYTES = 100_000
 _MAX_ERROR_LENGTH = 2000
 
@@ -180,6 +183,19 @@ class JobClient:
     def exclude(self, pattern: str) -> None:
         self._amend(amendments.Exclude(checked_exclusion(pattern)))
 
+    def unexclude(self, pattern: str) -> tuple[int, int]:
+        """Ends an exclusion. Counts the links that it queues again, and the seeds it cannot."""
+        if pattern not in amendments.exclusions(self.run):
+            raise WrongState(f"This run does not exclude {pattern[:200]}")
+        self._amend(amendments.Unexclude(pattern))
+        # The crawl must have heard of it, and have logged the last link that it kept out.
+        heard = time.time() + _HEARING_SECONDS
+        self._wait(lambda status: status.state not in LIVE or status.updated > heard)
+        found = excluded_links(self.run, pattern)
+        if links := [link for link in found if link[1]]:
+            self._amend(amendments.Requeue(links))
+        return len(links), len(found) - len(links)
+
     def hold(self, host: str) -> None:
         self._amend(amendments.Hold(host))
 
@@ -210,8 +226,7 @@ class JobClient:
     def has_more(self, status: JobStatus) -> bool:
         """Whether a run that has ended would fetch anything if it were reopened."""
         return bool(status.queued) or any(
-            isinstance(made, amendments.Add | amendments.BringBack)
-            and made.at.timestamp() > status.updated
+            isinstance(made, amendments.MoreUrls) and made.at.timestamp() > status.updated
             for made in Amendments(Run(self.folder, status.run)).read_new()
         )
 

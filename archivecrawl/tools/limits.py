@@ -8,7 +8,7 @@ import msgspec
 from archivecrawl.common.units import counted, duration, size
 from archivecrawl.job.config.layers import Layer, merge
 from archivecrawl.job.job import load_job
-from archivecrawl.job.state.amendments import Add, Amendments, Change
+from archivecrawl.job.state.amendments import Amendments, Change, MoreUrls
 from archivecrawl.job.state.runs import Run
 from archivecrawl.job.state.status import OVER_BUDGET, REACHED, JobStatus
 
@@ -31,7 +31,7 @@ def limit_in_the_way(run: Run, status: JobStatus) -> str:
     own = {**job.settings, "limits": msgspec.to_builtins(job.config.limits)}
     now = merge(own, *(each.settings for each in changes))
     if status.reason == OVER_BUDGET:
-        if _budgets(now) != _budgets(before) or any(isinstance(each, Add) for each in later):
+        if _budgets(now) != _budgets(before) or any(isinstance(each, MoreUrls) for each in later):
             return ""
         return "All that is queued is over its host's or its seed's budget. Raise that first."
     reached = [key for key in _IN_WORDS if f"limits.{key}" in status.reason] or ["urls", "bytes"]

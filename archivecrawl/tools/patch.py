@@ -16,7 +16,7 @@ from archivecrawl.crawl.patch.logs import read_logs
 from archivecrawl.crawl.patch.survey import Survey
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.job.job import Job
-from archivecrawl.job.state.amendments import Add, Amendments, Change, Exclude
+from archivecrawl.job.state.amendments import Add, Amendment, Amendments, Change, Exclude, Unexclude
 from archivecrawl.job.state.logs import column
 from archivecrawl.job.state.patches import (
     PatchState,
@@ -90,7 +90,7 @@ def begin_patch(folder: JobFolder, *, with_browser: bool) -> Run:
         amendments = {made.at: made for each in runs for made in Amendments(each).read_new()}
         in_order = [amendments[at] for at in sorted(amendments)]
         for made in in_order:
-            if isinstance(made, Exclude | Change):
+            if isinstance(made, Exclude | Unexclude | Change):
                 Amendments(run).append(_unlimited(made) if is_cut_short else made)
         added = (made.seeds for made in in_order if isinstance(made, Add))
         begin_run(run, chain(latest.seeds(), *added))
@@ -106,8 +106,8 @@ def _was_cut_short(latest: Run) -> bool:
     return not patch_state.follows_links if patch_state else crawl.has_queue
 
 
-def _unlimited(made: Exclude | Change) -> Exclude | Change:
-    if isinstance(made, Exclude) or "limits" not in made.settings:
+def _unlimited(made: Amendment) -> Amendment:
+    if not isinstance(made, Change) or "limits" not in made.settings:
         return made
     limits = {key: v for key, v in made.settings["limits"].items() if key not in _RUN_LIMITS}
     return replace(made, settings=made.settings | {"limits": limits})

@@ -281,6 +281,31 @@ def test_a_guess_that_is_not_fetched_hides_no_real_link(drive):
 
 
 @every_store
+@pytest.mark.parametrize("is_resumed", [False, True])
+def test_a_corrected_delay_ends_no_wait_but_its_own(drive, is_resumed):
+    others = """retry.delay = 900
+    overrides = [{ match = "gentle.test", politeness = { min_delay = 600 } }]"""
+    answers = {"a.test": {}, "gentle.test": {}, "busy.test": {"status": 429}}
+    driver = drive(f"politeness.min_delay = 3000\n{others}")
+    driver.seed(*(f"http://{host}/{n}" for host in answers for n in range(3)))
+    for entry in [driver.take() for _ in answers]:
+        driver.finish(entry, **answers[entry.host])
+    driver.sync()
+    if is_resumed:
+        driver.close()
+        driver = drive(others)
+    driver.job.amend({"politeness": {"min_delay": 0}})
+
+    driver.frontier.reconsider_delays()
+
+    for _ in range(2):
+        driver.finish(entry := driver.take())
+        assert entry.host == "a.test"
+    driver.sync()
+    assert driver.frontier.next() is None
+
+
+@every_store
 def test_a_url_that_fell_out_of_scope_is_not_marked_seen(drive):
     driver = drive()
     driver.seed("http://a.test/")

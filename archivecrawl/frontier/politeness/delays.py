@@ -4,21 +4,33 @@ from email.utils import mktime_tz, parsedate_tz
 
 from archivecrawl.common.stand_ins.kinds import REFUSING_KINDS
 from archivecrawl.common.status import RETRIED
+from archivecrawl.frontier.stores.protocol import HostState
 from archivecrawl.items import Capture, Status
-from archivecrawl.job.config.frontier import RetryConfig
+from archivecrawl.job.config.frontier import PolitenessConfig, RetryConfig
 
 #: These failures delay the whole host. After any other, only the URL waits.
 _HOST_WAITS = frozenset({Status.DNS_FAILED, Status.CONNECT_FAILED, 429})
 
 
 def delay_after(capture: Capture) -> float:
+    return _delay(load_of(capture), capture.config.politeness)
+
+
+def load_of(capture: Capture) -> float:
+    """How long a fetch kept its server busy. We chose how long a stream's sample took."""
+    return 0 if capture.exchange and capture.exchange.is_sample else capture.ended - capture.started
+
+
+def due_under(rules: PolitenessConfig, host: HostState) -> float:
+    """When a host's waits end by today's settings, whichever held at its last fetch."""
+    crawl_delay = min(host.crawl_delay, rules.max_crawl_delay) if rules.robots == "obey" else 0
+    delay = max(_delay(host.last_took, rules), crawl_delay)
+    return max(host.last_ended and host.last_ended + delay, host.closed_until, host.backoff_until)
+
+
+def _delay(took: float, rules: PolitenessConfig) -> float:
     """Heritrix's delay: a multiple of the fetch's duration, within bounds."""
-    rules = capture.config.politeness
-    if capture.exchange and capture.exchange.is_sample:
-        # We chose how long a stream's sample took, so that says nothing of the server's load.
-        return rules.min_delay
-    scaled = (capture.ended - capture.started) * rules.delay_factor
-    return max(rules.min_delay, min(scaled, rules.max_delay))
+    return max(rules.min_delay, min(took * rules.delay_factor, rules.max_delay))
 
 
 def retry_after(capture: Capture) -> float:

@@ -21,7 +21,7 @@ from archivecrawl.frontier.politeness import delays
 from archivecrawl.frontier.politeness.saved_delays import SavedDelays
 from archivecrawl.items import Capture, capture_of
 from archivecrawl.job.config.frontier import PolitenessConfig
-from archivecrawl.job.state.amendments import Amendment, Hold, Release
+from archivecrawl.job.state.amendments import Amendment, Change, Hold, Release
 from archivecrawl.runtime.component import Component, Shared
 from archivecrawl.runtime.context import CrawlContext
 from archivecrawl.runtime.interruption import Interruption
@@ -71,6 +71,7 @@ class HostGate(Shared):
         self.saved = SavedDelays(context)
         #: The hosts that the operator holds.
         self.held: set[str] = set()
+        self._job = context.job
         self._browser = context.job.config.browser
         self._clocks: OrderedDict[str, HostClock] = OrderedDict()
         crawler.signals.connect(self._amended, signals.amended)
@@ -123,7 +124,8 @@ class HostGate(Shared):
                 due = max(clock.last_ended + delay, self.due(host, capture.config.politeness))
                 if (left := due - time.time()) <= 0 and not (alone and clock.fetching):
                     break
-                await asyncio.sleep(left if left > 0 else _POLL_SECONDS)
+                # A second at most, since the operator may correct the delay.
+                await asyncio.sleep(min(left, 1) if left > 0 else _POLL_SECONDS)
             clock.fetching += 1
             try:
                 yield
@@ -137,6 +139,10 @@ class HostGate(Shared):
                 self.held.add(host)
             case Release(host=host):
                 self.held.discard(host)
+            case Change(settings={"politeness": _}):
+                for name, clock in self._clocks.items():
+                    rules = self._job.config_for(f"http://{name}/").politeness
+                    clock.delay = min(clock.delay, max(rules.min_delay, rules.max_delay))
 
 
 class HostGateMiddleware(Component):

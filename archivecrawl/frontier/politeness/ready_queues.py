@@ -8,7 +8,7 @@ server that has waited longest goes first.
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from heapq import heappop, heappush
+from heapq import heapify, heappop, heappush
 from itertools import count
 
 from archivecrawl.frontier.stores.host_queue import HostQueue
@@ -85,6 +85,16 @@ class ReadyQueues:
             server.is_scheduled = True
             heappush(self._snoozed, (server.due, next(self._sequence), server))
 
+    def reschedule(self, now: float, min_delay: float) -> None:
+        """Cuts each server's wait to its shortest delay, and follows the hosts' new due times."""
+        for server in self._servers.values():
+            server.due = min(server.due, now + max(self._delay_at(server), min_delay))
+        self._snoozed = [
+            (each.due if isinstance(each, Server) else each.host.due, number, each)
+            for _, number, each in self._snoozed
+        ]
+        heapify(self._snoozed)
+
     def claims(self, now: float, *, alone: bool) -> list[str]:
         """The addresses to claim. A much-used one is left out once, so others can have it."""
         self._forget_idle_servers(now)
@@ -114,9 +124,11 @@ class ReadyQueues:
 
     def _restart_delay(self, server: Server) -> None:
         """Starts an address's delay afresh, since the store keeps only the delays of hosts."""
+        server.due = max(server.due, self._shared_at + self._delay_at(server))
+
+    def _delay_at(self, server: Server) -> float:
         heads = filter(None, (queue.head() for queue in server.queues))
-        delay = max(map(self._min_delay, heads), default=0)
-        server.due = max(server.due, self._shared_at + delay)
+        return max(map(self._min_delay, heads), default=0)
 
     def _forget_idle_servers(self, now: float) -> None:
         self._servers = {

@@ -52,6 +52,11 @@ class HostState(Struct, omit_defaults=True):
     #: The latest delay between fetches, to be waited out after a crash.
     delay: float = 0
     crawl_delay: float = 0
+    #: When the last fetch ended, how long it took, and the end of any back-off after a failure.
+    #: From these the wait is worked out again when the settings have changed.
+    last_ended: float = 0
+    last_took: float = 0
+    backoff_until: float = 0
     #: Why the crawl does not wait for this host; empty if it does.
     held: str = ""
     #: The end of its own Retry-After, which holds even when it is tried again early.
@@ -67,6 +72,9 @@ class HostState(Struct, omit_defaults=True):
     false_alarms: int = 0
     #: URLs and bytes, by the path prefix whose budget they count towards.
     spent: dict[str, tuple[int, int]] = {}
+
+    def back_off(self, until: float) -> None:
+        self.due, self.backoff_until = max(self.due, until), max(self.backoff_until, until)
 
 
 class Changes(Struct, omit_defaults=True):
@@ -162,6 +170,9 @@ class Store(Protocol):
 
         That is the entries that are over budget, and those that were left.
         """
+
+    async def shorten_delays(self, now: float, longest: float) -> None:
+        """Makes each host that is not held due within `longest` seconds, for a worker to judge."""
 
     async def apply(self, changes: Changes) -> None:
         """Of a host that is no longer the worker's, only the links that were found count."""

@@ -88,6 +88,10 @@ _RELEASE = f"""
 UPDATE hosts SET held = '', due = 0
 WHERE name IN (SELECT value FROM json_each(?)) AND (held != '' OR due >= {NEVER})
 """
+_SHORTEN = """
+UPDATE hosts SET delay = min(delay, ?2), due = iif(held = '', min(due, ?1 + ?2), due)
+WHERE due > ?1 + ?2
+"""
 _WAKE = f"""
 UPDATE entries SET due = 0
 WHERE id IN (SELECT id FROM entries WHERE due > 0 AND due <= ? LIMIT {_WAKE_AT_ONCE})
@@ -160,6 +164,9 @@ class SqliteStore:
 
     async def wake_blocked(self, budgets: str, held: str) -> None:
         await self._database.transact(partial(self._wake_blocked, budgets, held))
+
+    async def shorten_delays(self, now: float, longest: float) -> None:
+        await self._database.transact(lambda db: db.execute(_SHORTEN, (now, longest)).close())
 
     async def apply(self, changes: Changes) -> None:
         await self._database.transact(partial(self._apply, changes))

@@ -58,6 +58,19 @@ class Exclude(Amendment):
     pattern: str
 
 
+class Unexclude(Amendment):
+    """Ends an `Exclude`."""
+
+    pattern: str
+
+
+class Requeue(Amendment):
+    """Queues the links that an exclusion had kept out, unless they have been seen since."""
+
+    #: Each with its URL, hops, referrer and seed.
+    links: list[tuple[str, str, str, str]]
+
+
 class Hold(Amendment):
     """Stops fetching from a host, whose URLs stay queued."""
 
@@ -90,9 +103,19 @@ class Change(Amendment):
     settings: dict[str, Any]
 
 
+#: The amendments that give a run more to fetch.
+MoreUrls = Add | Requeue | BringBack
+
 _decoder = msgspec.json.Decoder(
-    Pause | Resume | Stop | Add | Exclude | Hold | Release | Leave | BringBack | Change
+    Pause | Resume | Stop | MoreUrls | Exclude | Unexclude | Hold | Release | Leave | Change
 )
+
+
+def exclusions(run: Run) -> list[str]:
+    """The patterns that were excluded during a run, and still are."""
+    made = Amendments(run).read_new()
+    last = {each.pattern: each for each in made if isinstance(each, Exclude | Unexclude)}
+    return [pattern for pattern, each in last.items() if isinstance(each, Exclude)]
 
 
 def changed_settings(run: Run) -> Layer:

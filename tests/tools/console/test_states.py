@@ -2,6 +2,7 @@
 
 import os
 import signal
+from threading import Event
 
 from archivecrawl.crawl.outcome import outcome
 from archivecrawl.frontier import FrontierStatus
@@ -69,6 +70,11 @@ def test_a_crawl_that_waits_says_why_and_one_that_is_killed_keeps_to_its_log(con
     changed = console.press(f"{path}/frontier/settings", {"politeness.min_delay": "10ms"})
     assert "Shortest delay stays as job.toml's overrides set it for slow.test" in changed.text
 
+    console.submit(f"{path}/frontier/settings", {"politeness.min_delay": "3000"})
+    wait_until(lambda: "(politeness delay, 49 min" in console.job("waiting")["reason"])
+    console.submit(f"{path}/frontier/settings", {"politeness.min_delay": "0"})
+    wait_until(lambda: not console.job("waiting")["reason"])
+
     host = {"host": f"127.0.0.1:{endless_web.port}"}
     console.submit(f"{path}/frontier/hold", host)
     wait_until(lambda: "(held by the operator)" in console.job("waiting")["reason"])
@@ -88,3 +94,34 @@ def test_a_crawl_that_waits_says_why_and_one_that_is_killed_keeps_to_its_log(con
     console.submit(f"{path}/schedule", {"every": 1, "unit": "days", "first": "2040-01-01T03:00"})
     for address in (path, "/"):
         assert "will resume the unfinished run" in console.get(address).text
+
+
+def test_an_exclusion_is_undone_with_all_that_it_kept_out(console, web):
+    is_excluded = Event()
+    web.default = page()
+    web["/"] = page("/gate", "/x/queued")
+    web["/gate"] = lambda hit: is_excluded.wait(60) and page("/x/found")
+    web["/x/found"] = page("/x/beyond")
+    job, path = console.create("undone", web.url()), "/jobs/undone"
+    console.post(f"/api{path}/start")
+    wait_until(lambda: "/gate" in web.paths())
+    console.submit(f"{path}/frontier/exclude", {"pattern": "/x/"})
+    # Amendments are read in order, so a crawl that has paused knows of the exclusion.
+    console.post(f"/api{path}/pause")
+    is_excluded.set()
+    console.post(f"/api{path}/resume")
+    console.wait_for("undone", "finished")
+    assert not [each for each in web.paths() if "/x/" in each]
+
+    pattern = console.get(f"{path}/frontier").css("#exclusions button").attrib["value"]
+    assert (
+        "Queued again: 2 URLs"
+        in console.press(f"{path}/frontier/unexclude", {"pattern": pattern}).text
+    )
+    console.post(f"/api{path}/resume")
+    console.wait_for("undone", "finished")
+
+    assert sorted(p for p in web.paths() if "/x/" in p) == ["/x/beyond", "/x/found", "/x/queued"]
+    found = Archive(job).line(web.url("/x/found"))
+    assert (found.hops, found.via, found.source) == ("LL", web.url("/gate"), web.url())
+    assert console.submit(f"{path}/frontier/unexclude", {"pattern": pattern}).status == 409

@@ -53,6 +53,11 @@ class RedisStore:
         while await self._run("wake_blocked", {"budgets": budgets, "held": held}):
             pass
 
+    async def shorten_delays(self, now: float, longest: float) -> None:
+        given = {"cursor": "0", "longest": longest}
+        while int(cursor := await self._run("shorten_delays", given)):
+            given["cursor"] = str(int(cursor))
+
     async def apply(self, changes: Changes) -> None:
         given = {
             "number": changes.number,
@@ -63,10 +68,7 @@ class RedisStore:
             "left": [self._row(entry) for entry in changes.left],
             "reopened": [_id(key) for key in changes.reopened],
             "added": [self._row(entry) for entry in changes.added],
-            "hosts": [
-                (host.name, self._redis_time(host.due), host.delay, host.held, as_json(host))
-                for host in changes.hosts
-            ],
+            "hosts": [self._host_row(host) for host in changes.hosts],
             "notes": [(host, name, as_json(value)) for host, name, value in changes.notes],
             # As text, because Lua would write a large number with an exponent.
             "spent": [(name, str(urls), str(size)) for name, (urls, size) in changes.spent.items()],
@@ -121,10 +123,15 @@ class RedisStore:
         due = self._redis_time(entry.due)
         return _id(entry.key), entry.host, entry.priority, due, as_json(entry), entry.hops[-1:]
 
+    def _host_row(self, host: HostState) -> tuple[Any, ...]:
+        saved = as_json(_shifted(host, self._ahead[1]))
+        return host.name, self._redis_time(host.due), host.delay, host.held, saved
+
     def _lease(
         self, name: str, saved: str, due: str, held: str, notes: list[str]
     ) -> tuple[HostState, dict[str, Any]]:
         host = msgspec.json.decode(saved, type=HostState) if saved else HostState(name)
+        host = _shifted(host, -self._ahead[0])
         values = map(msgspec.json.decode, notes[1::2])
         ours = float(due) - self._ahead[0]
         return replace(host, due=ours, held=held), dict(zip(notes[::2], values, strict=True))
@@ -134,6 +141,12 @@ class RedisStore:
 
     def _redis_time(self, due: float) -> float:
         return due + self._ahead[1] if 0 < due < NEVER else due
+
+
+def _shifted(host: HostState, seconds: float) -> HostState:
+    """A host with the times that its waits are worked out from, by another clock."""
+    last_ended, backoff_until = (t and t + seconds for t in (host.last_ended, host.backoff_until))
+    return replace(host, last_ended=last_ended, backoff_until=backoff_until)
 
 
 def _id(key: str) -> str:

@@ -1,12 +1,13 @@
 """The Frontier page: each host's queue, and changes to a run that is under way."""
 
 import time
+from contextlib import suppress
 from typing import NamedTuple
 
 from aiohttp import web
 
 from archivecrawl.common.errors import JobError
-from archivecrawl.common.units import listed
+from archivecrawl.common.units import counted, listed
 from archivecrawl.common.urls import UrlPattern
 from archivecrawl.common.urls.patterns import GIVEN_UP
 from archivecrawl.frontier.politeness.health import REFUSING
@@ -20,6 +21,7 @@ from archivecrawl.job.state.amendments import (
     Hold,
     Release,
     changed_settings,
+    exclusions,
 )
 from archivecrawl.job.state.runs import Run, latest_run
 from archivecrawl.tools.client import LIVE, JobClient, checked_exclusion
@@ -107,6 +109,7 @@ def show(request: PageRequest, found: Preview | None = None) -> web.Response:
         releasable=held | {queue.host for queue in queues if queue.held == REFUSING},
         held_reason=HELD_FOR[BY_OPERATOR],
         changes=[(type(made).__name__, made) for made in changes[::-1][:_CHANGES_SHOWN]],
+        exclusions=exclusions(run),
         fields=fields,
         preview=found,
         is_over=_is_over(request.job),
@@ -145,6 +148,20 @@ def exclude(request: PageRequest) -> web.Response:
     who = "Any patch of this run" if _is_over(job) else "This run now"
     later = "So do later runs, by Exclude under Settings." if is_lasting else "Later runs do not."
     return request.go_to_job("frontier", f"{who} leaves out {pattern}\n{later}")
+
+
+@routes.post("/jobs/{job}/frontier/unexclude")
+def unexclude(request: PageRequest) -> web.Response:
+    links, seeds = request.job.unexclude(pattern := request.text("pattern"))
+    notice = [f"This run no longer leaves out {pattern}", f"Queued again: {counted(links, 'URL')}."]
+    if seeds:
+        notice.append(f"Only the next run can fetch the {counted(seeds, 'seed')} that it left out.")
+    with suppress(JobError):
+        if pattern in load_job(request.job.folder.path).config.scope.exclude:
+            notice.append(
+                "It holds again from the next start, unless you remove it under Settings."
+            )
+    return request.go_to_job("frontier", "\n".join(notice))
 
 
 @routes.post("/jobs/{job}/frontier/{action:hold|release}")
