@@ -52,6 +52,7 @@ def test_a_host_that_begins_refusing_keeps_its_queue_and_the_crawl_is_no_success
 
     assert f"Refused by angry.test:{web.port}" in result.output
     assert "has begun refusing us (403)" in result.alerts()
+    assert "Raise politeness.min_delay or ask its owner" in result.alerts()
     assert len(web.paths("angry.test")) < 40
     assert set(paths) <= set(web.paths("calm.test"))
 

@@ -3,8 +3,9 @@
 import asyncio
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self, TypeVar
+from urllib.parse import quote
 
 from aiohttp import web
 
@@ -124,6 +125,10 @@ def own_path(path: str) -> str:
 class Routes(list[web.RouteDef]):
     """A route table whose decorators run each handler in a thread."""
 
+    def __init__(self) -> None:
+        super().__init__()
+        self._paths: dict[PageHandler, str] = {}
+
     def get(self, path: str, **options: Any) -> Callable[[_P], _P]:
         return self._adding("GET", path, None, options)
 
@@ -141,9 +146,18 @@ class Routes(list[web.RouteDef]):
                 return await asyncio.to_thread(_answer, page, await PageRequest.of(http), form_page)
 
             self.append(web.route(method, path, handler, **options))
+            self._paths[page] = path
+            if form_page and (home := self._paths[form_page]) != path:
+                # A refused form leaves its own address in the browser, which may be asked for.
+                self.append(web.get(path, partial(_redirect, home)))
             return page
 
         return add
+
+
+async def _redirect(path: str, http: web.Request) -> web.StreamResponse:
+    names = {name: quote(value, safe="") for name, value in http.match_info.items()}
+    return web.Response(status=303, headers={"Location": path.format(**names)})
 
 
 def _answer(

@@ -38,6 +38,7 @@ def test_a_file_is_kept_under_seeds_and_adds_each_seed_once(console):
     path = f"/jobs/{console.create('twice').name}/seeds"
     refused = console.upload(path, "l.txt", b"a.test", console.form(path) | {"seeds": "mailto:a@b"})
     console.submit(path, refused.form(path) | {"seeds": "b.test"})
+    assert seeds_of(console, "twice") == ["http://b.test/", "http://a.test/"]
     console.upload(path, "l.txt", b"http://a.test/\nc.test", console.form(path))
     assert seeds_of(console, "twice") == [f"http://{name}.test/" for name in "bac"]
 
@@ -181,6 +182,7 @@ def test_a_small_form_that_is_refused_shows_what_was_typed(console, action, fiel
     console.post("/api/jobs", {"name": "small", "seeds": "a.test"})
     refused = console.submit(action, fields, Referer=console.url)
     assert (refused.status, refused.form(action)) == (400, fields)
+    assert console.get(console.get(action).headers["Location"]).form(action)
 
 
 def test_a_start_that_has_passed_does_not_start_the_job_again(console):

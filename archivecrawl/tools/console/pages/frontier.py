@@ -116,12 +116,6 @@ def show(request: PageRequest, found: Preview | None = None) -> web.Response:
     )
 
 
-@routes.get("/jobs/{job}/frontier/{form}")
-def return_to_page(request: PageRequest) -> web.Response:
-    """A form that shows the page again leaves its own address in the browser."""
-    return request.go_to_job("frontier")
-
-
 @routes.post("/jobs/{job}/frontier/seeds", form_page=show)
 def add_seeds(request: PageRequest) -> web.Response:
     given = SeedInput(request)
