@@ -150,11 +150,11 @@ class JobClient:
             raise WrongState(f"{self.folder.name} has finished, and has nothing left to fetch.")
         return self.settled()
 
-    def patch(self) -> JobStatus:
-        """Begins a run that repairs the latest."""
+    def patch(self, *, only_qa: bool = False) -> JobStatus:
+        """Begins a run that repairs the latest, or only its pages that QA opened."""
         if self._idle_status().state == "new" or not self.run.is_finished:
             raise WrongState(f"{self.folder.name} has no finished run to patch.")
-        self._launch([], PATCH)
+        self._launch(["--qa"] * only_qa, PATCH)
         return self.settled()
 
     def pause(self) -> JobStatus:

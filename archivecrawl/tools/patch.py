@@ -3,6 +3,8 @@
 import asyncio
 import json
 import sys
+from collections.abc import Callable
+from contextlib import aclosing
 from itertools import chain
 from typing import Any
 
@@ -12,11 +14,13 @@ from rich.progress import Progress
 
 from archivecrawl.common.errors import JobError
 from archivecrawl.crawl.browser.installed import NoBrowser, find_chromium, operator_script
-from archivecrawl.crawl.patch.logs import read_logs
-from archivecrawl.crawl.patch.survey import Survey
+from archivecrawl.crawl.patch.checks import PageChecks
+from archivecrawl.crawl.patch.logs import Logged, read_logs
+from archivecrawl.crawl.patch.survey import Survey, only_pages
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.job.job import Job
 from archivecrawl.job.state.amendments import Add, Amendment, Amendments, Change, Exclude, Unexclude
+from archivecrawl.job.state.lock import is_locked
 from archivecrawl.job.state.logs import column
 from archivecrawl.job.state.patches import (
     PatchState,
@@ -24,6 +28,7 @@ from archivecrawl.job.state.patches import (
     read_patch_state,
     write_patch_state,
 )
+from archivecrawl.job.state.qa import QaResults, qa_lock_file, read_qa
 from archivecrawl.job.state.runs import Run, begin_run, latest_run, new_run_id
 from archivecrawl.job.state.status import read_status
 from archivecrawl.job.state.worker_slot import take_job
@@ -71,21 +76,26 @@ def why_no_browser(job: Job) -> str:
     return ""
 
 
-def begin_patch(folder: JobFolder, *, with_browser: bool) -> Run:
+def begin_patch(folder: JobFolder, *, with_browser: bool, only_qa: bool) -> Run:
     """Leaves a patch as the job's unfinished run, for a crawl to take up. It may be one already."""
     with take_job(folder):
         latest = last_run(folder)
         patch_state = read_patch_state(latest)
+        if is_locked(qa_lock_file(folder)):
+            raise JobError(f"QA is checking the pages of {folder.name}. Wait for it to end.")
+        if only_qa:
+            _qa_of(crawl_and_patches(latest)[0])
         if not latest.is_finished:
             if patch_state is None:
                 raise JobError(f"The run in {folder.path} is not finished. Resume it first.")
-            patch_state.with_browser = with_browser
+            patch_state.with_browser, patch_state.only_qa = with_browser, only_qa
             write_patch_state(latest, patch_state)
             return latest
         runs, is_cut_short = crawl_and_patches(latest), _was_cut_short(latest)
         run = Run(folder, new_run_id(folder))
         run.path.mkdir()
-        write_patch_state(run, PatchState(runs[0].id, with_browser, follows_links=not is_cut_short))
+        patch_state = PatchState(runs[0].id, with_browser, not is_cut_short, only_qa)
+        write_patch_state(run, patch_state)
         # Each patch has copies of earlier amendments. A copy has its original's time.
         amendments = {made.at: made for each in runs for made in Amendments(each).read_new()}
         in_order = [amendments[at] for at in sorted(amendments)]
@@ -95,6 +105,12 @@ def begin_patch(folder: JobFolder, *, with_browser: bool) -> Run:
         added = (made.seeds for made in in_order if isinstance(made, Add))
         begin_run(run, chain(latest.seeds(), *added))
         return run
+
+
+def _qa_of(crawl: Run) -> QaResults:
+    if results := read_qa(crawl):
+        return results
+    raise JobError(f"The latest crawl of {crawl.folder.name} has had no QA. Run `archivecrawl qa`.")
 
 
 def _was_cut_short(latest: Run) -> bool:
@@ -113,27 +129,39 @@ def _unlimited(made: Amendment) -> Amendment:
     return replace(made, settings=made.settings | {"limits": limits})
 
 
-def dry_run(job: Job, latest: Run, *, with_browser: bool) -> str:
-    """Measures a crawl without fetching or writing anything, and returns the result as text."""
-    logged = read_logs(crawl_and_patches(latest))
+def run_survey(
+    job: Job,
+    logged: Logged,
+    *,
+    with_browser: bool,
+    checks: PageChecks | None = None,
+    each: Callable[[], None] = lambda: None,
+) -> Survey:
+    """Examines pages outside any crawl, with a progress bar. Calls `each` after each page."""
 
-    async def examine() -> Survey:
-        pool = None
-        if with_browser:
-            from archivecrawl.crawl.browser.pool import Pool  # Playwright may not be installed
+    async def examine(bar: Progress) -> Survey:
+        task = bar.add_task("Examining pages", total=len(logged.pages))
 
-            pool = Pool(find_chromium(job), job.config.browser.pool)
-        survey, console = Survey(job, pool), Console(stderr=True)
-        try:
-            with Progress(console=console, transient=True, disable=not sys.stderr.isatty()) as bar:
-                task = bar.add_task("Examining pages", total=len(logged.pages))
-                await survey.examine(logged, lambda: bar.advance(task))
-        finally:
-            if pool:
-                await pool.close()
+        def advance() -> None:
+            bar.advance(task)
+            each()
+
+        async with aclosing(Survey(job, checks, with_browser=with_browser)) as survey:
+            await survey.examine(logged, advance)
         return survey
 
-    survey = asyncio.run(examine())
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, disable=not sys.stderr.isatty()) as bar:
+        return asyncio.run(examine(bar))
+
+
+def dry_run(job: Job, latest: Run, *, with_browser: bool, only_qa: bool) -> str:
+    """Measures a crawl without fetching or writing anything, and returns the result as text."""
+    runs = crawl_and_patches(latest)
+    logged = read_logs(runs)
+    if only_qa:
+        logged = only_pages(logged, {page.url for page in _qa_of(runs[0]).pages})
+    survey = run_survey(job, logged, with_browser=with_browser)
     coverage = survey.coverage
     lines = [
         f"Pages that replay whole: {coverage}",

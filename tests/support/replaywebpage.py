@@ -49,6 +49,16 @@ class Viewer:
     def pages(self):
         """Shows the list of pages, and gives the titles of those at its top."""
         self._open({"view": "pages"}, "wr-page-entry")
+        return self._titles()
+
+    def search(self, words):
+        """Types into the search of the list of pages, and gives the titles that it finds."""
+        self.pages()
+        self.page.locator("wr-page-view input[type=text]").fill(words)
+        self.page.locator("wr-page-entry mark").first.wait_for()
+        return self._titles()
+
+    def _titles(self):
         titles = self.page.locator("wr-page-entry .is-size-6 keyword-mark")
         return [title.strip() for title in titles.all_text_contents()]
 

@@ -196,7 +196,6 @@ def test_a_package_is_a_valid_wacz_with_titles_and_the_seeds_first(crawled, job,
         web.url(): web.url(),
         web.url("/z/"): "A seed",
         web.url("/page"): "A page",
-        web.url("/same-page"): "A page",
     }
 
 

@@ -19,12 +19,15 @@ def is_final_answer(status: int, truncated: str | None = None) -> bool:
     return is_whole and 0 < status < 500 and status not in (408, 429)
 
 
-def find(folder: JobFolder, request: BrowserRequest, since: str = "") -> IndexEntry | None:
-    """The latest real answer to a request, if it is no older than a timestamp."""
+def find(
+    folder: JobFolder, request: BrowserRequest, since: str = "", *, before: str = ""
+) -> IndexEntry | None:
+    """The latest real answer to a request, from the timestamp `since` on and `before` another."""
     # Index keys ignore the scheme, and a redirect from one to the other would never end.
     key = seen_key(request.url)
     for entry in reversed(captures_of(folder, request.indexed_url)):
-        is_same = entry.timestamp >= since and seen_key(entry.url) == key
+        is_in_time = entry.timestamp >= since and (not before or entry.timestamp < before)
+        is_same = is_in_time and seen_key(entry.url) == key
         is_final = is_final_answer(int(entry.status or 200), entry.truncated)
         is_usable = is_same and is_final and not entry.stand_in
         if is_usable and (
@@ -41,10 +44,12 @@ def _body_sent(folder: JobFolder, entry: IndexEntry) -> bytes:
     return b""
 
 
-def response(folder: JobFolder, request: BrowserRequest, since: str = "") -> Exchange | None:
+def response(
+    folder: JobFolder, request: BrowserRequest, since: str = "", *, before: str = ""
+) -> Exchange | None:
     """The archived response. None also if its record is damaged, or its payload in another job."""
     try:
-        if (entry := find(folder, request, since)) is None:
+        if (entry := find(folder, request, since, before=before)) is None:
             return None
         stored = read_capture(folder, entry, MAX_BODY)
     except JobError:

@@ -22,6 +22,13 @@ _ISOLATION_FLAGS = [
     "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
     "--disable-quic",
 ]
+#: Each page gets a window of its own. These features more than double its processor time, as
+#: they draw the window's address bar as a web page, and start a process that is never used.
+_COSTLY_FEATURES = (
+    *("WebUIOmniboxPopup", "WebUIOmniboxAimPopup", "WebUIOmniboxFullPopup", "WebUIReloadButton"),
+    *("InitialWebUI", "PreloadTopChromeWebUI", "SpareRendererForSitePerProcess"),
+)
+_DISABLE = "--disable-features="
 #: Memory that pages leave behind is given back this often.
 _PAGES_PER_BROWSER = 200
 
@@ -34,6 +41,7 @@ class Pool:
         self._places = asyncio.Semaphore(size)
         self._launching = asyncio.Lock()
         self._playwright: Playwright | None = None
+        self._disabling = ""
         #: The idle browsers, each with the number of pages that it has opened.
         self._idle: list[tuple[Browser, int]] = []
 
@@ -63,16 +71,31 @@ class Pool:
 
     async def _launch(self) -> Browser:
         async with self._launching:
-            self._playwright = self._playwright or await async_playwright().start()
             try:
-                return await self._playwright.chromium.launch(
-                    executable_path=self._program,
-                    args=_ISOLATION_FLAGS,
-                    ignore_default_args=["--disable-popup-blocking"],
-                    # As root, Chromium refuses to start with a sandbox.
-                    chromium_sandbox=os.geteuid() != 0,
-                    handle_sigint=False,
-                    handle_sigterm=False,
-                )
+                self._disabling = self._disabling or await self._disabling_flag()
+                return await self._start(self._disabling)
             except Error as error:
                 raise JobError(f"{self._program} does not start: {error.message[:2000]}") from None
+
+    async def _disabling_flag(self) -> str:
+        """The flag that disables Playwright's choice of features, and `_COSTLY_FEATURES` too.
+
+        Chromium heeds only the last such flag, and Playwright's own is known only from a launch.
+        """
+        async with await self._start("--enable-automation") as browser:
+            session = await browser.new_browser_cdp_session()
+            arguments = (await session.send("Browser.getBrowserCommandLine"))["arguments"]
+        flags = [each for each in arguments if each.startswith(_DISABLE)]
+        return ",".join([flags[-1] if flags else _DISABLE, *_COSTLY_FEATURES])
+
+    async def _start(self, flag: str) -> Browser:
+        self._playwright = self._playwright or await async_playwright().start()
+        return await self._playwright.chromium.launch(
+            executable_path=self._program,
+            args=[*_ISOLATION_FLAGS, flag],
+            ignore_default_args=["--disable-popup-blocking"],
+            # As root, Chromium refuses to start with a sandbox.
+            chromium_sandbox=os.geteuid() != 0,
+            handle_sigint=False,
+            handle_sigterm=False,
+        )

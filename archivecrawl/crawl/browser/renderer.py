@@ -52,7 +52,7 @@ class Renderer(Component):
         super().__init__(crawler)
         self._context = CrawlContext.of(crawler)
         job = self._context.job
-        self.pool = Pool(find_chromium(job), job.config.browser.pool)
+        self._pool = Pool(find_chromium(job), job.config.browser.pool)
         self._script = operator_script(job)
         self._policy = RenderPolicy(job.config.browser)
         self._seen = BrowserSeenSets(crawler)
@@ -72,9 +72,12 @@ class Renderer(Component):
             return not self._policy.still_holds(capture.entry.context, capture.host_data)
         return self._seen.has_fetched(capture.entry)
 
-    def has_refused(self, keys: Iterable[str]) -> bool:
-        """Whether the crawl's rules have turned all of these requests away."""
-        return all(key in self._seen.refused for key in keys)
+    def has_tried(self, keys: Iterable[str]) -> bool:
+        """Whether each of these requests was fetched in this run, or refused by its rules."""
+        seen = self._seen
+        return all(
+            key in seen.refused or key in seen.fetched or key in seen.written for key in keys
+        )
 
     async def process_item(self, item: Any) -> Any:
         if (
@@ -94,7 +97,7 @@ class Renderer(Component):
         return item
 
     async def close_spider(self) -> None:
-        await self.pool.close()
+        await self._pool.close()
 
     async def _render(self, render: Capture) -> None:
         entry = page_of(render.entry)
@@ -132,7 +135,7 @@ class Renderer(Component):
         tab = Tab(page.config, responder.answer, self._script)
         try:
             with self._interruption:
-                async with self.pool.browser() as browser:
+                async with self._pool.browser() as browser:
                     while is_paused(self._crawler):
                         await asyncio.sleep(_PAUSE_POLL_SECONDS)
                     wants_picture = page.config.browser.screenshots

@@ -40,6 +40,14 @@ SCROLL = """() => {
     .some(moves);
 }"""
 
+#: Undoes the scrolling, and gives the title and the text that a reader sees.
+FIRST_SCREEN = """limit => {
+  for (const box of document.querySelectorAll("*"))
+    if (box.scrollTop) box.scrollTo({top: 0, behavior: "instant"});
+  const text = document.documentElement?.innerText ?? "";
+  return [String(document.title).slice(0, 300), String(text).slice(0, limit)];
+}"""
+
 #: The document as it now is, followed by its shadow trees.
 MARKUP = """limit => {
   const roots = [document];
@@ -62,6 +70,7 @@ _GRACE_SECONDS = 10
 _SCROLL_PAUSE_SECONDS = 0.05
 _SCROLL_WAIT_SECONDS = 5
 _MAX_FRAMES = 20
+_MAX_ERRORS = 20
 
 
 class Hung(Exception):
@@ -80,9 +89,15 @@ class RenderResult:
     frames: list[tuple[str, str]] = field(default_factory=list)
     #: The URLs that the page tried to navigate to.
     departures: list[str] = field(default_factory=list)
+    #: Only if a screenshot was asked for: the first screen as a PNG, the title and visible text.
     screenshot: bytes = b""
+    title: str = ""
+    text: str = ""
+    #: The first errors that the page's own scripts left uncaught.
+    page_errors: list[str] = field(default_factory=list)
     requests: int = 0
     is_settled: bool = False
+    #: The error of the operator's script.
     script_error: str = ""
 
 
@@ -134,7 +149,15 @@ class Tab:
         )
         context.set_default_timeout(0)
         await context.add_init_script(ISOLATION)
-        return await context.new_page()
+        page = await context.new_page()
+        page.on("pageerror", self._page_failed)
+        return page
+
+    def _page_failed(self, error: Error) -> None:
+        errors, name = self._result.page_errors, f"{error.name}: " if error.name else ""
+        text = _storable(name + error.message.partition("\n")[0])[:300]
+        if text not in errors and len(errors) < _MAX_ERRORS:
+            errors.append(text)
 
     async def _use(self, page: Page, url: str) -> None:
         pause = self._config.browser.settle
@@ -182,4 +205,11 @@ class Tab:
                 continue
             self._result.frames.append((frame.url if frame.url.startswith("http") else url, markup))
         if screenshot:
-            self._result.screenshot = await page.screenshot()
+            seen = await page.evaluate(FIRST_SCREEN, limit)
+            self._result.title, self._result.text = map(_storable, seen)
+            self._result.screenshot = await page.screenshot(animations="disabled")
+
+
+def _storable(text: object) -> str:
+    """A script's value as text that can be encoded: JavaScript allows half a surrogate pair."""
+    return str(text).encode(errors="replace").decode()

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from contextlib import aclosing
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -16,11 +17,14 @@ from archivecrawl.common.status import TEMPORARY_REDIRECTS
 from archivecrawl.crawl.browser import archived
 from archivecrawl.crawl.browser.policy import render_of
 from archivecrawl.crawl.browser.requests import BrowserRequest
+from archivecrawl.crawl.patch.checks import PageChecks
 from archivecrawl.crawl.patch.logs import deserves_retry, read_logs
-from archivecrawl.crawl.patch.survey import Survey
+from archivecrawl.crawl.patch.survey import Survey, only_pages
 from archivecrawl.frontier.scheduler import frontier_of
 from archivecrawl.items import AttemptAborted, Disposition, Entry, Hop, Status, capture_of
 from archivecrawl.job.state.patches import crawl_and_patches, read_patch_state, write_patch_state
+from archivecrawl.job.state.qa import read_qa
+from archivecrawl.job.state.runs import Run
 from archivecrawl.runtime.component import Component
 from archivecrawl.runtime.context import CrawlContext
 
@@ -47,7 +51,7 @@ class Patcher(Component):
         crawler.signals.connect(self._opened, scrapy_signals.spider_opened)
         crawler.signals.connect(self._went_idle, scrapy_signals.spider_idle)
         crawler.signals.connect(self._stop, signals.stopping)
-        crawler.signals.connect(self._stop, scrapy_signals.spider_closed)
+        crawler.signals.connect(self._closed, scrapy_signals.spider_closed)
 
     def process_request(self, request: Request) -> None:
         capture = capture_of(request)
@@ -59,9 +63,9 @@ class Patcher(Component):
         if entry.is_prerequisite:
             return False
         if entry.is_render:
-            # Every page of a site may ask for the same counter, which robots.txt forbids.
+            # Every page of a site may lack the same script, or a counter that robots.txt forbids.
             gaps = self._survey.gaps.get(entry.via)
-            return bool(gaps and self._renderer and self._renderer.has_refused(gaps.requests))
+            return bool(gaps and self._renderer and self._renderer.has_tried(gaps.requests))
         if entry.context == "patch":
             return False
         if entry.hops.endswith(("L", "M", "S", "X")) and not self._patch_state.follows_links:
@@ -82,12 +86,19 @@ class Patcher(Component):
             raise DontCloseSpider
 
     def _stop(self) -> None:
-        if self._task:
+        if self._task and not self._task.cancelling():
             self._task.cancel()
+
+    async def _closed(self) -> None:
+        """Waits for the survey's browsers to end."""
+        if self._task:
+            self._stop()
+            await asyncio.wait([self._task])
 
     async def _run(self) -> None:
         try:
-            await self._patch()
+            async with aclosing(self._survey):
+                await self._patch()
         except (JobError, OSError) as error:
             self._context.control.fail(str(error))
         except Exception as error:
@@ -102,6 +113,9 @@ class Patcher(Component):
         while True:
             await self._until_fetched()
             logged = await asyncio.to_thread(read_logs, runs)
+            total_pages = len(logged.pages)
+            if patch_state.only_qa and self._checks:
+                logged = only_pages(logged, self._checks.pages)
             await survey.examine(logged)
             if patch_state.before:
                 patch_state.after = survey.coverage
@@ -120,6 +134,8 @@ class Patcher(Component):
             patch_state.rounds += 1
         patch_state.after = survey.coverage
         write_patch_state(run, patch_state)
+        if self._checks and self._renderer:
+            self._checks.save(run, total_pages)
         if causes := [gaps.damage for gaps in survey.gaps.values() if gaps.damage]:
             self._context.control.alert(
                 f"Pages that could not be examined: {len(causes):,}. {causes[0]}"
@@ -132,7 +148,13 @@ class Patcher(Component):
 
     @cached_property
     def _survey(self) -> Survey:
-        return Survey(self._context.job, self._renderer.pool if self._renderer else None)
+        return Survey(self._context.job, self._checks, with_browser=self._patch_state.with_browser)
+
+    @cached_property
+    def _checks(self) -> PageChecks | None:
+        """The crawl's QA, if it has had one. The patch brings its records up to date."""
+        crawl = Run(self._context.job.folder, self._patch_state.of)
+        return PageChecks(crawl, results.pages) if (results := read_qa(crawl)) else None
 
     @cached_property
     def _renderer(self) -> "Renderer | None":

@@ -1,32 +1,34 @@
 """Finds what pages lack, from the archive alone."""
 
 import asyncio
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import TYPE_CHECKING
 
 from archivecrawl.common.errors import JobError
 from archivecrawl.common.urls import seen_key
 from archivecrawl.common.warc.blocks import read_start
 from archivecrawl.common.warc.cdxj import IndexEntry
 from archivecrawl.crawl.browser import archived
-from archivecrawl.crawl.browser.installed import operator_script
 from archivecrawl.crawl.browser.requests import BrowserRequest
+from archivecrawl.crawl.patch.checks import PageChecks
 from archivecrawl.crawl.patch.logs import Logged
-from archivecrawl.items import Entry, Exchange, Hop, Link
+from archivecrawl.items import Entry, Hop, Link
 from archivecrawl.job.archive.captures import companion_of
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.job.job import Job
 from archivecrawl.job.state.patches import ReplayCoverage
-
-if TYPE_CHECKING:
-    from archivecrawl.crawl.browser.pool import Pool
+from archivecrawl.job.state.qa import PageCheck
 
 _MAX_METADATA = 64_000_000
 #: Frames may hold frames without end.
 _MAX_DEPTH = 6
 _FOLLOWED = (Hop.EMBED, Hop.REDIRECT)
+
+
+def only_pages(logged: Logged, urls: Container[str]) -> Logged:
+    """Narrows a patch to some pages, and to what they lack."""
+    return logged._replace(pages=[page for page in logged.pages if page.url in urls], failures=[])
 
 
 class Embeds:
@@ -82,9 +84,12 @@ class Gaps:
 
 
 class Survey:
-    """Examines a crawl's pages, in a browser if it has one, and counts how many are whole."""
+    """Examines a crawl's pages, in a browser if it has one, and counts how many are whole.
 
-    def __init__(self, job: Job, pool: "Pool | None") -> None:
+    `patch` and `qa` both use it. The pages that `checks` names also get QA's record.
+    """
+
+    def __init__(self, job: Job, checks: PageChecks | None, *, with_browser: bool) -> None:
         #: By URL, the pages that are not whole.
         self.gaps: dict[str, Gaps] = {}
         self._whole: set[str] = set()
@@ -92,8 +97,18 @@ class Survey:
         self._lacking: dict[str, BrowserRequest] = {}
         self._left_alone: set[str] = set()
         self._job = job
-        self._pool = pool
-        self._script = operator_script(job) if pool else ""
+        self._checks = checks
+        # A page spends about half of its time waiting to see whether it asks for more.
+        self._at_once = 2 * job.config.browser.pool
+        self._replayer = None
+        if with_browser:
+            from archivecrawl.crawl.patch.replayer import Replayer  # needs Playwright
+
+            self._replayer = Replayer(job, self._at_once)
+
+    async def aclose(self) -> None:
+        if self._replayer:
+            await self._replayer.close()
 
     @property
     def coverage(self) -> ReplayCoverage:
@@ -113,7 +128,7 @@ class Survey:
                 if each:
                     each()
 
-        workers = [asyncio.create_task(work()) for _ in range(self._job.config.browser.pool)]
+        workers = [asyncio.create_task(work()) for _ in range(self._at_once)]
         try:
             await asyncio.gather(*workers)
         finally:
@@ -136,45 +151,25 @@ class Survey:
         return seen_key(url) in self._left_alone
 
     async def _examine(self, page: Entry, embeds: Embeds) -> None:
+        checks = self._checks if self._checks and page.url in self._checks.pages else None
         try:
             missing = (each for each in embeds.missing(page) if not self._is_left_alone(each.url))
             gaps = Gaps(page, await asyncio.to_thread(list, missing))
         except JobError as error:
             self.gaps[page.url] = Gaps(page, [], damage=str(error))
+            if checks:
+                checks.pages[page.url] = PageCheck(url=page.url, doubt=f"cannot be read: {error}")
             return
-        self._lacking |= {embed.key: BrowserRequest(embed.url) for embed in gaps.embeds}
-        if self._pool:
-            await self._replay(self._pool, gaps)
+        lacking = {embed.key: BrowserRequest(embed.url) for embed in gaps.embeds}
+        if self._replayer:
+            replay = await self._replayer.visit(page.url, screenshot=bool(checks))
+            asked = {r.key: r for r in replay.unanswered if not self._is_left_alone(r.url)}
+            gaps.requests, gaps.doubt, lacking = set(asked), replay.doubt, lacking | asked
+            if checks:
+                await checks.add(page, (r.url for r in lacking.values()), replay, self._replayer)
+        self._lacking |= lacking
         if gaps.missing or gaps.doubt:
             self.gaps[page.url] = gaps
         else:
             self.gaps.pop(page.url, None)
             self._whole.add(page.url)
-
-    async def _replay(self, pool: "Pool", gaps: Gaps) -> None:
-        from archivecrawl.crawl.browser.tab import Crashed, Hung, Tab
-
-        async def answer(request: BrowserRequest) -> Exchange | None:
-            if request.kind == "Media":
-                # Nobody is watching, so the media need only be in the index.
-                if await asyncio.to_thread(archived.find, self._job.folder, request):
-                    return None
-            elif exchange := await asyncio.to_thread(archived.response, self._job.folder, request):
-                return exchange
-            if not self._is_left_alone(request.url):
-                gaps.requests.add(request.key)
-                self._lacking[request.key] = request
-            return None
-
-        url = gaps.page.url
-        config = self._job.config_for(url)
-        try:
-            async with pool.browser() as browser:
-                result = await Tab(config, answer, self._script).visit(browser, url)
-        except (Hung, Crashed):
-            gaps.doubt = "hangs or crashes the browser"
-        else:
-            if result.requests > config.browser.max_requests:
-                gaps.doubt = "asks for more than browser.max_requests"
-            for departure in set(result.departures):
-                await answer(BrowserRequest(departure))

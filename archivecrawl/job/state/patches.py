@@ -34,6 +34,8 @@ class PatchState(msgspec.Struct):
     with_browser: bool
     #: False if the repaired run ended at a limit, which links would carry it past.
     follows_links: bool = True
+    #: Whether it examines only the pages that QA opened, and retries no other failures.
+    only_qa: bool = False
     rounds: int = 0
     before: ReplayCoverage | None = None
     after: ReplayCoverage | None = None

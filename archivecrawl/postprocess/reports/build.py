@@ -25,6 +25,7 @@ from archivecrawl.postprocess.reports.model import Report, StatusRow
 from archivecrawl.postprocess.reports.originals import ConfirmedPayloads
 from archivecrawl.postprocess.reports.overflow import listed
 from archivecrawl.postprocess.reports.progress import progress_rows, read_samples, sample
+from archivecrawl.postprocess.reports.qa import browser_findings
 from archivecrawl.postprocess.reports.saved import saved_report
 from archivecrawl.postprocess.reports.seeds import Seeds
 from archivecrawl.postprocess.reports.shapes import shape_rows
@@ -70,7 +71,7 @@ def build_report(run: Run, seconds: float = math.inf) -> Report:
             lost_bytes = sum(row.bytes for row in report.lost)
             report.lost_share = lost_bytes / max(earlier.totals.held_bytes, lost_bytes, 1)
     report.made = made
-    report.verdict, report.findings = judge(report)
+    report.verdict, report.findings = judge(report, browser_findings(report, runs))
     if runs != [run]:
         own = _measure(run, [run], status, originals, deadline)
         report = replace(report, **{name: getattr(own, name) for name in _OWN_FIELDS})

@@ -6,6 +6,7 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from operator import attrgetter
+from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import asdict, astuple
@@ -14,8 +15,10 @@ from archivecrawl.job.state.files import atomic_write
 from archivecrawl.job.state.lock import file_lock
 from archivecrawl.job.state.logs import log_time
 from archivecrawl.job.state.runs import Run
-from archivecrawl.postprocess.reports import model
+from archivecrawl.job.state.status import read_status
+from archivecrawl.postprocess.reports import model, qa
 from archivecrawl.postprocess.reports.build import build_report
+from archivecrawl.postprocess.reports.findings import with_verdict
 from archivecrawl.postprocess.reports.heritrix import text_reports
 from archivecrawl.postprocess.reports.model import Group, LeftAlone, Report
 from archivecrawl.postprocess.reports.page import page
@@ -89,11 +92,32 @@ def write_reports(run: Run, *, unless_since: float = 0, seconds: float = math.in
         if unless_since and (saved := saved_report(run)) and saved.made > log_time(unless_since):
             return saved
         report = build_report(run, seconds)
-        texts = text_reports(report) | {"report.html": [page(report)]}
-        # A line at a time: with a million seeds, the whole texts would take a gigabyte.
-        files = {name: (f"{line}\n".encode() for line in lines) for name, lines in texts.items()}
-        others = csv_reports(report) | {"report.json": json_pieces(report)}
-        for name, pieces in (files | others).items():
-            with atomic_write(folder / name, durable=False) as file:
-                file.writelines(pieces)
+        _write_files(folder, report)
     return report
+
+
+def update_qa_findings(runs: Sequence[Run]) -> None:
+    """Puts QA's latest findings into the saved verdict on a crawl and its patches.
+
+    It reads no logs, so that a review of one page is quick.
+    """
+    last = read_status(runs[0].folder).run
+    run = next((run for run in runs if run.id == last), runs[-1])
+    if not (folder := reports_folder(run)).is_dir():
+        return
+    with file_lock(folder / ".lock"):
+        if report := saved_report(run):
+            others = [finding for finding in report.findings if finding.topic != qa.TOPIC]
+            findings = others + qa.browser_findings(report, runs)
+            report.verdict, report.findings = with_verdict(findings)
+            _write_files(folder, report)
+
+
+def _write_files(folder: Path, report: Report) -> None:
+    texts = text_reports(report) | {"report.html": [page(report)]}
+    # A line at a time: with a million seeds, the whole texts would take a gigabyte.
+    files = {name: (f"{line}\n".encode() for line in lines) for name, lines in texts.items()}
+    others = csv_reports(report) | {"report.json": json_pieces(report)}
+    for name, pieces in (files | others).items():
+        with atomic_write(folder / name, durable=False) as file:
+            file.writelines(pieces)

@@ -1,7 +1,7 @@
 """Judges a report: lists its findings, and gives the crawl a verdict."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from archivecrawl.common.stand_ins.kinds import KINDS, NOT_THE_SITE, SOFT_404
 from archivecrawl.common.units import counted, size
@@ -21,14 +21,18 @@ _HEADLINES = {
 }
 
 
-def judge(report: Report) -> tuple[Verdict, list[Finding]]:
-    """The verdict is that of the worst finding, which comes first."""
+def judge(report: Report, more: Iterable[Finding] = ()) -> tuple[Verdict, list[Finding]]:
+    """`more` are findings from outside the report."""
     checks = (
         *(_state, _replay, _renders, _seeds, _stand_ins, _embeds),
         *(_problems, _kept_out, _shrinkage, _losses),
     )
-    findings = [finding for check in checks for finding in check(report)]
-    findings.sort(key=lambda finding: _LEVELS.index(finding.level))
+    return with_verdict([*(finding for check in checks for finding in check(report)), *more])
+
+
+def with_verdict(findings: list[Finding]) -> tuple[Verdict, list[Finding]]:
+    """The verdict is that of the worst finding, which comes first."""
+    findings = sorted(findings, key=lambda finding: _LEVELS.index(finding.level))
     worst = findings[0].level
     return "good" if worst == "note" else worst, findings
 

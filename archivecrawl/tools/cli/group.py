@@ -46,6 +46,7 @@ class _Commands(click.Group):
         control.bring_back_command,
         control.console_command,
         review.replay_command,
+        review.qa_command,
         archive.report_command,
         archive.why_command,
         archive.verify_command,

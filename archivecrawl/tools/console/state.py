@@ -8,6 +8,7 @@ from pathlib import Path
 from aiohttp import web
 
 from archivecrawl.tools.console.jobs import Jobs
+from archivecrawl.tools.console.page_lists import PageLists
 from archivecrawl.tools.console.rates import Rates
 from archivecrawl.tools.console.schedule import JobScheduler
 
@@ -15,12 +16,13 @@ logger = logging.getLogger(__name__)
 
 
 class ConsoleState:
-    """The jobs, their scheduler and their recent rates."""
+    """The jobs, their scheduler, their recent rates and their lists of pages."""
 
     def __init__(self, directory: Path) -> None:
         self.jobs = Jobs(directory)
         self.scheduler = JobScheduler(directory)
         self.rates = Rates()
+        self.page_lists = PageLists()
 
     async def poll_jobs(self) -> None:
         while True:

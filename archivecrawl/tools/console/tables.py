@@ -27,7 +27,7 @@ class TableColumn(NamedTuple):
 
     @property
     def is_sortable(self) -> bool:
-        return bool(self.attribute) and self.kind != "examples"
+        return bool(self.attribute) and self.kind not in ("examples", "replay")
 
     def of(self, row: Any) -> Any:
         return attrgetter(self.attribute)(row) if self.attribute else row

@@ -68,6 +68,9 @@ class Gateway:
             if not modifier:
                 location = {"Location": grant.capture_path(url, timestamp)}
                 return web.Response(status=307, headers=confinement | location)
+            if (destination, request.headers.get("Sec-Fetch-Mode")) == ("script", "cors"):
+                # pywb's rewriting makes an ES module a syntax error, so it is given as it is.
+                path = f"/web/{timestamp}id_/{url}"
         elif not path.startswith("/static/"):
             return web.Response(status=404, headers=confinement)
         try:

@@ -21,7 +21,8 @@ from archivecrawl.job.archive.superseded import superseded
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.job.state.files import atomic_write
 from archivecrawl.tools.wacz.index import BlockIndex
-from archivecrawl.tools.wacz.pages import PageList, PayloadTable
+from archivecrawl.tools.wacz.pages import PageList
+from archivecrawl.tools.wacz.revisits import PayloadTable, count_outside
 from archivecrawl.tools.wacz.secrets import read_warcinfo, refuse_secrets
 
 _INDEX = "index.cdx.gz"
@@ -53,7 +54,7 @@ def write_wacz(folder: JobFolder, path: Path, *, include_secrets: bool = False) 
         refuse_secrets(folder, warcs, _entries(indexes))
     try:
         with atomic_write(path) as file, ZipFile(file, "w") as archive:
-            pages = _fill(_Contents(archive), folder, warcs, indexes)
+            pages, outside = _fill(_Contents(archive), folder, warcs, indexes)
     except OSError as error:
         raise JobError(f"Cannot pack {folder.path} into {path}: {error.strerror}") from None
     warnings = []
@@ -64,12 +65,18 @@ def write_wacz(folder: JobFolder, path: Path, *, include_secrets: bool = False) 
             f"WARCs left out because they are no longer in {folder.warcs}: {gone}. "
             "Revisits of their records will not replay from the package."
         )
-    if pages.outside:
+    if outside:
         warnings.append(
-            f"Revisits whose originals are not in the package: {pages.outside:,}. They are in "
+            f"Revisits whose originals are not in the package: {outside:,}. They are in "
             "dedup.sources, or in the folder of another worker."
         )
-    return Package(len(warcs), pages.count, path.stat().st_size, warnings)
+    return Package(len(warcs), pages, path.stat().st_size, warnings)
+
+
+class _Counts(NamedTuple):
+    pages: int
+    #: Revisits whose originals are not in the package.
+    outside: int
 
 
 class _Contents:
@@ -99,7 +106,7 @@ class _Contents:
 
 def _fill(
     contents: _Contents, folder: JobFolder, warcs: list[Path], indexes: list[Path]
-) -> PageList:
+) -> _Counts:
     manifest = read_manifest(folder)
     for warc in warcs:
         digest = contents.add(f"archive/{warc.name}", _chunks(warc))
@@ -108,7 +115,7 @@ def _fill(
                 f"{warc} does not match the manifest. "
                 "`archivecrawl verify` says where it is damaged."
             )
-    pages = _add_pages_and_index(contents, folder, warcs, indexes)
+    counts = _add_pages_and_index(contents, folder, warcs, indexes)
     now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
     package = {
         "profile": "data-package",
@@ -124,12 +131,12 @@ def _fill(
     digest = contents.add("datapackage.json", [text.encode()], large=False)
     text = json.dumps({"path": "datapackage.json", "hash": f"sha256:{digest}"}, indent=2)
     contents.add("datapackage-digest.json", [text.encode()], large=False)
-    return pages
+    return counts
 
 
 def _add_pages_and_index(
     contents: _Contents, folder: JobFolder, warcs: list[Path], indexes: list[Path]
-) -> PageList:
+) -> _Counts:
     # The job's indexes lack `superseded` marks while it runs, and if an earlier version wrote them.
     left_out = {(entry.filename, entry.offset) for entry in superseded(folder, indexes)}
 
@@ -138,14 +145,15 @@ def _add_pages_and_index(
         return (entry for entry in listed if (entry.filename, entry.offset) not in left_out)
 
     payloads = PayloadTable(entries())
-    # A revisit names an index if its original was in storage at the time.
-    pages = PageList(folder, {file.name for file in (*warcs, *indexes)}, payloads)
-    contents.add("pages/pages.jsonl", pages.lines(entries()))
+    pages = PageList(folder, entries())
+    contents.add("pages/pages.jsonl", pages.lines())
     index = BlockIndex(_INDEX)
     timed = (_timed(folder, e) if payloads.is_ambiguous_original(e) else e for e in entries())
     contents.add(f"indexes/{_INDEX}", index.blocks(timed))
     contents.add("indexes/index.idx", index.summary, large=False)
-    return pages
+    # A revisit names an index if its original was in storage at the time.
+    files = {file.name for file in (*warcs, *indexes)}
+    return _Counts(pages.count, count_outside(folder, entries(), files))
 
 
 def _timed(folder: JobFolder, entry: IndexEntry) -> IndexEntry:

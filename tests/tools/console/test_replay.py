@@ -20,6 +20,7 @@ expect.set_options(timeout=60_000)
 
 ARTICLE = f"""<!doctype html><title>Puffins</title><link rel="stylesheet" href="/s.css">
 <h1>Puffins</h1><img src="/p.svg"><a href="/next" target="_blank">Next</a>
+<script type="module" src="/js/main.js"></script>
 <script>
 document.cookie = "seen=1";
 localStorage.setItem("seen", document.cookie);
@@ -86,6 +87,8 @@ def site(tmp_path_factory):
         web["/s.css"] = response("h1 { color: rgb(1, 2, 3) }", content_type="text/css")
         web["/p.svg"], web["/next"] = PICTURE, page(text="The next page")
         web["/count"] = response("12 pairs", content_type="text/plain")
+        for name, code in (("main", 'import "./part.js"'), ("part", "window.part = 1; export {}")):
+            web[f"/js/{name}.js"] = response(code, content_type="text/javascript")
         web["/hostile"] = response(HOSTILE, headers=commands)
         web["/sw.js"] = response("oninstall = () => {}", content_type="text/javascript")
         web["/away"] = redirect(live.url("/redirect"))
@@ -125,6 +128,7 @@ def test_a_page_replays_with_its_styles_pictures_scripts_and_links(site, tab):
     expect(frame.locator("img")).to_have_js_property("naturalWidth", 42)
     expect(frame.locator("body")).to_contain_text("12 pairsseen=1")
     assert tab.locator("#sandboxed").is_visible() == ("console.test" in tab.home)
+    assert frame.evaluate("window.part") == 1 or "console.test" in tab.home
 
     frame.click("a")
     expect(tab.get_by_label("URL")).to_have_value(f"{site.home}next")

@@ -143,8 +143,11 @@ def new_command(
 @click.argument("job")
 @click.option("--dry-run", is_flag=True, help="Only measure how many pages replay whole.")
 @click.option("--no-browser", is_flag=True, help="Open no page, even if a browser is installed.")
+@click.option("--qa", "only_qa", is_flag=True, help="Repair only the pages that `qa` opened.")
 @set_option
-def patch_command(job: str, dry_run: bool, no_browser: bool, pairs: tuple[str, ...]) -> None:
+def patch_command(
+    job: str, dry_run: bool, no_browser: bool, only_qa: bool, pairs: tuple[str, ...]
+) -> None:
     """Repair a finished crawl, in a small new run.
 
     It tries again what failed, and fetches what the captured pages lack.
@@ -161,9 +164,9 @@ def patch_command(job: str, dry_run: bool, no_browser: bool, pairs: tuple[str, .
         click.echo(f"Only the embeds that the extractors found are checked. {lack}", err=True)
     with_browser = not (no_browser or lack)
     if dry_run:
-        click.echo(patch.dry_run(loaded, latest, with_browser=with_browser))
+        click.echo(patch.dry_run(loaded, latest, with_browser=with_browser, only_qa=only_qa))
         return
-    run = patch.begin_patch(loaded.folder, with_browser=with_browser)
+    run = patch.begin_patch(loaded.folder, with_browser=with_browser, only_qa=only_qa)
 
     from archivecrawl.tools.cli.crawling import crawl
 

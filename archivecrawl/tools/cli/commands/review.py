@@ -1,8 +1,11 @@
 """The commands that show how an archive looks: `replay` and `qa`."""
 
+import shlex
+
 import click
 
 from archivecrawl.job.folder import JobFolder
+from archivecrawl.tools.cli.options import set_option
 
 
 @click.command("replay")
@@ -35,3 +38,40 @@ def replay_command(job: str | None, url: str, port: int, install: bool) -> None:
         click.echo("pywb is installed.", err=True)
     if folder:
         asyncio.run(serve(folder, url, port))
+
+
+@click.command("qa")
+@click.argument("job")
+@click.option(
+    "--sample",
+    type=click.IntRange(0),
+    default=50,
+    show_default=True,
+    metavar="N",
+    help="How many pages to open besides the seeds.",
+)
+@click.option("--json", "as_json", is_flag=True, help="Print every page's record as JSON.")
+@set_option
+def qa_command(job: str, sample: int, as_json: bool, pairs: tuple[str, ...]) -> None:
+    """Open pages in Chromium from the archive alone, and say what is wrong with them.
+
+    It checks the seeds of the latest crawl, and a sample of its other pages. It fetches nothing.
+    """
+    import msgspec
+
+    from archivecrawl.job.job import load_job
+    from archivecrawl.job.state.runs import Run
+    from archivecrawl.tools import patch
+    from archivecrawl.tools.cli.settings import parse_settings
+    from archivecrawl.tools.qa.check import run_qa
+    from archivecrawl.tools.qa.text import summary
+
+    latest = patch.last_run(JobFolder.named(job))
+    loaded = load_job(job, command_line=patch.settings_as_run(latest) | parse_settings(pairs))
+    results = run_qa(loaded, latest, sample)
+    if as_json:
+        click.echo(msgspec.json.format(msgspec.json.encode(results)))
+        return
+    click.echo("\n".join(summary(Run(latest.folder, results.run), results)))
+    if any(page.missing for page in results.pages):
+        click.echo(f"To fetch what is missing: archivecrawl patch {shlex.quote(job)} --qa")

@@ -58,6 +58,7 @@ VIEWS = {
             TableColumn("Why", "reason"),
             TableColumn("Lands on", "final_url", "landing"),
             _URLS,
+            TableColumn("Archive", "seed", "replay"),
         ),
     ),
     "hosts": _View(

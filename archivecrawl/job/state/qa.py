@@ -1,0 +1,140 @@
+"""A crawl's QA: how its pages look in a browser, and what the operator made of them.
+
+Both are kept in the crawl's own run, and not in a patch's. `qa.json` is replaced by each check,
+and `reviews.json` outlasts it.
+"""
+
+from pathlib import Path
+from typing import Literal, TypeVar
+
+import msgspec
+from msgspec import Struct
+
+from archivecrawl.common.errors import JobError
+from archivecrawl.job.folder import JobFolder
+from archivecrawl.job.state.files import atomic_write
+from archivecrawl.job.state.lock import file_lock
+from archivecrawl.job.state.runs import Run
+
+_T = TypeVar("_T")
+
+
+class Review(Struct):
+    """The operator's judgement of a page."""
+
+    #: Empty for a note alone.
+    decision: Literal["approved", "rejected", ""] = ""
+    note: str = ""
+
+
+class Difference(Struct):
+    """How a page differs from its capture before this crawl."""
+
+    #: When that was captured, in fourteen digits.
+    captured: str
+    #: The shares of the page's words, and of its first screen, that changed.
+    text: float = 0
+    picture: float = 0
+    screenshot: str = ""
+
+
+class PageCheck(Struct, kw_only=True):
+    """What one page was like in the browser."""
+
+    url: str
+    title: str = ""
+    seed: bool = False
+    #: A path within the job. Empty if the page could not be opened.
+    screenshot: str = ""
+    #: The URLs that it needs, and that the archive has no answer for.
+    missing: list[str] = []
+    #: The URLs that it needs, and that the site itself answered with an error such as 404.
+    broken: list[str] = []
+    script_errors: list[str] = []
+    blank: bool = False
+    #: Why it could not be checked in full.
+    doubt: str = ""
+    #: None if no earlier run has the page.
+    previous: Difference | None = None
+    review: Review = msgspec.field(default_factory=Review)
+
+    @property
+    def has_fault(self) -> bool:
+        """Whether it is not whole, whatever its review says."""
+        return bool(self.missing or self.blank or self.doubt)
+
+    @property
+    def needs_a_look(self) -> bool:
+        return self.has_fault and not self.review.decision
+
+    def order(self) -> tuple[object, ...]:
+        """Sorts the worst first. A review does not move a page, so the gallery keeps still."""
+        change = max(self.previous.text, self.previous.picture) if self.previous else 0
+        faults = bool(self.doubt), self.blank, len(self.missing)
+        lesser = len(self.script_errors), len(self.broken), change, self.seed
+        return *(-each for each in (*faults, *lesser)), self.url
+
+
+class QaResults(Struct, kw_only=True):
+    """The content of `qa.json`."""
+
+    #: The crawl that was checked, and the latest run at the time: the crawl, or a patch of it.
+    run: str
+    as_of: str
+    #: When the check ended, in seconds since the epoch.
+    made: float
+    #: How many pages the crawl has, of which `pages` are a sample.
+    total_pages: int
+    pages: list[PageCheck]
+
+
+def screenshots_folder(crawl: Run) -> Path:
+    return crawl.path / "screenshots"
+
+
+def qa_lock_file(folder: JobFolder) -> Path:
+    return folder.state / "qa.lock"
+
+
+def read_qa(crawl: Run) -> QaResults | None:
+    """The results with their latest reviews, the worst page first."""
+    if results := _read(crawl.path / "qa.json", QaResults):
+        reviews = read_reviews(crawl)
+        for page in results.pages:
+            page.review = reviews.get(page.url, Review())
+        results.pages.sort(key=PageCheck.order)
+    return results
+
+
+def write_qa(crawl: Run, results: QaResults) -> None:
+    """Saves the results, and deletes the screenshots that they no longer name."""
+    _write(crawl.path / "qa.json", results)
+    shown = (part for page in results.pages for part in (page, page.previous) if part)
+    named = {Path(part.screenshot).name for part in shown}
+    for path in screenshots_folder(crawl).glob("*.png"):
+        if path.name not in named:
+            path.unlink()
+
+
+def read_reviews(crawl: Run) -> dict[str, Review]:
+    return _read(crawl.path / "reviews.json", dict[str, Review]) or {}
+
+
+def write_review(crawl: Run, url: str, review: Review) -> None:
+    with file_lock(crawl.path / ".reviews.lock"):
+        reviews = read_reviews(crawl) | {url: review}
+        _write(crawl.path / "reviews.json", {u: r for u, r in reviews.items() if r != Review()})
+
+
+def _read(path: Path, kind: type[_T]) -> _T | None:
+    try:
+        return msgspec.json.decode(path.read_bytes(), type=kind)
+    except FileNotFoundError:
+        return None
+    except msgspec.DecodeError as error:
+        raise JobError(f"{path} is damaged ({error}). Mend it, or move it away.") from None
+
+
+def _write(path: Path, value: object) -> None:
+    with atomic_write(path) as file:
+        file.write(msgspec.json.format(msgspec.json.encode(value)) + b"\n")
