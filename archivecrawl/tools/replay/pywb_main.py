@@ -32,7 +32,7 @@ _CONFIG = {
     "head_insert_html": "head_with_storage.html",
 }
 _HEAD = '<script src="{{ static_prefix }}/storage.js"></script>{% include "head_insert.html" %}'
-_STORAGE = Path(__file__).absolute().with_name("storage.js")
+_HERE = Path(__file__).absolute().parent
 
 
 def _guarded(application: Any, secret: str) -> Any:
@@ -75,7 +75,8 @@ def _write_files(given: dict[str, str]) -> None:
     for path, text in {
         Path("config.yaml"): json.dumps(_CONFIG),
         Path("templates/head_with_storage.html"): _HEAD,
-        Path("static/storage.js"): _STORAGE.read_text(),
+        Path("templates/not_found.html"): (_HERE / "not_found.html").read_text(),
+        Path("static/storage.js"): (_HERE / "storage.js").read_text(),
     }.items():
         path.parent.mkdir(exist_ok=True)
         path.write_text(text)

@@ -141,6 +141,10 @@ def test_a_page_replays_with_its_styles_pictures_scripts_and_links(site, tab):
     expect(tab.frame_locator("iframe").locator("h1")).to_have_text("Puffins")
     assert tab.url.startswith(f"{tab.home}/jobs/job/replay?")
 
+    tab.get_by_label("URL").fill(f"{site.home}never")
+    tab.keyboard.press("Enter")
+    expect(tab).to_have_title("Not in the archive · job")
+
 
 def test_a_hostile_page_gets_nothing_from_the_console_and_nothing_out(site, browser, tab):
     frame, cookies = tab.archived, tab.context.cookies(tab.home)
