@@ -185,8 +185,10 @@ def _sign_in_first(request: web.Request) -> web.HTTPException:
             text="Send the console's token, as `Authorization: Bearer TOKEN`.",
             headers={"WWW-Authenticate": "Bearer"},
         )
-    returns = request.method == "GET" and request.raw_path != "/"
-    then = f"?then={quote(request.raw_path, errors='replace')}" if returns else ""
+    # A form's own address has no page, so the way back is to the page that it was on.
+    referrer = request.headers.get("Referer", "").partition(f"://{request.host}")[2]
+    back = request.raw_path if request.method == "GET" else referrer
+    then = f"?then={quote(back, errors='replace')}" if back not in ("", "/") else ""
     return web.HTTPSeeOther(f"/sign-in{then}")
 
 

@@ -107,3 +107,8 @@ def test_every_answer_has_a_strict_policy(console, path):
     assert headers["Content-Security-Policy"].startswith("default-src 'none'")
     assert "unsafe" not in headers["Content-Security-Policy"]
     assert headers["X-Content-Type-Options"] == "nosniff"
+
+
+def test_a_form_sent_without_a_session_leads_back_to_its_page(console):
+    answer = console.send("POST", "/jobs/a/start", Referer=f"{console.url}/jobs/a/logs")
+    assert answer.headers["Location"] == "/sign-in?then=/jobs/a/logs"
