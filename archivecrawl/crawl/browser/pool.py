@@ -29,6 +29,8 @@ _COSTLY_FEATURES = (
     *("InitialWebUI", "PreloadTopChromeWebUI", "SpareRendererForSitePerProcess"),
 )
 _DISABLE = "--disable-features="
+#: By program, since finding the flag takes a launch.
+_disabling_flags: dict[str, str] = {}
 #: Memory that pages leave behind is given back this often.
 _PAGES_PER_BROWSER = 200
 
@@ -41,7 +43,6 @@ class Pool:
         self._places = asyncio.Semaphore(size)
         self._launching = asyncio.Lock()
         self._playwright: Playwright | None = None
-        self._disabling = ""
         #: The idle browsers, each with the number of pages that it has opened.
         self._idle: list[tuple[Browser, int]] = []
 
@@ -72,8 +73,9 @@ class Pool:
     async def _launch(self) -> Browser:
         async with self._launching:
             try:
-                self._disabling = self._disabling or await self._disabling_flag()
-                return await self._start(self._disabling)
+                if self._program not in _disabling_flags:
+                    _disabling_flags[self._program] = await self._disabling_flag()
+                return await self._start(_disabling_flags[self._program])
             except Error as error:
                 raise JobError(f"{self._program} does not start: {error.message[:2000]}") from None
 
