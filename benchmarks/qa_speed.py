@@ -64,9 +64,10 @@ def trial(name, folder, urls):
         crawl = archivecrawl(seeds, f"limits.urls={urls}")[3:]
         timed(folder, *crawl)
         rates = [qa("qa")]
-        _, *times = timed(folder, "patch", "job")
+        output, *times = timed(folder, "patch", "job")
         [state] = folder.glob("jobs/job/runs/*/patch.json")
         rates.append(row("patch", json.loads(state.read_text())["after"]["pages"], *times))
+        print(*(f"  {line}" for line in output.splitlines() if line.startswith("Pages that")))
         timed(folder, *crawl)
         return [*rates, qa("qa of a recrawl")]
 

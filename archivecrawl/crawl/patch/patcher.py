@@ -18,7 +18,7 @@ from archivecrawl.crawl.browser import archived
 from archivecrawl.crawl.browser.policy import render_of
 from archivecrawl.crawl.browser.requests import BrowserRequest
 from archivecrawl.crawl.patch.checks import PageChecks
-from archivecrawl.crawl.patch.logs import deserves_retry, read_logs
+from archivecrawl.crawl.patch.logs import Logged, deserves_retry, read_logs
 from archivecrawl.crawl.patch.survey import Survey, only_pages
 from archivecrawl.frontier.scheduler import frontier_of
 from archivecrawl.items import AttemptAborted, Disposition, Entry, Hop, Status, capture_of
@@ -35,6 +35,8 @@ logger = logging.getLogger(__name__)
 
 #: A page that puts the time or a random number into its URLs has something new every time.
 _MAX_ROUNDS = 3
+#: So many pages are examined and repaired ahead of the others.
+_PILOT_PAGES = 4
 
 
 class Patcher(Component):
@@ -46,6 +48,8 @@ class Patcher(Component):
         patch_state = read_patch_state(self._context.worker.run)
         assert patch_state
         self._patch_state = patch_state
+        self._tried: set[str] = set()
+        self._total_pages = 0
         self._idle = asyncio.Event()
         self._task: asyncio.Task[None] | None = None
         crawler.signals.connect(self._opened, scrapy_signals.spider_opened)
@@ -106,45 +110,61 @@ class Patcher(Component):
             self._context.control.fail(f"The patch failed: {error!r}")
 
     async def _patch(self) -> None:
-        run, patch_state = self._context.worker.run, self._patch_state
-        runs, survey = crawl_and_patches(run), self._survey
-        frontier = frontier_of(self._crawler)
-        tried: set[str] = set()
-        while True:
-            await self._until_fetched()
-            logged = await asyncio.to_thread(read_logs, runs)
-            total_pages = len(logged.pages)
-            if patch_state.only_qa and self._checks:
-                logged = only_pages(logged, self._checks.pages)
+        run, patch_state, survey = self._context.worker.run, self._patch_state, self._survey
+        logged = await self._logged()
+        if not patch_state.before:
+            pages = logged.pages
+            # Most pages lack the same few files. With those fetched first, each is opened once.
+            if has_pilot := len(pages) > 2 * _PILOT_PAGES:
+                pilot = pages[:: len(pages) // _PILOT_PAGES]
+                await survey.examine(logged._replace(pages=pilot))
+                if self._queue_lacks([], visit=1):
+                    logged = await self._logged()
+            await survey.examine(logged, patch=run.id if has_pilot else "")
+            patch_state.before = survey.coverage_before(pages)
+        else:
             await survey.examine(logged)
-            if patch_state.before:
-                patch_state.after = survey.coverage
-            patch_state.before = patch_state.before or survey.coverage
-            write_patch_state(run, patch_state)
-
-            new = [gaps for gaps in survey.gaps.values() if not gaps.missing <= tried]
-            entries = [embed for gaps in new for embed in gaps.embeds]
-            entries += [_marked(failure) for failure in logged.failures if failure.key not in tried]
-            asking = [gaps.page for gaps in new if not gaps.requests <= tried]
-            entries += [render_of(page, "patch", -patch_state.rounds) for page in asking]
-            if not entries or patch_state.rounds >= _MAX_ROUNDS:
-                break
-            tried.update(*(gaps.missing for gaps in new), (entry.key for entry in entries))
-            frontier.add(entries)
+            patch_state.after = survey.coverage
+        write_patch_state(run, patch_state)
+        while patch_state.rounds < _MAX_ROUNDS and self._queue_lacks(
+            logged.failures, -patch_state.rounds
+        ):
             patch_state.rounds += 1
+            await survey.examine(logged := await self._logged())
+            patch_state.after = survey.coverage
+            write_patch_state(run, patch_state)
         patch_state.after = survey.coverage
         write_patch_state(run, patch_state)
         if self._checks and self._renderer:
-            self._checks.save(run, total_pages)
+            self._checks.save(run, self._total_pages)
         if causes := [gaps.damage for gaps in survey.gaps.values() if gaps.damage]:
             self._context.control.alert(
                 f"Pages that could not be examined: {len(causes):,}. {causes[0]}"
             )
 
-    async def _until_fetched(self) -> None:
+    def _queue_lacks(self, failures: list[Entry], visit: int) -> bool:
+        """Queues what has not been tried yet, and says if there was any."""
+        tried = self._tried
+        new = [gaps for gaps in self._survey.gaps.values() if not gaps.missing <= tried]
+        entries = [embed for gaps in new for embed in gaps.embeds]
+        entries += [_marked(failure) for failure in failures if failure.key not in tried]
+        asking = [gaps.page for gaps in new if not gaps.requests <= tried]
+        entries += [render_of(page, "patch", visit) for page in asking]
+        tried.update(*(gaps.missing for gaps in new), (entry.key for entry in entries))
+        if entries:
+            frontier_of(self._crawler).add(entries)
+        return bool(entries)
+
+    async def _logged(self) -> Logged:
+        """Waits until the queue is empty, and reads the logs for what this patch is to repair."""
         self._idle.clear()
         await self._idle.wait()
         await self._context.store.checkpoints.commit()
+        logged = await asyncio.to_thread(read_logs, crawl_and_patches(self._context.worker.run))
+        self._total_pages = len(logged.pages)
+        if self._patch_state.only_qa and self._checks:
+            return only_pages(logged, self._checks.pages)
+        return logged
 
     @cached_property
     def _survey(self) -> Survey:

@@ -14,7 +14,7 @@ from archivecrawl.crawl.browser.requests import BrowserRequest
 from archivecrawl.crawl.patch.checks import PageChecks
 from archivecrawl.crawl.patch.logs import Logged
 from archivecrawl.items import Entry, Hop, Link
-from archivecrawl.job.archive.captures import companion_of
+from archivecrawl.job.archive.captures import companion_of, warc_time
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.job.job import Job
 from archivecrawl.job.state.patches import ReplayCoverage
@@ -31,11 +31,18 @@ def only_pages(logged: Logged, urls: Container[str]) -> Logged:
     return logged._replace(pages=[page for page in logged.pages if page.url in urls], failures=[])
 
 
+def _is_from(run: str, entry: IndexEntry | None) -> bool:
+    """Whether a capture is the latest run's, given that run's id."""
+    return bool(run and entry and warc_time(entry.filename) >= run)
+
+
 class Embeds:
     """Finds a page's missing embeds. It caches its look-ups, so it is good for one survey only."""
 
-    def __init__(self, folder: JobFolder) -> None:
+    def __init__(self, folder: JobFolder, without: str = "") -> None:
+        """What the run `without` has captured counts as missing."""
         self._folder = folder
+        self._without = without
         self._needs = lru_cache(maxsize=20_000)(self._read_needs)
 
     def missing(self, page: Entry) -> Iterator[Entry]:
@@ -53,7 +60,8 @@ class Embeds:
 
     def _read_needs(self, url: str) -> list[Link] | None:
         """The links that a URL needs in order to be shown. None if the URL itself is missing."""
-        if (entry := archived.find(self._folder, BrowserRequest(url))) is None:
+        entry = archived.find(self._folder, BrowserRequest(url))
+        if entry is None or _is_from(self._without, entry):
             return None
         # No one sees the error page of an embed.
         lines = self._metadata(entry).split("\r\n") if int(entry.status or 200) < 400 else []
@@ -96,6 +104,8 @@ class Survey:
         #: By key, what those pages lack.
         self._lacking: dict[str, BrowserRequest] = {}
         self._left_alone: set[str] = set()
+        #: By page, the keys of what it needs and only the patch has captured.
+        self._gained: dict[str, set[str]] = {}
         self._job = job
         self._checks = checks
         # A page spends about half of its time waiting to see whether it asks for more.
@@ -115,16 +125,31 @@ class Survey:
         missing = {key for gaps in self.gaps.values() for key in gaps.missing}
         return ReplayCoverage(len(self._whole) + len(self.gaps), len(self._whole), len(missing))
 
-    async def examine(self, logged: Logged, each: Callable[[], None] | None = None) -> None:
-        """Examines the pages, except those that were whole or have gained nothing since."""
-        embeds = Embeds(self._job.folder)
+    def coverage_before(self, pages: list[Entry]) -> ReplayCoverage:
+        """The coverage that the pages had before the run that `examine` was given as `patch`."""
+        urls = {page.url for page in pages}
+        lacks = [(url, gaps.missing) for url, gaps in self.gaps.items() if url in urls]
+        lacks += [(url, keys) for url, keys in self._gained.items() if url in urls and keys]
+        missing = {key for _, keys in lacks for key in keys}
+        return ReplayCoverage(len(urls), len(urls) - len(dict(lacks)), len(missing))
+
+    async def examine(
+        self, logged: Logged, each: Callable[[], None] | None = None, *, patch: str = ""
+    ) -> None:
+        """Examines the pages, except those that were whole or have gained nothing since.
+
+        Given the id of a patch that has already fetched something, it notes what that has added.
+        """
+        embeds, embeds_before = Embeds(self._job.folder), Embeds(self._job.folder, patch)
         self._left_alone = logged.left_alone
         settled = self._whole | await asyncio.to_thread(self._unchanged)
         waiting = (page for page in logged.pages if page.url not in settled)
 
         async def work() -> None:
             for page in waiting:
-                await self._examine(page, embeds)
+                answered = await self._examine(page, embeds)
+                if patch and answered is not None:
+                    await asyncio.to_thread(self._note_gains, page, answered, embeds_before, patch)
                 if each:
                     each()
 
@@ -150,7 +175,17 @@ class Survey:
     def _is_left_alone(self, url: str) -> bool:
         return seen_key(url) in self._left_alone
 
-    async def _examine(self, page: Entry, embeds: Embeds) -> None:
+    def _note_gains(
+        self, page: Entry, answered: list[BrowserRequest], before: Embeds, patch: str
+    ) -> None:
+        folder = self._job.folder
+        gained = {each.key for each in before.missing(page) if not self._is_left_alone(each.url)}
+        gained |= {each.key for each in answered if _is_from(patch, archived.find(folder, each))}
+        self._gained[page.url] = gained
+
+    async def _examine(self, page: Entry, embeds: Embeds) -> list[BrowserRequest] | None:
+        """Gives the page's requests that the archive answered, or None if it cannot be read."""
+        answered = []
         checks = self._checks if self._checks and page.url in self._checks.pages else None
         try:
             missing = (each for each in embeds.missing(page) if not self._is_left_alone(each.url))
@@ -159,12 +194,13 @@ class Survey:
             self.gaps[page.url] = Gaps(page, [], damage=str(error))
             if checks:
                 checks.pages[page.url] = PageCheck(url=page.url, doubt=f"cannot be read: {error}")
-            return
+            return None
         lacking = {embed.key: BrowserRequest(embed.url) for embed in gaps.embeds}
         if self._replayer:
             replay = await self._replayer.visit(page.url, screenshot=bool(checks))
             asked = {r.key: r for r in replay.unanswered if not self._is_left_alone(r.url)}
             gaps.requests, gaps.doubt, lacking = set(asked), replay.doubt, lacking | asked
+            answered = [request for request, _ in replay.answered]
             if checks:
                 await checks.add(page, (r.url for r in lacking.values()), replay, self._replayer)
         self._lacking |= lacking
@@ -173,3 +209,4 @@ class Survey:
         else:
             self.gaps.pop(page.url, None)
             self._whole.add(page.url)
+        return answered

@@ -1,5 +1,6 @@
 """A job's captures of a URL, whether or not its crawl is running."""
 
+import re
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
@@ -22,6 +23,7 @@ from archivecrawl.common.warc.records import OPEN, Record, is_present, records_a
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.job.state.ledger import ledger_paths, read_only
 
+_WARC_TIME = re.compile(r".*-(\d{14})\d{3}-\d{5}")
 _OPEN_LINES = "SELECT line FROM index_lines WHERE warc = ? AND line > ? AND line < ?"
 
 
@@ -108,6 +110,11 @@ def companion_of(folder: JobFolder, entry: IndexEntry, kind: str) -> Iterator[Re
 
 def warc_of(folder: JobFolder, entry: IndexEntry) -> Path:
     return folder.warcs / Path(entry.filename).name
+
+
+def warc_time(name: str) -> str:
+    """When a WARC was begun, from its name or its index's, in the form of a run's id."""
+    return began[1] if (began := _WARC_TIME.match(name)) else ""
 
 
 def _original_of(folder: JobFolder, revisit: Record) -> IndexEntry | None:

@@ -15,6 +15,7 @@ from pathlib import Path
 
 from archivecrawl.common.status import REDIRECTS
 from archivecrawl.common.warc.cdxj import SUPERSEDED, IndexEntry, key_of, read_lines, sorted_lines
+from archivecrawl.job.archive.captures import warc_time
 from archivecrawl.job.config.frontier import RevisitConfig
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.job.state.runs import all_runs
@@ -23,7 +24,6 @@ _PARTIAL = "206"
 #: Statuses after which a crawl may ask for the URL again.
 _PROVISIONAL = {*map(str, (*REDIRECTS, 401, 403, 408, 429, *range(500, 600))), _PARTIAL}
 _MAY_BE_PROVISIONAL = re.compile(rb'"status":"(?!200)|"truncated":|"standIn":')
-_WARC_TIME = re.compile(r".*-(\d{14})\d{3}-\d{5}")
 _PREFIX = SUPERSEDED.encode()
 
 
@@ -32,8 +32,7 @@ def superseded(folder: JobFolder, indexes: list[Path], since: str = "") -> Itera
     runs = all_runs(folder)
     ids, by_run = [run.id for run in runs], defaultdict(list)
     for path in indexes:
-        began = _WARC_TIME.match(path.name)
-        if number := bisect(ids, began[1] if began else ""):
+        if number := bisect(ids, warc_time(path.name)):
             by_run[runs[number - 1]].append(path)
     for run, paths in by_run.items():
         if run.id < since:

@@ -166,3 +166,17 @@ def test_pages_that_were_all_sent_to_one_notice_are_reported_and_patched(runner,
     assert f"sent for the time being to {web.url('/maintenance')}" in str(crawled["problems"])
     assert {result.line(web.url(path)).status for path in paths} == {200}
     assert web.paths().count("/latest") == 1
+
+
+def test_pages_that_the_first_few_repairs_mend_are_still_counted_as_lacking_before(runner, web):
+    web["/"] = page(*(f"/{n}" for n in range(12)))
+    web["/shared.png"], web["/own.png"] = (in_turn(BROKEN, site.PICTURE) for _ in range(2))
+    web.routes |= {f"/{n}": page(embeds=["/shared.png"], text=n) for n in range(1, 11)}
+    web["/0"], web["/11"] = page(embeds=["/own.png"]), page(text="whole")
+    runner.crawl(web.url())
+
+    account = report(runner.run("patch", "job", "--no-browser").runs[-1])["patch"]
+
+    assert account["before"] == {"pages": 13, "whole": 2, "missing": 2}
+    assert account["after"] == {"pages": 13, "whole": 13, "missing": 0}
+    assert web.paths().count("/shared.png") == 2

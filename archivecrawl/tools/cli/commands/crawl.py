@@ -170,7 +170,7 @@ def patch_command(
 
     from archivecrawl.tools.cli.crawling import crawl
 
-    click.echo("Examining the captured pages first. Nothing is fetched until then.", err=True)
+    click.echo("Examining the captured pages first. Little is fetched until then.", err=True)
     try:
         crawl(settings | {"ARCHIVE_JOB": job, "ARCHIVE_RUN": "resume"})
     finally:
