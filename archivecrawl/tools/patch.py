@@ -76,7 +76,7 @@ def why_no_browser(job: Job) -> str:
     return ""
 
 
-def begin_patch(folder: JobFolder, *, with_browser: bool, only_qa: bool) -> Run:
+def begin_patch(folder: JobFolder, *, with_browser: bool, only_qa: bool = False) -> Run:
     """Leaves a patch as the job's unfinished run, for a crawl to take up. It may be one already."""
     with take_job(folder):
         latest = last_run(folder)
