@@ -7,8 +7,13 @@ import time
 from pathlib import Path
 
 from tests.support.archive import Archive
+from tests.support.fork_server import Forked
 
 ROOT = Path(__file__).parents[2]
+
+_USUAL_ENV = os.environ | {"PYTHONPATH": str(ROOT)}
+#: These are forked, unless a test has given them an environment or options of their own.
+_FORKED = [[sys.executable, "-m", module] for module in ("archivecrawl", "scrapy")]
 
 #: Tests are quick, and store every copy of their look-alike pages, unless they ask otherwise.
 #: Every `.test` name is this machine and the name server is a closed port on it, so that no name
@@ -29,6 +34,12 @@ timeout = 10
 resolve = { "*.test" = "127.0.0.1" }
 nameservers = ["127.0.0.1#9"]
 """
+
+
+def _is_usual(env):
+    return {name: v for name, v in env.items() if not name.startswith("PYTEST_")} == {
+        name: v for name, v in _USUAL_ENV.items() if not name.startswith("PYTEST_")
+    }
 
 
 def wait_until(condition, seconds=60):
@@ -66,11 +77,13 @@ class CrawlRunner:
 
     def spawn(self, *command, **options):
         output = self.path / f"output-{len(self._outputs)}.txt"
+        command = [str(part) for part in command]
         with output.open("w") as file:
-            process = subprocess.Popen(
-                [str(part) for part in command],
-                **{"cwd": self.path, "env": self.env, "stdout": file, "stderr": file} | options,
-            )
+            if command[:3] in _FORKED and not options and _is_usual(self.env):
+                process = Forked(command[2:], self.path, _USUAL_ENV, output)
+            else:
+                usual = {"cwd": self.path, "env": self.env, "stdout": file, "stderr": file}
+                process = subprocess.Popen(command, **usual | options)
         self._outputs[process] = output
         return process
 

@@ -1,8 +1,9 @@
 """Renders report.html: one self-contained page that says whether a crawl is good."""
 
 from collections.abc import Iterable, Sequence
+from functools import cache
 from itertools import islice
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from markupsafe import Markup
 from msgspec import Struct
@@ -15,6 +16,9 @@ from archivecrawl.postprocess.reports.model import Group, Report
 from archivecrawl.postprocess.reports.overflow import SpillingDict, listed
 from archivecrawl.postprocess.reports.text import ALLOW_ACTIONS, began, percent
 
+if TYPE_CHECKING:
+    from jinja2 import Template
+
 _ROWS_SHOWN = 50
 _MAX_URL_LENGTH = 200
 
@@ -24,14 +28,19 @@ class _KeptOutHost(Struct):
     is_crawled: bool = False
 
 
-def page(report: Report) -> str:
+@cache
+def template() -> "Template":
     # Imported late: every worker loads this module as it starts, and only the last one renders.
     from jinja2 import Environment, StrictUndefined
 
     jinja = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
     jinja.globals.update(began=began, counted=counted, number=number, percent=percent, size=size)
     jinja.globals.update(first_rows=_first_rows, shortened=_shortened, ALLOW_ACTIONS=ALLOW_ACTIONS)
-    return jinja.from_string(read_resource("page.html")).render(
+    return jinja.from_string(read_resource("page.html"))
+
+
+def page(report: Report) -> str:
+    return template().render(
         report=report,
         style=Markup(read_resource("page.css") + read_resource("charts.css")),
         headline=headline(report),
