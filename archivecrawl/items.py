@@ -48,8 +48,11 @@ MINOR = "minor"
 TOOL, HISTORY = "tool:", "history:"
 #: The hint of a link that only a browser found.
 RENDERED = "rendered"
-#: These start the `text_blocks` that are an inline script, and the URL of a picture or the like.
-SCRIPT_BLOCK, MEDIA_BLOCK = b"<script>", b"<media>"
+#: These start the `text_blocks` that are an inline script, the URL of a picture or the like, and
+#: what the page's title or main heading says that it is about.
+SCRIPT_BLOCK, MEDIA_BLOCK, SUBJECT_BLOCK = b"<script>", b"<media>", b"<subject>"
+#: The hint of a link whose id is no session's, though it looks like one. Its URL is its own key.
+OWN_ID = "own-id"
 #: The purpose of the prerequisites that make up a form login.
 LOGIN = "login"
 #: The most that one fetch needs: DNS, robots.txt with its redirects, and a login with its own.
@@ -135,7 +138,7 @@ class Entry(Struct, array_like=True, omit_defaults=True):
         is_plain_redirect = link.hop is Hop.REDIRECT and self.request_data is None
         if is_plain_redirect and without_session(link.url) == without_session(self.url):
             return self.key or seen_key(link.url)
-        return seen_key(link.url)
+        return link.url if link.hint == OWN_ID else seen_key(link.url)
 
     def follow(self, link: Link) -> Entry:
         """The entry for a link that was found at this one."""

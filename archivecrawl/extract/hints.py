@@ -56,7 +56,9 @@ def _minor_urls(document: Document) -> set[str]:
     if capture.text_blocks == {} or "nofollow" not in document.text:
         return set()
     anchors = (parse_tag(tag)[1] for tag in _ANCHOR.findall(document.text) if "nofollow" in tag)
-    written = (each.get("href", "") for each in anchors if "nofollow" in each.get("rel", ""))
+    written = (
+        each.get("href", "") for each in anchors if "nofollow" in each.get("rel", "").lower()
+    )
     return {resolve(href, document.base) or "" for href in written}
 
 

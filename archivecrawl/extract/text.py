@@ -1,13 +1,13 @@
 """Cuts a document into blocks of text, from which the frontier tells whether it is new."""
 
 import re
-from itertools import repeat
+from itertools import islice, repeat
 from zlib import crc32
 
 from archivecrawl.common.urls import authority
 from archivecrawl.extract.document import Document
 from archivecrawl.extract.sniff import Format
-from archivecrawl.items import MEDIA_BLOCK, SCRIPT_BLOCK, Capture, Hop
+from archivecrawl.items import MEDIA_BLOCK, SCRIPT_BLOCK, SUBJECT_BLOCK, Capture, Hop
 
 _TEXT_FORMATS = (Format.HTML, Format.XML, Format.JSON)
 #: A larger document is known by its digest alone, as a picture is.
@@ -15,9 +15,14 @@ _MAX_CHARACTERS = 2_000_000
 _MAX_BLOCKS = 20_000
 #: What is left open runs to the end, which keeps the time linear.
 _CODE = re.compile(
-    rb"<(?:script[^>]*+>?((?:[^<]++|<(?!/script))*+)|style(?:[^<]++|<(?!/style))*+"
-    rb"|!--(?:[^-]++|-(?!->))*+)"
+    rb"<(?:script(?=[\s>])[^>]*+>?((?:[^<]++|<(?!/script))*+)"
+    rb"|style(?=[\s>])(?:[^<]++|<(?!/style))*+|!--(?:[^-]++|-(?!->))*+)",
+    re.IGNORECASE,
 )
+_HEADING = re.compile(rb"<[hH]1[^<>]*+>(?:\s*+<[^<>]*+>){0,3}+\s*+([^<]++)")
+#: Between a page's own title and its site's name.
+_SEPARATOR = re.compile(r" [-|–—·«»:]+ ")
+_HEADINGS = 3
 _TEXT = re.compile(rb">\s*+([^<]++)")
 #: The embeds that a reader sees or hears. Pages make up the others' URLs from their own.
 _SHOWN = (
@@ -40,7 +45,10 @@ class TextExtractor:
             capture.text_blocks = {}
             return
         parts = _CODE.split(b">" + document.text.encode())
-        blocks = _TEXT.findall(b"<".join(parts[::2]))
+        blocks = _TEXT.findall(markup := b"<".join(parts[::2]))
+        subjects = [part.encode() for part in _SEPARATOR.split(capture.title, 2)]
+        subjects += [found[1] for found in islice(_HEADING.finditer(markup), _HEADINGS)]
+        blocks += [SUBJECT_BLOCK + subject for subject in subjects if subject]
         blocks += [SCRIPT_BLOCK + script for script in parts[1::2] if script]
         embed = Hop.EMBED
         blocks += [

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from archivecrawl.common.urls import authority, seen_key, target
 from archivecrawl.common.urls.keys import may_have_session, session_of, without_session
-from archivecrawl.items import Hop, Link, is_embed
+from archivecrawl.items import MINOR, OWN_ID, Hop, Link, is_embed
 from archivecrawl.job.config.scope import ScopeConfig
 from archivecrawl.rules import Subject
 
@@ -22,6 +22,7 @@ _PARAMETER = re.compile(
 )
 #: A site that takes cookies puts an id in its links only on the first page of each session.
 _SESSIONS_PER_HOST = 8
+_IDS_IN_A_LIST = 3
 _HOSTS_KEPT = 100_000
 
 
@@ -86,6 +87,7 @@ class SessionLinks:
     def limited(self, links: list[Link]) -> list[Link]:
         if not may_have_session(" ".join([link.url for link in links])):
             return links
+        links = _with_own_ids(links)
         return [
             replace(link, url=without_session(link.url)) if self._is_surplus(link) else link
             for link in links
@@ -104,3 +106,17 @@ class SessionLinks:
         if len(known) < _SESSIONS_PER_HOST:
             known.add(hash(session))
         return hash(session) not in known
+
+
+def _with_own_ids(links: list[Link]) -> list[Link]:
+    """A page has one session. Where it lists several ids for one URL, they name its pages."""
+    keys = [seen_key(link.url) for link in links]
+    counts = Counter(
+        key for key, _ in {(key, link.url) for key, link in zip(keys, links, strict=True)}
+    )
+    return [
+        replace(link, hint=OWN_ID)
+        if counts[key] >= _IDS_IN_A_LIST and link.hint in ("", MINOR)
+        else link
+        for key, link in zip(keys, links, strict=True)
+    ]

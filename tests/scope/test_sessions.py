@@ -4,6 +4,8 @@ import secrets
 from collections import Counter
 
 from archivecrawl.common.urls.keys import without_session
+from archivecrawl.items import Entry, Hop, Link
+from archivecrawl.scope.traps import SessionLinks
 from tests.support.web import page
 
 FORMS = [
@@ -20,3 +22,14 @@ def test_a_new_session_id_in_every_link_is_no_trap(runner, web):
     fetches = Counter(map(without_session, web.paths()))
     assert {"/java", "/php", "/forum?t=1", "/cold", "/mvc/"} <= fetches.keys()
     assert fetches.total() < 20
+
+
+def test_ids_that_one_page_lists_are_no_sessions():
+    entry = Entry.for_seed("http://site.test/")
+
+    def keys(*ids):
+        links = [Link(f"http://site.test/show?sid={each * 32}", Hop.LINK) for each in ids]
+        return {entry.key_for(link) for link in SessionLinks().limited(links)}
+
+    assert len(keys(*"abcd")) == 4
+    assert keys("a") == keys("b")

@@ -315,3 +315,28 @@ def calendar_beside_static_pages():
         return themed(prose(path)) if path in pages else inner.answer(path.replace("events", ""))
 
     return Site(answer, pages + inner.content)
+
+
+def _indexed(url, label, main):
+    """Three hundred pages, which an index lists fifty at a time."""
+    numbers = {url(n): n for n in range(300)}
+
+    def answer(path):
+        if path in numbers:
+            return themed(main(numbers[path]))
+        start = int(_split(path)[1].get("start", 0))
+        listed = "".join(f'<a href="{url(n)}">{label(n)}</a>' for n in range(start, start + 50))
+        return themed(listed + anchors(f"/?start={start + 50}") * (start < 250))
+
+    return Site(answer, list(numbers))
+
+
+def posts_that_listings_show_whole():
+    def post(n):
+        return f"<h1>{prose(n, 3)}</h1><p>{prose(-n - 1)}</p>"
+
+    return _indexed(lambda n: f"/2024/{n % 12 + 1}/{prose(n, 3).replace(' ', '-')}/", post, post)
+
+
+def records_that_differ_in_a_number():
+    return _indexed("/part?lang=en&no={}".format, "Part {}".format, lambda n: f"{n * 7} in stock")

@@ -50,7 +50,12 @@ class Repeats:
         """Takes a finished attempt. Returns a probe if one is called for."""
         entry = capture.entry
         is_page = capture.status == 200 and capture.mime == "text/html" and not capture.stand_in
-        if not is_page or entry.request_data or entry.hops.endswith(("P", "I", "X", "R")):
+        # A plug-in may have spoiled a capture, which then has no record.
+        if (
+            not (is_page and isinstance(capture.links, list))
+            or entry.request_data
+            or entry.hops.endswith(("P", "I", "X", "R"))
+        ):
             return None
         if (host := self._hosts.get(entry.host)) is None:
             if len(self._hosts) >= _MAX_HOSTS:

@@ -22,8 +22,8 @@ from archivecrawl.items import Entry
 
 #: A shape is demoted at this part of its patience, and no sooner than after this many pages.
 _DEMOTED_AT, _DEMOTED_AFTER = 1 / 8, 3
-#: A page that yields earns its shape half its patience, up to this.
-_MOST_EARNED = 20
+#: A page that yields earns its shape this. On a spent host it earns half the patience at most.
+_EARNED = 20
 #: What a shape may save up, as a multiple of its patience.
 _MOST_SAVED = 2
 #: Up to this multiple of its patience, a host goes on with one URL of each new shape.
@@ -51,21 +51,25 @@ class Accounting:
             return False
         return shape.pages.debt >= patience_for(entry).shape * self._unit * _DEMOTED_AT
 
-    def allows(self, entry: Entry, shape: Shape, learned: Learned) -> bool:
+    def allows(self, entry: Entry, shape: Shape, learned: Learned, *, is_listed: bool) -> bool:
         """Whether the link is within the patience, or is taken as a sample."""
         patience = patience_for(entry)
         most, most_for_host = patience.shape * self._unit, patience.host * self._unit
         host = learned.accounts.get(patience.account, Account())
-        # A path's shape may take in several kinds of page, so its barren ones prove less.
-        if not entry.barren_hops and "?" not in entry.url:
-            return self._allows_from_content(entry, shape)
+        if not entry.barren_hops:
+            # One long list of like pages may be a catalogue. Many lists of them are a program's.
+            if is_listed and host.debt - max(shape.pages.debt, 0) < most_for_host:
+                return True
+            # A path's shape may take in several kinds of page, so its barren ones prove less.
+            if "?" not in entry.url:
+                return is_listed or self._allows_from_content(shape)
         is_poor = shape.new < shape.fetched * _RICH and shape.streak < 2
         is_last_in_line = is_poor and patience in (USUAL, COMBINED)
         if is_last_in_line and not host.allows(most_for_host * _ONLY_RICH_SHAPES):
             return False
         if not entry.barren_hops:
             if shape.pages.debt < patience.listed * self._unit:
-                return self._allows_from_content(entry, shape)
+                return is_listed or self._allows_from_content(shape)
             return shape.pages.allows(most, longest_gap=_LONGEST_GAP)
         if shape.has_yielded or shape.pages.debt >= most:
             return shape.pages.allows(most)
@@ -85,12 +89,12 @@ class Accounting:
         """Counts a page that yielded."""
         most, referrers = patience.shape * self._unit, _REFERRERS * self._unit
         shape.has_yielded = True
-        shape.pages.earn(min(most / 2, _MOST_EARNED), most, most * _MOST_SAVED)
+        host = learned.accounts.get(patience.account, Account())
+        is_spent = host.debt >= patience.host * self._unit
+        earned = min(most / 2, _EARNED) if is_spent else _EARNED
+        shape.pages.earn(earned, most, most * _MOST_SAVED)
         shape.referrers.earn(_REFERRER_EARNS, referrers, _REFERRER_EARNS * _MOST_SAVED)
-        if host := learned.accounts.get(patience.account):
-            host.debt = max(host.debt - 1, 0)
+        host.debt = max(host.debt - 1, 0)
 
-    def _allows_from_content(self, entry: Entry, shape: Shape) -> bool:
-        return shape.judged.is_list(entry.via) or shape.referrers.allows(
-            _REFERRERS * self._unit, longest_gap=_LONGEST_GAP
-        )
+    def _allows_from_content(self, shape: Shape) -> bool:
+        return shape.referrers.allows(_REFERRERS * self._unit, longest_gap=_LONGEST_GAP)

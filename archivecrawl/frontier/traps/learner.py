@@ -129,11 +129,22 @@ class Traps:
         name, shape = host.shape(entry.url)
         if self._accounting.demotes(entry, shape):
             return DEMOTED
-        if self._accounting.allows(entry, shape, host.learned):
+        is_listed = not entry.barren_hops and self._is_listed(entry, queue, name, shape)
+        if self._accounting.allows(entry, shape, host.learned, is_listed=is_listed):
             return ""
         shape.has_left = True
+        shape.judged.has_left = not (entry.barren_hops or is_listed)
         self._changed(queue, 1)
         return f"{LEFT}barren:{name}"
+
+    def _is_listed(self, entry: Entry, queue: HostQueue, name: str, shape: Shape) -> bool:
+        """Whether the link is one of many. A list's first few are recalled once that shows."""
+        listing = f"{entry.via} lists {name}"
+        if not shape.judged.is_list(entry.via):
+            return self._seen.has(entry.host, listing)
+        if shape.judged.has_left and self._seen.add(entry.host, listing):
+            self._recall(queue)
+        return True
 
     def _learn(self, capture: Capture, queue: HostQueue) -> None:
         entry, exchange = capture.entry, capture.original or capture.exchange
@@ -173,6 +184,9 @@ class Traps:
         if sessions.learn(learned.sessions, self._seen, capture, is_new=is_new):
             self._recall(queue)
         self._count(entry, queue, shape, novelty)
+        if novelty is Novelty.NUMBERS and patience_for(entry) is not COMBINED:
+            capture.barren_hops = 0
+            return
         if not is_new:
             capture.barren_hops += _COPY_HOPS if novelty is Novelty.COPY else 1
             return

@@ -8,7 +8,7 @@ from itertools import chain, islice
 from zlib import crc32
 
 from archivecrawl.frontier.traps.words import Page, Words
-from archivecrawl.items import Capture
+from archivecrawl.items import SUBJECT_BLOCK, Capture
 
 #: How many checksums are remembered, over all hosts; and at most twice as many.
 _CHECKSUMS = 100_000
@@ -22,7 +22,7 @@ _LABEL_BYTES, _LONGEST_VARIABLE = 60, 200
 #: A page is read no further than this many new statements.
 _PLAINLY_NEW = 100
 _UNREAD = frozenset(["(more than was read)"])
-_FIGURES_IN_A_TABLE = 4
+_FIGURES_IN_A_TABLE, _NUMBERED_ITEMS = 4, 16
 #: A shorter block may be a page's number, which says nothing of what the page lists.
 _SHORTEST_ITEM = 8
 _SEVERAL_VALUES = re.compile(r"\?.*(?:[&;,|+]|%2C|%7C)|(?:/[^/]+){4}")
@@ -32,6 +32,8 @@ class Novelty(Enum):
     """How a response compares with those before it."""
 
     NEW = auto()
+    #: Many of its blocks have other numbers, as in a list of records that are named by number.
+    NUMBERS = auto()
     #: Nothing in it is new, though no page has had just this selection, as in a second listing.
     SELECTION = auto()
     #: It says the same as another page.
@@ -74,23 +76,42 @@ class SeenContent:
         if blocks is None:
             return Novelty.NEW, []
         unseen = set(blocks).difference(self._young).difference(self._old)
-        self._remember(blocks)
         page = Page(capture.url)
+        is_named = self._has_named_subject(host, page, (blocks[key] for key in unseen))
+        self._remember(blocks)
         new, known = self._read(host, page, map(blocks.__getitem__, unseen), is_quick=is_quick)
         if new and is_quick:
             return Novelty.NEW, []
         shared = {key: block for key, block in blocks.items() if key not in unseen}
         repeated = [*shared, *(_checksum(host, _joined(words)) for words in known)]
+        fresh = [blocks[key] for key in unseen]
         if not _SEVERAL_VALUES.search(capture.url, capture.url.find("//") + 1):
             is_new = bool(new) or self._has_new_figures(host, page, blocks.values())
         else:
             short = islice((b for b in shared.values() if len(b) <= _LABEL_BYTES), _MAX_BLOCKS)
             labels = chain(known, chain.from_iterable(map(page.statements, short)))
             is_new = bool(new) and self._is_more_than_labels(host, new, labels)
-        if is_new:
+            # Each choice of facets has its own counts, but few that no other has had.
+            is_new = is_new or self._has_new_figures(host, page, fresh)
+        if is_new or is_named:
             return Novelty.NEW, repeated
+        if len(fresh) >= _NUMBERED_ITEMS and not page.is_dated:
+            return Novelty.NUMBERS, repeated
         items = sum(key for key, block in shared.items() if len(block) > _SHORTEST_ITEM)
         return Novelty.SELECTION if self.add(host, str(items)) else Novelty.REPEAT, repeated
+
+    def _has_named_subject(self, host: str, page: Page, blocks: Iterable[bytes]) -> bool:
+        """Whether it is the first page about something that earlier pages have named.
+
+        A post is a page of its own, though a listing has already shown all of it.
+        """
+        salt, is_first = crc32(host.encode()), False
+        for block in blocks:
+            if (text := block.removeprefix(SUBJECT_BLOCK)) is not block:
+                was_named = (key := crc32(text, salt)) in self._young or key in self._old
+                words = page.subject(text[:_LONGEST_VARIABLE])
+                is_first |= bool(words) and self.add(host, f"<{_joined(words)}") and was_named
+        return is_first
 
     def _read(
         self, host: str, page: Page, blocks: Iterable[bytes], *, is_quick: bool

@@ -10,7 +10,9 @@ from archivecrawl.common.urls import target
 from archivecrawl.items import Entry
 
 _NUMBER = re.compile(r"%[0-9A-Fa-f]{2}|(\d{1,18})")
-_COMPACT_DAY = re.compile(r"[12]\d{3}[01]\d[0-3]\d|[12]\d{9}|[12]\d{9}000")
+_TOKEN = re.compile(r"(?<![0-9a-zA-Z%])(?=\d*+[a-zA-Z])[0-9a-zA-Z]{16,}+")
+#: As `20310305`, or as the Unix time of a whole hour, in seconds or milliseconds.
+_COMPACT_DAY = re.compile(r"[12]\d{3}[01]\d[0-3]\d|(?:[12]\d|[3-9])\d{6}00(?:000)?")
 _COMPACT_MONTH = re.compile(r"(?:19|20)\d\d[01]\d")
 _YEAR = re.compile(r"(?:1[5-9]|2[01])\d\d")
 #: A site's own pages are seldom deeper than this, so only a maze goes on being barren beyond it.
@@ -28,7 +30,7 @@ class Patience(NamedTuple):
     shape: float
     #: For all of a host's shapes that have never yielded.
     host: float
-    #: For each shape, where a page with new content lists its URLs.
+    #: For each shape, where pages with new content link to it and the host's patience is spent.
     listed: float = math.inf
     #: The host's account that they count in.
     account: str = "links"
@@ -39,7 +41,7 @@ NUMBERED = Patience(80, 80)
 #: A listing may repeat another for many pages, and then go on alone.
 NEXT_PAGE = Patience(10, 40)
 #: An archive has gaps.
-DAY, MONTH = Patience(8, 15, account="dates"), Patience(2, 15, account="dates")
+DAY, MONTH = Patience(8, 12, account="dates"), Patience(2, 12, account="dates")
 USUAL = Patience(2, 8, listed=4)
 #: Parameters multiply each other.
 COMBINED = Patience(0.5, 8, listed=1)
@@ -48,22 +50,25 @@ COMBINED = Patience(0.5, 8, listed=1)
 def patience_for(entry: Entry) -> Patience:
     written, earlier = target(entry.url), target(entry.via)
     numbers = list(filter(None, _NUMBER.findall(written)))
-    if dated := _dated(numbers):
+    if dated := _dated(written):
         return dated
     is_sibling = bool(numbers) and _NUMBER.sub("", written) == _NUMBER.sub("", earlier)
     if "?" not in written:
-        is_numbered = is_sibling and len(numbers) <= 2 and entry.barren_hops <= _SHALLOW
-        is_near = (
-            numbers and entry.barren_hops <= 1 and written.rstrip("/").count("/") <= _SHORT_PATH
-        )
-        if is_numbered or is_near:
+        is_short = written.rstrip("/").count("/") <= _SHORT_PATH
+        most_numbers = 2 if is_sibling or (is_short and entry.barren_hops <= 1) else int(is_short)
+        if 0 < len(numbers) <= most_numbers and entry.barren_hops <= _SHALLOW:
             return NUMBERED
     if is_sibling and _is_next(numbers, earlier, entry.barren_hops):
         return NEXT_PAGE
     return COMBINED if written.count("=") > 1 else USUAL
 
 
-def _dated(numbers: list[str]) -> Patience | None:
+def is_dated(written: str) -> bool:
+    return _dated(written) is not None
+
+
+def _dated(written: str) -> Patience | None:
+    numbers = list(filter(None, _NUMBER.findall(_TOKEN.sub("", written))))
     if any(map(_COMPACT_DAY.fullmatch, numbers)):
         return DAY
     small = sum(len(number) <= 2 and int(number) <= 31 for number in numbers)

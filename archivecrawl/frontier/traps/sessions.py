@@ -14,7 +14,7 @@ from archivecrawl.frontier.traps.patience import Account
 from archivecrawl.items import Capture, Entry, Hop
 
 _TOKEN = re.compile(
-    r"(?:[?&;/]([\w.-]{1,40}+)=|/)(?=[\w,.%-]{0,200}?\d)([\w,.%-]{10,200}+)(?![^&;/?])", re.ASCII
+    r"(?:[?&;/]([\w.-]{1,40}+)=|/)(?=[\w,.%~-]{0,200}?\d)([\w,.%~-]{8,200}+)(?![^&;/?])", re.ASCII
 )
 #: The name of a token that is a segment of the path.
 _IN_PATH = "/"

@@ -31,11 +31,14 @@ class Referrer(Struct, array_like=True):
 
     checksum: int = 0
     links: int = 0
+    #: Whether one of them was left, before it was known how many there are.
+    has_left: bool = False
 
     def is_list(self, via: str) -> bool:
         """Counts one more link. A page with more than a few lists things, and offers no tool."""
         earlier, self.checksum = self.checksum, crc32(via.encode())
         self.links = self.links + 1 if earlier == self.checksum else 1
+        self.has_left &= self.links > 1
         return self.links > _TOOLS_OF_A_SHAPE
 
 

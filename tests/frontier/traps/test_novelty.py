@@ -31,6 +31,7 @@ def is_new(first, second, paths=("/a", "/b")):
         ("<h1>lunes, 3 de marzo de 2031", "<h1>jueves, 12 de junio de 2031"),
         ("<h1>Events on Tuesday, May 6th, 2031", "<h1>Events on Friday, June 13th, 2031"),
         ("<h1>Nothing about puffin", "<h1>Nothing about Þerna"),
+        ("<SCRIPT>n=abcdef</SCRIPT>", "<SCRIPT>n=ghijkl</SCRIPT>"),
         ("<li>Tern<li>Eider<li>Raven", "<li>Raven<li>Tern"),
         ("<p>tern, eider, raven", "<p>raven, tern, eider"),
         ("<!-- from alpha --><style>a{}</style>", "<!-- from beta --><style>b{}</style>"),
@@ -48,6 +49,9 @@ def test_not_new(first, second):
     ("first", "second"),
     [
         ("<h1>Tern", "<h1>Eider"),
+        ("<p>&#1072;&#1073;", "<p>&#1074;&#1075;"),
+        ("<styled-text>Tern", "<styled-text>Eider"),
+        ("<script>a('A tern was here')</script>", "<script>a('An eider was here')</script>"),
         ("<p>Tern walk, 3 March 2031", "<p>Eider walk, 3 March 2031"),
         ("<p>2024年にツノメドリを見た", "<p>2024年にアジサシを見た"),
         ('<img src="/1.jpg">', '<img src="/2.jpg">'),

@@ -37,6 +37,8 @@ def case(site, most):
         case(sites.long_pagination, 650),
         case(sites.long_pagination_without_titles, 650),
         case(sites.listing_that_repeats_another, 227),
+        case(sites.posts_that_listings_show_whole, 307),
+        case(sites.records_that_differ_in_a_number, 307),
         case(sites.ids_like_tokens, 242),
         case(sites.numbered_pages_without_text, 1001),
     ],
