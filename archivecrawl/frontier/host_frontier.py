@@ -81,7 +81,7 @@ class HostQueueFrontier(Frontier):
         # Most links were queued a moment ago, and need not be sent to the store again.
         self._recent = RecentSet(RECENT_URLS)
         #: The URLs that were left lately, each after whether a barren page had led to it.
-        self._left = RecentSet(RECENT_URLS)
+        self._left = RecentSet()
         #: The links of finished captures that there has not yet been time to queue, in order.
         self._backlog: deque[Iterator[None]] = deque()
         self._starved = False

@@ -167,7 +167,10 @@ class Traps:
     def _learn_from_file(self, capture: Capture, queue: HostQueue) -> None:
         """A new file counts for the page that has it, unless it may be an export of that page."""
         entry = capture.entry
-        if self._seen.judge(capture, is_quick=True)[0] is Novelty.NEW:
+        novelty = self._seen.judge(capture, is_quick=True)[0]
+        if _is_link(entry) and not _is_static_file(entry.url):
+            self._count(entry, queue, _shapes_of(queue).shape(entry.url)[1], novelty)
+        if novelty is Novelty.NEW:
             if entry.hops.endswith((Hop.EMBED, Hop.REDIRECT)) or is_file(entry.url):
                 self._credit_referrer(entry, queue)
             capture.barren_hops = 0
@@ -253,9 +256,13 @@ def _is_link(entry: Entry) -> bool:
 
 def _is_trusted(entry: Entry) -> bool:
     """Whether the URL is fetched whatever its shape has yielded."""
-    if entry.attempts or entry.history or ("?" not in entry.url and is_file(entry.url)):
+    if entry.attempts or entry.history or _is_static_file(entry.url):
         return True
     return entry.hint == RENDERED and hop_count(entry.hops) <= _BROWSER_HOPS
+
+
+def _is_static_file(url: str) -> bool:
+    return "?" not in url and is_file(url)
 
 
 def _is_without_content(capture: Capture) -> bool:

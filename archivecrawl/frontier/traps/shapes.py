@@ -8,6 +8,7 @@ from zlib import crc32
 
 import msgspec
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from archivecrawl.common.urls import target
 from archivecrawl.common.urls.shapes import UrlShapes
@@ -148,7 +149,9 @@ class HostShapes:
 
     def as_host_data(self) -> dict[str, Any]:
         self.learned.varied = sorted(self._urls.varied)
-        return {SHAPES: msgspec.to_builtins(self.learned)}
+        # Most hosts are done without one barren page, and their templates would fill the store.
+        learned = self.learned if self.learned.accounts else replace(self.learned, template=b"")
+        return {SHAPES: msgspec.to_builtins(learned)}
 
     def _regroup(self) -> None:
         self._presumed.clear()

@@ -272,7 +272,9 @@ class Tally:
                 self._row(_host(line.url)).failed -= was_failure and earlier.status <= 0
         if cause:
             example = Example(line.url, line.via)
-            embed = was_embed or is_embed(line.hops)
+            # Software names this icon whether or not the site has one, and no page shows it.
+            is_no_icon = line.status == 404 and line.url.endswith("/favicon.ico")
+            embed = (was_embed or is_embed(line.hops)) and not is_no_icon
             self._latest.put(key, _Problem(example, cause, embed, line.status))
 
     def _count(self, host: HostRow, cause: Cause, example: Example) -> None:

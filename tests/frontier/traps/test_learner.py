@@ -144,3 +144,19 @@ def test_what_is_kept_of_a_host_is_bounded():
         query = "&".join(f"{name}={chance.choice(WORDS)}" for name in chance.sample(WORDS, 2))
         host.shape(f"http://{HOST}/{path}?{query}")[1].fetched += 1
     assert len(msgspec.json.encode(host.as_host_data()[SHAPES])) < 150_000
+
+
+def test_new_files_speak_for_their_shape(tmp_path):
+    def answer(path):
+        number = int(path.partition("id=")[2] or 0)
+        if path.startswith("/get"):
+            return PNG + path.encode() if number % 4 == 0 else None
+        return themed(
+            prose(path) + anchors(f"/get?as=file&id={number}", f"/?id={(number + 1) % 200}")
+        )
+
+    simulation = Simulation(
+        Site(answer, [f"/get?as=file&id={n}" for n in range(0, 200, 4)]), tmp_path
+    )
+    simulation.crawl()
+    assert simulation.missed() == []

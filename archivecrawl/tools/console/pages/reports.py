@@ -85,7 +85,6 @@ VIEWS = {
         "URL shapes",
         "shapes",
         (
-            _HOST,
             TableColumn("Shape, with examples", "", "shape"),
             TableColumn("Fetched", "fetched", "number"),
             TableColumn("New", "new", "number"),
