@@ -122,6 +122,8 @@ class Entry(Struct, array_like=True, omit_defaults=True):
     is_demoted: bool = False
     #: Pages like it have all been new, so it is taken as new too unless it has links with queries.
     is_presumed_new: bool = False
+    #: The key of the domain's budget that last held it back.
+    held_back_by: str = ""
 
     @classmethod
     def for_seed(cls, url: str) -> Self:

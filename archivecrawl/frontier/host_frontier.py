@@ -15,6 +15,7 @@ from archivecrawl.common.time_slice import Pace
 from archivecrawl.common.urls import authority, hostname
 from archivecrawl.frontier.bounces import Bounces
 from archivecrawl.frontier.budgets import Allowance, Budgets
+from archivecrawl.frontier.domain_budgets import DomainBudgets
 from archivecrawl.frontier.order import Order
 from archivecrawl.frontier.outcomes import Outcomes
 from archivecrawl.frontier.politeness import delays
@@ -71,6 +72,7 @@ class HostQueueFrontier(Frontier):
         self._awaited: list[HostQueue] = []
         self._budgets = Budgets(job)
         self._budgets_as_stored = ""
+        self._domains = DomainBudgets(job, store, self._leases, alert)
         self._in_flight = 0
         #: By `id(entry)`: the server of each fetch that still takes up a connection.
         self._connected: dict[int, Server] = {}
@@ -127,6 +129,7 @@ class HostQueueFrontier(Frontier):
         self._disconnect(capture, queue)
         self._outcomes.settle(capture, queue)
         self._budgets.charge(capture, queue.host, self._leases.changes.spent)
+        self._domains.charge(capture)
         self.traps.learn(capture, queue)
         is_bounce = not capture.requeued and self.bounces.observe(capture)
         self._backlog.append(self._add_links(capture, is_bounce=is_bounce))
@@ -218,6 +221,7 @@ class HostQueueFrontier(Frontier):
         if grant.rewound:
             self._recent.clear()
         self._budgets.learn(grant.spent, self._leases.changes.spent, grant.workers)
+        await self._domains.refresh()
         self._ready_queues.grant(claims, grant.granted, alone=grant.workers == 1)
         while self._awaited:
             queue = self._awaited.pop()
@@ -274,10 +278,16 @@ class HostQueueFrontier(Frontier):
             self._ready_queues.schedule(queue)
             return None
         allowance = self._budgets.allow(head, config.limits, host, queue.in_flight)
+        budget = ""
+        if allowance is Allowance.GRANTED:
+            allowance, budget = self._domains.allow(head, config.limits, queue)
         if allowance is Allowance.UNDECIDED:
             return None
         entry = queue.take()
-        if self._sets_aside(entry, queue, is_over_budget=allowance is Allowance.EXHAUSTED):
+        is_trap = self._sets_aside(entry, queue)
+        if is_trap or allowance is Allowance.EXHAUSTED:
+            if not is_trap:
+                self._hold_back(entry, queue, budget)
             self._starved = self._starved or not queue.has_entries
             self._ready_queues.schedule(queue)
             return None
@@ -294,12 +304,13 @@ class HostQueueFrontier(Frontier):
         self._in_flight += 1
         self._connected[id(entry)] = server
         self._budgets.handed_out(entry)
+        self._domains.handed_out(entry, queue)
         self.bounces.handed_out(entry)
         self._ready_queues.schedule(queue)
         return entry
 
-    def _sets_aside(self, entry: Entry, queue: HostQueue, *, is_over_budget: bool) -> bool:
-        """Gives the entry back to the store if it is to be left, demoted or held back."""
+    def _sets_aside(self, entry: Entry, queue: HostQueue) -> bool:
+        """Gives the entry back to the store if it is to be left or demoted."""
         changes, rule = self._leases.changes, self.traps.judge(entry, queue)
         if rule == DEMOTED:
             changes.requeued.append(_demoted(entry))
@@ -309,9 +320,16 @@ class HostQueueFrontier(Frontier):
             self._recent.discard(entry.url)
             self._left.add(f"{entry.barren_hops > 0} {entry.url}")
             self._report_left(entry, rule)
-        elif is_over_budget:
-            changes.requeued.append(replace(entry, due=NEVER))
-        return bool(rule) or is_over_budget
+        return bool(rule)
+
+    def _hold_back(self, entry: Entry, queue: HostQueue, budget: str) -> None:
+        """Gives an over-budget entry back to the store. `budget` is a domain's key, or empty."""
+        self._leases.changes.requeued.append(replace(entry, due=NEVER, held_back_by=budget))
+        if budget:
+            self._domains.hold_back(entry, self._job.config_for(entry.url).limits, queue, budget)
+        if queue.host.held_back_by != budget:
+            queue.host.held_back_by = budget
+            self._leases.touch(queue)
 
     def _would_be_left_again(self, link: Link, capture: Capture) -> bool:
         if link.hop is not Hop.LINK or not self._left:
@@ -365,6 +383,7 @@ def _can_release_host(capture: Capture) -> bool:
     """Whether the host may be fetched from again now, as finishing this capture changes nothing."""
     limits = capture.config.limits
     counts_bytes = limits.bytes or limits.bytes_per_host or limits.bytes_per_seed
+    counts_bytes = counts_bytes or limits.bytes_per_domain
     is_plain = 200 <= capture.status < 400 and not capture.entry.is_prerequisite
     may_bounce = capture.status in TEMPORARY_REDIRECTS
     return is_plain and not (capture.host_data_updates or counts_bytes or may_bounce)

@@ -122,6 +122,11 @@ def learned_shapes(run: Run) -> Iterator[tuple[str, str]]:
     yield from sorted(_snapshot(run).shapes.items())
 
 
+def over_budget_reason(key: str) -> str:
+    """In words for the operator. `key` is that of a domain's budget, or empty for any other."""
+    return f"over budget (limits.{key})" if key else "over budget"
+
+
 def _time_taken(snapshot: Path) -> bytes:
     with snapshot.open("rb") as file:
         return file.readline()
@@ -141,7 +146,7 @@ def _view(host: HostState, queued: int, ready: int, over_budget: int, soonest: f
     if host.held:
         reason = HELD_FOR[host.held]
     elif over_budget == queued:
-        reason = "over budget"
+        reason = over_budget_reason(host.held_back_by)
     elif host.closed_until > now:
         reason = "Retry-After"
     elif not ready:

@@ -33,7 +33,7 @@ def limit_in_the_way(run: Run, status: JobStatus) -> str:
     if status.reason == OVER_BUDGET:
         if _budgets(now) != _budgets(before) or any(isinstance(each, MoreUrls) for each in later):
             return ""
-        return "All that is queued is over its host's or its seed's budget. Raise that first."
+        return "All that is queued is over its host's, domain's or seed's budget. Raise that first."
     reached = [key for key in _IN_WORDS if f"limits.{key}" in status.reason] or ["urls", "bytes"]
     limits = {key: limit for key in reached if (limit := before.get("limits", {}).get(key))}
     if not limits or any(not 0 < now["limits"][key] <= limit for key, limit in limits.items()):

@@ -39,6 +39,8 @@ class HostQueue:
     shapes: HostShapes | None = None
     #: What was learned of the host is ahead of its host data, so the lease must be kept.
     has_unsaved_data: bool = False
+    #: The host's registered domain, once that is needed.
+    domain: str = ""
     _entries: list[Entry] = field(default_factory=list)  # the next one last
     _batch: int = FIRST_BATCH
     _more: bool = False

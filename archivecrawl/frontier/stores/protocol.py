@@ -72,6 +72,12 @@ class HostState(Struct, omit_defaults=True):
     false_alarms: int = 0
     #: URLs and bytes, by the path prefix whose budget they count towards.
     spent: dict[str, tuple[int, int]] = {}
+    #: Its place among the hosts that count for its domain's budget, from 1; 0 if it has none.
+    number_in_domain: int = 0
+    #: A seed is on it, so its domain's budget for hosts does not apply.
+    is_seeded: bool = False
+    #: The key of the domain's budget that last held back one of its URLs.
+    held_back_by: str = ""
 
     def back_off(self, until: float) -> None:
         self.due, self.backoff_until = max(self.due, until), max(self.backoff_until, until)
@@ -101,6 +107,12 @@ class Changes(Struct, omit_defaults=True):
     released: list[str] = []
     #: Hosts whose left entries are queued again.
     recalled: list[str] = []
+    #: URLs and bytes to add to a registered domain's count.
+    spent_by_domain: dict[str, tuple[int, int]] = {}
+    #: A domain, and another that it links to. Each pair counts once, however often it is given.
+    domain_links: list[tuple[str, str]] = []
+    #: The key of an over-budget entry, its domain, and how many linking domains make it due.
+    held_back: list[tuple[str, str, int]] = []
 
 
 class Refill(NamedTuple):
@@ -152,6 +164,36 @@ class LeaseGrant(Struct):
     rewound: bool = False
 
 
+class DomainCounts(Struct, array_like=True, gc=False):
+    """What a registered domain has spent, and how many others link to it."""
+
+    urls: int = 0
+    bytes: int = 0
+    linking_domains: int = 0
+    #: 1 once the operator has been told that a budget is spent.
+    is_reported: int = 0
+
+
+class DomainRequest(NamedTuple):
+    """What a worker with budgets for domains asks after each renewal."""
+
+    #: The domains whose counts it wants.
+    domains: list[str]
+    #: Hosts to number, each with its domain. A host keeps its first number.
+    hosts: list[tuple[str, str]]
+    #: The domains that have spent a budget.
+    spent: list[str]
+
+
+class DomainGrant(Struct, array_like=True):
+    """The store's answer to a `DomainRequest`, in the request's order."""
+
+    counts: list[DomainCounts]
+    numbers: list[int]
+    #: The spent domains that no worker had named before.
+    unreported: list[str]
+
+
 class Store(Protocol):
     """The durable part of the frontier, which workers can share."""
 
@@ -178,5 +220,7 @@ class Store(Protocol):
         """Of a host that is no longer the worker's, only the links that were found count."""
 
     async def renew_leases(self, request: LeaseRequest) -> LeaseGrant: ...
+
+    async def count_domains(self, request: DomainRequest) -> DomainGrant: ...
 
     async def close(self) -> None: ...

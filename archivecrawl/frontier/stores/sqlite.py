@@ -12,10 +12,13 @@ from typing import Any
 
 import msgspec
 
+from archivecrawl.frontier.stores import sqlite_domains
 from archivecrawl.frontier.stores.protocol import (
     MAX_BOUNCES,
     NEVER,
     Changes,
+    DomainGrant,
+    DomainRequest,
     HostState,
     LeaseGrant,
     LeaseRequest,
@@ -177,6 +180,9 @@ class SqliteStore:
         self._seeds_version = version or self._seeds_version
         return grant
 
+    async def count_domains(self, request: DomainRequest) -> DomainGrant:
+        return await self._database.transact(partial(sqlite_domains.count_domains, request))
+
     async def close(self) -> None:
         gone = "UPDATE workers SET heard = 0 WHERE name = ?"
         try:
@@ -199,6 +205,7 @@ class SqliteStore:
         db.execute("UPDATE hosts SET due = 0 WHERE held != '' AND held = ?", (held,))
         if db.execute("UPDATE totals SET budgets = ?1 WHERE budgets != ?1", (budgets,)).rowcount:
             db.execute("UPDATE entries SET due = 0 WHERE due > 0 AND due >= ?", (NEVER,))
+            db.execute("DELETE FROM held_back")
             db.execute(_RECALL_ALL)
 
     def _apply(self, changes: Changes, db: sqlite3.Connection) -> None:
@@ -227,9 +234,13 @@ class SqliteStore:
             (_SPEND, changes.spent),
             (_RELEASE, changes.released),
             (_RECALL, changes.recalled),
+            (sqlite_domains.SPEND, changes.spent_by_domain),
+            (sqlite_domains.LINK, changes.domain_links),
+            (sqlite_domains.HOLD_BACK, changes.held_back),
         ):
             for part in _parts(rows):
                 db.execute(statement, (as_json(part),))
+        sqlite_domains.wake_grown(changes, db)
 
     def _renew_leases(
         self, request: LeaseRequest, db: sqlite3.Connection

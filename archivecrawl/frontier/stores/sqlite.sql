@@ -38,6 +38,32 @@ CREATE TABLE IF NOT EXISTS notes (host TEXT, name TEXT, value TEXT NOT NULL, PRI
 CREATE TABLE IF NOT EXISTS seeds (seed TEXT PRIMARY KEY, urls INTEGER, bytes INTEGER, version INTEGER);
 CREATE INDEX IF NOT EXISTS seeds_version ON seeds (version);
 
+-- These four are empty unless the job has budgets for registered domains.
+CREATE TABLE IF NOT EXISTS domains (
+    name TEXT PRIMARY KEY,
+    urls INTEGER NOT NULL DEFAULT 0,
+    bytes INTEGER NOT NULL DEFAULT 0,
+    hosts INTEGER NOT NULL DEFAULT 0,
+    linking_domains INTEGER NOT NULL DEFAULT 0,
+    reported INTEGER NOT NULL DEFAULT 0
+) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS domain_links (source TEXT, target TEXT, PRIMARY KEY (source, target)) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS domain_hosts (host TEXT PRIMARY KEY, domain TEXT, number INTEGER) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS held_back (key TEXT PRIMARY KEY, domain TEXT, wanted_links INTEGER) WITHOUT ROWID;
+CREATE INDEX IF NOT EXISTS held_back_domain ON held_back (domain, wanted_links);
+
+CREATE TRIGGER IF NOT EXISTS domain_linked AFTER INSERT ON domain_links BEGIN
+    INSERT INTO domains (name, linking_domains) VALUES (new.target, 1)
+    ON CONFLICT (name) DO UPDATE SET linking_domains = linking_domains + 1;
+END;
+
+CREATE TRIGGER IF NOT EXISTS host_numbered AFTER INSERT ON domain_hosts BEGIN
+    INSERT INTO domains (name, hosts) VALUES (new.domain, 1)
+    ON CONFLICT (name) DO UPDATE SET hosts = hosts + 1;
+    UPDATE domain_hosts SET number = (SELECT hosts FROM domains WHERE name = new.domain)
+    WHERE host = new.host;
+END;
+
 CREATE TABLE IF NOT EXISTS workers (name TEXT PRIMARY KEY, applied INTEGER NOT NULL, heard REAL);
 CREATE TABLE IF NOT EXISTS claims (address TEXT PRIMARY KEY, worker TEXT NOT NULL);
 

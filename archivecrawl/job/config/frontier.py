@@ -66,12 +66,23 @@ class RetryConfig(Section):
 
 
 class BudgetsConfig(Section):
-    """What any one host or seed may cost in a run; 0 for no budget. The rest stays queued."""
+    """What a host, seed or domain may cost in a run; 0 for no budget. The rest stays queued."""
 
     urls_per_host: Annotated[Count, "URLs fetched from one host."] = 0
     bytes_per_host: Annotated[Size, "Bytes received from one host."] = 0
     urls_per_seed: Annotated[Count, "URLs fetched that were reached from one seed."] = 0
     bytes_per_seed: Annotated[Size, "Bytes received for one seed."] = 0
+    urls_per_domain: Annotated[
+        Count, "URLs fetched from one registered domain. Links from other domains multiply it."
+    ] = 0
+    bytes_per_domain: Annotated[Size, "Bytes received from one domain, multiplied likewise."] = 0
+    hosts_per_domain: Annotated[
+        Count, "Hosts crawled in one domain besides the seeds' hosts, multiplied likewise."
+    ] = 0
+
+    @property
+    def bind_domains(self) -> bool:
+        return bool(self.urls_per_domain or self.bytes_per_domain or self.hosts_per_domain)
 
 
 class LimitsConfig(BudgetsConfig):

@@ -10,7 +10,7 @@ from msgspec import Struct
 from archivecrawl.common.stand_ins.kinds import KINDS, NOT_THE_SITE
 from archivecrawl.common.status import DISREGARDED, PROBE
 from archivecrawl.common.urls.parts import authority
-from archivecrawl.frontier.queue_view import QueueView
+from archivecrawl.frontier.queue_view import QueueView, over_budget_reason
 from archivecrawl.frontier.stores.protocol import NEVER
 from archivecrawl.items import RENDER, Entry, is_embed, is_from_seed, is_unconfirmed
 from archivecrawl.job.state.logs import LEFT, CrawlLine, ScopeLine, column
@@ -47,7 +47,6 @@ _REASONS_PER_HOST = 30
 _OTHERS = "other reasons"
 #: Servers can make up any number of types.
 _MAX_MIME_TYPES = 1000
-_OVER_BUDGET = Cause("budget", "over budget")
 _QUEUED = Cause("queued", "still queued")
 _STAND_INS = tuple(NOT_THE_SITE + kind for kind in KINDS)
 _ERRORS = ("error", "failure", *_STAND_INS)
@@ -184,11 +183,12 @@ class Tally:
         self.left.discard(column(entry.url))
         # An entry with a history has been fetched, and only waits for its revisit.
         is_missing = is_embed(entry.hops) and not entry.history
-        cause = _OVER_BUDGET if entry.due >= NEVER else _QUEUED
-        if is_missing or cause is _OVER_BUDGET:
+        is_held_back = entry.due >= NEVER
+        cause = Cause("budget", over_budget_reason(entry.held_back_by)) if is_held_back else _QUEUED
+        if is_missing or is_held_back:
             host = self._row(column(entry.host))
             example = Example(column(entry.url), entry.via and column(entry.via))
-            if cause is _OVER_BUDGET:
+            if is_held_back:
                 self.kept_out.add(host.host, cause, example)
             if is_missing:
                 problem = self._latest.get(example.url)

@@ -148,6 +148,26 @@ for _, row in ipairs(given.spent) do
   call('HINCRBY', 'bytes', row[1], row[3])
   call('ZADD', 'versions', version, row[1])
 end
+for _, row in ipairs(given.spent_by_domain) do
+  call('HINCRBY', 'domain_urls', row[1], row[2])
+  call('HINCRBY', 'domain_bytes', row[1], row[3])
+end
+local domains = {}
+for _, row in ipairs(given.domain_links) do
+  if call('SADD', 'domain_links', row[1] .. ' ' .. row[2]) == 1 then
+    call('HINCRBY', 'linking_domains', row[2], 1)
+    domains[row[2]] = true
+  end
+end
+for _, row in ipairs(given.held_back) do
+  call('ZADD', 'held_back:' .. row[2], row[3], row[1])
+  domains[row[2]] = true
+end
+for domain in pairs(domains) do
+  if call('ZCOUNT', 'held_back:' .. domain, 0, number('linking_domains', domain)) > 0 then
+    call('SADD', 'domains_grown', domain)
+  end
+end
 for _, host in ipairs(given.released) do
   if call('HDEL', 'held', host) == 1 or number('due', host) >= NEVER then
     call('HSET', 'due', host, 0)

@@ -16,6 +16,11 @@
 --                   sets: its hosts, those of them with entries it has not seen, its addresses
 --   claims, applied, tokens, totals, urls, bytes   hashes
 --   versions        sorted set of the names in urls and bytes, by when they last changed
+--   domain_urls, domain_bytes, domain_hosts, linking_domains   hashes of counts, by domain
+--   domain_links    set of "<source> <target>"
+--   host_numbers    hash: host -> its place among its domain's hosts
+--   held_back:<domain>   sorted set of over-budget ids, by the linking domains that they wait for
+--   domains_grown, domains_reported   sets: those with such ids to wake, and those with an alert
 
 local worker, token, run = ARGV[1], ARGV[2], ARGV[3]
 local given = cjson.decode(ARGV[4])
@@ -86,6 +91,16 @@ local function wake(ids)
   for host in pairs(hosts) do
     announce(host)
   end
+end
+
+-- Wakes entries that are over budget.
+local function unshelve(ids)
+  for _, id in ipairs(ids) do
+    local _, _, host = stored(id)
+    call('HINCRBY', 'shelved', host, -1)
+  end
+  call('HINCRBY', 'totals', 'shelved', 0 - #ids)
+  wake(ids)
 end
 
 -- Queues some of a host's left entries again. Returns whether more remain.

@@ -37,6 +37,25 @@ end
 
 wake(call('ZRANGEBYSCORE', 'later', '-inf', now, 'LIMIT', 0, 5000))
 
+-- Wake some of what was held back on the domains whose budgets have grown.
+local room = 5000
+for _, domain in ipairs(call('SRANDMEMBER', 'domains_grown', 100)) do
+  local key, shelved = 'held_back:' .. domain, {}
+  local ids = call('ZRANGEBYSCORE', key, 0, number('linking_domains', domain), 'LIMIT', 0, room)
+  for _, id in ipairs(ids) do
+    call('ZREM', key, id)
+    if (tonumber(call('ZSCORE', 'later', id)) or 0) >= NEVER then
+      shelved[#shelved + 1] = id
+    end
+  end
+  unshelve(shelved)
+  room = room - #ids
+  if room == 0 then
+    break
+  end
+  call('SREM', 'domains_grown', domain)
+end
+
 local kept, lost, fronts, keeping = {}, {}, {}, 0
 for _, row in ipairs(given.keep) do
   local host, size, anyway = unpack(row)
@@ -93,7 +112,8 @@ end
 give_up_claims(worker, claimed)
 
 local queued = number('totals', 'queued')
-local pending, held, all_held = queued - number('totals', 'shelved'), {}, call('HGETALL', 'held')
+local pending = queued - number('totals', 'shelved') + call('SCARD', 'domains_grown')
+local held, all_held = {}, call('HGETALL', 'held')
 for i = 1, #all_held, 2 do
   local count = number('queued', all_held[i])
   pending = pending - (count - number('shelved', all_held[i]))

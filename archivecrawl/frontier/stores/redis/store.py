@@ -15,6 +15,8 @@ from archivecrawl.frontier.stores.protocol import (
     MAX_BOUNCES,
     NEVER,
     Changes,
+    DomainGrant,
+    DomainRequest,
     HostState,
     LeaseGrant,
     LeaseRequest,
@@ -70,10 +72,12 @@ class RedisStore:
             "added": [self._row(entry) for entry in changes.added],
             "hosts": [self._host_row(host) for host in changes.hosts],
             "notes": [(host, name, as_json(value)) for host, name, value in changes.notes],
-            # As text, because Lua would write a large number with an exponent.
-            "spent": [(name, str(urls), str(size)) for name, (urls, size) in changes.spent.items()],
+            "spent": _spent_rows(changes.spent),
             "released": changes.released,
             "recalled": changes.recalled,
+            "spent_by_domain": _spent_rows(changes.spent_by_domain),
+            "domain_links": changes.domain_links,
+            "held_back": [(_id(key), domain, links) for key, domain, links in changes.held_back],
         }
         self._rewound |= bool(await self._run("apply", given))
         self._applied = max(self._applied, changes.number)
@@ -111,6 +115,9 @@ class RedisStore:
             rewound=rewound,
         )
 
+    async def count_domains(self, request: DomainRequest) -> DomainGrant:
+        return msgspec.convert(await self._run("count_domains", request._asdict()), DomainGrant)
+
     async def close(self) -> None:
         await self._shared.leave(self._worker)
 
@@ -141,6 +148,11 @@ class RedisStore:
 
     def _redis_time(self, due: float) -> float:
         return due + self._ahead[1] if 0 < due < NEVER else due
+
+
+def _spent_rows(spent: dict[str, tuple[int, int]]) -> list[tuple[str, str, str]]:
+    """As text, because Lua would write a large number with an exponent."""
+    return [(name, str(urls), str(size)) for name, (urls, size) in spent.items()]
 
 
 def _shifted(host: HostState, seconds: float) -> HostState:

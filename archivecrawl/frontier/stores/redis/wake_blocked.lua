@@ -10,12 +10,7 @@ if call('HGET', 'totals', 'budgets') == given.budgets then
   return 0
 end
 local ids = call('ZRANGEBYSCORE', 'later', NEVER, '+inf', 'LIMIT', 0, 5000)
-for _, id in ipairs(ids) do
-  local _, _, host = stored(id)
-  call('HINCRBY', 'shelved', host, -1)
-end
-call('HINCRBY', 'totals', 'shelved', 0 - #ids)
-wake(ids)
+unshelve(ids)
 if #ids > 0 then
   return 1
 end
