@@ -42,6 +42,8 @@ DOWNLOADER_MIDDLEWARES = (
     # These two judge the request as it will be sent, so they stand last.
     Builtin(990, "secrets", "fetch.secrets.SecretsMiddleware"),
     Builtin(995, "actions", "fetch.actions.ActionsMiddleware"),
+    # The host's turn among jobs is taken once nothing else can hold the request up.
+    Builtin(1_000_001, "other-jobs", "frontier.politeness.gate.OtherJobsMiddleware"),
 )
 DOWNLOAD_HANDLERS = dict.fromkeys(("data", "file", "s3")) | {
     "dns": "archivecrawl.fetch.prefetch.dns.DnsHandler",

@@ -9,6 +9,7 @@ import pytest
 
 pytest.register_assert_rewrite("tests.support")
 
+from archivecrawl.frontier.politeness.turns_file import FOLDER_VARIABLE  # noqa: E402
 from tests.support.crawling import ROOT, CrawlRunner  # noqa: E402
 from tests.support.needs import lacking  # noqa: E402
 from tests.support.web import Web  # noqa: E402
@@ -45,6 +46,12 @@ def pytest_sessionstart(session):
     # Where PYTHONDONTWRITEBYTECODE is set, each of hundreds of crawls would compile the package.
     if not hasattr(session.config, "workerinput"):
         compileall.compile_dir(ROOT / "archivecrawl", quiet=2)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_turns(tmp_path_factory):
+    """Keeps the crawls of tests from taking turns with the user's, or with other test processes."""
+    os.environ[FOLDER_VARIABLE] = str(tmp_path_factory.mktemp("turns"))
 
 
 @pytest.fixture

@@ -157,7 +157,7 @@ class HostQueueFrontier(Frontier):
             refusing=tuple(host for host, why in grant.held.items() if why == REFUSING),
             at_limit=at_limit,
             seed_outcomes=self._budgets.seed_outcomes,
-            waiting=self._gate.saved.describe() if self._gate else "",
+            waiting=self._gate.describe() if self._gate else "",
         )
 
     def host_data(self, host: str) -> Mapping[str, Any]:

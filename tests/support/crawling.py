@@ -6,6 +6,7 @@ import sys
 import time
 from pathlib import Path
 
+from archivecrawl.frontier.politeness.turns_file import FOLDER_VARIABLE
 from tests.support.archive import Archive
 from tests.support.fork_server import Forked
 
@@ -65,7 +66,7 @@ class CrawlRunner:
         self.path = path
         self.job = path / "jobs" / "job"
         self.archive = Archive(self.job)
-        self.env = os.environ | {"PYTHONPATH": str(ROOT)}
+        self.env = os.environ | {"PYTHONPATH": str(ROOT), FOLDER_VARIABLE: str(path / ".turns")}
         self._outputs = {}
         self.write("jobs/profiles/default.toml", TEST_PROFILE)
 

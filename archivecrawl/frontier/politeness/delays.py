@@ -13,7 +13,7 @@ _HOST_WAITS = frozenset({Status.DNS_FAILED, Status.CONNECT_FAILED, 429})
 
 
 def delay_after(capture: Capture) -> float:
-    return _delay(load_of(capture), capture.config.politeness)
+    return delay_for(load_of(capture), capture.config.politeness)
 
 
 def load_of(capture: Capture) -> float:
@@ -24,11 +24,11 @@ def load_of(capture: Capture) -> float:
 def due_under(rules: PolitenessConfig, host: HostState) -> float:
     """When a host's waits end by today's settings, whichever held at its last fetch."""
     crawl_delay = min(host.crawl_delay, rules.max_crawl_delay) if rules.robots == "obey" else 0
-    delay = max(_delay(host.last_took, rules), crawl_delay)
+    delay = max(delay_for(host.last_took, rules), crawl_delay)
     return max(host.last_ended and host.last_ended + delay, host.closed_until, host.backoff_until)
 
 
-def _delay(took: float, rules: PolitenessConfig) -> float:
+def delay_for(took: float, rules: PolitenessConfig) -> float:
     """Heritrix's delay: a multiple of the fetch's duration, within bounds."""
     return max(rules.min_delay, min(took * rules.delay_factor, rules.max_delay))
 

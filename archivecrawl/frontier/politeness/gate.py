@@ -3,6 +3,8 @@
 The frontier hands a URL out only when its host is due, so alone it never waits here. The browser's
 requests and a media pipeline's cannot wait in the frontier, since their page is in flight until
 they end. When there are such requests, every fetch takes its turn at the gate.
+
+Last of all, a fetch with a delay takes its turn among the user's other jobs, in `machine.py`.
 """
 
 import asyncio
@@ -13,12 +15,15 @@ from contextlib import AsyncExitStack, asynccontextmanager, nullcontext
 from typing import Any
 
 from scrapy import Request
+from scrapy import signals as scrapy_signals
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 
 from archivecrawl import signals
 from archivecrawl.frontier.politeness import delays
+from archivecrawl.frontier.politeness.machine import LONGEST_WAIT, MachineTurns, has_delay
 from archivecrawl.frontier.politeness.saved_delays import SavedDelays
+from archivecrawl.frontier.politeness.turns_file import default_folder
 from archivecrawl.items import Capture, capture_of
 from archivecrawl.job.config.frontier import PolitenessConfig
 from archivecrawl.job.state.amendments import Amendment, Change, Hold, Release
@@ -44,6 +49,8 @@ class HostClock:
         self.crawl_delay: float | None = None
         #: Once a pipeline has downloaded from the host, its fetches go one at a time.
         self.has_downloads = False
+        #: When the frontier may next ask for a turn that another job kept it from.
+        self.ask_again = 0.0
         #: Its addresses and its robots.txt. The frontier has these only for hosts that it holds.
         self.host_data: dict[str, Any] = {}
         self.fetching = 0
@@ -74,7 +81,11 @@ class HostGate(Shared):
         self._job = context.job
         self._browser = context.job.config.browser
         self._clocks: OrderedDict[str, HostClock] = OrderedDict()
+        self.machine = MachineTurns(context.job.folder.path.absolute(), default_folder())
+        self._upkeep: asyncio.TimerHandle | None = None
         crawler.signals.connect(self._amended, signals.amended)
+        crawler.signals.connect(self._keep_up, scrapy_signals.spider_opened)
+        crawler.signals.connect(self._close, scrapy_signals.spider_closed)
 
     def clock(self, host: str) -> HostClock:
         clock = self._clocks.pop(host, None) or HostClock(self._browser.connections)
@@ -86,7 +97,12 @@ class HostGate(Shared):
     def due(self, host: str, rules: PolitenessConfig) -> float:
         """When the wait that the host asked for ends, whoever it asked, and in whichever crawl."""
         clock = self._clocks.get(host)
-        return max(clock.closed_until if clock else 0, self.saved.until(host, rules))
+        own = max(clock.closed_until, clock.ask_again) if clock else 0
+        return max(own, self.saved.until(host, rules))
+
+    def describe(self) -> str:
+        """The waits that would look like a hang, for the crawl's status."""
+        return f"{self.saved.describe()} {self.machine.describe()}".strip()
 
     def record(self, capture: Capture) -> None:
         """Starts the waits that follow a fetch."""
@@ -97,6 +113,20 @@ class HostGate(Shared):
             if asked := delays.retry_after(capture):
                 clock.closed_until = max(clock.closed_until, capture.ended + asked)
             self.saved.keep(capture)
+            self.machine.record(capture)
+
+    async def wait_for_other_jobs(self, capture: Capture) -> None:
+        """Takes the host's turn on this machine, which `machine.end` must give back.
+
+        If that takes long, a URL goes back to its queue, so that other hosts get the connection.
+        """
+        may_go_back = capture.from_frontier and not capture.entry.is_login_step
+        deadline = time.time() + LONGEST_WAIT
+        while wait := self.machine.take(capture):
+            if may_go_back and (then := time.time() + wait) > deadline:
+                self.clock(capture.entry.host).ask_again = then
+                raise capture.defer()
+            await asyncio.sleep(wait)
 
     def browser_delay(self, host: str) -> float:
         return max(self._browser.delay, self.clock(host).crawl_delay or 0)
@@ -108,7 +138,13 @@ class HostGate(Shared):
         async with clock.browser_connections:
             alone = bool(self.browser_delay(host)) or clock.crawl_delay is None
             async with self.turn(capture, self._browser.delay, alone=alone):
-                yield
+                if needs_turn := has_delay(capture):
+                    await self.wait_for_other_jobs(capture)
+                try:
+                    yield
+                finally:
+                    if needs_turn:
+                        self.machine.end(capture)
 
     @asynccontextmanager
     async def turn(
@@ -141,12 +177,58 @@ class HostGate(Shared):
                 self.held.discard(host)
             case Change(settings={"politeness": _}):
                 for name, clock in self._clocks.items():
-                    rules = self._job.config_for(f"http://{name}/").politeness
+                    rules = self._rules_for(name)
                     clock.delay = min(clock.delay, max(rules.min_delay, rules.max_delay))
+                self.machine.shorten_delays(self._rules_for)
+
+    def _rules_for(self, host: str) -> PolitenessConfig:
+        return self._job.config_for(f"http://{host}/").politeness
+
+    def _keep_up(self) -> None:
+        self._upkeep = asyncio.get_running_loop().call_later(1, self._keep_up)
+        self.machine.keep_up()
+
+    def _close(self) -> None:
+        if self._upkeep:
+            self._upkeep.cancel()
+        self.machine.close()
+
+
+class OtherJobsMiddleware(Component):
+    """Has a request take its turn among jobs. It stands last, so nothing waits during the turn."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        self._gate = HostGate.of(crawler)
+        self._interruption = Interruption(crawler)
+        self._turns: dict[Request, Capture] = {}
+        crawler.signals.connect(self._downloaded, signals.download_finished)
+
+    async def process_request(self, request: Request) -> None:
+        capture = capture_of(request)
+        if capture and has_delay(capture) and not request.meta.get(HAS_TURN):
+            with self._interruption:
+                await self._gate.wait_for_other_jobs(capture)
+            self._turns[request] = capture
+
+    def process_response(self, request: Request, response: Response) -> Response:
+        self._end_turn(request)
+        return response
+
+    def process_exception(self, request: Request, exception: Exception) -> None:
+        self._end_turn(request)
+
+    def _end_turn(self, request: Request) -> None:
+        if capture := self._turns.pop(request, None):
+            self._gate.machine.end(capture)
+
+    def _downloaded(self, capture: Capture) -> None:
+        """Passes on a new robots.txt's Crawl-delay before a shorter delay can run out."""
+        if capture.entry.is_prerequisite:
+            self._gate.machine.record(capture)
 
 
 class HostGateMiddleware(Component):
-    """Has a request take its turn. It stands last, so that it always hears how the fetch ended."""
+    """Has a request take its turn. It stands late, so that it always hears how the fetch ended."""
 
     def __init__(self, crawler: Crawler) -> None:
         self._gate = HostGate.of(crawler)

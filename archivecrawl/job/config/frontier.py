@@ -44,6 +44,9 @@ class PolitenessConfig(Section):
     max_delay: Annotated[Seconds, "The most that `delay_factor` can make of the wait."] = 30
     connections: Annotated[PositiveCount, "Fetches at once, per host."] = 1
     per_address: Annotated[bool, "Hosts that share an IP address share one budget."] = False
+    across_jobs: Annotated[
+        bool, "Take turns at each host with the user's other jobs on this machine."
+    ] = True
     robots: Annotated[
         Literal["obey", "ignore"], "robots.txt is archived either way, and read for sitemaps."
     ] = "obey"
