@@ -124,6 +124,8 @@ class Entry(Struct, array_like=True, omit_defaults=True):
     is_presumed_new: bool = False
     #: The key of the domain's budget that last held it back.
     held_back_by: str = ""
+    #: What the pages that link to it have given it, in the `importance` order.
+    cash: float = 0
 
     @classmethod
     def for_seed(cls, url: str) -> Self:

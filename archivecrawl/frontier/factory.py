@@ -5,6 +5,7 @@ from scrapy.utils.misc import build_from_crawler
 
 from archivecrawl import signals
 from archivecrawl.frontier.host_frontier import HostQueueFrontier
+from archivecrawl.frontier.importance import ImportanceOrder
 from archivecrawl.frontier.order import Order, PriorityOrder
 from archivecrawl.frontier.politeness.gate import HostGate
 from archivecrawl.frontier.protocol import Frontier
@@ -20,6 +21,7 @@ from archivecrawl.runtime.context import CrawlContext
 _ORDERS: dict[str, type[Order]] = {
     "breadth": Order,
     "priority": PriorityOrder,
+    "importance": ImportanceOrder,
     "revisit": RevisitOrder,
 }
 

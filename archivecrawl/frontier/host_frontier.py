@@ -16,6 +16,7 @@ from archivecrawl.common.urls import authority, hostname
 from archivecrawl.frontier.bounces import Bounces
 from archivecrawl.frontier.budgets import Allowance, Budgets
 from archivecrawl.frontier.domain_budgets import DomainBudgets
+from archivecrawl.frontier.importance import Cash, ImportanceOrder
 from archivecrawl.frontier.order import Order
 from archivecrawl.frontier.outcomes import Outcomes
 from archivecrawl.frontier.politeness import delays
@@ -35,8 +36,6 @@ logger = logging.getLogger(__name__)
 
 #: How many responses may await reading and writing while their hosts are fetched from again.
 _MAX_UNFINISHED = 64
-#: The priority that an entry loses when it is demoted, and each time that it is left.
-_DEMOTION = 10
 
 
 class HostQueueFrontier(Frontier):
@@ -59,6 +58,7 @@ class HostQueueFrontier(Frontier):
         self._job = job
         self._store = store
         self._order = order
+        self._cash = Cash() if isinstance(order, ImportanceOrder) else None
         self._clock = clock
         self._gate = gate
         self._leases = Leases(store)
@@ -97,7 +97,7 @@ class HostQueueFrontier(Frontier):
                 entry.priority += int(self._order.priority(entry))
             except Exception:
                 logger.exception("The ordering policy failed on %s", entry.url)
-            entry.priority -= entry.hint == MINOR
+            entry.priority -= self._order.point if entry.hint == MINOR else 0
             added.append(entry)
             self._starved = self._starved or not queues
 
@@ -202,6 +202,8 @@ class HostQueueFrontier(Frontier):
         self._awaited += self._awaiting
         self._awaiting.clear()
         self.traps.save()
+        if self._cash:
+            self._cash.pay(self._leases.changes)
         return self._leases.checkpoint()
 
     async def acknowledge(self, changes: bytes) -> None:
@@ -215,6 +217,8 @@ class HostQueueFrontier(Frontier):
         if self._has_stale_delays:
             await self._shorten_delays()
         has_idle_connections, self._has_idle_connections = self._has_idle_connections, False
+        if self._cash and not has_idle_connections:
+            self._leases.make_room_for_better()
         claims = self._ready_queues.claims(self._clock(), alone=self._leases.grant.workers == 1)
         await self._leases.renew(self._clock(), claims, has_idle_connections=has_idle_connections)
         grant = self._leases.grant
@@ -228,6 +232,8 @@ class HostQueueFrontier(Frontier):
             queue.awaits_redirect = queue in self._awaiting
         for queue in self._leases.queues.values():
             self._ready_queues.schedule(queue)
+        if self._cash:
+            self._ready_queues.rank_again()
 
     async def close(self) -> None:
         try:
@@ -313,14 +319,18 @@ class HostQueueFrontier(Frontier):
         """Gives the entry back to the store if it is to be left or demoted."""
         changes, rule = self._leases.changes, self.traps.judge(entry, queue)
         if rule == DEMOTED:
-            changes.requeued.append(_demoted(entry))
+            changes.requeued.append(self._demoted(entry))
         elif rule:
-            changes.left.append(_demoted(entry))
+            changes.left.append(self._demoted(entry))
             # A better link may yet bring it in: an embed, or a link on a page with new content.
             self._recent.discard(entry.url)
             self._left.add(f"{entry.barren_hops > 0} {entry.url}")
             self._report_left(entry, rule)
         return bool(rule)
+
+    def _demoted(self, entry: Entry) -> Entry:
+        priority = entry.priority - self._order.demotion
+        return replace(entry, priority=priority, due=0, is_demoted=True)
 
     def _hold_back(self, entry: Entry, queue: HostQueue, budget: str) -> None:
         """Gives an over-budget entry back to the store. `budget` is a domain's key, or empty."""
@@ -358,6 +368,8 @@ class HostQueueFrontier(Frontier):
 
     def _add_links(self, capture: Capture, *, is_bounce: bool) -> Iterator[None]:
         """Queues a capture's links, one at each step."""
+        if self._cash:
+            self._cash.split(capture)
         unknown = self._recent.unknown([link.url for link in capture.accepted])
         # Only the store knows whether a redirect to a URL already seen is a bounce.
         redirect = Hop.REDIRECT
@@ -373,10 +385,6 @@ class HostQueueFrontier(Frontier):
                 if is_bounce and link.hop is redirect:
                     entry.priority = max(entry.priority, capture.entry.priority) + 1
             yield
-
-
-def _demoted(entry: Entry) -> Entry:
-    return replace(entry, priority=entry.priority - _DEMOTION, due=0, is_demoted=True)
 
 
 def _can_release_host(capture: Capture) -> bool:

@@ -16,6 +16,11 @@ BOUNCE = "bounce"
 class Order:
     """Breadth first, with seeds, embeds and redirects ahead. The base of every other policy."""
 
+    #: The priority that a minor link loses.
+    point = 1
+    #: The priority that an entry loses when it is demoted, and each time that it is left.
+    demotion = 10
+
     def __init__(self, config: JobConfig) -> None:
         self.config = config
 

@@ -7,9 +7,12 @@ from itertools import product
 
 import pytest
 
+from archivecrawl.crawl.browser.policy import render_of
 from archivecrawl.frontier import Order
 from archivecrawl.frontier.host_frontier import HostQueueFrontier
+from archivecrawl.frontier.stores import leases
 from archivecrawl.frontier.stores.sqlite import SqliteStore
+from archivecrawl.frontier.traps.learner import DEMOTED
 from archivecrawl.items import Hop, Status
 from tests.frontier.stack_frontier import StackFrontier
 from tests.support.frontier_driver import Driver, host_frontier, make_job
@@ -21,7 +24,7 @@ class ShortestFirst(Order):
         return -len(entry.url)
 
 
-ORDERS = ["breadth", "priority", "revisit", f"{__name__}.ShortestFirst"]
+ORDERS = ["breadth", "priority", "importance", "revisit", f"{__name__}.ShortestFirst"]
 STORES = ["sqlite", "redis"]
 OURS = [(store, order) for store in STORES for order in ORDERS]
 
@@ -33,6 +36,7 @@ def kinds(*pairs):
 every_frontier = kinds(*OURS, ("outside", "stack"))
 ours = kinds(*OURS)
 every_store = kinds(*((store, "priority") for store in STORES))
+by_importance = kinds(*((store, "importance") for store in STORES))
 revisiting = kinds(*((store, "revisit") for store in STORES))
 
 
@@ -203,7 +207,86 @@ frontier.priorities = [{ pattern = "/news/", priority = 100 }, { hop = "X", prio
     assert names == ["1", "major", "image", "plain", "minor", "guess"]
 
 
-@kinds(*product(STORES, ["priority", "revisit"]))
+def names(urls):
+    return " ".join(url.rpartition("/")[2] for url in urls)
+
+
+@by_importance
+@pytest.mark.parametrize("host", ["a.test", "{}.test"])
+def test_a_url_that_gains_links_moves_up_within_its_host_and_across_hosts(drive, host):
+    early = [f"http://{host.format(name)}/{name}" for name in "pqrs"]
+    driver = drive()
+    driver.seed(*(f"http://seed{n}.test/" for n in range(3)))
+    first, second, third = (driver.take() for _ in range(3))
+    for entry, links in (first, early), (second, early[2:]), (third, early[3:]):
+        driver.finish(entry, links=links)
+        driver.sync()
+        driver.frontier._ready_queues._wake(time.time())  # as while all connections are busy
+    driver.sync()
+    assert names(driver.drain())[:3] == "s r"
+
+
+@by_importance
+def test_cash_is_counted_once_through_crashes_and_is_passed_on(drive):
+    driver = drive()
+    driver.seed(*(f"http://seed{n}.test/" for n in range(2)))
+    first, second = driver.take(), driver.take()
+    driver.finish(first, links=[f"http://a.test/{name}" for name in "wxyzz"])
+    driver.sync()
+    driver.finish(second, links=["http://a.test/z", "http://a.test/new"])
+    changes = driver.frontier.checkpoint()
+    drive(replay=changes)
+    driver, cash = drive(replay=changes), {}
+
+    def answer(entry):
+        cash[names([entry.url])] = entry.cash
+        return {"links": [("http://a.test/moved", Hop.REDIRECT)] * entry.url.endswith("z")}
+
+    driver.drain(answer)
+    assert cash == {"z": 0.75, "moved": 0.75, "new": 0.5, "w": 0.25, "x": 0.25, "y": 0.25}
+
+
+@by_importance
+def test_embeds_rules_and_demotion_outweigh_cash(drive):
+    driver = drive('frontier.priorities = [{ pattern = "news", priority = 5 }]')
+    driver.frontier.traps.judge = lambda entry, queue: (
+        DEMOTED if "trap" in entry.url and not entry.is_demoted else ""
+    )
+    driver.seed(*(f"http://seed{n}.test/" for n in range(2)))
+    first, second = driver.take(), driver.take()
+    links = [f"http://a.test/{name}" for name in ("poor", "trap", "rich", "news")]
+    driver.finish(first, links=[*links, ("http://a.test/image", Hop.EMBED)])
+    driver.finish(second, links=links[1:3])
+    driver.sync()
+    assert names(driver.drain()) == "image news rich poor trap"
+
+
+@by_importance
+def test_a_render_keeps_its_place_before_or_after_the_links(drive):
+    driver = drive()
+    driver.seed("http://a.test/")
+    page = driver.finish(driver.take(), links=[f"http://a.test/{n}" for n in range(4)]).entry
+    soon, last = (render_of(page, "scripts", visit) for visit in range(2))
+    last.priority = -1000
+    driver.frontier.add([last, soon])
+    assert [url.startswith("render:") for url in driver.drain()] == [True, *[False] * 4, True]
+
+
+@by_importance
+def test_a_host_that_gains_links_displaces_leased_ones(drive, monkeypatch):
+    monkeypatch.setattr(leases, "_USUAL_HOSTS", 60)
+    driver = drive()
+    driver.seed(*(f"http://seed{n}.test/" for n in range(2)))
+    first, second = driver.take(), driver.take()
+    driver.finish(first, links=[f"http://h{n}.test/" for n in range(200)])
+    driver.sync()
+    driver.sync()
+    driver.finish(second, links=["http://h199.test/", "http://h198.test/"])
+    driver.sync()
+    assert {driver.frontier.next().host for _ in range(2)} == {"h198.test", "h199.test"}
+
+
+@kinds(*product(STORES, ["priority", "importance", "revisit"]))
 def test_a_redirect_back_to_a_url_that_redirected_is_followed_three_times(drive):
     def loop(entry):
         other = "http://a.test/" + {"a": "b", "b": "a"}[entry.url[-1]]

@@ -33,6 +33,7 @@ class Server:
     served: int = 0
     queues: deque[HostQueue] = field(default_factory=deque)
     due: float = 0
+    ready_since: float = 0
     connections: int = 1
     in_flight: int = 0
     is_scheduled: bool = False
@@ -95,6 +96,17 @@ class ReadyQueues:
         ]
         heapify(self._snoozed)
 
+    def rank_again(self) -> None:
+        """Follows priorities that have changed, and puts each address's best queue first."""
+        for server in self._servers.values():
+            if len(server.queues) > 1:
+                server.queues = deque(sorted(server.queues, key=lambda queue: -queue.priority))
+        self._ready = [
+            (server.ready_since - server.queues[0].priority, number, server)
+            for _, number, server in self._ready
+        ]
+        heapify(self._ready)
+
     def claims(self, now: float, *, alone: bool) -> list[str]:
         """The addresses to claim. A much-used one is left out once, so others can have it."""
         self._forget_idle_servers(now)
@@ -141,8 +153,8 @@ class ReadyQueues:
         while self._snoozed and self._snoozed[0][0] <= now:
             woken = heappop(self._snoozed)[2]
             if isinstance(woken, Server):
-                head = woken.queues[0].head()
-                rank = now - (head.priority if head else 0)
+                woken.ready_since = now
+                rank = now - woken.queues[0].priority
                 heappush(self._ready, (rank, next(self._sequence), woken))
             elif server := self._server_for(woken):
                 server.queues.append(woken)

@@ -102,6 +102,14 @@ class HostQueue:
         self.is_lost = True
 
     @property
+    def priority(self) -> int:
+        """That of its head. A prerequisite is as urgent as the entry that waits for it."""
+        head = self.head()
+        if head and self.prerequisites and self._entries:
+            return max(head.priority, self._entries[-1].priority)
+        return head.priority if head else 0
+
+    @property
     def has_entries(self) -> bool:
         return bool(self._entries or self.prerequisites)
 

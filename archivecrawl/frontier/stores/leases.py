@@ -1,6 +1,7 @@
 """A worker's side of the store."""
 
 import gzip
+import heapq
 import io
 from collections.abc import Mapping
 from typing import Any
@@ -19,6 +20,8 @@ _LEASE_STEP = 500
 #: While other hosts wait, a host is given back after this many URLs, or if not due this soon.
 _FETCHES_PER_LEASE = 100
 _HORIZON_SECONDS = 5
+#: How many hosts are exchanged at each renewal, for better ones that may be waiting.
+_EXCHANGED_HOSTS = 50
 #: The part of a lease in which fetches may start. The rest is for them to reach their server.
 _SAFE_FRACTION = 0.8
 #: A checkpoint with more new entries than this keeps them compressed.
@@ -125,6 +128,16 @@ class Leases:
             # Another worker is short of hosts, and the next renewal can already free them.
             self._release_hosts(now)
 
+    def make_room_for_better(self) -> None:
+        """Gives back the hosts whose turn is furthest off, if others wait in the store.
+
+        They may not be fetched from for minutes, and would keep out hosts that have gained links.
+        """
+        if self.grant.crowded and len(self.queues) > _USUAL_HOSTS - _EXCHANGED_HOSTS:
+            waiting = [queue for queue in self.queues.values() if not queue.prerequisites]
+            for queue in heapq.nlargest(_EXCHANGED_HOSTS, waiting, _rank):
+                queue.leave()
+
     async def give_back(self, now: float) -> None:
         self.queues.clear()
         await self._store.renew_leases(LeaseRequest(now, {}, 0, now, FIRST_BATCH))
@@ -140,6 +153,11 @@ class Leases:
             if makes_room or over_share or (snoozed and queue.host.held and queue.host.streak):
                 queue.leave()
             staying += not queue.is_leaving
+
+
+def _rank(queue: HostQueue) -> float:
+    """As the stores rank the hosts that they offer: the lowest first."""
+    return queue.host.due - queue.priority
 
 
 def _compressed(entries: list[Entry]) -> bytes:

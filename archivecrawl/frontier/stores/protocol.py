@@ -9,6 +9,7 @@ both. "Guessed" is queued by hop X; "waiting" is redirected and queued for a rev
 that is "left" is kept, but is in no queue and no count.
 
     Change        From             To
+    credited      queued, guessed  the same, with more cash and the priority for it
     added         unseen           queued or guessed
     added, not X  guessed, left    queued, as the new entry
     added by R    redirected       queued, at most MAX_BOUNCES times until `reopened`
@@ -21,6 +22,7 @@ that is "left" is kept, but is in no queue and no count.
     recalled      left             queued or guessed
 """
 
+import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Protocol
 
@@ -41,6 +43,14 @@ SEED_OUTCOMES = "*seeds"
 
 #: How often a URL that redirected is fetched again because another redirects back to it.
 MAX_BOUNCES = 3
+
+#: The priority that an entry gains when its cash doubles. Among hosts, that is a minute's waiting.
+DOUBLING = 60
+
+
+def cash_priority(cash: float) -> int:
+    """It rises in steps, so that most credits leave a queue's order as it is."""
+    return math.frexp(cash)[1] * DOUBLING
 
 
 class HostState(Struct, omit_defaults=True):
@@ -97,6 +107,8 @@ class Changes(Struct, omit_defaults=True):
     left: list[Entry] = []
     #: The keys whose bounce counts go back to zero.
     reopened: list[str] = []
+    #: By key, the cash to add to an entry if it is queued.
+    credited: dict[str, float] = {}
     added: list[Entry] = []
     hosts: list[HostState] = []
     #: Host data: host, name and value.

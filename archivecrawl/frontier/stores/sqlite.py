@@ -12,7 +12,7 @@ from typing import Any
 
 import msgspec
 
-from archivecrawl.frontier.stores import sqlite_domains
+from archivecrawl.frontier.stores import sqlite_cash, sqlite_domains
 from archivecrawl.frontier.stores.protocol import (
     MAX_BOUNCES,
     NEVER,
@@ -218,7 +218,8 @@ class SqliteStore:
         hosts = list(dict.fromkeys(entry.host for entry in changes.added))
         db.execute(_ADD_HOSTS, (as_json(hosts), time.time()))
         redirects = [entry for entry in changes.added if entry.hops.endswith(Hop.REDIRECT)]
-        for statement, rows in (
+        _execute(
+            db,
             (_DONE, changes.done),
             (_DEQUEUE, changes.dismissed),
             (_FORGET, changes.dismissed),
@@ -226,6 +227,11 @@ class SqliteStore:
             (_REQUEUE, changes.requeued),
             (_LEAVE, changes.left),
             (_REOPEN, changes.reopened),
+        )
+        for part in _parts(list(changes.credited.items())):
+            sqlite_cash.credit(part, db)
+        _execute(
+            db,
             (_WAKE_REDIRECTED, redirects),
             (_BOUNCE, redirects),
             (_ADD, changes.added),
@@ -237,9 +243,7 @@ class SqliteStore:
             (sqlite_domains.SPEND, changes.spent_by_domain),
             (sqlite_domains.LINK, changes.domain_links),
             (sqlite_domains.HOLD_BACK, changes.held_back),
-        ):
-            for part in _parts(rows):
-                db.execute(statement, (as_json(part),))
+        )
         sqlite_domains.wake_grown(changes, db)
 
     def _renew_leases(
@@ -301,6 +305,12 @@ class SqliteStore:
             return msgspec.json.decode(text, type=kind)
         except msgspec.DecodeError as error:
             raise damaged(self._database.path, error) from None
+
+
+def _execute(db: sqlite3.Connection, *steps: tuple[str, Any]) -> None:
+    for statement, rows in steps:
+        for part in _parts(rows):
+            db.execute(statement, (as_json(part),))
 
 
 def _parts(rows: Any) -> list[Any]:

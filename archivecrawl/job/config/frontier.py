@@ -17,7 +17,7 @@ from archivecrawl.job.config.values import (
     seconds,
 )
 
-ORDERS = ("breadth", "priority", "revisit")
+ORDERS = ("breadth", "priority", "importance", "revisit")
 
 
 def redis_url(value: Any) -> Any:
@@ -124,9 +124,9 @@ class FrontierConfig(Section):
     """What is fetched next."""
 
     order: Annotated[
-        str, order_name, "`breadth`, `priority`, `revisit`, or a policy's import path."
+        str, order_name, "`breadth`, `priority`, `importance`, `revisit`, or an import path."
     ] = "breadth"
-    priorities: Annotated[tuple[Priority, ...], "For the `priority` and `revisit` orders."] = ()
+    priorities: Annotated[tuple[Priority, ...], "For every built-in order but `breadth`."] = ()
     sitemap_weight: Annotated[Count, "What a sitemap's priority of 1.0 is worth over one of 0."] = (
         10
     )
@@ -146,7 +146,7 @@ class FrontierConfig(Section):
     @property
     def may_revisit(self) -> bool:
         """Whether a URL may be fetched twice in a run, as under any order of a user's."""
-        return self.order.lower() not in ("breadth", "priority")
+        return self.order.lower() not in ("breadth", "priority", "importance")
 
     @property
     def uses_redis(self) -> bool:

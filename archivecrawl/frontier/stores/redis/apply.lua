@@ -7,6 +7,7 @@ call('HSET', 'applied', worker, given.number)
 
 local owners, growth, gained = {}, {}, {}
 local arrivals = number('totals', 'arrivals')
+local has_cash = call('EXISTS', 'cash') == 1
 
 local function is_mine(host)
   if owners[host] == nil then
@@ -52,6 +53,9 @@ local function insert(row, arrival)
     arrival = arrivals
   end
   call('HSET', 'entries', id, as_stored(row, arrival))
+  if row[7] then
+    call('HSET', 'cash', id, row[7])
+  end
   growth[host] = (growth[host] or 0) + 1
   if due == 0 then
     enqueue(id, arrival, priority, host)
@@ -64,12 +68,39 @@ local function insert(row, arrival)
   end
 end
 
+local function forget_cash(id)
+  if has_cash then
+    call('HDEL', 'cash', id)
+  end
+end
+
+-- Raises a queued entry's priority as cash_priority in ../protocol.py does.
+local function credit(id, amount)
+  local had = number('cash', id)
+  if had == 0 then
+    return
+  end
+  call('HSET', 'cash', id, had + amount)
+  local rise = select(2, math.frexp(had + amount)) - select(2, math.frexp(had))
+  if rise == 0 then
+    return
+  end
+  local arrival, priority, host, entry = stored(id)
+  priority = priority + rise * given.doubling
+  call('HSET', 'entries', id, as_stored({ id, host, priority, 0, entry }, arrival))
+  if call('ZSCORE', 'queue:' .. host, id) then
+    enqueue(id, arrival, priority, host)
+    gained[host] = true
+  end
+end
+
 for _, row in ipairs(given.done) do
   if is_mine(row[2]) then
     if not remove(row[1]) then
       call('HDEL', 'left:' .. row[2], row[1])
     end
     mark(row[1], row[3] and REDIRECTED or DONE, 0)
+    forget_cash(row[1])
   end
 end
 for _, row in ipairs(given.dismissed) do
@@ -77,6 +108,7 @@ for _, row in ipairs(given.dismissed) do
   if is_mine(row[2]) and entry and cjson.decode(entry)[6] == row[3] then -- Entry.hops
     remove(row[1])
     call('HDEL', 'seen', row[1])
+    forget_cash(row[1])
   end
 end
 for _, row in ipairs(given.requeued) do
@@ -99,6 +131,11 @@ for _, id in ipairs(given.reopened) do
   local seen = tonumber(call('HGET', 'seen', id))
   if seen then
     call('HSET', 'seen', id, seen % 4)
+  end
+end
+for _, row in ipairs(given.credited) do
+  if call('HEXISTS', 'entries', row[1]) == 1 then
+    credit(row[1], row[2])
   end
 end
 for _, row in ipairs(given.added) do

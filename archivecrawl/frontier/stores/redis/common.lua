@@ -3,6 +3,7 @@
 -- A run's keys, each under "<job>:<run>:":
 --   seen            hash: id -> 4 * bounces + QUEUED, DONE, REDIRECTED or GUESSED (and queued)
 --   entries         hash: id -> "<arrival> <priority> <host> <entry>", until it is done
+--   cash            hash: id -> cash, in the importance order, until it is done
 --   queue:<host>    sorted set of the ids that can be fetched, the first to go first
 --   later           sorted set of the other ids, by due time
 --   left:<host>     hash like entries, of those that were left. They are DONE in seen

@@ -15,12 +15,18 @@ local function give_up_claims(holder, kept)
   end
 end
 
+local has_cash = call('EXISTS', 'cash') == 1
+
 local function front(host, size)
-  local entries = {}
+  local entries, ranks = {}, {}
   for i, id in ipairs(call('ZRANGE', 'queue:' .. host, 0, size - 1)) do
-    entries[i] = select(4, stored(id))
+    local _, priority, _, entry = stored(id)
+    entries[i] = entry
+    if has_cash then
+      ranks[i] = { priority, call('HGET', 'cash', id) or '0' }
+    end
   end
-  return { host, '[' .. table.concat(entries, ',') .. ']' }
+  return { host, '[' .. table.concat(entries, ',') .. ']', ranks }
 end
 
 -- Renew this worker's leases, and end those that have run out.

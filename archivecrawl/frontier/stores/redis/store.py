@@ -12,6 +12,7 @@ import msgspec
 from msgspec.structs import replace
 
 from archivecrawl.frontier.stores.protocol import (
+    DOUBLING,
     MAX_BOUNCES,
     NEVER,
     Changes,
@@ -69,6 +70,8 @@ class RedisStore:
             "requeued": [self._row(entry) for entry in changes.requeued],
             "left": [self._row(entry) for entry in changes.left],
             "reopened": [_id(key) for key in changes.reopened],
+            "doubling": DOUBLING,
+            "credited": [(_id(key), cash) for key, cash in changes.credited.items()],
             "added": [self._row(entry) for entry in changes.added],
             "hosts": [self._host_row(host) for host in changes.hosts],
             "notes": [(host, name, as_json(value)) for host, name, value in changes.notes],
@@ -102,7 +105,7 @@ class RedisStore:
         self._applied = applied
         return LeaseGrant(
             leased=[self._lease(*row) for row in leased],
-            fronts={host: _entries.decode(entries) for host, entries in fronts},
+            fronts={host: _front(entries, ranks) for host, entries, ranks in fronts},
             crowded=waiting > request.lease * workers,
             queued=queued,
             pending=bool(pending),
@@ -128,7 +131,8 @@ class RedisStore:
 
     def _row(self, entry: Entry) -> tuple[Any, ...]:
         due = self._redis_time(entry.due)
-        return _id(entry.key), entry.host, entry.priority, due, as_json(entry), entry.hops[-1:]
+        row = _id(entry.key), entry.host, entry.priority, due, as_json(entry), entry.hops[-1:]
+        return (*row, entry.cash) if entry.cash else row
 
     def _host_row(self, host: HostState) -> tuple[Any, ...]:
         saved = as_json(_shifted(host, self._ahead[1]))
@@ -148,6 +152,14 @@ class RedisStore:
 
     def _redis_time(self, due: float) -> float:
         return due + self._ahead[1] if 0 < due < NEVER else due
+
+
+def _front(text: str, ranks: list[tuple[str, str]]) -> list[Entry]:
+    """A credit leaves an entry's JSON as it is, so its priority and cash come beside it."""
+    entries = _entries.decode(text)
+    for entry, (priority, cash) in zip(entries, ranks, strict=False):
+        entry.priority, entry.cash = int(priority), float(cash)
+    return entries
 
 
 def _spent_rows(spent: dict[str, tuple[int, int]]) -> list[tuple[str, str, str]]:
