@@ -26,6 +26,7 @@ class Builtin(NamedTuple):
 
 DOWNLOADER_MIDDLEWARES = (
     Builtin(100, "scope", "scope.requests.RequestScope"),
+    Builtin(102, "languages", "scope.languages.LanguageMiddleware"),
     # Prefetch: what must hold before a URL is fetched.
     Builtin(110, "dead-host", "fetch.prefetch.host_checks.DeadHostMiddleware"),
     Builtin(115, "failing-guesses", "fetch.prefetch.host_checks.FailingGuessesMiddleware"),
@@ -70,6 +71,7 @@ EXTRACTORS = (
     Builtin(970, "hints", "extract.hints.HintExtractor"),
     # These judge the links that the others found, so they stand last.
     Builtin(980, "stand-ins", "extract.stand_ins.StandInExtractor", "extract"),
+    Builtin(985, "language", "extract.language.LanguageExtractor"),
     Builtin(990, "actions", "extract.actions.ActionExtractor"),
     Builtin(995, "private-links", "fetch.prefetch.private_addresses.PrivateLinkExtractor"),
 )

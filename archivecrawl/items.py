@@ -324,6 +324,12 @@ class Capture:
         #: The kind of page that stood in for the site, such as "parked"; empty for the site's own.
         self.stand_in = ""
 
+        #: With `scope.languages`: whether it is outside the rest of the scope; whether it is
+        #: fetched only for its language; and whether it then proved to be no page of a wanted site.
+        self.is_outside = self.is_language_probe = self.is_foreign = False
+        #: For such a page: the language of its text, and its `hreflang` link to a wanted language.
+        self.text_language = self.translation = ""
+
         #: The profile of its revisit record, as in "identical-payload-digest", if it is one.
         self.duplicate = ""
         self.record: RecordLocation | None = None

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from archivecrawl.common.http.spool import IN_MEMORY
 from archivecrawl.common.recent import RECENT_URLS, RecentSet
-from archivecrawl.common.status import TEMPORARY_REDIRECTS
+from archivecrawl.common.status import TEMPORARY_REDIRECTS, Status
 from archivecrawl.common.time_slice import Pace
 from archivecrawl.common.urls import authority, hostname
 from archivecrawl.frontier.bounces import Bounces
@@ -128,6 +128,9 @@ class HostQueueFrontier(Frontier):
         self._in_flight -= 1
         self._disconnect(capture, queue)
         self._outcomes.settle(capture, queue)
+        if capture.status == Status.OUT_OF_SCOPE:
+            # The store forgets the URL, so that a later link may bring it in.
+            self._recent.discard(capture.url)
         self._budgets.charge(capture, queue.host, self._leases.changes.spent)
         self._domains.charge(capture)
         self.traps.learn(capture, queue)

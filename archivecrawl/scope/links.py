@@ -17,14 +17,15 @@ from archivecrawl.common.urls import authority
 from archivecrawl.items import AttemptAborted, Capture, Entry, Hop, Link, Rejection, is_from_seed
 from archivecrawl.job.seeds.line import SCHEMES
 from archivecrawl.job.state.amendments import Add, Amendment, Unexclude
-from archivecrawl.job.state.logs import LOCATION, column, log_time
+from archivecrawl.job.state.logs import LOCATION, MOVED, column, log_time
 from archivecrawl.rules import Subject
 from archivecrawl.runtime.component import Component
 from archivecrawl.runtime.context import CrawlContext
 from archivecrawl.runtime.interruption import Interruption
-from archivecrawl.scope import seed_redirects
+from archivecrawl.scope import moved_sites, seed_redirects
 from archivecrawl.scope.address_lookup import AddressLookup
-from archivecrawl.scope.policy import NEEDS_ADDRESS
+from archivecrawl.scope.languages import FOREIGN_HOST, LanguageProbes
+from archivecrawl.scope.policy import BY_LANGUAGE, NEEDS_ADDRESS, ONE_PAGE_BEYOND
 from archivecrawl.scope.requests import scope_of
 from archivecrawl.scope.seed_redirects import PERMANENT_REDIRECTS
 from archivecrawl.scope.traps import TRAP, SessionLinks
@@ -75,6 +76,7 @@ class LinkScopeMiddleware(Component):
         self._scope = scope_of(crawler)
         self._address_lookup = AddressLookup(self._scope)
         self._log = ScopeLog(self._context)
+        self._probes = LanguageProbes.of(crawler)
         self._sessions = SessionLinks()
         self._interruption = Interruption(crawler)
         self._rejected: dict[str, str] = {}
@@ -94,10 +96,15 @@ class LinkScopeMiddleware(Component):
         """Sorts `capture.links` into `capture.accepted` and `capture.rejected`."""
         if is_of_seed := is_from_seed(capture.hops):
             self._follow_seed(capture)
+        if self._scope.languages:
+            self._probes.read(capture)
+            self._follow_move(capture, moved_sites.new_home(capture))
         if capture.links and (undecided := await self._judge_by_url(capture)):
             await self._judge_by_address(capture, undecided)
         if is_of_seed:
             self._mark_temporary(capture)
+        elif self._scope.languages:
+            moved_sites.mark_move(capture, self._scope)
 
     async def _judge_by_url(self, capture: Capture) -> list[Link]:
         """Returns the links that cannot be judged without their host's address."""
@@ -127,11 +134,16 @@ class LinkScopeMiddleware(Component):
         decision = self._scope.judge(subject)
         if may_wait and decision == NEEDS_ADDRESS:
             return False
+        if decision == BY_LANGUAGE:
+            decision = self._probes.judge(capture, link)
         if decision.accepted:
             self._scope.admitted.add(link.url)
             capture.accepted.append(link)
             return True
         capture.rejected.append(Rejection(link, decision.rule))
+        if decision == FOREIGN_HOST:
+            # A country has millions of links to a few hosts. crawl.log has each host's first.
+            return True
         self._log.rejected(subject, decision.rule)
         if link.hop is Hop.LINK and self._scope.is_lasting(decision):
             if len(self._rejected) >= _REJECTIONS_KEPT:
@@ -168,8 +180,19 @@ class LinkScopeMiddleware(Component):
             if self._is_diversion(seed, url):
                 self._alert(seed_redirects.diverted_notice(seed, url))
         elif is_site and not seed_redirects.is_same_site(seed, url):
-            self._widen(seed_redirects.landed_elsewhere(seed, url, prefixes))
+            lines = seed_redirects.landed_elsewhere(seed, url, prefixes)
+            if self._scope.languages and not is_temporary:
+                self._follow_move(capture, lines)
+            else:
+                self._widen(lines)
             self._alert(seed_redirects.elsewhere_notice(seed, url))
+
+    def _follow_move(self, capture: Capture, lines: list[str]) -> None:
+        """Takes in the place that a national site has moved to, and says so in crawl.log."""
+        if lines:
+            self._widen(lines)
+            capture.annotations += [MOVED + line.removeprefix("+") for line in lines]
+            capture.is_outside = False
 
     def _move_along(self, seed: str, url: str, *, is_temporary: bool) -> None:
         prefixes = self._scope.prefixes
@@ -203,7 +226,7 @@ class LinkScopeMiddleware(Component):
         if not seed_redirects.is_above(seed, url, prefixes) or prefixes.accepting_prefix(url):
             return False
         decision = self._scope.judge(Subject(url, Hop.LINK.value, seed, seed))
-        return not decision.accepted or decision.rule == "scope.one_page_beyond"
+        return not decision.accepted or decision in (ONE_PAGE_BEYOND, BY_LANGUAGE)
 
     def _widen(self, lines: list[str]) -> None:
         if not lines:

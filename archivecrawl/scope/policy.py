@@ -7,7 +7,8 @@ from itertools import chain
 
 from archivecrawl.common.errors import JobError
 from archivecrawl.common.recent import RECENT_URLS, RecentSet
-from archivecrawl.common.urls import UrlPattern, hostname, site_prefixes
+from archivecrawl.common.urls import UrlPattern, authority, hostname, site_prefixes
+from archivecrawl.common.urls.actions import is_file
 from archivecrawl.common.urls.addresses import AddressRanges
 from archivecrawl.common.urls.patterns import GIVEN_UP
 from archivecrawl.common.urls.surt import reads_as_site
@@ -26,6 +27,9 @@ logger = logging.getLogger(__name__)
 OUTSIDE = Decision(False, "outside")
 #: An address is needed. Put the hosts of the URL and its referrer in `addresses`; ask again.
 NEEDS_ADDRESS = Decision(False, "outside:address-unknown")
+#: A plain link to an outside page, which `scope/languages.py` may yet refuse.
+BY_LANGUAGE = Decision(True, "scope.languages")
+ONE_PAGE_BEYOND = Decision(True, "scope.one_page_beyond")
 
 #: Further embed hops allowed, by how a link's context starts. A stylesheet may import
 #: another that names the fonts, a playlist lists playlists, and imports run deep.
@@ -43,6 +47,8 @@ class Scope:
         self.job = job
         self.config = config = job.config.scope
         self.prefixes = SurtPrefixes(config.mode)
+        #: Empty where nothing would judge the pages, as with another project's spider.
+        self.languages = config.languages
         #: By host name, for the rules that need them; empty for a name that did not resolve.
         self.addresses: dict[str, Sequence[str]] = {}
         #: URLs that were accepted lately, and since the scope was last narrowed.
@@ -101,6 +107,11 @@ class Scope:
             return Scope.decide(self, subject)
         return Decision(bool(accepted), str(rule))
 
+    def place_of(self, url: str, via: str, seed: str) -> Decision:
+        """Whether a URL is in the scope for where it is, and not for how it was reached."""
+        decision = self.judge(Subject(url, Hop.LINK.value, via, seed))
+        return OUTSIDE if decision in (BY_LANGUAGE, ONE_PAGE_BEYOND) else decision
+
     def amend(self, amendment: Amendment) -> None:
         """Follows a change to a run under way. An exclusion that is made then binds seeds too."""
         match amendment:
@@ -118,6 +129,8 @@ class Scope:
         """Whether a plain link's rejection holds for all plain links to its URL, from anywhere."""
         config = self.config
         if config.use or config.rules or config.one_page_beyond:
+            return False
+        if self.languages and rejection == OUTSIDE:
             return False
         return rejection != NEEDS_ADDRESS and not rejection.rule.startswith(_TOO_FAR)
 
@@ -141,8 +154,10 @@ class Scope:
             # A seed's page is in scope even when it brings nothing else in.
             referrer = self._place(subject.via) if hops.lstrip("R") != "L" else None
             if referrer is None or referrer.accepted:
-                return Decision(True, "scope.one_page_beyond")
-            return NEEDS_ADDRESS if NEEDS_ADDRESS in (place, referrer) else OUTSIDE
+                return ONE_PAGE_BEYOND
+            place = NEEDS_ADDRESS if NEEDS_ADDRESS in (place, referrer) else OUTSIDE
+        if self.languages and is_near and place == OUTSIDE and _may_be_probed(subject):
+            return BY_LANGUAGE
         return place
 
     def _max_hops(self, hops: str) -> int:
@@ -186,6 +201,14 @@ class Scope:
     def _addresses_of(self, url: str) -> Sequence[str] | None:
         name = hostname(url)
         return [name] if is_address(name) else self.addresses.get(name)
+
+
+def _may_be_probed(subject: Subject) -> bool:
+    """A file shows no language, so it is taken only from a page of its own host."""
+    url = subject.url
+    if not (subject.hops.endswith(Hop.LINK) and url.startswith("http")):
+        return False
+    return not is_file(url) or authority(url) == authority(subject.via)
 
 
 def _excluded_by(pattern: UrlPattern, found: object) -> Decision:

@@ -48,7 +48,7 @@ def _build(crawler: Crawler) -> Scope:
     else:
         # In another project there may be no run, and then the job is not ours to lock.
         scope = build_scope(job, job.seeds(logger.warning))
-        scope.are_traps_learned = False
+        scope.are_traps_learned, scope.languages = False, ()
         domains = filter(None, getattr(crawler.spider, "allowed_domains", None) or ())
         scope.prefixes.add(f"+{prefix}" for domain in domains for prefix in site_prefixes(domain))
         for problem in scope.problems:

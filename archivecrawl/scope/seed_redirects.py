@@ -34,7 +34,7 @@ def is_above(seed: str, url: str, prefixes: SurtPrefixes) -> bool:
     """
     if prefixes.mode_of(seed) in ("host", "domain") or stays_within_seed(seed, url, prefixes):
         return False
-    new = seed_prefix(url, "prefix") if is_same_site(seed, url) else _under(url)[0]
+    new = seed_prefix(url, "prefix") if is_same_site(seed, url) else prefixes_under(url)[0]
     return _path(new).count("/") < _path(seed_prefix(seed, "prefix")).count("/")
 
 
@@ -56,7 +56,7 @@ def landed_elsewhere(seed: str, url: str, prefixes: SurtPrefixes) -> list[str]:
     """What is under the landing URL: for `/club`, that is `/club/photos` and not `/clubhouse`."""
     if prefixes.mode_of(seed) == "page":
         return []
-    return [f"+{prefix}" for prefix in _under(url)]
+    return [f"+{prefix}" for prefix in prefixes_under(url)]
 
 
 def diverted_notice(seed: str, url: str) -> str:
@@ -80,7 +80,7 @@ def elsewhere_notice(seed: str, url: str) -> str:
     )
 
 
-def _under(url: str) -> list[str]:
+def prefixes_under(url: str) -> list[str]:
     surt = scope_surt(url)
     endings = ("&",) if "?" in surt else ("",) if surt.endswith("/") else ("/", "?")
     return [surt + ending for ending in endings]

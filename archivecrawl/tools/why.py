@@ -11,6 +11,7 @@ from functools import partial
 from msgspec import Struct
 
 from archivecrawl.common.errors import JobError
+from archivecrawl.common.units import counted
 from archivecrawl.common.urls import authority, origin, resolve, seen_key
 from archivecrawl.common.warc.cdxj import IndexEntry
 from archivecrawl.crawl.processors.filters import Filter, before_response
@@ -24,13 +25,24 @@ from archivecrawl.job.secrets import hide_passwords
 from archivecrawl.job.seeds.line import bare, seed_url
 from archivecrawl.job.seeds.reader import seed_urls
 from archivecrawl.job.state.amendments import Add, Amendment, Amendments
-from archivecrawl.job.state.logs import LEFT, CrawlLine, column, crawl_lines, log_time, scope_lines
+from archivecrawl.job.state.logs import (
+    FOREIGN,
+    LEFT,
+    CrawlLine,
+    column,
+    crawl_lines,
+    log_time,
+    scope_lines,
+)
 from archivecrawl.job.state.patches import crawl_and_patches
 from archivecrawl.job.state.runs import Run, all_runs, latest_run
+from archivecrawl.postprocess.reports.found_hosts import FoundHosts
+from archivecrawl.postprocess.reports.logs import lines_in_order
 from archivecrawl.rules import Subject
 from archivecrawl.scope.address_lookup import AddressLookup
+from archivecrawl.scope.language_credit import is_front_page, section_of
 from archivecrawl.scope.links import LOGGED_LENGTH
-from archivecrawl.scope.policy import NEEDS_ADDRESS, build_scope
+from archivecrawl.scope.policy import BY_LANGUAGE, NEEDS_ADDRESS, build_scope
 
 _BRING_BACK = "`archivecrawl bring-back JOB URL` queues it again, with the rest of its shape."
 _MEANINGS = {
@@ -47,6 +59,8 @@ _MEANINGS = {
     "scope.exclude:": "It matches an exclusion.",
     "scope.include:": "It matches a pattern to include.",
     "scope.ip_ranges:": "Its host has an address in that range.",
+    FOREIGN: "Too few pages of its host, or of that section of it, are in scope.languages.",
+    "scope.languages": "It is outside, and is fetched while its host has pages in the language.",
     "scope.max_hops:": "It is too many links away from its seed.",
     "scope.one_page_beyond": "It is outside, but is taken when a page in scope links to it.",
     "scope.rules[": "That is the last of scope.rules with an opinion of it.",
@@ -66,17 +80,20 @@ _MEANINGS = {
 _LONGEST_CHAIN = 100
 
 
-class Verdict(Struct, frozen=True):
+class Verdict(Struct, frozen=True, omit_defaults=True):
     """The decision of the scope and the filters on one URL."""
 
     accepted: bool
     #: The deciding rule and its pattern, as scope.log has them.
     rule: str
+    #: For `scope.languages`: what the pages of its host showed.
+    evidence: str = ""
 
     @property
     def meaning(self) -> str:
         """The rule in a sentence; empty for a user's own words."""
-        return next((text for start, text in _MEANINGS.items() if self.rule.startswith(start)), "")
+        texts = (text for start, text in _MEANINGS.items() if self.rule.startswith(start))
+        return f"{next(texts, '')} {self.evidence}".strip()
 
 
 class Explanation(Struct):
@@ -114,6 +131,8 @@ class Explanation(Struct):
             return (
                 "found, and left" if self.verdict.rule.startswith(LEFT) else "found, and kept out"
             )
+        if self.verdict.rule == FOREIGN and not self.records:
+            return "not fetched; further links to such a host are not logged"
         if self.records:
             return "not met in the latest run, but captured by an earlier one"
         return "not found: no captured page leads to it" if self.run else "not crawled yet"
@@ -195,8 +214,10 @@ def _explain_in_run(job: Job, run: Run, url: str) -> Explanation:
         now = judge(job, seeds, amendments)
     else:
         verdict = now = Verdict(bool(met), "spider")
+    if verdict.rule == BY_LANGUAGE.rule:
+        verdict = _by_language(run, url, line, is_met=bool(met))
     # Only a crawl can learn a trap, so that verdict cannot be reached again here.
-    is_learned = verdict.rule.startswith((LEFT, "trap:same-page"))
+    is_learned = verdict.rule.startswith((LEFT, "trap:same-page", FOREIGN))
     has_changed = now.accepted != verdict.accepted and not is_learned
     return Explanation(
         hide_passwords(url),
@@ -210,6 +231,22 @@ def _explain_in_run(job: Job, run: Run, url: str) -> Explanation:
         [each for each in captures_by_any_method(job.folder, url) if _same_url(each.url, url)],
         _robots_rule(job, url, line),
     )
+
+
+def _by_language(run: Run, url: str, line: CrawlLine | None, *, is_met: bool) -> Verdict:
+    """What became of a probe, by the lines of its host in crawl.log."""
+    host, found, last_refused = authority(url), FoundHosts(), False
+    for each in lines_in_order([run], host):
+        if authority(each.url) == host and not each.hops.endswith("P"):
+            found.add(each)
+            if section_of(each.url) == section_of(url) and not is_front_page(each.url):
+                last_refused = FOREIGN in each.annotations
+    row = found.get(host)
+    pages = f"{row.in_language} of {counted(row.judged, 'page')}" if row and row.judged else ""
+    evidence = pages and f"In the language there: {pages}."
+    if line.annotations == FOREIGN if line else last_refused and not is_met:
+        return Verdict(False, FOREIGN, evidence)
+    return Verdict(True, BY_LANGUAGE.rule, evidence)
 
 
 def _seeds(job: Job) -> Iterator[str]:

@@ -159,9 +159,9 @@ def test_the_iceland_profile_with_ip_ranges(runner, web, make_web):
 
     assert served(web, "b.is") == served(web, "www.fotbolti.net") == ["/x"]
     assert served(hosted, "hosted.example") == ["/", "/more"]
-    assert served(web, "away.example") == ["/pic"]
-    assert scope_log(result)[web.url("/x", "gone.example")] == "outside"
-    assert not [line for line in result.log() if "gone" in line.url or line.status < 0]
+    # A host outside the ranges is only probed for its language.
+    assert sorted(served(web, "away.example")) == ["/", "/pic", "/x"]
+    assert all("gone" in line.url for line in result.log() if line.status < 0)
     assert "accepted: scope.ip_ranges:127.0.0.2/31" in why
 
 

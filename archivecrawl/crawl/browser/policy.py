@@ -56,8 +56,10 @@ class RenderPolicy:
     def reason_to_render(self, capture: Capture) -> str:
         """Why the capture should be rendered. Empty if it should not."""
         exchange = capture.original or capture.exchange
-        if capture.stand_in or not (
-            exchange and is_page(capture.status, capture.mime, capture.hops)
+        if (
+            capture.stand_in
+            or capture.is_foreign
+            or not (exchange and is_page(capture.status, capture.mime, capture.hops))
         ):
             return ""
         if exchange.request and not exchange.request.startswith(b"GET "):

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
+from archivecrawl.common.languages import known_languages
 from archivecrawl.common.urls.surt import reads_as_site
 from archivecrawl.job.config.rule import OF_A_RESPONSE, RuleTable, ip_range
 from archivecrawl.job.config.values import Count, ImportPath, Pattern, Section, pattern, site
@@ -19,6 +20,18 @@ def _not_blank(value: Any) -> Any:
 
 def _site_or_pattern(value: Any) -> Any:
     return value if isinstance(value, str) and reads_as_site(value) else pattern(value)
+
+
+def _language(value: Any) -> str:
+    known, text = known_languages(), str(value).strip().lower()
+    if text in known:
+        return text
+    meant = (code for code, name in known.items() if text == name or text.startswith(f"{code}-"))
+    advice = f'Did you mean "{code}"?' if (code := next(meant, "")) else ""
+    raise ValueError(
+        "expected the ISO 639 code of a language that can be detected. "
+        + (advice or f"These are: {' '.join(sorted(known))}")
+    )
 
 
 def _about_links(tables: list[Any]) -> list[Any]:
@@ -56,6 +69,11 @@ class ScopeConfig(Section):
     ] = ()
     ip_ranges: Annotated[
         tuple[Annotated[str, ip_range], ...], "Hosts with an address in these are in scope."
+    ] = ()
+    languages: Annotated[
+        tuple[Annotated[str, _language], ...],
+        "Languages, such as `is`. A linked outside host is probed, and crawled for as long as its "
+        "pages are in one of them.",
     ] = ()
     prefix_files: Annotated[
         tuple[str, ...], "Heritrix's SURT prefix files, by their paths from the job's folder."

@@ -17,6 +17,12 @@ _BREAKS_COLUMNS = re.compile(r"[^!-~]+")
 LOCATION = "location:"
 #: Starts the rule, in scope.log, of a URL that the frontier left as a trap or a tool.
 LEFT = "left:"
+#: These annotate an outside page with the language of its text, or say that it showed none.
+IN_LANGUAGE, OTHER_LANGUAGE, NO_LANGUAGE = "inLanguage:", "otherLanguage:", "noLanguage"
+#: Starts an annotation with a SURT prefix that the scope gained, as a national site moved there.
+MOVED = "moved:"
+#: The rule that refuses a URL whose host has had too few pages in `scope.languages`.
+FOREIGN = "scope.languages:foreign"
 
 
 class CrawlLine(Struct, gc=False):

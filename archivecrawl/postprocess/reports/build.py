@@ -154,6 +154,7 @@ def _measure(
         kept_out=tally.kept_out.rows(),
         left_alone=sorted(tally.left_alone.values(), key=lambda row: (-row.urls, row.reason)),
         shapes=shape_rows(runs[0], tally.left, has_many_pages),
+        found_hosts=tally.found_hosts.rows(),
         unverified=sorted(tally.unverified),
         rendered=tally.rendered,
         failed_renders=tally.failed_renders,

@@ -19,6 +19,7 @@ from archivecrawl.job.state.status import read_status
 from archivecrawl.postprocess.reports import model, qa
 from archivecrawl.postprocess.reports.build import build_report
 from archivecrawl.postprocess.reports.findings import with_verdict
+from archivecrawl.postprocess.reports.found_hosts import seed_lines
 from archivecrawl.postprocess.reports.heritrix import text_reports
 from archivecrawl.postprocess.reports.model import Group, LeftAlone, Report
 from archivecrawl.postprocess.reports.page import page
@@ -33,7 +34,8 @@ def csv_reports(report: Report) -> dict[str, Iterator[bytes]]:
     """The pieces of each file, by its name."""
     facts = {name: getattr(report, name) for name in ("job", "run", "state", "seconds", "verdict")}
     crawl = facts | asdict(report.totals)
-    return {
+    found = {"found-hosts.csv": _table(model.FoundHost, report.found_hosts)}
+    return (found if report.found_hosts else {}) | {
         "crawl.csv": _csv(list(crawl), [crawl.values()]),
         "seeds.csv": _table(model.SeedRow, report.seeds),
         "hosts.csv": _table(model.HostRow, report.hosts),
@@ -115,6 +117,8 @@ def update_qa_findings(runs: Sequence[Run]) -> None:
 
 def _write_files(folder: Path, report: Report) -> None:
     texts = text_reports(report) | {"report.html": [page(report)]}
+    if report.found_hosts:
+        texts["found-hosts.txt"] = seed_lines(report.found_hosts)
     # A line at a time: with a million seeds, the whole texts would take a gigabyte.
     files = {name: (f"{line}\n".encode() for line in lines) for name, lines in texts.items()}
     others = csv_reports(report) | {"report.json": json_pieces(report)}

@@ -25,7 +25,7 @@ def judge(report: Report, more: Iterable[Finding] = ()) -> tuple[Verdict, list[F
     """`more` are findings from outside the report."""
     checks = (
         *(_state, _replay, _renders, _seeds, _stand_ins, _embeds),
-        *(_problems, _kept_out, _shrinkage, _losses),
+        *(_problems, _kept_out, _found_hosts, _shrinkage, _losses),
     )
     return with_verdict([*(finding for check in checks for finding in check(report)), *more])
 
@@ -174,6 +174,12 @@ def _kept_out(report: Report) -> Iterator[Finding]:
         reasons = ", ".join(f"{row.urls:,} {row.reason}" for row in report.left_alone)
         text = f"{counted(totals.left_alone, 'URL')} left alone, so as not to change the site"
         yield Finding("note", "left-alone", f"{text} ({reasons}). {ALLOW_ACTIONS}")
+
+
+def _found_hosts(report: Report) -> Iterator[Finding]:
+    if report.found_hosts:
+        text = f"{counted(len(report.found_hosts), 'host')} found by language, or by a site's move."
+        yield Finding("note", "found-hosts", text)
 
 
 def _shrinkage(report: Report) -> Iterator[Finding]:

@@ -5,6 +5,7 @@ from typing import Literal
 
 from msgspec import Struct, field
 
+from archivecrawl.common.units import counted
 from archivecrawl.job.state.patches import PatchState
 from archivecrawl.job.state.status import State
 
@@ -169,6 +170,27 @@ class ShapeRow(Struct, gc=False):
     left_example: str = ""
 
 
+class FoundHost(Struct, gc=False):
+    """An outside host that has pages in `scope.languages`, or that a national site moved to."""
+
+    host: str
+    language: str = ""
+    #: Its pages in the language, and all those that had enough text to tell.
+    in_language: int = 0
+    judged: int = 0
+    #: The SURT prefixes that a move brought into the scope, with spaces between them.
+    moved_to: str = ""
+    example: str = ""
+    #: The page that first led to the host.
+    via: str = ""
+
+    @property
+    def evidence(self) -> str:
+        if self.moved_to:
+            return "A national site moved here"
+        return f"{self.in_language} of {counted(self.judged, 'page')} in {self.language}"
+
+
 class LostRow(Struct, gc=False):
     """A URL that the previous run captured, and this one did not, or with fewer bytes."""
 
@@ -257,6 +279,7 @@ class Report(Struct, kw_only=True):
     kept_out: Sequence[Group] = []
     left_alone: list[LeftAlone] = []
     shapes: Sequence[ShapeRow] = []
+    found_hosts: Sequence[FoundHost] = []
     #: The hosts from which a secret was withheld, as their certificates could not be verified.
     unverified: list[str] = []
     #: Pages that were opened in the browser, and those that could not be rendered in full.

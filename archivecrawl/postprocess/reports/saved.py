@@ -22,6 +22,7 @@ _LONG_TABLES = {
     "problems": model.Group,
     "kept_out": model.Group,
     "shapes": model.ShapeRow,
+    "found_hosts": model.FoundHost,
     "shrunk": model.Shrinkage,
     "lost": model.LostRow,
     "smaller": model.LostRow,

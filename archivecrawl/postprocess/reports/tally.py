@@ -22,6 +22,7 @@ from archivecrawl.postprocess.reports.causes import (
     certificate_fault,
 )
 from archivecrawl.postprocess.reports.diversions import Diversions
+from archivecrawl.postprocess.reports.found_hosts import FoundHosts
 from archivecrawl.postprocess.reports.model import (
     Counts,
     Example,
@@ -117,6 +118,7 @@ class Tally:
         self.unverified: dict[str, str] = {}
         self.sources = SpillingDict(SourceRow)
         self.left = LeftUrls()
+        self.found_hosts = FoundHosts()
         self.missing_embeds, self.problems, self.kept_out = (Groups(in_full) for _ in range(3))
         self.timeline = Timeline()
         self._diversions = Diversions()
@@ -144,6 +146,8 @@ class Tally:
         self.left.discard(url)
         if status > 0:
             self._answered(line, host)
+            if line.annotations:
+                self.found_hosts.add(line)
         elif status in DISREGARDED:
             host.disregarded += 1
         else:

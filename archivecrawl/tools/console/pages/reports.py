@@ -75,6 +75,16 @@ VIEWS = {
             TableColumn("Queued", "remaining", "number"),
         ),
     ),
+    "found-hosts": _View(
+        "Hosts found",
+        "found_hosts",
+        (
+            _HOST,
+            TableColumn("Evidence", "evidence"),
+            TableColumn("Example", "example", "url"),
+            TableColumn("Found on", "via", "url"),
+        ),
+    ),
     "types": _View("Types", "mimetypes", (TableColumn("Type", "mime"), _URLS, _SIZE)),
     "statuses": _View("Statuses", "statuses", (_STATUS, TableColumn("Meaning", "meaning"), _URLS)),
     "sources": _View("Sources", "sources", (_SEED, _HOST, _URLS)),

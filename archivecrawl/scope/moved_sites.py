@@ -1,0 +1,46 @@
+"""Follows a national site whose front page redirects permanently to another domain."""
+
+from msgspec.structs import replace
+
+from archivecrawl.common.urls import authority, origin
+from archivecrawl.items import Capture, Entry, Hop, is_from_seed
+from archivecrawl.scope import seed_redirects
+from archivecrawl.scope.language_credit import is_front_page
+from archivecrawl.scope.policy import Scope
+
+#: Ends the context of each redirect of a move, so that the next hop knows it in any worker.
+_MOVING = " moving"
+
+
+def is_moving(entry: Entry) -> bool:
+    return entry.context.endswith(_MOVING)
+
+
+def mark_move(capture: Capture, scope: Scope) -> None:
+    """Marks the redirect of a national front page, and the redirects that follow from it."""
+    entry = capture.entry
+    begins = is_front_page(capture.url) and not capture.is_outside
+    if is_from_seed(entry.hops) or not (begins or is_moving(entry)):
+        return
+    for number, link in enumerate(capture.accepted):
+        if link.hop is not Hop.REDIRECT or link.context != "Location:":
+            continue
+        is_permanent = capture.status in seed_redirects.PERMANENT_REDIRECTS
+        if is_permanent or seed_redirects.is_same_site(capture.url, link.url):
+            # The target may have been fetched as a probe already, and must be read again.
+            is_outside = not scope.place_of(link.url, capture.url, entry.seed).accepted
+            capture.accepted[number] = replace(
+                link,
+                context=link.context + _MOVING,
+                is_provisional=link.is_provisional or is_outside,
+            )
+
+
+def new_home(capture: Capture) -> list[str]:
+    """The `+` lines for where a move ends. A deep path brings in only what is under it."""
+    is_site = 200 <= capture.status < 300 and not capture.stand_in
+    if not (is_site and capture.is_outside and is_moving(capture.entry)):
+        return []
+    came_by_front = is_front_page(capture.via) and authority(capture.via) == capture.entry.host
+    home = f"{origin(capture.url)}/" if came_by_front else capture.url
+    return [f"+{prefix}" for prefix in seed_redirects.prefixes_under(home)]

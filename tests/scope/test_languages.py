@@ -1,0 +1,143 @@
+"""`scope.languages`: the detector, a host's credit, and one crawl of a small country."""
+
+import csv
+
+import pytest
+
+from archivecrawl.common.languages import detect_language
+from archivecrawl.extract.language import visible_text
+from archivecrawl.job.config.check import check
+from archivecrawl.job.seeds.reader import read_seeds_file
+from archivecrawl.scope.language_credit import LanguageCredit, section_of
+from tests.support.crawling import wait_until
+from tests.support.prose import prose
+from tests.support.web import page, redirect, response
+
+MOVED = "301 Moved Permanently"
+
+
+@pytest.mark.parametrize("language", ["is", "fo", "nb", "en"])
+def test_close_languages_are_told_apart(language):
+    found = {detect_language(prose(language, n, 3), ["is"]) for n in range(50)}
+    assert found - {"nn"} == {language}
+
+
+def test_mixed_short_and_odd_texts():
+    assert detect_language(prose("en", 1, 6) + prose("is"), ["is"]) == "is"
+    assert detect_language(prose("en", 1, 30) + prose("is"), ["is"]) == "en"
+    assert detect_language(prose("en", 1, 6) + prose("nb", 1, 6), ["no"]) == "nb"
+    assert detect_language("Góðan daginn", ["is"]) == detect_language("12 " * 99, ["is"]) == ""
+    assert detect_language("\0\x85\ud800\uffff\U0001fffe" + prose("is"), ["is"]) == "is"
+
+
+def test_only_visible_text_counts():
+    markup = '<SCRIPT>a<b</SCRIPT><!-- <p>x --><p title="a>b">&thorn;&uacute; < 3<style>p{}'
+    assert visible_text(markup) == "þú < 3"
+
+
+@pytest.mark.parametrize(
+    ("code", "advice"), [("Icelandic", '"is"?'), ("is-IS", '"is"?'), ("xx", "fj fo fr")]
+)
+def test_a_bad_code_is_refused(code, advice):
+    _, (problem,) = check({"scope": {"languages": ["fo", code]}})
+    assert problem.key.startswith("scope.languages") and advice in problem.cause
+
+
+def test_credit_runs_down_and_a_foreign_section_is_closed_alone():
+    assert [section_of(f"http://a{p}") for p in ("/en-GB/a", "/?lang=de", "/qq/", "/end")] == [
+        *("en", "de", "", "")
+    ]
+    credit = LanguageCredit()
+    for _ in range(2):
+        assert credit.allows("en", ["is"])
+        credit.count("en", is_hit=False)
+    assert [section for section in ("", "is", "de") if credit.allows(section, ["is"])] == ["is"]
+    credit.count("is", is_hit=True)
+    credit = LanguageCredit.of(credit.as_host_data())
+    assert credit.allows("", ["is"]) and not credit.allows("en", ["is"])
+
+
+@pytest.mark.crawl
+def test_a_small_country(runner, web):
+    def at(host, path="/"):
+        return web.url(path, f"{host}.test")
+
+    def put(host, path, language, *links, **more):
+        web[f"{host}.test", path] = page(*links, text=prose(language, host + path), **more)
+
+    def served(host):
+        return sorted(set(web.paths(f"{host}.test")) - {"/robots.txt", "/favicon.ico"})
+
+    linked = [at("club", "/a"), at("faroe", "/a"), at("both", "/en/"), at("chooser"), at("barred")]
+    linked += [at("social", "/jon"), at("polite"), at("short", "/1"), at("files", "/a.pdf")]
+    linked += [at(f"{name}.land") for name in ("old", "deep", "sold", "away")] + [at("new")]
+    many = [at("video", f"/v{n}") for n in range(6)]
+    put("home.land", "/", "en", *linked, *many, "/1", embeds=[at("frame")])
+
+    def after_video_was_probed(hit):
+        wait_until(lambda: "/" in served("video"))
+        return page(*(at("video", f"/late{n}") for n in range(50)))
+
+    web["home.land.test", "/1"] = after_video_was_probed
+    web["club.test", "/a"] = response(f'<html lang="en"><p>{prose("is")}<a href="/b">b</a>')
+    put("club", "/", "is", at("friend"), "/photo", "/b.pdf", embeds=["/logo"])
+    web["club.test", "/photo"] = page(embeds=["/photo.jpg"])
+    put("friend", "/", "is")
+    web["faroe.test", "/a"] = response(
+        f'<html lang="is"><p>{prose("fo")}<img src="/logo"><a href="{at("never")}">x</a>'
+    )
+    put("faroe", "/", "fo", "/b")
+    put("frame", "/", "en", at("never"))
+    put("both", "/en/", "en", "/en/1", "/is/0")
+    for number in range(20):
+        put("both", f"/is/{number}", "is", f"/en/{number}", f"/de/{number}", f"/is/{number + 1}")
+        put("both", f"/en/{number}", "en")
+        put("both", f"/de/{number}", "de")
+    web["chooser.test", "/"] = response('<a href="/e">E</a><a hreflang="is-IS" href="/i">Í</a>')
+    put("chooser", "/i", "is", "/j")
+    put("social", "/jon", "is", *(f"/user{n}" for n in range(40)))
+    for number in range(40):
+        put("social", f"/user{number}", "en", f"/more{number}")
+        put("video", f"/v{number}", "en")
+    web["polite.test", "/robots.txt"] = response("User-agent: *\nDisallow: /")
+    web["short.test", "/1"] = redirect(at("long", "/a"), MOVED)
+    put("long", "/a", "nb", "/b", embeds=["/logo"])
+    web["old.land.test", "/"] = redirect(at("new"), MOVED)
+    put("new", "/", "en", "/1", "/2", "/3", "/4")
+    web["deep.land.test", "/"] = redirect(at("pages", "/choir"), MOVED)
+    put("pages", "/choir", "en", "/choir/songs", *(f"/other{n}" for n in range(9)))
+    web["sold.land.test", "/"] = redirect(at("parking"), MOVED)
+    web["parking.test", "/"] = response('<title>This domain is for sale</title><a href="/a">a</a>')
+    web["away.land.test", "/"] = redirect(at("notice"))
+    put("notice", "/", "en", "/a")
+    toml = 'scope = { domains = ["land.test"], languages = ["is"], exclude = ["barred"] }'
+
+    result = runner.crawl(at("home.land"), toml=toml)
+
+    assert served("club") == ["/", "/a", "/b", "/b.pdf", "/logo", "/photo", "/photo.jpg"]
+    assert served("friend") == served("parking") == served("notice") == ["/"]
+    assert served("faroe") == served("long") == ["/", "/a"]
+    assert served("never") == served("barred") == served("polite") == served("files") == []
+    assert {f"/is/{n}" for n in range(20)} < set(served("both")) and len(served("both")) < 28
+    assert served("chooser") == ["/", "/i", "/j"]
+    assert len(served("social")) <= 14 and not [p for p in served("social") if "more" in p]
+    assert served("video") == ["/", "/v0", "/v1"]
+    assert not [line for line in result.log() if "/late" in line.url]
+    assert served("new") == ["/", "/1", "/2", "/3", "/4"]
+    assert served("pages") == ["/", "/choir", "/choir/songs", "/other0", "/other1"]
+
+    (reports,) = runner.job.glob("runs/*/reports")
+    assert "/late" not in (next(reports.parent.rglob("scope.log"))).read_text()
+    with (reports / "found-hosts.csv").open() as file:
+        rows = {row["host"].partition(".")[0]: row for row in csv.DictReader(file)}
+    assert set(rows) == {"club", "friend", "both", "chooser", "social", "new", "pages"}
+    assert [rows["club"][key] for key in ("in_language", "judged", "via")] == [
+        *("2", "2", at("home.land"))
+    ]
+    assert "A national site moved here" in (reports / "report.html").read_text()
+    problems = []
+    seeds = set(read_seeds_file(reports / "found-hosts.txt", problems.append))
+    assert seeds >= {f"{at(name)} host" for name in ("club", "friend", "new")} and not problems
+    assert seeds >= {f"{at('social', '/jon')} page", f"{at('pages', '/choir')} page"}
+    why = runner.run("why", "job", at("video", "/late1")).output
+    assert "rejected: scope.languages:foreign" in why and "0 of 2 pages" in why
