@@ -1,6 +1,6 @@
 """Crawls a synthetic country with the `iceland` profile, two workers and one kill -9.
 
-    python -m benchmarks.country [--hosts 5000] [--minutes 60] [--folder DIR] [-s KEY=VALUE]
+    python -m benchmarks.country [--hosts 5000] [--pages 10] [--minutes 60] [-s KEY=VALUE]
 
 `country_sites.py` gives the share and size of each kind of host, and says what junk is. The server
 counts the junk, of all HTTP requests; a request that it has had before is junk too. What was
@@ -88,10 +88,10 @@ async def crawl(server, folder, options):
         )
     deadline, is_late = time.monotonic() + options.minutes * 60, False
     peaks, killed = {}, None
+    all_pages = sum(site.pages for site in country.sites.values())
     while process.returncode is None:
         peaks |= (workers := workers_of(process.pid))
-        # A host has some twenty URLs, so this is about a third of the way.
-        if not killed and workers and server.requests.total() > 7 * options.hosts:
+        if not killed and workers and server.requests[""] > all_pages / 2:
             os.kill(killed := min(workers), signal.SIGKILL)
         if not is_late and (is_late := time.monotonic() > deadline):
             process.terminate()
@@ -104,6 +104,7 @@ async def crawl(server, folder, options):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--hosts", type=int, default=5000)
+    parser.add_argument("--pages", type=int, default=10, help="the median size of a site")
     parser.add_argument("--minutes", type=float, default=60, help="stop the crawl after this long")
     parser.add_argument("--folder", type=Path, help="a new folder, in which the job is kept")
     parser.add_argument("-s", dest="settings", action="append", default=[], metavar="KEY=VALUE")
@@ -111,7 +112,7 @@ def main():
     if options.hosts < 100:
         parser.error("--hosts must be 100 or more, to have a host of each kind")
     with socket.create_server(("127.0.0.1", 0)) as unused:
-        country = Country(options.hosts, unused.getsockname()[1])
+        country = Country(options.hosts, unused.getsockname()[1], max(options.pages, 1))
     server, started = Server(country), time.monotonic()
     with tempfile.TemporaryDirectory() as scratch:
         folder = (options.folder or Path(scratch)).absolute()
@@ -120,7 +121,7 @@ def main():
         if not (runs and has_ended):
             print((folder / "output.txt").read_text()[-2000:])
         captured = {line.url for run in runs for line in crawl_lines(run) if line.status == 200}
-    print(f"{options.hosts:,} hosts, {time.monotonic() - started:.0f} s")
+    print(f"{options.hosts:,} hosts, {time.monotonic() - started:.0f} s", *options.settings)
     sys.exit(0 if report(server, captured, has_ended, peaks, killed) else 1)
 
 

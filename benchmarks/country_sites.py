@@ -15,6 +15,7 @@ There is also one link farm, a .is domain with endless subdomains and pages of e
 one endless foreign platform with a few Icelandic profiles. One site in 200 links to the farm, and
 one in three to the platform. Each site abroad has one link from a .is site, to any of its pages.
 The shares and sizes are estimates of a small country's web, without its few very large sites.
+Those hold most of a real country's pages, so junk weighs more here. `--pages` scales the medians.
 
 Junk is any request to the farm, a parked domain or a foreign site; and elsewhere a page that is not
 in Icelandic, a wiki's tool or old version, a calendar page without an event, or a 404.
@@ -50,15 +51,15 @@ class Site(NamedTuple):
 class Country:
     """`answer` gives a response, and the kind of junk that it is, if any."""
 
-    def __init__(self, hosts, port):
+    def __init__(self, hosts, port, median_pages):
         self.port, random = port, Random(1)
         kinds = [kind for kind, share in SHARES.items() for _ in range(share)]
         self.sites = {}
         for number in range(hosts):
             kind = kinds[number * 37 % 100]
-            pages = (40 if kind == "wiki" else 10) * random.lognormvariate(0, 1)
+            pages = median_pages * (4 if kind == "wiki" else 1) * random.lognormvariate(0, 1)
             name = _NAMES.get(kind, kind + "{}.is").format(f"{number:04}")
-            self.sites[name] = Site(kind, number, min(max(round(pages), 1), 1000), {})
+            self.sites[name] = Site(kind, number, min(max(round(pages), 1), 100 * median_pages), {})
         ordinary, foreign = self.named("site"), self.named("foreign")
 
         def link(source, host, path="/"):

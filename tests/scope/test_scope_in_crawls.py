@@ -152,6 +152,7 @@ def test_the_iceland_profile_with_ip_ranges(runner, web, make_web):
             web.url(host="a.is"),
             toml=f"""profile = "iceland"
             scope.ip_ranges = ["127.0.0.2/31"]
+            retry.attempts = 1
             politeness = {{ min_delay = 0, delay_factor = 0 }}
             fetch = {{ nameservers = ["{server}"], private_addresses = "allow" }}""",
         )
