@@ -3,7 +3,10 @@
 import pytest
 
 from archivecrawl.frontier.domain_budgets import growth
+from archivecrawl.frontier.queue_view import host_queues
 from archivecrawl.items import Hop
+from archivecrawl.job.folder import JobFolder
+from archivecrawl.job.state.runs import latest_run
 from tests.support.frontier_driver import Driver, host_frontier, make_job
 from tests.support.redis import RedisServer
 from tests.support.web import page
@@ -127,6 +130,10 @@ def test_a_crawl_names_the_spent_budgets_and_asks_nothing_of_further_hosts(runne
     assert sum(line.url.startswith("dns:h") for line in result.log()) == 2 + 1
     assert "/1" not in web.paths()
     assert "wild.test has spent its budget of 2" in result.output
+    run = latest_run(JobFolder(runner.job))
+    assert {queue.reason for queue in host_queues(run)} == {
+        f"over budget (limits.{kind}_per_domain)" for kind in ("hosts", "bytes")
+    }
     reports = "".join(path.read_text() for path in runner.job.rglob("report*.html"))
     assert "limits.hosts_per_domain" in reports
     assert "limits.bytes_per_domain" in reports
