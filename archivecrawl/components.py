@@ -69,6 +69,8 @@ EXTRACTORS = (
     # These two tell the frontier which URLs may be traps.
     Builtin(960, "text", "extract.text.TextExtractor"),
     Builtin(970, "hints", "extract.hints.HintExtractor"),
+    # This tells the revisit order whether a page has changed.
+    Builtin(975, "main-content", "extract.news.extractor.MainContentExtractor"),
     # These judge the links that the others found, so they stand last.
     Builtin(980, "stand-ins", "extract.stand_ins.StandInExtractor", "extract"),
     Builtin(985, "language", "extract.language.LanguageExtractor"),

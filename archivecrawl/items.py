@@ -224,6 +224,37 @@ class Rejection(NamedTuple):
     rule: str
 
 
+class ContentKind(StrEnum):
+    """What a document is to a crawl that revisits."""
+
+    ARTICLE = auto()
+    #: A front page, a section, or any other page of teasers.
+    LIST = auto()
+    #: RSS, Atom or a news sitemap.
+    FEED = auto()
+    SITEMAP = auto()
+    OTHER = auto()
+
+
+class Story(NamedTuple):
+    """What a list or a feed leads to. The checksum ignores tracking, and the date may be 0."""
+
+    url: str
+    checksum: int
+    date: float
+
+
+class MainContent(NamedTuple):
+    """A document without its menus, boxes, adverts and clocks."""
+
+    kind: ContentKind
+    #: Of its own text and pictures. Empty if only its bytes can tell whether it has changed.
+    digest: str
+    stories: list[Story]
+    #: The feeds that a page names as its alternates.
+    feeds: list[str]
+
+
 class AttemptAborted(Exception):
     """Raised by a prefetch or fetch processor to end an attempt with a status of its choice."""
 
@@ -314,6 +345,10 @@ class Capture:
         #: Each piece of its text, by a checksum. Empty if it is presumed new, and None if it is no
         #: text or once it is finished.
         self.text_blocks: dict[int, bytes] | None = None
+        #: Read only in a crawl that revisits.
+        self.main_content: MainContent | None = None
+        #: The entries that the order wants fetched first, even if they are queued already.
+        self.urgent: list[Entry] = []
         #: The `barren_hops` of its links.
         self.barren_hops = entry.barren_hops
         #: The URL that a page names as its own, if it does.

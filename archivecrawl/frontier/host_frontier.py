@@ -373,6 +373,9 @@ class HostQueueFrontier(Frontier):
         """Queues a capture's links, one at each step."""
         if self._cash:
             self._cash.split(capture)
+        if capture.urgent:
+            self.add(capture.urgent)
+            self._leases.changes.raised += [(each.key, each.priority) for each in capture.urgent]
         unknown = self._recent.unknown([link.url for link in capture.accepted])
         # Only the store knows whether a redirect to a URL already seen is a bounce.
         redirect = Hop.REDIRECT

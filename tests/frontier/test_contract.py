@@ -13,7 +13,7 @@ from archivecrawl.frontier.host_frontier import HostQueueFrontier
 from archivecrawl.frontier.stores import leases
 from archivecrawl.frontier.stores.sqlite import SqliteStore
 from archivecrawl.frontier.traps.learner import DEMOTED
-from archivecrawl.items import Hop, Status
+from archivecrawl.items import Capture, Hop, Link, Status
 from tests.frontier.stack_frontier import StackFrontier
 from tests.support.frontier_driver import Driver, host_frontier, make_job
 from tests.support.redis import RedisServer
@@ -501,3 +501,20 @@ def test_nothing_is_lost_when_redis_loses_its_latest_changes(drive, redis):
     driver.sync()
 
     assert set(driver.drain(lambda entry: {"links": web[entry.url]})) == set(web)
+
+
+@revisiting
+def test_an_urgent_entry_goes_first_though_it_was_queued_last(drive):
+    driver = drive()
+    driver.seed("http://a.test/")
+    driver.finish(driver.take(), links=[f"http://a.test/{n}" for n in range(40)])
+    driver.sync()
+    capture = Capture(driver.take(), driver.job.config)
+    capture.urgent = [capture.follow(Link("http://a.test/39", Hop.LINK))]
+    capture.urgent[0].priority = 5
+    driver.frontier.finished(capture)
+    driver.sync()
+
+    urls = driver.drain()
+
+    assert (urls[0], len(urls)) == ("http://a.test/39", 39)

@@ -14,6 +14,7 @@ that is "left" is kept, but is in no queue and no count.
     added, not X  guessed, left    queued, as the new entry
     added by R    redirected       queued, at most MAX_BOUNCES times until `reopened`
     added by R    waiting          queued and due now, unless it is over budget
+    raised        queued and due   the same, with a higher priority
     done          any              done or redirected
     dismissed     queued, guessed  unseen, unless an entry with other hops replaced it
     requeued      redirected       waiting
@@ -110,6 +111,8 @@ class Changes(Struct, omit_defaults=True):
     #: By key, the cash to add to an entry if it is queued.
     credited: dict[str, float] = {}
     added: list[Entry] = []
+    #: Key and least priority, for an entry that may be queued already.
+    raised: list[tuple[str, int]] = []
     hosts: list[HostState] = []
     #: Host data: host, name and value.
     notes: list[tuple[str, str, Any]] = []

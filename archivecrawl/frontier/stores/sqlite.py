@@ -69,6 +69,13 @@ WHERE key IN ({select_rows(1)}) AND redirected AND due IS NULL
 """
 _WAKE_REDIRECTED = f"""{_QUEUE} due = 0, redirected = 0, priority = max(priority, excluded.priority)
 WHERE redirected AND due > 0 AND due < {NEVER}"""
+# Setting `due` has the trigger tell the host's worker.
+_RAISE = """
+UPDATE entries SET priority = wanted.priority, due = 0
+FROM (SELECT json_extract(value, '$[0]') AS key, json_extract(value, '$[1]') AS priority
+      FROM json_each(?)) AS wanted
+WHERE entries.key = wanted.key AND entries.due = 0 AND entries.priority < wanted.priority
+"""
 _ADD_HOSTS = "INSERT OR IGNORE INTO hosts (name, due) SELECT value, ?2 FROM json_each(?1)"
 _SAVE_HOSTS = """
 UPDATE hosts SET
@@ -235,6 +242,7 @@ class SqliteStore:
             (_WAKE_REDIRECTED, redirects),
             (_BOUNCE, redirects),
             (_ADD, changes.added),
+            (_RAISE, changes.raised),
             (_SAVE_HOSTS, changes.hosts),
             (_SAVE_NOTES, [(host, name, as_json(value)) for host, name, value in changes.notes]),
             (_SPEND, changes.spent),

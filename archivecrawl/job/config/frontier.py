@@ -117,7 +117,20 @@ class RevisitConfig(Section):
     factor: Annotated[
         float, Meta(ge=1, le=100), "An interval is divided by this on a change, else multiplied."
     ] = 1.5
-    ignore: Annotated[tuple[Pattern, ...], "Left out when judging whether a page changed."] = ()
+    compare: Annotated[
+        Literal["content", "bytes"],
+        "What shows that an HTML page changed: its main content, or any byte.",
+    ] = "content"
+    ignore: Annotated[
+        tuple[Pattern, ...], "If given, pages are compared by their bytes with these left out."
+    ] = ()
+    poll: Annotated[
+        Seconds, "The interval for feeds and front pages, whose new stories go first; 0 for none."
+    ] = 0
+    retire_after: Annotated[
+        Count,
+        "Unchanged visits in a row that end the revisits of an article or a picture; 0 for never.",
+    ] = 0
 
 
 class FrontierConfig(Section):

@@ -161,6 +161,12 @@ for _, row in ipairs(given.added) do
     mark(id, QUEUED, 1)
   end
 end
+for _, row in ipairs(given.raised) do
+  local arrival, priority, host, entry = stored(row[1])
+  if arrival and tonumber(priority) < row[2] and call('ZSCORE', 'queue:' .. host, row[1]) then
+    insert({ row[1], host, row[2], 0, entry }, remove(row[1]))
+  end
+end
 for _, row in ipairs(given.hosts) do
   local host, due, delay, held, value = unpack(row)
   if is_mine(host) then

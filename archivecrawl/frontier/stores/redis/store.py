@@ -73,6 +73,7 @@ class RedisStore:
             "doubling": DOUBLING,
             "credited": [(_id(key), cash) for key, cash in changes.credited.items()],
             "added": [self._row(entry) for entry in changes.added],
+            "raised": [(_id(key), priority) for key, priority in changes.raised],
             "hosts": [self._host_row(host) for host in changes.hosts],
             "notes": [(host, name, as_json(value)) for host, name, value in changes.notes],
             "spent": _spent_rows(changes.spent),
