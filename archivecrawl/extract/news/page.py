@@ -110,8 +110,8 @@ class Page:
             if box.end == box.start or self._titles(box):
                 continue
             first = self._blocks[box.start].text
-            is_ranking = len(first) < 2 * _HEADLINE and _RANKING_TITLE.match(first)
-            is_ranking = is_ranking and not self._targets[box.start]
+            is_label = len(first) < 2 * _HEADLINE and not self._targets[box.start]
+            is_ranking = is_label and _RANKING_TITLE.match(first)
             is_large = text(box) * 2 > text.total
             is_large = is_large or (box.tag == "div" and prose(box) > _LONGEST_BLURB)
             holds_most = is_large and prose(box) * 10 >= prose.total * 9
