@@ -20,7 +20,7 @@ from archivecrawl.runtime.component import Component, Shared
 from archivecrawl.scope.address_lookup import AddressLookup
 from archivecrawl.scope.language_credit import LanguageCredit, is_front_page, section_of
 from archivecrawl.scope.moved_sites import is_moving
-from archivecrawl.scope.policy import BY_LANGUAGE, NEEDS_ADDRESS, OUTSIDE
+from archivecrawl.scope.policy import BY_LANGUAGE, FOREIGN_REFERRER, NEEDS_ADDRESS
 from archivecrawl.scope.requests import scope_of
 from archivecrawl.scope.seed_redirects import is_respelling
 
@@ -95,11 +95,11 @@ class LanguageProbes(Shared):
 
     def judge(self, capture: Capture, link: Link) -> Decision:
         """The last word on a link that only `scope.languages` accepts."""
-        if link.context == _TRANSLATION:
+        if link.context == _TRANSLATION and authority(link.url) == capture.entry.host:
             return BY_LANGUAGE
         is_own, is_hit = authority(link.url) == capture.entry.host, self._is_hit(capture)
         if not (is_hit or link.context.startswith("language/") or self._is_national(capture)):
-            return OUTSIDE
+            return FOREIGN_REFERRER
         if _place(link.url) in self._refused and not is_front_page(link.url):
             return BY_LANGUAGE if is_own and not section_of(link.url) else FOREIGN_HOST
         return BY_LANGUAGE

@@ -94,16 +94,16 @@ class LinkScopeMiddleware(Component):
 
     async def judge_links(self, capture: Capture) -> None:
         """Sorts `capture.links` into `capture.accepted` and `capture.rejected`."""
-        if is_of_seed := is_from_seed(capture.hops):
-            self._follow_seed(capture)
         if self._scope.languages:
             self._probes.read(capture)
-            self._follow_move(capture, moved_sites.new_home(capture))
+            self._follow_move(capture)
+        if is_of_seed := is_from_seed(capture.hops):
+            self._follow_seed(capture)
         if capture.links and (undecided := await self._judge_by_url(capture)):
             await self._judge_by_address(capture, undecided)
         if is_of_seed:
             self._mark_temporary(capture)
-        elif self._scope.languages:
+        if self._scope.languages:
             moved_sites.mark_move(capture, self._scope)
 
     async def _judge_by_url(self, capture: Capture) -> list[Link]:
@@ -180,16 +180,12 @@ class LinkScopeMiddleware(Component):
             if self._is_diversion(seed, url):
                 self._alert(seed_redirects.diverted_notice(seed, url))
         elif is_site and not seed_redirects.is_same_site(seed, url):
-            lines = seed_redirects.landed_elsewhere(seed, url, prefixes)
-            if self._scope.languages and not is_temporary:
-                self._follow_move(capture, lines)
-            else:
-                self._widen(lines)
+            self._widen(seed_redirects.landed_elsewhere(seed, url, prefixes))
             self._alert(seed_redirects.elsewhere_notice(seed, url))
 
-    def _follow_move(self, capture: Capture, lines: list[str]) -> None:
+    def _follow_move(self, capture: Capture) -> None:
         """Takes in the place that a national site has moved to, and says so in crawl.log."""
-        if lines:
+        if lines := moved_sites.new_home(capture):
             self._widen(lines)
             capture.annotations += [MOVED + line.removeprefix("+") for line in lines]
             capture.is_outside = False

@@ -3,27 +3,27 @@
 from msgspec.structs import replace
 
 from archivecrawl.common.urls import authority, origin
-from archivecrawl.items import Capture, Entry, Hop, is_from_seed
+from archivecrawl.items import Capture, Entry, Hop
 from archivecrawl.scope import seed_redirects
 from archivecrawl.scope.language_credit import is_front_page
 from archivecrawl.scope.policy import Scope
 
-#: Ends the context of each redirect of a move, so that the next hop knows it in any worker.
-_MOVING = " moving"
+#: Starts the context of each redirect of a move, so that the next hop knows it in any worker.
+_MOVING = "moving "
 
 
 def is_moving(entry: Entry) -> bool:
-    return entry.context.endswith(_MOVING)
+    return entry.context.startswith(_MOVING)
 
 
 def mark_move(capture: Capture, scope: Scope) -> None:
     """Marks the redirect of a national front page, and the redirects that follow from it."""
     entry = capture.entry
     begins = is_front_page(capture.url) and not capture.is_outside
-    if is_from_seed(entry.hops) or not (begins or is_moving(entry)):
+    if not (begins or is_moving(entry)):
         return
     for number, link in enumerate(capture.accepted):
-        if link.hop is not Hop.REDIRECT or link.context != "Location:":
+        if link.hop is not Hop.REDIRECT or not link.context.startswith("Location:"):
             continue
         is_permanent = capture.status in seed_redirects.PERMANENT_REDIRECTS
         if is_permanent or seed_redirects.is_same_site(capture.url, link.url):
@@ -31,7 +31,7 @@ def mark_move(capture: Capture, scope: Scope) -> None:
             is_outside = not scope.place_of(link.url, capture.url, entry.seed).accepted
             capture.accepted[number] = replace(
                 link,
-                context=link.context + _MOVING,
+                context=_MOVING + link.context,
                 is_provisional=link.is_provisional or is_outside,
             )
 

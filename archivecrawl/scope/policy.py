@@ -29,6 +29,8 @@ OUTSIDE = Decision(False, "outside")
 NEEDS_ADDRESS = Decision(False, "outside:address-unknown")
 #: A plain link to an outside page, which `scope/languages.py` may yet refuse.
 BY_LANGUAGE = Decision(True, "scope.languages")
+#: Such a link on a page that is neither in scope nor in the language.
+FOREIGN_REFERRER = Decision(False, "scope.languages:referrer")
 ONE_PAGE_BEYOND = Decision(True, "scope.one_page_beyond")
 
 #: Further embed hops allowed, by how a link's context starts. A stylesheet may import
@@ -130,7 +132,7 @@ class Scope:
         config = self.config
         if config.use or config.rules or config.one_page_beyond:
             return False
-        if self.languages and rejection == OUTSIDE:
+        if self.languages and rejection in (OUTSIDE, FOREIGN_REFERRER):
             return False
         return rejection != NEEDS_ADDRESS and not rejection.rule.startswith(_TOO_FAR)
 

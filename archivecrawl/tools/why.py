@@ -60,7 +60,10 @@ _MEANINGS = {
     "scope.include:": "It matches a pattern to include.",
     "scope.ip_ranges:": "Its host has an address in that range.",
     FOREIGN: "Too few pages of its host, or of that section of it, are in scope.languages.",
-    "scope.languages": "It is outside, and is fetched while its host has pages in the language.",
+    "scope.languages:referrer": "Its referrer is outside, and is not in scope.languages either.",
+    "scope.languages": (
+        "It is outside, but a link from a page in scope or in the language makes it a probe."
+    ),
     "scope.max_hops:": "It is too many links away from its seed.",
     "scope.one_page_beyond": "It is outside, but is taken when a page in scope links to it.",
     "scope.rules[": "That is the last of scope.rules with an opinion of it.",
@@ -217,7 +220,7 @@ def _explain_in_run(job: Job, run: Run, url: str) -> Explanation:
     if verdict.rule == BY_LANGUAGE.rule:
         verdict = _by_language(run, url, line, is_met=bool(met))
     # Only a crawl can learn a trap, so that verdict cannot be reached again here.
-    is_learned = verdict.rule.startswith((LEFT, "trap:same-page", FOREIGN))
+    is_learned = verdict.rule.startswith((LEFT, "trap:same-page", "scope.languages:"))
     has_changed = now.accepted != verdict.accepted and not is_learned
     return Explanation(
         hide_passwords(url),

@@ -110,9 +110,12 @@ def test_a_small_country(runner, web):
     web["parking.test", "/"] = response('<title>This domain is for sale</title><a href="/a">a</a>')
     web["away.land.test", "/"] = redirect(at("notice"))
     put("notice", "/", "en", "/a")
+    web["seed.test", "/"] = redirect(at("firm"), MOVED)
+    web["firm.test", "/"] = redirect("/en/start")
+    put("firm", "/en/start", "en", "/1", "/2", "/3", "/4")
     toml = 'scope = { domains = ["land.test"], languages = ["is"], exclude = ["barred"] }'
 
-    result = runner.crawl(at("home.land"), toml=toml)
+    result = runner.crawl(at("home.land"), at("seed"), toml=toml)
 
     assert served("club") == ["/", "/a", "/b", "/b.pdf", "/logo", "/photo", "/photo.jpg"]
     assert served("friend") == served("parking") == served("notice") == ["/"]
@@ -124,17 +127,19 @@ def test_a_small_country(runner, web):
     assert served("video") == ["/", "/v0", "/v1"]
     assert not [line for line in result.log() if "/late" in line.url]
     assert served("new") == ["/", "/1", "/2", "/3", "/4"]
+    assert served("firm") == ["/", "/1", "/2", "/3", "/4", "/en/start"]
     assert served("pages") == ["/", "/choir", "/choir/songs", "/other0", "/other1"]
 
     (reports,) = runner.job.glob("runs/*/reports")
-    assert "/late" not in (next(reports.parent.rglob("scope.log"))).read_text()
+    rejected = (reports.parent / "scope.log").read_text()
+    assert "/late" not in rejected and f"{at('frame')} scope.languages:referrer" in rejected
     with (reports / "found-hosts.csv").open() as file:
         rows = {row["host"].partition(".")[0]: row for row in csv.DictReader(file)}
-    assert set(rows) == {"club", "friend", "both", "chooser", "social", "new", "pages"}
+    assert set(rows) == {"club", "friend", "both", "chooser", "social", "new", "pages", "firm"}
     assert [rows["club"][key] for key in ("in_language", "judged", "via")] == [
         *("2", "2", at("home.land"))
     ]
-    assert "A national site moved here" in (reports / "report.html").read_text()
+    assert "2 of 2 pages in Icelandic" in (reports / "report.html").read_text()
     problems = []
     seeds = set(read_seeds_file(reports / "found-hosts.txt", problems.append))
     assert seeds >= {f"{at(name)} host" for name in ("club", "friend", "new")} and not problems

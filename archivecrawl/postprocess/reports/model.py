@@ -5,6 +5,7 @@ from typing import Literal
 
 from msgspec import Struct, field
 
+from archivecrawl.common.languages import known_languages
 from archivecrawl.common.units import counted
 from archivecrawl.job.state.patches import PatchState
 from archivecrawl.job.state.status import State
@@ -188,7 +189,8 @@ class FoundHost(Struct, gc=False):
     def evidence(self) -> str:
         if self.moved_to:
             return "A national site moved here"
-        return f"{self.in_language} of {counted(self.judged, 'page')} in {self.language}"
+        name = known_languages().get(self.language, self.language).replace("_", " ").title()
+        return f"{self.in_language} of {counted(self.judged, 'page')} in {name}"
 
 
 class LostRow(Struct, gc=False):
