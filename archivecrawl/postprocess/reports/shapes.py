@@ -53,7 +53,7 @@ class LeftUrls:
 
 
 def shape_rows(run: Run, left: LeftUrls, is_wanted: Callable[[str], bool]) -> Sequence[ShapeRow]:
-    """By host, the largest first. Hosts that had nothing left are shown only if `is_wanted`."""
+    """By host, the largest first. A host with nothing left or overruled must be `is_wanted`."""
     rulings = [a for a in Amendments(run).read_new() if isinstance(a, Leave | BringBack)]
     saved: Iterator[tuple[str, Any]] = learned_shapes(run)
     urls = ((authority(each.url), each) for each in listed(left, lambda u: (authority(u.url),)))
@@ -78,7 +78,7 @@ def _rows(
         shape = host.shape(part.url)[1]
         shape.left += 1
         shape.first_left = shape.first_left or (part.url, part.rule)
-    if not (host or is_wanted):
+    if not (host or is_wanted or any(ruling.host == name for ruling in rulings)):
         return []
     shapes = (host or _decoded(saved)).learned.shapes
     rows: list[ShapeRow] = []
