@@ -38,9 +38,9 @@ nameservers = ["127.0.0.1#9"]
 
 
 def _is_usual(env):
-    return {name: v for name, v in env.items() if not name.startswith("PYTEST_")} == {
-        name: v for name, v in _USUAL_ENV.items() if not name.startswith("PYTEST_")
-    }
+    """Whether a program would be imported with this environment as it is with the usual one."""
+    differing = {name for name, _ in env.items() ^ _USUAL_ENV.items()}
+    return all(name.startswith(("PYTEST_", FOLDER_VARIABLE)) for name in differing)
 
 
 def wait_until(condition, seconds=60):
@@ -81,7 +81,7 @@ class CrawlRunner:
         command = [str(part) for part in command]
         with output.open("w") as file:
             if command[:3] in _FORKED and not options and _is_usual(self.env):
-                process = Forked(command[2:], self.path, _USUAL_ENV, output)
+                process = Forked(command[2:], self.path, self.env, output)
             else:
                 usual = {"cwd": self.path, "env": self.env, "stdout": file, "stderr": file}
                 process = subprocess.Popen(command, **usual | options)

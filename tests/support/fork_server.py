@@ -26,9 +26,10 @@ class Forked:
         self.args, self.returncode = arguments, None
         self._exit_file = Path(f"{output}.exit")
         self._exit_file.unlink(missing_ok=True)
-        server, lock = _server(json.dumps(env))
+        server, lock = _server(env["PYTHONPATH"])
         with lock:
-            print(json.dumps([arguments, str(cwd), str(output)]), file=server.stdin, flush=True)
+            request = [arguments, str(cwd), str(output), env]
+            print(json.dumps(request), file=server.stdin, flush=True)
             self.pid = int(server.stdout.readline())
 
     def poll(self):
@@ -57,11 +58,13 @@ class Forked:
 
 
 @cache
-def _server(env):
+def _server(python_path):
     """It ends when its input does, and so with the tests."""
     command = [sys.executable, "-P", __file__]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    return subprocess.Popen(command, env=json.loads(env), **pipes), threading.Lock()
+    return subprocess.Popen(
+        command, env=os.environ | {"PYTHONPATH": python_path}, **pipes
+    ), threading.Lock()
 
 
 def _import_crawler():
@@ -106,7 +109,9 @@ def _fork_for_requests():
 if __name__ == "__main__":
     _import_crawler()
     if request := _fork_for_requests():
-        (module, *sys.argv[1:]), cwd, output = request
+        (module, *sys.argv[1:]), cwd, output, env = request
+        os.environ.clear()
+        os.environ.update(env)
         os.chdir(cwd)
         sys.path.insert(0, cwd)
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
