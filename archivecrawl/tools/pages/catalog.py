@@ -31,7 +31,7 @@ CREATE INDEX by_likeness ON pages (crawl, likeness, is_real, is_guess);
 CREATE INDEX by_url ON pages (url, timestamp);
 """
 _NOTE_HOST = """
-INSERT INTO hosts VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE
+INSERT INTO hosts VALUES (?, ?, ?, ?) ON CONFLICT (crawl, host) DO UPDATE
 SET has_vouched = has_vouched OR excluded.has_vouched,
     has_unvouched_seed = has_unvouched_seed OR excluded.has_unvouched_seed
 """
