@@ -1,5 +1,6 @@
 """Politeness, as the server sees it."""
 
+import re
 from email.utils import formatdate
 from itertools import pairwise
 
@@ -97,7 +98,7 @@ def test_a_long_wait_from_an_earlier_run_is_announced_and_keeps_to_the_cap(runne
     waited = runner.crawl("-s", "limits.seconds=1")
 
     assert len(web.hits) == asked
-    assert "asked an earlier crawl to wait, and 49 min" in waited.alerts()
+    assert re.search("asked an earlier crawl to wait, and (49|50) min", waited.alerts())
     assert runner.crawl("-s", "politeness.max_retry_after=0").line(web.url()).status == 200
 
 

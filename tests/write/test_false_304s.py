@@ -65,6 +65,9 @@ LIARS = ["date.test", "tag.test", "stale.test", "late.test"]
 def recrawl(tmp_path_factory):
     runner, web = CrawlRunner(tmp_path_factory.mktemp("recrawl")), Web()
     web.default = lambda hit: SITES[hit.host]
+    # A test process sets this up again if it comes back to the module.
+    for site in SITES.values():
+        site.version = 1
     try:
         runner.crawl(*(web.url(host=host) for host in SITES), toml=DEDUP)
         web.hits.clear()
