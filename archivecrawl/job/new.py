@@ -22,6 +22,7 @@ from archivecrawl.job.seeds.line import as_written
 
 _USUAL = """
 operator.contact operator.name operator.description
+metadata.title metadata.collection metadata.creator metadata.rights metadata.subjects
 scope.mode scope.max_hops scope.one_page_beyond scope.include scope.exclude
 politeness.min_delay politeness.delay_factor politeness.connections politeness.robots
 fetch.max_size fetch.private_addresses

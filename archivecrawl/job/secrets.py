@@ -83,6 +83,8 @@ def redact(value: Any) -> Any:
 def _redact_key(name: str, value: Any) -> Any:
     if name == "fields" and isinstance(value, dict):  # a login form's, which have any names
         return dict.fromkeys(value, HIDDEN)
+    if name == "free_keys":  # of `[metadata]`, which are published whatever their names
+        return value
     if name == "headers" and isinstance(value, dict):
         return value | dict.fromkeys(secret_headers({k: str(v) for k, v in value.items()}), HIDDEN)
     return HIDDEN if value and _SECRET_NAME.search(name) else redact(value)

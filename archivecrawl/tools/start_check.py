@@ -17,7 +17,10 @@ from archivecrawl.job.job import Job
 from archivecrawl.tools.launcher import crawl_environment, python_module
 
 #: The tables that name no file, program or class, so that their types say all there is to check.
-_PLAIN_TABLES = ("operator", "politeness", "retry", "limits", "extract", "warc", "revisit")
+_PLAIN_TABLES = (
+    *("operator", "metadata", "politeness", "retry"),
+    *("limits", "extract", "warc", "revisit"),
+)
 _TIMEOUT_SECONDS = 60
 _REFUSED = 2
 

@@ -1,7 +1,7 @@
 """Checks a table of settings against the model, and reads its values as people write them."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, Literal, NamedTuple, get_args, get_origin
 
 import msgspec
@@ -66,7 +66,7 @@ class _Checker:
     def _section(self, table: Mapping[str, Any], kind: type[Section], place: Place) -> Any:
         known = hints(kind)
         checked = {}
-        for written, value in table.items():
+        for written, value in _with_free_keys(table, known).items():
             name = written.lower().replace("-", "_")
             if name in checked:
                 self.problems.append(Problem((*place, written), "is given twice"))
@@ -78,6 +78,25 @@ class _Checker:
             if field.required and field.name not in checked:
                 self.problems.append(Problem(place, f'needs the key "{field.name}"'))
         return checked
+
+
+def _with_free_keys(table: Mapping[str, Any], known: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Moves the keys that a section does not know into its `free_keys`, if it has that."""
+    if "free_keys" not in known:
+        return table
+    own = {name: value for name, value in table.items() if name.lower() in known}
+    free = own.pop("free_keys") if isinstance(own.get("free_keys"), Mapping) else {}
+    free = {**free, **{name: value for name, value in table.items() if name.lower() not in known}}
+    return {"free_keys": dict(_flattened(free))} | own if free else own
+
+
+def _flattened(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """TOML reads `dc.language = "is"` as a table within a table. This makes it one key again."""
+    for name, value in table.items():
+        if isinstance(value, Mapping):
+            yield from _flattened(value, f"{prefix}{name}.")
+        else:
+            yield prefix + name, value
 
 
 def _unknown(name: str, known: Mapping[str, Any]) -> str:

@@ -15,6 +15,7 @@ from archivecrawl.job.config.frontier import (
     RetryConfig,
     RevisitConfig,
 )
+from archivecrawl.job.config.preservation import MetadataConfig
 from archivecrawl.job.config.rule import RuleTable
 from archivecrawl.job.config.scope import ScopeConfig
 from archivecrawl.job.config.values import (
@@ -198,6 +199,7 @@ class JobConfig(Section):
         "Commas go between several. Needed only if more than one column could be meant.",
     ] = ""
     operator: OperatorConfig = field(default_factory=OperatorConfig)
+    metadata: MetadataConfig = field(default_factory=MetadataConfig)
     scope: ScopeConfig = field(default_factory=ScopeConfig)
     politeness: PolitenessConfig = field(default_factory=PolitenessConfig)
     retry: RetryConfig = field(default_factory=RetryConfig)

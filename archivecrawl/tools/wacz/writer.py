@@ -17,9 +17,11 @@ from archivecrawl.common.warc.cdxj import IndexEntry, read_lines
 from archivecrawl.common.warc.records import OPEN
 from archivecrawl.job.archive.captures import read_record, warc_of
 from archivecrawl.job.archive.manifest import read_manifest
+from archivecrawl.job.archive.metadata import job_metadata
 from archivecrawl.job.archive.superseded import superseded
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.job.state.files import atomic_write
+from archivecrawl.tools.wacz.description import description
 from archivecrawl.tools.wacz.index import BlockIndex
 from archivecrawl.tools.wacz.pages import PageList
 from archivecrawl.tools.wacz.revisits import PayloadTable, count_outside
@@ -122,6 +124,7 @@ def _fill(
         "wacz_version": "1.1.1",
         "title": folder.name,
         "description": read_warcinfo(warcs[-1]).get("description"),
+        **description(job_metadata(folder)),
         "created": now,
         "modified": now,
         "software": f"archivecrawl {__version__}",

@@ -44,20 +44,23 @@ def new_record_id() -> str:
 
 
 def warcinfo(record_id: str, filename: str, job: Job, user_agent: str) -> RecordBytes:
-    operator = job.config.operator
+    operator, metadata = job.config.operator, job.config.metadata
     fields = {
         "software": f"archivecrawl/{__version__} Scrapy/{scrapy.__version__}",
         "format": "WARC File Format 1.1",
         "conformsTo": _STANDARD,
         "hostname": socket.gethostname(),
-        "isPartOf": job.folder.name,
+        "isPartOf": metadata.collection or job.folder.name,
         "operator": f"{operator.name} {operator.contact}",
         "description": operator.description,
         "robots": job.config.politeness.robots,
         "secrets": "kept" if job.config.warc.keep_secrets else "masked",
         "http-header-user-agent": user_agent,
     }
-    lines = (f"{k}: {' '.join(v.split())}\r\n" for k, v in fields.items() if v.strip())
+    # `description` is free for the job's metadata unless `[operator]` has one.
+    reserved = (name for name, value in fields.items() if value or name != "description")
+    pairs = [*fields.items(), *metadata.fields(reserved)]
+    lines = (f"{k}: {' '.join(v.split())}\r\n" for k, v in pairs if v.strip())
     header = f"WARC-Date: {log_time(time.time())}\r\nWARC-Filename: {filename}\r\n"
     return _record("warcinfo", record_id, header, _FIELDS, "".join(lines).encode())
 

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from aiohttp import web
 
 from archivecrawl.common.errors import JobError
+from archivecrawl.job.archive.metadata import job_metadata
 from archivecrawl.job.state.patches import read_patch_state
 from archivecrawl.job.state.runs import Run, all_runs
 from archivecrawl.job.state.status import JobStatus
@@ -50,6 +51,7 @@ def show(request: PageRequest) -> web.Response:
         run_count=len(runs),
         patch=read_patch_state(runs[0]) if runs else None,
         seeds=None if request.is_refresh else seed_summary(job.folder),
+        metadata={} if request.is_refresh else _metadata(job),
         obstacle=_obstacle(job, status),
         schedule=schedule,
         unfinished=run_to_resume(job.folder, status),
@@ -58,6 +60,12 @@ def show(request: PageRequest) -> web.Response:
         is_test=is_test(job.folder),
         test_limits=(TEST_URLS, TEST_SECONDS),
     )
+
+
+def _metadata(job: JobClient) -> dict[str, tuple[str, ...]]:
+    with suppress(JobError):  # the Settings page says what is wrong
+        return job_metadata(job.folder).values()
+    return {}
 
 
 def _obstacle(job: JobClient, status: JobStatus) -> str:
