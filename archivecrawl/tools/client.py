@@ -19,18 +19,11 @@ from archivecrawl.job.seeds.line import as_written
 from archivecrawl.job.seeds.reader import all_or_none, read_seeds
 from archivecrawl.job.state import amendments
 from archivecrawl.job.state.amendments import Amendment, Amendments
+from archivecrawl.job.state.files import modified
 from archivecrawl.job.state.runs import Run, all_runs, latest_run
 from archivecrawl.job.state.status import DIED, PAUSED_BY_OPERATOR, JobStatus, read_status
 from archivecrawl.tools.excluded_links import excluded_links
-from archivecrawl.tools.launcher import (
-    CRAWL,
-    PATCH,
-    Launcher,
-    WrongState,
-    arguments_of,
-    modified,
-    stamp,
-)
+from archivecrawl.tools.launcher import CRAWL, PATCH, Launcher, WrongState, arguments_of, stamp
 from archivecrawl.tools.limits import limit_in_the_way
 
 #: The states of a crawl whose process exists, and can be sent amendments.
@@ -230,13 +223,21 @@ class JobClient:
             for made in Amendments(Run(self.folder, status.run)).read_new()
         )
 
+    def reports_outdated_at(self, max_age: float) -> float:
+        """When the crawl ended, or `max_age` seconds ago if it runs: older reports are outdated."""
+        status = self.status()
+        return time.time() - max_age if status.state in LIVE else status.updated
+
+    def wait_if_ending(self) -> None:
+        """Waits for a crawl that has written its last status to release the job's lock."""
+        self._wait(lambda status: status.state in LIVE or not self.launcher.is_alive())
+
     def _amend(self, amendment: Amendment) -> None:
         self.settled()  # until then, the latest run may not be the one that is meant
         Amendments(self.run).append(amendment)
 
     def _launch(self, arguments: list[str], command: Sequence[str] = CRAWL) -> None:
-        # A crawl writes its last status a moment before it releases the job's lock.
-        self._wait(lambda status: status.state in LIVE or not self.launcher.is_alive())
+        self.wait_if_ending()
         self.launcher.launch(arguments, command)
         self._queued.unlink(missing_ok=True)
 

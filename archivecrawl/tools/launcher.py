@@ -12,6 +12,7 @@ from threading import Thread
 
 from archivecrawl.common.errors import JobError
 from archivecrawl.job.folder import JobFolder
+from archivecrawl.job.state.files import modified
 from archivecrawl.job.state.layout import launch_lock_file, lock_file, worker_directories
 from archivecrawl.job.state.lock import file_lock, is_locked
 from archivecrawl.job.state.runs import Run
@@ -105,11 +106,3 @@ def stamp(path: Path) -> None:
     """Sets a file's time from `time.time()`, as a status does. The file system's clock lags."""
     path.touch()
     os.utime(path, (time.time(),) * 2)
-
-
-def modified(path: Path) -> float:
-    """When a file was last written; 0 if there is none."""
-    try:
-        return path.stat().st_mtime
-    except FileNotFoundError:
-        return 0

@@ -18,6 +18,14 @@ def naming(path: Path) -> Iterator[None]:
         raise
 
 
+def modified(path: Path) -> float:
+    """When a file was last written; 0 if there is none."""
+    try:
+        return path.stat().st_mtime
+    except FileNotFoundError:
+        return 0
+
+
 def sync_directory(path: Path) -> None:
     descriptor = os.open(path, os.O_RDONLY)
     try:

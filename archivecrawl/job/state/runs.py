@@ -5,10 +5,11 @@ and a run that merely records another project's spider never displaces one that 
 """
 
 import shutil
+import time
 import tomllib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -19,10 +20,14 @@ from msgspec.structs import replace
 from archivecrawl.common.errors import JobError
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.job.state.database import damaged
-from archivecrawl.job.state.files import atomic_write
+from archivecrawl.job.state.files import atomic_write, modified
 from archivecrawl.job.state.layout import MAIN, launch_lock_file
 from archivecrawl.job.state.lock import file_lock
 from archivecrawl.job.text import open_text
+
+_ID_FORMAT = "%Y%m%d%H%M%S"
+#: Seconds by which a file's time may be behind `time.time()`.
+_FILE_CLOCK_LAG = 0.02
 
 
 class _Latest(msgspec.Struct, omit_defaults=True):
@@ -42,6 +47,11 @@ class Run:
     folder: JobFolder
     #: Fourteen digits: when the run began, in UTC.
     id: str
+
+    @property
+    def began(self) -> float:
+        """The id as seconds since 1970."""
+        return datetime.strptime(self.id, _ID_FORMAT).replace(tzinfo=UTC).timestamp()
 
     @property
     def path(self) -> Path:
@@ -173,6 +183,9 @@ def begin_run(run: Run, seeds: Iterable[str], *, shared: bool = False) -> None:
 
 def make_run(run: Run, seeds: Iterable[str]) -> None:
     """Gives a run its folders and seeds, and leaves the latest run as it is."""
+    # An id that is further ahead comes from another clock, which is not waited for.
+    if run.id == _id_at(time.time() + 1):
+        time.sleep(max(0, run.began - time.time()))
     is_new = not run.path.exists()
     run.path.mkdir(parents=True, exist_ok=True)
     try:
@@ -200,7 +213,18 @@ def _read_latest(folder: JobFolder) -> _Latest | None:
 
 
 def new_run_id(folder: JobFolder) -> str:
-    moment = datetime.now(UTC)
-    while (folder.runs / f"{moment:%Y%m%d%H%M%S}").exists():
-        moment += timedelta(seconds=1)
-    return f"{moment:%Y%m%d%H%M%S}"
+    """The present second, or the next if the job has a run or a capture of this one.
+
+    Captures and WARCs are matched to runs by time, and replay tells captures apart by the second.
+    So two runs must not share a second, and `make_run` waits for the run's own.
+    """
+    second = int(time.time())
+    if any(modified(path) + _FILE_CLOCK_LAG >= second for path in folder.warcs.glob("*")):
+        second += 1
+    while (folder.runs / _id_at(second)).exists():
+        second += 1
+    return _id_at(second)
+
+
+def _id_at(moment: float) -> str:
+    return time.strftime(_ID_FORMAT, time.gmtime(moment))

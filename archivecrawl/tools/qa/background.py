@@ -8,10 +8,10 @@ from threading import Thread
 from typing import NamedTuple
 
 from archivecrawl.job.folder import JobFolder
-from archivecrawl.job.state.files import atomic_write
+from archivecrawl.job.state.files import atomic_write, modified
 from archivecrawl.job.state.lock import is_locked
 from archivecrawl.job.state.qa import qa_lock_file
-from archivecrawl.tools.launcher import WrongState, crawl_environment, modified, python_module
+from archivecrawl.tools.launcher import WrongState, crawl_environment, python_module
 
 _START_SECONDS = 30
 

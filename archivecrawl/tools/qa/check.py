@@ -1,6 +1,5 @@
 """Runs QA on a job's latest crawl."""
 
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -19,15 +18,13 @@ from archivecrawl.job.state.lock import Lock
 from archivecrawl.job.state.patches import crawl_and_patches
 from archivecrawl.job.state.qa import PageCheck, QaResults, qa_lock_file, read_qa, read_reviews
 from archivecrawl.job.state.runs import Run
-from archivecrawl.job.state.status import read_status
 from archivecrawl.postprocess.reports.files import update_qa_findings
-from archivecrawl.tools.launcher import Launcher, WrongState
+from archivecrawl.tools.client import JobClient
+from archivecrawl.tools.launcher import WrongState
 from archivecrawl.tools.pages.catalog import PageCatalog
 from archivecrawl.tools.patch import run_survey
 from archivecrawl.tools.qa.background import write_progress
 from archivecrawl.tools.qa.sample import choose
-
-_ENDING_SECONDS = 30
 
 
 def run_qa(job: Job, latest: Run, sample_size: int) -> QaResults:
@@ -68,13 +65,9 @@ def _is_real(folder: JobFolder, catalog: PageCatalog, page: Entry) -> bool:
 
 @contextmanager
 def _alone(folder: JobFolder) -> Iterator[None]:
-    # A crawl writes its last status a moment before it releases the job's lock.
-    deadline = time.monotonic() + _ENDING_SECONDS
-    while Launcher(folder).is_alive() and read_status(folder).state not in ("running", "paused"):
-        if time.monotonic() > deadline:
-            break
-        time.sleep(0.05)
-    if Launcher(folder).is_alive():
+    client = JobClient(folder)
+    client.wait_if_ending()
+    if client.launcher.is_alive():
         raise WrongState(
             f"{folder.name} is running, so its pages are not whole yet. Wait for it, or stop it."
         )

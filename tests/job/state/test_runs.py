@@ -1,5 +1,7 @@
 """A queue lasts until the operator begins another crawl of the job."""
 
+import time
+
 import pytest
 from scrapy import Spider
 from scrapy.crawler import Crawler
@@ -91,6 +93,18 @@ def test_a_run_that_ended_at_a_limit_is_patched_and_then_resumed(runner, web, re
     assert [web.paths().count(path) for path in ["/", *pages]] == [1] * 5
     assert {web.url(path) for path in pages} <= {line.url for line in result.log(0)}
     assert read_status(JobFolder(runner.job)).run == result.runs[0].name
+
+
+def test_a_run_shares_no_second_with_an_earlier_run_or_its_captures(tmp_path):
+    folder = JobFolder(tmp_path)
+    folder.warcs.mkdir()
+    captured = time.time()
+    (folder.warcs / "earlier.warc.gz").touch()
+
+    first = open_run(folder, "new", ())
+    assert captured < first.began <= time.time()
+    second = open_run(folder, "new", ())
+    assert first.began < second.began <= time.time()
 
 
 def test_patches_keep_the_crawls_amendments_but_not_its_limits(tmp_path):

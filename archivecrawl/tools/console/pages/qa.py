@@ -1,6 +1,5 @@
 """The QA tab: a gallery of the checked pages, their reviews, and the way to patch them."""
 
-from datetime import UTC, datetime
 from pathlib import Path
 from zlib import crc32
 
@@ -45,7 +44,7 @@ def show(request: PageRequest) -> web.Response:
         results=results,
         findings=list(qa_findings(results, runs)) if results else [],
         progress=qa_progress(folder),
-        failure=last_failure(folder, max(results.made if results else 0, _began(runs[0]))),
+        failure=last_failure(folder, max(results.made if results else 0, runs[0].began)),
         remarks=lambda page: list(remarks(page)),
         picture=lambda path: job_path(folder.name, f"qa/{Path(path).name}", run=runs[0].id),
         anchor=_anchor,
@@ -107,10 +106,6 @@ def _page(request: PageRequest, crawl: Run) -> PageCheck:
         if page.url == request.text("url"):
             return page
     raise NoSuchThing("QA has not opened that page.")
-
-
-def _began(run: Run) -> float:
-    return datetime.strptime(run.id, "%Y%m%d%H%M%S").replace(tzinfo=UTC).timestamp()
 
 
 def _anchor(url: str) -> str:
