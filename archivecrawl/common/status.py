@@ -50,6 +50,9 @@ DISREGARDED = frozenset(
     }
 )
 
+#: The site says that it has no such page.
+GONE = frozenset({404, 410})
+
 REDIRECTS = frozenset({301, 302, 303, 307, 308})
 TEMPORARY_REDIRECTS = frozenset({302, 303, 307})
 #: The annotation of a redirect that a new login might have prevented.

@@ -4,7 +4,7 @@ from base64 import b64decode, b64encode
 from struct import pack, unpack
 from typing import Any, NamedTuple
 
-from archivecrawl.items import ContentKind, MainContent
+from archivecrawl.common.main_content import ContentKind, MainContent
 
 #: A page remembers this many stories beyond those that it has, since stories leave and come back.
 _FORMER_STORIES = 300

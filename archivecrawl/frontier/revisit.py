@@ -4,13 +4,14 @@ from functools import cache
 from hashlib import sha1
 from typing import Any
 
+from archivecrawl.common.main_content import ContentKind
 from archivecrawl.common.status import REDIRECTS, TEMPORARY_REDIRECTS
 from archivecrawl.common.urls import target
 from archivecrawl.common.urls.patterns import GIVEN_UP, BoundedPattern
 from archivecrawl.frontier.news import News, news_in
 from archivecrawl.frontier.order import BOUNCE, MAY_BOUNCE, PriorityOrder
 from archivecrawl.frontier.stores.protocol import MAX_BOUNCES
-from archivecrawl.items import Capture, ContentKind, Entry, Exchange, Hop, Status, is_from_seed
+from archivecrawl.items import Capture, Entry, Exchange, Hop, Status, is_from_seed
 from archivecrawl.job.config.frontier import RevisitConfig
 
 #: Larger payloads are compared as they are, whatever `revisit.ignore` says.

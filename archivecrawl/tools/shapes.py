@@ -1,13 +1,11 @@
 """Lets the operator overrule what a run has learned of its URL shapes."""
 
-import time
-
 from archivecrawl.common.errors import JobError
 from archivecrawl.common.urls import authority
 from archivecrawl.common.urls.shapes import UrlShapes, has_shape
 from archivecrawl.job.seeds.line import bare, seed_url
 from archivecrawl.postprocess.reports.files import write_reports
-from archivecrawl.tools.client import LIVE, JobClient
+from archivecrawl.tools.client import JobClient
 
 #: While a crawl runs, its saved report is reused for this long.
 _MAX_AGE_SECONDS = 60
@@ -17,8 +15,8 @@ def shape_of(client: JobClient, written: str) -> tuple[str, str]:
     """The host and the shape of a URL, as the latest run's report has them."""
     if not (url := seed_url(bare(written))):
         raise JobError(f"{written[:200]!r} is not a URL.")
-    host, status = authority(url), client.status()
-    since = time.time() - _MAX_AGE_SECONDS if status.state in LIVE else status.updated
+    host = authority(url)
+    since = client.reports_outdated_at(_MAX_AGE_SECONDS)
     report = write_reports(client.run, unless_since=since)
     if all(row.host != host for row in report.hosts):
         raise JobError(f"The latest run of {client.folder.name} has no URL on {host}.")

@@ -1,7 +1,7 @@
 import pytest
 from msgspec.structs import replace
 
-from archivecrawl.items import ContentKind
+from archivecrawl.common.main_content import ContentKind
 from tests.extract.reading import SITE, received
 from tests.support.newspaper import CHAIN, words
 

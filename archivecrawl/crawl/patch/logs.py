@@ -6,7 +6,14 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from archivecrawl.common.stand_ins.kinds import kind_in
-from archivecrawl.common.status import DISREGARDED, DIVERTED, TEMPORARY_REDIRECTS, TO_LOGIN, Status
+from archivecrawl.common.status import (
+    DISREGARDED,
+    DIVERTED,
+    GONE,
+    TEMPORARY_REDIRECTS,
+    TO_LOGIN,
+    Status,
+)
 from archivecrawl.common.urls import authority, seen_key
 from archivecrawl.crawl.browser.policy import is_page
 from archivecrawl.items import Entry, is_embed, is_from_seed, is_unconfirmed
@@ -17,7 +24,6 @@ from archivecrawl.postprocess.reports.causes import cause_of
 from archivecrawl.postprocess.reports.diversions import Diversions
 from archivecrawl.postprocess.reports.logs import lines_in_order
 
-_GONE = (404, 410)
 _MISHAPS = ("timeTrunc", "disconnectTrunc", TO_LOGIN, DIVERTED)
 _OTHER_METHODS = {"POST", "HEAD", "OPTIONS"}
 
@@ -35,7 +41,7 @@ def deserves_retry(status: int, hops: str) -> bool:
     """Whether a patch asks again. It does for a missing embed or seed, but not for a dead link."""
     if status in DISREGARDED or status == Status.UNFETCHABLE or is_unconfirmed(hops):
         return False
-    return not 0 < status < 400 and (status not in _GONE or is_embed(hops) or is_from_seed(hops))
+    return not 0 < status < 400 and (status not in GONE or is_embed(hops) or is_from_seed(hops))
 
 
 def read_logs(runs: Iterable[Run]) -> Logged:

@@ -5,13 +5,13 @@ from functools import cache
 from hashlib import sha1
 from zlib import crc32
 
+from archivecrawl.common.main_content import ContentKind, MainContent, Story
 from archivecrawl.common.urls import resolve, seen_key
 from archivecrawl.extract.document import Document
 from archivecrawl.extract.news.feeds import read_listing
 from archivecrawl.extract.news.layout import Layout
 from archivecrawl.extract.news.page import Page
 from archivecrawl.extract.sniff import Format
-from archivecrawl.items import ContentKind, MainContent, Story
 
 #: A larger page is compared by its bytes.
 _MAX_CHARACTERS = 2_000_000

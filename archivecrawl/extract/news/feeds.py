@@ -5,10 +5,10 @@ from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from typing import NamedTuple
 
+from archivecrawl.common.main_content import ContentKind
 from archivecrawl.common.urls import resolve
 from archivecrawl.extract.document import Document
 from archivecrawl.extract.xml.elements import Element, elements
-from archivecrawl.items import ContentKind
 
 _ROOTS = ("rss", "feed", "rdf", "urlset")
 _ITEMS = ("item", "entry", "url")

@@ -8,11 +8,11 @@ import re
 from collections.abc import Callable, Iterable
 from itertools import accumulate
 
+from archivecrawl.common.main_content import ContentKind
 from archivecrawl.common.urls import authority, hostname, target
 from archivecrawl.common.urls.actions import is_file
 from archivecrawl.common.urls.parts import registered_domain
 from archivecrawl.extract.news.layout import Block, Box, Layout
-from archivecrawl.items import ContentKind
 
 #: In characters: the least for a headline, for prose, and for prose that ends as a sentence does.
 _HEADLINE, _PROSE, _SENTENCE = 15, 80, 25

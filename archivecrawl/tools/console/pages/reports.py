@@ -1,6 +1,5 @@
 """The Reports page: a run's verdict and charts, and each of its tables."""
 
-import time
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -14,7 +13,6 @@ from archivecrawl.postprocess.reports.findings import headline
 from archivecrawl.postprocess.reports.model import Example, Group, LeftAlone, Report
 from archivecrawl.postprocess.reports.saved import reports_folder
 from archivecrawl.postprocess.reports.tally import GroupName
-from archivecrawl.tools.client import LIVE
 from archivecrawl.tools.console import report_rows
 from archivecrawl.tools.console.downloads import download
 from archivecrawl.tools.console.jobs import NoSuchThing, files_in
@@ -140,9 +138,7 @@ VIEWS = {
 def show(request: PageRequest) -> web.Response:
     if not (run := request.run):
         return request.render("job/not_crawled.html", tab="reports")
-    status = request.job.status()
-    since = time.time() - _MAX_AGE_SECONDS if status.state in LIVE else status.updated
-    report = write_reports(run, unless_since=since)
+    report = write_reports(run, unless_since=request.job.reports_outdated_at(_MAX_AGE_SECONDS))
     view, table = VIEWS.get(request.text("view")), None
     group = (request.text("host"), request.text("reason")) if request.text("reason") else None
     if view and group:
