@@ -40,7 +40,7 @@ class Machine:
         return self._work.finish(self.start(*arguments), code).output
 
     def begin(self, *arguments):
-        """Returns a crawl that is under way, and will be for long."""
+        """Returns a crawl that is under way, and cannot finish while the site is slow."""
         self._web.is_slow, asked = True, len(self._web.hits)
         process = self.start(*arguments)
         wait_until(lambda: len(self._web.hits) > asked + 5)
@@ -60,7 +60,11 @@ class Machine:
 @pytest.fixture
 def machines(runner, web, redis):
     def answer(hit):
-        return slowly(page(text=hit.path), 0.2 * web.is_slow)(hit)
+        # While the site is slow each page leads to a new one, so the crawl cannot finish.
+        if not web.is_slow:
+            return page(text=hit.path)
+        web[more := f"/more-{len(web.hits)}"] = answer
+        return slowly(page(more, text=hit.path), 0.2)(hit)
 
     web.is_slow = False
     web["/"] = page(*PATHS)

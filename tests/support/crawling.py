@@ -13,8 +13,7 @@ from tests.support.fork_server import Forked
 ROOT = Path(__file__).parents[2]
 
 _USUAL_ENV = os.environ | {"PYTHONPATH": str(ROOT)}
-#: A test's first command is forked if it is one of these, with no environment or options of its
-#: own. A later one would start so soon that two runs' captures could have the same second.
+#: These are forked, unless a test has given them an environment or options of their own.
 _FORKED = [[sys.executable, "-m", module] for module in ("archivecrawl", "scrapy")]
 
 #: Tests are quick, and store every copy of their look-alike pages, unless they ask otherwise.
@@ -81,7 +80,7 @@ class CrawlRunner:
         output = self.path / f"output-{len(self._outputs)}.txt"
         command = [str(part) for part in command]
         with output.open("w") as file:
-            if command[:3] in _FORKED and not (options or self._outputs) and _is_usual(self.env):
+            if command[:3] in _FORKED and not options and _is_usual(self.env):
                 process = Forked(command[2:], self.path, self.env, output)
             else:
                 usual = {"cwd": self.path, "env": self.env, "stdout": file, "stderr": file}
