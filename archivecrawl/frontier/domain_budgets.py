@@ -18,6 +18,8 @@ from archivecrawl.job.job import Job
 
 #: A budget doubles when this many domains link to its domain, and whenever their number doubles.
 _FIRST_DOUBLING = 10
+#: A domain may have this many times the hosts that it is allowed before its other budgets shrink.
+_SPARE_HOSTS = 2
 #: What a page needs in order to replay: an embed and two more steps, as from a frame to a style
 #: sheet to a font. Deeper ones are budgeted, since frames can nest without end.
 _PART_OF_PAGE = re.compile(r"(?:^|[LPS])[XIMR]*E(?:R*[EXM]){0,2}R*$")
@@ -29,6 +31,20 @@ def growth(linking_domains: int) -> int:
     Each growth queues the domain's held-back URLs again, so it comes in few and large steps.
     """
     return 1 << (linking_domains // _FIRST_DOUBLING).bit_length()
+
+
+def budget(key: str, limits: BudgetsConfig, counts: DomainCounts) -> int:
+    """A domain's budget under one of the `limits`, or 0 for none.
+
+    A link farm makes up hosts without end, and its text may pass for content. So a domain with far
+    more hosts than its links have earned gets that much less of URLs and bytes.
+    """
+    factor: float = growth(counts.linking_domains)
+    earned_hosts = limits.hosts_per_domain * factor * _SPARE_HOSTS
+    if key != "hosts_per_domain" and 0 < earned_hosts < counts.hosts:
+        factor *= earned_hosts / counts.hosts
+    limit: int = getattr(limits, key)
+    return math.ceil(limit * factor)
 
 
 def domain_of(host: str) -> str:
@@ -64,14 +80,14 @@ class DomainBudgets:
         domain, counts = _domain(queue), self._stored.get(_domain(queue))
         if counts is None or _needs_number(entry, limits, queue):
             return Allowance.UNDECIDED, ""
-        factor = growth(counts.linking_domains)
         is_seeded = queue.host.is_seeded or is_from_seed(entry.hops)
-        if not is_seeded and 0 < limits.hosts_per_domain * factor < queue.host.number_in_domain:
+        number = 0 if is_seeded else queue.host.number_in_domain
+        if 0 < budget("hosts_per_domain", limits, counts) < number:
             return Allowance.EXHAUSTED, "hosts_per_domain"
         urls, size = self._spent_since.get(domain, (0, 0))
-        if 0 < limits.bytes_per_domain * factor <= counts.bytes + size:
+        if 0 < budget("bytes_per_domain", limits, counts) <= counts.bytes + size:
             return Allowance.EXHAUSTED, "bytes_per_domain"
-        most, in_flight = limits.urls_per_domain * factor, self._in_flight[domain]
+        most, in_flight = budget("urls_per_domain", limits, counts), self._in_flight[domain]
         if allowance((counts.urls + urls, 0), 0, most, 0) is Allowance.EXHAUSTED:
             return Allowance.EXHAUSTED, "urls_per_domain"
         # Until the store is next heard from, a worker may use its share of what is left.
@@ -86,11 +102,13 @@ class DomainBudgets:
         self._leases.changes.held_back.append((entry.key, domain, _FIRST_DOUBLING * factor))
         if not counts.is_reported and domain not in self._alerts:
             self._alerts[domain] = (
-                f"{domain} has spent its budget of {getattr(limits, key) * factor:,} "
+                f"{domain} has spent its budget of {budget(key, limits, counts):,} "
                 f"(limits.{key}). The rest stays queued until you raise that, or until "
                 f"{_FIRST_DOUBLING * factor:,} other domains link to it "
                 f"({counts.linking_domains:,} so far)."
             )
+            if key == "hosts_per_domain" and (limits.urls_per_domain or limits.bytes_per_domain):
+                self._alerts[domain] += " If it has many more hosts, its other budgets shrink."
 
     def handed_out(self, entry: Entry, queue: HostQueue) -> None:
         if self._is_on and not entry.is_prerequisite:

@@ -67,6 +67,20 @@ def test_a_farm_starves_and_a_platform_comes_back_as_it_gains_links(drive, alert
     assert all("limits.hosts_per_domain" in alert for alert in alerts)
 
 
+def test_a_domain_that_makes_up_hosts_gets_fewer_urls(drive):
+    def answer(entry):
+        stem = entry.url.split("//")[1].replace("/", "-").replace(".", "-")[-30:]
+        links = [f"{entry.url.rstrip('/')}/{letter}" for letter in "ab"]
+        hosts = homes(f"{stem}x.farm.test", 5) if "farm" in entry.host else homes("real.test", 4)
+        return {"links": links + hosts}
+
+    driver = drive("limits = { hosts_per_domain = 2, urls_per_domain = 200 }")
+    driver.seed("http://farm.test/", "http://real.test/")
+    fetched = driver.drain(answer)
+    assert under("real.test", fetched) == 200
+    assert under("farm.test", fetched) < 30
+
+
 def test_counts_and_alerts_outlast_a_crash_and_a_raised_budget_holds(drive, alerts):
     toml = "limits.urls_per_domain = 5"
     driver = drive(toml)

@@ -187,6 +187,8 @@ class DomainCounts(Struct, array_like=True, gc=False):
     linking_domains: int = 0
     #: 1 once the operator has been told that a budget is spent.
     is_reported: int = 0
+    #: How many of its hosts have been numbered, whether or not they were admitted.
+    hosts: int = 0
 
 
 class DomainRequest(NamedTuple):

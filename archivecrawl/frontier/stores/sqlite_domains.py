@@ -35,7 +35,8 @@ ON CONFLICT (name) DO UPDATE SET reported = 1
 """
 _COUNTS = """
 SELECT json_group_array(json(coalesce(
-    (SELECT json_array(urls, bytes, linking_domains, reported) FROM domains WHERE name = value),
+    (SELECT json_array(urls, bytes, linking_domains, reported, hosts)
+     FROM domains WHERE name = value),
     '[]')))
 FROM json_each(?)
 """

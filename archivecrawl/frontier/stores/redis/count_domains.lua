@@ -18,6 +18,7 @@ for i, domain in ipairs(given.domains) do
     number('domain_bytes', domain),
     number('linking_domains', domain),
     call('SISMEMBER', 'domains_reported', domain),
+    number('domain_hosts', domain),
   }
 end
 return { counts, numbers, unreported }
