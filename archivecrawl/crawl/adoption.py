@@ -74,7 +74,8 @@ def _correct_status(run: Run, name: str, tallies: bytes | None) -> None:
     status = worker_status(run.folder, name)
     # The worker looks alive only because we hold its lock.
     if status and status.workers:
-        status.state, status.reason, status.workers = "stopped", "", 0
+        status.set("stopped")
+        status.workers = 0
         if status.run == run.id:
             status.tallies = msgspec.json.decode(tallies or b"{}", type=Tallies)
         write_status(status_file(run.folder, name), status)

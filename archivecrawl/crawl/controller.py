@@ -28,6 +28,7 @@ from archivecrawl.job.state.status import (
     PAUSED_BY_OPERATOR,
     PAUSED_FOR_ROOM,
     JobStatus,
+    ReasonCode,
     State,
     Tallies,
     status_file,
@@ -93,7 +94,7 @@ class Controller(Component):
         self._low: Disk | None = None
         tallies = self._context.store.tallies
         self._earlier_successes = tallies.successes if tallies.done else -1
-        self._pauses: set[str] = set()
+        self._pauses = {PAUSED_BY_OPERATOR} if self._context.worker.starts_paused else set()
         self._standstill = Standstill(run)
         #: None until the spider has opened. If a component fails first, Scrapy just closes it.
         self._ticking: asyncio.Task[None] | None = None
@@ -104,7 +105,7 @@ class Controller(Component):
             max_connections=crawler.settings.getint("CONCURRENT_REQUESTS"),
             tallies=tallies,
         )
-        self._publish("running")
+        self._publish_progress()
         crawler.signals.connect(self._opened, scrapy_signals.spider_opened)
         crawler.signals.connect(self._closed, scrapy_signals.spider_closed)
         crawler.signals.connect(self._amended, signals.amended)
@@ -138,10 +139,10 @@ class Controller(Component):
             self._measure(frontier := self._frontier_status())
             self._check_time()
             if self._pauses:
-                self._publish("paused", " ".join(sorted(self._pauses)))
+                self._publish_progress()
             else:
                 idle = self._standstill.reason(self.status.tallies.done, self.status.connections)
-                self._publish("running", frontier.waiting or idle)
+                self._publish_progress(frontier.waiting or idle)
 
     def _check_time(self) -> None:
         if 0 < self._context.job.config.limits.seconds <= self._context.store.tallies.seconds:
@@ -182,7 +183,7 @@ class Controller(Component):
                 logger.warning("The run could not be marked as finished: %s", error)
         if end.state == "failed" and self._ticking and not context.control.failure:
             logger.error("%s", end.reason)
-        self._publish(end.state, end.reason)
+        self._publish(end.state, end.code, end.reason)
 
     async def _go_back_to_last_checkpoint(self) -> None:
         """Truncates and finalizes the open WARCs. If that fails, the next start does it."""
@@ -233,8 +234,17 @@ class Controller(Component):
         status.connections = len(scrapy_internals.downloading(self._crawler))
         status.memory = memory()
 
-    def _publish(self, state: State, reason: str = "") -> None:
-        self.status.state, self.status.reason, self.status.updated = state, reason, time.time()
+    def _publish_progress(self, waits_for: str = "") -> None:
+        if PAUSED_BY_OPERATOR in self._pauses:
+            self._publish("paused", "paused_by_operator", " ".join(sorted(self._pauses)))
+        elif self._pauses:
+            self._publish("paused", "low_disk_space", PAUSED_FOR_ROOM)
+        else:
+            self._publish("running", "waiting" if waits_for else "", waits_for)
+
+    def _publish(self, state: State, code: ReasonCode, reason: str) -> None:
+        self.status.set(state, code, reason)
+        self.status.updated = time.time()
         # If the disk is what fails, the writers say so, and the crawl must be able to wait it out.
         with suppress(OSError):
             write_status(

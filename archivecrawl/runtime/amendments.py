@@ -4,7 +4,7 @@ from scrapy.crawler import Crawler
 
 from archivecrawl import signals
 from archivecrawl.job.job import Job
-from archivecrawl.job.state.amendments import Amendment, Amendments, Change, ControlAmendment
+from archivecrawl.job.state.amendments import Amendment, Amendments, Change, ControlAmendment, Pause
 from archivecrawl.runtime.worker import Worker
 
 
@@ -15,7 +15,8 @@ class AmendmentFollower:
         self._signals, self._job = crawler.signals, job
         self._file = Amendments(worker.run)
         self._is_started = False
-        self._earlier = [
+        self._earlier: list[Amendment] = [Pause()] if worker.starts_paused else []
+        self._earlier += [
             made
             for made in self._file.read_new()
             if not isinstance(made, ControlAmendment) or made.at.timestamp() > worker.launched

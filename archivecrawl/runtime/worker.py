@@ -28,8 +28,10 @@ class Worker:
         self.redis: RedisRun | None = None
         #: The other processes that were started with this one, on the same SQLite frontier.
         self.peer_names: list[str] = []
-        #: When `--workers` was started. An older pause or stop was meant for another crawl.
-        self.launched = math.inf
+        paused_since = crawler.settings.getfloat(worker_slot.PAUSED_SINCE)
+        self.starts_paused = bool(paused_since)
+        #: When `--workers` or `--paused` was given. An older pause or stop was for another crawl.
+        self.launched = paused_since or math.inf
         self._bad_seeds: list[str] = []
         mode, wanted = crawl_mode(crawler), crawler.settings.get("ARCHIVE_RUN", "")
         if wanted not in ("", "new", "resume"):

@@ -10,7 +10,7 @@ from typing import Any, Self
 
 import msgspec
 
-from archivecrawl.common.errors import JobError
+from archivecrawl.common.errors import BadSettings, JobError
 from archivecrawl.frontier.queue_view import queued_count
 from archivecrawl.job.config.check import check
 from archivecrawl.job.config.values import pattern as checked_pattern
@@ -21,7 +21,7 @@ from archivecrawl.job.state import amendments
 from archivecrawl.job.state.amendments import Amendment, Amendments
 from archivecrawl.job.state.files import modified
 from archivecrawl.job.state.runs import Run, all_runs, latest_run
-from archivecrawl.job.state.status import DIED, PAUSED_BY_OPERATOR, JobStatus, read_status
+from archivecrawl.job.state.status import PAUSED_BY_OPERATOR, JobStatus, read_status
 from archivecrawl.tools.excluded_links import excluded_links
 from archivecrawl.tools.launcher import CRAWL, PATCH, Launcher, WrongState, arguments_of, stamp
 from archivecrawl.tools.limits import limit_in_the_way
@@ -30,9 +30,6 @@ from archivecrawl.tools.limits import limit_in_the_way
 LIVE = ("running", "paused", "stalled")
 #: The tables of job.toml that a run can change as it goes.
 CHANGEABLE = ("politeness", "retry", "limits")
-
-STARTING = "Starting."
-QUEUED = "Waiting for its turn."
 
 #: How long a command waits to see its effect. It takes effect even if that is later.
 _WAIT_SECONDS = 30
@@ -64,20 +61,22 @@ class JobClient:
         if status.state in LIVE and launched <= status.updated:
             return status
         if self.queued_at > max(status.updated, launched):
-            status.state, status.reason = "pending", QUEUED
+            status.set("pending", "queued", "Waiting for its turn.")
         elif launched > status.updated and (alive or self.launcher.is_alive()):
-            status.state, status.reason = "pending", STARTING
+            status.set("pending", "starting", "Starting.")
         elif launched > status.updated and not launched < self._edited_at() <= time.time():
-            status.state, status.updated = "failed", launched
-            status.reason = self._last_output() or "The crawl's process ended before it began."
+            reason = self._last_output() or "The crawl's process ended before it began."
+            status.set("failed", "start_failed", reason)
+            status.updated = launched
         elif status.state == "failed":
-            if status.reason == DIED and status.run:
+            if status.reason_code == "died" and status.run:
                 status.queued = self._committed_queue(status)
             error = self._last_error(status)
             if error and status.reason not in error:
                 status.reason += f"\nIts last error: {error}"
         elif status.state == "new" and (runs := all_runs(self.folder)):
-            status.reason = f"Nothing in state/ says how its runs went. See {runs[-1].path}."
+            reason = f"Nothing in state/ says how its runs went. See {runs[-1].path}."
+            status.set("new", "state_lost", reason)
         status.urls_per_second = status.bytes_per_second = status.connections = status.memory = 0
         return status
 
@@ -89,7 +88,7 @@ class JobClient:
 
     def settled(self) -> JobStatus:
         """The status, once a crawl that is starting has started or failed to."""
-        return self._wait(lambda status: status.reason != STARTING)
+        return self._wait(lambda status: status.reason_code != "starting")
 
     @property
     def queued_at(self) -> float:
@@ -102,25 +101,26 @@ class JobClient:
             stamp(self._queued)
         return self.status()
 
-    def start(self, *, new: bool = False) -> JobStatus:
+    def start(self, *, new: bool = False, paused: bool = False) -> JobStatus:
         """Carries on with an unfinished run, or begins one."""
-        self.launch(new=new)
+        self.launch(new=new, paused=paused)
         return self.settled()
 
-    def launch(self, *, new: bool = False) -> None:
+    def launch(self, *, new: bool = False, paused: bool = False) -> None:
         """As `start`, without waiting to see what comes of it."""
         self._idle_status()
         run = latest_run(self.folder)
         # Only when asked: in Redis, `--new` abandons a run that this folder may know nothing of.
         if new:
-            self._launch(["--new"])
+            self._launch(["--new"], paused=paused)
         else:
-            self._launch(arguments_of(run) if run and not run.is_finished else [])
+            self._launch(arguments_of(run) if run and not run.is_finished else [], paused=paused)
 
-    def resume(self) -> JobStatus:
+    def resume(self, *, paused: bool = False) -> JobStatus:
         """Goes on with the latest run, whether it was paused, stopped, killed or hit a limit.
 
         If there is nothing to go on with, and the last launch failed, that is tried again.
+        With `paused`, a crawl that has to be started fetches nothing until the next `resume`.
         """
         if self.settled().state in LIVE:
             self._amend(amendments.Resume())
@@ -133,14 +133,17 @@ class JobClient:
         is_open_to_resume = status.run and (self.run.is_finished or self.run.is_shared)
         if is_open_to_resume and self.has_more(status):
             if obstacle := limit_in_the_way(self.run, status):
-                raise WrongState(obstacle)
-            self._launch(["--resume", *arguments_of(self.run)])
+                raise WrongState(obstacle, code="at_limit")
+            self._launch(["--resume", *arguments_of(self.run)], paused=paused)
         elif status.state != "finished":
-            self.launch()
+            self.launch(paused=paused)
         elif self.failed_to_start:
-            self._launch(*self.launcher.last_launch())
+            self._launch(*self.launcher.last_launch(), paused=paused)
         else:
-            raise WrongState(f"{self.folder.name} has finished, and has nothing left to fetch.")
+            raise WrongState(
+                f"{self.folder.name} has finished, and has nothing left to fetch.",
+                code="nothing_left",
+            )
         return self.settled()
 
     def patch(self, *, only_qa: bool = False) -> JobStatus:
@@ -157,7 +160,7 @@ class JobClient:
 
     def stop(self) -> JobStatus:
         """Ends the crawl, to be resumed at will; or takes the job out of the queue."""
-        if self.status().reason == QUEUED:
+        if self.status().reason_code == "queued":
             self._queued.unlink(missing_ok=True)
             return self.status()
         self._require_live()
@@ -168,7 +171,7 @@ class JobClient:
         """Adds seeds to the latest run: all of them or, if any is bad, none."""
         written = map(as_written, lines)
         if not (seeds := all_or_none(lambda complain: read_seeds(written, source, complain))):
-            raise JobError(f"{source}: give at least one seed URL.")
+            raise JobError(f"{source}: give at least one seed URL.", code="bad_seeds")
         self._require_own_spider("It takes no seeds.")
         self._amend(amendments.Add.of(seeds))
         return len(seeds)
@@ -182,12 +185,20 @@ class JobClient:
             raise WrongState(f"This run does not exclude {pattern[:200]}")
         self._amend(amendments.Unexclude(pattern))
         # The crawl must have heard of it, and have logged the last link that it kept out.
-        heard = time.time() + _HEARING_SECONDS
-        self._wait(lambda status: status.state not in LIVE or status.updated > heard)
+        self.await_checkpoint()
         found = excluded_links(self.run, pattern)
         if links := [link for link in found if link[1]]:
-            self._amend(amendments.Requeue(links))
+            self.queue_links(links)
         return len(links), len(found) - len(links)
+
+    def queue_links(self, links: list[tuple[str, str, str, str]]) -> None:
+        """Queues those not yet seen, each with its URL, hops, referrer and seed."""
+        self._amend(amendments.Requeue(links))
+
+    def await_checkpoint(self) -> None:
+        """Returns when a live crawl has read its amendments, and committed what it had done."""
+        heard = time.time() + _HEARING_SECONDS
+        self._wait(lambda status: status.state not in LIVE or status.updated > heard)
 
     def hold(self, host: str) -> None:
         self._amend(amendments.Hold(host))
@@ -206,14 +217,14 @@ class JobClient:
         errors = [f"{problem.key}: {problem.cause}" for problem in problems]
         errors += [f"{name}: cannot change in a run" for name in settings if name not in CHANGEABLE]
         if errors:
-            raise JobError("\n".join(errors))
+            raise BadSettings("\n".join(errors))
         self._amend(amendments.Change(settings))
 
     @property
     def run(self) -> Run:
         run = latest_run(self.folder)
         if run is None:
-            raise WrongState(f"{self.folder.name} has not been crawled yet.")
+            raise WrongState(f"{self.folder.name} has not been crawled yet.", code="not_crawled")
         return run
 
     def has_more(self, status: JobStatus) -> bool:
@@ -236,15 +247,17 @@ class JobClient:
         self.settled()  # until then, the latest run may not be the one that is meant
         Amendments(self.run).append(amendment)
 
-    def _launch(self, arguments: list[str], command: Sequence[str] = CRAWL) -> None:
+    def _launch(
+        self, arguments: list[str], command: Sequence[str] = CRAWL, *, paused: bool = False
+    ) -> None:
         self.wait_if_ending()
-        self.launcher.launch(arguments, command)
+        self.launcher.launch(arguments + ["--paused"] * paused, command)
         self._queued.unlink(missing_ok=True)
 
     def _idle_status(self) -> JobStatus:
         status = self.status()
-        if status.state in LIVE or status.reason == STARTING:
-            raise WrongState(f"{self.folder.name} is already running.")
+        if is_busy(status):
+            raise WrongState(f"{self.folder.name} is already running.", code="already_running")
         return status
 
     def _require_own_spider(self, advice: str) -> None:
@@ -255,7 +268,9 @@ class JobClient:
 
     def _require_live(self) -> None:
         if (state := self.settled().state) not in LIVE:
-            raise WrongState(f"{self.folder.name} is not running: its state is {state}.")
+            raise WrongState(
+                f"{self.folder.name} is not running: its state is {state}.", code="not_running"
+            )
 
     def _wait(self, condition: Callable[[JobStatus], bool]) -> JobStatus:
         deadline = time.monotonic() + _WAIT_SECONDS
@@ -283,6 +298,11 @@ class JobClient:
     def _last_output(self) -> str:
         opening = "Error: |Traceback |Fatal |.*No module named"
         return _last_entry(self.launcher.output, opening).removeprefix("Error: ")
+
+
+def is_busy(status: JobStatus) -> bool:
+    """Whether the job has a crawl's process, if only one that is starting."""
+    return status.state in LIVE or status.reason_code == "starting"
 
 
 def job_folders(directory: Path) -> list[JobFolder]:

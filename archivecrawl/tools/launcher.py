@@ -29,6 +29,8 @@ PATCH = ("patch",)
 class WrongState(JobError):
     """The request is valid, but not in the job's current state."""
 
+    code = "wrong_state"
+
 
 class Launcher:
     """Launches one job's process, and tells whether it is alive."""
@@ -52,7 +54,7 @@ class Launcher:
         job = str(self._folder.path.absolute())
         with file_lock(launch_lock_file(self._folder)), self._launched.open("ab") as launched:
             if self.is_alive():
-                raise WrongState(f"{self._folder.name} is already running.")
+                raise WrongState(f"{self._folder.name} is already running.", code="already_running")
             fcntl.flock(launched, fcntl.LOCK_EX)
             launched.truncate(0)
             launched.write(json.dumps([command, arguments]).encode())

@@ -11,7 +11,7 @@ from typing import Any, get_origin
 
 import msgspec
 
-from archivecrawl.common.errors import JobError, did_you_mean
+from archivecrawl.common.errors import BadSettings, did_you_mean
 from archivecrawl.common.urls import PrefixSet, scope_surt, site_prefixes
 from archivecrawl.job.config.check import Place, check
 from archivecrawl.job.config.keys import Key, all_keys, bare_type
@@ -38,16 +38,16 @@ def layer_from_file(path: Path, model: Any = JobConfig) -> Layer:
 
 def layer_from_toml(text: str, source: str, model: Any = JobConfig) -> Layer:
     if len(text) > MAX_FILE_SIZE:
-        raise JobError(f"{source}: larger than 10 MB. {_TOO_LARGE}")
+        raise BadSettings(f"{source}: larger than 10 MB. {_TOO_LARGE}")
     try:
         layer, problems = check(tomllib.loads(text), model)
     except tomllib.TOMLDecodeError as error:
-        raise JobError(f"{source}: not valid TOML: {error}{_toml_advice(error, text)}") from None
+        raise BadSettings(f"{source}: not valid TOML: {error}{_toml_advice(error, text)}") from None
     except RecursionError:
-        raise JobError(f"{source}: nested too deeply") from None
+        raise BadSettings(f"{source}: nested too deeply") from None
     if problems:
         lines = text.split("\n")
-        raise JobError(
+        raise BadSettings(
             "\n".join(
                 f"{source}, line {_line_of(problem.place, lines)}: {problem.key}: {problem.cause}"
                 for problem in problems
@@ -71,7 +71,7 @@ def layer_from_settings(settings: Mapping[str, Any]) -> Layer:
         errors += [f"setting {name}: {problem.cause}" for problem in problems]
         layer = merge(layer, checked)
     if errors:
-        raise JobError("\n".join(errors))
+        raise BadSettings("\n".join(errors))
     return layer
 
 

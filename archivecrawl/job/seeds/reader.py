@@ -125,7 +125,8 @@ def all_or_none(read: Callable[[Complain], Iterable[str]]) -> list[str]:
     seeds = list(read(problems.append))
     if problems:
         more = len(problems) - _PROBLEMS_SHOWN
-        raise JobError("\n".join(problems[:_PROBLEMS_SHOWN] + [f"and {more:,} more"] * (more > 0)))
+        lines = problems[:_PROBLEMS_SHOWN] + [f"and {more:,} more"] * (more > 0)
+        raise JobError("\n".join(lines), code="bad_seeds")
     return seeds
 
 

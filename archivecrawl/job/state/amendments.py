@@ -65,7 +65,7 @@ class Unexclude(Amendment):
 
 
 class Requeue(Amendment):
-    """Queues the links that an exclusion had kept out, unless they have been seen since."""
+    """Queues links, such as those that an exclusion had kept out, unless they have been seen."""
 
     #: Each with its URL, hops, referrer and seed.
     links: list[tuple[str, str, str, str]]

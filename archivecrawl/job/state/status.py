@@ -25,6 +25,28 @@ from archivecrawl.job.state.lock import is_locked
 from archivecrawl.job.state.runs import Run
 
 State = Literal["new", "pending", "running", "paused", "stalled", "stopped", "finished", "failed"]
+#: What programs are told of a status's reason. The sentences may change, and these may not.
+ReasonCode = Literal[
+    "",
+    "queued",
+    "starting",
+    "waiting",
+    "paused_by_operator",
+    "low_disk_space",
+    "stalled",
+    "time_limit",
+    "url_limit",
+    "byte_limit",
+    "url_or_byte_limit",
+    "over_budget",
+    "refused",
+    "no_seed_captured",
+    "unwritten",
+    "error",
+    "died",
+    "start_failed",
+    "state_lost",
+]
 
 #: A crawl touches its status file at least once a second. After this many seconds, it is stalled.
 _STALLED_SECONDS = 5
@@ -35,7 +57,7 @@ PAUSED_FOR_ROOM = "Paused until the disk has more room."
 #: How the reason begins for a run that ended at a limit, and the reason for one out of budget.
 REACHED = "Reached"
 OVER_BUDGET = "Used up its budgets."
-DIED = "The crawl's process ended without a word. What it archived is safe, and so is resuming it."
+_DIED = "The crawl's process ended without a word. What it archived is safe, and so is resuming it."
 
 _SUMMED = (
     "workers",
@@ -115,6 +137,11 @@ class JobStatus(msgspec.Struct):
     bytes_per_second: float = 0
     memory: int = 0
     tallies: Tallies = msgspec.field(default_factory=Tallies)
+    #: Empty when the reason is.
+    reason_code: ReasonCode = ""
+
+    def set(self, state: State, code: ReasonCode = "", reason: str = "") -> None:
+        self.state, self.reason_code, self.reason = state, code, reason
 
 
 def status_file(folder: JobFolder, worker: str = MAIN) -> Path:
@@ -151,7 +178,8 @@ def read_status(folder: JobFolder) -> JobStatus:
     whole.queued, whole.updated = statuses[-1].queued, statuses[-1].updated
     if whole.state == "running":
         # Each worker names only the waits of its own hosts.
-        whole.reason = " ".join(sorted({status.reason for status in running} - {""}))
+        waits = " ".join(sorted({status.reason for status in running} - {""}))
+        whole.set("running", "waiting" if waits else "", waits)
     whole.tallies = _total([status.tallies for status in statuses])
     for name in _SUMMED:
         setattr(whole, name, sum(getattr(status, name) for status in at_work or [whole]))
@@ -173,7 +201,7 @@ def worker_status(folder: JobFolder, worker: str) -> JobStatus | None:
             status.workers = 1
             _check_heartbeat(status, status_file(folder, worker))
         else:
-            status.state, status.reason = "failed", DIED
+            status.set("failed", "died", _DIED)
             status.tallies = _committed_tallies(folder, worker, status.run) or status.tallies
     return status
 
@@ -189,11 +217,13 @@ def _committed_tallies(folder: JobFolder, worker: str, run: str) -> Tallies | No
 def _check_heartbeat(status: JobStatus, path: Path) -> None:
     with suppress(FileNotFoundError):
         if (silence := time.time() - path.stat().st_mtime) > _STALLED_SECONDS:
-            status.state, status.stalled_seconds = "stalled", round(silence, 1)
-            status.reason = (
+            status.stalled_seconds = round(silence, 1)
+            status.set(
+                "stalled",
+                "stalled",
                 f"Stalled for {duration(silence)}: process {status.pid} is not responding. A "
                 "plug-in or the disk may be blocking it. If it does not go on, end it with "
-                f"`kill -9 {status.pid}`. What was archived is safe."
+                f"`kill -9 {status.pid}`. What was archived is safe.",
             )
             status.urls_per_second = status.bytes_per_second = 0
 

@@ -9,7 +9,7 @@ import tomlkit
 from tomlkit.exceptions import TOMLKitError
 from tomlkit.items import Array
 
-from archivecrawl.common.errors import JobError
+from archivecrawl.common.errors import BadSettings, JobError
 from archivecrawl.job.state.files import atomic_write
 from archivecrawl.job.text import open_text
 from archivecrawl.tools.console.toml_lists import has_comments, rewritten
@@ -72,7 +72,7 @@ def parsed(text: str) -> tomlkit.TOMLDocument:
     try:
         return tomlkit.parse(text)
     except TOMLKitError as error:
-        raise JobError(_UNUSABLE.format(error)) from None
+        raise BadSettings(_UNUSABLE.format(error)) from None
 
 
 def written_value(table: Any, path: tuple[str, ...]) -> Any:
@@ -94,7 +94,7 @@ def with_values(text: str, values: Values) -> str:
                 table = table.setdefault(_as_written(table, section), tomlkit.table())
             _set(table, _as_written(table, name), value)
     except (TOMLKitError, TypeError, AttributeError) as error:
-        raise JobError(_UNUSABLE.format(error)) from None
+        raise BadSettings(_UNUSABLE.format(error)) from None
     return tomlkit.dumps(document)
 
 

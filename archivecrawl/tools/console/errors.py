@@ -19,6 +19,17 @@ _WORDS = {
     405: "This address does not take that method.",
     413: f"The request is too large. The most is {MAX_REQUEST // 10**6} MB.",
 }
+#: The codes of the errors that are no `JobError`, by their status.
+HTTP_CODES = {
+    400: "invalid",
+    401: "unauthorized",
+    403: "forbidden",
+    404: "not_found",
+    405: "wrong_method",
+    413: "too_large",
+    429: "too_many_attempts",
+    500: "server_error",
+}
 
 
 def status_for(error: JobError | OSError) -> int:
@@ -29,7 +40,7 @@ def status_for(error: JobError | OSError) -> int:
 
 @web.middleware
 async def explain_errors(request: web.Request, handler: Handler) -> web.StreamResponse:
-    headers = {}
+    headers, code = {}, ""
     try:
         return await handler(request)
     except web.HTTPError as error:
@@ -37,13 +48,15 @@ async def explain_errors(request: web.Request, handler: Handler) -> web.StreamRe
         headers = {k: v for k, v in error.headers.items() if k in _KEPT_HEADERS}
     except (JobError, OSError) as error:
         status, message = status_for(error), str(error)
+        code = error.code if isinstance(error, JobError) else ""
     except web.HTTPException:
         raise
     except Exception:
         logger.exception("%s %r failed", request.method, request.path)
         status, message = 500, "The console made a mistake. Its own output has the details."
+    refusal = {"error": message, "code": code or HTTP_CODES.get(status, "invalid")}
     if is_api(request):
-        return web.json_response({"error": message}, status=status, headers=headers)
+        return web.json_response(refusal, status=status, headers=headers)
     signed_in = request.app[AUTHENTICATOR].session(request) is not None
     response = render("error.html", status, message=message, code=status, signed_in=signed_in)
     response.headers.update(headers)

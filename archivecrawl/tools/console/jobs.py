@@ -14,6 +14,7 @@ from archivecrawl.job.job import load_job
 from archivecrawl.job.new import copy_operators_files, new_job
 from archivecrawl.job.seeds.line import as_written
 from archivecrawl.job.state.launch import seeds_to_run
+from archivecrawl.job.state.lock import file_lock
 from archivecrawl.job.state.status import JobStatus
 from archivecrawl.tools.client import LIVE, JobClient, job_folders
 from archivecrawl.tools.console.documents import (
@@ -49,12 +50,15 @@ _TEST_SETTINGS: Values = {
 class NoSuchThing(JobError):
     """A request names a job, run or file that does not exist: a 404."""
 
+    code = "not_found"
+
 
 def checked_name(name: str) -> str:
     if not re.fullmatch(r"[^\W_][\w.-]{0,99}", name) or len(name.encode()) > 200:
         raise JobError(
             f"{name[:120]!r} will not do as a name. Use up to 100 letters, digits, dots, hyphens "
-            "and underscores, beginning with a letter or a digit."
+            "and underscores, beginning with a letter or a digit.",
+            code="bad_name",
         )
     return name
 
@@ -76,7 +80,7 @@ class Jobs:
         return [(job, _status(job)) for job in map(JobClient, job_folders(self.directory))]
 
     def create(self, name: str, seeds: list[str], profile: str, values: Values) -> JobClient:
-        with self._drafting(name) as draft:
+        with self.drafting(name) as draft:
             new_job(draft, seeds, profile)
             write_text(draft.config_file, with_values(read_text(draft.config_file), values))
         return self.named(name)
@@ -85,11 +89,11 @@ class Jobs:
         """Copies the operator's files, and nothing crawled. Any `seeds` replace the original's."""
         if is_test(original):
             config = _without_test_settings(config, read_text(_test_mark(original)))
-        with self._drafting(name) as draft:
+        with self.drafting(name) as draft:
             copy_operators_files(original, draft)
             write_text(draft.config_file, with_values(config, {("seeds",): None} if seeds else {}))
             if seeds:
-                write_text(draft.seeds_file, "".join(f"{as_written(seed)}\n" for seed in seeds))
+                write_seeds(draft, seeds)
         return self.named(name)
 
     def start_test(self, job: JobClient) -> JobClient:
@@ -109,7 +113,9 @@ class Jobs:
 
     def delete(self, job: JobClient) -> None:
         if job.launcher.is_alive() or job.status().state in LIVE:
-            raise WrongState(f"{job.folder.name} is running. Stop it first.")
+            raise WrongState(
+                f"{job.folder.name} is running. Stop it first.", code="already_running"
+            )
         # Moved aside first, so that no half-deleted job is ever listed or started.
         with TemporaryDirectory(dir=self.directory, prefix=".deleted-") as bin_path:
             job.folder.path.rename(Path(bin_path, "job"))
@@ -118,13 +124,18 @@ class Jobs:
         """Where a new job of this name would go. Raises JobError if it cannot have the name."""
         path = self.directory / checked_name(name)
         if name.lower() == self.profiles.name:
-            raise JobError(f'"{name}" is where profiles are kept. Choose another name.')
+            raise JobError(
+                f'"{name}" is where profiles are kept. Choose another name.', code="name_taken"
+            )
         if path.exists() or path.is_symlink():
-            raise JobError(f'There is already something called "{name}". Choose another name.')
+            raise JobError(
+                f'There is already something called "{name}". Choose another name.',
+                code="name_taken",
+            )
         return path
 
     @contextmanager
-    def _drafting(self, name: str) -> Iterator[JobFolder]:
+    def drafting(self, name: str) -> Iterator[JobFolder]:
         """A folder that becomes the job once it is whole."""
         path = self.free_path(name)
         draft = self.directory / f".draft-{uuid4().hex}"
@@ -134,6 +145,18 @@ class Jobs:
             draft.rename(path)
         finally:
             shutil.rmtree(draft, ignore_errors=True)
+
+
+@contextmanager
+def editing(folder: JobFolder) -> Iterator[None]:
+    """Has requests that rewrite a job's files take turns."""
+    folder.state.mkdir(exist_ok=True)
+    with file_lock(folder.state / "edit.lock"):
+        yield
+
+
+def write_seeds(folder: JobFolder, seeds: list[str]) -> None:
+    write_text(folder.seeds_file, "".join(f"{as_written(seed)}\n" for seed in seeds))
 
 
 def files_in(folder: JobFolder, directory: Path, pattern: str) -> list[Path]:
@@ -163,4 +186,4 @@ def _status(job: JobClient) -> JobStatus:
     try:
         return job.status()
     except (JobError, OSError) as error:
-        return JobStatus(state="failed", reason=str(error))
+        return JobStatus(state="failed", reason=str(error), reason_code="error")

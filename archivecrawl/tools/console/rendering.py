@@ -13,7 +13,7 @@ from archivecrawl.common.status import meaning
 from archivecrawl.common.units import counted, duration, size
 from archivecrawl.job.state.status import PAUSED_BY_OPERATOR
 from archivecrawl.postprocess.reports.text import began
-from archivecrawl.tools.client import LIVE, QUEUED
+from archivecrawl.tools.client import LIVE
 from archivecrawl.tools.console.readable import readable
 
 _DEFAULTS: dict[str, Any] = {
@@ -50,7 +50,7 @@ _templates = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_templates.globals.update(job_path=job_path, LIVE=LIVE, QUEUED=QUEUED, now=time.time)
+_templates.globals.update(job_path=job_path, LIVE=LIVE, now=time.time)
 _templates.globals.update(PAUSED_BY_OPERATOR=PAUSED_BY_OPERATOR)
 _templates.filters.update(
     size=size,

@@ -14,7 +14,7 @@ from archivecrawl.job.folder import JobFolder
 from archivecrawl.job.state.files import atomic_write
 from archivecrawl.job.state.runs import Run, latest_run
 from archivecrawl.job.state.status import JobStatus
-from archivecrawl.tools.client import LIVE, QUEUED, STARTING, JobClient
+from archivecrawl.tools.client import LIVE, JobClient, is_busy
 from archivecrawl.tools.launcher import WrongState
 
 logger = logging.getLogger(__name__)
@@ -60,8 +60,8 @@ class JobScheduler:
         _write(self._preferences, _Preferences(count))
 
     def start_due(self, jobs: Sequence[tuple[JobClient, JobStatus]], now: float) -> None:
-        busy = [job for job, status in jobs if status.state in LIVE or status.reason == STARTING]
-        waiting = [job for job, status in jobs if status.reason == QUEUED]
+        busy = [job for job, status in jobs if is_busy(status)]
+        waiting = [job for job, status in jobs if status.reason_code == "queued"]
         room = max(0, self.jobs_at_once - len(busy))
         starting = sorted(waiting, key=lambda job: job.queued_at)[:room]
         for job, _ in jobs:

@@ -36,7 +36,7 @@ class Relay:
 
     def __init__(self, context: CrawlContext, shared: RedisRun, settings: BaseSettings) -> None:
         self._follower, self._alert = context.amendments, context.control.alert
-        self._shared = shared
+        self._shared, self._starts_paused = shared, context.worker.starts_paused
         self._feed = _Feed(settings, context.job.folder.name)
         self._journal = Amendments(context.worker.run)
         # Commands from before this process began were not meant for it.
@@ -86,7 +86,7 @@ class Relay:
             return
         if self._shared.joined:
             self._follower.catch_up(last)
-        else:
+        elif not self._starts_paused:
             self._journal.append(Resume())
 
     def _read_new(self, client: Redis) -> tuple[list[str], list[str]]:

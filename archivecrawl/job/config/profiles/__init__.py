@@ -38,7 +38,8 @@ def load_profile(name: str, directory: Path, _above: tuple[str, ...] = ()) -> La
         known = profile_names(directory)
         raise JobError(
             f'There is no profile "{name}", built in or in {directory}. '
-            f"There are: {', '.join(known)}.{did_you_mean(name, known)}"
+            f"There are: {', '.join(known)}.{did_you_mean(name, known)}",
+            code="no_such_profile",
         )
     base = layer.pop("profile", None)
     return merge(load_profile(base, directory, (*_above, name)), layer) if base else layer

@@ -6,6 +6,7 @@ import shlex
 import shutil
 import signal
 import sys
+import time
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -25,6 +26,7 @@ from archivecrawl.tools.cli.options import column_option, job_option, seeds_opti
 @click.option("--profile", metavar="NAME", help="Settings to start from, such as own-site.")
 @click.option("--new", is_flag=True, help="Abandon an unfinished run, and begin another.")
 @click.option("--resume", is_flag=True, help="Reopen the latest run, even if it finished.")
+@click.option("--paused", is_flag=True, help="Fetch nothing until `archivecrawl resume`.")
 @click.option(
     "--workers",
     type=click.IntRange(1, 256),
@@ -41,6 +43,7 @@ def crawl_command(
     profile: str | None,
     new: bool,
     resume: bool,
+    paused: bool,
     workers: int,
     pairs: tuple[str, ...],
 ) -> None:
@@ -54,6 +57,7 @@ def crawl_command(
         signal.signal(signal.SIGINT, signal.SIG_DFL)
 
     from archivecrawl.job.state.launch import seeds_logger
+    from archivecrawl.job.state.worker_slot import PAUSED_SINCE
     from archivecrawl.tools.cli.settings import parse_settings
 
     if new and resume:
@@ -65,6 +69,7 @@ def crawl_command(
         "ARCHIVE_JOB": job,
         "ARCHIVE_PROFILE": profile,
         "ARCHIVE_RUN": "new" if new else "resume" if resume else "",
+        PAUSED_SINCE: paused and time.time(),
     }
     settings = parse_settings(pairs) | {name: value for name, value in given.items() if value}
     seeds_logger.setLevel(logging.INFO)

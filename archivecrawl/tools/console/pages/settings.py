@@ -12,7 +12,7 @@ from aiohttp import web
 from archivecrawl.common.errors import JobError
 from archivecrawl.common.units import listed
 from archivecrawl.job.config.keys import hints
-from archivecrawl.job.config.layers import Layer, layer_from_toml
+from archivecrawl.job.config.layers import layer_from_toml
 from archivecrawl.job.config.model import JobConfig
 from archivecrawl.job.config.profiles import load_profile, profile_names
 from archivecrawl.job.state.amendments import changed_settings
@@ -34,9 +34,9 @@ from archivecrawl.tools.console.forms import (
     form_keys,
     require_valid,
 )
+from archivecrawl.tools.console.job_config import config_problems
 from archivecrawl.tools.console.refusals import FieldError, about
 from archivecrawl.tools.console.request import PageRequest, Routes
-from archivecrawl.tools.start_check import needs_check, start_problems
 
 routes = Routes()
 
@@ -152,15 +152,7 @@ def _read(request: PageRequest, text: str) -> tuple[str, list[Field]]:
 
 
 def _problems(request: PageRequest, text: str) -> str:
-    """Why a crawl could not start with the text. Raises JobError if it could not even read it."""
-    _read(request, text)
-    folder = request.job.folder
-    before: Layer = {}
-    with suppress(JobError):
-        before = layer_from_toml(read_text(folder.config_file), "job.toml")
-    if request.text("even_so") or not needs_check(before, layer_from_toml(text, "job.toml")):
-        return ""
-    return start_problems(folder, text)
+    return config_problems(request.job.folder, text, even_so=bool(request.text("even_so")))
 
 
 def _warnings(request: PageRequest, text: str) -> list[str]:
