@@ -60,7 +60,7 @@ _SEEDS = """\
 #: What a crawl or a command writes in a job's folder, as patterns for paths within it.
 _OUTPUTS = (
     *("warcs", "indexes", "runs", "state", "torn", "mirror"),
-    *("manifest-sha256*.txt", "*.wacz", ".*.draft", "*__pycache__", ".scrapy"),
+    *("manifest-sha256*.txt", "uploads*.jsonl", "*.wacz", ".*.draft", "*__pycache__", ".scrapy"),
 )
 #: Scrapy's settings that name a place to write to.
 _OUTPUT_SETTINGS = ("LOG_FILE", "JOBDIR", "FILES_STORE", "IMAGES_STORE", "HTTPCACHE_DIR")

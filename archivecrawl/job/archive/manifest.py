@@ -13,15 +13,23 @@ _STEM = "manifest-sha256"
 _LINE = re.compile(r"^([0-9a-f]{64}) [ *]warcs/(.+)$", re.MULTILINE)
 
 
-def manifest_path(folder: JobFolder, worker: str = MAIN) -> Path:
-    """Redis workers have a manifest each, as their folders may be copied over each other."""
+def worker_suffix(worker: str) -> str:
+    """Redis workers have a file each, as their folders may be copied over each other."""
     # Only a Redis worker's name has a hyphen, after the machine's name.
-    return folder.path / (f"{_STEM}.{worker}.txt" if "-" in worker else f"{_STEM}.txt")
+    return f".{worker}" if "-" in worker else ""
+
+
+def manifest_path(folder: JobFolder, worker: str = MAIN) -> Path:
+    return folder.path / f"{_STEM}{worker_suffix(worker)}.txt"
+
+
+def manifest_paths(folder: JobFolder) -> list[Path]:
+    return sorted(folder.path.glob(f"{_STEM}*.txt"))
 
 
 def read_manifest(folder: JobFolder) -> dict[str, str]:
     """Digests by the WARC's name, from every worker's manifest."""
-    paths = sorted(folder.path.glob(f"{_STEM}*.txt"))
+    paths = manifest_paths(folder)
     texts = (path.read_text(encoding="utf-8-sig", errors="replace") for path in paths)
     return {name: digest for text in texts for digest, name in _LINE.findall(text)}
 
