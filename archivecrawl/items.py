@@ -54,6 +54,11 @@ RENDERED = "rendered"
 SCRIPT_BLOCK, MEDIA_BLOCK, SUBJECT_BLOCK = b"<script>", b"<media>", b"<subject>"
 #: The hint of a link whose id is no session's, though it looks like one. Its URL is its own key.
 OWN_ID = "own-id"
+#: The contexts of the /sitemap.xml that nothing names, and of a sitemap in an index.
+GUESSED_SITEMAP, LISTED_SITEMAP = "sitemap/guess", "sitemap/sitemap"
+#: The contexts of a page in a sitemap, in a feed, and in either if `scope.lastmod_since` bars it.
+IN_SITEMAP, IN_FEED, TOO_OLD = "sitemap/url", "feed/entry", "lastmod"
+LISTED_PAGES = (IN_SITEMAP, IN_FEED)
 #: The purpose of the prerequisites that make up a form login.
 LOGIN = "login"
 #: The most that one fetch needs: DNS, robots.txt with its redirects, and a login with its own.
@@ -87,6 +92,9 @@ class Link(Struct, frozen=True, gc=False):
     is_provisional: bool = False
     #: What its page says of it: `MINOR`, or `TOOL` or `HISTORY` with the software's name.
     hint: str = ""
+    #: The URL yields other links when it is reached in this way. So it is fetched once for each
+    #: variant, though it has been seen.
+    variant: str = ""
 
 
 class Entry(Struct, array_like=True, omit_defaults=True):
@@ -152,6 +160,8 @@ class Entry(Struct, array_like=True, omit_defaults=True):
         entry.context, entry.sitemap_priority = link.context, link.sitemap_priority
         entry.from_private, entry.hint = self.from_private, link.hint
         entry.barren_hops = self.barren_hops
+        if link.variant:
+            entry.key = f"{link.variant}:{entry.key}"
         if link.is_provisional:
             entry.key = f"provisional:{entry.key}"
         if link.hop is Hop.REDIRECT:

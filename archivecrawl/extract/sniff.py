@@ -6,7 +6,7 @@ from enum import Enum, auto
 
 from archivecrawl.common.status import PROBE
 from archivecrawl.common.urls import target
-from archivecrawl.items import Entry
+from archivecrawl.items import LISTED_PAGES, Entry, is_from_seed
 
 #: How much of the content is looked at.
 HEAD = 2048
@@ -92,11 +92,12 @@ def sniff(head: bytes, mime: str, entry: Entry) -> Format:
     root = match[1].lower() if (match := _ROOT.match(head)) else b""
     if root in _BY_ROOT:
         return _BY_ROOT[root]
-    if _is_named_sitemap(entry):
+    if _may_be_sitemap(entry):
         # A program's warnings may stand before it.
         if b"<urlset" in head or b"<sitemapindex" in head:
             return Format.SITEMAP
-        if head.startswith(b"http"):
+        is_page = mime == "text/html" and is_from_seed(entry.hops)
+        if head.startswith((b"http://", b"https://")) and not is_page:
             return Format.TEXT_SITEMAP
     if mime not in _DEFAULT_TYPES and not mime.endswith("/octet-stream"):
         declared = _declared(mime)
@@ -114,7 +115,7 @@ def sniff(head: bytes, mime: str, entry: Entry) -> Format:
 def is_gzipped_xml(head: bytes, entry: Entry) -> bool:
     """Whether this is a sitemap or an SVG that is gzipped as a file, and not just in transit."""
     return head.startswith(b"\x1f\x8b") and (
-        _is_named_sitemap(entry) or _path(entry).endswith((".xml.gz", ".svgz"))
+        _may_be_sitemap(entry) or _path(entry).endswith((".xml.gz", ".svgz"))
     )
 
 
@@ -135,8 +136,12 @@ def _text_type(head: bytes) -> str:
     return "text/html" if b"<" in head and b"\0" not in head else ""
 
 
-def _is_named_sitemap(entry: Entry) -> bool:
-    return entry.hops.rstrip("R").endswith("M") and entry.context != "sitemap/url"
+def _may_be_sitemap(entry: Entry) -> bool:
+    """Whether the URL is a seed, or was named or guessed as a sitemap."""
+    hops = entry.hops.rstrip("R")
+    if hops.endswith("M"):
+        return not entry.context.startswith(LISTED_PAGES)
+    return is_from_seed(hops) or (hops.endswith("I") and "sitemap" in _path(entry))
 
 
 def _path(entry: Entry) -> str:

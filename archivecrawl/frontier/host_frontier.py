@@ -379,13 +379,17 @@ class HostQueueFrontier(Frontier):
         unknown = self._recent.unknown([link.url for link in capture.accepted])
         # Only the store knows whether a redirect to a URL already seen is a bounce.
         redirect = Hop.REDIRECT
-        links = [link for link in capture.accepted if link.url in unknown or link.hop is redirect]
+        links = [
+            link
+            for link in capture.accepted
+            if link.url in unknown or link.hop is redirect or link.variant
+        ]
         for link in links:
             if self._would_be_left_again(link, capture):
                 continue
             # A guess or a provisional link is remembered apart, so that it hides no real link.
             is_apart = link.hop is Hop.SPECULATIVE or link.is_provisional
-            name = f"?{link.url}" if is_apart else link.url
+            name = f"?{link.url}" if is_apart else link.variant + link.url
             if self._recent.add(name) or link.hop is redirect:
                 self.add([entry := capture.follow(link)])
                 if is_bounce and link.hop is redirect:

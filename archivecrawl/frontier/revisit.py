@@ -11,7 +11,7 @@ from archivecrawl.common.urls.patterns import GIVEN_UP, BoundedPattern
 from archivecrawl.frontier.news import News, news_in
 from archivecrawl.frontier.order import BOUNCE, MAY_BOUNCE, PriorityOrder
 from archivecrawl.frontier.stores.protocol import MAX_BOUNCES
-from archivecrawl.items import Capture, Entry, Exchange, Hop, Status, is_from_seed
+from archivecrawl.items import LISTED_SITEMAP, Capture, Entry, Exchange, Hop, Status, is_from_seed
 from archivecrawl.job.config.frontier import RevisitConfig
 
 #: Larger payloads are compared as they are, whatever `revisit.ignore` says.
@@ -43,7 +43,7 @@ class RevisitOrder(PriorityOrder):
     def priority(self, entry: Entry) -> int:
         # Only a fetch shows whether a sitemap is one of news, and that must not wait for a backlog.
         may_be_feed = entry.context == "robots/sitemap" or (
-            entry.context == "sitemap/sitemap" and "news" in target(entry.url)
+            entry.context.startswith(LISTED_SITEMAP) and "news" in target(entry.url)
         )
         ahead = _AHEAD if may_be_feed and self.config.revisit.poll else 0
         return self._by_rules(entry) + max(self._by_discovery(entry), 0) + ahead

@@ -27,7 +27,7 @@ from archivecrawl.frontier.host_frontier import HostQueueFrontier
 from archivecrawl.frontier.politeness import health
 from archivecrawl.frontier.protocol import Frontier
 from archivecrawl.frontier.requests import ArchiveRequestAdapter, SpiderRequestAdapter
-from archivecrawl.items import Capture, Disposition, Entry, Hop
+from archivecrawl.items import Capture, Disposition, Entry, is_unconfirmed
 from archivecrawl.job.seeds.reader import seed_urls
 from archivecrawl.job.state.amendments import (
     Add,
@@ -253,8 +253,7 @@ class Scheduler(BaseScheduler):
 
     def _alert_given_up(self, capture: Capture) -> None:
         """Once for each host. Nothing is lost with a URL that was only guessed."""
-        is_guessed = capture.hops.endswith((Hop.SPECULATIVE, Hop.INFERRED))
-        if not is_guessed and self._given_up.add(capture.entry.host):
+        if not is_unconfirmed(capture.hops) and self._given_up.add(capture.entry.host):
             self._control.alert(health.given_up(capture))
 
     def _amended(self, amendment: Amendment) -> None:

@@ -22,10 +22,10 @@ from archivecrawl.rules import Subject
 from archivecrawl.runtime.component import Component
 from archivecrawl.runtime.context import CrawlContext
 from archivecrawl.runtime.interruption import Interruption
-from archivecrawl.scope import moved_sites, seed_redirects
+from archivecrawl.scope import moved_sites, seed_redirects, sitemaps
 from archivecrawl.scope.address_lookup import AddressLookup
 from archivecrawl.scope.languages import FOREIGN_HOST, LanguageProbes
-from archivecrawl.scope.policy import BY_LANGUAGE, NEEDS_ADDRESS, ONE_PAGE_BEYOND
+from archivecrawl.scope.policy import BY_LANGUAGE, BY_REFERRER, NEEDS_ADDRESS
 from archivecrawl.scope.requests import scope_of
 from archivecrawl.scope.seed_redirects import PERMANENT_REDIRECTS
 from archivecrawl.scope.traps import TRAP, SessionLinks
@@ -99,6 +99,9 @@ class LinkScopeMiddleware(Component):
             self._follow_move(capture)
         if is_of_seed := is_from_seed(capture.hops):
             self._follow_seed(capture)
+        if self._scope.config.guess_sitemap:
+            sitemaps.guess_sitemap(capture, self._scope)
+        sitemaps.mark_listed(capture)
         if capture.links and (undecided := await self._judge_by_url(capture)):
             await self._judge_by_address(capture, undecided)
         if is_of_seed:
@@ -145,7 +148,7 @@ class LinkScopeMiddleware(Component):
             # A country has millions of links to a few hosts. crawl.log has each host's first.
             return True
         self._log.rejected(subject, decision.rule)
-        if link.hop is Hop.LINK and self._scope.is_lasting(decision):
+        if link.hop is Hop.LINK and self._scope.is_lasting(link.url, decision):
             if len(self._rejected) >= _REJECTIONS_KEPT:
                 self._rejected.clear()
             self._rejected[link.url] = decision.rule
@@ -222,7 +225,7 @@ class LinkScopeMiddleware(Component):
         if not seed_redirects.is_above(seed, url, prefixes) or prefixes.accepting_prefix(url):
             return False
         decision = self._scope.judge(Subject(url, Hop.LINK.value, seed, seed))
-        return not decision.accepted or decision in (ONE_PAGE_BEYOND, BY_LANGUAGE)
+        return not decision.accepted or decision in BY_REFERRER
 
     def _widen(self, lines: list[str]) -> None:
         if not lines:

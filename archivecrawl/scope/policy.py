@@ -7,19 +7,21 @@ from itertools import chain
 
 from archivecrawl.common.errors import JobError
 from archivecrawl.common.recent import RECENT_URLS, RecentSet
-from archivecrawl.common.urls import UrlPattern, authority, hostname, site_prefixes
+from archivecrawl.common.urls import UrlPattern, authority, hostname, site_prefixes, target
 from archivecrawl.common.urls.actions import is_file
 from archivecrawl.common.urls.addresses import AddressRanges
 from archivecrawl.common.urls.patterns import GIVEN_UP
 from archivecrawl.common.urls.surt import reads_as_site
-from archivecrawl.items import Hop, hop_count, is_address
+from archivecrawl.items import LISTED_PAGES, LISTED_SITEMAP, TOO_OLD, Hop, hop_count, is_address
 from archivecrawl.job.job import Job
 from archivecrawl.job.plugins import load_class
 from archivecrawl.job.seeds.line import SCHEMES
 from archivecrawl.job.seeds.reader import read_prefix_file
 from archivecrawl.job.state.amendments import Add, Amendment, Exclude, Unexclude
 from archivecrawl.rules import Decision, Subject, build_rules
+from archivecrawl.scope.linked_files import is_document_or_media
 from archivecrawl.scope.prefixes import SurtPrefixes
+from archivecrawl.scope.seed_redirects import is_same_site
 from archivecrawl.scope.traps import url_trap
 
 logger = logging.getLogger(__name__)
@@ -32,6 +34,14 @@ BY_LANGUAGE = Decision(True, "scope.languages")
 #: Such a link on a page that is neither in scope nor in the language.
 FOREIGN_REFERRER = Decision(False, "scope.languages:referrer")
 ONE_PAGE_BEYOND = Decision(True, "scope.one_page_beyond")
+LINKED_FILE = Decision(True, "scope.linked_files")
+#: These accept an outside URL for the page that links to it.
+BY_REFERRER = (BY_LANGUAGE, ONE_PAGE_BEYOND, LINKED_FILE)
+NOT_MODIFIED_SINCE = Decision(False, "scope.lastmod_since")
+
+SITEMAP_PATH = "/sitemap.xml"
+#: In the context of a link that a seed lists. `scope/sitemaps.py` puts it there.
+OF_SEED = " seed:"
 
 #: Further embed hops allowed, by how a link's context starts. A stylesheet may import
 #: another that names the fonts, a playlist lists playlists, and imports run deep.
@@ -39,6 +49,8 @@ _EXTRA_HOPS = {("js/import",): 10, ("css", "js/", "hls", "dash", "manifest"): 3}
 #: The default of `max_hops` where no traps are learned.
 _UNCHECKED_HOPS = 20
 _TOO_FAR = "scope.max_hops:"
+#: From a seed to a page that it lists: through a few indexes at most, and any redirects.
+_LISTED_BY_SEED = re.compile("(?:R*+M){1,5}+R*+")
 _EMBEDS = re.compile("[^LSM+0-9]*$")
 
 
@@ -112,7 +124,7 @@ class Scope:
     def place_of(self, url: str, via: str, seed: str) -> Decision:
         """Whether a URL is in the scope for where it is, and not for how it was reached."""
         decision = self.judge(Subject(url, Hop.LINK.value, via, seed))
-        return OUTSIDE if decision in (BY_LANGUAGE, ONE_PAGE_BEYOND) else decision
+        return OUTSIDE if decision in BY_REFERRER else decision
 
     def amend(self, amendment: Amendment) -> None:
         """Follows a change to a run under way. An exclusion that is made then binds seeds too."""
@@ -127,16 +139,20 @@ class Scope:
             case Unexclude(pattern=pattern):
                 self._excluded_later = [p for p in self._excluded_later if p.pattern != pattern]
 
-    def is_lasting(self, rejection: Decision) -> bool:
+    def is_lasting(self, url: str, rejection: Decision) -> bool:
         """Whether a plain link's rejection holds for all plain links to its URL, from anywhere."""
         config = self.config
         if config.use or config.rules or config.one_page_beyond:
+            return False
+        if rejection == OUTSIDE and config.linked_files and is_document_or_media(url):
             return False
         if self.languages and rejection in (OUTSIDE, FOREIGN_REFERRER):
             return False
         return rejection != NEEDS_ADDRESS and not rejection.rule.startswith(_TOO_FAR)
 
     def _reach(self, subject: Subject) -> Decision:
+        if subject.context == TOO_OLD:
+            return NOT_MODIFIED_SINCE
         hops = subject.hops
         place = self._place(subject.url)
         # Where a seed redirects to is as near as the seed.
@@ -146,12 +162,23 @@ class Scope:
             return place
         if hops.endswith("R"):
             return Decision(True, "redirect")
+        if hops.endswith("I") and target(subject.url) == SITEMAP_PATH:
+            return Decision(is_near, "sitemap" if is_near else f"{_TOO_FAR}{most}")
+        if most and OF_SEED in subject.context and _LISTED_BY_SEED.fullmatch(hops):
+            return Decision(
+                True, "listed" if subject.context.startswith(LISTED_PAGES) else "sitemap"
+            )
         if self._is_transcluded(subject):
             return Decision(True, "embed")
         if place.accepted:
             return Decision(False, f"{_TOO_FAR}{most}")
         if is_near and hops.endswith("M") and self._is_own_sitemap(subject):
             return Decision(True, "sitemap")
+        if is_near and self._may_be_linked_file(subject):
+            page = self._place(subject.via)
+            if page.accepted or _LISTED_BY_SEED.fullmatch(hops[:-1]):
+                return LINKED_FILE
+            place = NEEDS_ADDRESS if page == NEEDS_ADDRESS else place
         if self.config.one_page_beyond and is_near and hops.endswith("L"):
             # A seed's page is in scope even when it brings nothing else in.
             referrer = self._place(subject.via) if hops.lstrip("R") != "L" else None
@@ -195,10 +222,24 @@ class Scope:
 
     def _is_own_sitemap(self, subject: Subject) -> bool:
         """A sitemap seldom lies under a seed's prefix, but may list the pages that do."""
-        if subject.context == "sitemap/url" or self.prefixes.mode_of(subject.seed) == "page":
+        if (
+            subject.context.startswith(LISTED_PAGES)
+            or self.prefixes.mode_of(subject.seed) == "page"
+        ):
             return False
         names = {hostname(url).removeprefix("www.") for url in (subject.via, subject.seed)}
-        return len(names) == 1 or subject.context == "sitemap/sitemap"
+        return len(names) == 1 or subject.context.startswith(LISTED_SITEMAP)
+
+    def _may_be_linked_file(self, subject: Subject) -> bool:
+        """Sites keep their files apart from their pages, as in `/uploads/`."""
+        if not (self.config.linked_files and subject.hops.endswith("L") and subject.via):
+            return False
+        is_wanted = self.prefixes.mode_of(subject.seed) != "page"
+        return (
+            is_wanted
+            and is_document_or_media(subject.url)
+            and is_same_site(subject.via, subject.url)
+        )
 
     def _addresses_of(self, url: str) -> Sequence[str] | None:
         name = hostname(url)

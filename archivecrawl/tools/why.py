@@ -12,12 +12,12 @@ from msgspec import Struct
 
 from archivecrawl.common.errors import JobError
 from archivecrawl.common.units import counted
-from archivecrawl.common.urls import authority, origin, resolve, seen_key
+from archivecrawl.common.urls import authority, origin, resolve, seen_key, target
 from archivecrawl.common.warc.cdxj import IndexEntry
 from archivecrawl.crawl.processors.filters import Filter, before_response
 from archivecrawl.fetch.prefetch.robots_rules import MAX_SIZE, RobotsRules, robots_text
 from archivecrawl.frontier.queue_view import queued_entries
-from archivecrawl.items import Capture, Entry, Status
+from archivecrawl.items import IN_SITEMAP, LISTED_SITEMAP, TOO_OLD, Capture, Entry, Status
 from archivecrawl.job.archive.captures import captures_by_any_method, captures_of, read_capture
 from archivecrawl.job.config.check import check
 from archivecrawl.job.job import Job
@@ -42,7 +42,13 @@ from archivecrawl.rules import Subject
 from archivecrawl.scope.address_lookup import AddressLookup
 from archivecrawl.scope.language_credit import is_front_page, section_of
 from archivecrawl.scope.links import LOGGED_LENGTH
-from archivecrawl.scope.policy import BY_LANGUAGE, NEEDS_ADDRESS, build_scope
+from archivecrawl.scope.policy import (
+    BY_LANGUAGE,
+    NEEDS_ADDRESS,
+    NOT_MODIFIED_SINCE,
+    OF_SEED,
+    build_scope,
+)
 
 _BRING_BACK = "`archivecrawl bring-back JOB URL` queues it again, with the rest of its shape."
 _MEANINGS = {
@@ -54,6 +60,7 @@ _MEANINGS = {
     "embed": "A page that was captured needs it.",
     "redirect": "A URL that was captured redirects to it.",
     "sitemap": "It is a sitemap of a seed's site.",
+    "listed": "A seed that is a sitemap or a feed lists it.",
     "scheme": "Only http, https and ftp URLs are crawled.",
     "outside": "No seed and nothing in [scope] covers it. Only an embed or a redirect leads there.",
     "scope.exclude:": "It matches an exclusion.",
@@ -63,6 +70,11 @@ _MEANINGS = {
     "scope.languages:referrer": "Its referrer is outside, and is not in scope.languages either.",
     "scope.languages": (
         "It is outside, but a link from a page in scope or in the language makes it a probe."
+    ),
+    "scope.lastmod_since": "A sitemap or a feed lists it with a date before that.",
+    "scope.linked_files": (
+        "It is outside, but a document or media file is taken when a page in scope on its site "
+        "links to it."
     ),
     "scope.max_hops:": "It is too many links away from its seed.",
     "scope.one_page_beyond": "It is outside, but is taken when a page in scope links to it.",
@@ -201,6 +213,12 @@ def _explain_in_run(job: Job, run: Run, url: str) -> Explanation:
     if entry:
         entry.seed = chain[0].url if chain else url
         entry.context = queued.context if queued else _context(entry, line, chain)
+        if (
+            rejection
+            and rejection.rule == NOT_MODIFIED_SINCE.rule
+            and job.config.scope.lastmod_since
+        ):
+            entry.context = TOO_OLD
 
     def judge(job: Job, seeds: Callable[[], Iterable[str]], made: list[Amendment]) -> Verdict:
         supposed = entry or _assumed_entry(url, _with_added(seeds(), made))
@@ -277,8 +295,12 @@ def _assumed_entry(url: str, seeds: Iterable[str]) -> Entry:
 def _context(entry: Entry, line: CrawlLine | None, chain: list[CrawlLine]) -> str:
     """The logs do not say where in a page a link was, but a fetch shows what it must have been."""
     if entry.hops.endswith("M"):
-        was_fetched = line and line.status != Status.OUT_OF_SCOPE
-        return "sitemap/sitemap" if was_fetched else "sitemap/url"
+        if not (line and line.status != Status.OUT_OF_SCOPE):
+            return IN_SITEMAP
+        if "P" in entry.hops or any(each.status == 200 and "html" in each.mime for each in chain):
+            return LISTED_SITEMAP
+        is_sitemap = line.mime.endswith(("/xml", "gzip")) or "sitemap" in target(entry.url)
+        return (LISTED_SITEMAP if is_sitemap else IN_SITEMAP) + OF_SEED
     return "css" if line or (chain and chain[-1].mime == "text/css") else ""
 
 

@@ -17,12 +17,16 @@ _USUAL_ENV = os.environ | {"PYTHONPATH": str(ROOT)}
 _FORKED = [[sys.executable, "-m", module] for module in ("archivecrawl", "scrapy")]
 
 #: Tests are quick, and store every copy of their look-alike pages, unless they ask otherwise.
+#: They guess no sitemap, so that a test's requests are those that its pages lead to.
 #: Every `.test` name is this machine and the name server is a closed port on it, so that no name
 #: leads any further.
 TEST_PROFILE = """
 [politeness]
 min_delay = 0
 delay_factor = 0
+
+[scope]
+guess_sitemap = false
 
 [retry]
 delay = 0.05

@@ -2,14 +2,18 @@
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
+from archivecrawl.common.urls import MAX_URL_LENGTH, resolve
 from archivecrawl.extract.document import Document, Reference
 from archivecrawl.extract.guess import is_likely_url
 from archivecrawl.extract.html.attributes import element_references
 from archivecrawl.extract.html.extractor import Page, content_references
 from archivecrawl.extract.sniff import Format
 from archivecrawl.extract.values import language_tag, relation, title_text
-from archivecrawl.extract.xml.elements import Element, elements
-from archivecrawl.items import Hop
+from archivecrawl.extract.xml.elements import Element
+from archivecrawl.extract.xml.listings import is_permalink, wanted_parts
+from archivecrawl.items import IN_FEED, Hop
 
 _URL_AS_TEXT = {
     **dict.fromkeys(("link", "comments", "commentrss", "uri"), Hop.LINK),
@@ -33,20 +37,33 @@ class XmlExtractor:
     def extract(self, document: Document) -> None:
         if document.format is not Format.XML:
             return
-        capture = document.capture
-        for element in elements(document):
-            document.add_all(_references(element), element.base)
-            if element.name in _WITH_HTML and "<" in element.text:
-                page = Page(capture.config.extract.max_links)
-                page.read(element.text, depth=1)
-                page.report(document, element.base)
-            elif element.parent and element.parent.name in ("channel", "feed", "svg"):
-                if element.tag == "title" and not capture.title:
-                    capture.title = title_text(element.text)
-                elif element.name == "language":
-                    capture.language = language_tag(element.text) or capture.language
-            if not element.parent and (language := element.attributes.get("xml:lang")):
-                capture.language = language_tag(language) or capture.language
+        entries: set[str | None] = set()
+        for part in wanted_parts(document):
+            if part.link and len(entries) < document.capture.config.extract.max_links:
+                entries.add(resolve(part.address[:MAX_URL_LENGTH], part.link.base))
+            for element in part.elements:
+                _read(document, element)
+        # One entry's text may have linked to another, before that was known for an entry.
+        links = document.capture.links
+        for number, link in enumerate(links if entries else ()):
+            if link.hop is Hop.LINK and link.url in entries:
+                links[number] = replace(link, context=IN_FEED)
+
+
+def _read(document: Document, element: Element) -> None:
+    capture = document.capture
+    document.add_all(_references(element), element.base)
+    if element.name in _WITH_HTML and "<" in element.text:
+        page = Page(capture.config.extract.max_links)
+        page.read(element.text, depth=1)
+        page.report(document, element.base)
+    elif element.parent and element.parent.name in ("channel", "feed", "svg"):
+        if element.tag == "title" and not capture.title:
+            capture.title = title_text(element.text)
+        elif element.name == "language":
+            capture.language = language_tag(element.text) or capture.language
+    if not element.parent and (language := element.attributes.get("xml:lang")):
+        capture.language = language_tag(language) or capture.language
 
 
 def _references(element: Element) -> Iterator[Reference]:
@@ -77,7 +94,7 @@ def _text_references(element: Element) -> Iterator[Reference]:
     elif (hop := _URL_AS_TEXT.get(name)) and "/" in text:
         yield text, hop, "xml/text"
     elif name == "guid":
-        if element.attributes.get("ispermalink") != "false" and text.startswith("http"):
+        if is_permalink(element):
             yield text, Hop.LINK, "xml/text"
     elif name not in _NOT_CONTENT:
         yield from _guess(text)

@@ -4,8 +4,8 @@ import re
 
 from archivecrawl.extract.document import Document
 from archivecrawl.extract.sniff import Format
-from archivecrawl.extract.xml.elements import Element, elements
-from archivecrawl.items import Hop
+from archivecrawl.extract.xml.listings import Part, wanted_parts
+from archivecrawl.items import IN_SITEMAP, LISTED_SITEMAP, Hop
 
 _SITEMAP_LINE = re.compile(r"(?<![^\r\n])[ \t]*+sitemap[ \t]*+:[ \t]*+([^\s#]++)", re.IGNORECASE)
 _URL_LINE = re.compile(r"(?<![^\r\n])[ \t]*+(https?://[^\r\n]++)")
@@ -29,34 +29,21 @@ class SitemapExtractor:
     def extract(self, document: Document) -> None:
         if document.format is Format.TEXT_SITEMAP:
             lines = _URL_LINE.finditer(document.text)
-            document.add((line[1] for line in lines), Hop.MANIFEST, "sitemap/url")
+            document.add((line[1] for line in lines), Hop.MANIFEST, IN_SITEMAP)
         elif document.format is Format.SITEMAP:
-            _read(document)
+            for part in wanted_parts(document):
+                _read(document, part)
 
 
-def _read(document: Document) -> None:
-    location, priority = "", None
-    for element in elements(document):
-        if element.name == "loc" and _is_listing(element.parent):
-            # The listing before may never have been closed.
-            document.add(location, Hop.MANIFEST, _context(element.parent))
-            location = element.text
-        elif element.name == "priority" and _PRIORITY.fullmatch(element.text):
-            priority = float(element.text)
-        elif _is_listing(element):
-            document.add(location, Hop.MANIFEST, _context(element), sitemap_priority=priority)
-            location, priority = "", None
-        elif element.name in _MEDIA:
+def _read(document: Document, part: Part) -> None:
+    written = (each.text for each in part.elements if each.name == "priority")
+    priority = next(map(float, filter(_PRIORITY.fullmatch, written)), None)
+    context = LISTED_SITEMAP if part.is_sitemap else IN_SITEMAP
+    document.add(part.address, Hop.MANIFEST, context, sitemap_priority=priority)
+    for element in part.elements:
+        if element.name in _MEDIA and element is not part.link:
             document.add(element.text, Hop.LINK, "sitemap/media")
         elif element.name == "link":
-            document.add(element.attributes.get("href", ""), Hop.MANIFEST, "sitemap/url")
+            document.add(element.attributes.get("href", ""), Hop.MANIFEST, IN_SITEMAP)
         elif element.name == "?xml-stylesheet":
             document.add(element.attributes.get("href", ""), Hop.EMBED, "xml/@href")
-
-
-def _is_listing(element: Element | None) -> bool:
-    return element is not None and element.name in ("url", "sitemap")
-
-
-def _context(listing: Element | None) -> str:
-    return "sitemap/sitemap" if listing and listing.name == "sitemap" else "sitemap/url"

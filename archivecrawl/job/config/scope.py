@@ -1,5 +1,8 @@
 """`[scope]`: which URLs belong to the crawl."""
 
+import time
+from contextlib import suppress
+from datetime import UTC, date, datetime
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta
@@ -7,7 +10,15 @@ from msgspec import Meta
 from archivecrawl.common.languages import known_languages
 from archivecrawl.common.urls.surt import reads_as_site
 from archivecrawl.job.config.rule import OF_A_RESPONSE, RuleTable, ip_range
-from archivecrawl.job.config.values import Count, ImportPath, Pattern, Section, pattern, site
+from archivecrawl.job.config.values import (
+    Count,
+    ImportPath,
+    Pattern,
+    Section,
+    pattern,
+    seconds,
+    site,
+)
 
 Mode = Literal["page", "prefix", "host", "domain"]
 
@@ -34,6 +45,26 @@ def _language(value: Any) -> str:
     )
 
 
+def earliest_lastmod(since: str) -> float:
+    """The time that `scope.lastmod_since` stands for now; 0 if it is empty."""
+    if not since:
+        return 0
+    with suppress(ValueError, OverflowError):
+        moment = datetime.fromisoformat(since)
+        return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+    with suppress(ValueError):
+        # A bare number could as well be a year.
+        if since[-1].isalpha():
+            return time.time() - float(seconds(since))
+    raise ValueError(f'expected a date such as "2024-05-31" or an age such as "30d", not {since!r}')
+
+
+def _date_or_age(value: Any) -> str:
+    text = value.isoformat() if isinstance(value, date) else str(value).strip()
+    earliest_lastmod(text)
+    return text
+
+
 def _about_links(tables: list[Any]) -> list[Any]:
     for table in filter(None, tables):
         if (kind := table.get("accept") or table.get("reject")) in OF_A_RESPONSE:
@@ -54,6 +85,18 @@ class ScopeConfig(Section):
     ] = 10_000
     max_embed_hops: Annotated[Count, "How many embeds in a row to follow out of scope."] = 2
     one_page_beyond: Annotated[bool, "Also take each page that a page in scope links to."] = False
+    linked_files: Annotated[
+        bool, "Also take the documents and media that a page in scope links to on its own site."
+    ] = True
+    guess_sitemap: Annotated[bool, "Try `/sitemap.xml` on each host that has pages in scope."] = (
+        True
+    )
+    lastmod_since: Annotated[
+        str,
+        _date_or_age,
+        "Leave out what sitemaps and feeds list as older than this date or age, such as "
+        "`2024-05-31` or `30d`.",
+    ] = ""
     include: Annotated[
         tuple[Annotated[str, _not_blank, _site_or_pattern], ...],
         "More to bring into scope: domains, URL prefixes and SURT prefixes. Anything else is a "

@@ -8,7 +8,7 @@ from operator import add, attrgetter
 from msgspec import Struct
 
 from archivecrawl.common.stand_ins.kinds import KINDS, NOT_THE_SITE
-from archivecrawl.common.status import DISREGARDED, PROBE
+from archivecrawl.common.status import DISREGARDED, PROBE, Status
 from archivecrawl.common.urls.parts import authority
 from archivecrawl.frontier.queue_view import QueueView, over_budget_reason
 from archivecrawl.frontier.stores.protocol import NEVER
@@ -176,7 +176,9 @@ class Tally:
         is_error = cause is not None and cause.kind in _ERRORS
         self.timeline.add(line, is_error=is_error and not is_unconfirmed(line.hops))
         host.ok += (200 <= status < 300 and not is_error) or (status == 304 and not cause)
-        if not (is_error and is_unconfirmed(line.hops)):
+        # Nothing says that an inferred URL exists, so robots.txt has kept nothing out with it.
+        is_spared = status == Status.FORBIDDEN_BY_ROBOTS and line.hops.endswith("I")
+        if not (is_spared or (is_error and is_unconfirmed(line.hops))):
             self._settle(line, cause)
 
     def queue(self, queue: QueueView) -> None:

@@ -42,7 +42,7 @@ def test_a_deployed_job_is_scheduled_cancelled_and_resumed(runner, web, checkout
 
     web["/"] = page("/slow", "/left-out")
     web["/slow"] = in_turn(stall, page("/last"))
-    setting = ["ARCHIVE_SCOPE_EXCLUDE=left-out|favicon", "ARCHIVE_POLITENESS_MIN_DELAY=0"]
+    setting = ["ARCHIVE_SCOPE_EXCLUDE=left-out|favicon|sitemap", "ARCHIVE_POLITENESS_MIN_DELAY=0"]
     form = {"spider": "archive", "job": "news", "profile": "packaged", "setting": setting}
     first = call("schedule", seeds=web.url(), **form)["jobid"]
     wait_until(lambda: "/slow" in web.paths())

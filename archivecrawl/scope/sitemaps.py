@@ -1,0 +1,76 @@
+"""Tries each crawled host's /sitemap.xml, and marks the links that a seed lists.
+
+A seed that is a sitemap, an index or a feed brings in its host's pages. The mark that tells the
+scope so is in a link's context, which is stored with its URL, so it holds in any worker and after
+a resume.
+"""
+
+from msgspec.structs import replace
+
+from archivecrawl.common.urls import hostname, origin
+from archivecrawl.items import (
+    GUESSED_SITEMAP,
+    LISTED_PAGES,
+    LISTED_SITEMAP,
+    Capture,
+    Hop,
+    Link,
+    is_from_seed,
+    is_part_of_page,
+)
+from archivecrawl.scope.policy import OF_SEED, SITEMAP_PATH, Scope
+
+#: The key in `host_data` that says that the host's sitemap has been guessed.
+_GUESSED = "sitemap-guessed"
+_LISTED = (LISTED_SITEMAP, *LISTED_PAGES)
+
+
+def guess_sitemap(capture: Capture, scope: Scope) -> None:
+    """Adds /sitemap.xml to the links of a host's first page that is in scope for where it is."""
+    entry = capture.entry
+    if entry.context == GUESSED_SITEMAP:
+        # Many sites answer any path with a page, whose links and embeds nobody asked for.
+        if not any(link.context in _LISTED for link in capture.links):
+            capture.links[:] = [link for link in capture.links if link.hop is Hop.REDIRECT]
+    elif (
+        _GUESSED not in capture.host_data
+        and _is_own_page(capture)
+        and scope.prefixes.mode_of(entry.seed) != "page"
+        and scope.place_of(entry.url, entry.via, entry.seed).accepted
+    ):
+        capture.host_data_updates[_GUESSED] = True
+        capture.links.append(Link(origin(entry.url) + SITEMAP_PATH, Hop.INFERRED, GUESSED_SITEMAP))
+
+
+def mark_listed(capture: Capture) -> None:
+    """Marks a seed's listed pages, and the sitemaps and redirects that lead to more of them.
+
+    The mark names the host that the seed's redirects ended at.
+    """
+    entry = capture.entry
+    context, is_marked, host = entry.context.partition(OF_SEED)
+    if is_from_seed(entry.hops):
+        host = _site(entry.url)
+    elif not is_marked or context in LISTED_PAGES:
+        return
+    hosts = (host, _site(entry.seed))
+    for number, link in enumerate(capture.links):
+        marked = link.context + OF_SEED + host
+        if link.context in LISTED_PAGES and _site(link.url) in hosts:
+            capture.links[number] = replace(link, hop=Hop.MANIFEST, context=marked)
+        elif link.context == LISTED_SITEMAP or (is_marked and link.hop is Hop.REDIRECT):
+            # robots.txt may have named this sitemap first, and then its pages have no mark.
+            capture.links[number] = replace(link, context=marked, variant="of-seed")
+
+
+def _is_own_page(capture: Capture) -> bool:
+    """Whether a site gave one of its pages, and not an error, a file or a part of another page."""
+    exchange = capture.original or capture.exchange
+    if not (exchange and 200 <= exchange.status < 300 and "html" in exchange.mime):
+        return False
+    is_page = not (capture.entry.is_prerequisite or is_part_of_page(capture.hops))
+    return is_page and capture.from_frontier and not capture.stand_in and capture.url[:4] == "http"
+
+
+def _site(url: str) -> str:
+    return hostname(url).removeprefix("www.")
