@@ -14,6 +14,8 @@ from aiohttp.typedefs import Handler
 
 from archivecrawl.tools.replay.grants import Grant
 
+METRICS = "/metrics"
+
 #: Wrong tokens that are answered at once. After those there is one answer a second.
 _FREE_GUESSES = 10
 _MAX_WAIT_SECONDS = 30
@@ -176,7 +178,8 @@ def is_public(request: web.Request) -> bool:
 
 
 def is_api(request: web.Request) -> bool:
-    return request.path.startswith("/api/")
+    """Whether a program asks, which is answered in JSON and never sent to the sign-in page."""
+    return request.path.startswith("/api/") or request.path == METRICS
 
 
 def _sign_in_first(request: web.Request) -> web.HTTPException:

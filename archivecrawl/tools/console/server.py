@@ -3,6 +3,7 @@
 import asyncio
 import os
 import secrets
+import ssl
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
@@ -14,7 +15,7 @@ from aiohttp import web
 
 from archivecrawl.common.errors import JobError
 from archivecrawl.postprocess.reports.charts import read_resource
-from archivecrawl.tools.console import api, pages
+from archivecrawl.tools.console import api, metrics, pages
 from archivecrawl.tools.console.errors import explain_errors
 from archivecrawl.tools.console.security import (
     AUTHENTICATOR,
@@ -54,7 +55,9 @@ async def asset(request: web.Request) -> web.Response:
     )
 
 
-def serve(directory: Path, address: str, port: int, hosts: Iterable[str]) -> None:
+def serve(
+    directory: Path, address: str, port: int, hosts: Iterable[str], tls: ssl.SSLContext | None
+) -> None:
     given = os.environ.get(TOKEN_VARIABLE, "").strip()
     token = given or secrets.token_urlsafe(24)
     try:
@@ -66,22 +69,28 @@ def serve(directory: Path, address: str, port: int, hosts: Iterable[str]) -> Non
     app[AUTHENTICATOR] = Authenticator(token, [address, *hosts])
     Gateway().attach(app)
     app.on_response_prepare.append(add_headers)
-    app.add_routes([*api.routes, *routes, *pages.all_routes()])
-    asyncio.run(_run(app, address, port, "" if given else token))
+    app.add_routes([*api.routes, *metrics.routes, *routes, *pages.all_routes()])
+    asyncio.run(_run(app, address, port, tls, "" if given else token))
 
 
-async def _run(app: web.Application, address: str, port: int, made_token: str) -> None:
+async def _run(
+    app: web.Application, address: str, port: int, tls: ssl.SSLContext | None, made_token: str
+) -> None:
     asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_THREADS))
-    async with listening(app, address, port) as (address, port):
-        print(_greeting(app[CONSOLE], address, port, made_token), flush=True)
+    async with listening(app, address, port, tls) as (address, port):
+        url = _url("https" if tls else "http", address, port)
+        print(_greeting(app[CONSOLE], url, made_token), flush=True)
         polling = asyncio.create_task(app[CONSOLE].poll_jobs())
         await until_interrupted()
         polling.cancel()
 
 
-def _greeting(console: ConsoleState, address: str, port: int, made_token: str) -> str:
+def _url(scheme: str, address: str, port: int) -> str:
     host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address, address)
-    url = f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
+    return f"{scheme}://[{host}]:{port}/" if ":" in host else f"{scheme}://{host}:{port}/"
+
+
+def _greeting(console: ConsoleState, url: str, made_token: str) -> str:
     lines = [f"The console for {console.jobs.directory} is at {url}"]
     if made_token:
         # After the `#`, the token is sent to no server and is in no server's log.

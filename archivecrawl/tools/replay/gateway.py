@@ -84,7 +84,7 @@ class Gateway:
         async with self._client.request(
             request.method,
             URL(await self.pywbs.url_for(grant.folder) + path, encoded=True),
-            headers=headers.to_pywb(request.headers, grant),
+            headers=headers.to_pywb(request.headers, grant, is_secure=request.secure),
             data=await request.read() or None,
             allow_redirects=False,
         ) as replayed:

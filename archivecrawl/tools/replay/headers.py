@@ -19,9 +19,9 @@ _FROM_PYWB = (
 )
 
 
-def to_pywb(headers: Mapping[str, str], grant: Grant) -> dict[str, str]:
+def to_pywb(headers: Mapping[str, str], grant: Grant, *, is_secure: bool) -> dict[str, str]:
     passed = {name: headers[name] for name in _TO_PYWB if name in headers}
-    if headers.get("x-forwarded-proto") == "https":
+    if is_secure or headers.get("x-forwarded-proto") == "https":
         passed["x-forwarded-proto"] = "https"
     return passed | {"x-forwarded-prefix": grant.prefix}
 

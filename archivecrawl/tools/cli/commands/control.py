@@ -135,6 +135,9 @@ def bring_back_command(job: str, url: str) -> None:
         click.echo("It is not running: `archivecrawl resume` fetches them.")
 
 
+_PEM_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+
+
 @click.command("console")
 @click.option(
     "--jobs",
@@ -162,11 +165,18 @@ def bring_back_command(job: str, url: str) -> None:
     metavar="NAME",
     help="A host name that the console is reached by, as through a proxy.",
 )
-def console_command(jobs: Path, port: int, bind: str, hosts: tuple[str, ...]) -> None:
+@click.option("--cert", type=_PEM_FILE, metavar="FILE", help="Serve HTTPS, with this certificate.")
+@click.option("--key", type=_PEM_FILE, metavar="FILE", help="The certificate's private key.")
+def console_command(
+    jobs: Path, port: int, bind: str, hosts: tuple[str, ...], cert: Path | None, key: Path | None
+) -> None:
     """Set up, watch and steer crawls from a browser.
 
     The token to sign in with is ARCHIVECRAWL_TOKEN, or is made and printed at the start.
     """
     from archivecrawl.tools.console.server import serve
+    from archivecrawl.tools.serving import tls_context
 
-    serve(jobs, bind, port, hosts)
+    if key and not cert:
+        raise click.UsageError("--key needs --cert.")
+    serve(jobs, bind, port, hosts, tls_context(cert, key) if cert else None)
