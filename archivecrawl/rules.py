@@ -4,6 +4,7 @@ import logging
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from operator import attrgetter
 from typing import Any, NamedTuple, Self
 
@@ -17,18 +18,22 @@ from archivecrawl.common.urls import (
     resolve,
     scope_surt,
     site_prefixes,
+    target,
 )
 from archivecrawl.common.urls.addresses import AddressRanges
 from archivecrawl.common.urls.parts import registered_domain
 from archivecrawl.common.urls.patterns import GIVEN_UP
 from archivecrawl.items import Capture, Entry, hop_count, is_address
-from archivecrawl.job.config.rule import RuleTable
+from archivecrawl.job.config.rule import Condition, RuleTable
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.job.plugins import load_class
+from archivecrawl.job.seeds.reader import all_or_none, read_prefix_file
 
 logger = logging.getLogger(__name__)
 #: Takes a fact, and gives the value that it matches, if any.
 Finder = Callable[[Any], str | None]
+#: Takes a rule's values, and gives its finder.
+FinderFactory = Callable[[Sequence[str]], Finder]
 
 
 class Subject(Struct, gc=False):
@@ -105,7 +110,7 @@ class Kind(NamedTuple):
 
     #: Gives None while the fact is unknown.
     fact: Callable[[Subject], Any]
-    finder: Callable[[Sequence[str]], Finder]
+    finder: FinderFactory
     #: What a pattern is searched for in.
     text: Callable[[Any], str] = str
 
@@ -136,7 +141,7 @@ def _ascii_name(name: str) -> str:
     return hostname(resolve(f"http://{name.lstrip('*.')}/") or "").rstrip(".")
 
 
-def _one_of(form: Callable[[str], Any]) -> Callable[[Sequence[str]], Finder]:
+def _one_of(form: Callable[[str], Any]) -> FinderFactory:
     return lambda values: {form(value): value for value in values}.get
 
 
@@ -155,6 +160,21 @@ def _language(subject: Subject) -> str | None:
     return subject.language.lower().replace("_", "-") if subject.language else None
 
 
+def _since_link(hops: str) -> str:
+    """The end of a hop path, after its last link, form or sitemap entry."""
+    return hops[max(map(hops.rfind, "LSM")) + 1 :]
+
+
+def _embed_hops(subject: Subject) -> int | None:
+    """Redirects do not count. None for a URL that is itself a link or a seed."""
+    tail = _since_link(subject.hops)
+    return len(tail) - tail.count("R") if tail else None
+
+
+def _path_depth(subject: Subject) -> int:
+    return target(subject.url).partition("?")[0].count("/")
+
+
 KINDS = {
     "all": Kind(attrgetter("url"), _one_of(str)),
     "url": Kind(attrgetter("url"), _one_of(str)),
@@ -162,7 +182,10 @@ KINDS = {
     "host": Kind(_name, _one_of(_ascii_name)),
     "domain": Kind(_name, _under_domain, registered_domain),
     "tld": Kind(_name, _under_domain, lambda name: name.rpartition(".")[2]),
+    "path_depth": Kind(_path_depth, _one_of(int)),
     "hops": Kind(lambda subject: hop_count(subject.hops), _one_of(int)),
+    "embed_hops": Kind(_embed_hops, _one_of(int)),
+    "guess_hops": Kind(lambda subject: _since_link(subject.hops).count("X"), _one_of(int)),
     "hop_path": Kind(attrgetter("hops"), _one_of(str.upper)),
     "referrer": Kind(attrgetter("via"), _under_prefix),
     "ip": Kind(_addresses, lambda values: AddressRanges(values).find),
@@ -173,19 +196,42 @@ KINDS = {
 }
 
 
-def build_rules(tables: Sequence[RuleTable], key: str, folder: JobFolder) -> RuleSequence:
-    """`key` is the tables' place in the job. Raises JobError if a user's class cannot be built."""
-    opinions = [
-        _plugged_in(table, f"{key}[{n}]", folder) if table.use else _built_in(table, f"{key}[{n}]")
-        for n, table in enumerate(tables, start=1)
-    ]
-    return RuleSequence(opinions, (table.accept or table.reject or "use" for table in tables))
+def build_rules(
+    tables: Sequence[RuleTable], key: str, folder: JobFolder, seeds: FinderFactory | None = None
+) -> RuleSequence:
+    """`key` is the tables' place in the job, and `seeds` tests the kinds that need the seeds.
+
+    Raises JobError if a user's class cannot be built, or a prefix file cannot be read.
+    """
+    kinds = dict(KINDS)
+    if seeds:
+        kinds["seeds"] = Kind(attrgetter("url"), seeds)
+        kinds["referrer_seeds"] = Kind(lambda subject: subject.via or None, seeds)
+
+    def built_in(table: Condition, place: str) -> Opinion:
+        return _built_in(table, kinds[table.kind], place, folder)
+
+    opinions = []
+    for number, table in enumerate(tables, start=1):
+        place = f"{key}[{number}]"
+        opinion = _plugged_in(table, place, folder) if table.use else built_in(table, place)
+        where = RuleSequence(built_in(condition, place) for condition in table.where)
+        opinions.append(_only_where(where, opinion) if where else opinion)
+    return RuleSequence(opinions, (kind for table in tables for kind in table.kinds))
 
 
-def _built_in(table: RuleTable, place: str) -> Opinion:
-    name, accepted, inverted = table.accept or table.reject, bool(table.accept), table.invert
-    kind = KINDS[name]
-    fact, (test, find) = kind.fact, _test(table, kind)
+def _only_where(where: RuleSequence, opinion: Opinion) -> Opinion:
+    def narrowed(subject: Subject) -> Decision | None:
+        if (decision := opinion(subject)) and (place := where.decide(subject)) and place.accepted:
+            return decision
+        return None
+
+    return narrowed
+
+
+def _built_in(table: Condition, kind: Kind, place: str, folder: JobFolder) -> Opinion:
+    name, accepted, inverted = table.kind, bool(table.accept), table.invert
+    fact, (test, find) = kind.fact, _test(table, kind, folder)
     label = f"{place}:{name}"
     failed = Decision(accepted, f"{label}:not:{test}") if inverted else None
     # A pattern that is given up lets nothing in: a rule that rejects applies, and no other does.
@@ -203,7 +249,7 @@ def _built_in(table: RuleTable, place: str) -> Opinion:
     return opinion
 
 
-def _test(table: RuleTable, kind: Kind) -> tuple[str, Finder]:
+def _test(table: Condition, kind: Kind, folder: JobFolder) -> tuple[str, Finder]:
     """The test in words, and as a function."""
     if pattern := table.pattern:
         consequence = "This rule is passed over" if table.accept else "This rule rejects"
@@ -218,8 +264,11 @@ def _test(table: RuleTable, kind: Kind) -> tuple[str, Finder]:
         low, high = table.above, table.below if table.below >= 0 else math.inf
         words = "".join(f"{sign}{n}" for sign, n in ((">", low), ("<", table.below)) if n >= 0)
         return words, lambda number: words if low < number < high else None
-    if "all" in (table.accept, table.reject):
+    if table.kind == "all":
         return "", lambda _: ""
+    if table.file:
+        lines = all_or_none(partial(read_prefix_file, folder.path / table.file))
+        return table.file, kind.finder([line[1:] for line in lines])
     words = "|".join(table.values[:3]) + ("|..." if table.values[3:] else "")
     return words, kind.finder(table.values)
 

@@ -22,6 +22,7 @@ class Addon(Component):
     def update_settings(self, settings: Settings) -> None:
         logging.getLogger("asyncio").addFilter(_without_traceback)
         job = job_of(self._crawler)
+        job.require_translated()
         factory.check(job)
         if crawl_mode(self._crawler) is CrawlMode.ARCHIVE_SPIDER:
             check_fetch(job)

@@ -91,6 +91,17 @@ class Job:
         """The settings that hold for one URL."""
         return self.overrides.config_for(url) or self.config
 
+    def require_translated(self) -> None:
+        """Raises JobError while the job lists parts of a Heritrix job that it lacks."""
+        if entries := self.config.untranslated:
+            raise JobError(
+                f"{self.folder.config_file}: untranslated: without these parts of its Heritrix "
+                "job, this one may crawl more widely or press harder:\n"
+                + "".join(f"- {entry}\n" for entry in entries)
+                + "Write a rule or a setting in place of each, or decide to do without it. Then "
+                "remove its line from `untranslated` in job.toml."
+            )
+
     def seeds(self, complain: Complain, tell: Tell = ignore) -> Iterator[str]:
         column = self.config.seeds_column
         yield from read_seeds(self.config.seeds, "seeds", complain, tell)

@@ -9,5 +9,5 @@ __all__ = ["Scope", "check"]
 def check(job: Job) -> None:
     """Raises JobError if a class or a file that `[scope]` names cannot be used."""
     config = job.config.scope
-    if config.use or config.prefix_files or any(rule.use for rule in config.rules):
+    if config.use or config.prefix_files or config.rules:
         build_scope(job)

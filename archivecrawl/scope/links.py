@@ -97,15 +97,18 @@ class LinkScopeMiddleware(Component):
         if self._scope.languages:
             self._probes.read(capture)
             self._follow_move(capture)
-        if is_of_seed := is_from_seed(capture.hops):
+        redirects = self._scope.config.seed_redirects if is_from_seed(capture.hops) else "none"
+        if redirects == "site":
             self._follow_seed(capture)
         if self._scope.config.guess_sitemap:
             sitemaps.guess_sitemap(capture, self._scope)
         sitemaps.mark_listed(capture)
         if capture.links and (undecided := await self._judge_by_url(capture)):
             await self._judge_by_address(capture, undecided)
-        if is_of_seed:
+        if redirects == "site":
             self._mark_temporary(capture)
+        elif redirects == "any":
+            self._take_targets_as_seeds(capture)
         if self._scope.languages:
             moved_sites.mark_move(capture, self._scope)
 
@@ -185,6 +188,15 @@ class LinkScopeMiddleware(Component):
         elif is_site and not seed_redirects.is_same_site(seed, url):
             self._widen(seed_redirects.landed_elsewhere(seed, url, prefixes))
             self._alert(seed_redirects.elsewhere_notice(seed, url))
+
+    def _take_targets_as_seeds(self, capture: Capture) -> None:
+        """Widens the scope by each redirect of a seed's that it has accepted, as Heritrix does."""
+        seed, prefixes, redirects = capture.entry.seed, self._scope.prefixes, len(capture.hops) + 1
+        for url in [link.url for link in capture.accepted if _is_redirect(link)]:
+            lines = seed_redirects.as_seed(seed, url, redirects, prefixes, self._scope.config)
+            self._widen(lines)
+            if lines and not seed_redirects.stays_within_seed(seed, url, prefixes):
+                self._alert(seed_redirects.moved_notice(seed, url))
 
     def _follow_move(self, capture: Capture) -> None:
         """Takes in the place that a national site has moved to, and says so in crawl.log."""

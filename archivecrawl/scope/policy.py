@@ -67,7 +67,13 @@ class Scope:
         self.addresses: dict[str, Sequence[str]] = {}
         #: URLs that were accepted lately, and since the scope was last narrowed.
         self.admitted = RecentSet(RECENT_URLS)
-        self._rules = build_rules(config.rules, "scope.rules", job.folder)
+        self._rules = build_rules(config.rules, "scope.rules", job.folder, self.prefixes.finder)
+        #: If a rule names the `-` lines, they count only at that rule's place in the order.
+        self._minus_lines_win = not any(
+            condition.kind == "seeds" and "-" in condition.values
+            for rule in config.rules
+            for condition in (rule, *rule.where)
+        )
         self._ranges = AddressRanges(config.ip_ranges) if config.ip_ranges else None
         self._excluded = [UrlPattern(pattern, if_given_up=True) for pattern in config.exclude]
         self._excluded_later: list[UrlPattern] = []
@@ -90,7 +96,7 @@ class Scope:
         for pattern in self._excluded:
             if found := pattern.search(url):
                 return _excluded_by(pattern, found)
-        if prefix := self.prefixes.rejecting_prefix(url):
+        if self._minus_lines_win and (prefix := self.prefixes.rejecting_prefix(url)):
             return Decision(False, f"prefix:-{prefix}")
         if "ip" in self._rules.kinds:
             subject.addresses = self._addresses_of(url)

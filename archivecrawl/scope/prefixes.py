@@ -1,14 +1,17 @@
 """The SURT prefixes that the seeds and the prefix lines imply."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 
 from archivecrawl.common.urls import PrefixSet, authority, hostname, scope_surt, surt_host, target
 from archivecrawl.common.urls.parts import registered_domain
-from archivecrawl.common.urls.surt import implied_prefix
+from archivecrawl.common.urls.surt import implied_prefix, site_prefixes
 from archivecrawl.items import is_address
 
 #: Up to this many prefixes are added one by one. For more it is quicker to sort them all again.
 _MAX_INSERTS = 1000
+#: What a `seeds` rule without values stands for.
+_USUAL_PARTS = frozenset({"mode", "+"})
 
 
 class SurtPrefixes:
@@ -21,8 +24,35 @@ class SurtPrefixes:
         self._hosts: set[str] = set()
         self._inside = PrefixSet()
         self._barred = PrefixSet()
+        #: The parts of the seed list that rules name, each by itself. See `finder`.
+        self._parts: dict[str, PrefixSet] = {}
+
+    def finder(self, parts: Sequence[str]) -> Callable[[str], str | None]:
+        """The test of a `seeds` rule with these values. Ask for it before any line is added."""
+        wanted = set(parts or _USUAL_PARTS)
+        tests = []
+        if wanted >= _USUAL_PARTS:
+            wanted -= _USUAL_PARTS
+            tests.append(self.accepting_prefix)
+        if "-" in wanted:
+            wanted.remove("-")
+            tests.append(self.rejecting_prefix)
+        for part in sorted(wanted):
+            self._parts.setdefault(part, PrefixSet())
+            tests.append(partial(self._in_part, part))
+        if len(tests) == 1:
+            return tests[0]
+        return lambda url: next(filter(None, (test(url) for test in tests)), None)
+
+    def _in_part(self, part: str, url: str) -> str | None:
+        return self._parts[part].longest(scope_surt(url))
 
     def add(self, lines: Iterable[str]) -> None:
+        if self._parts:
+            lines = list(lines)
+            for part, prefixes in self._parts.items():
+                more = [each for line in lines for each in line_prefixes(line, part, self._mode)]
+                self._parts[part] = _extended(prefixes, more)
         inside: list[str] = []
         barred: list[str] = []
         for line in lines:
@@ -62,6 +92,17 @@ def seed_prefix(seed: str, mode: str) -> str:
     if mode == "domain" and not is_address(name := hostname(seed)):
         return f"{prefix.partition('(')[0]}({surt_host(registered_domain(name))}"
     return prefix.partition(")")[0] + ")/"
+
+
+def line_prefixes(line: str, part: str, mode: str) -> list[str]:
+    """What a line of seeds adds to one part of the seed list, as `seeds` rules name them."""
+    if line.startswith(("+", "-")) or part in ("+", "-"):
+        return [line[1:]] if line[0] == part else []
+    url, _, own_mode = line.partition(" ")
+    if part == "subdomains":
+        return site_prefixes(authority(url).removeprefix("www."))
+    mode = "host" if part == "host" else own_mode or mode
+    return [] if mode == "page" else [seed_prefix(url, mode)]
 
 
 def _extended(prefixes: PrefixSet, more: list[str]) -> PrefixSet:

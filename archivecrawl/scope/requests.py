@@ -116,6 +116,10 @@ class RequestScope(Component):
             return
         if not (earlier := [_resolved(each) for each in request.meta.get("redirect_urls", ())]):
             prefixes.add([url])
+        elif (config := self._scope.config).seed_redirects == "none":
+            return
+        elif config.seed_redirects == "any":
+            prefixes.add(seed_redirects.as_seed(earlier[0], url, len(earlier), prefixes, config))
         elif seed_redirects.stays_within_seed(seed := earlier[0], url, prefixes):
             prefixes.add(seed_redirects.moved_along(seed, url, prefixes))
         elif prefixes.accepting_prefix(url):

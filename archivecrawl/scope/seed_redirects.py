@@ -2,9 +2,12 @@
 
 from archivecrawl.common.urls import hostname, scope_surt, target
 from archivecrawl.common.urls.parts import registered_domain
-from archivecrawl.scope.prefixes import SurtPrefixes, seed_prefix
+from archivecrawl.job.config.scope import ScopeConfig
+from archivecrawl.scope.prefixes import SurtPrefixes, line_prefixes, seed_prefix
 
 PERMANENT_REDIRECTS = (301, 308)
+#: Heritrix's limit, which keeps an endless chain from widening the scope without end.
+_MAX_REDIRECTS_TO_A_SEED = 4
 
 
 def is_same_site(seed: str, url: str) -> bool:
@@ -57,6 +60,20 @@ def landed_elsewhere(seed: str, url: str, prefixes: SurtPrefixes) -> list[str]:
     if prefixes.mode_of(seed) == "page":
         return []
     return [f"+{prefix}" for prefix in prefixes_under(url)]
+
+
+def as_seed(
+    seed: str, url: str, redirects: int, prefixes: SurtPrefixes, config: ScopeConfig
+) -> list[str]:
+    """What the URL would bring in as a seed, if so many redirects lead to it from a real one."""
+    if redirects > _MAX_REDIRECTS_TO_A_SEED:
+        return []
+    rules = (rule for rule in config.rules if rule.accept == "seeds" and not rule.where)
+    named = {part for rule in rules for part in rule.values}
+    wider = next((part for part in ("subdomains", "host") if part in named), "")
+    part, mode = wider or "mode", prefixes.mode_of(seed)
+    new = set(line_prefixes(url, part, mode)).difference(line_prefixes(seed, part, mode))
+    return [f"+{prefix}" for prefix in sorted(new) if wider or not prefixes.accepting_prefix(url)]
 
 
 def diverted_notice(seed: str, url: str) -> str:

@@ -56,7 +56,7 @@ def install_processors(settings: Settings, job: Job) -> None:
         _put(settings, processor.setting, Adapter(processor), _safe_order(processor))
     if "fetch" in filters:
         tables = [table for tables in filters["fetch"] for table in tables]
-        by_address = any(table.use or "ip" in (table.accept, table.reject) for table in tables)
+        by_address = any(table.kinds & {"use", "ip"} for table in tables)
         entry = components.FETCH_FILTER_BY_ADDRESS if by_address else components.FETCH_FILTER
         _put(settings, "DOWNLOADER_MIDDLEWARES", entry.path, entry.order)
 

@@ -17,12 +17,12 @@ def nothing_pending(table: RuleTable) -> bool:
 
 
 def before_response(table: RuleTable) -> bool:
-    return (table.accept or table.reject) in OF_A_RESPONSE
+    return table.kind in OF_A_RESPONSE
 
 
 def while_body_grows(table: RuleTable) -> bool:
     """A size that is still growing settles only the rules that set an upper bound."""
-    if (table.accept or table.reject) != "size":
+    if table.kind != "size":
         return False
     rejects_matches = bool(table.reject) != table.invert
     return (table.below if rejects_matches else table.above) >= 0
@@ -66,8 +66,9 @@ class Filter:
         """Stands in for a pending rule, so that nothing is rejected that it might yet accept."""
         if not self._pending(table):
             return table
-        always, never = type(table)(accept="all"), type(table)(reject="all", invert=True)
-        return always if table.accept else never
+        if table.accept:
+            return type(table)(accept="all", where=table.where)
+        return type(table)(reject="all", invert=True)
 
 
 def _subject(capture: Capture) -> Subject:

@@ -48,7 +48,9 @@ class PolitenessConfig(Section):
         bool, "Take turns at each host with the user's other jobs on this machine."
     ] = True
     robots: Annotated[
-        Literal["obey", "ignore"], "robots.txt is archived either way, and read for sitemaps."
+        Literal["obey", "ignore", "delay"],
+        "`delay` keeps only to its Crawl-delay. robots.txt is always archived, and read for "
+        "sitemaps.",
     ] = "obey"
     robots_validity: Annotated[
         Seconds, "How long a robots.txt holds before it is fetched again."

@@ -16,7 +16,7 @@ from archivecrawl.job.config.frontier import (
     RevisitConfig,
 )
 from archivecrawl.job.config.preservation import MetadataConfig
-from archivecrawl.job.config.rule import RuleTable
+from archivecrawl.job.config.rule import OF_THE_SEEDS, RuleTable, kinds_in
 from archivecrawl.job.config.scope import ScopeConfig
 from archivecrawl.job.config.values import (
     Count,
@@ -164,8 +164,15 @@ class ProcessorTable(Section):
     )
 
 
+def _without_seeds(tables: list[Any]) -> list[Any]:
+    for kind in kinds_in(tables):
+        if kind in OF_THE_SEEDS:
+            raise ValueError(f'a filter does not know the "{kind}". Put that rule in scope.rules')
+    return tables
+
+
 FilterTables = Annotated[
-    dict[str, tuple[RuleTable, ...]],
+    dict[str, Annotated[tuple[RuleTable, ...], _without_seeds]],
     _in_lower_case,
     "Rules by stage or by processor name. The last rule with an opinion wins.",
 ]
@@ -198,6 +205,11 @@ class JobConfig(Section):
         "Where a table has its seeds: a column's title, letter or number, a sheet, or `Sheet!B`. "
         "Commas go between several. Needed only if more than one column could be meant.",
     ] = ""
+    untranslated: Annotated[
+        tuple[str, ...],
+        "What `import` could not take over from a Heritrix job, and would have narrowed or slowed "
+        "the crawl. The job does not start until each entry is removed.",
+    ] = ()
     operator: OperatorConfig = field(default_factory=OperatorConfig)
     metadata: MetadataConfig = field(default_factory=MetadataConfig)
     scope: ScopeConfig = field(default_factory=ScopeConfig)

@@ -10,7 +10,7 @@ from msgspec.structs import fields
 
 from archivecrawl.job.config.keys import Key, bare_type, is_section, readers
 from archivecrawl.job.config.model import JobConfig
-from archivecrawl.job.config.rule import RuleTable
+from archivecrawl.job.config.rule import Condition, RuleTable
 from archivecrawl.job.config.values import Section, import_path, pattern, seconds, size
 
 _OPENING = """\
@@ -74,7 +74,7 @@ def _sections(model: type[Section], name: str, title: str) -> Iterator[str]:
             inner += _sections(field.type, path, f"`[{path}]`")
         kind = bare_type(field.type)
         item = bare_type(get_args(kind)[0]) if get_origin(kind) is tuple else None
-        if is_section(item) and item is not _RULE:
+        if is_section(item) and not issubclass(item, Condition):
             inner += _sections(item, path, f"`[[{path}]]`")
     about = [inspect.cleandoc(model.__doc__), ""] if model.__doc__ else []
     head = ["| Key | Value | Default | Meaning |", "|---|---|---|---|"]
@@ -99,7 +99,7 @@ def _value(hint: Any) -> str:
         return ", ".join(f"`{as_toml(option)}`" for option in options)
     if get_origin(kind) is tuple:
         return f"list: {_value(get_args(kind)[0])}"
-    if kind is _RULE:
+    if kind in (_RULE, Condition):
         return "[rule](#a-rule)"
     named = (_BY_READER[read] for read in readers(hint) if read in _BY_READER)
     return next(named, _BY_TYPE.get(kind, "table"))

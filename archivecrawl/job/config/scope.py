@@ -9,7 +9,7 @@ from msgspec import Meta
 
 from archivecrawl.common.languages import known_languages
 from archivecrawl.common.urls.surt import reads_as_site
-from archivecrawl.job.config.rule import OF_A_RESPONSE, RuleTable, ip_range
+from archivecrawl.job.config.rule import OF_A_RESPONSE, RuleTable, ip_range, kinds_in
 from archivecrawl.job.config.values import (
     Count,
     ImportPath,
@@ -66,8 +66,8 @@ def _date_or_age(value: Any) -> str:
 
 
 def _about_links(tables: list[Any]) -> list[Any]:
-    for table in filter(None, tables):
-        if (kind := table.get("accept") or table.get("reject")) in OF_A_RESPONSE:
+    for kind in kinds_in(tables):
+        if kind in OF_A_RESPONSE:
             raise ValueError(f'a link has no "{kind}" yet. Put that rule under [filters]')
     return tables
 
@@ -97,6 +97,11 @@ class ScopeConfig(Section):
         "Leave out what sitemaps and feeds list as older than this date or age, such as "
         "`2024-05-31` or `30d`.",
     ] = ""
+    seed_redirects: Annotated[
+        Literal["site", "any", "none"],
+        "What a seed that redirects adds to the scope: its site's new place, whatever the target "
+        "would bring in as a seed, as in Heritrix, or nothing.",
+    ] = "site"
     include: Annotated[
         tuple[Annotated[str, _not_blank, _site_or_pattern], ...],
         "More to bring into scope: domains, URL prefixes and SURT prefixes. Anything else is a "

@@ -43,6 +43,7 @@ def supervise(settings: dict[str, Any], count: int) -> None:
     if job.config.frontier.use:
         raise JobError("--workers needs the built-in frontier, and frontier.use replaces it.")
     # Find what the workers would refuse, before `--new` abandons a run for nothing.
+    job.require_translated()
     check_fetch(job)
     try_wiring(job, settings)
     if job.config.frontier.uses_redis:
