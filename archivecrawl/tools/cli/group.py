@@ -36,6 +36,7 @@ class _Commands(click.Group):
         crawl.crawl_command,
         crawl.demo_command,
         crawl.new_command,
+        crawl.import_command,
         crawl.patch_command,
         control.status_command,
         control.pause_command,

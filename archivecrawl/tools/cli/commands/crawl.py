@@ -1,4 +1,4 @@
-"""The commands that make or crawl a job: `crawl`, `demo`, `new` and `patch`."""
+"""The commands that make or crawl a job: `crawl`, `demo`, `new`, `import` and `patch`."""
 
 import gc
 import logging
@@ -141,6 +141,31 @@ def new_command(
     new_job(folder, lines, profile)
     click.echo(f"Wrote {folder.config_file} and {folder.seeds_file}.")
     advice = "Look them over" if first else "Put your URLs in seeds.txt"
+    click.echo(f"{advice}, then run: archivecrawl crawl --job {shlex.quote(job)}")
+
+
+@click.command("import")
+@click.argument("source", type=click.Path(path_type=Path), metavar="FILE.cxml")
+@click.option("--job", metavar="JOB", help="Left out, it is named after the Heritrix job.")
+@click.option("--replace", is_flag=True, help="Rewrite an existing job's settings and seeds.")
+def import_command(source: Path, job: str | None, replace: bool) -> None:
+    """Make a job of a Heritrix crawler-beans.cxml, or of its folder.
+
+    It prints what became of every bean. No script is run.
+    """
+    from archivecrawl.tools.cxml.importer import default_name, import_job
+
+    job = job or default_name(source)
+    folder = JobFolder.named(job)
+    report = import_job(source, folder.path, replace=replace, confined=False)
+    click.echo(report.table(shutil.get_terminal_size((120, 0)).columns))
+    click.echo(f"\n{report.summary}\nWrote {folder.config_file} and {folder.seeds_file}.")
+    if count := len(report.blocking):
+        click.echo(
+            f"The job does not start yet: {counted(count, 'part')} marked ! may have narrowed the "
+            "crawl or made it gentler. See `untranslated` in job.toml."
+        )
+    advice = "Look them over" if report.seed_count else "Put your URLs in seeds.txt"
     click.echo(f"{advice}, then run: archivecrawl crawl --job {shlex.quote(job)}")
 
 

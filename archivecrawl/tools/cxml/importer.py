@@ -1,0 +1,116 @@
+"""Reads a Heritrix job, has it translated, and writes the new job's files."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+
+from archivecrawl.common.errors import JobError
+from archivecrawl.job.config.layers import layer_from_toml
+from archivecrawl.job.folder import JobFolder, safe_name
+from archivecrawl.job.state.files import atomic_write
+from archivecrawl.job.text import read_bytes
+from archivecrawl.tools.cxml import leftovers
+from archivecrawl.tools.cxml.processors import translate
+from archivecrawl.tools.cxml.report import ImportReport, report_file
+from archivecrawl.tools.cxml.scope import seed_module, seeds_text
+from archivecrawl.tools.cxml.sheets import SheetTranslator
+from archivecrawl.tools.cxml.spring.beans import Bean, Untranslatable
+from archivecrawl.tools.cxml.spring.configurers import Configurers
+from archivecrawl.tools.cxml.spring.files import SourceFiles
+from archivecrawl.tools.cxml.spring.reader import MAX_SIZE, read_beans
+from archivecrawl.tools.cxml.translation import Source, Translation
+from archivecrawl.tools.cxml.writer import job_toml
+
+CXML = "crawler-beans.cxml"
+
+
+def import_job(
+    source: Path, job: Path, *, replace: bool = False, confined: bool = True
+) -> ImportReport:
+    """Makes a job of a cxml file or of a Heritrix job's folder, which may be the job's own.
+
+    `replace` rewrites the settings and seeds of an existing job, and leaves its archive alone.
+    If `confined`, no file outside the cxml file's folder is read. Raises JobError for bad input,
+    and has then written nothing.
+    """
+    folder, cxml = JobFolder(job), find_cxml(source)
+    if folder.exists() and not replace:
+        raise JobError(f"There is already a job at {job}. Give another name, or --replace.")
+    files = SourceFiles(cxml.parent, is_confined=confined)
+    if confined and not cxml.resolve().is_relative_to(cxml.parent.resolve()):
+        raise JobError(f"{cxml}: it is a link to a file outside the job's folder.")
+    beans = read_beans(read_bytes(cxml, MAX_SIZE), str(cxml), files)
+    if not any(bean.class_name.startswith("org.archive.") for bean in beans.all):
+        raise JobError(f"{cxml}: none of its beans is Heritrix's.")
+    configurers = Configurers(beans, files)
+    configurers.apply()
+
+    t = Translation(Source(beans, files))
+    t.findings += configurers.findings
+    module = seed_module(t)
+    seeds, seed_count = seeds_text(t, module) if module else ("", 0)
+    translate(t)
+    slots = [(bean, name) for bean in beans.all for name in bean.properties]
+    sheets = SheetTranslator(t)
+    overrides, t.settings["scope.rules"] = sheets.overrides(), sheets.scope_rules()
+    leftovers.note_other_beans(t)
+    leftovers.note_leftovers(t, slots)
+    report = ImportReport(cxml.name, seed_count, list(leftovers.rows(t)))
+    config = job_toml(t, overrides, report)
+    layer_from_toml(config, f"{cxml}: its translation")
+
+    written = {job / name: text for text, name in t.source.attachments.items() if name in config}
+    # A seeds.txt that the Heritrix job reads, or has none to put in place of, is the operator's.
+    if not (folder.seeds_file.exists() and (not seeds or _reads(t, module, folder.seeds_file))):
+        written[folder.seeds_file] = seeds
+    written[report_file(folder)] = msgspec.json.format(msgspec.json.encode(report)).decode()
+    written[folder.config_file] = config
+    _write(job, written, is_secret=_has_secrets(config))
+    return report
+
+
+def find_cxml(source: Path) -> Path:
+    """The file itself, or the one that Heritrix would use in a job's or a profile's folder."""
+    if not source.is_dir():
+        if source.exists() and not source.is_file():
+            raise JobError(f"{source}: this is neither a file nor a folder.")
+        return source
+    found = sorted(path for path in source.glob("*.cxml") if path.is_file())
+    if source / CXML in found or len(found) == 1:
+        return source / CXML if source / CXML in found else found[0]
+    if found:
+        raise JobError(f"{source} has several cxml files. Give the one to import.")
+    hint = " A Groovy configuration is a script, and is not run." * any(source.glob("*.groovy"))
+    raise JobError(f"{source} has no {CXML}.{hint}")
+
+
+def default_name(source: Path) -> str:
+    """Heritrix's jobs are named by their folders, and their files all alike."""
+    cxml = find_cxml(source).absolute()
+    return safe_name(cxml.parent.resolve().name if cxml.name.endswith(CXML) else cxml.stem)
+
+
+def _reads(t: Translation, module: Bean | None, seeds_file: Path) -> bool:
+    with suppress(Untranslatable):
+        name = t.path(module, "textSource") if module else ""
+        return t.source.files.path(name) == seeds_file.resolve()
+    return False
+
+
+def _has_secrets(config: str) -> bool:
+    return any(key in config for key in ("credentials =", "logins =", "proxy =", "cookie_file ="))
+
+
+def _write(job: Path, texts: dict[Path, str], *, is_secret: bool) -> None:
+    """With passwords or cookies among them, the files are for their owner's eyes only."""
+    try:
+        job.mkdir(parents=True, exist_ok=True)
+        for path, text in texts.items():
+            with atomic_write(path) as file:
+                if is_secret:
+                    os.fchmod(file.fileno(), 0o600)
+                file.write(text.encode())
+    except OSError as error:
+        raise JobError(f"Cannot write {error.filename or job}: {error.strerror}") from None

@@ -1,0 +1,1 @@
+"""Reads a Spring configuration as data. No class is loaded, and no expression is evaluated."""
