@@ -60,6 +60,9 @@ TO_LOGIN = "toLogin"
 #: The annotation of a seed's temporary redirect that leads above the seed, and out of the scope.
 DIVERTED = "diverted"
 
+#: Follows `err=` for an `https:` URL whose port answers in plain text.
+NOT_TLS = "notTls"
+
 #: The purpose of a prerequisite that tests whether its host still serves us, and its annotation.
 PROBE = "probe"
 

@@ -12,7 +12,7 @@ from archivecrawl import signals
 from archivecrawl.common.recent import RecentSet
 from archivecrawl.common.status import REDIRECTS
 from archivecrawl.common.urls import authority, origin
-from archivecrawl.fetch.http.connector import UNVERIFIED
+from archivecrawl.fetch.http.failures import UNVERIFIED
 from archivecrawl.fetch.http.request import LOGIN_BODY
 from archivecrawl.items import AttemptAborted, Capture, Status, capture_of
 from archivecrawl.job.job import Job

@@ -1,6 +1,7 @@
 """Names to addresses: by `fetch.resolve`, then the hosts file, then DNS."""
 
 import asyncio
+import os
 from collections import defaultdict
 from fnmatch import fnmatchcase
 from functools import cached_property
@@ -35,6 +36,20 @@ def overridden_address(name: str, config: FetchConfig) -> str | None:
     patterns = {_ascii(pattern): address for pattern, address in config.resolve.items()}
     matches = [pattern for pattern in patterns if fnmatchcase(name, pattern)]
     return patterns[max(matches, key=lambda p: ("*" not in p, len(p)))] if matches else None
+
+
+def proxy_resolves_names(proxy: str | None) -> bool:
+    """Whether a proxy, of a job or a request, is given names. `socks5:` is given addresses."""
+    return _scheme_of(proxy) != "socks5" if proxy else False
+
+
+def forbids_lookups(proxy: str) -> bool:
+    """Whether no name may be looked up here for any purpose, as `socks5h:` promises."""
+    return _scheme_of(proxy) == "socks5h"
+
+
+def _scheme_of(proxy: str) -> str:
+    return os.path.expandvars(proxy).partition("://")[0].lower()
 
 
 def is_localhost(name: str) -> bool:

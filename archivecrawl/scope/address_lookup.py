@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from archivecrawl.common.urls import hostname
 from archivecrawl.items import is_address
-from archivecrawl.runtime.resolver import DnsResolver, Unresolved
+from archivecrawl.runtime.resolver import DnsResolver, Unresolved, forbids_lookups
 from archivecrawl.scope.policy import Scope
 
 _MAX_LOOKUPS = 64
@@ -38,6 +38,9 @@ class AddressLookup:
             if name in self._known or is_address(name):
                 return
             fetch = self._job.config_for(url).fetch
+            if forbids_lookups(fetch.proxy):
+                self._known[name] = []
+                return
             fetch = replace(fetch, timeout=min(fetch.timeout, _TIMEOUT_SECONDS))
             try:
                 self._known[name] = (await self._resolver.resolve(name, fetch)).addresses

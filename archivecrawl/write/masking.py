@@ -76,7 +76,9 @@ class Masker:
         in_metadata = _mask_metadata(capture, names, known)
         head = _mask_head(exchange.head, names, known)
         interim = _mask_head(exchange.interim, names, known)
-        stored = replace(exchange, head=head, interim=interim)
+        trailers = _mask_head(exchange.trailers, names, known)
+        in_metadata |= (interim, trailers) != (exchange.interim, exchange.trailers)
+        stored = replace(exchange, head=head, interim=interim, trailers=trailers)
         _mask_request(stored, names, known)
         if known and (is_secret or capture.url != capture.entry.url):
             is_slow = exchange.payload.size > IN_MEMORY or exchange.header(b"content-encoding")
@@ -90,7 +92,7 @@ class Masker:
         changed = {
             "response": in_url or stored.head != exchange.head or stored.body is not exchange.body,
             "request": in_url or stored.request != exchange.request,
-            "metadata": in_url or in_metadata or stored.interim != exchange.interim,
+            "metadata": in_url or in_metadata,
         }
         # The head of a 304 is stored in the metadata record.
         changed["metadata"] |= bool(capture.original) and changed["response"]

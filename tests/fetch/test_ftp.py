@@ -12,6 +12,7 @@ from pyftpdlib.servers import FTPServer
 from archivecrawl.fetch.ftp.handler import listed_names
 from tests.support.crawling import wait_until
 from tests.support.needs import free_port
+from tests.support.socks import EXIT_ADDRESS, microsocks
 
 LARGE = random.Random(2).randbytes(3_000_000)
 
@@ -137,3 +138,29 @@ def test_a_stop_gives_a_transfer_up_and_keeps_its_url(runner, serve):
     assert not runner.finish(process).captures()
 
     assert runner.crawl("-s", "fetch.max_size=10").capture(url).block == LARGE[:10]
+
+
+def test_both_connections_go_through_a_socks_proxy(runner, serve, tmp_path):
+    clients = set()
+
+    def on_connect(handler):
+        clients.add(handler.remote_ip)
+
+    # The server refuses a data connection that comes from another address than the commands.
+    by_name = serve({"a.bin": LARGE}, on_connect=on_connect).replace("127.0.0.1", "localhost")
+    by_address = serve({"a.bin": LARGE}, on_connect=on_connect).replace("127.0.0.1", "ftp.test")
+    with microsocks(tmp_path) as socks:
+        toml = f"""
+            fetch.proxy = "socks5://127.0.0.1:{socks.port}"
+            [[overrides]]
+            match = "{by_name}"
+            fetch.proxy = "socks5h://127.0.0.1:{socks.port}"
+        """
+        result = runner.crawl(by_name, by_address, toml=toml)
+
+    for url, address in ((by_name, None), (by_address, "127.0.0.1")):
+        record = result.capture(url + "a.bin")
+        assert (record.type, record.block) == ("resource", LARGE)
+        assert record.headers.get("WARC-IP-Address") == address
+    assert clients == {EXIT_ADDRESS}
+    assert len([place for place in socks.destinations() if place.startswith("localhost:")]) > 1

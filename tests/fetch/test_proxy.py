@@ -51,3 +51,4 @@ def test_a_proxys_refusal_is_not_archived_as_the_sites(runner, make_web):
         line = result.line(f"{seed}robots.txt")
         assert (line.status, line.annotations) == (-2, "err=proxy:407")
     assert not result.captures()
+    assert result.alerts().count("wants a user and password") == 1

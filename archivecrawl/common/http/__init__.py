@@ -1,1 +1,1 @@
-"""HTTP/1 responses as they are on the wire, for both the fetcher and the WARC reader."""
+"""HTTP responses as they are on the wire, for both the fetcher and the WARC reader."""

@@ -64,6 +64,10 @@ class Exchange:
     reconstructed: bool = False
     #: The request's body holds a password, and must go nowhere but into its own record.
     has_secret_body: bool = False
+    #: "h2" or "h2c" if the messages went by HTTP/2, and are here in HTTP/1.1's syntax.
+    protocol: str = ""
+    #: The header lines that followed an HTTP/2 body. Those of HTTP/1.1 are part of `body`.
+    trailers: bytes = b""
 
     @property
     def is_http(self) -> bool:

@@ -22,6 +22,8 @@ class Framing:
     surplus = 0
     #: crawl.log's annotation, if the framing was not what the headers promised.
     anomaly = ""
+    #: The length that the head declares, if it declares one.
+    longest: int | None = None
 
     def feed(self, data: bytes) -> bytes:
         """The payload in the next bytes of the body."""
@@ -30,6 +32,8 @@ class Framing:
 
 class Length(Framing):
     """A body with a Content-Length. Of several, the longest is awaited; the shortest will do."""
+
+    longest: int
 
     def __init__(self, shortest: int, longest: int) -> None:
         self.shortest, self.longest = shortest, longest
@@ -98,6 +102,22 @@ class Chunked(Framing):
     def _trailer(self, line: bytes) -> bool:
         self.is_done = line in _BLANK_LINES
         return True
+
+
+class EndOfStream(Framing):
+    """An HTTP/2 body. It is whole once its stream has ended, unless less came than was declared."""
+
+    def __init__(self, declared: Framing) -> None:
+        self.may_end = False
+        self.longest, self.anomaly = declared.longest, declared.anomaly
+        self._declared = declared
+
+    def feed(self, data: bytes) -> bytes:
+        return self._declared.feed(data)
+
+    def end(self) -> None:
+        self.is_done = self.may_end = self._declared.may_end
+        self.surplus = self._declared.surplus
 
 
 def framing_of(head: Head, method: str) -> Framing:

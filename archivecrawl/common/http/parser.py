@@ -16,14 +16,35 @@ HEAD_END = re.compile(rb"\n\r?\n")
 _STATUS_START = re.compile(rb".{0,4}?(http[/ ])", re.IGNORECASE | re.DOTALL)
 _STATUS_WINDOW = 9
 _NEWLINES = re.compile(rb"[\r\n]*")
+#: The header of a SETTINGS or GOAWAY frame, with which an HTTP/2 server answers anything.
+_HTTP2_FRAME = re.compile(rb"\0\0.[\x04\x07]\0{5}", re.DOTALL)
 
 
-class HeadTooLong(Exception):
+class UnreadableResponse(Exception):
+    """Nothing came that could be stored as a response. The text is an annotation for crawl.log."""
+
+
+class HeadTooLong(UnreadableResponse):
     """The server sent more than `MAX_HEAD` bytes before the body."""
+
+    def __init__(self) -> None:
+        super().__init__("headersTooLong")
+
+
+class VersionRefused(UnreadableResponse):
+    """The server does not speak the version of HTTP that it was spoken to in."""
+
+    def __init__(self) -> None:
+        super().__init__("httpVersionRefused")
 
 
 class ResponseParser:
     """Parses one response. It does no I/O, and its input may be split anywhere."""
+
+    #: For crawl.log: what was odd about the response, besides its framing.
+    annotations: tuple[str, ...] = ()
+    #: As in `Exchange`.
+    trailers = b""
 
     def __init__(self, method: str = "GET", max_size: int = 0, spool: Path | None = None) -> None:
         #: The final response's head, once it is whole.
@@ -99,6 +120,7 @@ class ResponseParser:
             head=self.head.raw,
             headers=self.head.headers,
             interim=self._interim,
+            trailers=self.trailers,
             truncated=cut_by,
         )
 
@@ -114,6 +136,8 @@ class ResponseParser:
                     break
                 status = _STATUS_START.match(buffer, start)
                 if status is None:
+                    if _HTTP2_FRAME.match(buffer):
+                        raise VersionRefused
                     return self._begin_body(HTTP_09, self._interim_end)
                 self._head_start = self._searched = status.start(1)
             end = HEAD_END.search(buffer, self._searched, MAX_HEAD)
@@ -128,9 +152,12 @@ class ResponseParser:
             raise HeadTooLong
         return b""
 
+    def _framing_for(self, head: Head) -> Framing:
+        return framing_of(head, self._method) if head.raw else Framing()
+
     def _begin_body(self, head: Head, start: int) -> bytes:
         self.head = head
-        self.framing = framing_of(head, self._method) if head.raw else Framing()
+        self.framing = self._framing_for(head)
         if isinstance(self.framing, Chunked):
             self.payload = Spool(directory=self._spool)
         self._interim = bytes(self._buffer[:start])

@@ -22,9 +22,9 @@ from scrapy.http import Response
 from scrapy.utils.httpobj import urlparse_cached
 
 from archivecrawl.common.http.exchange import Truncation
-from archivecrawl.common.http.framing import Framing, Length
+from archivecrawl.common.http.framing import Framing
 from archivecrawl.common.http.head import Head
-from archivecrawl.common.http.parser import HeadTooLong
+from archivecrawl.common.http.parser import HeadTooLong, VersionRefused
 from archivecrawl.crawl.record_only.handler_compat import (
     AsyncioHandlerCompat,
     ProjectConnector,
@@ -33,7 +33,7 @@ from archivecrawl.crawl.record_only.handler_compat import (
 from archivecrawl.crawl.record_only.recorder import attempts
 from archivecrawl.fetch.http.client import HttpClient, Reply
 from archivecrawl.fetch.http.connection import Limits
-from archivecrawl.fetch.http.connector import ConnectFailed, TunnelRefused
+from archivecrawl.fetch.http.failures import ConnectFailed, ProxyUnusable, TunnelRefused
 from archivecrawl.fetch.http.handler import parse_address
 from archivecrawl.fetch.http.request import proxy_for, serialize
 from archivecrawl.fetch.http.route import Route, endpoint_of
@@ -62,7 +62,7 @@ class MaxSizeListener:
 
     def head(self, head: Head, framing: Framing) -> bool:
         self.received = 0
-        length = framing.longest if isinstance(framing, Length) else None
+        length = framing.longest
         if self.signals:
             told = self._compat.body_length(head, length)
             if not self.signals.announce(self._compat.headers(head), told):
@@ -134,7 +134,7 @@ class RecordingDownloadHandler(BaseDownloadHandler):
             return stop.response
         framing = reply.parser.framing
         # What came after the declared end is archived, but Scrapy would not have passed it on.
-        body = exchange.payload.read(framing.longest if isinstance(framing, Length) else None)
+        body = exchange.payload.read(framing.longest)
         return self._response(request, reply, body, self._flags(request, exchange, framing))
 
     async def close(self) -> None:
@@ -149,6 +149,8 @@ class RecordingDownloadHandler(BaseDownloadHandler):
             )
         except HeadTooLong:
             raise DownloadFailedError(f"The headers for {request} are too long.") from None
+        except VersionRefused:
+            raise DownloadFailedError(f"The server of {request} refuses HTTP/1.1.") from None
         except ConnectFailed as failure:
             raise self._connect_error(request, timeout, failure.__cause__) from failure.__cause__
 
@@ -170,6 +172,8 @@ class RecordingDownloadHandler(BaseDownloadHandler):
 
     def _connect_error(self, request: Request, timeout: float, cause: object) -> Exception:
         match cause:
+            case ProxyUnusable(__cause__=OSError() as unreachable):
+                return self._connect_error(request, timeout, unreachable)
             case TimeoutError():
                 return _timed_out(request, timeout)
             case socket.gaierror() | UnicodeError():

@@ -11,7 +11,7 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 
-from archivecrawl.common.http.parser import HeadTooLong
+from archivecrawl.common.http.parser import UnreadableResponse
 from archivecrawl.common.urls import authority, origin, target
 from archivecrawl.common.urls.actions import is_logout
 from archivecrawl.fetch.auth.forms import Submission, logouts
@@ -21,7 +21,8 @@ from archivecrawl.fetch.cookies.middleware import CookiesMiddleware
 from archivecrawl.fetch.headers import HeadersMiddleware
 from archivecrawl.fetch.http.client import HttpClient
 from archivecrawl.fetch.http.connection import Limits
-from archivecrawl.fetch.http.connector import ConnectFailed, Connector
+from archivecrawl.fetch.http.connector import Connector
+from archivecrawl.fetch.http.failures import ConnectFailed
 from archivecrawl.fetch.http.request import route_for, serialize
 from archivecrawl.fetch.secrets import SecretsMiddleware
 from archivecrawl.items import CAPTURE, Capture, Entry, Hop, Link
@@ -63,12 +64,15 @@ class Logout:
         self._first: list[_LogoutPage] = []
         self._latest: deque[_LogoutPage] = deque(maxlen=_PAGES_KEPT)
         self._addresses: dict[str, list[str]] = {}
+        self._http2_origins: set[str] = set()
 
     def look_at(self, capture: Capture) -> None:
-        """Keeps a logged-in capture's address, and its page if that mentions logging out."""
+        """Keeps a logged-in capture's address and protocol, and a page that mentions logout."""
         if capture.addresses:
             self._addresses[authority(capture.entry.url)] = capture.addresses
         exchange = capture.exchange
+        if exchange and exchange.protocol:
+            self._http2_origins.add(origin(capture.entry.url))
         if exchange and "html" in exchange.mime and _MENTION.search(exchange.content(_MAX_PAGE)):
             page = _LogoutPage(capture.entry, exchange.content(_MAX_PAGE), exchange.charset)
             (self._first if len(self._first) < _PAGES_KEPT else self._latest).append(page)
@@ -82,7 +86,7 @@ class Logout:
         client = HttpClient(Connector())
         try:
             trouble = await self._log_out(client)
-        except (ConnectFailed, HeadTooLong) as error:
+        except (ConnectFailed, UnreadableResponse) as error:
             trouble = f"it could not be reached ({error})"
         finally:
             client.close()
@@ -128,6 +132,7 @@ class Logout:
             if inspect.isawaitable(result := middleware.process_request(request)):
                 await result
         route = route_for(request, capture, self._job.folder.path)
+        route = route._replace(http2=origin(url) in self._http2_origins)
         message = serialize(request, url, route.forwarder)
         addresses = self._addresses.get(authority(url), [])
         reply = await client.send(request.method, message, route, addresses, _LIMITS)

@@ -13,7 +13,7 @@ from archivecrawl.common.urls import target
 from archivecrawl.fetch.auth.http_auth import credential_for
 from archivecrawl.fetch.ftp.session import Broken, Declined, FtpSession
 from archivecrawl.fetch.http.connection import failure_status
-from archivecrawl.fetch.http.connector import ConnectFailed, cause_of
+from archivecrawl.fetch.http.failures import ConnectFailed, cause_of
 from archivecrawl.fetch.http.handler import HttpHandler
 from archivecrawl.fetch.http.route import Route
 from archivecrawl.fetch.http.signal_listener import signal_listener
@@ -41,12 +41,12 @@ def listed_names(listing: bytes) -> list[bytes]:
 
 
 class FtpHandler(HttpHandler):
-    """Fetches files and listings as `resource` records. With a proxy, it uses HTTP."""
+    """Fetches files and listings as `resource` records. With an HTTP proxy, it uses HTTP."""
 
     lazy = True
 
     async def _fetch(self, request: Request, capture: Capture, route: Route) -> Exchange:
-        if route.proxy:
+        if route.forwarder:
             return await super()._fetch(request, capture, route)
         config = capture.config.fetch
         login = credential_for(capture.url, config) or _ANONYMOUS
@@ -57,8 +57,8 @@ class FtpHandler(HttpHandler):
         deadline = asyncio.get_running_loop().time() + config.max_time
         with closing(FtpSession(self._connector, config.timeout, deadline)) as session:
             try:
-                await session.open(route.endpoint, capture.addresses)
-            except OSError as error:
+                await session.open(route, capture.addresses)
+            except (OSError, UnicodeError) as error:
                 raise ConnectFailed(cause_of(error)) from error
             try:
                 await session.log_in(*login)

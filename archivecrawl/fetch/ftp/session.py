@@ -1,4 +1,4 @@
-"""A passive FTP client (RFC 959, RFC 2428) that connects to one address only."""
+"""A passive FTP client (RFC 959, RFC 2428) that connects to one host only."""
 
 import asyncio
 import re
@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from archivecrawl.common.http.exchange import Truncation
 from archivecrawl.fetch.http.connector import Connector
-from archivecrawl.fetch.http.route import Endpoint
+from archivecrawl.fetch.http.route import Route
 
 _READ_BYTES = 1 << 18
 _EXTENDED_PORT = re.compile(rb"\((.)\1\1(\d{1,5})\1\)")
@@ -46,11 +46,13 @@ class FtpSession:
         self._deadline = deadline
         self._writers: list[asyncio.StreamWriter] = []
 
-    async def open(self, endpoint: Endpoint, addresses: list[str]) -> None:
+    async def open(self, route: Route, addresses: list[str]) -> None:
         """Raises OSError if it cannot connect."""
+        self._route = route
         async with self._wait():
-            sock = await self._connector.open_socket(endpoint, addresses)
-            self.address: str = sock.getpeername()[0]
+            sock, address = await self._connector.open_socket(route, addresses, self._timeout)
+            #: The server's; empty if only a proxy knows it.
+            self.address = "" if route.is_resolved_by_proxy else address
             self._replies = await self._stream(sock)
 
     def close(self) -> None:
@@ -106,10 +108,10 @@ class FtpSession:
         if not 0 < port < 65536:
             raise Broken(Truncation.DISCONNECT)
         # The address in the reply is ignored: it is often wrong, and could be anyone's.
-        endpoint = Endpoint(self.address, port, tls=False)
+        route = self._route._replace(endpoint=self._route.endpoint._replace(port=port))
         try:
             async with self._wait():
-                sock = await self._connector.open_socket(endpoint, [self.address])
+                sock, _ = await self._connector.open_socket(route, [self.address], self._timeout)
                 return await self._stream(sock)
         except OSError as error:
             raise _broken(error) from None

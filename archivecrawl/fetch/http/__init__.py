@@ -1,1 +1,1 @@
-"""The HTTP/1 client, and the download handler that uses it."""
+"""The HTTP client, and the download handler that uses it."""

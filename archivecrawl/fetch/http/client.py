@@ -34,7 +34,9 @@ class ConnectionPool:
         while idle := self._idle.get(route):
             connection = idle[-1]
             self._forget(connection)
-            is_allowed = route.proxy or not addresses or connection.address in addresses
+            is_allowed = (
+                route.is_resolved_by_proxy or not addresses or connection.address in addresses
+            )
             if connection.is_open and is_allowed:
                 return connection
             connection.close()
@@ -94,12 +96,12 @@ class Reply(NamedTuple):
     @property
     def anomalies(self) -> list[str]:
         """Annotations for crawl.log."""
-        framing = self.parser.framing
+        framing, found = self.parser.framing, list(self.parser.annotations)
         if self.exchange and self.exchange.is_sample:
-            return ["liveStream"]
-        if framing.anomaly or framing.surplus:
-            return [framing.anomaly or f"surplus:{framing.surplus}"]
-        return []
+            found.append("liveStream")
+        elif framing.anomaly or framing.surplus:
+            found.append(framing.anomaly or f"surplus:{framing.surplus}")
+        return found
 
 
 class HttpClient:
@@ -122,13 +124,13 @@ class HttpClient:
         limits: Limits,
         listener: DownloadListener | None = None,
     ) -> Reply:
-        """Raises ConnectFailed, HeadTooLong, or an OSError if the body could not be spooled."""
+        """Raises ConnectFailed, UnreadableResponse, or an OSError if the body cannot be spooled."""
         started = time.monotonic()
         idle = self._pool.take_idle(route, addresses)
         while True:
             with self._load.fetching() as progress:
                 connection = idle or await self._connector.connect(route, addresses, limits.timeout)
-                parser = ResponseParser(method, limits.max_size, self._spool)
+                parser = connection.parser_class(method, limits.max_size, self._spool)
                 progress.transfer = transfer = Transfer(parser, limits, listener, started)
                 cut_by = await connection.send(message, transfer)
             # A connection that sat idle may have been closed meanwhile, perhaps with a 408, or hold
@@ -142,8 +144,9 @@ class HttpClient:
         self._pool.keep(route, connection)
         exchange = parser.exchange(cut_by) if parser.head else None
         if exchange:
+            exchange.request, exchange.protocol = connection.as_stored(message), connection.protocol
             # A proxy's address says nothing of where the content came from.
-            exchange.request, exchange.address = message, "" if route.proxy else connection.address
+            exchange.address = "" if route.is_resolved_by_proxy else connection.address
             if exchange.truncated:
                 exchange.is_sample = transfer.is_sample or transfer.stream() is Stream.DECLARED
                 exchange.stalled = transfer.stalled

@@ -80,7 +80,7 @@ class Transfer:
             if parser.head and (not self._goes_on(parser.head, payload) or parser.is_over_size):
                 self._end(Truncation.LENGTH)
         except Exception as error:
-            self.ended.set_exception(error)
+            self.fail(error)
         if parser.framing.surplus:
             self._linger()
         elif parser.framing.is_done:
@@ -92,6 +92,9 @@ class Transfer:
     def connection_lost(self, error: Exception | None) -> None:
         self.parser.feed_end()
         self._end(Truncation.DISCONNECT if error else None)
+
+    def fail(self, error: Exception) -> None:
+        self.ended.set_exception(error)
 
     def time_out(self) -> None:
         """Ends the transfer as if the server had fallen silent."""
@@ -161,7 +164,9 @@ class Transfer:
 
 
 class Connection(asyncio.Protocol):
-    """Passes a socket's data to the current transfer."""
+    """Passes a socket's data to the current transfer. It speaks HTTP/1, and a subclass HTTP/2."""
+
+    parser_class = ResponseParser
 
     def __init__(self, address: str) -> None:
         self.address = address
@@ -172,14 +177,37 @@ class Connection(asyncio.Protocol):
         self.transport = cast("asyncio.Transport", transport)
         # A transport forgets this once it is closed.
         self.tls: ssl.SSLObject | None = transport.get_extra_info("ssl_object")
+        #: The protocol that the server chose in the TLS handshake, if it chose one.
+        self.alpn = self.tls.selected_alpn_protocol() if self.tls else None
+
+    @property
+    def protocol(self) -> str:
+        """As in `Exchange`."""
+        return ""
+
+    def as_stored(self, request: bytes) -> bytes:
+        """What this kind of connection sends of a request, in HTTP/1.1's syntax."""
+        return request
 
     def data_received(self, data: bytes) -> None:
-        if self._transfer and not self._transfer.ended.done():
-            slow_after = time.monotonic() + _SLOW_READ_SECONDS
-            self._transfer.receive(data)
-            if time.monotonic() > slow_after and not self._transfer.ended.done():
-                self.transport.pause_reading()
-                asyncio.get_running_loop().call_soon(self._read_on)
+        slow_after = time.monotonic() + _SLOW_READ_SECONDS
+        self._receive(data)
+        if time.monotonic() > slow_after and self._running:
+            self.transport.pause_reading()
+            asyncio.get_running_loop().call_soon(self._read_on)
+
+    @property
+    def _running(self) -> Transfer | None:
+        """The current transfer, until it has ended."""
+        transfer = self._transfer
+        return transfer if transfer and not transfer.ended.done() else None
+
+    def _write(self, request: bytes) -> None:
+        self.transport.write(request)
+
+    def _receive(self, data: bytes) -> None:
+        if transfer := self._running:
+            transfer.receive(data)
         else:
             # Nobody asked for this, so nothing that follows can be trusted to be an answer.
             self.close()
@@ -190,15 +218,15 @@ class Connection(asyncio.Protocol):
 
     def connection_lost(self, exc: Exception | None) -> None:
         self.is_open = False
-        if self._transfer and not self._transfer.ended.done():
-            self._transfer.connection_lost(exc)
+        if transfer := self._running:
+            transfer.connection_lost(exc)
 
     async def send(self, request: bytes, transfer: Transfer) -> Truncation | None:
         """Sends a request and waits out its transfer. Stays open only if fit for another."""
         self._transfer = transfer
         try:
             if self.is_open and not self.transport.is_closing():
-                self.transport.write(request)
+                self._write(request)
             else:
                 transfer.connection_lost(None)
             return await transfer.ended

@@ -1,55 +1,57 @@
 """Opens connections: straight to a server, to a proxy, or through a proxy's tunnel."""
 
 import asyncio
-import errno
 import socket
 import ssl
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import asynccontextmanager, suppress
 from functools import cached_property, partial
 
 from aiohappyeyeballs import AddrInfoType, start_connection
 
-from archivecrawl.common.http.parser import HeadTooLong, ResponseParser
+from archivecrawl.common.http.parser import ResponseParser, UnreadableResponse, VersionRefused
 from archivecrawl.fetch.http.connection import Connection, Limits, Transfer
+from archivecrawl.fetch.http.failures import (
+    ConnectFailed,
+    ProxyUnusable,
+    SocksRefused,
+    TunnelRefused,
+    Unverified,
+    cause_of,
+)
 from archivecrawl.fetch.http.request import join_head
 from archivecrawl.fetch.http.route import Endpoint, Proxy, Route
-from archivecrawl.fetch.http.tls import certificates_in, lenient_context, verifying_context
+from archivecrawl.fetch.http.tls import (
+    certificates_in,
+    is_alpn_refusal,
+    lenient_context,
+    verifying_context,
+)
 
 #: How long one address is given before the next is tried alongside it (RFC 8305).
 _STAGGER_SECONDS = 0.25
-#: Starts the cause of a failure to verify a server that was to get a secret.
-UNVERIFIED = "unverified"
-
-
-class TunnelRefused(OSError):
-    """The proxy's answer to CONNECT was not a success. Its status is 0 if there was none."""
-
-    def __init__(self, status: int) -> None:
-        super().__init__(f"proxy:{status}")
-        self.status = status
-
-
-class Unverified(OSError):
-    """The server could not prove who it is, and a secret was to go there."""
-
-    def __init__(self, cause: str) -> None:
-        super().__init__(f"{UNVERIFIED}:{cause}")
-
-
-class ConnectFailed(Exception):
-    """No connection was made. The text is for crawl.log, and `__cause__` says more."""
 
 
 class Connector:
     """Makes sockets, tunnels and TLS sessions."""
 
     async def connect(self, route: Route, addresses: Sequence[str], timeout: float) -> Connection:
-        """Connects to the proxy or to one of `addresses`. Without either, it looks up the name."""
+        """Connects by way of any proxy to one of `addresses`, or else to the name.
+
+        Raises ConnectFailed, or VersionRefused if TLS shows that the server wants another HTTP.
+        """
         try:
             async with asyncio.timeout(timeout):
-                return await self._secured(partial(self._reach, route, addresses, timeout), route)
+                reach = partial(self._reach, route, addresses, timeout)
+                connection = await self._secured(reach, route)
         except (OSError, UnicodeError) as error:
+            if is_alpn_refusal(error):
+                raise VersionRefused from error
             raise ConnectFailed(cause_of(error)) from error
+        if route.http2 and connection.tls and connection.alpn != "h2":
+            connection.close()
+            raise VersionRefused
+        return connection
 
     async def look_up(self, endpoint: Endpoint) -> Sequence[AddrInfoType]:
         loop = asyncio.get_running_loop()
@@ -57,11 +59,33 @@ class Connector:
 
     @cached_property
     def tls(self) -> ssl.SSLContext:
-        """The context for connections that carry no secret."""
+        """The context for HTTP/1.1 connections that carry no secret."""
         return lenient_context()
 
     async def open_socket(
-        self, endpoint: Endpoint, addresses: Sequence[str], local: tuple[str, int] | None = None
+        self, route: Route, addresses: Sequence[str], timeout: float
+    ) -> tuple[socket.socket, str]:
+        """A socket to the server, straight or through a SOCKS proxy, and the address it reached.
+
+        That is the proxy's own address if the proxy resolved the name.
+        """
+        if route.proxy is None:
+            sock = await self._open_directly(route.endpoint, addresses, route.local)
+            return sock, _peer_of(sock)
+        through = partial(self._open_through_socks, route, route.proxy, timeout)
+        if route.proxy.resolves_names:
+            sock = await through(route.endpoint.name)
+            return sock, _peer_of(sock)
+        *others, last = addresses or [
+            str(each[4][0]) for each in await self.look_up(route.endpoint)
+        ]
+        for address in others:
+            with suppress(SocksRefused):
+                return await through(address), address
+        return await through(last), last
+
+    async def _open_directly(
+        self, endpoint: Endpoint, addresses: Sequence[str], local: tuple[str, int] | None
     ) -> socket.socket:
         places = [_addr_info(address, endpoint.port) for address in addresses]
         return await start_connection(
@@ -70,15 +94,27 @@ class Connector:
             happy_eyeballs_delay=_STAGGER_SECONDS,
         )
 
+    async def _open_through_socks(
+        self, route: Route, proxy: Proxy, timeout: float, host: str
+    ) -> socket.socket:
+        from archivecrawl.fetch.http.socks import connect_through  # most crawls never need it
+
+        async with _reaching_proxy(timeout):
+            sock = await self._open_directly(proxy.endpoint, (), route.local)
+        await connect_through(sock, proxy, host, route.endpoint.port, timeout)
+        return sock
+
     async def _reach(
         self, route: Route, addresses: Sequence[str], timeout: float, tls: ssl.SSLContext
     ) -> Connection:
-        if (proxy := route.proxy) is None:
-            return await self._open(route.endpoint, addresses, route.local, tls)
-        open_proxy = partial(self._open, proxy.endpoint, (), route.local)
-        connection = await self._secured(open_proxy, route, to_proxy=True)
+        if (proxy := route.proxy) is None or proxy.is_socks:
+            return await self._open(route, addresses, timeout, tls)
+        to_proxy = Route(proxy.endpoint, local=route.local)
+        async with _reaching_proxy(timeout):
+            open_proxy = partial(self._open, to_proxy, (), timeout)
+            connection = await self._secured(open_proxy, route, to_proxy=True)
         if route.endpoint.tls:
-            await self._tunnel(connection, route.endpoint, proxy, timeout, tls)
+            return await self._tunnel(connection, route, proxy, timeout, tls)
         return connection
 
     async def _secured(
@@ -89,15 +125,18 @@ class Connector:
         to_proxy: bool = False,
     ) -> Connection:
         """Connects with a verified certificate if a secret is to go there, and else with any."""
-        verification = route.verification
+        verification, http2 = route.verification, route.http2 and not to_proxy
+        lenient = lenient_context(http2=True) if http2 else self.tls
         if verification is None or not (verification.proxy if to_proxy else verification.server):
-            return await connect(self.tls)
+            return await connect(lenient)
         try:
-            return await connect(verifying_context(verification.ca_file))
+            return await connect(verifying_context(verification.ca_file, http2=http2))
         except ssl.SSLError as error:
+            if is_alpn_refusal(error):
+                raise
             # A server's own certificate in `ca_file` is trusted, whatever its date and its name.
             if verification.ca_file:
-                connection = await connect(self.tls)
+                connection = await connect(lenient)
                 shown = connection.tls and connection.tls.getpeercert(binary_form=True)
                 if shown in certificates_in(verification.ca_file):
                     return connection
@@ -105,15 +144,12 @@ class Connector:
             raise Unverified(getattr(error, "verify_message", error.reason)) from error
 
     async def _open(
-        self,
-        endpoint: Endpoint,
-        addresses: Sequence[str],
-        local: tuple[str, int] | None,
-        tls: ssl.SSLContext,
+        self, route: Route, addresses: Sequence[str], timeout: float, tls: ssl.SSLContext
     ) -> Connection:
-        sock = await self.open_socket(endpoint, addresses, local)
+        endpoint = route.endpoint
+        sock, address = await self.open_socket(route, addresses, timeout)
         try:
-            connection = Connection(sock.getpeername()[0])
+            connection = _connection_for(route, address)
             await asyncio.get_running_loop().create_connection(
                 lambda: connection,
                 sock=sock,
@@ -126,13 +162,9 @@ class Connector:
         return connection
 
     async def _tunnel(
-        self,
-        connection: Connection,
-        endpoint: Endpoint,
-        proxy: Proxy,
-        timeout: float,
-        tls: ssl.SSLContext,
-    ) -> None:
+        self, to_proxy: Connection, route: Route, proxy: Proxy, timeout: float, tls: ssl.SSLContext
+    ) -> Connection:
+        endpoint = route.endpoint
         host = f"[{endpoint.name}]" if ":" in endpoint.name else endpoint.name
         place = f"{host}:{endpoint.port}".encode()
         lines = [b"CONNECT %s HTTP/1.1" % place, b"Host: " + place]
@@ -140,27 +172,50 @@ class Connector:
             lines.append(b"Proxy-Authorization: " + proxy.authorization)
         parser = ResponseParser("CONNECT")
         try:
-            await connection.send(join_head(lines), Transfer(parser, Limits(timeout, timeout)))
-            if not (parser.head and 200 <= parser.head.status < 300 and connection.is_open):
+            await to_proxy.send(join_head(lines), Transfer(parser, Limits(timeout, timeout)))
+            if not (parser.head and 200 <= parser.head.status < 300 and to_proxy.is_open):
                 raise TunnelRefused(parser.head.status if parser.head and parser.head.raw else 0)
+            connection = _connection_for(route, to_proxy.address)
             transport = await asyncio.get_running_loop().start_tls(
-                connection.transport, connection, tls, server_hostname=host.strip("[].")
+                to_proxy.transport, connection, tls, server_hostname=host.strip("[].")
             )
             assert transport
             connection.connection_made(transport)
-        except HeadTooLong:
+        except UnreadableResponse:
             raise TunnelRefused(0) from None
         except BaseException:
-            connection.close()
+            to_proxy.close()
             raise
+        return connection
 
 
-def cause_of(error: Exception) -> str:
-    if isinstance(error, ssl.SSLError):
-        return f"tls:{error.reason}"
-    if isinstance(error, TunnelRefused | Unverified):
-        return str(error)
-    return errno.errorcode.get(getattr(error, "errno", 0), type(error).__name__)
+@asynccontextmanager
+async def _reaching_proxy(timeout: float) -> AsyncIterator[None]:
+    """Blames errors on the proxy. It gets half of the time, so that its silence is blamed too."""
+    try:
+        async with asyncio.timeout(timeout / 2):
+            yield
+    except Unverified:
+        raise
+    except OSError as error:
+        cause = cause_of(error)
+        raise ProxyUnusable(cause, f"cannot be reached ({cause})") from error
+
+
+def _connection_for(route: Route, address: str) -> Connection:
+    if not route.http2:
+        return Connection(address)
+    from archivecrawl.fetch.http.http2 import Http2Connection  # most crawls never need it
+
+    return Http2Connection(address)
+
+
+def _peer_of(sock: socket.socket) -> str:
+    try:
+        return str(sock.getpeername()[0])
+    except OSError:
+        sock.close()
+        raise
 
 
 def _addr_info(address: str, port: int) -> AddrInfoType:

@@ -22,7 +22,7 @@ def proxy_for(request: Request, url: str) -> Proxy:
     """Scrapy's proxy middleware moves the password from the proxy's URL to a header."""
     proxy = proxy_at(url)
     authorization = request.headers.get(b"Proxy-Authorization")
-    return Proxy(proxy.endpoint, authorization) if authorization else proxy
+    return proxy._replace(authorization=authorization) if authorization else proxy
 
 
 def route_for(request: Request, capture: Capture, job_folder: Path) -> Route:

@@ -1,6 +1,7 @@
 """Endpoints, proxies and the routes that are made of them."""
 
 import re
+from base64 import b64decode
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -11,6 +12,9 @@ from w3lib.http import basic_auth_header
 from archivecrawl.common.urls import authority, hostname
 
 _PORTS = {"http": 80, "https": 443, "ftp": 21}
+_PROXY_PORTS = {"http": 80, "https": 443, "socks5": 1080, "socks5h": 1080}
+#: A SOCKS user or password: RFC 1929 limits its length, and python-socks its letters.
+_SOCKS_WORD = re.compile(rb"[\0-\x7f]{1,255}")
 _HOST = re.compile(r"[\w.:%-]+")
 
 
@@ -23,10 +27,26 @@ class Endpoint(NamedTuple):
 
 
 class Proxy(NamedTuple):
-    """An HTTP proxy, and the value of any Proxy-Authorization that it wants."""
+    """An HTTP or SOCKS5 proxy."""
 
     endpoint: Endpoint
+    scheme: str
+    #: Its user and password, if it wants them, as the value of a Proxy-Authorization.
     authorization: bytes = b""
+
+    @property
+    def is_socks(self) -> bool:
+        return self.scheme.startswith("socks")
+
+    @property
+    def resolves_names(self) -> bool:
+        return self.scheme != "socks5"
+
+    @property
+    def login(self) -> tuple[str, str]:
+        """The user and the password; empty if it has none."""
+        user, _, password = b64decode(self.authorization[6:]).decode("latin-1").partition(":")
+        return user, password
 
 
 class TlsVerification(NamedTuple):
@@ -45,11 +65,18 @@ class Route(NamedTuple):
     proxy: Proxy | None = None
     local: tuple[str, int] | None = None
     verification: TlsVerification | None = None
+    http2: bool = False
 
     @property
     def forwarder(self) -> Proxy | None:
         """The proxy, if it reads the requests and does not just hold a tunnel open for them."""
-        return None if self.endpoint.tls else self.proxy
+        proxy = self.proxy
+        return None if proxy is None or proxy.is_socks or self.endpoint.tls else proxy
+
+    @property
+    def is_resolved_by_proxy(self) -> bool:
+        """Whether the server is asked for by name, so that its address is never known here."""
+        return self.proxy is not None and self.proxy.resolves_names
 
 
 def endpoint_of(url: str) -> Endpoint:
@@ -69,12 +96,21 @@ def proxy_at(url: str) -> Proxy:
     try:
         parts = urlsplit(url if "://" in url else f"http://{url}")
         name = parts.hostname or ""
-        if parts.scheme not in ("http", "https") or not _HOST.fullmatch(name):
+        if parts.scheme not in _PROXY_PORTS or not _HOST.fullmatch(name):
             raise ValueError
-        port = parts.port or _PORTS[parts.scheme]
+        port = parts.port or _PROXY_PORTS[parts.scheme]
     except ValueError:
-        raise ValueError('expected an HTTP proxy, such as "http://proxy.example.is:3128"') from None
-    endpoint = Endpoint(name, port, parts.scheme == "https")
+        raise ValueError(
+            'expected an HTTP proxy, such as "http://proxy.example.is:3128", or a SOCKS5 proxy, '
+            'such as "socks5h://localhost:1080"'
+        ) from None
+    proxy = Proxy(Endpoint(name, port, parts.scheme == "https"), parts.scheme)
     if not parts.username:
-        return Proxy(endpoint)
-    return Proxy(endpoint, basic(*map(unquote_to_bytes, (parts.username, parts.password or ""))))
+        return proxy
+    user, password = map(unquote_to_bytes, (parts.username, parts.password or ""))
+    if proxy.is_socks and (b":" in user or not all(map(_SOCKS_WORD.fullmatch, (user, password)))):
+        raise ValueError(
+            "a SOCKS user and password must each be 1 to 255 ASCII characters, with no colon in "
+            "the user"
+        )
+    return proxy._replace(authorization=basic(user, password))

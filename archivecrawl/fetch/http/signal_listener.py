@@ -5,7 +5,7 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import StopDownload
 from scrapy.http import Headers
 
-from archivecrawl.common.http.framing import Framing, Length
+from archivecrawl.common.http.framing import Framing
 from archivecrawl.common.http.head import Head
 from archivecrawl.items import capture_of
 from archivecrawl.runtime.scrapy_internals import has_receivers
@@ -22,8 +22,7 @@ class SignalListener:
     def head(self, head: Head, framing: Framing) -> bool:
         if capture := capture_of(self._request):
             capture.status = head.status
-        length = framing.longest if isinstance(framing, Length) else None
-        return self.announce(Headers(head.headers), length)
+        return self.announce(Headers(head.headers), framing.longest)
 
     def announce(self, headers: Headers, length: object) -> bool:
         return self._send(signals.headers_received, headers=headers, body_length=length)

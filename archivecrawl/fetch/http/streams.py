@@ -3,7 +3,7 @@
 import re
 from enum import Enum
 
-from archivecrawl.common.http.framing import Framing, Length
+from archivecrawl.common.http.framing import Framing
 from archivecrawl.common.http.head import Head
 
 #: How much of the payload's start is needed.
@@ -41,7 +41,7 @@ def stream_of(head: Head, framing: Framing, start: bytes) -> Stream | None:
     if not head.raw:
         # SHOUTcast's status line is not HTTP's, so its whole response counts as payload.
         return Stream.DECLARED if start.startswith(b"ICY 200") else None
-    length = framing.longest if isinstance(framing, Length) else None
+    length = framing.longest
     kind = head.headers.get(b"content-type", [b""])[-1].lower()
     is_radio = any(name.startswith(_RADIO_HEADERS) for name in head.headers)
     if (is_radio or kind.startswith(_LIVE_TYPES)) and (length is None or length >= _FALSE_LENGTH):

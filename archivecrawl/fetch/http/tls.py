@@ -12,8 +12,8 @@ _OP_LEGACY_SERVER_CONNECT = 0x4
 _PEM = re.compile(r"-----BEGIN CERTIFICATE-----[^-]++-----END CERTIFICATE-----")
 
 
-def client_context(*, verify: bool) -> ssl.SSLContext:
-    """A context for HTTP/1.1 that also takes servers without secure renegotiation."""
+def client_context(*, verify: bool, http2: bool = False) -> ssl.SSLContext:
+    """A context that also takes servers without secure renegotiation."""
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     if verify:
         context.load_default_certs()
@@ -21,13 +21,14 @@ def client_context(*, verify: bool) -> ssl.SSLContext:
         context.check_hostname = False
         context.verify_mode = ssl.CERT_NONE
     context.options |= _OP_LEGACY_SERVER_CONNECT
-    context.set_alpn_protocols(["http/1.1"])
+    _offer(context, http2)
     return context
 
 
-def lenient_context() -> ssl.SSLContext:
+@cache
+def lenient_context(*, http2: bool = False) -> ssl.SSLContext:
     """Takes any certificate and protocol: a neglected site is the one most worth keeping."""
-    context = client_context(verify=False)
+    context = client_context(verify=False, http2=http2)
     with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
         context.minimum_version = ssl.TLSVersion.MINIMUM_SUPPORTED
     context.set_ciphers("ALL:!aNULL:@SECLEVEL=0")
@@ -35,16 +36,26 @@ def lenient_context() -> ssl.SSLContext:
 
 
 @cache
-def verifying_context(ca_file: Path | None) -> ssl.SSLContext:
+def verifying_context(ca_file: Path | None, *, http2: bool = False) -> ssl.SSLContext:
     """Trusts the system's authorities, and those in the file."""
     context = ssl.create_default_context()
-    context.set_alpn_protocols(["http/1.1"])
+    _offer(context, http2)
     try:
         for certificate in certificates_in(ca_file):
             context.load_verify_locations(cadata=certificate)
     except ssl.SSLError:
         raise JobError(f"{ca_file}: a certificate in it is damaged.") from None
     return context
+
+
+def _offer(context: ssl.SSLContext, http2: bool) -> None:
+    """Offers one version of HTTP only, since a server that has both would choose HTTP/2."""
+    context.set_alpn_protocols(["h2" if http2 else "http/1.1"])
+
+
+def is_alpn_refusal(error: Exception) -> bool:
+    """Whether a server ended the handshake for want of a protocol. Its `reason` may be None."""
+    return isinstance(error, ssl.SSLError) and "no application protocol" in str(error)
 
 
 @cache

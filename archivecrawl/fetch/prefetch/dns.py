@@ -21,7 +21,13 @@ from archivecrawl.items import (
     known_addresses,
 )
 from archivecrawl.runtime.interruption import Interruption
-from archivecrawl.runtime.resolver import DnsResolver, Resolution, Unresolved, overridden_address
+from archivecrawl.runtime.resolver import (
+    DnsResolver,
+    Resolution,
+    Unresolved,
+    overridden_address,
+    proxy_resolves_names,
+)
 
 #: An answer holds this long, or for its TTL if that is longer.
 _VALID_SECONDS = 6 * 3600
@@ -40,8 +46,8 @@ class DnsMiddleware:
             return
         name = hostname(capture.url)
         if not is_address(name):
-            if request.meta.get("proxy", capture.config.fetch.proxy):
-                return  # the proxy resolves names, and there may be no DNS here
+            if proxy_resolves_names(request.meta.get("proxy", capture.config.fetch.proxy)):
+                return  # there may be no DNS here
             saved = capture.host_data.get(f"dns:{name}")
             if saved is None or saved["expires"] < time.time() or self._is_overruled(name, capture):
                 raise capture.defer(capture.entry.prerequisite(f"dns:{name}", "dns"))

@@ -17,7 +17,7 @@ from archivecrawl.job.archive.captures import captures_of, read_capture
 from archivecrawl.job.job import Job
 from archivecrawl.runtime.component import Component
 from archivecrawl.runtime.context import CrawlContext, job_of
-from archivecrawl.runtime.resolver import is_localhost, overridden_address
+from archivecrawl.runtime.resolver import is_localhost, overridden_address, proxy_resolves_names
 from archivecrawl.runtime.secrets.sites import fetch_tables
 
 
@@ -36,7 +36,7 @@ class PrivateAddressMiddleware(Component):
         capture = capture_of(request)
         if capture is None or capture.url.startswith("dns:"):
             return
-        # Behind a proxy a name has no addresses, and only its spelling can give it away.
+        # A name that a proxy resolves has no addresses, and only its spelling can give it away.
         addresses = capture.addresses or _written_addresses(hostname(capture.url))
         public = [address for address in addresses if not is_private(address)]
         entry, setting = capture.entry, capture.config.fetch.private_addresses
@@ -113,7 +113,8 @@ def _came_from_private(url: str, job: Job) -> bool:
 def is_private_seed(url: str, job: Job) -> bool:
     """Judges by the URL and `fetch.resolve` only, since anyone can point a DNS name inward."""
     name, fetch = hostname(url), job.config_for(url).fetch
-    address = overridden_address(name, fetch) if fetch.resolve and not fetch.proxy else None
+    is_mapped = fetch.resolve and not proxy_resolves_names(fetch.proxy)
+    address = overridden_address(name, fetch) if is_mapped else None
     return any(map(is_private, [address] if address else _written_addresses(name)))
 
 

@@ -3,7 +3,7 @@
 from email.utils import mktime_tz, parsedate_tz
 
 from archivecrawl.common.stand_ins.kinds import REFUSING_KINDS
-from archivecrawl.common.status import RETRIED
+from archivecrawl.common.status import NOT_TLS, RETRIED
 from archivecrawl.frontier.stores.protocol import HostState
 from archivecrawl.items import Capture, Status
 from archivecrawl.job.config.frontier import PolitenessConfig, RetryConfig
@@ -61,6 +61,9 @@ def pause_after_refusal(capture: Capture, share: float) -> float:
 
 
 def is_worth_retrying(capture: Capture) -> bool:
+    # Such a port will not start to speak TLS, and its `http:` URLs wait in the same queue.
+    if capture.status == Status.CONNECT_FAILED and f"err={NOT_TLS}" in capture.annotations:
+        return False
     # Any 5xx for robots.txt closes its whole host, so each deserves another try.
     server_error = capture.entry.is_prerequisite and 500 <= capture.status < 600
     return capture.status in RETRIED or server_error

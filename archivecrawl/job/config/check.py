@@ -10,13 +10,12 @@ from msgspec.structs import fields
 from archivecrawl.common.errors import did_you_mean
 from archivecrawl.job.config.keys import all_keys, bare_type, hints, is_section, readers
 from archivecrawl.job.config.model import JobConfig
-from archivecrawl.job.config.values import Section
+from archivecrawl.job.config.values import BOOLEANS, Section
 
 Place = tuple[str | int, ...]
 
 _TYPE_NAMES = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
 _GROUPED = re.compile(r"\d{1,3}\.000")
-_BOOLEANS = {"yes": True, "on": True, "no": False, "off": False}
 
 
 class Problem(NamedTuple):
@@ -120,7 +119,7 @@ def _scalar(value: Any, hint: Any) -> Any:
     if kind not in _TYPE_NAMES:
         return value
     if kind is bool and isinstance(value, str):
-        value = _BOOLEANS.get(value.lower(), value)
+        value = BOOLEANS.get(value.lower(), value)
     if kind is int and isinstance(value, str) and _GROUPED.fullmatch(value):
         raise ValueError(f"{value!r} could be read in two ways. Write it without the point")
     try:

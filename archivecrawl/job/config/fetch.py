@@ -7,7 +7,14 @@ from typing import Annotated, Any, Literal
 from msgspec import field
 
 from archivecrawl.common.urls import origin, resolve, target
-from archivecrawl.job.config.values import Line, Pattern, PositiveSeconds, Section, Size
+from archivecrawl.job.config.values import (
+    Line,
+    Pattern,
+    PositiveSeconds,
+    Section,
+    Size,
+    true_false_or_auto,
+)
 
 
 def address(value: Any) -> str:
@@ -88,8 +95,16 @@ class FetchConfig(Section):
         "in an override for their site.",
     ] = field(default_factory=dict)
     proxy: Annotated[
-        Line, "An HTTP proxy, as `http://user:${NAME}@host:port`. It resolves the names."
+        Line,
+        "A proxy, as `http://user:${NAME}@host:port`, or with `https`, `socks5` or `socks5h`. All "
+        "but `socks5` resolve the names.",
     ] = ""
+    http2: Annotated[
+        bool | Literal["auto"],
+        true_false_or_auto,
+        "Whether to use HTTP/2. `auto`: with a server that refuses HTTP/1.1. `true`: with every "
+        "server that speaks it.",
+    ] = "auto"
     credentials: Annotated[
         tuple[Credential, ...], "Users and passwords for Basic and Digest authentication and FTP."
     ] = ()

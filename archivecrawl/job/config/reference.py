@@ -11,7 +11,14 @@ from msgspec.structs import fields
 from archivecrawl.job.config.keys import Key, bare_type, is_section, readers
 from archivecrawl.job.config.model import JobConfig
 from archivecrawl.job.config.rule import Condition, RuleTable
-from archivecrawl.job.config.values import Section, import_path, pattern, seconds, size
+from archivecrawl.job.config.values import (
+    Section,
+    import_path,
+    pattern,
+    seconds,
+    size,
+    true_false_or_auto,
+)
 
 _OPENING = """\
 # Job reference
@@ -31,7 +38,13 @@ Every key of `job.toml`. All are optional. This page is generated from the job m
 [Scope](scope.md), [filters](filters.md) and [extending](extending.md) have examples.
 """
 
-_BY_READER = {seconds: "time", size: "size", pattern: "pattern", import_path: "import path"}
+_BY_READER = {
+    seconds: "time",
+    size: "size",
+    pattern: "pattern",
+    import_path: "import path",
+    true_false_or_auto: 'true, false or `"auto"`',
+}
 _BY_TYPE = {bool: "true or false", int: "whole number", float: "number", str: "text"}
 _RULE = bare_type(RuleTable)
 

@@ -11,6 +11,9 @@ from msgspec import Meta, Struct
 
 from archivecrawl.common.urls import site_prefixes
 
+BOOLEANS = dict.fromkeys(("true", "yes", "on", "1"), True)
+BOOLEANS |= dict.fromkeys(("false", "no", "off", "0"), False)
+
 _CENTURY = 100 * 365 * 86400
 _QUANTITY = re.compile(r"\s*(\d+\.?\d*|\.\d+)\s*([a-z]*)\s*")
 _SECONDS = {"": 1, "ms": 0.001, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400, "w": 604800}
@@ -57,6 +60,13 @@ def site(value: Any) -> Any:
     if isinstance(value, str) and not site_prefixes(value):
         raise ValueError(f"{value!r} is not a host, a domain or a URL prefix")
     return value
+
+
+def true_false_or_auto(value: Any) -> Any:
+    word = str(value).strip().lower()
+    if word != "auto" and word not in BOOLEANS:
+        raise ValueError(f'expected true, false or "auto", not {value!r}')
+    return BOOLEANS.get(word, word)
 
 
 def import_path(value: Any) -> Any:

@@ -83,6 +83,8 @@ def capture_records(
     if exchange.reconstructed:
         common += "WARC-Reconstructed: true\r\n"
     own = f"{common}WARC-IP-Address: {exchange.address}\r\n" if exchange.address else common
+    if exchange.protocol:
+        own += f"WARC-Protocol: {exchange.protocol}\r\n"
     header = own + mark.get("response", "")
     if revisit:
         records = [_revisit(capture, exchange, revisit, header)]
@@ -178,6 +180,8 @@ def _fields(capture: Capture, exchange: Exchange, revisit: Revisit | None) -> It
         yield f"originalFile: {_one_line(Path(revisit.original.file).name)}\r\n"
     if exchange.interim:
         yield from _as_sent("interimResponse", exchange.interim)
+    if exchange.trailers:
+        yield from _as_sent("trailers", exchange.trailers)
     if revisit and revisit.profile == NOT_MODIFIED:
         yield from _as_sent("notModifiedResponse", exchange.head + exchange.body.read())
     yield _outlinks(capture.links[:LINKS_AT_ONCE])
