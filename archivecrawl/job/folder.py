@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
@@ -71,6 +72,24 @@ class JobFolder:
     @property
     def latest_run_file(self) -> Path:
         return self.state / "run.json"
+
+    @cached_property
+    def takedowns_file(self) -> Path:
+        return self.path / "takedowns.jsonl"
+
+    @property
+    def packages_file(self) -> Path:
+        return self.path / "packages.jsonl"
+
+    @property
+    def erase_file(self) -> Path:
+        """Says what an erase was asked to do, until it has ended."""
+        return self.path / "erasing.json"
+
+    @property
+    def erase_swap_file(self) -> Path:
+        """Lists the files that an erase has written, until they have replaced the old ones."""
+        return self.path / "erasing-swap.json"
 
     def exists(self) -> bool:
         return self.config_file.exists() or self.seeds_file.exists() or self.state.is_dir()

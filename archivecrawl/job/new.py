@@ -61,6 +61,7 @@ _SEEDS = """\
 _OUTPUTS = (
     *("warcs", "indexes", "runs", "state", "torn", "mirror"),
     *("manifest-sha256*.txt", "uploads*.jsonl", "*.wacz", ".*.draft", "*__pycache__", ".scrapy"),
+    *("bags", "packages.jsonl", "erasing*.json", ".*.jsonl.lock"),
 )
 #: Scrapy's settings that name a place to write to.
 _OUTPUT_SETTINGS = ("LOG_FILE", "JOBDIR", "FILES_STORE", "IMAGES_STORE", "HTTPCACHE_DIR")

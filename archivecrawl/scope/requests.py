@@ -21,6 +21,7 @@ from archivecrawl.items import (
     capture_of,
     known_addresses,
 )
+from archivecrawl.job.archive.takedowns import RULE, takedowns_of
 from archivecrawl.job.seeds.line import SCHEMES
 from archivecrawl.rules import Decision, Subject
 from archivecrawl.runtime.component import Component, shared
@@ -60,11 +61,14 @@ def _build(crawler: Crawler) -> Scope:
 class RequestScope(Component):
     """Like Scrapy's offsite middleware, with the start requests as seeds.
 
-    A request with `dont_filter` or the meta key `allow_offsite` passes.
+    A request with `dont_filter` or the meta key `allow_offsite` passes, unless its URL is taken
+    down.
     """
 
     def __init__(self, crawler: Crawler) -> None:
         self._stats = crawler.stats
+        self._folder = job_of(crawler).folder
+        takedowns_of(self._folder)  # a damaged audit log is refused before anything is fetched
         self._scope = scope_of(crawler)
         self._address_lookup = AddressLookup(self._scope)
         self._is_ours = crawl_mode(crawler) is CrawlMode.ARCHIVE_SPIDER
@@ -85,8 +89,12 @@ class RequestScope(Component):
 
     async def process_request(self, request: Request) -> None:
         if self._is_ours and (capture := capture_of(request)):
+            if not capture.entry.is_prerequisite and self._is_taken_down(capture.url):
+                raise AttemptAborted(Status.OUT_OF_SCOPE, RULE)
             if not (capture.entry.request_data and _is_exempt(request)):
                 self._recheck(capture)
+        elif not _is_robots(request) and self._is_taken_down(request.url):
+            self._enforce(Decision(False, RULE))
         elif not (_is_exempt(request) or _is_start(request)):
             # A request without a depth came from a component, such as a media pipeline.
             subject = _subject(request, Hop.LINK if "depth" in request.meta else Hop.EMBED)
@@ -94,6 +102,9 @@ class RequestScope(Component):
                 await self._address_lookup.look_up([subject.url, subject.via])
                 decision = self._scope.judge(subject)
             self._enforce(decision)
+
+    def _is_taken_down(self, url: str) -> bool:
+        return url in takedowns_of(self._folder).withheld
 
     def _recheck(self, capture: Capture) -> None:
         """The scope may have changed while the URL was queued."""
@@ -156,9 +167,11 @@ def _is_temporary(urls: list[str], reasons: list[int | str]) -> bool:
 
 
 def _is_exempt(request: Request) -> bool:
-    meta = request.meta
-    is_robots = meta.get("dont_obey_robotstxt") and request.url.endswith("/robots.txt")
-    return bool(request.dont_filter or meta.get("allow_offsite") or is_robots)
+    return bool(request.dont_filter or request.meta.get("allow_offsite") or _is_robots(request))
+
+
+def _is_robots(request: Request) -> bool:
+    return bool(request.meta.get("dont_obey_robotstxt")) and request.url.endswith("/robots.txt")
 
 
 def _resolved(url: str) -> str:

@@ -19,6 +19,7 @@ from archivecrawl.fetch.prefetch.robots_rules import MAX_SIZE, RobotsRules, robo
 from archivecrawl.frontier.queue_view import queued_entries
 from archivecrawl.items import IN_SITEMAP, LISTED_SITEMAP, TOO_OLD, Capture, Entry, Status
 from archivecrawl.job.archive.captures import captures_by_any_method, captures_of, read_capture
+from archivecrawl.job.archive.takedowns import RULE, takedowns_of
 from archivecrawl.job.config.check import check
 from archivecrawl.job.job import Job
 from archivecrawl.job.secrets import hide_passwords
@@ -52,6 +53,7 @@ from archivecrawl.scope.policy import (
 
 _BRING_BACK = "`archivecrawl bring-back JOB URL` queues it again, with the rest of its shape."
 _MEANINGS = {
+    RULE: "It is taken down, so no crawl fetches it and its captures are withheld.",
     "seed": "It is a seed.",
     "spider": "Another project's spider decides what this job fetches.",
     "prerequisite": "Another URL needed it first.",
@@ -101,7 +103,7 @@ class Verdict(Struct, frozen=True, omit_defaults=True):
     accepted: bool
     #: The deciding rule and its pattern, as scope.log has them.
     rule: str
-    #: For `scope.languages`: what the pages of its host showed.
+    #: For `scope.languages`: what the pages of its host showed. For a take-down: when, and why.
     evidence: str = ""
 
     @property
@@ -140,6 +142,8 @@ class Explanation(Struct):
             what = Status(line.status).meaning if known else f"{line.mime}, {line.size:,} bytes"
             notes = f" ({line.annotations})" if line.annotations else ""
             return f"{line.status} {what}{notes}, at {line.time}"
+        if self.verdict.rule == RULE:
+            return "withheld"
         if self.is_queued:
             return "queued, not fetched yet"
         if self.hops is not None:
@@ -189,6 +193,15 @@ def explain(job: Job, written: str) -> Explanation:
     if not url:
         raise JobError(f"{written[:200]!r} is not a URL.")
     job.folder.require()
+    explanation = _explain(job, url)
+    if event := takedowns_of(job.folder).withheld.last_event(url):
+        under = f", with all under {event.url}" * event.prefix
+        explanation.verdict = Verdict(False, RULE, f"Since {event.time}{under}: {event.reason}")
+        explanation.verdict_now = None
+    return explanation
+
+
+def _explain(job: Job, url: str) -> Explanation:
     if run := latest_run(job.folder) or next(reversed(all_runs(job.folder)), None):
         # A patch knows only of the few URLs that it went back for.
         crawl, *patches = crawl_and_patches(run)

@@ -40,6 +40,7 @@ class PageChecks:
             broken=sorted({request.url for request, status in replay.answered if status >= 400}),
             script_errors=result.page_errors,
             doubt=replay.doubt,
+            loaded=_loaded(replay),
         )
         if result.screenshot:
             check.screenshot = await asyncio.to_thread(self._store, result.screenshot)
@@ -69,7 +70,8 @@ class PageChecks:
             return None
         if await asyncio.to_thread(all, (self._is_unchanged(r) for r, _ in now.answered)):
             return Difference(earlier.timestamp, screenshot=check.screenshot)
-        then = (await replayer.visit(check.url, screenshot=True, before=began)).result
+        before = await replayer.visit(check.url, screenshot=True, before=began)
+        then, check.loaded = before.result, _loaded(now, before)
         if not then.screenshot:
             return Difference(earlier.timestamp, text=1, picture=1)
         pictures = then.screenshot, now.result.screenshot
@@ -93,3 +95,7 @@ class PageChecks:
         with self._storing, atomic_write(path, durable=False) as file:
             file.write(png)
         return str(path.relative_to(self._crawl.folder.path))
+
+
+def _loaded(*replays: "Replay") -> list[str]:
+    return sorted({request.url for replay in replays for request, _ in replay.answered})

@@ -1,6 +1,6 @@
 """What a crawl's logs say it captured, and failed to."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -17,6 +17,7 @@ from archivecrawl.common.status import (
 from archivecrawl.common.urls import authority, seen_key
 from archivecrawl.crawl.browser.policy import is_page
 from archivecrawl.items import Entry, is_embed, is_from_seed, is_unconfirmed
+from archivecrawl.job.archive.takedowns import takedowns_of
 from archivecrawl.job.seeds.line import SCHEMES
 from archivecrawl.job.state.logs import CrawlLine
 from archivecrawl.job.state.runs import Run
@@ -44,7 +45,9 @@ def deserves_retry(status: int, hops: str) -> bool:
     return not 0 < status < 400 and (status not in GONE or is_embed(hops) or is_from_seed(hops))
 
 
-def read_logs(runs: Iterable[Run]) -> Logged:
+def read_logs(runs: Sequence[Run]) -> Logged:
+    """URLs that are taken down count as neither pages nor failures."""
+    withheld = takedowns_of(runs[0].folder).withheld
     pages: dict[str, Entry] = {}
     failures: dict[str, Entry] = {}
     left_alone: set[str] = set()
@@ -55,7 +58,7 @@ def read_logs(runs: Iterable[Run]) -> Logged:
             continue
         words = line.annotations.split(",")
         is_plain = line.url.startswith(SCHEMES) and _OTHER_METHODS.isdisjoint(words)
-        if line.hops.endswith("P") or not is_plain:
+        if line.hops.endswith("P") or not is_plain or line.url in withheld:
             continue
         diversions.add(line)
         is_stand_in = kind_in(line.annotations) and not is_unconfirmed(line.hops)

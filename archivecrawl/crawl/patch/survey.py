@@ -15,6 +15,7 @@ from archivecrawl.crawl.patch.checks import PageChecks
 from archivecrawl.crawl.patch.logs import Logged
 from archivecrawl.items import Entry, Hop, Link
 from archivecrawl.job.archive.captures import companion_of, warc_time
+from archivecrawl.job.archive.takedowns import takedowns_of
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.job.job import Job
 from archivecrawl.job.state.patches import ReplayCoverage
@@ -173,7 +174,7 @@ class Survey:
         return {url for url, gaps in self.gaps.items() if gaps.missing and gaps.missing <= lacking}
 
     def _is_left_alone(self, url: str) -> bool:
-        return seen_key(url) in self._left_alone
+        return seen_key(url) in self._left_alone or url in takedowns_of(self._job.folder).withheld
 
     def _note_gains(
         self, page: Entry, answered: list[BrowserRequest], before: Embeds, patch: str

@@ -13,6 +13,7 @@ from scrapy.exceptions import (
     CannotResolveHostError,
     DownloadConnectionRefusedError,
     DownloadTimeoutError,
+    IgnoreRequest,
     StopDownload,
 )
 from scrapy.http import Response
@@ -22,6 +23,7 @@ from archivecrawl.crawl.record_only.writers import WriterChain
 from archivecrawl.fetch.http.handler import receive
 from archivecrawl.fetch.reconstruct import reconstruct
 from archivecrawl.items import Capture, Entry, Exchange, Hop, Status
+from archivecrawl.job.archive.takedowns import takedowns_of
 from archivecrawl.runtime.component import Component
 from archivecrawl.runtime.context import CrawlContext
 from archivecrawl.runtime.secrets.tracker import Secrets
@@ -90,6 +92,9 @@ class RecordingMiddleware(Component):
         self._has_jar = crawler.settings.getbool("COOKIES_ENABLED")
 
     def process_request(self, request: Request) -> None:
+        is_withheld = request.url in takedowns_of(self._job.folder).withheld
+        if is_withheld and not entry_for(request).is_prerequisite:
+            raise IgnoreRequest(f"It is taken down in {self._job.folder.takedowns_file}")
         if _is_wanted(request):
             attempts[request] = Attempt()
         elif request.url.startswith(_REMOTE):

@@ -1,1 +1,1 @@
-"""Reads a job's archive: its captures of a URL, the superseded ones, and the manifest."""
+"""Reads a job's archive: its captures of a URL, those withheld or superseded, and the manifest."""

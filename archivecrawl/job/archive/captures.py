@@ -1,8 +1,8 @@
-"""A job's captures of a URL, whether or not its crawl is running."""
+"""A job's captures of a URL, whether or not its crawl is running. Withheld ones are left out."""
 
 import re
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -17,9 +17,11 @@ from archivecrawl.common.warc.cdxj import (
     SUPERSEDED,
     IndexEntry,
     lines_starting,
+    read_lines,
     timestamp_of,
 )
 from archivecrawl.common.warc.records import OPEN, Record, is_present, records_at
+from archivecrawl.job.archive.takedowns import UrlSet, refuse_during_erase, takedowns_of
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.job.state.ledger import ledger_paths, read_only
 
@@ -40,20 +42,39 @@ class StoredCapture(NamedTuple):
 
 def captures_of(folder: JobFolder, url: str) -> list[IndexEntry]:
     """The oldest first. As in replay, `www`, the scheme and letter case make no difference."""
-    return _entries(folder, f"{index_key(url)} ")
+    return _not_withheld(folder, _entries(folder, f"{index_key(url)} "))
 
 
 def captures_by_any_method(folder: JobFolder, url: str) -> list[IndexEntry]:
     """As `captures_of`, with those of a POST or the like, whose key has its body in the query."""
     others = _entries(folder, index_key(url).partition("?")[0] + "?", containing='"method":')
-    return sorted([*captures_of(folder, url), *(e for e in others if e.url == url)], key=_age)
+    others = _not_withheld(folder, [entry for entry in others if entry.url == url])
+    return sorted([*captures_of(folder, url), *others], key=age)
 
 
-def _age(entry: IndexEntry) -> tuple[str, str, int]:
+def captures_among(folder: JobFolder, urls: UrlSet) -> list[IndexEntry]:
+    """The captures that some take-downs cover, or would. They are for counting, and not to show."""
+    found: dict[object, IndexEntry] = {}
+    for event in urls.events:
+        key, is_prefix = event.target
+        path = key.partition("?")[0]
+        for start in (path,) if is_prefix else (f"{key} ", f"{path}?"):
+            found |= {age(entry): entry for entry in _entries(folder, start) if entry.url in urls}
+    return list(found.values())
+
+
+def _not_withheld(folder: JobFolder, entries: list[IndexEntry]) -> list[IndexEntry]:
+    withheld = takedowns_of(folder).withheld
+    return [entry for entry in entries if entry.url not in withheld]
+
+
+def age(entry: IndexEntry) -> tuple[str, str, int]:
+    """Sorts the oldest capture first."""
     return entry.timestamp, entry.filename, int(entry.offset)
 
 
 def _entries(folder: JobFolder, prefix: str, containing: str = "") -> list[IndexEntry]:
+    refuse_during_erase(folder, only_reading=True)
     # Finalizing a WARC moves its lines from a ledger to a file, so the ledgers are read first.
     lines = {line for line in _open_lines(folder, prefix) if containing in line}
     for path in folder.indexes.glob("*.cdxj"):
@@ -62,7 +83,7 @@ def _entries(folder: JobFolder, prefix: str, containing: str = "") -> list[Index
             texts = (line.decode(errors="replace").rstrip() for line in found)
             lines.update(text for text in texts if containing in text)
     try:
-        return sorted(map(IndexEntry.parse, lines), key=_age)
+        return sorted(map(IndexEntry.parse, lines), key=age)
     except ValueError as error:
         raise JobError(f"An index in {folder.indexes} is damaged: {error}") from None
 
@@ -70,7 +91,10 @@ def _entries(folder: JobFolder, prefix: str, containing: str = "") -> list[Index
 def read_capture(folder: JobFolder, entry: IndexEntry, limit: int) -> StoredCapture:
     """Reads at most `limit` bytes of the body."""
     record, exchange = read_record(warc_of(folder, entry), int(entry.offset), limit)
-    original = _original_of(folder, record) if record.type == "revisit" else None
+    original = None
+    if record.type == "revisit":
+        # A revisit keeps its content though its original, under another URL, is withheld.
+        original = original_of(folder, record, lambda key: _entries(folder, f"{key} "))
     if original:
         _, whole = read_record(warc_of(folder, original), int(original.offset), limit)
         exchange = resolved(exchange, whole)
@@ -108,6 +132,12 @@ def companion_of(folder: JobFolder, entry: IndexEntry, kind: str) -> Iterator[Re
         yield record if record and record.type == kind else None
 
 
+def read_warcinfo(warc: Path) -> dict[str, str]:
+    with records_at(warc, 0) as records:
+        first = next(records, None)
+        return read_metadata(first) if first and first.type == "warcinfo" else {}
+
+
 def warc_of(folder: JobFolder, entry: IndexEntry) -> Path:
     return folder.warcs / Path(entry.filename).name
 
@@ -117,16 +147,32 @@ def warc_time(name: str) -> str:
     return began[1] if (began := _WARC_TIME.match(name)) else ""
 
 
-def _original_of(folder: JobFolder, revisit: Record) -> IndexEntry | None:
+def original_of(
+    folder: JobFolder, revisit: Record, with_key: Callable[[str], Iterable[IndexEntry]]
+) -> IndexEntry | None:
+    """The capture with a revisit's payload, among those that `with_key` gives for an index key."""
     url = revisit.uri("WARC-Refers-To-Target-URI") or revisit.url
     when = timestamp_of(revisit["WARC-Refers-To-Date"])
     candidates = [
         entry
-        for entry in captures_of(folder, url)
+        for entry in with_key(index_key(url))
         if entry.mime != REVISIT and entry.digest == revisit["WARC-Payload-Digest"]
         if is_present(warc_of(folder, entry))
     ]
     return max(candidates, key=lambda e: (e.url == url, e.timestamp == when), default=None)
+
+
+def entries_in(indexes: Iterable[Path]) -> Iterator[IndexEntry]:
+    """Every line of some indexes, withheld or not. Raises JobError for a damaged one."""
+    for path in indexes:
+        for number, line in enumerate(read_lines([path]), start=1):
+            try:
+                yield IndexEntry.parse(line)
+            except ValueError:
+                raise JobError(
+                    f"{path}, line {number}: this is not CDXJ. Delete the file, and "
+                    "`archivecrawl recover` writes it again."
+                ) from None
 
 
 def _open_lines(folder: JobFolder, prefix: str) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """The SHA-256 of each finished WARC, in the form that `sha256sum -c` checks."""
 
 import re
+from collections.abc import Mapping
 from hashlib import file_digest
 from pathlib import Path
 
@@ -49,3 +50,16 @@ def add_to_manifest(folder: JobFolder, warc: str, digest: str = "", worker: str 
         earlier = path.read_bytes().rstrip(b"\r\n") if path.exists() else b""
         with atomic_write(path) as file:
             file.write(earlier + b"\n" + line if earlier else line)
+
+
+def replace_in_manifest(folder: JobFolder, digests: Mapping[str, str]) -> None:
+    """Enters new digests, by name, for WARCs that an erase has rewritten."""
+
+    def line(found: re.Match[str]) -> str:
+        return found[0].replace(found[1], digests.get(found[2], found[1]), 1)
+
+    with file_lock(folder.state / "manifest.lock"):
+        for path in manifest_paths(folder):
+            text = path.read_text(encoding="utf-8-sig", errors="replace")
+            with atomic_write(path) as file:
+                file.write(_LINE.sub(line, text).encode())

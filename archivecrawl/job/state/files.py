@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
+from archivecrawl.job.state.lock import file_lock
+
 
 @contextmanager
 def naming(path: Path) -> Iterator[None]:
@@ -50,6 +52,14 @@ def atomic_write(path: Path, *, durable: bool = True) -> Iterator[BinaryIO]:
         draft.unlink(missing_ok=True)
     if durable:
         sync_directory(path.parent)
+
+
+def append_line(path: Path, line: bytes) -> None:
+    """Adds a line to a small file, in which no reader and no crash ever finds half of one."""
+    with file_lock(path.with_name(f".{path.name}.lock")):
+        earlier = path.read_bytes().rstrip(b"\r\n") if path.exists() else b""
+        with atomic_write(path) as file:
+            file.writelines((earlier, b"\n" * bool(earlier), line, b"\n"))
 
 
 class AppendFile:

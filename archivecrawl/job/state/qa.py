@@ -11,6 +11,7 @@ import msgspec
 from msgspec import Struct
 
 from archivecrawl.common.errors import JobError
+from archivecrawl.job.archive.takedowns import UrlSet, takedowns_of
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.job.state.files import atomic_write
 from archivecrawl.job.state.lock import file_lock
@@ -44,12 +45,14 @@ class PageCheck(Struct, kw_only=True):
     url: str
     title: str = ""
     seed: bool = False
-    #: A path within the job. Empty if the page could not be opened.
+    #: A path within the job. Empty if the page could not be opened, or shows what is withheld.
     screenshot: str = ""
     #: The URLs that it needs, and that the archive has no answer for.
     missing: list[str] = []
     #: The URLs that it needs, and that the site itself answered with an error such as 404.
     broken: list[str] = []
+    #: The URLs whose captures its screenshots may show. None in results that did not record them.
+    loaded: list[str] | None = None
     script_errors: list[str] = []
     blank: bool = False
     #: Why it could not be checked in full.
@@ -97,8 +100,8 @@ def qa_lock_file(folder: JobFolder) -> Path:
 
 
 def read_qa(crawl: Run) -> QaResults | None:
-    """The results with their latest reviews, the worst page first."""
-    if results := _read(crawl.path / "qa.json", QaResults):
+    """The results with their latest reviews, the worst page first, and nothing that is withheld."""
+    if results := _read_without(crawl, takedowns_of(crawl.folder).withheld):
         reviews = read_reviews(crawl)
         for page in results.pages:
             page.review = reviews.get(page.url, Review())
@@ -106,11 +109,38 @@ def read_qa(crawl: Run) -> QaResults | None:
     return results
 
 
+def erase_from_qa(crawl: Run, urls: UrlSet) -> None:
+    """Deletes these URLs' results, and every screenshot that may show one of them."""
+    if results := _read_without(crawl, urls):
+        write_qa(crawl, results)
+    else:
+        _keep_screenshots(crawl, set())
+
+
+def _read_without(crawl: Run, urls: UrlSet) -> QaResults | None:
+    results = _read(crawl.path / "qa.json", QaResults)
+    if results and urls:
+        results.pages = [page for page in results.pages if page.url not in urls]
+        for page in results.pages:
+            page.missing = [url for url in page.missing if url not in urls]
+            if page.loaded is None or any(url in urls for url in page.loaded):
+                page.screenshot, page.previous = "", None
+    return results
+
+
+def screenshots_in(results: QaResults) -> set[str]:
+    """The names of the files."""
+    shown = (part for page in results.pages for part in (page, page.previous) if part)
+    return {Path(part.screenshot).name for part in shown}
+
+
 def write_qa(crawl: Run, results: QaResults) -> None:
     """Saves the results, and deletes the screenshots that they no longer name."""
     _write(crawl.path / "qa.json", results)
-    shown = (part for page in results.pages for part in (page, page.previous) if part)
-    named = {Path(part.screenshot).name for part in shown}
+    _keep_screenshots(crawl, screenshots_in(results))
+
+
+def _keep_screenshots(crawl: Run, named: set[str]) -> None:
     for path in screenshots_folder(crawl).glob("*.png"):
         if path.name not in named:
             path.unlink()

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from archivecrawl.common.errors import JobError
+from archivecrawl.job.archive.takedowns import refuse_during_erase
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.job.job import Job
 from archivecrawl.job.state import redis_join
@@ -51,7 +52,7 @@ class WorkerSlot:
     is_inherited: bool = False
 
 
-def take_job(folder: JobFolder, *, shared: bool = False) -> Lock:
+def take_job(folder: JobFolder, *, shared: bool = False, to_erase: bool = False) -> Lock:
     """Locks a job, once it is sure that this machine, release and SQLite can use its state."""
     require_sqlite()
     folder.state.mkdir(exist_ok=True)
@@ -60,6 +61,8 @@ def take_job(folder: JobFolder, *, shared: bool = False) -> Lock:
         lock = undo.enter_context(Lock(lock_file(folder), f"The job {folder.path}", shared=shared))
         lock.on_release.enter_context(claim)
         check_format(folder)
+        if not to_erase:
+            refuse_during_erase(folder)
         undo.pop_all()
     return lock
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from archivecrawl.common.errors import JobError
 from archivecrawl.common.warc.cdxj import IndexEntry, read_lines
+from archivecrawl.job.archive.takedowns import refuse_during_erase, takedowns_of
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.tools.pages.captured import CapturedPage
 from archivecrawl.tools.pages.catalog import PageCatalog
@@ -47,20 +48,27 @@ class JobPages:
 
     def search(self, query: str, start: int, count: int) -> FoundPages | None:
         """None while the WARCs are still being read."""
+        refuse_during_erase(self._folder, only_reading=True)
         with self._lock:
+            if not self._is_reading() and self._is_behind_takedowns():
+                self._catalog, self._indexes = None, {}
             if not self._is_reading() and (now := _indexes_of(self._folder)) != self._indexes:
                 self._thread = Thread(target=self._update, args=(now,), daemon=True)
                 self._thread.start()
         if self._thread:
             self._thread.join(_WAIT_SECONDS)
         with self._lock:
-            if self._is_reading():
+            if self._is_reading() or self._is_behind_takedowns():
                 return None
             found = self._catalog.search(query, start, count) if self._catalog else (0, [])
             return FoundPages(*found, self._damage)
 
     def _is_reading(self) -> bool:
         return bool(self._thread and self._thread.is_alive())
+
+    def _is_behind_takedowns(self) -> bool:
+        withheld = takedowns_of(self._folder).withheld
+        return bool(self._catalog and self._catalog.withheld.pattern != withheld.pattern)
 
     def _update(self, now: _Indexes) -> None:
         try:

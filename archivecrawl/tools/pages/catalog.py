@@ -8,6 +8,7 @@ from urllib.parse import unquote
 from msgspec import msgpack
 
 from archivecrawl.common.warc.cdxj import IndexEntry
+from archivecrawl.job.archive.takedowns import takedowns_of
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.job.state.runs import all_runs
 from archivecrawl.postprocess.reports.overflow import scratch_db
@@ -66,6 +67,8 @@ class PageCatalog:
     def __init__(self, folder: JobFolder, *, keep_text: bool = False) -> None:
         self._folder = folder
         self._keep_text = keep_text
+        #: The captures of these URLs are passed over.
+        self.withheld = takedowns_of(folder).withheld
         self._db = scratch_db(self, _SCHEMA)
         self.find_crawls()
 
@@ -75,6 +78,8 @@ class PageCatalog:
 
     def add(self, entry: IndexEntry) -> int | None:
         """Gives the capture's number, if it may be a page. Raises JobError for a damaged WARC."""
+        if entry.url in self.withheld:
+            return None
         if not (page := read_page(self._folder, entry, self._content)):
             return None
         crawl, is_vouched_for = bisect(self._crawls, entry.timestamp), page.is_vouched_for

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from archivecrawl.common.errors import JobError
 from archivecrawl.common.warc.records import OPEN
+from archivecrawl.job.archive.takedowns import refuse_during_erase, takedowns_of
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.tools.launcher import TOKEN_VARIABLE
 from archivecrawl.tools.replay.installed import HOW_TO_INSTALL, find_python
@@ -24,6 +25,8 @@ _END_SECONDS = 5
 class _Pywb(NamedTuple):
     process: Process
     url: str
+    #: The pattern for the index keys that it does not serve.
+    withheld: str
 
 
 class PywbProcesses:
@@ -36,9 +39,13 @@ class PywbProcesses:
     async def url_for(self, folder: JobFolder) -> str:
         """The secret address of the job's pywb, which is started if need be. Raises JobError."""
         async with self._starting:
+            refuse_during_erase(folder, only_reading=True)
+            withheld = takedowns_of(folder).withheld.pattern
             pywb = self._running.pop(folder, None)
+            if pywb and pywb.withheld != withheld:
+                await _end(pywb.process)
             if pywb is None or pywb.process.returncode is not None:
-                pywb = await _start(folder)
+                pywb = await _start(folder, withheld)
             self._running[folder] = pywb
             if len(self._running) > _MAX_PROCESSES:
                 await _end(self._running.pop(next(iter(self._running))).process)
@@ -62,7 +69,7 @@ def require_indexes(folder: JobFolder) -> None:
     raise JobError(f"{folder.name} has nothing to replay. Crawl it first.")
 
 
-async def _start(folder: JobFolder) -> _Pywb:
+async def _start(folder: JobFolder, withheld: str) -> _Pywb:
     require_indexes(folder)
     python, secret = find_python(), secrets.token_hex(16)
     # pywb asks its own second port through `requests`, which would use a proxy.
@@ -79,13 +86,14 @@ async def _start(folder: JobFolder) -> _Pywb:
         start_new_session=True,
     )
     assert process.stdin and process.stdout
-    process.stdin.write(json.dumps(given | {"secret": secret}).encode() + b"\n")
+    given |= {"secret": secret, "withheld": withheld}
+    process.stdin.write(json.dumps(given).encode() + b"\n")
     said = b"it gave no reason"
     with suppress(TimeoutError):
         async with asyncio.timeout(_START_SECONDS):
             async for line in process.stdout:
                 if line.startswith(b"port "):
-                    return _Pywb(process, f"http://127.0.0.1:{int(line[5:])}/{secret}")
+                    return _Pywb(process, f"http://127.0.0.1:{int(line[5:])}/{secret}", withheld)
                 said = line.strip() or said
     await _end(process)
     cause = said.decode(errors="replace")

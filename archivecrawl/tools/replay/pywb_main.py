@@ -2,7 +2,7 @@
 
 The `wayback` command opens two ports to every user of the machine, and outlives its parent. This
 runs the same application, but both ports ask for a secret, and it ends when its input is closed.
-It reads one line of JSON, with `secret`, `indexes` and `warcs`, and prints the port to connect to.
+It reads one line of JSON, with `secret`, `indexes`, `warcs` and `withheld`, and prints its port.
 """
 
 from gevent import monkey
@@ -12,6 +12,7 @@ monkey.patch_all()
 import hmac
 import json
 import os
+import re
 import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -20,6 +21,7 @@ from typing import Any
 from gevent.pywsgi import WSGIServer
 from gevent.socket import wait_read
 from pywb.apps.frontendapp import FrontEndApp
+from pywb.utils.canonicalize import canonicalize
 from pywb.utils.geventserver import RequestURIWSGIHandler
 from pywb.warcserver import warcserver
 from pywb.warcserver.index.aggregator import DirectoryIndexSource
@@ -52,12 +54,27 @@ def _guarded(application: Any, secret: str) -> Any:
     return answer
 
 
-def _start(secret: str) -> int:
+def _access_checker(withheld: str) -> Any:
+    """Leaves out the captures whose URLs' keys match a pattern.
+
+    pywb applies it after fuzzy matching, and not when it looks for a revisit's original.
+    """
+    match = re.compile(withheld).match
+
+    def check(found: tuple[Any, Any], user: str) -> tuple[Any, Any]:
+        captures, errors = found
+        return (each for each in captures if not match(canonicalize(each["url"]))), errors
+
+    return check
+
+
+def _start(secret: str, withheld: str) -> int:
     # The other sources are remote or live, or cache the list of indexes and may miss a new one.
     warcserver.SOURCE_LIST[:] = [DirectoryIndexSource]
     FrontEndApp.REPLAY_API = f"http://localhost:%s/{secret}/{{coll}}/resource/postreq"
     FrontEndApp.CDX_API = f"http://localhost:%s/{secret}/{{coll}}/index"
     application = FrontEndApp()
+    application.warcserver.fixed_routes["web"].access_checker = _access_checker(withheld)
     inner = application.warcserver_server.server
     inner.application = _guarded(inner.application, secret)
     outer = WSGIServer(
@@ -87,7 +104,7 @@ def _main() -> None:
     with TemporaryDirectory(prefix="archivecrawl-replay-") as directory:
         os.chdir(directory)
         _write_files(given)
-        print(f"port {_start(given['secret'])}", flush=True)
+        print(f"port {_start(given['secret'], given['withheld'])}", flush=True)
         # Nothing reads the pipes from here on, and a full one would block the server.
         for stream in (sys.stdout, sys.stderr):
             os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

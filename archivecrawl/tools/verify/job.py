@@ -9,6 +9,7 @@ from archivecrawl.common.urls.parts import without_userinfo
 from archivecrawl.common.warc.cdxj import IndexEntry
 from archivecrawl.common.warc.records import OPEN, is_present
 from archivecrawl.job.archive.manifest import read_manifest, sha256_of
+from archivecrawl.job.archive.takedowns import Takedowns, refuse_during_erase, takedowns_of
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.job.state.layout import lock_file
 from archivecrawl.job.state.lock import is_locked
@@ -24,6 +25,8 @@ def check_job(folder: JobFolder, others: Sequence[Path], verification: Verificat
 
     A crawl that is running is checked as far as it had come.
     """
+    refuse_during_erase(folder)
+    takedowns = takedowns_of(folder)
     running = is_locked(lock_file(folder))
     until = log_time(time.time()) if running else ""
     # A WARC is indexed, then renamed, then entered in the manifest: so they are listed backwards.
@@ -48,7 +51,7 @@ def check_job(folder: JobFolder, others: Sequence[Path], verification: Verificat
             verification.problem(folder.warcs / name, "the file is missing")
     for run in all_runs(folder):
         for path in run.log_files("crawl"):
-            _check_log(path, until, verification)
+            _check_log(path, until, takedowns, verification)
     for path in () if running else finished:
         for _ in verification.catalog.select("file = ? AND NOT logged", str(path)):
             verification.note("Captures with no log line, such as attempts that were repeated")
@@ -105,7 +108,7 @@ def _index_fault(line: bytes, warc: Path, verification: Verification) -> str:
     return f"its {wrong[0]} is not that of the record at offset {entry.offset}" if wrong else ""
 
 
-def _check_log(path: Path, until: str, verification: Verification) -> None:
+def _check_log(path: Path, until: str, takedowns: Takedowns, verification: Verification) -> None:
     catalog = verification.catalog
     with path.open(encoding="utf-8", errors="replace", newline="\n") as file:
         for number, text in enumerate(file, start=1):
@@ -120,7 +123,9 @@ def _check_log(path: Path, until: str, verification: Verification) -> None:
                 names = line.url, without_userinfo(line.url)
                 rows = list(catalog.select("logged_as IN (?, ?) AND time = ?", *names, started))
                 alike = [row for row in rows if row["digest"] in (line.digest, "")]
-                if not alike:
+                if not rows and takedowns.was_erased(line.url, line.time):
+                    verification.note("Captures in the logs that a take-down erased")
+                elif not alike:
                     lack = "a record with another digest" if rows else "no record"
                     verification.problem(place, f"{line.url} has {lack}")
                 for row in alike:

@@ -15,6 +15,7 @@ from archivecrawl.common.http.exchange import RecordLocation
 from archivecrawl.common.warc.blocks import is_chunked
 from archivecrawl.common.warc.digests import digest_of
 from archivecrawl.items import Capture, Exchange
+from archivecrawl.job.archive.takedowns import takedowns_of
 from archivecrawl.runtime.checkpoints import Phase
 from archivecrawl.runtime.component import Shared
 from archivecrawl.runtime.context import CrawlContext
@@ -170,9 +171,14 @@ class Deduplicator(Shared):
         self, originals: Iterable[Original], capture: Capture, exchange: Exchange
     ) -> Iterator[Original]:
         for original in originals:
-            is_sound = not self.verifier.is_damaged(original)
+            is_sound = not (self.verifier.is_damaged(original) or self._is_taken_down(original))
             if is_sound and _has_payload(original, capture, exchange) and original.fits(exchange):
                 yield original
+
+    def _is_taken_down(self, original: Original) -> bool:
+        """Redis and other archives' indexes still name an original that has been erased."""
+        takedowns, url = takedowns_of(self._job.folder), original.url
+        return url in takedowns.withheld or takedowns.was_erased(url, original.date)
 
     def _own_originals(self, exchange: Exchange) -> list[Original]:
         """This job's originals, even from WARCs that are gone: their SHA-1s are still taken."""

@@ -61,7 +61,7 @@ class LastCapture(msgspec.Struct, array_like=True, order=True, gc=False):
 
 read_original = msgspec.json.Decoder(Original).decode
 _read_entry = msgspec.json.Decoder(Entry).decode
-_read_last_capture = msgspec.json.Decoder(LastCapture).decode
+read_last_capture = msgspec.json.Decoder(LastCapture).decode
 
 
 def key_of(digest: str) -> str:
@@ -134,7 +134,7 @@ class DigestIndex:
                 yield original
 
     def last(self, url: str) -> LastCapture | None:
-        return max(map(_read_last_capture, self._select(_VISITS, url)), default=None)
+        return max(map(read_last_capture, self._select(_VISITS, url)), default=None)
 
     def distrusts(self, host: str, kind: str) -> bool:
         """Whether a host's 304s were found to be false, in any run."""

@@ -11,11 +11,13 @@ import click
 from archivecrawl.common.errors import JobError
 from archivecrawl.common.units import size
 from archivecrawl.job.folder import JobFolder
+from archivecrawl.tools.cli.commands.takedown import print_outcome
 
 if TYPE_CHECKING:
     from archivecrawl.job.state.runs import Run
     from archivecrawl.tools.why import Explanation, Verdict
 
+_LATEST = "latest"
 _RECORDS_SHOWN = 5
 _PROBLEMS_SHOWN = 200
 
@@ -54,7 +56,7 @@ def _find_run(job: str, name: str | None) -> "Run":
     runs = {run.id: run for run in all_runs(folder)}
     if not runs:
         raise JobError(f"{folder.path} has not been crawled yet.")
-    wanted = Path(name).name if name else max(runs)
+    wanted = Path(name).name if name and name != _LATEST else max(runs)
     if wanted not in runs:
         latest = ", ".join(list(runs)[-5:])
         raise JobError(f"{folder.path} has no run {name!r}. Its latest are {latest}.")
@@ -167,26 +169,43 @@ def verify_command(targets: tuple[str, ...]) -> None:
 @click.option(
     "-o",
     "--output",
-    type=click.Path(dir_okay=False, path_type=Path),
-    metavar="FILE.wacz",
+    type=click.Path(path_type=Path),
+    metavar="FILE.wacz|DIR",
     help="Left out, it is named after the job.",
+)
+@click.option(
+    "--format",
+    "format_name",
+    type=click.Choice(["wacz", "bagit"], case_sensitive=False),
+    default="wacz",
+    help="One file for replay, which is the default, or a folder for deposit.",
+)
+@click.option(
+    "--run",
+    "name",
+    is_flag=False,
+    flag_value=_LATEST,
+    metavar="[RUN]",
+    help="Only this folder of runs/, or the latest, and the originals that its revisits need.",
 )
 @click.option(
     "--include-secrets", is_flag=True, help="Pack WARCs that hold passwords, keys or sessions too."
 )
-def package_command(job: str, output: Path | None, include_secrets: bool) -> None:
-    """Pack a job's archive into one WACZ file, for replay."""
-    from archivecrawl.tools.wacz.writer import write_wacz
+def package_command(
+    job: str, output: Path | None, format_name: str, name: str | None, include_secrets: bool
+) -> None:
+    """Pack a job's archive into a WACZ file or a BagIt bag."""
+    from archivecrawl.tools.package.make import default_name, make_package
 
-    folder = JobFolder.with_output(job)
-    output = output or Path(f"{folder.name}.wacz")
-    if output.suffix.lower() != ".wacz":
-        raise JobError(f"{output}: replay tools need the name to end in .wacz")
-    package = write_wacz(folder, output, include_secrets=include_secrets)
+    folder, as_bag = JobFolder.with_output(job), format_name == "bagit"
+    run = None if name is None else _find_run(job, name)
+    output = output or Path(default_name(folder, run, as_bag=as_bag))
+    package = make_package(folder, output, as_bag=as_bag, run=run, include_secrets=include_secrets)
     for warning in package.warnings:
         click.echo(f"Warning: {warning}", err=True)
     click.echo(f"Wrote {output} ({size(package.size)})")
-    click.echo(f"  {package.warcs:,} WARC file(s), {package.pages:,} page(s)")
+    pages = "" if package.pages is None else f", {package.pages:,} page(s)"
+    click.echo(f"  {package.warcs:,} WARC file(s){pages}")
 
 
 @click.command("recover")
@@ -194,13 +213,17 @@ def package_command(job: str, output: Path | None, include_secrets: bool) -> Non
 def recover_command(job: str) -> None:
     """Close the files that a crash left open, without crawling.
 
-    A crawl does the same when it resumes. This also writes any missing index again.
+    A crawl does the same when it resumes. This also writes any missing index again, and
+    completes an interrupted erase.
     """
     import asyncio
 
+    from archivecrawl.tools.takedown.erase import finish_erase
     from archivecrawl.write.recovery import recover
 
     folder = JobFolder.with_output(job)
+    if erased := finish_erase(folder):
+        print_outcome(folder, erased)
     recovery = asyncio.run(recover(folder))
     click.echo("\n".join(recovery.done) or "There was nothing to close.")
     for problem in recovery.problems:

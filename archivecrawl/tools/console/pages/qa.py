@@ -7,9 +7,17 @@ from aiohttp import web
 
 from archivecrawl.common.errors import JobError
 from archivecrawl.crawl.browser.installed import find_chromium
+from archivecrawl.job.archive.takedowns import takedowns_of
 from archivecrawl.job.job import load_job
 from archivecrawl.job.state.patches import crawl_and_patches
-from archivecrawl.job.state.qa import PageCheck, Review, read_qa, screenshots_folder, write_review
+from archivecrawl.job.state.qa import (
+    PageCheck,
+    Review,
+    read_qa,
+    screenshots_folder,
+    screenshots_in,
+    write_review,
+)
 from archivecrawl.job.state.runs import Run, all_runs
 from archivecrawl.postprocess.reports.files import update_qa_findings
 from archivecrawl.postprocess.reports.qa import qa_findings
@@ -57,7 +65,12 @@ def show(request: PageRequest) -> web.Response:
 @routes.get(r"/jobs/{job}/qa/{file:\w+\.png}")
 def screenshot(request: PageRequest) -> web.StreamResponse:
     name = request.http.match_info["file"]
-    for path in files_in(request.job.folder, screenshots_folder(_crawl(request)), name):
+    crawl = _crawl(request)
+    if takedowns_of(crawl.folder).withheld:
+        results = read_qa(crawl)
+        if not results or name not in screenshots_in(results):
+            raise NoSuchThing("This screenshot may show what has been taken down.")
+    for path in files_in(crawl.folder, screenshots_folder(crawl), name):
         # Its name is a hash of its content, so it never changes.
         headers = {"Content-Disposition": "inline", "Cache-Control": "private, max-age=86400"}
         return web.FileResponse(path, headers=inert_headers(name, "image/png") | headers)

@@ -7,9 +7,10 @@ from typing import Any
 from archivecrawl.common.errors import JobError
 from archivecrawl.common.urls import hostname
 from archivecrawl.common.urls.parts import registered_domain, userinfo, without_userinfo
-from archivecrawl.common.warc.blocks import read_metadata, split_message
+from archivecrawl.common.warc.blocks import split_message
 from archivecrawl.common.warc.cdxj import IndexEntry
 from archivecrawl.common.warc.records import Record, records_at
+from archivecrawl.job.archive.captures import read_warcinfo
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.job.secrets import HIDDEN, is_secret_header
 from archivecrawl.job.state.runs import all_runs
@@ -23,13 +24,13 @@ def refuse_secrets(folder: JobFolder, warcs: list[Path], entries: Iterable[Index
         return
     for entry in entries:
         if entry.filename in unmasked and passwords_in_body(entry.request_body.encode()):
-            raise _error(unmasked[entry.filename], "a posted password", entry.url)
+            raise _error(folder.warcs / entry.filename, "a posted password", entry.url)
     logins = _Logins(run.settings() for run in all_runs(folder))
     for warc in unmasked.values():
         with records_at(warc, 0) as records:
             for record in records:
                 if secret := _secret_in(record, logins):
-                    raise _error(warc, secret, record.uri("WARC-Target-URI"))
+                    raise _error(folder.warcs / warc.name, secret, record.uri("WARC-Target-URI"))
 
 
 class _Logins:
@@ -54,12 +55,6 @@ class _Logins:
         self.headers |= {name.lower().encode() for name, value in headers if _is_hidden(value)}
         for login in (*fetch.get("logins", ()), *fetch.get("credentials", ())):
             self._domains |= {_domain(login[key]) for key in ("url", "site") if login.get(key)}
-
-
-def read_warcinfo(warc: Path) -> dict[str, str]:
-    with records_at(warc, 0) as records:
-        first = next(records, None)
-        return read_metadata(first) if first and first.type == "warcinfo" else {}
 
 
 def _secret_in(record: Record, logins: _Logins) -> str:

@@ -1,10 +1,8 @@
 """What a package must know about its revisits and their originals."""
 
-from collections.abc import Container, Iterable
+from collections.abc import Iterable
 
 from archivecrawl.common.warc.cdxj import REVISIT, IndexEntry
-from archivecrawl.job.archive.captures import metadata_of
-from archivecrawl.job.folder import JobFolder
 from archivecrawl.postprocess.reports.overflow import scratch_db
 
 _SCHEMA = """
@@ -29,10 +27,3 @@ class PayloadTable:
         """Whether revisits have this capture's payload, and its URL has had another one too."""
         values = {"digest": entry.digest, "url": entry.url, "revisit": REVISIT}
         return entry.mime != REVISIT and self._db.execute(_IS_AMBIGUOUS, values).fetchone()[0]
-
-
-def count_outside(folder: JobFolder, entries: Iterable[IndexEntry], files: Container[str]) -> int:
-    """How many revisits have their payload in none of the `files`."""
-    revisits = (entry for entry in entries if entry.mime == REVISIT)
-    originals = (metadata_of(folder, entry).get("originalFile") for entry in revisits)
-    return sum(name not in files for name in originals if name)

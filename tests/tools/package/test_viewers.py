@@ -8,7 +8,7 @@ from urllib.parse import urljoin
 import pytest
 
 from archivecrawl.common.urls import resolve, target
-from archivecrawl.tools.wacz import index
+from archivecrawl.tools.package.wacz import index
 from tests.support.chromium import chromium
 from tests.support.commands import run, start_guest
 from tests.support.crawling import CrawlRunner

@@ -1,0 +1,1 @@
+"""Hands a job's archive on, as a WACZ file or a BagIt bag."""

@@ -1,0 +1,1 @@
+"""Takes URLs down, undoes that, and erases their captures."""
