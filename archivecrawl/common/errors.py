@@ -14,6 +14,7 @@ ErrorCode = Literal[
     "bad_settings",
     "no_such_profile",
     "cannot_start",
+    "unsupported",
     "not_found",
     "wrong_state",
     "already_running",

@@ -58,8 +58,9 @@ _SEEDS = """\
 """
 
 #: What a crawl or a command writes in a job's folder, as patterns for paths within it.
-_OUTPUTS = (
+OUTPUTS = (
     *("warcs", "indexes", "runs", "state", "torn", "mirror"),
+    *("job.log", "action", "actions-done"),
     *("manifest-sha256*.txt", "uploads*.jsonl", "*.wacz", ".*.draft", "*__pycache__", ".scrapy"),
     *("bags", "packages.jsonl", "erasing*.json", ".*.jsonl.lock"),
 )
@@ -101,7 +102,7 @@ def _create(path: Path, text: str) -> None:
 def copy_operators_files(original: JobFolder, copy: JobFolder) -> None:
     """Copies the operator's files: no output, and no symbolic links, which may lead anywhere."""
     root = original.path.resolve()
-    outputs = [*_OUTPUTS, *_configured_outputs(original)]
+    outputs = [*OUTPUTS, *_configured_outputs(original)]
     for name in list(_files(root, root, outputs)):
         (copy.path / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(root / name, copy.path / name)

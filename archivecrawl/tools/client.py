@@ -123,9 +123,7 @@ class JobClient:
         With `paused`, a crawl that has to be started fetches nothing until the next `resume`.
         """
         if self.settled().state in LIVE:
-            self._amend(amendments.Resume())
-            # A pause for want of disk space is not the operator's to end.
-            return self._wait(lambda status: PAUSED_BY_OPERATOR not in status.reason)
+            return self.unpause()
         status = read_status(self.folder)
         if status.run:
             self._require_own_spider("Start it with `scrapy crawl`.")
@@ -158,6 +156,12 @@ class JobClient:
         self._amend(amendments.Pause())
         return self._wait(lambda status: status.state != "running")
 
+    def unpause(self) -> JobStatus:
+        self._require_live()
+        self._amend(amendments.Resume())
+        # A pause for want of disk space is not the operator's to end.
+        return self._wait(lambda status: PAUSED_BY_OPERATOR not in status.reason)
+
     def stop(self) -> JobStatus:
         """Ends the crawl, to be resumed at will; or takes the job out of the queue."""
         if self.status().reason_code == "queued":
@@ -170,11 +174,16 @@ class JobClient:
     def add(self, lines: Iterable[str], source: str = "seeds") -> int:
         """Adds seeds to the latest run: all of them or, if any is bad, none."""
         written = map(as_written, lines)
-        if not (seeds := all_or_none(lambda complain: read_seeds(written, source, complain))):
+        seeds = all_or_none(lambda complain: read_seeds(written, source, complain))
+        self.add_read(seeds, source)
+        return len(seeds)
+
+    def add_read(self, seeds: list[str], source: str) -> None:
+        """Adds seeds as `read_seeds` has returned them."""
+        if not seeds:
             raise JobError(f"{source}: give at least one seed URL.", code="bad_seeds")
         self._require_own_spider("It takes no seeds.")
         self._amend(amendments.Add.of(seeds))
-        return len(seeds)
 
     def exclude(self, pattern: str) -> None:
         self._amend(amendments.Exclude(checked_exclusion(pattern)))

@@ -102,6 +102,8 @@ def test_every_package_that_is_imported_is_declared():
 
 
 def test_only_one_module_reaches_into_scrapys_engine():
-    pattern = re.compile(r"\.engine\.(?!download_async)|\.crawling\b(?! import)|pydispatch")
+    pattern = re.compile(
+        r"(?<!console)\.engine\.(?!download_async)|\.crawling\b(?! import)|pydispatch"
+    )
     users = [name for name, path in MODULES.items() if pattern.search(path.read_text())]
     assert users == ["archivecrawl.runtime.scrapy_internals"]

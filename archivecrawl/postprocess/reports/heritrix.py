@@ -4,6 +4,16 @@ from collections.abc import Iterable, Iterator
 
 from archivecrawl.postprocess.reports.model import ProgressRow, Report
 
+#: The file of each report, by the name of its class in Heritrix.
+REPORT_FILES = {
+    "CrawlSummaryReport": "crawl-report.txt",
+    "SeedsReport": "seeds-report.txt",
+    "HostsReport": "hosts-report.txt",
+    "MimetypesReport": "mimetype-report.txt",
+    "ResponseCodeReport": "responsecode-report.txt",
+    "SourceTagsReport": "source-report.txt",
+}
+
 _HOSTS_HEADER = (
     "[#urls] [#bytes] [host] [#robots] [#remaining] [#novel-urls] [#novel-bytes] "
     "[#dup-by-hash-urls] [#dup-by-hash-bytes] [#not-modified-urls] [#not-modified-bytes]"
@@ -34,12 +44,12 @@ def text_reports(report: Report) -> dict[str, Iterable[str]]:
     codes = ((row.urls, row.status) for row in report.statuses if row.status > 0)
     sources = ((row.seed, row.host, row.urls) for row in report.sources)
     return {
-        "crawl-report.txt": _crawl(report),
-        "seeds-report.txt": _table("[code] [status] [seed] [redirect]", seeds),
-        "hosts-report.txt": _table(_HOSTS_HEADER, hosts),
-        "mimetype-report.txt": _table("[#urls] [#bytes] [mime-types]", types),
-        "responsecode-report.txt": _table("[#urls] [rescode]", codes),
-        "source-report.txt": _table("[source] [host] [#urls]", sources),
+        REPORT_FILES["CrawlSummaryReport"]: _crawl(report),
+        REPORT_FILES["SeedsReport"]: _table("[code] [status] [seed] [redirect]", seeds),
+        REPORT_FILES["HostsReport"]: _table(_HOSTS_HEADER, hosts),
+        REPORT_FILES["MimetypesReport"]: _table("[#urls] [#bytes] [mime-types]", types),
+        REPORT_FILES["ResponseCodeReport"]: _table("[#urls] [rescode]", codes),
+        REPORT_FILES["SourceTagsReport"]: _table("[source] [host] [#urls]", sources),
         "progress-statistics.log": [_PROGRESS_HEADER, *map(_progress, report.progress)],
     }
 
@@ -59,7 +69,7 @@ def _crawl(report: Report) -> Iterator[str]:
     kinds = [("novel", totals.novel_urls, totals.novel_bytes), *(r for r in repeats if r[1])]
     yield f"crawl name: {' '.join(report.job.split())}"
     yield f"crawl status: {_status(report)}"
-    yield f"duration: {_duration(report.seconds)}\n"
+    yield f"duration: {conventional_duration(report.seconds)}\n"
     yield f"seeds crawled: {crawled}"
     yield f"seeds uncrawled: {len(report.seeds) - crawled}\n"
     yield f"hosts visited: {report.hosts_visited}\n"
@@ -102,7 +112,7 @@ def _decimal(value: float) -> str:
     return f"{value:.2f}".rstrip("0").rstrip(".")
 
 
-def _duration(seconds: float) -> str:
+def conventional_duration(seconds: float) -> str:
     """As in `1m41s968ms`."""
     rest, parts = round(seconds * 1000), []
     for unit, length in (("d", 86400_000), ("h", 3600_000), ("m", 60_000), ("s", 1000), ("ms", 1)):

@@ -32,10 +32,14 @@ def read_text(path: Path) -> str:
 
 
 def write_text(path: Path, text: str) -> None:
+    write_bytes(path, text.encode(errors="replace"))
+
+
+def write_bytes(path: Path, content: bytes) -> None:
     with atomic_write(path) as file:
         if path.exists():
             Path(file.name).chmod(path.stat().st_mode)  # it may be private, for a password's sake
-        file.write(text.encode(errors="replace"))
+        file.write(content)
 
 
 def version(text: str) -> str:

@@ -1,4 +1,4 @@
-"""Turns whatever went wrong into a page, or for the API into JSON."""
+"""Turns whatever went wrong into a page, or for the APIs into JSON or XML."""
 
 import logging
 
@@ -6,14 +6,16 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from archivecrawl.common.errors import JobError
-from archivecrawl.tools.console.jobs import NoSuchThing
+from archivecrawl.tools.console.engine.formats import rendered
+from archivecrawl.tools.console.jobs import NoSuchThing, Unsupported
 from archivecrawl.tools.console.rendering import render
-from archivecrawl.tools.console.security import AUTHENTICATOR, MAX_REQUEST, is_api
+from archivecrawl.tools.console.security import AUTHENTICATOR, MAX_REQUEST, is_api, is_engine
 from archivecrawl.tools.launcher import WrongState
 
 logger = logging.getLogger(__name__)
 
 _KEPT_HEADERS = ("Allow", "Retry-After", "WWW-Authenticate")
+_STATUSES = {Unsupported: 403, NoSuchThing: 404, WrongState: 409, OSError: 500}
 _WORDS = {
     404: "There is nothing at this address.",
     405: "This address does not take that method.",
@@ -33,9 +35,7 @@ HTTP_CODES = {
 
 
 def status_for(error: JobError | OSError) -> int:
-    if isinstance(error, OSError):
-        return 500
-    return 404 if isinstance(error, NoSuchThing) else 409 if isinstance(error, WrongState) else 400
+    return next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 400)
 
 
 @web.middleware
@@ -56,8 +56,11 @@ async def explain_errors(request: web.Request, handler: Handler) -> web.StreamRe
         status, message = 500, "The console made a mistake. Its own output has the details."
     refusal = {"error": message, "code": code or HTTP_CODES.get(status, "invalid")}
     if is_api(request):
-        return web.json_response(refusal, status=status, headers=headers)
-    signed_in = request.app[AUTHENTICATOR].session(request) is not None
-    response = render("error.html", status, message=message, code=status, signed_in=signed_in)
+        response = web.json_response(refusal, status=status)
+    elif is_engine(request):
+        response = rendered(request, "refusal", refusal, status)
+    else:
+        signed_in = request.app[AUTHENTICATOR].session(request) is not None
+        response = render("error.html", status, message=message, code=status, signed_in=signed_in)
     response.headers.update(headers)
     return response

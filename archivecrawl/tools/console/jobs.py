@@ -53,6 +53,12 @@ class NoSuchThing(JobError):
     code = "not_found"
 
 
+class Unsupported(JobError):
+    """A request for a part of Heritrix's API that is left out on purpose: a 403."""
+
+    code = "unsupported"
+
+
 def checked_name(name: str) -> str:
     if not re.fullmatch(r"[^\W_][\w.-]{0,99}", name) or len(name.encode()) > 200:
         raise JobError(
@@ -76,8 +82,11 @@ class Jobs:
                 return JobClient(folder)
         raise NoSuchThing(f"There is no job called {name[:120]!r}.")
 
+    def all(self) -> list[JobClient]:
+        return list(map(JobClient, job_folders(self.directory)))
+
     def statuses(self) -> list[tuple[JobClient, JobStatus]]:
-        return [(job, _status(job)) for job in map(JobClient, job_folders(self.directory))]
+        return [(job, _status(job)) for job in self.all()]
 
     def create(self, name: str, seeds: list[str], profile: str, values: Values) -> JobClient:
         with self.drafting(name) as draft:
@@ -147,11 +156,15 @@ class Jobs:
             shutil.rmtree(draft, ignore_errors=True)
 
 
+def edit_lock_file(folder: JobFolder) -> Path:
+    return folder.state / "edit.lock"
+
+
 @contextmanager
 def editing(folder: JobFolder) -> Iterator[None]:
     """Has requests that rewrite a job's files take turns."""
     folder.state.mkdir(exist_ok=True)
-    with file_lock(folder.state / "edit.lock"):
+    with file_lock(edit_lock_file(folder)):
         yield
 
 

@@ -12,9 +12,10 @@ from urllib.parse import quote
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
+from archivecrawl.tools.console.engine.digest import Digest
 from archivecrawl.tools.replay.grants import Grant
 
-METRICS = "/metrics"
+METRICS, ENGINE = "/metrics", "/engine"
 
 #: Wrong tokens that are answered at once. After those there is one answer a second.
 _FREE_GUESSES = 10
@@ -98,16 +99,27 @@ class Authenticator:
         self._hosts = {"localhost", "127.0.0.1", "::1", *map(_host_name, hosts)}
         self._sessions: dict[str, Session] = {}
         self._throttle = Throttle()
+        self._digest = Digest(token)
         #: Stands for every client that sends the token with each request.
         self.bearer = Session(math.inf)
 
     async def is_token(self, text: str, request: web.Request) -> bool:
-        """Answers slowly after many wrong tokens. A long token that is right never waits."""
         given, wanted = (t.encode(errors="backslashreplace") for t in (text.strip(), self._token))
-        is_right, address = hmac.compare_digest(given, wanted), request.remote or ""
-        if is_right and len(self._token) >= _LONG_TOKEN:
-            return True
-        return await self._throttle.attempt(address, is_right)
+        return await self._throttled(request, is_right=hmac.compare_digest(given, wanted))
+
+    async def require_digest(self, request: web.Request) -> None:
+        """Raises a challenge, unless the request has the token as its Digest password."""
+        scheme, _, credentials = request.headers.get("Authorization", "").partition(" ")
+        is_stale = False
+        if scheme.lower() == "digest":
+            is_right = self._digest.check(credentials, request.method, request.raw_path)
+            if is_right is not None and await self._throttled(request, is_right=is_right):
+                return
+            is_stale = is_right is None
+        raise web.HTTPUnauthorized(
+            text="Use Digest authentication, with any user name and the console's token.",
+            headers={"WWW-Authenticate": self._digest.challenge(stale=is_stale)},
+        )
 
     def is_our_host(self, request: web.Request) -> bool:
         """Another name that leads here may be a web page's own, rebound to reach the console."""
@@ -137,6 +149,12 @@ class Authenticator:
             session.expires = 0
         response.del_cookie(_cookie_name(request))
 
+    async def _throttled(self, request: web.Request, *, is_right: bool) -> bool:
+        """Answers slowly after many wrong tokens. A long token that is right never waits."""
+        if is_right and len(self._token) >= _LONG_TOKEN:
+            return True
+        return await self._throttle.attempt(request.remote or "", is_right)
+
 
 AUTHENTICATOR = web.AppKey("authenticator", Authenticator)
 
@@ -149,7 +167,9 @@ async def authorize(request: web.Request, handler: Handler) -> web.StreamRespons
     changes = request.method not in ("GET", "HEAD")
     origin = request.headers.get("Origin")
     # SameSite is not enough: archived pages replayed on another port are the same site.
-    if changes and origin is not None and origin.partition("://")[2] != request.host:
+    is_foreign = origin is not None and origin.partition("://")[2] != request.host
+    # A browser sends the Digest password that it has been given with any site's requests.
+    if (changes and is_foreign) or (is_engine(request) and (is_foreign or _is_cross_site(request))):
         raise web.HTTPForbidden(text="The request came from another site.")
     if is_public(request):
         if changes and not 0 < (request.content_length or 0) <= _MAX_SIGN_IN:
@@ -157,10 +177,13 @@ async def authorize(request: web.Request, handler: Handler) -> web.StreamRespons
         return await handler(request)
     scheme, _, token = request.headers.get("Authorization", "").partition(" ")
     if not (scheme.lower() == "bearer" and await authenticator.is_token(token, request)):
-        if not authenticator.session(request):
+        if authenticator.session(request):
+            if changes and origin is None:
+                raise web.HTTPForbidden(text="The request did not come from the console's pages.")
+        elif is_engine(request):
+            await authenticator.require_digest(request)
+        else:
             raise _sign_in_first(request)
-        if changes and origin is None:
-            raise web.HTTPForbidden(text="The request did not come from the console's own pages.")
     if (request.content_length or 0) > MAX_REQUEST:
         raise web.HTTPRequestEntityTooLarge(MAX_REQUEST, request.content_length or 0)
     return await handler(request)
@@ -180,6 +203,19 @@ def is_public(request: web.Request) -> bool:
 def is_api(request: web.Request) -> bool:
     """Whether a program asks, which is answered in JSON and never sent to the sign-in page."""
     return request.path.startswith("/api/") or request.path == METRICS
+
+
+def is_engine(request: web.Request) -> bool:
+    # As the router has it, in which an escaped slash separates nothing.
+    return f"{request.rel_url.path_safe}/".startswith(f"{ENGINE}/")
+
+
+def _is_cross_site(request: web.Request) -> bool:
+    """Whether a browser says that a page of another origin made the request."""
+    if site := request.headers.get("Sec-Fetch-Site"):
+        return site not in ("same-origin", "none")
+    referrer = request.headers.get("Referer", "").partition("://")[2]
+    return referrer.partition("/")[0] not in ("", request.host)
 
 
 def _sign_in_first(request: web.Request) -> web.HTTPException:

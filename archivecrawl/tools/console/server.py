@@ -16,6 +16,7 @@ from aiohttp import web
 from archivecrawl.common.errors import JobError
 from archivecrawl.postprocess.reports.charts import read_resource
 from archivecrawl.tools.console import api, metrics, pages
+from archivecrawl.tools.console.engine import routes as engine
 from archivecrawl.tools.console.errors import explain_errors
 from archivecrawl.tools.console.security import (
     AUTHENTICATOR,
@@ -69,7 +70,7 @@ def serve(
     app[AUTHENTICATOR] = Authenticator(token, [address, *hosts])
     Gateway().attach(app)
     app.on_response_prepare.append(add_headers)
-    app.add_routes([*api.routes, *metrics.routes, *routes, *pages.all_routes()])
+    app.add_routes([*api.routes, *engine.routes, *metrics.routes, *routes, *pages.all_routes()])
     asyncio.run(_run(app, address, port, tls, "" if given else token))
 
 

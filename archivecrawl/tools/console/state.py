@@ -7,6 +7,7 @@ from pathlib import Path
 
 from aiohttp import web
 
+from archivecrawl.tools.console.engine.job_actions import look_after
 from archivecrawl.tools.console.jobs import Jobs
 from archivecrawl.tools.console.page_lists import PageLists
 from archivecrawl.tools.console.rates import Rates
@@ -38,6 +39,8 @@ class ConsoleState:
         jobs = self.jobs.statuses()
         self.rates.sample(jobs)
         self.scheduler.start_due(jobs, time.time())
+        for job, status in jobs:
+            look_after(job, status)
 
 
 CONSOLE = web.AppKey("console", ConsoleState)

@@ -3,6 +3,7 @@ import re
 import pytest
 
 from archivecrawl.tools.console import api, pages
+from archivecrawl.tools.console.engine import routes as engine
 from tests.tools.console.support import Console
 
 FORM = {"Content_Type": "application/x-www-form-urlencoded"}
@@ -30,6 +31,13 @@ def test_every_route_but_the_sign_in_needs_the_token(console, credentials):
             assert answer.status == 401, path
         else:
             assert answer.headers["Location"].startswith("/sign-in"), path
+
+
+def test_every_route_of_heritrixs_api_asks_for_a_digest(console):
+    for route in engine.routes:
+        path = re.sub(r"\{\w+(?::(\w*)[^}]*)?\}", lambda part: part[1] or "x", route.path)
+        answer = console.send(route.method.replace("*", "POST"), path)
+        assert (answer.status, answer.headers["WWW-Authenticate"][:7]) == (401, "Digest "), path
 
 
 def test_a_session_comes_with_the_token_and_ends_on_signing_out(console):

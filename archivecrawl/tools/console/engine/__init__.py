@@ -1,0 +1,1 @@
+"""Heritrix's REST API, at `/engine`. `routes.py` is the place to start reading."""

@@ -1,0 +1,162 @@
+"""A job's files, at the paths that they have in Heritrix's job folder.
+
+A path in a request to read only chooses among the entries of a folder, a name at a time.
+"""
+
+import re
+from bisect import bisect
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from fnmatch import fnmatchcase
+from functools import partial
+from pathlib import Path
+
+from archivecrawl.common.errors import JobError
+from archivecrawl.job.archive.captures import warc_time
+from archivecrawl.job.folder import JobFolder
+from archivecrawl.job.job import load_job
+from archivecrawl.job.new import OUTPUTS
+from archivecrawl.job.state.runs import Run, all_runs
+from archivecrawl.job.text import decode
+from archivecrawl.postprocess.reports.files import write_reports
+from archivecrawl.postprocess.reports.saved import reports_folder
+from archivecrawl.runtime.secrets.sites import fetch_tables
+from archivecrawl.tools.client import LIVE, JobClient
+from archivecrawl.tools.console.documents import write_bytes
+from archivecrawl.tools.console.engine import action_directory, cxml_file
+from archivecrawl.tools.console.job_config import save_config
+from archivecrawl.tools.console.jobs import Jobs, NoSuchThing, editing, files_in
+
+#: A file is the list of its parts, as each worker writes its own part of a log. A folder is a
+#: function that gives its entries, by name.
+Entry = list[Path] | Callable[[], dict[str, "Entry"]]
+
+LATEST = "latest"
+#: The outputs that are shown at the top of the job's folder.
+_SHOWN_OUTPUTS = ("job.log", "action*", "manifest-sha256*.txt")
+#: Our logs, by Heritrix's names for them.
+_LOGS = {"crawl": "crawl", "alerts": "alerts", "scope": "scope", "runtime-errors": "errors"}
+_PROGRESS_LOG = "progress-statistics.log"
+#: Names that a PUT may not begin with, besides the outputs: the launches, and the audit logs.
+_NOT_WRITABLE = (LATEST, "[0-9]" * 14, "*.jsonl")
+_WRITABLE_NAME = re.compile(r"[^./\\\0-\x1f][^/\\\0-\x1f]{0,199}")
+#: While a crawl runs, its saved reports are reused for this long.
+_MAX_REPORT_AGE_SECONDS = 2
+
+
+def find(start: Entry, path: str) -> list[Path] | dict[str, Entry]:
+    """A file's parts, or a folder's entries."""
+    found = start
+    for name in filter(None, path.split("/")):
+        entries = found() if callable(found) else {}
+        if name not in entries:
+            raise NoSuchThing(f"There is no file {path[:200]!r}.")
+        found = entries[name]
+    return found() if callable(found) else found
+
+
+def jobs_directory(jobs: Jobs) -> dict[str, Entry]:
+    return {job.folder.name: partial(job_directory, job) for job in jobs.all()}
+
+
+def job_directory(job: JobClient) -> dict[str, Entry]:
+    folder, runs = job.folder, all_runs(job.folder)
+    entries = {
+        name: entry
+        for name, entry in _on_disk(folder, folder.path, _cookie_files(folder)).items()
+        if _matches(name, _SHOWN_OUTPUTS) or not _matches(name, OUTPUTS)
+    }
+    entries["warcs"] = partial(_warcs, folder)
+    entries |= {run.id: partial(_launch_directory, job, run) for run in runs}
+    return entries | ({LATEST: entries[runs[-1].id]} if runs else {})
+
+
+def put(job: JobClient, path: str, content: bytes) -> None:
+    """Writes one of the operator's files, or a file for the action directory."""
+    folder, target = job.folder, _writable(job.folder, path)
+    is_action = target.parent == folder.path / action_directory.ACTION
+    if is_action:
+        action_directory.require_supported(target.name)
+    with editing(folder):
+        if target == folder.config_file:
+            # A script may send the files that the settings name after the settings.
+            save_config(folder, decode(content, target.name), even_so=True)
+            return
+        if target.suffix == ".cxml":
+            cxml_file.note_before_replacing(folder)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        write_bytes(target, content)
+        if is_action and job.status().state in LIVE:
+            action_directory.take_files(job, at_once=True)
+
+
+def _writable(folder: JobFolder, path: str) -> Path:
+    names = path.split("/")
+    if not all(_WRITABLE_NAME.fullmatch(name) and len(name.encode()) < 240 for name in names):
+        raise JobError(f"{path[:200]!r} will not do as the path of a file in the job's folder.")
+    top = names[0].lower()
+    if top != action_directory.ACTION and _matches(top, (*OUTPUTS, *_NOT_WRITABLE)):
+        raise JobError(f"{names[0]} is written by the crawler, and cannot be changed.")
+    target = folder.path.joinpath(*names)
+    if target.resolve() != target:
+        raise JobError(f"{path} leads through a symbolic link.")
+    if target.is_dir() or any(parent.is_file() for parent in target.parents):
+        raise JobError(f"{path} is a folder, or lies under a file.")
+    return target
+
+
+def _on_disk(folder: JobFolder, directory: Path, hidden: set[Path]) -> dict[str, Entry]:
+    """No symbolic link is shown, since one could lead out of the folder or into `state/`."""
+    entries: dict[str, Entry] = {}
+    for path in sorted(directory.glob("[!.]*")):
+        if path.is_symlink() or path in hidden:
+            continue
+        if path.is_dir():
+            entries[path.name] = partial(_on_disk, folder, path, hidden)
+        elif path.is_file():
+            entries[path.name] = [path]
+    return entries
+
+
+def _cookie_files(folder: JobFolder) -> set[Path]:
+    """They hold sessions, and no page of the console shows them."""
+    with suppress(JobError):
+        names = {table.cookie_file for table in fetch_tables(load_job(folder.path).config)}
+        return {(folder.path / name).resolve() for name in names}
+    return set()
+
+
+def _launch_directory(job: JobClient, run: Run) -> dict[str, Entry]:
+    return {
+        "logs": partial(_logs, job, run),
+        "reports": partial(_reports, job, run),
+        "warcs": partial(_warcs, job.folder, run),
+    }
+
+
+def _logs(job: JobClient, run: Run) -> dict[str, Entry]:
+    own = files_in(run.folder, run.path, "*.log")
+    logs: dict[str, Entry] = {
+        f"{theirs}.log": [path for path in run.log_files(ours) if path in own]
+        for theirs, ours in _LOGS.items()
+    }
+    return logs | {_PROGRESS_LOG: files_in(run.folder, reports_folder(run), _PROGRESS_LOG)}
+
+
+def _reports(job: JobClient, run: Run) -> dict[str, Entry]:
+    write_reports(run, unless_since=job.reports_outdated_at(_MAX_REPORT_AGE_SECONDS))
+    return {path.name: [path] for path in files_in(run.folder, reports_folder(run), "[!.]*")}
+
+
+def _warcs(folder: JobFolder, run: Run | None = None) -> dict[str, Entry]:
+    """The finished WARCs of the job, or those that were begun during one run."""
+    ids = [each.id for each in all_runs(folder)]
+    return {
+        path.name: [path]
+        for path in files_in(folder, folder.warcs, "*.warc.gz")
+        if not run or bisect(ids, warc_time(path.name)) == bisect(ids, run.id)
+    }
+
+
+def _matches(name: str, patterns: Sequence[str]) -> bool:
+    return any(fnmatchcase(name, pattern) for pattern in patterns)
