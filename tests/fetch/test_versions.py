@@ -1,5 +1,6 @@
 """Which version of HTTP a crawl uses with which server."""
 
+import subprocess
 from itertools import pairwise
 from types import SimpleNamespace
 
@@ -9,7 +10,7 @@ from h2.errors import ErrorCodes
 from tests.support.club import Club
 from tests.support.crawling import CrawlRunner, wait_until
 from tests.support.http2 import Http2Web, data, headers, reset, whole
-from tests.support.needs import free_port
+from tests.support.needs import free_port, is_listening, program
 from tests.support.nginx import nginx
 from tests.support.tls import bad_certificate, good_context, server_context
 from tests.support.web import Web, in_turn, page, response, stall
@@ -124,7 +125,7 @@ def test_the_switch_costs_one_request_and_keeps_the_delay(crawl):
         ["HTTP/2.0", "/robots.txt"],
     ]
     assert {path for _, version, path in asked[1:] if version == "HTTP/1.1"} == {"/socket", "/odd"}
-    # nginx stamps a line when it wakes for the request, which is before the answer is sent.
+    # A lower bound, which load cannot break: nginx reads its clock before it answers.
     assert all(float(b[0]) - float(a[0]) > 0.19 for a, b in pairwise(asked))
 
 
@@ -159,6 +160,32 @@ def test_a_reset_stream_is_retried_and_then_marked(crawl):
 def test_a_port_without_tls_is_not_tried_again(crawl):
     line = crawl.result.line(crawl.urls["not-tls"] + "robots.txt")
     assert (line.status, line.annotations) == (-2, "err=notTls")
+
+
+def test_a_handshake_that_is_refused_for_its_protocol(runner):
+    """Node.js sends TLS's alert for that. A secret makes the crawler verify the certificate too."""
+    port = free_port()
+    good_context(runner.path, "node.test")
+    script = f"""
+        const pem = require("fs").readFileSync("good.pem");
+        require("http2")
+            .createSecureServer({{ key: pem, cert: pem }}, (request, answer) => answer.end("node"))
+            .listen({port}, "127.0.0.1");
+    """
+    toml = f"""
+        fetch.ca_file = "{runner.path / "ca.pem"}"
+        overrides = [{{ match = "node.test", fetch.headers.X-Api-Key = "k3y-for-node" }}]
+    """
+    with subprocess.Popen([program("node"), "-e", script], cwd=runner.path) as node:
+        try:
+            wait_until(lambda: is_listening(port))
+            result = runner.crawl(home := f"https://node.test:{port}/", toml=toml)
+        finally:
+            node.kill()
+
+    assert result.capture(home).block.endswith(b"\r\n\r\nnode")
+    assert result.line(home + "robots.txt").annotations == "h2"
+    assert not result.holding("k3y-for-node")
 
 
 def test_the_switch_outlasts_a_kill_and_serves_a_login(runner, web):
