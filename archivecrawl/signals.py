@@ -23,6 +23,9 @@ alert = object()
 #: otherwise the crawl fails.
 write_failed = object()
 
+#: () The disk is low, and uploads free it: open WARCs should be finished. Sent while that lasts.
+room_wanted = object()
+
 #: () The crawl is stopping: transfers in flight should be given up.
 stopping = object()
 

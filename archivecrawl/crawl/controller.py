@@ -9,6 +9,7 @@ import sys
 import time
 from collections import deque
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from scrapy import signals as scrapy_signals
@@ -17,7 +18,8 @@ from scrapy.crawler import Crawler
 from archivecrawl import signals
 from archivecrawl.common.errors import JobError
 from archivecrawl.crawl.adoption import adopt_absent_workers
-from archivecrawl.crawl.disk import Disk, Disks, is_disk_full
+from archivecrawl.crawl.disk import is_disk_full
+from archivecrawl.crawl.disk_watch import DiskWatch
 from archivecrawl.crawl.outcome import outcome
 from archivecrawl.crawl.standstill import Standstill
 from archivecrawl.frontier import FrontierStatus
@@ -38,6 +40,7 @@ from archivecrawl.runtime import scrapy_internals
 from archivecrawl.runtime.component import Component
 from archivecrawl.runtime.context import CrawlContext
 from archivecrawl.write.recovery import recover_worker
+from archivecrawl.write.upload.uploader import Uploader
 
 logger = logging.getLogger(__name__)
 
@@ -82,20 +85,13 @@ class Controller(Component):
         super().__init__(crawler)
         self._context = CrawlContext.of(crawler)
         self._meter = Meter(self._context.store.tallies)
-        folder, run, own = (
-            self._context.job.folder,
-            self._context.worker.run,
-            self._context.worker.directory,
-        )
-        parts = folder.warcs, folder.indexes, folder.runs, folder.state, run.path, run.state, own
-        # Only a large body's spool file, in the worker's directory, fails without a name.
-        self._disks = Disks([folder.path, *parts], unnamed=own)
-        #: The disk that the crawl is waiting for.
-        self._low: Disk | None = None
+        self._uploader = Uploader(self._context) if self._context.job.config.upload.to else None
+        self._disk = DiskWatch(crawler, self._uploader, partial(self._set_pause, PAUSED_FOR_ROOM))
+        self._is_told_to_stop = False
         tallies = self._context.store.tallies
         self._earlier_successes = tallies.successes if tallies.done else -1
         self._pauses = {PAUSED_BY_OPERATOR} if self._context.worker.starts_paused else set()
-        self._standstill = Standstill(run)
+        self._standstill = Standstill(self._context.worker.run)
         #: None until the spider has opened. If a component fails first, Scrapy just closes it.
         self._ticking: asyncio.Task[None] | None = None
         self.status = JobStatus(
@@ -115,7 +111,9 @@ class Controller(Component):
         logger.info(
             "Archiving into %s, run %s", self._context.job.folder.path, self._context.worker.run.id
         )
-        self._check_disk()
+        if self._uploader:
+            self._uploader.start()
+        self._disk.check()
         self._check_time()
         self._ticking = asyncio.create_task(self._tick())
         if self._context.worker.name == MAIN:
@@ -135,7 +133,7 @@ class Controller(Component):
                 await asyncio.sleep(_TICK_SECONDS)
                 if is_crawl and scrapy_internals.is_shutting_down(self._crawler):
                     self._context.control.stop("shutdown")
-                self._check_disk()
+                self._disk.check()
             self._measure(frontier := self._frontier_status())
             self._check_time()
             if self._pauses:
@@ -161,11 +159,14 @@ class Controller(Component):
         context, frontier = self._context, self._frontier_status()
         self._measure(frontier)
         if not await context.store.checkpoints.commit():
-            full = self._low.folder if self._low else context.job.folder.path
+            full = self._disk.low.folder if self._disk.low else context.job.folder.path
             context.control.fail(f"Cannot write to {full}: the disk is full.")
             await self._go_back_to_last_checkpoint()
         elif context.worker.redis and reason == "finished":
             await self._adopt()
+        if self._uploader and self._ticking:
+            self._publish("running", "waiting", "Uploading the last WARCs.")
+            await self._uploader.finish(self._is_operator_waiting)
         progressed = context.store.tallies.successes > self._earlier_successes
         end = outcome(
             reason,
@@ -185,6 +186,9 @@ class Controller(Component):
             logger.error("%s", end.reason)
         self._publish(end.state, end.code, end.reason)
 
+    def _is_operator_waiting(self) -> bool:
+        return self._is_told_to_stop or scrapy_internals.is_shutting_down(self._crawler)
+
     async def _go_back_to_last_checkpoint(self) -> None:
         """Truncates and finalizes the open WARCs. If that fails, the next start does it."""
         self._context.store.checkpoints.abandon()
@@ -198,24 +202,14 @@ class Controller(Component):
             case Resume():
                 self._set_pause(PAUSED_BY_OPERATOR, paused=False)
             case Stop(reason=reason):
+                self._is_told_to_stop |= not reason.startswith("limits.")
                 self._context.control.stop(reason)
 
     def _write_failed(self, error: Exception) -> bool:
         if not is_disk_full(error):
             return False
-        self._disks.write_failed(error)
-        self._check_disk()
+        self._disk.write_failed(error)
         return True
-
-    def _check_disk(self) -> None:
-        earlier = self._low
-        self._low = low = self._disks.lacking_room(self._context.job.config.limits.min_free_space)
-        if low and not (earlier and earlier.device == low.device):
-            self._set_pause(PAUSED_FOR_ROOM, paused=True)
-            self._context.control.alert(f"Low on disk space: {low}. {PAUSED_FOR_ROOM}")
-        elif earlier and not low:
-            self._set_pause(PAUSED_FOR_ROOM, paused=False)
-            self._context.control.alert(f"Going on, with {self._disks.now(earlier)}.")
 
     def _set_pause(self, reason: str, *, paused: bool) -> None:
         self._pauses = self._pauses | {reason} if paused else self._pauses - {reason}

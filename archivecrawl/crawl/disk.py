@@ -9,6 +9,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from archivecrawl.job.job import Job
+
 #: After a failed write, the least room to go on with, and the seconds that must pass first.
 _MIN_FREE_BYTES = 2_000_000
 _COOL_OFF_SECONDS = 3
@@ -61,13 +63,20 @@ class Disks:
         disk = next(_measured([path, *path.parents]))
         self._failed.setdefault(disk.device, disk.free)
 
-    def lacking_room(self, min_free_space: int) -> Disk | None:
-        """The disk that the crawl must wait for, if there is one."""
+    def lacking_room(self, job: Job, coming: int) -> Disk | None:
+        """The disk that the crawl must wait for, once `coming` more bytes are written."""
+        min_free_space = job.config.limits.min_free_space
+        # The default would leave no room on a disk that is small because WARCs only pass through.
+        is_default = "min_free_space" not in job.settings.get("limits", {})
         for number, disk in enumerate(_measured(self._folders)):
             # A small disk for logs or indexes could never have the minimum.
             is_small = number > 0 and disk.size <= min_free_space
             least = disk.size // 10 if is_small else min_free_space
-            if disk.free < least or (disk.device in self._failed and not self._may_retry(disk)):
+            if is_default and job.config.upload.frees_disk:
+                least = min(least, disk.size // 4)
+            if disk.free - (0 if is_small else coming) < least or (
+                disk.device in self._failed and not self._may_retry(disk)
+            ):
                 return disk
         if self._failed:
             self._failed.clear()

@@ -17,6 +17,7 @@ from archivecrawl.crawl.browser.installed import NoBrowser, find_chromium, opera
 from archivecrawl.crawl.patch.checks import PageChecks
 from archivecrawl.crawl.patch.logs import Logged, read_logs
 from archivecrawl.crawl.patch.survey import Survey, only_pages
+from archivecrawl.job.archive.uploads import require_local
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.job.job import Job
 from archivecrawl.job.state.amendments import Add, Amendment, Amendments, Change, Exclude, Unexclude
@@ -157,6 +158,7 @@ def run_survey(
 
 def dry_run(job: Job, latest: Run, *, with_browser: bool, only_qa: bool) -> str:
     """Measures a crawl without fetching or writing anything, and returns the result as text."""
+    require_local(job.folder)
     runs = crawl_and_patches(latest)
     logged = read_logs(runs)
     if only_qa:

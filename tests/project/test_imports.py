@@ -85,7 +85,8 @@ def test_the_table_of_components_names_classes_that_exist_in_the_order_of_a_urls
 
 def test_every_package_that_is_imported_is_declared():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    declared = [*project["dependencies"], *project["optional-dependencies"]["browser"]]
+    extras = project["optional-dependencies"]
+    declared = [*project["dependencies"], *extras["browser"], *extras["s3"]]
     names = {canonicalize_name(Requirement(each).name) for each in declared}
     nodes = [node for path in MODULES.values() for node in ast.walk(ast.parse(path.read_text()))]
     modules = [node.module for node in nodes if isinstance(node, ast.ImportFrom)]

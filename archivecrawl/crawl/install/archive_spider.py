@@ -6,6 +6,7 @@ from typing import Any
 from scrapy.settings import SETTINGS_PRIORITIES, Settings
 
 from archivecrawl import components, scope
+from archivecrawl.crawl.install.hand_over import check_hand_over
 from archivecrawl.crawl.install.processors import install_processors
 from archivecrawl.crawl.install.settings import (
     JOB_PRIORITY,
@@ -51,6 +52,7 @@ def install_archive_spider(settings: Settings, job: Job) -> None:
     scope.check(job)
     load_software(job)
     check_sources(job)
+    check_hand_over(job)
     install_processors(settings, job)
     _install_browser(settings, job)
     if settings["DOWNLOADER"] == components.SUBCLASS_DOWNLOADER:

@@ -5,6 +5,7 @@ from scrapy.utils.asyncio import is_asyncio_available
 
 from archivecrawl import components
 from archivecrawl.common.errors import JobError
+from archivecrawl.crawl.install.hand_over import check_hand_over
 from archivecrawl.crawl.install.settings import (
     JOB_PRIORITY,
     PROFILE_PRIORITY,
@@ -30,6 +31,7 @@ def install_record_only(settings: Settings, job: Job) -> None:
     for layer in (job.project, job.own, job.command_line):
         overlay(settings, layer.get("scrapy", {}), JOB_PRIORITY)
     _check(settings)
+    check_hand_over(job)
     overlay(settings, components.as_settings(components.RECORD_ONLY), SETTINGS_PRIORITIES["addon"])
     # A later add-on's handler must win over ours. But without a reactor Scrapy is yet to put its
     # default in, with a project's priority, and ours must win over that.

@@ -22,6 +22,7 @@ from archivecrawl.crawl.patch.logs import Logged, deserves_retry, read_logs
 from archivecrawl.crawl.patch.survey import Survey, only_pages
 from archivecrawl.frontier.scheduler import frontier_of
 from archivecrawl.items import AttemptAborted, Disposition, Entry, Hop, Status, capture_of
+from archivecrawl.job.archive.uploads import only_in_storage, where_stored
 from archivecrawl.job.state.patches import crawl_and_patches, read_patch_state, write_patch_state
 from archivecrawl.job.state.qa import read_qa
 from archivecrawl.job.state.runs import Run
@@ -112,6 +113,11 @@ class Patcher(Component):
     async def _patch(self) -> None:
         run, patch_state, survey = self._context.worker.run, self._patch_state, self._survey
         logged = await self._logged()
+        if stored := only_in_storage(run.folder):
+            where = where_stored(run.folder, stored.values())
+            self._context.control.alert(f"No page is examined, and only failures retried. {where}")
+            self._queue_lacks(logged.failures, visit=0)
+            return
         if not patch_state.before:
             pages = logged.pages
             # Most pages lack the same few files. With those fetched first, each is opened once.

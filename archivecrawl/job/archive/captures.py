@@ -22,6 +22,7 @@ from archivecrawl.common.warc.cdxj import (
 )
 from archivecrawl.common.warc.records import OPEN, Record, is_present, records_at
 from archivecrawl.job.archive.takedowns import UrlSet, refuse_during_erase, takedowns_of
+from archivecrawl.job.archive.uploads import refuse_if_stored, stored_copy
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.job.state.ledger import ledger_paths, read_only
 
@@ -102,7 +103,7 @@ def read_capture(folder: JobFolder, entry: IndexEntry, limit: int) -> StoredCapt
 
 
 def read_record(warc: Path, offset: int, limit: int) -> tuple[Record, Exchange]:
-    with records_at(warc, offset) as records:
+    with _records_at(warc, offset) as records:
         for record in records:
             return record, read_exchange(record, limit)
     raise JobError(f"{warc}, offset {offset}: the file ends before this")
@@ -125,7 +126,7 @@ def metadata_of(folder: JobFolder, entry: IndexEntry) -> dict[str, str]:
 @contextmanager
 def companion_of(folder: JobFolder, entry: IndexEntry, kind: str) -> Iterator[Record | None]:
     """A capture's "request" or "metadata" record. They follow the capture, in that order."""
-    with records_at(warc_of(folder, entry), int(entry.offset) + int(entry.length)) as records:
+    with _records_at(warc_of(folder, entry), int(entry.offset) + int(entry.length)) as records:
         record = next(records, None)
         if record and record.type == "request" and kind != "request":
             record = next(records, None)
@@ -136,6 +137,16 @@ def read_warcinfo(warc: Path) -> dict[str, str]:
     with records_at(warc, 0) as records:
         first = next(records, None)
         return read_metadata(first) if first and first.type == "warcinfo" else {}
+
+
+@contextmanager
+def _records_at(warc: Path, offset: int) -> Iterator[Iterator[Record]]:
+    try:
+        with records_at(warc, offset) as records:
+            yield records
+    except JobError:
+        refuse_if_stored(warc)
+        raise
 
 
 def warc_of(folder: JobFolder, entry: IndexEntry) -> Path:
@@ -157,7 +168,7 @@ def original_of(
         entry
         for entry in with_key(index_key(url))
         if entry.mime != REVISIT and entry.digest == revisit["WARC-Payload-Digest"]
-        if is_present(warc_of(folder, entry))
+        if is_present(warc := warc_of(folder, entry)) or stored_copy(warc)
     ]
     return max(candidates, key=lambda e: (e.url == url, e.timestamp == when), default=None)
 

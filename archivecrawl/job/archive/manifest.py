@@ -6,7 +6,7 @@ from hashlib import file_digest
 from pathlib import Path
 
 from archivecrawl.job.folder import JobFolder
-from archivecrawl.job.state.files import atomic_write
+from archivecrawl.job.state.files import atomic_write, version_of
 from archivecrawl.job.state.layout import MAIN
 from archivecrawl.job.state.lock import file_lock
 
@@ -26,6 +26,11 @@ def manifest_path(folder: JobFolder, worker: str = MAIN) -> Path:
 
 def manifest_paths(folder: JobFolder) -> list[Path]:
     return sorted(folder.path.glob(f"{_STEM}*.txt"))
+
+
+def manifest_version(folder: JobFolder) -> object:
+    """A value that changes whenever the manifest does, and is quick to get."""
+    return version_of(manifest_paths(folder))
 
 
 def read_manifest(folder: JobFolder) -> dict[str, str]:

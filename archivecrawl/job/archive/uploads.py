@@ -9,14 +9,15 @@ from collections.abc import Collection
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
+from urllib.parse import unquote
 
 import msgspec
 
 from archivecrawl.common.errors import JobError
 from archivecrawl.common.units import counted, listed
-from archivecrawl.job.archive.manifest import manifest_paths, read_manifest, worker_suffix
+from archivecrawl.job.archive.manifest import manifest_version, read_manifest, worker_suffix
 from archivecrawl.job.folder import JobFolder
-from archivecrawl.job.state.files import naming, sync_directory
+from archivecrawl.job.state.files import naming, sync_directory, version_of
 from archivecrawl.job.state.layout import MAIN
 
 
@@ -34,6 +35,16 @@ class Upload(msgspec.Struct, frozen=True):
     @property
     def url(self) -> str:
         return f"{self.destination}/{self.name}"
+
+
+def destination_url(folder: JobFolder, to: str) -> str:
+    """`upload.to` in one spelling. A relative path starts in the job's folder."""
+    scheme, _, rest = to.partition("://")
+    if scheme.lower() == "s3":
+        return f"s3://{'/'.join(filter(None, rest.split('/')))}"
+    path = unquote(rest) if scheme.lower() == "file" else to
+    # Links are not followed, so that a file server which hangs holds up only the uploads.
+    return os.path.normpath(folder.path.resolve() / os.path.expanduser(path))  # noqa: PTH111
 
 
 def read_uploads(folder: JobFolder) -> list[Upload]:
@@ -67,9 +78,23 @@ def current_copies(folder: JobFolder, destination: str = "") -> dict[str, Upload
     """By name, the latest copy of each WARC as it is now: in one destination, or in any."""
     if not (paths := _paths(folder)):
         return {}
-    stats = (path.stat() for path in (*paths, *manifest_paths(folder)))
-    version = tuple((stat.st_ino, stat.st_size, stat.st_mtime_ns) for stat in stats)
-    return _current_copies(folder, destination, version)
+    return _current_copies(folder, destination, (version_of(paths), manifest_version(folder)))
+
+
+def not_uploaded(folder: JobFolder, destination: str) -> list[str]:
+    """The finished WARCs that are here, and that a destination lacks."""
+    names = read_manifest(folder).keys() - current_copies(folder, destination).keys()
+    return sorted(name for name in names if (folder.warcs / name).exists())
+
+
+def backlog(folder: JobFolder, destination: str) -> str:
+    """Tells the operator how many WARCs a destination lacks. Empty if it has them all."""
+    if not (names := not_uploaded(folder, destination)):
+        return ""
+    return (
+        f"{counted(len(names), 'WARC')} not uploaded to {destination}. "
+        f"To catch up: archivecrawl upload {shlex.quote(str(folder.path))}"
+    )
 
 
 def only_in_storage(folder: JobFolder) -> dict[str, Upload]:
@@ -81,6 +106,12 @@ def only_in_storage(folder: JobFolder) -> dict[str, Upload]:
 def stored_copy(warc: Path) -> Upload | None:
     """The copy of any job's WARC, given its path, if it is only in storage."""
     return None if warc.exists() else current_copies(JobFolder(warc.parent.parent)).get(warc.name)
+
+
+def refuse_if_stored(warc: Path) -> None:
+    """Raises JobError, with the place of its copy, if a WARC is only in storage."""
+    if copy := stored_copy(warc):
+        raise JobError(where_stored(JobFolder(warc.parent.parent), [copy]))
 
 
 def require_local(folder: JobFolder, names: Collection[str] | None = None) -> None:

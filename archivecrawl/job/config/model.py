@@ -15,7 +15,7 @@ from archivecrawl.job.config.frontier import (
     RetryConfig,
     RevisitConfig,
 )
-from archivecrawl.job.config.preservation import MetadataConfig
+from archivecrawl.job.config.preservation import MetadataConfig, UploadConfig
 from archivecrawl.job.config.rule import OF_THE_SEEDS, RuleTable, kinds_in
 from archivecrawl.job.config.scope import ScopeConfig
 from archivecrawl.job.config.values import (
@@ -219,6 +219,7 @@ class JobConfig(Section):
     extract: ExtractConfig = field(default_factory=ExtractConfig)
     browser: BrowserConfig = field(default_factory=BrowserConfig)
     warc: WarcConfig = field(default_factory=WarcConfig)
+    upload: UploadConfig = field(default_factory=UploadConfig)
     dedup: DedupConfig = field(default_factory=DedupConfig)
     frontier: FrontierConfig = field(default_factory=FrontierConfig)
     limits: LimitsConfig = field(default_factory=LimitsConfig)

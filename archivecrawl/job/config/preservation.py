@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 from msgspec import field
 
-from archivecrawl.job.config.values import Section
+from archivecrawl.job.config.values import Section, single_line
 
 _SPACE_OR_CONTROL = re.compile(r"[\s\x00-\x1f\x7f-\x9f\ud800-\udfff]+")
 
@@ -71,3 +71,32 @@ class MetadataConfig(Section):
             prefix = "metadata-" if name.lower() in taken else ""
             fields += [(prefix + name, value) for value in values]
         return fields
+
+
+def _destination(value: Any) -> Any:
+    # The value is not shown, since a mistaken one may hold a key.
+    is_url = isinstance(value, str) and re.match(r"\s*\w[\w+.-]+:", value)
+    if is_url and not re.fullmatch(r"(?i:s3://[\w.-]+|file://(?=/))(/.*)?", value.strip()):
+        raise ValueError(
+            "expected \"s3://bucket/prefix\" or a folder's path. S3's keys and address go in "
+            "AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and AWS_ENDPOINT_URL"
+        )
+    return value.strip() if isinstance(value, str) else value
+
+
+class UploadConfig(Section):
+    """Where each WARC is copied as soon as it is finished."""
+
+    to: Annotated[
+        str,
+        _destination,
+        single_line,
+        "`s3://bucket/prefix`, which needs the extra `s3`, or a folder's path.",
+    ] = ""
+    remove_local: Annotated[bool, "Whether to remove a WARC here once its copy is verified."] = (
+        False
+    )
+
+    @property
+    def frees_disk(self) -> bool:
+        return bool(self.to and self.remove_local)

@@ -1,6 +1,7 @@
 """The SQLite databases in `state/`: how they are opened, and written off the event loop."""
 
 import asyncio
+import shutil
 import sqlite3
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -94,7 +95,7 @@ class Database:
             self._connection = connect(path, "rwc", timeout=600)
             self._connection.executescript(
                 "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA cache_size = -16000;"
-                "PRAGMA temp_store = MEMORY;"
+                f"PRAGMA temp_store = MEMORY; PRAGMA wal_autocheckpoint = {_log_pages(path)};"
             )
         self.define(schema)
 
@@ -135,6 +136,12 @@ class Database:
             # As on an OSError, so that the full disk can be told from the job's other disks.
             error.filename = self.path  # type: ignore[attr-defined]
             raise
+
+
+def _log_pages(path: Path) -> int:
+    """How long a write-ahead log may grow: SQLite's 1,000 pages, or less on a tiny disk."""
+    share = shutil.disk_usage(path.parent).total // 32 // 4096
+    return min(share or 1000, 1000)
 
 
 def select_rows(width: int, *more: str) -> str:

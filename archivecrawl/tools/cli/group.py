@@ -7,7 +7,7 @@ import click
 
 from archivecrawl import __version__
 from archivecrawl.common.errors import JobError
-from archivecrawl.tools.cli.commands import archive, control, crawl, review, takedown
+from archivecrawl.tools.cli.commands import archive, control, crawl, review, takedown, upload
 
 #: The exit code for an unusable job. Click uses the same for a bad command line.
 _BAD_JOB = 2
@@ -52,6 +52,7 @@ class _Commands(click.Group):
         archive.why_command,
         archive.verify_command,
         archive.package_command,
+        upload.upload_command,
         takedown.takedown_command,
         archive.recover_command,
     ],

@@ -8,6 +8,7 @@ from contextlib import suppress
 from archivecrawl.common.stand_ins.kinds import NOT_THE_SITE
 from archivecrawl.common.status import DISREGARDED, TRY_LATER, is_failure, meaning
 from archivecrawl.common.units import counted, duration, size
+from archivecrawl.job.archive.uploads import backlog, current_copies, destination_url
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.job.state.runs import Run
 from archivecrawl.job.state.status import JobStatus, Tallies
@@ -44,6 +45,7 @@ def summary(folder: JobFolder, status: JobStatus) -> str:
         ("Queued", status.queued and counted(status.queued, "URL")),
         ("Alerts", tallies.alert_count and f"{tallies.alert_count:,}, in {run.log_file('alerts')}"),
         ("Archive", f"{folder.warcs} ({size(tallies.bytes_written)} written)"),
+        ("Uploaded", _uploaded(run)),
         ("Log", ", ".join(map(str, run.log_files("crawl")))),
         ("Report", report and reports_folder(run) / "report.html"),
     ]
@@ -65,6 +67,14 @@ def summary(folder: JobFolder, status: JobStatus) -> str:
         flag = " --resume" if status.state == "finished" else ""
         lines.append(f"To carry on: archivecrawl crawl --job {shlex.quote(str(folder.path))}{flag}")
     return "\n".join(lines)
+
+
+def _uploaded(run: Run) -> str:
+    if not (to := run.settings().get("upload", {}).get("to")):
+        return ""
+    url = destination_url(run.folder, to)
+    copies = counted(len(current_copies(run.folder, url)), "WARC")
+    return backlog(run.folder, url) or f"{url} has the job's {copies}"
 
 
 def _reported(report: Report) -> Iterator[tuple[str, str]]:

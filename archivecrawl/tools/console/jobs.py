@@ -44,6 +44,7 @@ _TEST_SETTINGS: Values = {
     # With Redis the copy would join the last test's run, whose files are deleted.
     ("frontier", "redis"): "",
     ("frontier", "shared"): False,
+    ("upload", "to"): "",
 }
 
 

@@ -12,6 +12,7 @@ from archivecrawl.common.warc.records import OPEN
 from archivecrawl.job.archive.captures import warc_time
 from archivecrawl.job.archive.manifest import read_manifest
 from archivecrawl.job.archive.takedowns import UrlSet
+from archivecrawl.job.archive.uploads import only_in_storage, require_local
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.job.state.patches import crawl_and_patches
 from archivecrawl.job.state.runs import Run, all_runs
@@ -54,6 +55,7 @@ def choose_contents(job: JobFolder, run: Run | None) -> Contents:
     def chosen(names: Iterable[str]) -> list[str]:
         return sorted(name for name in names if not run or _run_of(name, every_run) in runs)
 
+    require_local(job, chosen(only_in_storage(job)))
     names = chosen(path.name for path in job.warcs.glob("*.warc.gz"))
     still_open = len(chosen(path.name for path in job.warcs.glob(f"*{OPEN}")))
     digests = read_manifest(job)
@@ -93,6 +95,7 @@ def filtered(contents: Contents, withheld: UrlSet, scratch: Path) -> Iterator[Co
         yield contents
         return
     plan = RewritePlan(job, contents.names, lambda url: url in withheld, bring_originals=is_part)
+    require_local(job, {name for name, _ in plan.needed()})
     digests, originals = dict(contents.digests), {}
     with TemporaryDirectory(prefix="archivecrawl-package-") as directory:
         source = JobFolder(Path(directory))

@@ -12,6 +12,7 @@ from archivecrawl.crawl.browser.requests import BrowserRequest
 from archivecrawl.crawl.patch.checks import PageChecks
 from archivecrawl.crawl.patch.logs import read_logs
 from archivecrawl.items import Entry
+from archivecrawl.job.archive.uploads import require_local
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.job.job import Job
 from archivecrawl.job.state.lock import Lock
@@ -29,6 +30,7 @@ from archivecrawl.tools.qa.sample import choose
 
 def run_qa(job: Job, latest: Run, sample_size: int) -> QaResults:
     """Opens a sample of the pages, saves what it found, and brings the verdict up to date."""
+    require_local(job.folder)
     find_chromium(job)
     with _alone(job.folder):
         write_progress(job.folder, 0, 0)

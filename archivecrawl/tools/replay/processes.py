@@ -12,6 +12,7 @@ from typing import NamedTuple
 from archivecrawl.common.errors import JobError
 from archivecrawl.common.warc.records import OPEN
 from archivecrawl.job.archive.takedowns import refuse_during_erase, takedowns_of
+from archivecrawl.job.archive.uploads import require_local
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.tools.launcher import TOKEN_VARIABLE
 from archivecrawl.tools.replay.installed import HOW_TO_INSTALL, find_python
@@ -38,6 +39,8 @@ class PywbProcesses:
 
     async def url_for(self, folder: JobFolder) -> str:
         """The secret address of the job's pywb, which is started if need be. Raises JobError."""
+        # pywb would show another capture in place of one that is only in storage.
+        require_local(folder)
         async with self._starting:
             refuse_during_erase(folder, only_reading=True)
             withheld = takedowns_of(folder).withheld.pattern

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from archivecrawl.common.urls import index_key
+from archivecrawl.common.warc.cdxj import REVISIT, IndexEntry
 from archivecrawl.common.warc.records import Record
 from archivecrawl.job.state.logs import column
 from archivecrawl.postprocess.reports.overflow import scratch_db
@@ -19,7 +20,9 @@ CREATE INDEX by_place ON captures (file, offset);
 CREATE INDEX by_url ON captures (logged_as, time);
 CREATE INDEX by_id ON captures (id) WHERE NOT is_revisit;
 CREATE INDEX by_key ON captures (key, time) WHERE NOT is_revisit;
-CREATE TABLE payloads (digest TEXT, key TEXT, PRIMARY KEY (digest, key)) WITHOUT ROWID
+CREATE TABLE payloads (digest TEXT, key TEXT, PRIMARY KEY (digest, key)) WITHOUT ROWID;
+CREATE TABLE stored (digest TEXT, logged_as TEXT, second TEXT, is_revisit INTEGER,
+    PRIMARY KEY (digest, logged_as, second, is_revisit)) WITHOUT ROWID
 """
 _ADD = f"INSERT INTO captures VALUES ({', '.join('?' * 16)}, 0, 0)"
 _ADD_PAYLOAD = "INSERT OR IGNORE INTO payloads VALUES (?, ?)"
@@ -49,6 +52,14 @@ class Catalog:
         self._last = record["WARC-Record-ID"], self._db.execute(_ADD, row).lastrowid
         if not is_revisit:
             self._db.executemany(_ADD_PAYLOAD, [(digest, key) for digest in digests])
+
+    def add_stored(self, entry: IndexEntry) -> None:
+        """A capture whose WARC is only in storage, as its index gives it."""
+        row = entry.digest, column(entry.url), entry.timestamp[:14], entry.mime == REVISIT
+        self._db.execute("INSERT OR IGNORE INTO stored VALUES (?, ?, ?, ?)", row)
+
+    def has_stored(self, condition: str, *values: Any) -> bool:
+        return bool(self._db.execute(f"SELECT 1 FROM stored WHERE {condition}", values).fetchone())
 
     def set_original_file(self, record_id: str, file: str) -> None:
         """The metadata of the latest capture says that its original is in another archive."""

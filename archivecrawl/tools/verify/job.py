@@ -6,10 +6,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from archivecrawl.common.urls.parts import without_userinfo
-from archivecrawl.common.warc.cdxj import IndexEntry
+from archivecrawl.common.warc.cdxj import IndexEntry, read_lines
 from archivecrawl.common.warc.records import OPEN, is_present
 from archivecrawl.job.archive.manifest import read_manifest, sha256_of
 from archivecrawl.job.archive.takedowns import Takedowns, refuse_during_erase, takedowns_of
+from archivecrawl.job.archive.uploads import only_in_storage, stored_copy
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.job.state.layout import lock_file
 from archivecrawl.job.state.lock import is_locked
@@ -18,6 +19,7 @@ from archivecrawl.job.state.runs import all_runs
 from archivecrawl.tools.verify.warcs import Verification
 
 _RECOVER = "`archivecrawl recover`"
+_LOGGED = "digest = ? AND logged_as IN (?, ?) AND second = ?"
 
 
 def check_job(folder: JobFolder, others: Sequence[Path], verification: Verification) -> list[Path]:
@@ -37,18 +39,26 @@ def check_job(folder: JobFolder, others: Sequence[Path], verification: Verificat
     moved = {path.name: path for path in others if path.name in gone}
     finished = [*(path for path in paths if path.suffix == ".gz"), *moved.values()]
     for path in finished:
-        verification.check_warc(path)
-        _check_index(folder, path, verification)
-        if path.name in manifest and sha256_of(path) != manifest[path.name]:
-            verification.problem(path, "its SHA-256 is not the one in the manifest")
-        elif path.name not in manifest and not running:
+        try:
+            verification.check_warc(path)
+            _check_index(folder, path, verification)
+            if path.name in manifest and sha256_of(path) != manifest[path.name]:
+                verification.problem(path, "its SHA-256 is not the one in the manifest")
+        except FileNotFoundError:
+            if not stored_copy(path):  # a crawl may have uploaded and removed it meanwhile
+                raise
+        if path.name not in manifest and not running:
             advice = "" if path.name in moved else f". {_RECOVER} adds it"
             verification.problem(path, f"it is not in the manifest{advice}")
     for path in (path for path in paths if path.suffix == OPEN):
         _check_open(path, verification, running=running)
     for name in sorted(known - moved.keys()):
-        if not is_present(folder.warcs / name):
+        if not (is_present(folder.warcs / name) or stored_copy(folder.warcs / name)):
             verification.problem(folder.warcs / name, "the file is missing")
+    for name, copy in only_in_storage(folder).items():
+        if name not in moved:
+            verification.note(f"WARCs that are only in {copy.destination}, and were not read")
+            _add_stored(folder.index_of(name), verification)
     for run in all_runs(folder):
         for path in run.log_files("crawl"):
             _check_log(path, until, takedowns, verification)
@@ -56,6 +66,18 @@ def check_job(folder: JobFolder, others: Sequence[Path], verification: Verificat
         for _ in verification.catalog.select("file = ? AND NOT logged", str(path)):
             verification.note("Captures with no log line, such as attempts that were repeated")
     return list(moved.values())
+
+
+def _add_stored(index: Path, verification: Verification) -> None:
+    """Lets a WARC's index stand for it, so that logs and revisits are checked without it."""
+    if not index.exists():
+        verification.problem(index, f"the index is missing. Restore its WARC, and run {_RECOVER}")
+        return
+    for number, line in enumerate(read_lines([index]), start=1):
+        try:
+            verification.catalog.add_stored(IndexEntry.parse(line))
+        except ValueError:
+            verification.problem(f"{index}, line {number}", "this is not CDXJ")
 
 
 def _check_open(path: Path, verification: Verification, *, running: bool) -> None:
@@ -125,7 +147,7 @@ def _check_log(path: Path, until: str, takedowns: Takedowns, verification: Verif
                 alike = [row for row in rows if row["digest"] in (line.digest, "")]
                 if not rows and takedowns.was_erased(line.url, line.time):
                     verification.note("Captures in the logs that a take-down erased")
-                elif not alike:
+                elif not (alike or catalog.has_stored(_LOGGED, line.digest, *names, started[:14])):
                     lack = "a record with another digest" if rows else "no record"
                     verification.problem(place, f"{line.url} has {lack}")
                 for row in alike:

@@ -112,6 +112,10 @@ class Verification:
             is_outside = revisit["to_file"] and revisit["to_file"] not in names
             if is_outside and revisit["digests"] not in digests:
                 self.note("Revisits of originals in other archives or folders, not checked")
+            elif revisit["digests"] not in digests and self.catalog.has_stored(
+                "digest = ? AND NOT is_revisit", revisit["digest"]
+            ):
+                self.note("Revisits of originals that are only in storage, checked by the index")
             elif digests:
                 if is_bound and revisit["digests"]:
                     self._compare_digests(place, revisit["url"], revisit["digests"], digests)

@@ -12,6 +12,7 @@ import msgspec
 
 from archivecrawl.common.warc.records import is_present
 from archivecrawl.items import Entry
+from archivecrawl.job.archive.uploads import stored_copy
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.job.state.database import select_rows
 from archivecrawl.job.state.ledger import ledger_paths, read_only
@@ -149,9 +150,10 @@ class DigestIndex:
             yield entries
 
     def has(self, original: Original) -> bool:
-        """Whether an original's WARC is here. A truncated one counts, to be found damaged."""
+        """Whether an original's WARC is here, even if truncated, or has a copy in storage."""
         if (warc := original.file) not in self._is_here:
-            self._is_here[warc] = is_present(self.warcs / warc)
+            path = self.warcs / warc
+            self._is_here[warc] = is_present(path) or bool(stored_copy(path))
         return self._is_here[warc]
 
     def has_lost(self, original: Original) -> bool:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from archivecrawl.common.errors import JobError
 from archivecrawl.common.warc.records import ARCHIVE_SUFFIXES, INDEX_SUFFIXES
+from archivecrawl.job.archive.uploads import only_in_storage
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.job.job import Job
 from archivecrawl.job.state.database import Database, as_json
@@ -57,7 +58,8 @@ def find_sources(folder: JobFolder, names: Iterable[str]) -> tuple[list[DigestIn
                 continue
             # It was crawled without deduplication, or its state is gone.
             index.close()
-            files += sorted(JobFolder(path).warcs.glob("*.warc.gz"))
+            files += sorted((source := JobFolder(path)).warcs.glob("*.warc.gz"))
+            files += filter(Path.exists, map(source.index_of, only_in_storage(source)))
             continue
         listed = sorted(path.rglob("*")) if path.is_dir() else [path]
         if not (found := [p for p in listed if p.name.lower().endswith(_SUFFIXES)]):

@@ -11,6 +11,7 @@ from archivecrawl.common.errors import JobError
 from archivecrawl.common.recent import RecentSet
 from archivecrawl.common.warc.blocks import PayloadDigests
 from archivecrawl.common.warc.records import is_present, records_at
+from archivecrawl.job.archive.uploads import stored_copy
 from archivecrawl.job.state.logs import log_time
 from archivecrawl.write.dedup.original import Original
 
@@ -34,7 +35,12 @@ class OriginalVerifier:
         return bool(self._damaged) and _key(original) in self._damaged
 
     def found_damaged(self, original: Original, error: JobError, url: str) -> None:
-        """Rules an original out, so that the next copy of its payload is stored whole."""
+        """Rules an original out, so that the next copy of its payload is stored whole.
+
+        One that cannot be read because it is only in storage is sound: its copy was verified.
+        """
+        if stored_copy(self._warcs / original.file):
+            return
         self._damaged.add(_key(original))
         self._alert(f"{error}. {url} is fetched and stored anew.")
 
@@ -70,7 +76,7 @@ class OriginalVerifier:
                 sha256 = self._read_through(original)
         except JobError as error:
             self.found_damaged(original, error, url)
-            return False
+            return not self.is_damaged(original)
         self._sound.add(_key(original))
         if not original.sha256:
             self.keep_sha256(original, sha256)

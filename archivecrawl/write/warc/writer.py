@@ -7,6 +7,7 @@ from collections import deque
 
 from scrapy.crawler import Crawler
 
+from archivecrawl import signals
 from archivecrawl.postprocess.disposition import Finisher
 from archivecrawl.runtime.context import CrawlContext
 from archivecrawl.write.warc.batch import BATCH_BYTES, BatchWriter, PendingCapture
@@ -22,14 +23,16 @@ class RotatingWarcWriter:
 
     def __init__(self, crawler: Crawler, warcs: WarcFileManager) -> None:
         self._finisher = Finisher.of(crawler)
-        context = CrawlContext.of(crawler)
-        self._job, self._store = context.job, context.store
+        self._store = CrawlContext.of(crawler).store
         self._warcs = warcs
         self._writer = BatchWriter(crawler, warcs)
         self._current: WarcFile | None = None
+        #: The size at which the current file is full.
+        self._size = math.inf
         self._waiting: deque[PendingCapture] = deque()
         self._writing: asyncio.Task[None] | None = None
         self._is_closed = False
+        crawler.signals.connect(self._rotate_if_idle, signals.room_wanted)
 
     def add(self, pending: PendingCapture) -> None:
         self._waiting.append(pending)
@@ -61,7 +64,8 @@ class RotatingWarcWriter:
 
     async def _write(self, batch: list[PendingCapture]) -> None:
         try:
-            self._current = self._current or self._warcs.begin()
+            if not self._current:
+                self._size, self._current = self._warcs.next_size(), self._warcs.begin()
             await self._writer.write(batch, self._current)
         except (OSError, sqlite3.OperationalError) as error:
             for pending in batch:
@@ -88,8 +92,11 @@ class RotatingWarcWriter:
 
     @property
     def _room(self) -> float:
-        most = self._job.config.warc.max_size or math.inf
-        return most - (self._current.file.length if self._current else 0)
+        return self._size - self._current.file.length if self._current else self._warcs.next_size()
+
+    def _rotate_if_idle(self) -> None:
+        if not self._writing:
+            self._rotate()
 
     def _rotate(self) -> None:
         if self._current:

@@ -90,6 +90,8 @@ def why_command(job: str, url: str, as_json: bool) -> None:
 
 
 def _parts(why: "Explanation", folder: JobFolder) -> Iterator[tuple[str, list[str]]]:
+    from archivecrawl.job.archive.uploads import stored_copy
+
     yield "Decision", _words(why.verdict)
     if why.disallow:
         yield "Robots", [f"robots.txt forbids it, by Disallow: {why.disallow}"]
@@ -101,7 +103,8 @@ def _parts(why: "Explanation", folder: JobFolder) -> Iterator[tuple[str, list[st
     if why.run:
         yield "Outcome", [why.outcome]
     for record in why.records[-_RECORDS_SHOWN:]:
-        warc = folder.warcs / record.filename
+        path = folder.warcs / record.filename
+        warc = copy.url if (copy := stored_copy(path)) else path
         yield "Record", [f"{warc}, offset {record.offset} ({record.timestamp}, {record.mime})"]
 
 

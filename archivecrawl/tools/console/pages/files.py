@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from aiohttp import web
 
+from archivecrawl.job.archive.uploads import only_in_storage, where_stored
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.job.state.lock import file_lock
 from archivecrawl.job.state.runs import all_runs
@@ -40,6 +41,7 @@ def show(request: PageRequest) -> web.Response:
     still_open = len(files_in(folder, folder.warcs, "*.open"))
     if not (warcs or still_open or request.run):
         return request.render("job/not_crawled.html", tab="files")
+    stored = only_in_storage(folder)
     return request.render(
         "job/files.html",
         table=table_of(request, _COLUMNS, warcs[::-1]),
@@ -52,6 +54,7 @@ def show(request: PageRequest) -> web.Response:
         withheld_warcs=[path.name for path in _warcs(folder) if path.name in withheld],
         crawls=[run for run in all_runs(folder) if not run.is_patch][::-1],
         directory=folder.warcs,
+        stored=stored and where_stored(folder, stored.values()),
     )
 
 

@@ -12,6 +12,7 @@ from archivecrawl.common.units import size
 from archivecrawl.common.urls.resolve import resolve_header
 from archivecrawl.common.warc.cdxj import IndexEntry
 from archivecrawl.job.archive.captures import captures_by_any_method, metadata_of, read_capture
+from archivecrawl.job.archive.uploads import only_in_storage, require_local
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.job.job import load_job
 from archivecrawl.tools.console.downloads import PICTURES, inert_headers
@@ -39,7 +40,8 @@ def show(request: PageRequest) -> web.Response:
     except JobError as error:
         return request.render("job/lookup.html", 400, url=url, why=None, error=str(error))
     location = _redirect(request.job.folder, why.records[-1]) if why and why.records else ""
-    return request.render("job/lookup.html", url=url, why=why, location=location)
+    stored = only_in_storage(request.job.folder)
+    return request.render("job/lookup.html", url=url, why=why, location=location, stored=stored)
 
 
 @routes.get("/jobs/{job}/capture")
@@ -93,6 +95,7 @@ def _location(entry: IndexEntry, exchange: Exchange) -> str:
 
 def _entry(request: PageRequest) -> IndexEntry:
     folder, place = request.job.folder, (request.text("warc"), request.text("offset"))
+    require_local(folder, place[:1])
     own = {path.name.removesuffix(".open") for path in files_in(folder, folder.warcs, "*")}
     for entry in captures_by_any_method(folder, request.text("url")) if place[0] in own else ():
         if (entry.filename, entry.offset) == place:

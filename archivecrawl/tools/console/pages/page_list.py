@@ -3,6 +3,7 @@
 from aiohttp import web
 
 from archivecrawl.common.warc.records import OPEN
+from archivecrawl.job.archive.uploads import require_local
 from archivecrawl.tools.console.request import PageRequest, Routes
 
 routes = Routes()
@@ -15,6 +16,7 @@ def show(request: PageRequest) -> web.Response:
     folder, query, start = request.job.folder, request.text("q"), request.number("start") or 0
     if not (request.run or folder.indexes.is_dir()):
         return request.render("job/not_crawled.html", tab="pages")
+    require_local(folder)
     pages = request.console.page_lists.of(folder)
     return request.render(
         "job/pages.html",

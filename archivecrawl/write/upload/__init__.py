@@ -1,0 +1,1 @@
+"""Copies finished WARCs to storage, verifies the copies, and removes or restores local files."""
