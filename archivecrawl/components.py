@@ -66,6 +66,9 @@ EXTRACTORS = (
     Builtin(700, "hls", "extract.media.hls.HlsExtractor", "extract"),
     Builtin(750, "dash", "extract.media.dash.DashExtractor", "extract"),
     Builtin(800, "pdf", "extract.pdf.PdfExtractor", "extract"),
+    Builtin(850, "office", "extract.office.OfficeExtractor", "extract"),
+    # This hands a page's import map to the scripts that the others found.
+    Builtin(955, "import-map", "extract.script.modules.ImportMapExtractor", "extract"),
     # These two tell the frontier which URLs may be traps.
     Builtin(960, "text", "extract.text.TextExtractor"),
     Builtin(970, "hints", "extract.hints.HintExtractor"),

@@ -93,8 +93,10 @@ class Link(Struct, frozen=True, gc=False):
     #: What its page says of it: `MINOR`, or `TOOL` or `HISTORY` with the software's name.
     hint: str = ""
     #: The URL yields other links when it is reached in this way. So it is fetched once for each
-    #: variant, though it has been seen.
+    #: variant, though it has been seen. The variant starts its seen key.
     variant: str = ""
+    #: For a script: what it needs of its page's import map, as `ImportMap.as_text` gives it.
+    import_map: str = ""
 
 
 class Entry(Struct, array_like=True, omit_defaults=True):
@@ -135,6 +137,9 @@ class Entry(Struct, array_like=True, omit_defaults=True):
     held_back_by: str = ""
     #: What the pages that link to it have given it, in the `importance` order.
     cash: float = 0
+    #: These two are its link's.
+    variant: str = ""
+    import_map: str = ""
 
     @classmethod
     def for_seed(cls, url: str) -> Self:
@@ -160,8 +165,9 @@ class Entry(Struct, array_like=True, omit_defaults=True):
         entry.context, entry.sitemap_priority = link.context, link.sitemap_priority
         entry.from_private, entry.hint = self.from_private, link.hint
         entry.barren_hops = self.barren_hops
-        if link.variant:
-            entry.key = f"{link.variant}:{entry.key}"
+        if link.variant or link.import_map:
+            entry.variant, entry.import_map = link.variant, link.import_map
+            entry.key = link.variant + entry.key.removeprefix(link.variant)
         if link.is_provisional:
             entry.key = f"provisional:{entry.key}"
         if link.hop is Hop.REDIRECT:

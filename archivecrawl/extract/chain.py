@@ -24,7 +24,7 @@ _T = TypeVar("_T")
 #: The members of a batch are all in memory at once.
 _MAX_BATCH_BYTES = 1_000_000
 #: These formats can take long however small they are, so they are read as large documents are.
-_SLOW = (Format.PDF, Format.DASH)
+_SLOW = (Format.PDF, Format.ZIP, Format.DASH)
 #: Seconds to wait for a batch to gather. Longer ones are cheaper, but hold a host up until its
 #: response is finished, and `delay_factor` multiplies what other responses wait for the event loop.
 _BATCH_SECONDS, _SHORT_BATCH_SECONDS = 0.04, 0.005

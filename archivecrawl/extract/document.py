@@ -8,7 +8,9 @@ from typing import Any, Generic, Protocol, TypeVar
 from frostwork.encoding import codec_name, decode, detect_encoding
 
 from archivecrawl.common.http import content_encoding
+from archivecrawl.common.http.spool import Spool
 from archivecrawl.common.urls import MAX_URL_LENGTH, UrlJoiner
+from archivecrawl.extract.script.import_maps import ImportMap
 from archivecrawl.extract.sniff import HEAD, Format, is_gzipped_xml, sniff
 from archivecrawl.items import Capture, Exchange, Hop, Link
 
@@ -22,7 +24,7 @@ _SCHEMES = ("http:", "https:", "ftp:")
 _RANK = {hop: rank for rank, hop in enumerate("PREIMSLX")}
 _T = TypeVar("_T")
 _CSS_CHARSET = re.compile(rb'@charset "([\w:.-]{1,40})";')
-_READ_AS_BYTES = (Format.XML, Format.SITEMAP, Format.PDF, Format.OTHER)
+_READ_AS_BYTES = (Format.XML, Format.SITEMAP, Format.PDF, Format.ZIP, Format.OTHER)
 #: Guessing an encoding is slow, so only this much is looked at.
 _ENCODING_SAMPLE = 1 << 20
 #: References are resolved this many at a time, which is quicker than one by one.
@@ -102,6 +104,8 @@ class Document:
         self.is_success = 200 <= exchange.status < 300
         #: What relative references are resolved against.
         self.base = capture.url
+        #: A page's import maps, once its HTML has been read.
+        self.import_map: ImportMap | None = None
         self._links = Links(capture)
         self._joiner: UrlJoiner | None = None
         self._encodings = b",".join(exchange.headers.get(b"content-encoding", ()))
@@ -109,6 +113,8 @@ class Document:
         if is_gzipped_xml(head, capture.entry):
             self._encodings = b"gzip," + self._encodings
             head = self._read(HEAD)
+        #: The first bytes of the content.
+        self.head = head
         is_shown = head and not _is_unseen_error(capture)
         self.format = sniff(head, self.mime, capture.entry) if is_shown else Format.OTHER
 
@@ -140,6 +146,10 @@ class Document:
         if len(self.content) > limit:
             self.cut_short("size")
         return decode(self.content[:limit], self.encoding).removeprefix("\ufeff")
+
+    def whole(self) -> Spool:
+        """The content, to be read in any order. One with no encoding to undo has no size limit."""
+        return Spool(self.content) if self._encodings else self.exchange.payload
 
     def size_up_to(self, most: int) -> int:
         """The size as sent or decompressed. Reads only enough to tell that it exceeds `most`."""

@@ -26,10 +26,11 @@ class Format(Enum):
     HLS = auto()
     DASH = auto()
     PDF = auto()
+    ZIP = auto()
     OTHER = auto()
 
 
-_BINARY = (b"\x89PNG", b"GIF8", b"\xff\xd8\xff", b"RIFF", b"PK\x03\x04", b"\x1f\x8b", b"wOF")
+_BINARY = (b"\x89PNG", b"GIF8", b"\xff\xd8\xff", b"RIFF", b"\x1f\x8b", b"wOF")
 _ROOT = re.compile(
     rb"(?:\s|<\?.*?>|<!--.*?-->)*+<(?:!doctype\s+)?(?:[\w.-]+:)?([\w.-]+)",
     re.IGNORECASE | re.DOTALL,
@@ -81,6 +82,8 @@ def sniff(head: bytes, mime: str, entry: Entry) -> Format:
     if head.startswith((BOM_UTF16_LE, BOM_UTF16_BE)):
         head = head.decode("utf-16", "replace").encode()
     head = head.removeprefix(BOM_UTF8).lstrip()
+    if head.startswith(b"PK\x03\x04"):
+        return Format.ZIP
     if head.startswith(_BINARY) or entry.context == "js/sourcemap":
         return Format.OTHER
     if (entry.is_prerequisite and entry.context != PROBE) or target(entry.url) == "/robots.txt":

@@ -60,7 +60,7 @@ def mark_listed(capture: Capture) -> None:
             capture.links[number] = replace(link, hop=Hop.MANIFEST, context=marked)
         elif link.context == LISTED_SITEMAP or (is_marked and link.hop is Hop.REDIRECT):
             # robots.txt may have named this sitemap first, and then its pages have no mark.
-            capture.links[number] = replace(link, context=marked, variant="of-seed")
+            capture.links[number] = replace(link, context=marked, variant="of-seed:")
 
 
 def _is_own_page(capture: Capture) -> bool:

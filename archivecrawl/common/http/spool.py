@@ -83,9 +83,10 @@ class Spool:
             return
         end = self.size if limit is None else min(limit, self.size)
         for offset in range(0, end, _CHUNK):
-            yield self._piece(offset, min(_CHUNK, end - offset))
+            yield self.piece(offset, min(_CHUNK, end - offset))
 
-    def _piece(self, offset: int, length: int) -> bytes:
+    def piece(self, offset: int, length: int) -> bytes:
+        """At most `length` bytes, from `offset` on."""
         if self._file is None:
             return self.read()[offset : offset + length]
         return os.pread(self._file.fileno(), length, offset)

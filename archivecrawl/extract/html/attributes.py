@@ -73,7 +73,9 @@ def _attribute_references(
 ) -> Iterator[Reference]:
     context = f"@{attribute}"
     if attribute in ("href", "xlink:href"):
-        if hop := _href_hop(name, attributes):
+        if name == "link" and "modulepreload" in attributes.get("rel", "").lower():
+            yield value, Hop.EMBED, "js/import"
+        elif hop := _href_hop(name, attributes):
             yield value, hop, context
     elif attribute in _PLAIN:
         yield value, _PLAIN[attribute], context

@@ -1,7 +1,7 @@
 """The extractors for HTML pages."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from functools import lru_cache
+from functools import lru_cache, partial
 from html import unescape
 from typing import NamedTuple
 
@@ -13,9 +13,9 @@ from archivecrawl.extract.guess import MAX_GUESS_LENGTH
 from archivecrawl.extract.html.attributes import element_references, is_get
 from archivecrawl.extract.html.tokens import TOKEN, parse_tag, unescape_value
 from archivecrawl.extract.script.bundles import next_root
+from archivecrawl.extract.script.import_maps import ImportMap
 from archivecrawl.extract.script.js import js_references
 from archivecrawl.extract.script.json import (
-    import_map_references,
     json_references,
     linked_data_references,
 )
@@ -39,14 +39,14 @@ class HtmlExtractor:
         if document.format is not Format.HTML:
             return
         capture = document.capture
-        page = Page(capture.config.extract.max_links, capture.config.operator.robots_name)
+        page = Page(
+            document.url, capture.config.extract.max_links, capture.config.operator.robots_name
+        )
         page.read(document.text)
         capture.title = page.title or ""
         capture.language = page.language or capture.language
         capture.robots_directives |= page.directives
-        base = resolve(page.base, document.url) if page.base else None
-        if base and base.startswith(("http:", "https:", "ftp:")) and len(base) <= MAX_URL_LENGTH:
-            document.base = base
+        document.base, document.import_map = page.base, page.import_map
         if page.canonical:
             capture.canonical = resolve(page.canonical, document.base) or ""
         page.report(document)
@@ -61,8 +61,9 @@ class _Tag(NamedTuple):
 class Page:
     """Gathers references before any is resolved, since `base` may come after them."""
 
-    def __init__(self, max_links: int, agent: str = "") -> None:
-        self.base: str | None = None
+    def __init__(self, url: str, max_links: int, agent: str = "") -> None:
+        self.base = url
+        self.import_map = ImportMap()
         self.title: str | None = None
         self.language = self.canonical = ""
         self.directives: frozenset[str] = frozenset()
@@ -71,6 +72,7 @@ class Page:
         self._anchors: dict[str, None] = {}
         self._references: dict[Reference, None] = {}
         self._is_cut_short = False
+        self._has_base = False
         self._form_method = ""
         self._next_root = ""
 
@@ -132,8 +134,10 @@ class Page:
             self._gather([(action, Hop.LINK, f"{tag.name}/@formaction")])
 
     def _read_metadata(self, name: str, attributes: Mapping[str, str]) -> None:
-        if name == "base" and self.base is None:
-            self.base = attributes.get("href")
+        if name == "base" and not self._has_base and "href" in attributes:
+            self._has_base, base = True, resolve(attributes["href"], self.base) or ""
+            if base.startswith(("http:", "https:", "ftp:")) and len(base) <= MAX_URL_LENGTH:
+                self.base = base
         elif name == "link" and attributes.get("rel", "").lower() == "canonical":
             self.canonical = self.canonical or attributes.get("href", "")[:MAX_URL_LENGTH]
         elif name == "html":
@@ -155,8 +159,15 @@ class Page:
         kind = tag.attributes.get("type", "").lower()
         if tag.name == "script" and ("template" in kind or "html" in kind or "tmpl" in kind):
             self._read_nested(content, depth)
+        elif tag.name == "script" and kind.strip() in ("importmap", "importmap-shim"):
+            # The map of nested markup, such as a frame's `srcdoc`, is not the page's.
+            modules = (ImportMap() if depth else self.import_map).add(content, self.base)
+            self._gather((module, Hop.EMBED, "js/import") for module in modules)
         elif content:
             references = content_references(tag.name, kind, content)
+            if self.import_map and tag.name == "script" and "json" not in kind and not depth:
+                by_map = partial(self.import_map.resolve, importer=self.base)
+                references = js_references(content, resolve_import=by_map)
             self._gather(map(self._from_next, references) if self._next_root else references)
         elif not self._next_root:
             self._next_root = next_root(tag.attributes.get("src", "")[:MAX_GUESS_LENGTH])
@@ -171,8 +182,6 @@ def content_references(name: str, kind: str, content: str) -> Iterator[Reference
     """The references inside a `style` or `script` element whose `type` is `kind`."""
     if name == "style":
         yield from css_references(content)
-    elif name == "script" and kind == "importmap":
-        yield from import_map_references(content)
     elif name == "script" and "ld+json" in kind:
         yield from linked_data_references(content)
     elif name == "script":

@@ -1,7 +1,8 @@
 """Links in JavaScript."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 
 from archivecrawl.extract.document import Document, Reference
 from archivecrawl.extract.guess import (
@@ -12,12 +13,16 @@ from archivecrawl.extract.guess import (
     names_a_url,
 )
 from archivecrawl.extract.script.bundles import PublicPath, build_root, chunk_names, public_path
+from archivecrawl.extract.script.import_maps import ImportMap
 from archivecrawl.extract.script.tokens import tokens, unescape
 from archivecrawl.extract.sniff import Format
 from archivecrawl.extract.values import srcset_urls
 from archivecrawl.items import Hop
 
 GUESS = "js/string"
+
+#: Gives the reference that a module's specifier stands for, if any.
+_Resolver = Callable[[str], str | None]
 
 #: How much of the code on each side of a string is looked at.
 _SIDE_LENGTH = 100
@@ -57,7 +62,10 @@ class JsExtractor:
         if document.format is not Format.JS:
             return
         page = document.capture.page = document.capture.entry.loaded_by or document.url
-        for reference, hop, context in js_references(document.text):
+        resolve: _Resolver = _unmapped
+        if import_map := document.capture.entry.import_map:
+            resolve = partial(ImportMap.from_text(import_map).resolve, importer=document.url)
+        for reference, hop, context in js_references(document.text, resolve_import=resolve):
             base = _base(reference, context, document.url, page)
             document.add(reference, hop, context, base=base)
 
@@ -71,7 +79,13 @@ def _base(reference: str, context: str, script: str, page: str) -> str:
     return page if context in ("js/worker", "js/chunk") else script
 
 
-def js_references(text: str, guess_context: str = GUESS) -> Iterator[Reference]:
+def _unmapped(specifier: str) -> str | None:
+    return specifier if specifier.startswith(_PATH_STARTS) else None
+
+
+def js_references(
+    text: str, guess_context: str = GUESS, resolve_import: _Resolver = _unmapped
+) -> Iterator[Reference]:
     path: PublicPath | None = None
     for name in chunk_names(text):
         path = path or public_path(text)
@@ -102,7 +116,10 @@ def js_references(text: str, guess_context: str = GUESS) -> Iterator[Reference]:
                     context = guess_context if path.is_written else "js/asset"
                     yield path.prefix + string, Hop.SPECULATIVE, context
                 continue
-            if context := _certain(string, before, after):
+            if before.endswith(("from", "import", "(")) and _MODULE.search(before[-12:]):
+                if module := resolve_import(string):
+                    yield module, Hop.EMBED, "js/import"
+            elif context := _certain(string, before, after):
                 yield string, Hop.EMBED, context
             elif _is_guess(string, before, after):
                 yield string, Hop.SPECULATIVE, guess_context
@@ -145,9 +162,7 @@ def _may_be_an_argument(before: str) -> bool:
 
 
 def _certain(string: str, before: str, after: str) -> str:
-    """The context, if a browser would load this string."""
-    if before.endswith(("from", "import", "(")) and _MODULE.search(before[-12:]):
-        return "js/import" if string.startswith(_PATH_STARTS) else ""
+    """The context, if a browser would load this string, which is no module's specifier."""
     if before.endswith("("):
         if _WORKER.search(before):
             return "js/worker"
@@ -160,7 +175,7 @@ def _is_guess(string: str, before: str, after: str) -> bool:
     is_key = after.startswith(":") and before.endswith(("{", ","))
     if is_key or not is_likely_url(string, expected=True):
         return False
-    if _MODULE.search(before[-12:]) or _BUNDLED.search(before) or _POSTS.search(before):
+    if _BUNDLED.search(before) or _POSTS.search(before):
         return False
     name = match[1] if (match := _ASSIGNED.search(before)) else ""
     if name.startswith(("@", "$schema", "xmlns")):

@@ -12,7 +12,7 @@ from archivecrawl.extract.script.js import js_references
 from archivecrawl.extract.sniff import Format
 from archivecrawl.items import Hop
 
-#: No manifest or import map is longer, and parsed JSON takes many times the room of its text.
+#: No manifest is longer, and parsed JSON takes many times the room of its text.
 _MAX_PARSED = 1_000_000
 _BATCH_SIZE = 10_000
 _MAX_ENDING = 4
@@ -38,14 +38,6 @@ def linked_data_references(text: str) -> Iterator[Reference]:
     for reference, hop, context in json_references(text):
         is_page = "://" in reference and not names_a_file(reference)
         yield reference, Hop.LINK if is_page else hop, context
-
-
-def import_map_references(text: str) -> Iterator[Reference]:
-    import_map = _parse(text)
-    for mapping in (import_map.get("imports"), *_table(import_map.get("scopes")).values()):
-        for address in _table(mapping).values():
-            if isinstance(address, str) and not address.endswith("/"):
-                yield address, Hop.EMBED, "js/import"
 
 
 def _without_bare_names(references: Iterator[Reference]) -> Iterator[Reference]:

@@ -57,6 +57,11 @@ def elements(document: Document) -> Iterator[Element]:
     content, encoding = document.content, document.encoding
     if encoding.startswith(("UTF-16", "ISO-2022")):
         content, encoding = document.text.encode(), "UTF-8"
+    return elements_in(content, encoding, document.url)
+
+
+def elements_in(content: bytes, encoding: str = "UTF-8", base: str = "") -> Iterator[Element]:
+    """The same for bytes in an encoding that spells ASCII as ASCII does."""
     opened: list[Element] = []
     pieces: list[str] = []
     room = 0
@@ -77,7 +82,7 @@ def elements(document: Document) -> Iterator[Element]:
         elif kind == "start":
             parent = opened[-1] if opened else None
             tag, attributes = parse_tag(written.rstrip("/?"))
-            element = Element(tag, attributes, parent, parent.base if parent else document.url)
+            element = Element(tag, attributes, parent, parent.base if parent else base)
             if written.endswith(("/", "?")) or len(opened) >= _MAX_DEPTH:
                 yield element
             else:

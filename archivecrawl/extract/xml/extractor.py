@@ -54,7 +54,7 @@ def _read(document: Document, element: Element) -> None:
     capture = document.capture
     document.add_all(_references(element), element.base)
     if element.name in _WITH_HTML and "<" in element.text:
-        page = Page(capture.config.extract.max_links)
+        page = Page(element.base, capture.config.extract.max_links)
         page.read(element.text, depth=1)
         page.report(document, element.base)
     elif element.parent and element.parent.name in ("channel", "feed", "svg"):
