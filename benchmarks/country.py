@@ -26,7 +26,7 @@ from archivecrawl.job.folder import JobFolder
 from archivecrawl.job.state.logs import crawl_lines
 from archivecrawl.job.state.runs import all_runs
 from archivecrawl.job.state.status import read_status
-from benchmarks.country_sites import Country
+from benchmarks.country_sites import SITEMAP_GUESS, Country
 from benchmarks.measure import environment
 
 ADDRESSES = {"*": "127.0.0.1"} | {f"*{n:02}.*": f"127.0.1.{n + 1}" for n in range(100)}
@@ -137,6 +137,7 @@ def report(server, captured, has_ended, peaks, killed):
         for name in abroad
         if pages[name] + (country.url(name) in captured) == country.sites[name].pages
     ]
+    guesses = requests.pop(SITEMAP_GUESS, 0)
     total = requests.total()
     junk = total - requests[""]
     memory = ", ".join(f"{n / 1e6:.0f} MB{' (killed)' * (p == killed)}" for p, n in peaks.items())
@@ -155,6 +156,7 @@ def report(server, captured, has_ended, peaks, killed):
     for text, is_met in checks.items():
         print("met   " if is_met else "MISSED", text)
     print("Junk:", ", ".join(f"{n:,} {kind}" for kind, n in requests.most_common() if kind))
+    print("Junk with the requests for /sitemap.xml:", share(junk + guesses, total + guesses))
     own = country.named("site", "calendar", "blog", "moved")
     inner = sum(country.sites[name].pages - 1 for name in own)
     print("Inner pages of national sites:", share(sum(pages[name] for name in own), inner))

@@ -18,7 +18,8 @@ The shares and sizes are estimates of a small country's web, without its few ver
 Those hold most of a real country's pages, so junk weighs more here. `--pages` scales the medians.
 
 Junk is any request to the farm, a parked domain or a foreign site; and elsewhere a page that is not
-in Icelandic, a wiki's tool or old version, a calendar page without an event, or a 404.
+in Icelandic, a wiki's tool or old version, a calendar page without an event, or a 404. No site
+has a sitemap. The one request for it that the crawler makes of each site is counted apart.
 """
 
 import re
@@ -31,6 +32,7 @@ from tests.support.web import NOT_FOUND, redirect, response
 SHARES = {"site": 68, "calendar": 2, "wiki": 1, "parked": 12, "blog": 8}
 SHARES |= {"abroad": 3, "moved": 1, "foreign": 5}
 FARM, BLOG_PLATFORM, SOCIAL = "tenglar.is", "blogg.is", "social.com"
+SITEMAP_GUESS = "sitemap guess"
 _NAMES = {"blog": "blog{}.blogg.is", "abroad": "abroad{}.com", "foreign": "foreign{}.net"}
 _NAMES |= {"moved": "moved{}.com"}
 _MONTH = re.compile(r"/dagatal/(\d+)/(\d+)(?:/(\d+))?")
@@ -98,6 +100,8 @@ class Country:
             return response("User-agent: *\nDisallow:\n", content_type="text/plain"), junk
         if media := _FILES.get(path.rpartition(".")[2]):
             return response(f"/* {host}{path} */", content_type=media), junk
+        if path == "/sitemap.xml" and not junk:
+            return NOT_FOUND, SITEMAP_GUESS
         if kind == "farm":
             return self._farm(host, path), junk
         if kind == "parked":

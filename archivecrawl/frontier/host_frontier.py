@@ -118,7 +118,8 @@ class HostQueueFrontier(Frontier):
         has_room = self._in_flight - len(self._connected) < _MAX_UNFINISHED
         queue = self._leases.queues[capture.entry.host]
         is_light = has_room and capture.size <= IN_MEMORY and _can_release_host(capture)
-        if is_light and may_run_ahead(queue.host, capture, queue.in_flight):
+        may_go_on = is_light and may_run_ahead(queue.host, capture, queue.in_flight)
+        if may_go_on and not self.traps.is_wary_of(queue):
             capture.host_released = True
             self._disconnect(capture, queue)
 

@@ -11,10 +11,10 @@ where their queries keep bringing nothing.
 from archivecrawl.frontier.traps.novelty import Novelty
 from archivecrawl.frontier.traps.patience import (
     COMBINED,
+    MONTH,
     NEXT_PAGE,
     USUAL,
     Account,
-    Patience,
     patience_for,
 )
 from archivecrawl.frontier.traps.shapes import Learned, Shape
@@ -32,6 +32,8 @@ _FIRST_LOOKS = 1.5
 _ONLY_RICH_SHAPES, _RICH = 1.25, 2 / 3
 #: For `Shape.referrers`: its patience, as in `Patience`, and what a yield earns.
 _REFERRERS, _REFERRER_EARNS = 2, 50
+#: The patience of `Shape.days_of_empty_months`, as in `Patience`.
+_EMPTY_MONTHS = 0.25
 #: The links on pages that yield are sampled for ever, and at least this often.
 _LONGEST_GAP = 64
 #: An exact copy, far from any content, costs its host this many barren pages.
@@ -43,8 +45,9 @@ _REPEAT_COSTS = 5
 class Accounting:
     """`unit` is the number of barren pages that a `Patience` of 1 stands for."""
 
-    def __init__(self, unit: int) -> None:
+    def __init__(self, unit: int, max_empty_months: int) -> None:
         self._unit = unit
+        self._max_empty_months = max_empty_months
 
     def demotes(self, entry: Entry, shape: Shape) -> bool:
         if entry.is_demoted or shape.pages.debt < _DEMOTED_AFTER:
@@ -54,6 +57,8 @@ class Accounting:
     def allows(self, entry: Entry, shape: Shape, learned: Learned, *, is_listed: bool) -> bool:
         """Whether the link is within the patience, or is taken as a sample."""
         patience = patience_for(entry)
+        if patience is MONTH and 0 < self._max_empty_months <= entry.barren_hops:
+            return False
         most, most_for_host = patience.shape * self._unit, patience.host * self._unit
         host = learned.accounts.get(patience.account, Account())
         if not entry.barren_hops:
@@ -71,6 +76,8 @@ class Accounting:
             if shape.pages.debt < patience.listed * self._unit:
                 return is_listed or self._allows_from_content(shape)
             return shape.pages.allows(most, longest_gap=_LONGEST_GAP)
+        if (days := shape.days_of_empty_months) and not days.allows(_EMPTY_MONTHS * self._unit):
+            return False
         if shape.has_yielded or shape.pages.debt >= most:
             return shape.pages.allows(most)
         return host.allows(most_for_host * (1 if shape.fetched else _FIRST_LOOKS))
@@ -84,9 +91,12 @@ class Accounting:
         host.debt += _COPY_COSTS if novelty is Novelty.COPY and entry.barren_hops > 1 else 1
         if not (entry.barren_hops or shape.counted.is_list(entry.via)):
             shape.referrers.debt += 1
+        if entry.barren_hops and shape.days_of_empty_months:
+            shape.days_of_empty_months.debt += 1
 
-    def credit(self, patience: Patience, shape: Shape, learned: Learned) -> None:
+    def credit(self, entry: Entry, shape: Shape, learned: Learned) -> None:
         """Counts a page that yielded."""
+        patience = patience_for(entry)
         most, referrers = patience.shape * self._unit, _REFERRERS * self._unit
         shape.has_yielded = True
         host = learned.accounts.get(patience.account, Account())
@@ -95,6 +105,9 @@ class Accounting:
         shape.pages.earn(earned, most, most * _MOST_SAVED)
         shape.referrers.earn(_REFERRER_EARNS, referrers, _REFERRER_EARNS * _MOST_SAVED)
         host.debt = max(host.debt - 1, 0)
+        if entry.barren_hops and shape.days_of_empty_months:
+            # Its month did not show it, so the days are searched as if there were no months.
+            shape.days_of_empty_months = Account(debt=-most)
 
     def _allows_from_content(self, shape: Shape) -> bool:
         return shape.referrers.allows(_REFERRERS * self._unit, longest_gap=_LONGEST_GAP)

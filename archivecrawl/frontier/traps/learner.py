@@ -14,7 +14,7 @@ from archivecrawl.common.urls.actions import is_file
 from archivecrawl.common.urls.shapes import has_shape
 from archivecrawl.frontier.stores.host_queue import HostQueue
 from archivecrawl.frontier.stores.leases import Leases
-from archivecrawl.frontier.traps import sessions
+from archivecrawl.frontier.traps import calendars, sessions
 from archivecrawl.frontier.traps.accounting import Accounting
 from archivecrawl.frontier.traps.novelty import Novelty, SeenContent, with_repeated
 from archivecrawl.frontier.traps.patience import COMBINED, patience_for
@@ -62,7 +62,7 @@ class Traps:
     def __init__(self, job: Job, leases: Leases, clock: Callable[[], float]) -> None:
         self._config = config = job.config.scope
         self._is_learning = config.learn_traps and config.max_identical_pages > 0
-        self._accounting = Accounting(config.max_identical_pages)
+        self._accounting = Accounting(config.max_identical_pages, config.max_empty_months)
         self._leases = leases
         self._clock = clock
         self._seen = SeenContent()
@@ -74,7 +74,8 @@ class Traps:
     def fingerprint(self) -> str:
         """A text that changes whenever a setting does that URLs are left by."""
         config = self._config
-        return repr((config.learn_traps, config.max_identical_pages, config.histories))
+        patience = config.max_identical_pages, config.max_empty_months
+        return repr((config.learn_traps, *patience, config.histories))
 
     def overrule(self, ruling: Leave | BringBack) -> None:
         self._rulings.setdefault(ruling.host, []).insert(0, ruling)
@@ -88,6 +89,11 @@ class Traps:
         except Exception:
             logger.exception("Could not tell whether %s is a trap", entry.url)
             return ""
+
+    def is_wary_of(self, queue: HostQueue) -> bool:
+        """Whether the host has so many barren pages that each should count before the next goes."""
+        accounts = queue.shapes.learned.accounts.values() if queue.shapes else ()
+        return any(account.debt >= self._config.max_identical_pages for account in accounts)
 
     def learn(self, capture: Capture, queue: HostQueue) -> None:
         """Counts a finished URL, and sets the `barren_hops` of its links."""
@@ -127,6 +133,8 @@ class Traps:
         if parameter := sessions.repeated_by(host.learned.sessions, self._seen, entry):
             return f"{LEFT}session:{parameter}"
         name, shape = host.shape(entry.url)
+        if shape.days_of_empty_months and calendars.is_in_month_with_events(self._seen, entry):
+            entry.barren_hops = 0
         if self._accounting.demotes(entry, shape):
             return DEMOTED
         is_listed = not entry.barren_hops and self._is_listed(entry, queue, name, shape)
@@ -196,6 +204,8 @@ class Traps:
         # Among endless choices of options, some bring up a new word. That speaks for no links.
         is_by_chance = shape.new * 2 < shape.fetched and patience_for(entry) is COMBINED
         capture.barren_hops = int(is_by_chance)
+        if shape.fetched > 1:
+            calendars.learn(host, self._seen, capture)
         if shape.fetched > 1 or entry.hops.endswith(Hop.REDIRECT):
             self._credit_referrer(entry, queue)
 
@@ -214,7 +224,7 @@ class Traps:
         self._changed(queue, 1)
 
     def _credit(self, entry: Entry, queue: HostQueue, shape: Shape) -> None:
-        self._accounting.credit(patience_for(entry), shape, _shapes_of(queue).learned)
+        self._accounting.credit(entry, shape, _shapes_of(queue).learned)
         if shape.has_left:
             self._recall(queue)
 

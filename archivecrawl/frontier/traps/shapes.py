@@ -62,6 +62,9 @@ class Shape(Struct, omit_defaults=True):
     #: The latest such pages to have had a link counted, and judged.
     counted: Referrer = field(default_factory=Referrer)
     judged: Referrer = field(default_factory=Referrer)
+    #: Set for a calendar's days, once its months are known to show their events. It counts the
+    #: barren days that were found on barren pages.
+    days_of_empty_months: Account | None = None
     #: Whether a URL was left since the host's left URLs were last recalled.
     has_left: bool = False
     #: For the reports, which take them from the logs: how many URLs are left, and the first one

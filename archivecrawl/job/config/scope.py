@@ -147,6 +147,11 @@ class ScopeConfig(Section):
         "The measure of how many pages with nothing new a URL shape may have before it is left; "
         "0 for no limit.",
     ] = 24
+    max_empty_months: Annotated[
+        Count,
+        "The longest run of empty months that is followed in a calendar or a dated archive; "
+        "0 leaves that to max_identical_pages.",
+    ] = 0
     histories: Annotated[bool, "Also take the old versions of a wiki's pages."] = False
     software_files: Annotated[
         tuple[str, ...],

@@ -110,6 +110,46 @@ def test_a_url_that_was_left_is_fetched_once_a_page_embeds_it(simulate):
     assert simulation.crawl() == ["/", "/a", "/b", "/picture?id=1"]
 
 
+def months_and_days(events, *, shown):
+    """A calendar without end. Each month links to its 28 days, and may show which have events."""
+
+    def answer(path):
+        year, month, *day = map(int, path.split("/")[2:] or (2020, 1))
+        if day:
+            return themed(prose(path) * (path in events))
+        around = (divmod(year * 12 + month - 1 + step, 12) for step in (-1, 1))
+        days = [f"/cal/{year}/{month}/{n}" for n in range(1, 29)]
+        titles = "".join(f"<p>{prose(each, 3)}" for each in days if each in shown)
+        return themed(titles + anchors(*days, *(f"/cal/{y}/{m + 1}" for y, m in around)))
+
+    return Site(answer, events)
+
+
+def test_the_days_of_empty_months_are_left_once_months_show_their_events(tmp_path):
+    events = [f"/cal/2020/{month}/9" for month in (1, 2, 3, 11)]
+    simulation = Simulation(months_and_days(events, shown=events), tmp_path)
+    days = [path for path in simulation.crawl() if path.count("/") == 4]
+    assert simulation.missed() == []
+    assert len(days) < len(events) * 28 + 60
+
+
+def test_an_event_that_its_month_did_not_show_has_the_days_searched_again(tmp_path):
+    shown = ["/cal/2020/2/9", "/cal/2020/3/9"]
+    hidden = [f"/cal/2019/12/{day}" for day in range(1, 29)] + ["/cal/2020/5/9"]
+    simulation = Simulation(months_and_days(shown + hidden, shown=shown), tmp_path)
+    simulation.crawl()
+    assert simulation.missed() == []
+
+
+@pytest.mark.parametrize(("months", "missed"), [(0, []), (12, ["/cal/2018/1/9"])])
+def test_a_limit_on_empty_months_holds_in_each_direction(tmp_path, months, missed):
+    events = ["/cal/2018/1/9", "/cal/2020/2/9", "/cal/2020/3/9", "/cal/2021/2/9"]
+    site = months_and_days(events, shown=events)
+    simulation = Simulation(site, tmp_path, f"scope.max_empty_months = {months}")
+    simulation.crawl()
+    assert simulation.missed() == missed
+
+
 def test_a_session_parameter_is_named(tmp_path):
     simulation = Simulation(forum(), tmp_path)
     simulation.crawl()
