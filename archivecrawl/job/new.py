@@ -58,7 +58,7 @@ _SEEDS = """\
 """
 
 #: What a crawl or a command writes in a job's folder, as patterns for paths within it.
-OUTPUTS = (
+_OUTPUTS = (
     *("warcs", "indexes", "runs", "state", "torn", "mirror"),
     *("job.log", "action", "actions-done"),
     *("manifest-sha256*.txt", "uploads*.jsonl", "*.wacz", ".*.draft", "*__pycache__", ".scrapy"),
@@ -102,10 +102,15 @@ def _create(path: Path, text: str) -> None:
 def copy_operators_files(original: JobFolder, copy: JobFolder) -> None:
     """Copies the operator's files: no output, and no symbolic links, which may lead anywhere."""
     root = original.path.resolve()
-    outputs = [*OUTPUTS, *_configured_outputs(original)]
+    outputs = output_patterns(original)
     for name in list(_files(root, root, outputs)):
         (copy.path / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(root / name, copy.path / name)
+
+
+def output_patterns(folder: JobFolder) -> list[str]:
+    """Patterns for the paths, within a job's folder, that are not the operator's own."""
+    return [*_OUTPUTS, *_configured_outputs(folder)]
 
 
 def _files(directory: Path, root: Path, outputs: list[str]) -> Iterator[Path]:

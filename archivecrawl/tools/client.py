@@ -205,7 +205,7 @@ class JobClient:
         self._amend(amendments.Requeue(links))
 
     def await_checkpoint(self) -> None:
-        """Returns when a live crawl has read its amendments, and committed what it had done."""
+        """Gives a live crawl the time to read its amendments, and to commit what it has done."""
         heard = time.time() + _HEARING_SECONDS
         self._wait(lambda status: status.state not in LIVE or status.updated > heard)
 

@@ -202,6 +202,25 @@ def test_a_pause_from_before_a_stop_holds_nobody(machines, runner, web):
     assert read_status(b.folder).state == "running"
 
 
+def test_workers_that_start_paused_wait_though_the_run_was_stopped_in_a_pause(
+    machines, runner, web
+):
+    a, _ = machines
+    crawl = a.begin()
+    a.client.pause()
+    a.client.stop()
+    runner.finish(crawl)
+    web.is_slow, asked = False, len(web.hits)
+
+    crawl = a.start("--paused", "--workers", 2)
+
+    wait_until(lambda: read_status(a.folder).workers == 2)
+    a.client.await_checkpoint()
+    assert (read_status(a.folder).state, len(web.hits)) == ("paused", asked)
+    a.client.unpause()
+    assert "Finished" in runner.finish(crawl).output
+
+
 def test_a_machine_that_is_restarted_keeps_to_a_pause(machines, runner):
     a, b = machines
     a.begin()

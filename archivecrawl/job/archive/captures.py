@@ -2,7 +2,8 @@
 
 import re
 import sqlite3
-from collections.abc import Callable, Iterable, Iterator
+from bisect import bisect
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -25,6 +26,7 @@ from archivecrawl.job.archive.takedowns import UrlSet, refuse_during_erase, take
 from archivecrawl.job.archive.uploads import refuse_if_stored, stored_copy
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.job.state.ledger import ledger_paths, read_only
+from archivecrawl.job.state.runs import Run
 
 _WARC_TIME = re.compile(r".*-(\d{14})\d{3}-\d{5}")
 _OPEN_LINES = "SELECT line FROM index_lines WHERE warc = ? AND line > ? AND line < ?"
@@ -156,6 +158,12 @@ def warc_of(folder: JobFolder, entry: IndexEntry) -> Path:
 def warc_time(name: str) -> str:
     """When a WARC was begun, from its name or its index's, in the form of a run's id."""
     return began[1] if (began := _WARC_TIME.match(name)) else ""
+
+
+def run_of(warc: str, runs: Sequence[Run]) -> Run | None:
+    """Of all a job's runs, the one during which a WARC was begun."""
+    number = bisect(runs, warc_time(warc), key=lambda run: run.id)
+    return runs[number - 1] if number else None
 
 
 def original_of(

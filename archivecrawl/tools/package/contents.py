@@ -1,7 +1,6 @@
 """Chooses the WARCs of a package, and filters those that have withheld captures."""
 
-from bisect import bisect
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -9,7 +8,7 @@ from typing import NamedTuple
 
 from archivecrawl.common.errors import JobError
 from archivecrawl.common.warc.records import OPEN
-from archivecrawl.job.archive.captures import warc_time
+from archivecrawl.job.archive.captures import run_of
 from archivecrawl.job.archive.manifest import read_manifest
 from archivecrawl.job.archive.takedowns import UrlSet
 from archivecrawl.job.archive.uploads import only_in_storage, require_local
@@ -53,7 +52,7 @@ def choose_contents(job: JobFolder, run: Run | None) -> Contents:
     runs = crawl_and_patches(run) if run else every_run
 
     def chosen(names: Iterable[str]) -> list[str]:
-        return sorted(name for name in names if not run or _run_of(name, every_run) in runs)
+        return sorted(name for name in names if not run or run_of(name, every_run) in runs)
 
     require_local(job, chosen(only_in_storage(job)))
     names = chosen(path.name for path in job.warcs.glob("*.warc.gz"))
@@ -75,11 +74,6 @@ def choose_contents(job: JobFolder, run: Run | None) -> Contents:
     if missing := [index for index in contents.indexes if not index.exists()]:
         raise JobError(f"{missing[0]} is missing. `archivecrawl recover` writes it again.")
     return contents
-
-
-def _run_of(warc: str, runs: Sequence[Run]) -> Run | None:
-    number = bisect(runs, warc_time(warc), key=lambda run: run.id)
-    return runs[number - 1] if number else None
 
 
 @contextmanager

@@ -121,11 +121,13 @@ def test_the_public_client_takes_a_job_from_create_to_teardown(engine, web, tmp_
     assert "more.schedule.gz, line 3" in job_log
     with pytest.raises(HeritrixAPIError, match="403"):
         api.list_warcs(name)
+    engine.runner.run("takedown", name, web.url("/a", "127.0.0.1"), "--reason", "An order")
+    for path in (f"latest/warcs/{warc}", f"warcs/{warc}"):
+        assert engine.send("GET", f"/job/{name}/jobdir/{path}").status_code == 404
     assert name not in [job["shortName"] for job in engine.act(name, "delete")["jobs"]]
 
 
 def test_a_job_with_no_cxml_is_steered_across_a_restart_and_resumed(runner, web):
-    runner.env["ARCHIVECRAWL_TOKEN"] = "the same after a restart"
     web["/"], web["/slow"], web["added.test", "/"] = page("/slow"), stall, page()
     runner.write("jobs/plain/seeds.txt", web.url())
     engine = Engine(runner)

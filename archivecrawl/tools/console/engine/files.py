@@ -4,7 +4,6 @@ A path in a request to read only chooses among the entries of a folder, a name a
 """
 
 import re
-from bisect import bisect
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
@@ -12,10 +11,10 @@ from functools import partial
 from pathlib import Path
 
 from archivecrawl.common.errors import JobError
-from archivecrawl.job.archive.captures import warc_time
+from archivecrawl.job.archive.captures import run_of
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.job.job import load_job
-from archivecrawl.job.new import OUTPUTS
+from archivecrawl.job.new import output_patterns
 from archivecrawl.job.state.runs import Run, all_runs
 from archivecrawl.job.text import decode
 from archivecrawl.postprocess.reports.files import write_reports
@@ -26,6 +25,7 @@ from archivecrawl.tools.console.documents import write_bytes
 from archivecrawl.tools.console.engine import action_directory, cxml_file
 from archivecrawl.tools.console.job_config import save_config
 from archivecrawl.tools.console.jobs import Jobs, NoSuchThing, editing, files_in
+from archivecrawl.tools.takedown.copies import files_with_withheld
 
 #: A file is the list of its parts, as each worker writes its own part of a log. A folder is a
 #: function that gives its entries, by name.
@@ -61,11 +61,15 @@ def jobs_directory(jobs: Jobs) -> dict[str, Entry]:
 
 def job_directory(job: JobClient) -> dict[str, Entry]:
     folder, runs = job.folder, all_runs(job.folder)
-    entries = {
-        name: entry
-        for name, entry in _on_disk(folder, folder.path, _cookie_files(folder)).items()
-        if _matches(name, _SHOWN_OUTPUTS) or not _matches(name, OUTPUTS)
-    }
+    outputs, cookie_files = output_patterns(folder), _cookie_files(folder)
+
+    def is_shown(path: Path) -> bool:
+        name = str(path.relative_to(folder.path))
+        is_hidden = _matches(name, outputs) and not _matches(name, _SHOWN_OUTPUTS)
+        # A symbolic link could lead out of the folder, or into `state/`.
+        return not (is_hidden or path in cookie_files or path.is_symlink())
+
+    entries = _on_disk(folder.path, is_shown)
     entries["warcs"] = partial(_warcs, folder)
     entries |= {run.id: partial(_launch_directory, job, run) for run in runs}
     return entries | ({LATEST: entries[runs[-1].id]} if runs else {})
@@ -95,7 +99,7 @@ def _writable(folder: JobFolder, path: str) -> Path:
     if not all(_WRITABLE_NAME.fullmatch(name) and len(name.encode()) < 240 for name in names):
         raise JobError(f"{path[:200]!r} will not do as the path of a file in the job's folder.")
     top = names[0].lower()
-    if top != action_directory.ACTION and _matches(top, (*OUTPUTS, *_NOT_WRITABLE)):
+    if top != action_directory.ACTION and _matches(top, (*output_patterns(folder), *_NOT_WRITABLE)):
         raise JobError(f"{names[0]} is written by the crawler, and cannot be changed.")
     target = folder.path.joinpath(*names)
     if target.resolve() != target:
@@ -105,14 +109,11 @@ def _writable(folder: JobFolder, path: str) -> Path:
     return target
 
 
-def _on_disk(folder: JobFolder, directory: Path, hidden: set[Path]) -> dict[str, Entry]:
-    """No symbolic link is shown, since one could lead out of the folder or into `state/`."""
+def _on_disk(directory: Path, is_shown: Callable[[Path], bool]) -> dict[str, Entry]:
     entries: dict[str, Entry] = {}
-    for path in sorted(directory.glob("[!.]*")):
-        if path.is_symlink() or path in hidden:
-            continue
+    for path in filter(is_shown, directory.glob("[!.]*")):
         if path.is_dir():
-            entries[path.name] = partial(_on_disk, folder, path, hidden)
+            entries[path.name] = partial(_on_disk, path, is_shown)
         elif path.is_file():
             entries[path.name] = [path]
     return entries
@@ -149,12 +150,12 @@ def _reports(job: JobClient, run: Run) -> dict[str, Entry]:
 
 
 def _warcs(folder: JobFolder, run: Run | None = None) -> dict[str, Entry]:
-    """The finished WARCs of the job, or those that were begun during one run."""
-    ids = [each.id for each in all_runs(folder)]
+    """The finished WARCs of the job or of one run, except those that hold what is taken down."""
+    runs, withheld = all_runs(folder), files_with_withheld(folder)
     return {
         path.name: [path]
         for path in files_in(folder, folder.warcs, "*.warc.gz")
-        if not run or bisect(ids, warc_time(path.name)) == bisect(ids, run.id)
+        if path.name not in withheld and run in (None, run_of(path.name, runs))
     }
 
 
