@@ -12,7 +12,15 @@ from archivecrawl.common.urls.actions import is_file
 from archivecrawl.common.urls.addresses import AddressRanges
 from archivecrawl.common.urls.patterns import GIVEN_UP
 from archivecrawl.common.urls.surt import reads_as_site
-from archivecrawl.items import LISTED_PAGES, LISTED_SITEMAP, TOO_OLD, Hop, hop_count, is_address
+from archivecrawl.items import (
+    LISTED_PAGES,
+    LISTED_SITEMAP,
+    TOO_OLD,
+    Hop,
+    hop_count,
+    is_address,
+    is_from_seed,
+)
 from archivecrawl.job.job import Job
 from archivecrawl.job.plugins import load_class
 from archivecrawl.job.seeds.line import SCHEMES
@@ -21,7 +29,7 @@ from archivecrawl.job.state.amendments import Add, Amendment, Exclude, Unexclude
 from archivecrawl.rules import Decision, Subject, build_rules
 from archivecrawl.scope.linked_files import is_document_or_media
 from archivecrawl.scope.prefixes import SurtPrefixes
-from archivecrawl.scope.seed_redirects import is_same_site
+from archivecrawl.scope.seed_redirects import is_above, is_same_site
 from archivecrawl.scope.traps import url_trap
 
 logger = logging.getLogger(__name__)
@@ -182,7 +190,7 @@ class Scope:
             return Decision(True, "sitemap")
         if is_near and self._may_be_linked_file(subject):
             page = self._place(subject.via)
-            if page.accepted or _LISTED_BY_SEED.fullmatch(hops[:-1]):
+            if page.accepted or self._is_on_seeds_page(subject):
                 return LINKED_FILE
             place = NEEDS_ADDRESS if page == NEEDS_ADDRESS else place
         if self.config.one_page_beyond and is_near and hops.endswith("L"):
@@ -246,6 +254,13 @@ class Scope:
             and is_document_or_media(subject.url)
             and is_same_site(subject.via, subject.url)
         )
+
+    def _is_on_seeds_page(self, subject: Subject) -> bool:
+        """Whether the referrer is a page that a seed lists, or has moved to and not just above."""
+        hops = subject.hops[:-1]
+        if is_from_seed(hops):
+            return bool(hops) and not is_above(subject.seed, subject.via, self.prefixes)
+        return bool(_LISTED_BY_SEED.fullmatch(hops))
 
     def _addresses_of(self, url: str) -> Sequence[str] | None:
         name = hostname(url)

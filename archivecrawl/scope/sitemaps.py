@@ -13,12 +13,14 @@ from archivecrawl.items import (
     LISTED_PAGES,
     LISTED_SITEMAP,
     Capture,
+    Entry,
     Hop,
     Link,
     is_from_seed,
     is_part_of_page,
 )
 from archivecrawl.scope.policy import OF_SEED, SITEMAP_PATH, Scope
+from archivecrawl.scope.seed_redirects import is_respelling
 
 #: The key in `host_data` that says that the host's sitemap has been guessed.
 _GUESSED = "sitemap-guessed"
@@ -36,7 +38,7 @@ def guess_sitemap(capture: Capture, scope: Scope) -> None:
         _GUESSED not in capture.host_data
         and _is_own_page(capture)
         and scope.prefixes.mode_of(entry.seed) != "page"
-        and scope.place_of(entry.url, entry.via, entry.seed).accepted
+        and _is_in_scope(entry, scope)
     ):
         capture.host_data_updates[_GUESSED] = True
         capture.links.append(Link(origin(entry.url) + SITEMAP_PATH, Hop.INFERRED, GUESSED_SITEMAP))
@@ -70,6 +72,12 @@ def _is_own_page(capture: Capture) -> bool:
         return False
     is_page = not (capture.entry.is_prerequisite or is_part_of_page(capture.hops))
     return is_page and capture.from_frontier and not capture.stand_in and capture.url[:4] == "http"
+
+
+def _is_in_scope(entry: Entry, scope: Scope) -> bool:
+    """The seed `/news/` may redirect to `/news`, which is not under its prefix."""
+    is_seeds = is_from_seed(entry.hops) and is_respelling(entry.seed, entry.url)
+    return is_seeds or scope.place_of(entry.url, entry.via, entry.seed).accepted
 
 
 def _site(url: str) -> str:

@@ -7,8 +7,9 @@ import pytest
 from archivecrawl.common.errors import JobError
 from archivecrawl.job.job import load_job
 from archivecrawl.rules import Subject
+from archivecrawl.scope.sitemaps import guess_sitemap
 from archivecrawl.tools.why import explain
-from tests.extract.reading import pdf
+from tests.extract.reading import pdf, received
 from tests.support.jobs import scope_from
 from tests.support.web import page, redirect, response
 
@@ -66,6 +67,11 @@ def test_what_keeps_a_linked_file_out():
     assert rule("/a.pdf", "rules = [{ reject = 'url', pattern = 'pdf' }]").startswith("scope.rules")
 
 
+def test_a_seeds_files_are_taken_where_it_redirects_to_unless_that_is_above_it():
+    assert rule("/a.pdf", hops="RL", via=SEED.rstrip("/")) == "scope.linked_files"
+    assert rule("/a.pdf", hops="RL", via="https://www.example.is/") == "outside"
+
+
 def test_a_linked_file_is_not_in_scope_for_where_it_is():
     assert not scope_from(SEED).place_of("https://www.example.is/a.pdf", SEED, SEED).accepted
 
@@ -84,6 +90,17 @@ def test_lastmod_since_must_be_a_date_or_an_age(value):
         scope_from(SEED, f"lastmod_since = {value}")
 
 
+@pytest.mark.parametrize(
+    ("url", "status", "count"),
+    [(SEED, 200, 1), (SEED, 404, 0), ("https://probed.example.org/", 200, 0)],
+)
+def test_only_a_page_in_scope_has_its_hosts_sitemap_guessed(url, status, count):
+    capture = received("<p>", status=status, url=url, hops="L", via=SEED, seed=SEED)
+    capture.from_frontier = True
+    guess_sitemap(capture, scope_from(SEED, "languages = ['is']"))
+    assert len(capture.links) == count
+
+
 def test_files_and_the_guessed_sitemap_in_a_crawl(runner, web):
     at = web.url
     frame = f'<iframe src="{at("/frame", "embeds.test")}"></iframe>'
@@ -94,7 +111,8 @@ def test_files_and_the_guessed_sitemap_in_a_crawl(runner, web):
     web["/up/page.pdf"] = page("/up/more", "/up/d.pdf", "/up/late.pdf")
     web["/up/a.pdf"] = response(pdf("/up/e.pdf", "/in/cited"), content_type="application/pdf")
     web["/download.php?id=7"] = redirect(at("/7", "store.test"))
-    web["/in/"] = page()
+    web["/in/"] = web["/in"] = page()
+    web["soft.test", "/in/"] = redirect("/in")
     web["mapped.test", "/sitemap.xml"] = redirect("/index")
     web["/index"] = xml(sitemap("/maps/1", kind="sitemap"))
     web["/maps/1"] = xml(sitemap("/in/orphan", "/out", "/out.pdf"))
@@ -113,7 +131,7 @@ def test_files_and_the_guessed_sitemap_in_a_crawl(runner, web):
     assert (served(web, "store"), served(web, "embeds")) == (["/7"], ["/frame"])
     assert served(web, "other") == []
     assert served(web, "mapped") == ["/in/", "/in/orphan", "/index", "/maps/1", "/sitemap.xml"]
-    assert served(web, "soft") == ["/in/", "/sitemap.xml"]
+    assert served(web, "soft") == ["/in", "/in/", "/sitemap.xml"]
     assert served(web, "shy") == served(web, "one") == ["/in/"]
     assert not result.alerts()
     assert "sitemap.xml" not in (result.runs[-1] / "reports" / "report.html").read_text()
