@@ -179,9 +179,8 @@ class Scope:
         if hops.endswith("I") and target(subject.url) == SITEMAP_PATH:
             return Decision(is_near, "sitemap" if is_near else f"{_TOO_FAR}{most}")
         if most and OF_SEED in subject.context and _LISTED_BY_SEED.fullmatch(hops):
-            return Decision(
-                True, "listed" if subject.context.startswith(LISTED_PAGES) else "sitemap"
-            )
+            is_page = subject.context.startswith(LISTED_PAGES)
+            return Decision(True, "listed" if is_page else "sitemap")
         if self._is_transcluded(subject):
             return Decision(True, "embed")
         if place.accepted:

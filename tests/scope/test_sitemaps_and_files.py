@@ -1,16 +1,19 @@
 """Files beside the seed, the guessed sitemap, and seeds that are sitemaps or feeds."""
 
 import gzip
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
 from archivecrawl.common.errors import JobError
+from archivecrawl.common.urls import target
+from archivecrawl.items import TOO_OLD
 from archivecrawl.job.job import load_job
 from archivecrawl.rules import Subject
 from archivecrawl.scope.sitemaps import guess_sitemap
 from archivecrawl.tools.why import explain
-from tests.extract.reading import pdf, received
-from tests.support.jobs import scope_from
+from tests.extract.reading import chain, pdf, received
+from tests.support.jobs import job_from, scope_from
 from tests.support.web import page, redirect, response
 
 SEED = "https://www.example.is/resources/"
@@ -84,7 +87,7 @@ def test_a_seeds_listed_pages_count_as_one_hop_and_its_indexes_end():
     assert rule("/sitemap.xml", "max_hops = 0", "I") == "scope.max_hops:0"
 
 
-@pytest.mark.parametrize("value", ["2024", "'last week'", "'2024-13-01'", "'30'", "true"])
+@pytest.mark.parametrize("value", ["2024", "'last week'", "'2024-13-01'", "'6m'", "true"])
 def test_lastmod_since_must_be_a_date_or_an_age(value):
     with pytest.raises(JobError, match=r"lastmod_since.*a date such as"):
         scope_from(SEED, f"lastmod_since = {value}")
@@ -99,6 +102,19 @@ def test_only_a_page_in_scope_has_its_hosts_sitemap_guessed(url, status, count):
     capture.from_frontier = True
     guess_sitemap(capture, scope_from(SEED, "languages = ['is']"))
     assert len(capture.links) == count
+
+
+def test_an_age_goes_by_an_entrys_latest_date_and_a_date_lasts_all_day():
+    def ago(hours):
+        return datetime.now(UTC) - timedelta(hours=hours)
+
+    edited = f"{ago(99).isoformat()}</lastmod><lastmod>{ago(1).isoformat()}"
+    dates = {"old": ago(50).isoformat(), "day": ago(47).date(), "edited": edited, "odd": "soon"}
+    capture = received(sitemap("/undated", **dates), "text/xml")
+    capture.config = job_from("scope.lastmod_since = '2d'").config
+    chain().extract_now(capture)
+    kept = [target(link.url) for link in capture.links if link.context != TOO_OLD]
+    assert kept == ["/undated", "/day", "/edited", "/odd"]
 
 
 def test_files_and_the_guessed_sitemap_in_a_crawl(runner, web):

@@ -53,8 +53,8 @@ def earliest_lastmod(since: str) -> float:
         moment = datetime.fromisoformat(since)
         return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
     with suppress(ValueError):
-        # A bare number could as well be a year.
-        if since[-1].isalpha():
+        # A bare number could as well be a year, and `6m` six months.
+        if since[-1].isalpha() and since[-1] not in "mM":
             return time.time() - float(seconds(since))
     raise ValueError(f'expected a date such as "2024-05-31" or an age such as "30d", not {since!r}')
 
