@@ -29,7 +29,7 @@ from archivecrawl.frontier.stores.host_queue import HostQueue
 from archivecrawl.frontier.stores.leases import Leases
 from archivecrawl.frontier.stores.protocol import BY_OPERATOR, NEVER, Store
 from archivecrawl.frontier.traps.learner import DEMOTED, Traps
-from archivecrawl.items import HISTORY, MINOR, TOOL, Capture, Entry, Hop, Link, known_addresses
+from archivecrawl.items import MINOR, Capture, Entry, Hop, known_addresses
 from archivecrawl.job.job import Job
 
 logger = logging.getLogger(__name__)
@@ -82,8 +82,6 @@ class HostQueueFrontier(Frontier):
         self._waits_out = (BY_OPERATOR, REFUSING) if is_endless else (BY_OPERATOR,)
         # Most links were queued a moment ago, and need not be sent to the store again.
         self._recent = RecentSet(RECENT_URLS)
-        #: The URLs that were left lately, each after whether a barren page had led to it.
-        self._left = RecentSet()
         #: The links of finished captures that there has not yet been time to queue, in order.
         self._backlog: deque[Iterator[None]] = deque()
         self._starved = False
@@ -328,7 +326,6 @@ class HostQueueFrontier(Frontier):
             changes.left.append(self._demoted(entry))
             # A better link may yet bring it in: an embed, or a link on a page with new content.
             self._recent.discard(entry.url)
-            self._left.add(f"{entry.barren_hops > 0} {entry.url}")
             self._report_left(entry, rule)
         return bool(rule)
 
@@ -344,12 +341,6 @@ class HostQueueFrontier(Frontier):
         if queue.host.held_back_by != budget:
             queue.host.held_back_by = budget
             self._leases.touch(queue)
-
-    def _would_be_left_again(self, link: Link, capture: Capture) -> bool:
-        if link.hop is not Hop.LINK or not self._left:
-            return False
-        is_barren = bool(capture.barren_hops or link.hint.startswith((TOOL, HISTORY)))
-        return f"False {link.url}" in self._left or (is_barren and f"True {link.url}" in self._left)
 
     def _disconnect(self, capture: Capture, queue: HostQueue) -> None:
         if server := self._connected.pop(id(capture.entry), None):
@@ -386,7 +377,7 @@ class HostQueueFrontier(Frontier):
             if link.url in unknown or link.hop is redirect or link.variant
         ]
         for link in links:
-            if self._would_be_left_again(link, capture):
+            if self.traps.would_leave_again(link, capture):
                 continue
             # A guess or a provisional link is remembered apart, so that it hides no real link.
             is_apart = link.hop is Hop.SPECULATIVE or link.is_provisional

@@ -8,6 +8,7 @@ import logging
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from archivecrawl.common.recent import RecentSet
 from archivecrawl.common.status import REDIRECTS
 from archivecrawl.common.urls import authority
 from archivecrawl.common.urls.actions import is_file
@@ -26,6 +27,7 @@ from archivecrawl.items import (
     Capture,
     Entry,
     Hop,
+    Link,
     hop_count,
     is_embed,
     is_from_seed,
@@ -66,6 +68,8 @@ class Traps:
         self._leases = leases
         self._clock = clock
         self._seen = SeenContent()
+        #: The URLs that were left lately, as `_left_mark` writes them.
+        self._left = RecentSet()
         #: By host, the latest first.
         self._rulings: dict[str, list[Leave | BringBack]] = {}
         self._unsaved: dict[HostQueue, _Unsaved] = {}
@@ -85,10 +89,22 @@ class Traps:
     def judge(self, entry: Entry, queue: HostQueue) -> str:
         """The rule that leaves the URL, as scope.log has it; `DEMOTED`; or empty to fetch it."""
         try:
-            return self._judge(entry, queue) if _is_link(entry) else ""
+            rule = self._judge(entry, queue) if _is_link(entry) else ""
         except Exception:
             logger.exception("Could not tell whether %s is a trap", entry.url)
             return ""
+        if rule.startswith(LEFT):
+            self._left.add(_left_mark(entry.url, is_barren=entry.barren_hops > 0))
+        return rule
+
+    def would_leave_again(self, link: Link, capture: Capture) -> bool:
+        """Whether the URL was lately left, and this link to it is no better than that one."""
+        if link.hop is not Hop.LINK or not self._left:
+            return False
+        if _left_mark(link.url, is_barren=False) in self._left:
+            return True
+        is_barren = bool(capture.barren_hops or link.hint.startswith((TOOL, HISTORY)))
+        return is_barren and _left_mark(link.url, is_barren=True) in self._left
 
     def is_wary_of(self, queue: HostQueue) -> bool:
         """Whether the host has so many barren pages that each should count before the next goes."""
@@ -256,6 +272,10 @@ def _shapes_of(queue: HostQueue) -> HostShapes:
     if queue.shapes is None:
         queue.shapes = HostShapes(queue.host_data)
     return queue.shapes
+
+
+def _left_mark(url: str, *, is_barren: bool) -> str:
+    return f"{url} from a barren page" if is_barren else url
 
 
 def _is_link(entry: Entry) -> bool:
