@@ -99,6 +99,7 @@ EXTENSIONS = (
     Builtin(900, "tallies", "postprocess.stats.TallyCounter"),
     Builtin(1000, "log", "postprocess.crawl_log.CrawlLog"),
     Builtin(1010, "reports", "postprocess.reports.extension.Reporter"),
+    Builtin(1020, "notices", "postprocess.notices.extension.Notifier"),
 )
 
 ARCHIVE_SPIDER: dict[str, Any] = {

@@ -31,3 +31,6 @@ stopping = object()
 
 #: () Nothing more will be fetched. Receivers are awaited, and what they write is still committed.
 closing = object()
+
+#: () This worker has ended, and has written the reports if it was the last. Receivers are awaited.
+reported = object()

@@ -85,7 +85,7 @@ class Controller(Component):
         super().__init__(crawler)
         self._context = CrawlContext.of(crawler)
         self._meter = Meter(self._context.store.tallies)
-        self._uploader = Uploader(self._context) if self._context.job.config.upload.to else None
+        self._uploader = Uploader(crawler) if self._context.job.config.upload.to else None
         self._disk = DiskWatch(crawler, self._uploader, partial(self._set_pause, PAUSED_FOR_ROOM))
         self._is_told_to_stop = False
         tallies = self._context.store.tallies

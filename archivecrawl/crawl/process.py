@@ -13,6 +13,7 @@ from scrapy.crawler import Crawler
 
 from archivecrawl.common.errors import JobError
 from archivecrawl.crawl.disk import is_disk_full
+from archivecrawl.postprocess.notices.extension import Notifier
 from archivecrawl.runtime.context import job_of
 from archivecrawl.runtime.scrapy_internals import CrawlerProcessBase
 
@@ -35,13 +36,21 @@ def run_to_end(process: CrawlerProcessBase, crawler: Crawler, arguments: Mapping
     if not isinstance(crawl, asyncio.Task) or not crawl.done() or crawl.cancelled():
         return
     if error := crawl.exception():
-        # Scrapy stumbles over its own half-built engine when a scheduler cannot be made.
-        for cause in (error, error.__context__):
-            if isinstance(cause, JobError):
-                raise cause
-            if is_disk_full(cause):
-                raise JobError(f"Cannot use {job_of(crawler).folder.path}: the disk is full.")
+        error = _explained(error, crawler)
+        with suppress(RuntimeError):  # it has no extensions yet, and has begun no run
+            if notifier := crawler.get_extension(Notifier):
+                notifier.start_failed(str(error) if isinstance(error, JobError) else repr(error))
         raise error
+
+
+def _explained(error: BaseException, crawler: Crawler) -> BaseException:
+    # Scrapy stumbles over its own half-built engine when a scheduler cannot be made.
+    for cause in (error, error.__context__):
+        if isinstance(cause, JobError):
+            return cause
+        if is_disk_full(cause):
+            return JobError(f"Cannot use {job_of(crawler).folder.path}: the disk is full.")
+    return error
 
 
 def _stop_listing_generators() -> None:

@@ -4,7 +4,6 @@ PDFium is not thread-safe, and a bad file can crash it, hang it or fill the memo
 process of its own, which is started for the first PDF and again after any such end.
 """
 
-import os
 import subprocess
 import sys
 import threading
@@ -14,6 +13,7 @@ from contextlib import suppress
 
 import msgspec
 
+from archivecrawl.common.processes import child_environment
 from archivecrawl.extract.document import Document
 from archivecrawl.extract.sniff import Format
 from archivecrawl.extract.values import title_text
@@ -50,18 +50,13 @@ class PdfExtractor:
 
 class _ReaderProcess:
     def __init__(self) -> None:
-        environment = {
-            # Under scrapyd this package is in an egg that only `sys.path` knows of.
-            "PYTHONPATH": os.pathsep.join(filter(None, sys.path)),
-            # Without a buffer, a write that a signal interrupts loses its end.
-            "PYTHONUNBUFFERED": "",
-        }
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-m", "archivecrawl.extract.pdf_reader"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
-            env=os.environ | environment,
+            # Without a buffer, a write that a signal interrupts loses its end.
+            env=child_environment() | {"PYTHONUNBUFFERED": ""},
             # Ctrl-C is for the crawl. The reader ends when its input does.
             start_new_session=True,
         )

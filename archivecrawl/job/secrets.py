@@ -80,9 +80,18 @@ def redact(value: Any) -> Any:
     return hide_passwords(value) if isinstance(value, str) else value
 
 
+def _hide_whole(urls: Any) -> Any:
+    """Any part of a notification URL may be its key. Only a bare `${NAME}` is no secret."""
+    if isinstance(urls, list | tuple):
+        return [_hide_whole(url) for url in urls]
+    return urls if _VARIABLE.fullmatch(str(urls)) else HIDDEN
+
+
 def _redact_key(name: str, value: Any) -> Any:
     if name == "fields" and isinstance(value, dict):  # a login form's, which have any names
         return dict.fromkeys(value, HIDDEN)
+    if name.lower() == "notify" and isinstance(value, dict):
+        return {key: _hide_whole(urls) for key, urls in value.items()}
     if name == "free_keys":  # of `[metadata]`, which are published whatever their names
         return value
     if name == "headers" and isinstance(value, dict):

@@ -15,7 +15,7 @@ from archivecrawl.job.config.frontier import (
     RetryConfig,
     RevisitConfig,
 )
-from archivecrawl.job.config.preservation import MetadataConfig, UploadConfig
+from archivecrawl.job.config.preservation import MetadataConfig, NotifyConfig, UploadConfig
 from archivecrawl.job.config.rule import OF_THE_SEEDS, RuleTable, kinds_in
 from archivecrawl.job.config.scope import ScopeConfig
 from archivecrawl.job.config.values import (
@@ -220,6 +220,7 @@ class JobConfig(Section):
     browser: BrowserConfig = field(default_factory=BrowserConfig)
     warc: WarcConfig = field(default_factory=WarcConfig)
     upload: UploadConfig = field(default_factory=UploadConfig)
+    notify: NotifyConfig = field(default_factory=NotifyConfig)
     dedup: DedupConfig = field(default_factory=DedupConfig)
     frontier: FrontierConfig = field(default_factory=FrontierConfig)
     limits: LimitsConfig = field(default_factory=LimitsConfig)

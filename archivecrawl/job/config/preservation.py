@@ -1,4 +1,4 @@
-"""The tables of job.toml that describe an archive and hand it on."""
+"""The tables of job.toml that describe an archive, hand it on, and say how its crawl went."""
 
 import re
 from collections.abc import Iterable
@@ -100,3 +100,13 @@ class UploadConfig(Section):
     @property
     def frees_disk(self) -> bool:
         return bool(self.to and self.remove_local)
+
+
+class NotifyConfig(Section):
+    """Who is told of alerts, and of the end of each run."""
+
+    urls: Annotated[
+        tuple[str, ...],
+        "Apprise URLs, such as `mailtos://…` or `json://…`. They are secrets, and may use "
+        "`${VARIABLE}`.",
+    ] = ()

@@ -2,7 +2,6 @@
 
 import io
 import json
-import os
 import re
 import subprocess
 import sys
@@ -11,6 +10,7 @@ from typing import NamedTuple
 from zipfile import BadZipFile, ZipFile
 
 from archivecrawl.common.errors import JobError
+from archivecrawl.common.processes import child_environment
 from archivecrawl.job.seeds import workbook_reader
 
 _ZIP, _COMPOUND_FILE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
@@ -62,8 +62,7 @@ def _run_reader(content: bytes) -> bytes:
         input=content,
         capture_output=True,
         timeout=_MAX_SECONDS,
-        # Under scrapyd this package is in an egg that only `sys.path` knows of.
-        env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
+        env=child_environment(),
     )
     if not reader.returncode:
         return reader.stdout

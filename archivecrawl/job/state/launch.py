@@ -95,7 +95,9 @@ def _as_settings(layer: Layer) -> dict[str, str]:
         value: Any = layer
         for step in key.path:
             value = value.get(step) if isinstance(value, dict) else None
-        if value is not None and redact(value) == value:
+        # A notification URL is known for a secret only by its table.
+        table = {"notify": {"urls": value}} if key.name == "notify.urls" else value
+        if value is not None and redact(table) == table:
             settings[key.setting] = value if isinstance(value, str) else json.dumps(value)
     return settings
 

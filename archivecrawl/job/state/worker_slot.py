@@ -37,6 +37,8 @@ logger = logging.getLogger(__name__)
 
 #: The setting in which `--workers` tells each process its name, and its peers' names.
 ASSIGNMENT = "ARCHIVECRAWL_ASSIGNMENT"
+#: True in the processes of `--workers`, with Redis too. Their supervisor tells of their end.
+SUPERVISED = "ARCHIVECRAWL_SUPERVISED"
 #: The setting that holds the time at which a command was given `--paused`.
 PAUSED_SINCE = "ARCHIVECRAWL_PAUSED_SINCE"
 

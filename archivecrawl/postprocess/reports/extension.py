@@ -11,6 +11,7 @@ import msgspec
 from scrapy import signals as scrapy_signals
 from scrapy.crawler import Crawler
 
+from archivecrawl import signals
 from archivecrawl.common.errors import JobError
 from archivecrawl.frontier.queue_view import queue_totals
 from archivecrawl.job.state.status import JobStatus, read_status, worker_status
@@ -76,6 +77,7 @@ class Reporter(Component):
             logger.warning("The reports were not written: %s", error)
         except Exception:
             logger.exception("The reports were not written")
+        await self._crawler.signals.send_catch_log_async(signals.reported)
 
     def _report(self) -> None:
         run = self._context.worker.run

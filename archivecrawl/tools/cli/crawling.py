@@ -15,10 +15,10 @@ from archivecrawl.crawl.controller import Controller
 from archivecrawl.crawl.process import run_to_end
 from archivecrawl.job.state.status import JobStatus, read_status
 from archivecrawl.postprocess.alerts import printable
+from archivecrawl.postprocess.summary import summary
 from archivecrawl.runtime.context import job_of
 from archivecrawl.spiders.archive import ArchiveSpider
 from archivecrawl.tools.cli.progress import Progress
-from archivecrawl.tools.cli.summary import summary
 
 
 class Messages(logging.Handler):

@@ -18,9 +18,9 @@ from archivecrawl.job.state.launch import seeds_to_run
 from archivecrawl.job.state.layout import MAIN, local_workers
 from archivecrawl.job.state.runs import Run, latest_run
 from archivecrawl.job.state.status import read_status
-from archivecrawl.job.state.worker_slot import ASSIGNMENT, launch
+from archivecrawl.job.state.worker_slot import ASSIGNMENT, SUPERVISED, launch
+from archivecrawl.postprocess.summary import summary
 from archivecrawl.tools.cli.progress import Progress
-from archivecrawl.tools.cli.summary import summary
 
 #: The exit codes of a worker, which prints nothing of how it ended.
 FINISHED, FAILED, BAD_JOB, STOPPED = range(4)
@@ -32,6 +32,7 @@ _MAX_RESTARTS = 10
 def supervise(settings: dict[str, Any], count: int) -> None:
     # Imported late, so that a worker can import this module before it imports Scrapy.
     from archivecrawl.crawl.install.archive_spider import try_wiring
+    from archivecrawl.postprocess.notices.run_end import announce_end
 
     seeds_file = settings.get("ARCHIVE_SEEDS_FILE")
     job = load_job(
@@ -39,13 +40,14 @@ def supervise(settings: dict[str, Any], count: int) -> None:
         command_line={name: settings[name] for name in settings if name.startswith("ARCHIVE_")},
         seeds_file=Path(seeds_file) if seeds_file else None,
     )
-    settings = settings | {"ARCHIVE_JOB": str(job.folder.path.absolute())}
+    settings = settings | {"ARCHIVE_JOB": str(job.folder.path.absolute()), SUPERVISED: True}
     if job.config.frontier.use:
         raise JobError("--workers needs the built-in frontier, and frontier.use replaces it.")
     # Find what the workers would refuse, before `--new` abandons a run for nothing.
     job.require_translated()
     check_fetch(job)
     try_wiring(job, settings)
+    began = time.time()
     if job.config.frontier.uses_redis:
         codes = _WorkerProcesses([settings] * count, ()).run(job)
     else:
@@ -66,12 +68,15 @@ def supervise(settings: dict[str, Any], count: int) -> None:
         with lock:
             each = [settings | {ASSIGNMENT: assignment} for assignment in assignments]
             codes = _WorkerProcesses(each, (lock.fileno(),)).run(job)
+    status = read_status(job.folder)
+    if status.updated >= began and (failure := announce_end(job, status)):
+        click.echo(f"Warning: {failure}", err=True)
     if BAD_JOB in codes:
         sys.exit(BAD_JOB)
     if set(codes) == {_NOT_BEGUN}:
         click.echo("Stopped before it began.")
         sys.exit(FINISHED)
-    click.echo(summary(job.folder, read_status(job.folder)))
+    click.echo(summary(job.folder, status))
     sys.exit(FINISHED if set(codes) <= {FINISHED, STOPPED, _NOT_BEGUN} else FAILED)
 
 

@@ -16,6 +16,7 @@ from archivecrawl.job.seeds.reader import Notice, all_or_none, read_seed_list
 from archivecrawl.job.text import decode
 from archivecrawl.tools.client import described
 from archivecrawl.tools.console.documents import read_text, with_values
+from archivecrawl.tools.console.hidden_urls import hide_urls
 from archivecrawl.tools.console.job_config import save_config, with_tables
 from archivecrawl.tools.console.jobs import ACTIONS, Jobs, editing, write_seeds
 from archivecrawl.tools.console.rendering import job_path
@@ -99,7 +100,7 @@ async def show_config(request: web.Request) -> web.Response:
     jobs, name = request.app[CONSOLE].jobs, request.match_info["job"]
     text = await asyncio.to_thread(lambda: read_text(jobs.named(name).folder.config_file))
     if _TOML in request.headers.get("Accept", ""):
-        return web.Response(text=text, content_type=_TOML)
+        return web.Response(text=hide_urls(text), content_type=_TOML)
     return await _answer(request, lambda _: _tables(text))
 
 
@@ -171,6 +172,6 @@ async def _answer(
 def _tables(text: str) -> dict[str, Any]:
     """A job.toml as it is written, with its dates as text."""
     try:
-        return dict(msgspec.to_builtins(tomllib.loads(text)))
+        return dict(msgspec.to_builtins(tomllib.loads(hide_urls(text))))
     except tomllib.TOMLDecodeError as error:
         raise BadSettings(f"job.toml: not valid TOML: {error}") from None

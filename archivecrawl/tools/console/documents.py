@@ -12,6 +12,7 @@ from tomlkit.items import Array
 from archivecrawl.common.errors import BadSettings, JobError
 from archivecrawl.job.state.files import atomic_write
 from archivecrawl.job.text import open_text
+from archivecrawl.tools.console.hidden_urls import hide_urls
 from archivecrawl.tools.console.toml_lists import has_comments, rewritten
 
 #: Values for keys of job.toml, by their paths.
@@ -54,8 +55,8 @@ class ChangedElsewhere(JobError):
 def check_version(path: Path, shown: str, edited: str) -> None:
     if version(text := read_text(path)) == shown:
         return
-    own = set(edited.splitlines())
-    lost = [line[:200] for line in text.splitlines() if line.strip() and line not in own]
+    own, lines = set(hide_urls(edited).splitlines()), hide_urls(text).splitlines()
+    lost = [line[:200] for line in lines if line.strip() and line not in own]
     message = (
         f"{path.name} was changed elsewhere while you were editing. Save again to overwrite it"
     )

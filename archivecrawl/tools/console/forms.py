@@ -85,7 +85,9 @@ class Field:
 
 def form_keys() -> list[Key]:
     """The keys in a table that take a plain value or a list of texts. Others need the editor."""
-    return [key for key in all_keys() if len(key.path) > 1 and _is_plain(bare_type(key.hint))]
+    # `notify.urls` are secrets, which the editor hides.
+    keys = (key for key in all_keys() if key.name != "notify.urls")
+    return [key for key in keys if len(key.path) > 1 and _is_plain(bare_type(key.hint))]
 
 
 def fields_for(keys: Iterable[Key], written: Mapping[str, Any], below: Layer) -> list[Field]:

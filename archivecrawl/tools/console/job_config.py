@@ -11,6 +11,7 @@ from archivecrawl.job.config.layers import Layer, layer_from_toml
 from archivecrawl.job.config.profiles import load_profile
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.tools.console.documents import read_text, with_values, write_text
+from archivecrawl.tools.console.hidden_urls import reveal_urls
 from archivecrawl.tools.start_check import needs_check, start_problems
 
 
@@ -28,6 +29,8 @@ def config_problems(folder: JobFolder, text: str, *, even_so: bool = False) -> s
 
 
 def save_config(folder: JobFolder, text: str, *, even_so: bool = False) -> None:
+    with suppress(JobError):
+        text = reveal_urls(text, read_text(folder.config_file))
     if problems := config_problems(folder, text, even_so=even_so):
         message = f"Nothing was saved, as the job could not start:\n{problems}"
         raise JobError(message, code="cannot_start")

@@ -45,6 +45,7 @@ _TEST_SETTINGS: Values = {
     ("frontier", "redis"): "",
     ("frontier", "shared"): False,
     ("upload", "to"): "",
+    ("notify", "urls"): [],
 }
 
 

@@ -8,9 +8,12 @@ from collections.abc import Callable
 from contextlib import suppress
 from threading import Event, Thread
 
+from scrapy.crawler import Crawler
+
 from archivecrawl.job.archive.manifest import manifest_version
 from archivecrawl.job.archive.uploads import backlog
 from archivecrawl.job.state.lock import file_lock
+from archivecrawl.job.state.worker_slot import SUPERVISED
 from archivecrawl.runtime.context import CrawlContext
 from archivecrawl.write.upload.reserve import release_reserve
 from archivecrawl.write.upload.transfers import Refused, Transfers, cause_of
@@ -27,7 +30,8 @@ _AFTER_A_STOP_SECONDS = 20
 class Uploader:
     """Follows the manifest, and waits out an outage. The controller starts and finishes it."""
 
-    def __init__(self, context: CrawlContext) -> None:
+    def __init__(self, crawler: Crawler) -> None:
+        context = CrawlContext.of(crawler)
         self._control, self._folder = context.control, context.job.folder
         config, worker = context.job.config.upload, context.worker
         self._transfers = Transfers(self._folder, config.to, self._alert, worker.name)
@@ -40,8 +44,7 @@ class Uploader:
         #: Exists during an outage.
         self._outage = self._folder.state / "outage"
         self._launched = min(worker.launched, time.time())
-        #: The supervisor of several workers says what is left, once for all of them.
-        self._has_summary = bool(worker.peer_names)
+        self._is_supervised = crawler.settings.getbool(SUPERVISED)
         self._ending = Event()
         # A daemon, so that a destination that hangs cannot keep a stopped crawl from exiting.
         self._thread = Thread(target=self._work, name="upload", daemon=True)
@@ -66,7 +69,7 @@ class Uploader:
             await asyncio.sleep(0.02)
         await asyncio.sleep(0)  # for the thread's last alerts
         release_reserve(self._folder)
-        if not self._has_summary and (left := backlog(self._folder, self._url)):
+        if not self._is_supervised and (left := backlog(self._folder, self._url)):
             logger.warning("%s", left)
 
     def _work(self) -> None:

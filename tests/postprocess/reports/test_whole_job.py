@@ -8,7 +8,7 @@ from archivecrawl.job.state.patches import PatchState, ReplayCoverage, write_pat
 from archivecrawl.job.state.status import read_status
 from archivecrawl.postprocess.reports.build import build_report
 from archivecrawl.postprocess.reports.files import write_reports
-from archivecrawl.tools.cli.summary import summary
+from archivecrawl.postprocess.summary import summary
 from tests.postprocess.reports.logs import SEED, line, make_run, rejection
 from tests.support.web import NOT_FOUND, page, response
 

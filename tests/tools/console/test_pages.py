@@ -120,13 +120,16 @@ def test_a_test_crawl_is_small_and_leaves_the_job_untouched(console, web):
     (job / "lists").mkdir()
     (job / "lists/more.txt").write_text("more.test")
     (job / "job.toml").write_text(
-        "scope.prefix_files = ['lists/more.txt']\nfrontier.redis = 'redis://127.0.0.1:1'"
+        "scope.prefix_files = ['lists/more.txt']\nfrontier.redis = 'redis://127.0.0.1:1'\n"
+        f"upload.to = '../../vault'\nnotify.urls = ['json://127.0.0.1:{web.port}/hook']"
     )
     assert "Rejected" in console.get("/jobs/tried/lookup?url=http://other.test/").text
     assert console.submit("/jobs/tried/test").headers["Location"] == "/jobs/tried-test"
     assert "limits.urls" in console.wait_for("tried-test", "finished")["reason"]
     assert len(set(web.paths()) - {"/robots.txt"}) == 25
     assert not (job / "warcs").exists()
+    tested = load_job(console.jobs / "tried-test").config
+    assert (tested.upload.to, tested.notify.urls) == ("", ())
 
     console.submit("/new", {"from": "job:tried-test", "name": "in-earnest"})
     copied = load_job(console.jobs / "in-earnest").config

@@ -16,8 +16,8 @@ from archivecrawl.tools.cli.options import column_option, seeds_option
 @click.option("--json", "as_json", is_flag=True, help="As the console's API gives it.")
 def status_command(job: str | None, as_json: bool) -> None:
     """Say how a job is doing, or every job under ./jobs/."""
+    from archivecrawl.postprocess.summary import summary
     from archivecrawl.tools.cli.progress import progress_line
-    from archivecrawl.tools.cli.summary import summary
     from archivecrawl.tools.client import LIVE, JobClient, described, job_folders
 
     if job is None:

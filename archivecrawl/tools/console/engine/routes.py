@@ -15,12 +15,14 @@ from aiohttp import web
 from archivecrawl.common.errors import JobError
 from archivecrawl.job.state.logs import whole_lines
 from archivecrawl.postprocess.reports.heritrix import REPORT_FILES
+from archivecrawl.tools.console.documents import read_text
 from archivecrawl.tools.console.downloads import inert_headers
 from archivecrawl.tools.console.engine import files, new_jobs
 from archivecrawl.tools.console.engine.formats import prefers, rendered
 from archivecrawl.tools.console.engine.job_actions import JobActions
 from archivecrawl.tools.console.engine.states import JobState
 from archivecrawl.tools.console.engine.status import engine_status, job_status, job_url
+from archivecrawl.tools.console.hidden_urls import hide_urls
 from archivecrawl.tools.console.jobs import NoSuchThing, Unsupported
 from archivecrawl.tools.console.request import PageRequest
 from archivecrawl.tools.console.security import ENGINE
@@ -116,6 +118,9 @@ async def get_file(http: web.Request) -> web.StreamResponse:
     wanted = PurePath(path)
     headers = inert_headers(wanted.name)
     headers["Content-Type"] = _TYPES.get(wanted.suffix, headers["Content-Type"])
+    if wanted.suffix == ".toml":
+        text = await asyncio.to_thread(read_text, found[0])
+        return web.Response(body=hide_urls(text).encode(), headers=headers)
     if len(found) == 1:
         return web.FileResponse(found[0], headers=headers)
     response = web.StreamResponse(headers=headers)

@@ -10,6 +10,7 @@ from archivecrawl.common.errors import JobError
 from archivecrawl.common.units import listed
 from archivecrawl.job.config.profiles import built_in_profiles, own_profiles, profile_names
 from archivecrawl.tools.console.documents import check_version, version_to_send, write_text
+from archivecrawl.tools.console.hidden_urls import hide_urls, reveal_urls
 from archivecrawl.tools.console.profiles import Profiles
 from archivecrawl.tools.console.refusals import FieldError, about
 from archivecrawl.tools.console.request import PageRequest, Routes
@@ -37,7 +38,7 @@ def show(request: PageRequest) -> web.Response:
     return request.render(
         "profile.html",
         name=name,
-        text=text,
+        text=hide_urls(text),
         is_own=name in own_profiles(profiles.directory),
         has_built_in=name in built_in_profiles(),
         users=listed(profiles.jobs_using(name)),
@@ -48,7 +49,7 @@ def show(request: PageRequest) -> web.Response:
 @routes.post("/profiles/{profile}", form_page=show)
 def save(request: PageRequest) -> web.Response:
     profiles, name = _named(request)
-    path, text = profiles.own_file(name), request.text("text")
+    path, text = profiles.own_file(name), _edited(request, profiles, name)
     with about("text"):
         profiles.check(name, text)
     check_version(path, request.text("version"), text)
@@ -59,7 +60,7 @@ def save(request: PageRequest) -> web.Response:
 @routes.post("/profiles/{profile}/copy", form_page=show)
 def copy(request: PageRequest) -> web.Response:
     profiles, name = _named(request)
-    text, path = request.typed("text", profiles.text(name)), _new_file(request, profiles)
+    text, path = _edited(request, profiles, name), _new_file(request, profiles)
     with about("text"):
         profiles.check(path.stem, text)
     profiles.directory.mkdir(exist_ok=True)
@@ -72,7 +73,7 @@ def copy(request: PageRequest) -> web.Response:
 def rename(request: PageRequest) -> web.Response:
     profiles, name = _named(request)
     old, path = profiles.own_file(name), _new_file(request, profiles)
-    text = request.typed("text", profiles.text(name))
+    text = _edited(request, profiles, name)
     with about("text"):
         profiles.check(name, text)
     if "text" in request.fields:
@@ -92,6 +93,11 @@ def delete(request: PageRequest) -> web.Response:
 
 def _named(request: PageRequest) -> tuple[Profiles, str]:
     return Profiles(request.console.jobs), request.http.match_info["profile"]
+
+
+def _edited(request: PageRequest, profiles: Profiles, name: str) -> str:
+    saved = profiles.text(name)
+    return reveal_urls(request.typed("text", saved), saved)
 
 
 def _new_file(request: PageRequest, profiles: Profiles) -> Path:

@@ -34,6 +34,7 @@ from archivecrawl.tools.console.forms import (
     form_keys,
     require_valid,
 )
+from archivecrawl.tools.console.hidden_urls import hide_urls, reveal_urls
 from archivecrawl.tools.console.job_config import config_problems
 from archivecrawl.tools.console.refusals import FieldError, about
 from archivecrawl.tools.console.request import PageRequest, Routes
@@ -125,7 +126,7 @@ def show_editor(request: PageRequest) -> web.Response:
             error = str(mistake)
     return request.render(
         "job/editor.html",
-        text=text,
+        text=hide_urls(text),
         version=version_to_send(text, request.text("version"), request.refusal),
         error=error,
         cannot_start=isinstance(request.refusal, CannotStart),
@@ -134,7 +135,8 @@ def show_editor(request: PageRequest) -> web.Response:
 
 @routes.post("/jobs/{job}/settings/text", form_page=show_editor)
 def save_text(request: PageRequest) -> web.Response:
-    path, text = request.job.folder.config_file, request.text("text")
+    path = request.job.folder.config_file
+    text = reveal_urls(request.text("text"), read_text(path))
     with about("text"):
         problems = _problems(request, text)
     if problems:
