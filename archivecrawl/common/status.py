@@ -63,6 +63,9 @@ DIVERTED = "diverted"
 #: Follows `err=` for an `https:` URL whose port answers in plain text.
 NOT_TLS = "notTls"
 
+#: The rule that keeps a crawl off a URL that is taken down, and that URL's annotation.
+TAKEN_DOWN = "takedown"
+
 #: The purpose of a prerequisite that tests whether its host still serves us, and its annotation.
 PROBE = "probe"
 

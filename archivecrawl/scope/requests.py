@@ -9,7 +9,7 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import IgnoreRequest
 
 from archivecrawl import signals
-from archivecrawl.common.status import REDIRECTS
+from archivecrawl.common.status import REDIRECTS, TAKEN_DOWN
 from archivecrawl.common.urls import hostname, resolve, site_prefixes
 from archivecrawl.items import (
     CAPTURE,
@@ -21,7 +21,7 @@ from archivecrawl.items import (
     capture_of,
     known_addresses,
 )
-from archivecrawl.job.archive.takedowns import RULE, takedowns_of
+from archivecrawl.job.archive.takedowns import FollowedTakedowns
 from archivecrawl.job.seeds.line import SCHEMES
 from archivecrawl.rules import Decision, Subject
 from archivecrawl.runtime.component import Component, shared
@@ -67,8 +67,7 @@ class RequestScope(Component):
 
     def __init__(self, crawler: Crawler) -> None:
         self._stats = crawler.stats
-        self._folder = job_of(crawler).folder
-        takedowns_of(self._folder)  # a damaged audit log is refused before anything is fetched
+        self._takedowns = FollowedTakedowns(job_of(crawler).folder)
         self._scope = scope_of(crawler)
         self._address_lookup = AddressLookup(self._scope)
         self._is_ours = crawl_mode(crawler) is CrawlMode.ARCHIVE_SPIDER
@@ -90,11 +89,11 @@ class RequestScope(Component):
     async def process_request(self, request: Request) -> None:
         if self._is_ours and (capture := capture_of(request)):
             if not capture.entry.is_prerequisite and self._is_taken_down(capture.url):
-                raise AttemptAborted(Status.OUT_OF_SCOPE, RULE)
+                raise AttemptAborted(Status.OUT_OF_SCOPE, TAKEN_DOWN)
             if not (capture.entry.request_data and _is_exempt(request)):
                 self._recheck(capture)
         elif not _is_robots(request) and self._is_taken_down(request.url):
-            self._enforce(Decision(False, RULE))
+            self._enforce(Decision(False, TAKEN_DOWN))
         elif not (_is_exempt(request) or _is_start(request)):
             # A request without a depth came from a component, such as a media pipeline.
             subject = _subject(request, Hop.LINK if "depth" in request.meta else Hop.EMBED)
@@ -104,7 +103,7 @@ class RequestScope(Component):
             self._enforce(decision)
 
     def _is_taken_down(self, url: str) -> bool:
-        return url in takedowns_of(self._folder).withheld
+        return url in self._takedowns.now().withheld
 
     def _recheck(self, capture: Capture) -> None:
         """The scope may have changed while the URL was queued."""

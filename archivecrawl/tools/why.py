@@ -11,6 +11,7 @@ from functools import partial
 from msgspec import Struct
 
 from archivecrawl.common.errors import JobError
+from archivecrawl.common.status import TAKEN_DOWN
 from archivecrawl.common.units import counted
 from archivecrawl.common.urls import authority, origin, resolve, seen_key, target
 from archivecrawl.common.warc.cdxj import IndexEntry
@@ -19,7 +20,7 @@ from archivecrawl.fetch.prefetch.robots_rules import MAX_SIZE, RobotsRules, robo
 from archivecrawl.frontier.queue_view import queued_entries
 from archivecrawl.items import IN_SITEMAP, LISTED_SITEMAP, TOO_OLD, Capture, Entry, Status
 from archivecrawl.job.archive.captures import captures_by_any_method, captures_of, read_capture
-from archivecrawl.job.archive.takedowns import RULE, takedowns_of
+from archivecrawl.job.archive.takedowns import takedowns_of
 from archivecrawl.job.config.check import check
 from archivecrawl.job.job import Job
 from archivecrawl.job.secrets import hide_passwords
@@ -53,7 +54,7 @@ from archivecrawl.scope.policy import (
 
 _BRING_BACK = "`archivecrawl bring-back JOB URL` queues it again, with the rest of its shape."
 _MEANINGS = {
-    RULE: "It is taken down, so no crawl fetches it and its captures are withheld.",
+    TAKEN_DOWN: "It is taken down, so no crawl fetches it and its captures are withheld.",
     "seed": "It is a seed.",
     "spider": "Another project's spider decides what this job fetches.",
     "prerequisite": "Another URL needed it first.",
@@ -137,13 +138,13 @@ class Explanation(Struct):
     @property
     def outcome(self) -> str:
         """What came of it in the latest run, in a few words."""
+        if self.verdict.rule == TAKEN_DOWN and not (self.line and self.line.status < 0):
+            return f"captured at {self.line.time}, and withheld" if self.line else "withheld"
         if line := self.line:
             known = line.status in set(Status)
             what = Status(line.status).meaning if known else f"{line.mime}, {line.size:,} bytes"
             notes = f" ({line.annotations})" if line.annotations else ""
             return f"{line.status} {what}{notes}, at {line.time}"
-        if self.verdict.rule == RULE:
-            return "withheld"
         if self.is_queued:
             return "queued, not fetched yet"
         if self.hops is not None:
@@ -195,8 +196,9 @@ def explain(job: Job, written: str) -> Explanation:
     job.folder.require()
     explanation = _explain(job, url)
     if event := takedowns_of(job.folder).withheld.last_event(url):
-        under = f", with all under {event.url}" * event.prefix
-        explanation.verdict = Verdict(False, RULE, f"Since {event.time}{under}: {event.reason}")
+        under = f", for all under {event.url}" * event.prefix
+        evidence = f"The reason, given on {event.when.date()}{under}: {event.reason}"
+        explanation.verdict = Verdict(False, TAKEN_DOWN, evidence)
         explanation.verdict_now = None
     return explanation
 

@@ -23,7 +23,7 @@ from archivecrawl.crawl.record_only.writers import WriterChain
 from archivecrawl.fetch.http.handler import receive
 from archivecrawl.fetch.reconstruct import reconstruct
 from archivecrawl.items import Capture, Entry, Exchange, Hop, Status
-from archivecrawl.job.archive.takedowns import takedowns_of
+from archivecrawl.job.archive.takedowns import FollowedTakedowns
 from archivecrawl.runtime.component import Component
 from archivecrawl.runtime.context import CrawlContext
 from archivecrawl.runtime.secrets.tracker import Secrets
@@ -88,11 +88,12 @@ class RecordingMiddleware(Component):
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         self._job = CrawlContext.of(crawler).job
+        self._takedowns = FollowedTakedowns(self._job.folder)
         self._secrets = Secrets.of(crawler)
         self._has_jar = crawler.settings.getbool("COOKIES_ENABLED")
 
     def process_request(self, request: Request) -> None:
-        is_withheld = request.url in takedowns_of(self._job.folder).withheld
+        is_withheld = request.url in self._takedowns.now().withheld
         if is_withheld and not entry_for(request).is_prerequisite:
             raise IgnoreRequest(f"It is taken down in {self._job.folder.takedowns_file}")
         if _is_wanted(request):

@@ -6,6 +6,7 @@ under which replay would serve the capture.
 
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from datetime import datetime
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -17,9 +18,6 @@ from archivecrawl.common.errors import JobError
 from archivecrawl.common.urls import index_key
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.job.state.files import append_line
-
-#: The rule that keeps a crawl off a withheld URL, as crawl.log and `why` name it.
-RULE = "takedown"
 
 
 class Event(msgspec.Struct, kw_only=True, omit_defaults=True, frozen=True):
@@ -146,6 +144,19 @@ def _read(path: Path, stamp: object) -> Takedowns:
                 "Mend the line, or restore the file from a backup."
             ) from None
     return Takedowns(events)
+
+
+class FollowedTakedowns:
+    """For a crawl, which a damaged log keeps from starting, but does not cost any URL later on."""
+
+    def __init__(self, folder: JobFolder) -> None:
+        self._folder = folder
+        self._last = takedowns_of(folder)
+
+    def now(self) -> Takedowns:
+        with suppress(JobError, OSError):
+            self._last = takedowns_of(self._folder)
+        return self._last
 
 
 def log_event(folder: JobFolder, event: Event) -> None:

@@ -73,8 +73,7 @@ class RewritePlan:
 
     def _find_originals(self, *, all_of_them: bool) -> None:
         for entry in entries_in(sorted(self.folder.indexes.glob("*.cdxj"))):
-            is_removed = self.removes(entry.url)
-            if is_removed and entry.filename in self._warcs:
+            if is_removed := entry.filename in self._warcs and self.removes(entry.url):
                 self.changes.setdefault(entry.filename, {})
             if entry.mime != REVISIT and (is_removed or all_of_them):
                 row = entry.digest, index_key(entry.url), entry.line()

@@ -15,11 +15,9 @@ from archivecrawl.common.warc.records import records_at
 
 _END = b"\r\n\r\n"
 _FIELD = re.compile(rb"\r\n(?![ \t])")
-_REFERENCE = (b"warc-refers-to", b"warc-refers-to-target-uri", b"warc-refers-to-date")
 _OF_A_REVISIT = (
-    *_REFERENCE,
-    *(b"warc-profile", b"warc-truncated", b"warc-type"),
-    *(b"warc-block-digest", b"content-type", b"content-length"),
+    *("WARC-Profile", "WARC-Truncated"),
+    *("WARC-Refers-To", "WARC-Refers-To-Target-URI", "WARC-Refers-To-Date"),
 )
 
 
@@ -45,7 +43,7 @@ def pointed_at(revisit: bytes, original: NewOriginal) -> Iterator[bytes]:
         "WARC-Refers-To-Date": original.date,
         "WARC-Refers-To": original.record_id,
     }
-    yield _header(header, _REFERENCE, fields)
+    yield _header(header, fields)
     yield block
 
 
@@ -70,15 +68,19 @@ def as_response(revisit: bytes, head: bytes, warc: Path, offset: int) -> Iterato
         "WARC-Block-Digest": digest,
         "Content-Length": str(length),
     }
-    yield _header(revisit.partition(_END)[0], _OF_A_REVISIT, fields)
+    yield _header(revisit.partition(_END)[0], dict.fromkeys(_OF_A_REVISIT, "") | fields)
     yield from _block(head, warc, offset)
     yield _END
 
 
-def _header(header: bytes, without: tuple[bytes, ...], fields: dict[str, str]) -> bytes:
-    kept = (x for x in _FIELD.split(header) if x.partition(b":")[0].lower() not in without)
-    added = (f"{name}: {value}".encode() for name, value in fields.items())
-    return b"\r\n".join([*kept, *added]) + _END
+def _header(header: bytes, fields: dict[str, str]) -> bytes:
+    """A record's header with some fields set, each in its place. An empty value removes one."""
+    new = {name.lower().encode(): v and f"{name}: {v}" for name, v in fields.items()}
+    lines = []
+    for line in _FIELD.split(header):
+        name = line.partition(b":")[0].lower()
+        lines.append(new.pop(name).encode() if name in new else line)
+    return b"\r\n".join(filter(None, [*lines, *map(str.encode, new.values())])) + _END
 
 
 def _block(head: bytes, warc: Path, offset: int) -> Iterator[bytes]:

@@ -1,9 +1,11 @@
 """Take-downs in words, for the terminal and the console."""
 
+import shlex
 from collections.abc import Iterator
 
 from archivecrawl.common.units import counted
 from archivecrawl.job.archive.takedowns import Event, takedowns_of
+from archivecrawl.job.archive.uploads import only_in_storage, read_uploads
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.job.state.runs import latest_run
 
@@ -15,6 +17,7 @@ def subject(event: Event) -> str:
 def outcome(folder: JobFolder, event: Event) -> Iterator[str]:
     """What a command has just done, and what is left for the operator to do."""
     captures = counted(event.captures, "capture")
+    upload = shlex.join(["archivecrawl", "upload", str(folder.path)])
     if event.action == "takedown":
         yield f"Took down {subject(event)}: {captures} withheld. Crawls keep off it."
     elif event.action == "undo":
@@ -24,12 +27,16 @@ def outcome(folder: JobFolder, event: Event) -> Iterator[str]:
     elif event.warcs:
         yield f"Erased {subject(event)}: {captures}, in {counted(len(event.warcs), 'WARC')}."
     else:
-        yield f"Nothing was erased: {folder.warcs} has no capture of {subject(event)} that can be."
+        yield f"Erased nothing of {subject(event)}{'' if event.unreached else ': none is left'}."
     if event.unreached:
         yield f"The erase is not complete. Bring these back into {folder.warcs}, and run it again:"
         yield from (f"  {name}" for name in event.unreached)
+        if only_in_storage(folder).keys() & event.unreached:
+            yield f"`{upload} --restore WARC...` brings WARCs back from storage."
     if event.copies:
         yield "These copies are not changed, and may hold the captures:"
         yield from (f"  {copy}" for copy in event.copies)
+    if event.action == "erase" and any(each.name in event.warcs for each in read_uploads(folder)):
+        yield f"`{upload}` replaces the uploaded copies of the WARCs that were rewritten."
     if (run := latest_run(folder)) and run.is_shared:
         yield "The run is shared through Redis. Do the same in each other machine's job folder."

@@ -15,7 +15,7 @@ from archivecrawl.common.http.exchange import RecordLocation
 from archivecrawl.common.warc.blocks import is_chunked
 from archivecrawl.common.warc.digests import digest_of
 from archivecrawl.items import Capture, Exchange
-from archivecrawl.job.archive.takedowns import takedowns_of
+from archivecrawl.job.archive.takedowns import FollowedTakedowns
 from archivecrawl.runtime.checkpoints import Phase
 from archivecrawl.runtime.component import Shared
 from archivecrawl.runtime.context import CrawlContext
@@ -59,6 +59,7 @@ class Deduplicator(Shared):
         #: For each 304 on its way to the writer: the original that it confirmed.
         self.confirmed: WeakKeyDictionary[Capture, Original] = WeakKeyDictionary()
         self._job, self._store, self._alert = context.job, context.store, context.control.alert
+        self._takedowns = FollowedTakedowns(self._job.folder)
         self._is_open = False
         self._store.ledger.database.define(SCHEMA)
         self.index = DigestIndex(self._job.folder)
@@ -177,7 +178,7 @@ class Deduplicator(Shared):
 
     def _is_taken_down(self, original: Original) -> bool:
         """Redis and other archives' indexes still name an original that has been erased."""
-        takedowns, url = takedowns_of(self._job.folder), original.url
+        takedowns, url = self._takedowns.now(), original.url
         return url in takedowns.withheld or takedowns.was_erased(url, original.date)
 
     def _own_originals(self, exchange: Exchange) -> list[Original]:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from archivecrawl.common.errors import JobError
 from archivecrawl.job.archive.manifest import read_manifest, sha256_of
+from archivecrawl.job.archive.takedowns import refuse_during_erase
 from archivecrawl.job.archive.uploads import (
     Upload,
     current_copies,
@@ -53,6 +54,8 @@ class Transfers:
         """None if another process has seen to it. A copy is always verified before a removal."""
         local = self._folder.warcs / name
         with file_lock(upload_lock_file(self._folder)):
+            # After a killed erase, the manifest may still have a rewritten WARC's old digest.
+            refuse_during_erase(self._folder)
             if name not in self.waiting(remove=remove):
                 return None
             digest, size = read_manifest(self._folder)[name], local.stat().st_size

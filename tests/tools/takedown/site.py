@@ -1,5 +1,7 @@
 """A site whose page `/case` is to be taken down, and whose picture other URLs repeat."""
 
+from random import Random
+
 from archivecrawl.job.archive.captures import captures_of, read_capture
 from archivecrawl.job.folder import JobFolder
 from tests.support.web import NOT_FOUND, page, response
@@ -26,12 +28,12 @@ def with_etag(body, content_type="text/html"):
 
 
 def serve(web):
-    """`/case/photo.gif` is fetched a page ahead of its copies, so they are revisits of it."""
+    """`/case/photo.gif` comes before its copies, which are revisits of it in a later WARC."""
     web["/robots.txt"] = web["/favicon.ico"] = web["/sitemap.xml"] = NOT_FOUND
     web["/"] = page("/case", "/cases", "/later", embeds=["/case/photo.gif"], text="front")
     web["/case"] = with_etag(f"<title>{SECRET}</title><p>a {SECRET} story</p>")
     web["/cases"] = with_etag("<title>Cases</title><p>a harmless list</p>")
-    web["/later"] = page("/latest", text="later")
+    web["/later"] = page("/latest", text=Random(1).randbytes(10_000).hex())
     web["/latest"] = page(embeds=COPIES, text="latest")
     for path in ("/case/photo.gif", *COPIES[:2]):
         web[path] = with_etag(PICTURE, "image/gif")

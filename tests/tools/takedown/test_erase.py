@@ -122,27 +122,32 @@ def test_a_kill_at_any_step_loses_nothing(job, web, tmp_path):
         is_refused = code == 2 and "--erase` again" in said
         assert code == 0 or is_refused, said
         refusals += is_refused
+        if is_refused:
+            assert run("upload", killed, "-s", f"upload.to={tmp_path}")[0] == 2
         assert run(*(("recover", killed) if is_refused and step % 2 else command))[0] == 0
         assert state(killed) == expected, step
     assert refusals > 10
     assert run("verify", whole)[0] == 0
 
 
-def test_an_original_stays_until_the_warcs_of_its_revisits_are_back(job, web, tmp_path):
-    archive = Archive(job)
-    photos = {record.filename for record in archive.captures(web.url("/case/photo.gif"))}
-    name = min({r.filename for path in COPIES for r in archive.captures(web.url(path))} - photos)
-    stored = (job / "warcs" / name).rename(tmp_path / name)
+@pytest.mark.parametrize("stored", ["/case/photo.gif", COPIES[0]])
+def test_a_warc_in_storage_is_named_and_nothing_is_lost_meanwhile(job, web, tmp_path, stored):
+    archive, vault = Archive(job), tmp_path / "warcs"
+    name = archive.captures(web.url(stored))[0].filename
+    upload = ("upload", job, "-s", f"upload.to={vault}")
+    assert run(*upload, "-s", "upload.remove_local=true", name)[0] == 0
 
     code, said = run("takedown", job, web.url("/case"), *ERASE)
 
-    assert (code, name in said, events(job)[-1]["unreached"]) == (1, True, [name])
-    assert len(archive.captures(web.url("/case/photo.gif"))) == 2
-    stored.rename(job / "warcs" / name)
+    assert (code, "--restore" in said, events(job)[-1]["unreached"]) == (1, True, [name])
+    assert run("verify", job)[0] == run("upload", job, "--restore")[0] == 0
+    assert archive.captures(web.url("/case/photo.gif"))[0].type == "response"
     assert run("takedown", job, web.url("/case"), *ERASE)[0] == 0
     assert archive.captures(web.url("/case/photo.gif")) == []
     assert [payloads(job, web.url(path)) for path in COPIES] == [[PICTURE] * 2] * 3
-    assert run("verify", job)[0] == 0
+    assert (str(vault / name) in events(job)[0].get("copies", ())) == (stored != COPIES[0])
+    assert run("verify", job)[0] == run(*upload)[0] == 0
+    assert {r.url for r in Archive(tmp_path).records()} == {r.url for r in archive.records()}
 
 
 def test_a_damaged_warc_is_not_given_a_new_digest(job, web):

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from archivecrawl.job.archive.takedowns import UrlSet, takedowns_of
+from archivecrawl.job.archive.takedowns import FollowedTakedowns, UrlSet, takedowns_of
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.job.new import copy_operators_files, new_job
 from archivecrawl.tools.takedown.withhold import request_for
@@ -73,7 +73,9 @@ def test_the_log_only_grows_and_a_copy_of_the_job_keeps_it(new, tmp_path):
 
 def test_a_damaged_log_stops_what_depends_on_it(new):
     run("takedown", new.path, "a.is/x", "--reason", "r")
+    in_a_crawl = FollowedTakedowns(new)
     new.takedowns_file.write_text(new.takedowns_file.read_text() + '{"time": "20')
     for command in (["why", new.path, "a.is/x"], ["package", new.path], ["takedown", new.path]):
         code, output = run(*command)
         assert (code, "takedowns.jsonl, line 2" in output) == (2, True)
+    assert "http://a.is/x" in in_a_crawl.now().withheld

@@ -66,7 +66,8 @@ def test_the_console_withholds_releases_and_erases(runner, job, web):
     assert "Not offered" in console.get("/jobs/job/files").text
 
     console.press("/jobs/job/takedowns/undo", form)
-    assert served() == pages + files
+    assert SECRET in console.get("/jobs/job/pages").text
+    assert [console.get(path).status for path in files[1:]] == [200] * 5
 
     console.press("/jobs/job/takedowns", form)
     assert "Nothing was erased" in console.press("/jobs/job/takedowns/erase", form).text
@@ -93,7 +94,9 @@ def test_crawls_keep_off_it_from_that_moment_on(runner, make_web):
     assert run(*command)[0] == 0
     taken_down.set()
 
-    assert runner.finish(crawl).line(web.url("/case")).annotations == "takedown"
+    result = runner.finish(crawl)
+    assert result.line(web.url("/case")).annotations == "takedown"
+    assert "This crawl looks good" in result.output
     assert "order 17" in run("why", runner.job, web.url("/case/a.gif"))[1]
     runner.run("patch", "job", "--no-browser")
     runner.finish(start_guest(runner, [{"url": web.url(path)} for path in ("/case/b", "/guest")]))
