@@ -79,6 +79,7 @@ def test_the_public_client_takes_a_job_from_create_to_teardown(engine, web, tmp_
     assert api.launch(name)["job"]["statusDescription"] == "Active: PAUSED"
     assert api.list_jobs(status="PAUSED") == [name]
     scheduled = f"F+ {web.url('/scheduled', '127.0.0.1')} LL {web.url()}\nFs http://done.test/\n<\n"
+    scheduled += f"F+ {web.url('/prerequisite', '127.0.0.1')} LP -\n"
     assert api.send_content(name, gzip.compress(scheduled.encode()), "action/more.schedule.gz")
     # By the second checkpoint, a crawl that was not paused would have asked for something.
     api.checkpoint(name)
@@ -89,6 +90,7 @@ def test_the_public_client_takes_a_job_from_create_to_teardown(engine, web, tmp_
     engine.wait_for(name, "FINISHED")
     assert api.get_crawl_exit_state(name) == "FINISHED"
     assert {"/", "/a", "/absent", "/scheduled"} <= set(web.paths())
+    assert "/prerequisite" not in web.paths()
     archive = Archive(engine.jobs / name)
     archive.assert_whole()
     log = api.crawl_log(name)

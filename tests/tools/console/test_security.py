@@ -2,8 +2,11 @@ import re
 
 import pytest
 
+from archivecrawl.common.errors import JobError
 from archivecrawl.tools.console import api, pages
 from archivecrawl.tools.console.engine import routes as engine
+from archivecrawl.tools.serving import tls_context
+from tests.support.tls import good_context
 from tests.tools.console.support import Console
 
 FORM = {"Content_Type": "application/x-www-form-urlencoded"}
@@ -79,6 +82,12 @@ def test_a_foreign_host_name_is_refused_even_with_the_token(runner):
         for host in ("localhost:1", "[::1]:1", "archive.test", "other.test", "localhost.other.test")
     }
     assert list(statuses.values()) == [200, 200, 200, 403, 403]
+
+
+def test_a_certificate_without_its_key_is_refused_by_name(tmp_path):
+    good_context(tmp_path, "localhost")
+    with pytest.raises(JobError, match=r"ca\.pem: expected a certificate and its own private key"):
+        tls_context(tmp_path / "ca.pem", None)
 
 
 def test_requests_are_limited_in_size(console):

@@ -10,7 +10,7 @@ from pathlib import Path
 from archivecrawl.common.errors import JobError
 from archivecrawl.common.units import counted
 from archivecrawl.items import Hop
-from archivecrawl.job.seeds.reader import Complain, read_seeds, seed_urls
+from archivecrawl.job.seeds.reader import Complain, ignore, read_seeds, seed_urls
 from archivecrawl.job.state.lock import file_lock
 from archivecrawl.job.state.logs import log_time
 from archivecrawl.job.text import decode
@@ -27,7 +27,7 @@ _BAD_LINES_LOGGED = 20
 #: In a recovery journal, the tag of a URL that was queued, and those of the other events.
 _QUEUED = "F+"
 _OTHER_TAGS = ("Fe", "Fs", "Ff", "Fd", "Fr", "Fi")
-_HOPS = re.compile(r"-|(?:\d{1,9}\+)?[A-Z]{0,50}")
+_HOPS = re.compile(rf"-?|(?:\d{{1,9}}\+)?[{''.join(Hop)}]{{1,50}}")
 
 
 def require_supported(name: str) -> None:
@@ -91,12 +91,18 @@ def _links(
     """From lines of a URL and perhaps its hops and referrer, with or without a journal's tag."""
     for number, line in enumerate(lines, start=1):
         words = line.removeprefix(f"{_QUEUED} ").split()
-        if not words or words[0] in _OTHER_TAGS or words[0].startswith(("#", "dns:")):
+        written, hops, via = (*words, "", "", "")[:3]
+        is_other = written in _OTHER_TAGS or written.startswith("#")
+        # The crawl asks for its own prerequisites, and checks them against no rule.
+        if not words or is_other or hops.endswith(Hop.PREREQUISITE):
             continue
-        written, hops, via = (*words, "", "")[:3]
-        urls = list(seed_urls(read_seeds([written], source, lambda _: None)))
-        if len(urls) != 1 or not _HOPS.fullmatch(hops):
-            complain(f"{source}, line {number}: expected a URL, its hops and its referrer")
-        else:
+        if (url := _url(written)) and _HOPS.fullmatch(hops):
             # A URL with no hops would count as a seed.
-            yield urls[0], hops.strip("-") or Hop.LINK, via, ""
+            yield url, hops.strip("-") or Hop.LINK, _url(via), ""
+        else:
+            complain(f"{source}, line {number}: expected a URL, its hops and its referrer")
+
+
+def _url(word: str) -> str:
+    """As a seed would be read; empty if it is no URL."""
+    return next(seed_urls(read_seeds([word], "", ignore)), "")
