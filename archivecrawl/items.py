@@ -373,6 +373,11 @@ class Capture:
         self.digest = exchange.payload.digest
 
     @property
+    def was_presumed_new(self) -> bool:
+        """Whether its text was not read, as its host's pages have all been new."""
+        return self.text_blocks == {}
+
+    @property
     def requeued(self) -> bool:
         return self.disposition is Disposition.REQUEUED
 

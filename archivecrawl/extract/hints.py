@@ -53,7 +53,7 @@ def _minor_urls(document: Document) -> set[str]:
     if is_copy or not capture.robots_directives.isdisjoint(("noindex", "nofollow")):
         return {link.url for link in capture.links} - {capture.canonical}
     # A page that is presumed new is on a static site, where the order matters little.
-    if capture.text_blocks == {} or "nofollow" not in document.text:
+    if capture.was_presumed_new or "nofollow" not in document.text:
         return set()
     anchors = (parse_tag(tag)[1] for tag in _ANCHOR.findall(document.text) if "nofollow" in tag)
     written = (

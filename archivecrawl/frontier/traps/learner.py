@@ -178,7 +178,7 @@ class Traps:
         elif exchange and 200 <= exchange.status < 300:
             if capture.text_blocks is None or is_embed(entry.hops):
                 self._learn_from_file(capture, queue)
-            elif capture.text_blocks:
+            elif not capture.was_presumed_new:
                 self._learn_from_page(capture, queue)
             else:
                 capture.barren_hops = 0
