@@ -1,4 +1,5 @@
 import compileall
+import gc
 import inspect
 import os
 import re
@@ -8,6 +9,8 @@ import hypothesis
 import pytest
 
 pytest.register_assert_rewrite("tests.support")
+# Scrapy's cookie middleware would have tldextract download the Public Suffix List.
+os.environ["TLDEXTRACT_PUBLIC_SUFFIX_LIST_URLS"] = ""
 
 from archivecrawl.frontier.politeness.turns_file import FOLDER_VARIABLE  # noqa: E402
 from tests.support.crawling import ROOT, CrawlRunner  # noqa: E402
@@ -22,6 +25,9 @@ hypothesis.settings.register_profile(
     suppress_health_check=[hypothesis.HealthCheck.too_slow],
 )
 hypothesis.settings.load_profile("seeded")
+
+# The tests make many objects that live long, and few cycles.
+gc.set_threshold(50_000)
 
 #: A test gets a marker if it, one of its fixtures or its parameters has one of these names.
 MARKERS = {
@@ -40,6 +46,10 @@ def pytest_itemcollected(item):
     for marker, signs in MARKERS.items():
         if names & signs:
             item.add_marker(marker)
+
+
+def pytest_collection_finish():
+    gc.freeze()
 
 
 def pytest_sessionstart(session):

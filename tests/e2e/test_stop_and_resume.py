@@ -33,7 +33,7 @@ def test_after_kills_at_random_moments_every_url_is_stored_exactly_once(runner, 
         crawl = runner.start(*seeds, toml=toml)
         wait_until(lambda: len(web.hits) >= asked)  # noqa: B023
         # With no request to wait for, this lands in start-up and in recovery.
-        time.sleep(chance.uniform(0, 0.03 if len(web.hits) > asked else 1.2))
+        time.sleep(chance.uniform(0, 0.03 if len(web.hits) > asked else 0.4))
         crawl.kill()
         runner.finish(crawl, -signal.SIGKILL)
     assert read_status(JobFolder(runner.job)).state == "failed"

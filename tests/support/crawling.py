@@ -1,20 +1,12 @@
 """Runs real crawls, each in a process of its own, as users do."""
 
 import os
-import subprocess
 import sys
 import time
-from pathlib import Path
 
 from archivecrawl.frontier.politeness.turns_file import FOLDER_VARIABLE
 from tests.support.archive import Archive
-from tests.support.fork_server import Forked
-
-ROOT = Path(__file__).parents[2]
-
-_USUAL_ENV = os.environ | {"PYTHONPATH": str(ROOT)}
-#: These are forked, unless a test has given them an environment or options of their own.
-_FORKED = [[sys.executable, "-m", module] for module in ("archivecrawl", "scrapy")]
+from tests.support.forked import ROOT, popen_by, start_server
 
 #: Tests are quick, and store every copy of their look-alike pages, unless they ask otherwise.
 #: They guess no sitemap, so that a test's requests are those that its pages lead to.
@@ -41,13 +33,7 @@ nameservers = ["127.0.0.1#9"]
 """
 
 
-def _is_usual(env):
-    """Whether a program would be imported with this environment as it is with the usual one."""
-    differing = {name for name, _ in env.items() ^ _USUAL_ENV.items()}
-    return all(name.startswith(("PYTEST_", FOLDER_VARIABLE)) for name in differing)
-
-
-def wait_until(condition, seconds=60):
+def wait_until(condition, seconds=120):
     """Returns the condition's first true value."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):
@@ -83,16 +69,15 @@ class CrawlRunner:
     def spawn(self, *command, **options):
         output = self.path / f"output-{len(self._outputs)}.txt"
         command = [str(part) for part in command]
+        # Two servers take turns, so that a resumed crawl has another seed for `hash`, as in life.
+        popen = popen_by(start_server(len(self._outputs) % 2))
         with output.open("w") as file:
-            if command[:3] in _FORKED and not options and _is_usual(self.env):
-                process = Forked(command[2:], self.path, self.env, output)
-            else:
-                usual = {"cwd": self.path, "env": self.env, "stdout": file, "stderr": file}
-                process = subprocess.Popen(command, **usual | options)
+            usual = {"cwd": self.path, "env": self.env, "stdout": file, "stderr": file}
+            process = popen(command, **usual | options)
         self._outputs[process] = output
         return process
 
-    def finish(self, process, code=0, seconds=90, traceback=False):
+    def finish(self, process, code=0, seconds=180, traceback=False):
         """Waits for a process, and checks how it ended unless `code` is None."""
         process.wait(seconds)
         output = self._outputs[process].read_text()

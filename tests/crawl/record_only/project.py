@@ -22,7 +22,6 @@ class Project:
         quick = ["-sDOWNLOAD_DELAY=0", "-sTELNETCONSOLE_ENABLED=0", "-sREMOTE_CONTROL_ENABLED=0"]
         command = sys.executable, "-m", "scrapy", arguments[0], *quick, *arguments[1:]
         environment = {k: v for k, v in self._work.env.items() if not k.lower().endswith("_proxy")}
-        environment["TLDEXTRACT_PUBLIC_SUFFIX_LIST_URLS"] = ""
         return self._work.spawn(*command, cwd=self.path, env=environment)
 
     def start(self, cases, *settings):

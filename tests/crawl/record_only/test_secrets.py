@@ -45,7 +45,6 @@ def test_the_add_on_masks_a_spiders_secrets(runner, make_web):
     arguments.append(f"-apublic={public.url(host='localhost')}")
     arguments.append(f"-aproxy={proxy.url().replace('//', '//owl:proxy-pw@')}")
     runner.env = {name: value for name, value in runner.env.items() if "_proxy" not in name.lower()}
-    runner.env["TLDEXTRACT_PUBLIC_SUFFIX_LIST_URLS"] = ""
     command = sys.executable, "-m", "scrapy", "runspider", "shop.py", f"-s{ADDON}", *arguments
 
     runner.finish(runner.spawn(*command, "-sTELNETCONSOLE_ENABLED=0", "-sREMOTE_CONTROL_ENABLED=0"))
