@@ -198,7 +198,7 @@ def test_a_pause_from_before_a_stop_holds_nobody(machines, runner, web):
 
     b.start()
 
-    wait_until(lambda: read_status(b.folder).tallies.seconds > 1, 15)
+    wait_until(lambda: read_status(b.folder).tallies.seconds > 1)
     assert read_status(b.folder).state == "running"
 
 
@@ -233,9 +233,9 @@ def test_a_machine_that_is_restarted_keeps_to_a_pause(machines, runner):
 
     b.start()
 
-    wait_until(lambda: read_status(b.folder).state == "paused", 15)
+    wait_until(lambda: read_status(b.folder).state == "paused")
     a.client.resume()
-    wait_until(lambda: read_status(b.folder).state == "running", 15)
+    wait_until(lambda: read_status(b.folder).state == "running")
 
 
 def test_a_copy_of_a_folder_that_is_being_crawled_is_refused(machines, runner, web):

@@ -36,7 +36,7 @@ def test_a_stuck_crawl_shows_as_stalled_beside_a_worker_that_is_not(runner, web)
     wait_until((runner.path / "blocked").exists)
     client = JobClient(JobFolder(runner.job))
     try:
-        wait_until(lambda: client.status().state == "stalled", 15)
+        wait_until(lambda: client.status().state == "stalled")
         said = json.loads(runner.run("status", "job", "--json").output)
         assert (said["state"], said["workers"]) == ("stalled", 2)
         assert said["stalled_seconds"] >= 5

@@ -33,14 +33,15 @@ def grow_web(web, pages):
     return [web.url("/0", host) for host in HOSTS], urls
 
 
-def grow_endless_web(web, enough):
-    """Each page that ends a path leads to one more until `enough` is set, so that no machine is
-    so slow or so fast that the crawl ends before the test is done with it."""
+def grow_endless_web(web, enough, pages=61):
+    """Each host has at least so many pages. Each that ends a path leads to one more until `enough`
+    is set, so that no machine is so slow or so fast that the crawl ends before the test is done."""
     seeds, urls = grow_web(web, 61)
 
     def answer(hit):
         before = HOSTS[HOSTS.index(hit.host) - 1]
-        links = [] if enough.is_set() else [web.url(f"/{int(hit.path[1:]) + 46}", before)]
+        following = int(hit.path[1:]) + 46
+        links = [] if enough.is_set() and following >= pages else [web.url(f"/{following}", before)]
         urls.update(links)
         return web.routes.setdefault((hit.host, hit.path), page(*links, text=hit.host))
 
@@ -65,7 +66,7 @@ def stored(*archives):
 
 
 def test_local_workers_outlive_every_kind_of_death_and_store_each_url_once(runner, web):
-    seeds, urls = grow_web(web, 130)
+    seeds, urls = grow_endless_web(web, enough := threading.Event(), 130)
     folder, toml = JobFolder(runner.job), f"politeness.min_delay = {DELAY}"
 
     def start(workers):
@@ -87,6 +88,7 @@ def test_local_workers_outlive_every_kind_of_death_and_store_each_url_once(runne
     for pid in (crawl.pid, *pids):
         os.kill(pid, signal.SIGKILL)
     runner.finish(crawl, -signal.SIGKILL)
+    enough.set()
     result = runner.crawl(*seeds, "--workers", 2)
 
     result.assert_whole()
@@ -110,7 +112,7 @@ def test_a_local_worker_that_is_restarted_keeps_to_a_pause(runner, web):
 
     os.kill(killed, signal.SIGKILL)
 
-    wait_until(lambda: (s := worker_status(folder, "w2")).pid != killed and s.state == "paused", 15)
+    wait_until(lambda: (s := worker_status(folder, "w2")).pid != killed and s.state == "paused")
     assert len(web.hits) == asked
 
 

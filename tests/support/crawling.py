@@ -6,7 +6,7 @@ import time
 
 from archivecrawl.frontier.politeness.turns_file import FOLDER_VARIABLE
 from tests.support.archive import Archive
-from tests.support.forked import ROOT, popen_by, start_server
+from tests.support.forked import ROOT, popen_by, servers
 
 #: Tests are quick, and store every copy of their look-alike pages, unless they ask otherwise.
 #: They guess no sitemap, so that a test's requests are those that its pages lead to.
@@ -69,8 +69,7 @@ class CrawlRunner:
     def spawn(self, *command, **options):
         output = self.path / f"output-{len(self._outputs)}.txt"
         command = [str(part) for part in command]
-        # Two servers take turns, so that a resumed crawl has another seed for `hash`, as in life.
-        popen = popen_by(start_server(len(self._outputs) % 2))
+        popen = popen_by(servers()[len(self._outputs) % 2])
         with output.open("w") as file:
             usual = {"cwd": self.path, "env": self.env, "stdout": file, "stderr": file}
             process = popen(command, **usual | options)

@@ -108,8 +108,12 @@ def popen_by(server):
 
 
 @cache
-def start_server(name):
-    """The socket of the server with this name, which is started on first use."""
+def servers():
+    """The sockets of two servers. They take turns, so that a resume has another seed for `hash`."""
+    return _start_server(), _start_server()
+
+
+def _start_server():
     ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
     with theirs:
         command = [sys.executable, "-P", "-m", "tests.support.fork_server", str(theirs.fileno())]

@@ -17,9 +17,12 @@ def program(name):
 
 
 def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    """A closed port for a server to bind, which the system gives to nobody else for a minute."""
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        # The side that closes a connection first stays in TIME_WAIT, which holds the port.
+        with socket.create_connection(server.getsockname()):
+            server.accept()[0].close()
+        return server.getsockname()[1]
 
 
 def is_listening(port):

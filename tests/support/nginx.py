@@ -40,7 +40,7 @@ def nginx(directory, servers, port):
         [program("nginx"), "-p", directory, "-c", "nginx.conf", "-e", "error.log"]
     )
     try:
-        wait_until(lambda: is_listening(port), 10)
+        wait_until(lambda: is_listening(port))
         yield
     finally:
         process.terminate()

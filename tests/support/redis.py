@@ -29,7 +29,7 @@ class RedisServer:
 
     def start(self):
         self._process = subprocess.Popen(self._command)
-        wait_until(self._answers, 20)
+        wait_until(self._answers)
 
     def kill(self):
         self._process.kill()
