@@ -134,7 +134,7 @@ def _require_reachable(state: _State, capture: Capture) -> None:
 
 
 def _set_crawl_delay(capture: Capture, rules: RobotsRules) -> None:
-    capture.crawl_delay = min(rules.crawl_delay, capture.config.politeness.max_crawl_delay)
+    capture.crawl_delay = capture.config.politeness.honoured(rules.crawl_delay)
 
 
 def _stored(text: str) -> _State:

@@ -23,8 +23,7 @@ def load_of(capture: Capture) -> float:
 
 def due_under(rules: PolitenessConfig, host: HostState) -> float:
     """When a host's waits end by today's settings, whichever held at its last fetch."""
-    crawl_delay = min(host.crawl_delay, rules.max_crawl_delay) if rules.robots != "ignore" else 0
-    delay = max(delay_for(host.last_took, rules), crawl_delay)
+    delay = max(delay_for(host.last_took, rules), rules.honoured(host.crawl_delay))
     return max(host.last_ended and host.last_ended + delay, host.closed_until, host.backoff_until)
 
 

@@ -136,7 +136,9 @@ class MachineTurns:
                 other.fetching, other.ended = 0, now
                 file.save([other])
             rivals.append((other, is_running))
-        asked = max([capture.crawl_delay, *(_crawl_delay(each, rules) for each, _ in rivals)])
+        asked = max(
+            [capture.crawl_delay, *(rules.honoured(each.crawl_delay) for each, _ in rivals)]
+        )
         since = turn.waiting_since if turn.waiting_until > now else now
         wait = 0.0
         for other, is_running in rivals:
@@ -245,10 +247,6 @@ def _note_fetch(turn: Turn, capture: Capture) -> None:
     if not turn.fetching:
         waits = max(turn.delay, turn.crawl_delay, turn.retry_after)
         turn.expires = turn.ended + waits + _KEPT_SECONDS
-
-
-def _crawl_delay(turn: Turn, rules: PolitenessConfig) -> float:
-    return min(turn.crawl_delay, rules.max_crawl_delay) if rules.robots == "obey" else 0
 
 
 def _free_at(

@@ -46,7 +46,7 @@ class _Wait(NamedTuple):
 
     def until(self, rules: PolitenessConfig) -> float:
         """When the wait ends under the current caps, which let the operator shorten it."""
-        crawl_delay = min(self.crawl_delay, rules.max_crawl_delay) if rules.robots == "obey" else 0
+        crawl_delay = rules.honoured(self.crawl_delay)
         return self.since + max(crawl_delay, min(self.retry_after, rules.max_retry_after))
 
     @property

@@ -58,6 +58,10 @@ class PolitenessConfig(Section):
     max_crawl_delay: Annotated[Seconds, "The longest Crawl-delay that is honoured."] = 300
     max_retry_after: Annotated[Seconds, "The longest Retry-After that is honoured."] = 3600
 
+    def honoured(self, crawl_delay: float) -> float:
+        """How much of a Crawl-delay is kept to."""
+        return 0 if self.robots == "ignore" else min(crawl_delay, self.max_crawl_delay)
+
 
 class RetryConfig(Section):
     """What happens after a connection failure, a 429 or a 502 to 504."""
