@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from archivecrawl.common.errors import JobError
 from archivecrawl.job.state.amendments import Exclude
 from archivecrawl.rules import Subject
-from archivecrawl.scope.seed_redirects import landed_elsewhere, moved_along
+from archivecrawl.scope.seed_redirects import as_seed, landed_elsewhere, moved_along
 from tests.support.jobs import scope_from
 
 SEED = "https://www.example.is/news/a.html"
@@ -223,3 +223,55 @@ def test_a_landing_url_with_a_query_does_not_bring_in_its_neighbours():
     scope, landing = scope_from(SEED), "http://big.org/profile?id=5"
     scope.prefixes.add(landed_elsewhere(SEED, landing, scope.prefixes))
     assert taken(scope, [f"{landing}&tab=2", f"{landing}6"]) == [f"{landing}&tab=2"]
+
+
+def test_rules_can_name_parts_of_the_seed_list():
+    lines = f"{SEED}\n+plus.is\n-www.example.is/news/old/"
+    urls = [
+        "http://www.example.is/news/b",
+        "http://www.example.is/sport",
+        "http://a.example.is/",
+        "http://plus.is/",
+        "http://www.example.is/news/old/",
+    ]
+    expected = {
+        "": [0, 3],
+        "mode": [0],
+        "host": [0, 1],
+        "subdomains": [0, 1, 2],
+        "+": [3],
+        "-": [4],
+    }
+    for part, numbers in expected.items():
+        values = f", values = ['{part}']" if part else ""
+        scope = scope_from(lines, f"rules = [{{ reject = 'all' }}, {{ accept = 'seeds'{values} }}]")
+        assert taken(scope, urls) == [urls[number] for number in numbers], part
+
+
+@pytest.mark.parametrize(
+    ("toml", "message"),
+    [
+        ("rules = [{ accept = 'seeds', values = ['domain'] }]", "expected one of mode"),
+        ("rules = [{ reject = 'all', where = [{ accept = 'size', above = 1 }] }]", "response"),
+        ("rules = [{ reject = 'all', where = [{ use = 'a.B' }] }]", "unknown key"),
+        ("rules = [{ reject = 'surt', file = 'none.txt' }]", "none.txt"),
+        ("[filters]\nwrite = [{ reject = 'seeds' }]", "Put that rule in scope.rules"),
+    ],
+)
+def test_a_rule_that_cannot_work_is_refused(toml, message):
+    with pytest.raises(JobError, match=message):
+        scope_from(SEED, toml)
+
+
+@pytest.mark.parametrize(
+    ("part", "redirects", "lines"),
+    [
+        ("mode", 4, ["+http://(org,club,www,)/a/"]),
+        ("subdomains", 1, ["+http://(org,club,"]),
+        ("mode", 5, []),
+    ],
+)
+def test_a_redirects_target_brings_in_what_it_would_as_a_seed(part, redirects, lines):
+    scope = scope_from(SEED, f"rules = [{{ accept = 'seeds', values = ['{part}', '+'] }}]")
+    target = "https://www.club.org/a/b"
+    assert as_seed(SEED, target, redirects, scope.prefixes, scope.config) == lines

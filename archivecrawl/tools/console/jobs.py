@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 from uuid import uuid4
 
 from archivecrawl.common.errors import JobError
-from archivecrawl.job.folder import JobFolder
+from archivecrawl.job.folder import JobFolder, safe_name
 from archivecrawl.job.job import load_job
 from archivecrawl.job.new import copy_operators_files, new_job
 from archivecrawl.job.seeds.line import as_written
@@ -25,6 +25,8 @@ from archivecrawl.tools.console.documents import (
     write_text,
     written_value,
 )
+from archivecrawl.tools.console.uploads import Upload
+from archivecrawl.tools.cxml import import_job
 from archivecrawl.tools.launcher import WrongState
 
 ACTIONS: dict[str, Callable[[JobClient], JobStatus]] = {
@@ -94,6 +96,20 @@ class Jobs:
         with self.drafting(name) as draft:
             new_job(draft, seeds, profile)
             write_text(draft.config_file, with_values(read_text(draft.config_file), values))
+        return self.named(name)
+
+    def import_cxml(self, name: str, upload: Upload, seeds: list[str], values: Values) -> JobClient:
+        """The file is read in a folder of its own, so it can name no other. `seeds` are added."""
+        with self.drafting(name) as draft, TemporaryDirectory() as empty:
+            cxml = Path(empty, safe_name(upload.name))
+            cxml.write_bytes(upload.content)
+            try:
+                import_job(cxml, draft.path)
+            except JobError as error:
+                raise JobError(str(error).replace(str(cxml), upload.name)) from None
+            write_text(draft.config_file, with_values(read_text(draft.config_file), values))
+            added = "".join(f"{as_written(seed)}\n" for seed in seeds)
+            write_text(draft.seeds_file, read_text(draft.seeds_file) + added)
         return self.named(name)
 
     def copy(self, original: JobFolder, name: str, seeds: list[str], config: str) -> JobClient:

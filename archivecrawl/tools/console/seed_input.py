@@ -12,14 +12,14 @@ _NOTICES_SHOWN = 20
 class SeedInput:
     """The seeds in a form's fields, and what there is to say of them. Refuses a bad line."""
 
-    def __init__(self, request: PageRequest) -> None:
+    def __init__(self, request: PageRequest, *, with_file: bool = True) -> None:
         self._column, self._text = request.text("column"), request.text("seeds")
         self._notices: list[Notice] = []
         with about("seeds"):
             self.pasted = self._read(self._text, "the text") if self._text.strip() else []
         #: Those of the file that the text does not have.
         self.uploaded: list[str] = []
-        if upload := request.upload:
+        if with_file and (upload := request.upload):
             with about("file"):
                 if not (seeds := self._read(upload.content, upload.name)):
                     raise JobError(f"{upload.name} has no seeds.")

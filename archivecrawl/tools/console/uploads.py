@@ -11,6 +11,8 @@ from archivecrawl.tools.console.security import MAX_REQUEST
 
 #: Base64 adds a third, and the form's other fields need room too.
 _MAX_KEPT = MAX_REQUEST * 2 // 3
+#: Room for the comments that stand above a cxml file's first element.
+_XML_HEAD = 20_000
 
 
 class Upload(NamedTuple):
@@ -18,6 +20,11 @@ class Upload(NamedTuple):
 
     name: str
     content: bytes
+
+    @property
+    def is_cxml(self) -> bool:
+        """Whether it is meant as a Heritrix job, by its name or by its first element."""
+        return self.name.lower().endswith(".cxml") or b"<beans" in self.content[:_XML_HEAD]
 
     @property
     def kept(self) -> str:

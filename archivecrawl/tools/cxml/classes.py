@@ -1,4 +1,4 @@
-"""Finds a bean's class among Heritrix's own."""
+"""Finds a bean's class among those that can be translated."""
 
 from collections.abc import Collection
 
@@ -13,10 +13,10 @@ def known_class(t: Translation, bean: Bean, known: Collection[str]) -> str:
     Such a bean is translated, but the operator must answer for what its own code adds.
     """
     name = bean.simple_class
-    if name in known and bean.class_name.startswith("org.archive."):
+    if name in known:
         return name
     base = max((each for each in known if name.endswith(each)), key=len, default="")
     if base:
-        cause = f"it is read as Heritrix's {base}, without whatever {bean.class_name} adds to that"
+        cause = f"it is read as Heritrix's {base}, without what its own class adds"
         t.lose(bean, "class", cause, blocks=True)
     return base

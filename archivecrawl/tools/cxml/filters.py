@@ -1,5 +1,8 @@
 """The chains of processors, and what makes a processor skip a URL."""
 
+from itertools import dropwhile
+
+from archivecrawl.common.units import listed
 from archivecrawl.tools.cxml.patterns import whole_match
 from archivecrawl.tools.cxml.report import Outcome
 from archivecrawl.tools.cxml.rules import AFTER_FETCH, BEFORE_FETCH, Rule, rules_of
@@ -7,6 +10,9 @@ from archivecrawl.tools.cxml.spring.beans import Bean, Untranslatable
 from archivecrawl.tools.cxml.translation import Translation
 
 CHAINS = ("CandidateChain", "FetchChain", "DispositionChain")
+#: The properties that hold a processor's rules, with the kinds of rule that cannot be used there.
+_RULES = [("shouldProcessRule", AFTER_FETCH)]
+_FETCH_RULES = [("shouldProcessRule", BEFORE_FETCH), ("shouldFetchBodyRule", AFTER_FETCH)]
 
 
 def chained(t: Translation) -> dict[str, list[Bean]]:
@@ -38,16 +44,20 @@ def switch_off(t: Translation, name: str, why: str) -> None:
     add_filter(t, name, [Rule({"reject": "all"}, why)])
 
 
-def filter_by(t: Translation, bean: Bean, rule_name: str, name: str) -> None:
-    """Translates a property that holds a DecideRule into the filter called `name`."""
-    with t.attempt(bean, rule_name):
-        if rule := t.value(bean, rule_name):
-            is_early = name == "fetch" and rule_name == "shouldProcessRule"
-            key, unusable = f"filters.{name}", BEFORE_FETCH if is_early else AFTER_FETCH
-            rules = rules_of(t, t.as_kind(rule, Bean), key, unusable)
-            while rules and "accept" in rules[0].table:
-                del rules[0]  # a filter lets through what no rule rejects
-            add_filter(t, name, rules)
+def translate_filter(t: Translation, name: str, processors: list[Bean]) -> None:
+    """Makes the filter called `name` of the rules of the processors that do its work."""
+    key = f"filters.{name}"
+    for rule_name, unusable in _FETCH_RULES if name == "fetch" else _RULES:
+        for bean in processors:
+            with t.attempt(bean, rule_name):
+                if not (rule := t.value(bean, rule_name)):
+                    continue
+                if processors[1:]:
+                    names = listed([each.name for each in processors])
+                    raise Untranslatable(f"one filter, {key}, would have to stand for {names}")
+                rules = rules_of(t, t.as_kind(rule, Bean), key, unusable)
+                # A filter lets through what no rule rejects.
+                add_filter(t, name, list(dropwhile(lambda each: "accept" in each.table, rules)))
 
 
 def preselector(t: Translation, bean: Bean) -> None:

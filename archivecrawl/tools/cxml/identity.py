@@ -28,7 +28,7 @@ def crawl_metadata(t: Translation, bean: Bean) -> None:
     contact = ""
     with t.attempt(bean, "operatorContactUrl", blocks=False):
         if not (written := t.text(bean, "operatorContactUrl").strip()).startswith("http"):
-            raise Untranslatable("it is not a URL. Give yours as operator.contact")
+            raise Untranslatable("it is missing, or no URL. Give yours as operator.contact")
         t.put_from(bean, "operatorContactUrl", "operator.contact", contact := written)
     with t.attempt(bean, "userAgentTemplate"):
         template = t.text(bean, "userAgentTemplate", _STOCK_AGENT).strip()

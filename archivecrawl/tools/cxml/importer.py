@@ -1,7 +1,6 @@
 """Reads a Heritrix job, has it translated, and writes the new job's files."""
 
 import os
-from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -12,15 +11,15 @@ from archivecrawl.job.folder import JobFolder, safe_name
 from archivecrawl.job.state.files import atomic_write
 from archivecrawl.job.text import read_bytes
 from archivecrawl.tools.cxml import leftovers
-from archivecrawl.tools.cxml.processors import translate
+from archivecrawl.tools.cxml.processors import translate_processors
 from archivecrawl.tools.cxml.report import ImportReport, report_file
-from archivecrawl.tools.cxml.scope import seed_module, seeds_text
-from archivecrawl.tools.cxml.sheets import SheetTranslator
-from archivecrawl.tools.cxml.spring.beans import Bean, Untranslatable
+from archivecrawl.tools.cxml.scope import translate_scope
+from archivecrawl.tools.cxml.seeds import Seeds, translate_seeds
+from archivecrawl.tools.cxml.sheets import SheetTranslator, SiteSettings
 from archivecrawl.tools.cxml.spring.configurers import Configurers
 from archivecrawl.tools.cxml.spring.files import SourceFiles
 from archivecrawl.tools.cxml.spring.reader import MAX_SIZE, read_beans
-from archivecrawl.tools.cxml.translation import Source, Translation
+from archivecrawl.tools.cxml.translation import Source, Translation, is_secret
 from archivecrawl.tools.cxml.writer import job_toml
 
 CXML = "crawler-beans.cxml"
@@ -37,7 +36,7 @@ def import_job(
     """
     folder, cxml = JobFolder(job), find_cxml(source)
     if folder.exists() and not replace:
-        raise JobError(f"There is already a job at {job}. Give another name, or --replace.")
+        raise JobError(f"There is already a job at {job}. Give another name.")
     files = SourceFiles(cxml.parent, is_confined=confined)
     if confined and not cxml.resolve().is_relative_to(cxml.parent.resolve()):
         raise JobError(f"{cxml}: it is a link to a file outside the job's folder.")
@@ -49,26 +48,38 @@ def import_job(
 
     t = Translation(Source(beans, files))
     t.findings += configurers.findings
-    module = seed_module(t)
-    seeds, seed_count = seeds_text(t, module) if module else ("", 0)
-    translate(t)
-    slots = [(bean, name) for bean in beans.all for name in bean.properties]
-    sheets = SheetTranslator(t)
-    overrides, t.settings["scope.rules"] = sheets.overrides(), sheets.scope_rules()
-    leftovers.note_other_beans(t)
-    leftovers.note_leftovers(t, slots)
-    report = ImportReport(cxml.name, seed_count, list(leftovers.rows(t)))
+    try:
+        seeds, overrides = _translate(t)
+    except JobError as error:
+        raise JobError(f"{cxml}: {error}") from None
+    report = ImportReport(cxml.name, seeds.url_count, list(leftovers.rows(t)))
     config = job_toml(t, overrides, report)
     layer_from_toml(config, f"{cxml}: its translation")
 
     written = {job / name: text for text, name in t.source.attachments.items() if name in config}
     # A seeds.txt that the Heritrix job reads, or has none to put in place of, is the operator's.
-    if not (folder.seeds_file.exists() and (not seeds or _reads(t, module, folder.seeds_file))):
-        written[folder.seeds_file] = seeds
+    is_own = not seeds.text or seeds.path == folder.seeds_file.resolve()
+    if not (is_own and folder.seeds_file.exists()):
+        written[folder.seeds_file] = seeds.text
     written[report_file(folder)] = msgspec.json.format(msgspec.json.encode(report)).decode()
     written[folder.config_file] = config
-    _write(job, written, is_secret=_has_secrets(config))
+    tables = (t.settings, *(override.settings for override in overrides))
+    _write(
+        job, written, is_private=any(is_secret(*pair) for each in tables for pair in each.items())
+    )
     return report
+
+
+def _translate(t: Translation) -> tuple[Seeds, list[SiteSettings]]:
+    translate_processors(t)
+    translate_scope(t)
+    leftovers.note_leftovers(t)
+    sheets = SheetTranslator(t)
+    overrides, t.settings["scope.rules"] = sheets.overrides(), sheets.scope_rules()
+    seeds = translate_seeds(t)
+    leftovers.note_other_beans(t)
+    leftovers.note_leftovers(t)
+    return seeds, overrides
 
 
 def find_cxml(source: Path) -> Path:
@@ -92,24 +103,13 @@ def default_name(source: Path) -> str:
     return safe_name(cxml.parent.resolve().name if cxml.name.endswith(CXML) else cxml.stem)
 
 
-def _reads(t: Translation, module: Bean | None, seeds_file: Path) -> bool:
-    with suppress(Untranslatable):
-        name = t.path(module, "textSource") if module else ""
-        return t.source.files.path(name) == seeds_file.resolve()
-    return False
-
-
-def _has_secrets(config: str) -> bool:
-    return any(key in config for key in ("credentials =", "logins =", "proxy =", "cookie_file ="))
-
-
-def _write(job: Path, texts: dict[Path, str], *, is_secret: bool) -> None:
+def _write(job: Path, texts: dict[Path, str], *, is_private: bool) -> None:
     """With passwords or cookies among them, the files are for their owner's eyes only."""
     try:
         job.mkdir(parents=True, exist_ok=True)
         for path, text in texts.items():
             with atomic_write(path) as file:
-                if is_secret:
+                if is_private:
                     os.fchmod(file.fileno(), 0o600)
                 file.write(text.encode())
     except OSError as error:

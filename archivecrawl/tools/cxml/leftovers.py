@@ -2,35 +2,32 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
-from archivecrawl.common.units import listed
 from archivecrawl.job.secrets import hide_passwords
 from archivecrawl.tools.cxml.report import Finding, Outcome, Row
 from archivecrawl.tools.cxml.spring import configurers
 from archivecrawl.tools.cxml.spring.beans import COLLECTIONS, Bean
-from archivecrawl.tools.cxml.translation import Slot, Translation
+from archivecrawl.tools.cxml.translation import Translation
 
 #: Beans that do nothing unless another one uses them.
 _PASSIVE = re.compile(
     "DecideRule(?:Sequence)?$|Credential$|RobotsPolicy$|^Config[A-Z]|^Sheet$"
     f"|^(?:{'|'.join(COLLECTIONS)})$"
 )
-_LENIENCY = re.compile("ignore[A-Z]|order$|fileEncoding$")
+_LENIENCY = re.compile("ignore[A-Z]|order$")
 #: Elements that may hold any beans at all.
 _UNREAD_PARTS = ("<beans>", "<XInclude:include>")
 
 
-def note_leftovers(t: Translation, slots: Iterable[Slot]) -> None:
+def note_leftovers(t: Translation) -> None:
     """A property of a translated bean that nothing has read may be a limit, so it blocks."""
-    translated = {
-        finding.bean
-        for finding in t.findings
-        if finding.outcome is Outcome.TRANSLATED and not finding.name
-    }
-    for bean, name in slots:
-        if (bean, name) not in t.read and (bean in translated or bean in t.in_use):
-            t.lose(bean, name, "nothing here does that", blocks=True)
+    outcomes = ((each.bean, each.outcome) for each in t.findings if not each.name)
+    translated = [bean for bean, outcome in outcomes if outcome is Outcome.TRANSLATED]
+    for bean in dict.fromkeys([*t.in_use, *translated]):
+        for name in t.names(bean):
+            if (bean, name) not in t.read:
+                t.lose(bean, name, "nothing here does that", blocks=True)
 
 
 def note_other_beans(t: Translation) -> None:
@@ -68,33 +65,40 @@ def _note_bean(t: Translation, bean: Bean, outer: Outcome | None) -> None:
 
 
 def rows(t: Translation) -> Iterator[Row]:
-    """A row for each bean, followed by those of its properties that were not simply translated."""
     by_bean: defaultdict[Bean, list[Finding]] = defaultdict(list)
     for finding in dict.fromkeys(t.findings):
         by_bean[finding.bean].append(finding)
     for bean in t.source.beans.all:
-        findings = by_bean[bean]
-        own = [finding for finding in findings if not finding.name]
-        # A bean that is used twice may be translated in one place and not in the other.
-        worst = max(own, key=lambda each: (each.blocks, each.outcome is Outcome.NOT_TRANSLATED))
-        done = [each for each in findings if each.outcome is Outcome.TRANSLATED]
-        outcome = (
-            Outcome.TRANSLATED if done and worst.outcome is Outcome.NOT_NEEDED else worst.outcome
-        )
-        keys = dict.fromkeys(each.text for each in done if not each.is_aside)
-        keys.pop(worst.text, None)
-        unread = [name for name in bean.properties if (bean, name) not in t.read]
-        detail = worst.text + (f". Sets {', '.join(keys)}" if keys else "")
-        detail += f". With it go {listed(unread, 50)}" if unread else ""
-        yield _row(bean, "", outcome, detail, worst.blocks)
-        alike: defaultdict[tuple[Outcome, str, bool], list[str]] = defaultdict(list)
-        for each in findings:
-            if each.name and (each.is_aside or each.outcome is not Outcome.TRANSLATED):
-                alike[each.outcome, each.text, each.blocks].append(each.name)
-        for (outcome, text, blocks), names in alike.items():
-            if outcome is Outcome.NOT_NEEDED and names[1:]:
-                names, text = names[:1], f"{text}. Nor {', '.join(names[1:])}"
-            yield from (_row(bean, name, outcome, text, blocks) for name in names)
+        yield _bean_row(t, bean, by_bean[bean])
+        yield from _property_rows(bean, by_bean[bean])
+
+
+def _bean_row(t: Translation, bean: Bean, findings: list[Finding]) -> Row:
+    # A bean that is used twice may be translated in one place and not in the other.
+    own = (finding for finding in findings if not finding.name)
+    worst = max(own, key=lambda each: (each.blocks, each.outcome is Outcome.NOT_TRANSLATED))
+    keys = [each.text for each in findings if each.outcome is Outcome.TRANSLATED]
+    outcome = Outcome.TRANSLATED if keys and worst.outcome is Outcome.NOT_NEEDED else worst.outcome
+    lists = {
+        "Sets": [key for key in keys if key != worst.text],
+        "Variables taken as unset:": bean.unset_variables,
+        "Unused:": [name for name in bean.properties if (bean, name) not in t.read],
+    }
+    more = (f"{words} {', '.join(dict.fromkeys(names))}" for words, names in lists.items() if names)
+    return _row(bean, "", outcome, ". ".join([worst.text, *more]), worst.blocks)
+
+
+def _property_rows(bean: Bean, findings: list[Finding]) -> Iterator[Row]:
+    """A row for each loss, and one for all properties that are not needed for the same reason."""
+    needless: defaultdict[str, list[str]] = defaultdict(list)
+    for each in findings:
+        if each.name and each.outcome is Outcome.NOT_TRANSLATED:
+            yield _row(bean, each.name, each.outcome, each.text, each.blocks)
+        elif each.name and each.outcome is Outcome.NOT_NEEDED:
+            needless[each.text].append(each.name)
+    for why, (first, *others) in needless.items():
+        detail = f"{why}. Likewise {', '.join(others)}" if others else why
+        yield _row(bean, first, Outcome.NOT_NEEDED, detail, blocks=False)
 
 
 def _row(bean: Bean, name: str, outcome: Outcome, detail: str, blocks: bool) -> Row:

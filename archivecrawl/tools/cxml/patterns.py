@@ -1,6 +1,6 @@
 """Turns a Java pattern, which must match a whole URL, into a Python one that is searched for.
 
-The two agree on every text of printable ASCII, which is all that a resolved URL can hold. What
+The two agree on every line of printable ASCII, which is all that a resolved URL can be. What
 cannot be made to agree is refused by name.
 """
 

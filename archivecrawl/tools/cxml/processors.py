@@ -1,16 +1,10 @@
-"""Translates the processors and the other beans of `settings.CLASSES`, and then the scope."""
+"""Translates the processors and the other beans of `settings.CLASSES`."""
 
 from contextlib import suppress
+from functools import lru_cache
 
 from archivecrawl.tools.cxml import filters
-from archivecrawl.tools.cxml.classes import known_class
-from archivecrawl.tools.cxml.report import Outcome
-from archivecrawl.tools.cxml.rules import Rule
-from archivecrawl.tools.cxml.scope import translate_scope
-from archivecrawl.tools.cxml.settings import (
-    CLASSES,
-    DEFAULTS,
-    WIRING,
+from archivecrawl.tools.cxml.bean_class import (
     BeanClass,
     Lost,
     Needless,
@@ -18,6 +12,10 @@ from archivecrawl.tools.cxml.settings import (
     Setting,
     SwitchesOff,
 )
+from archivecrawl.tools.cxml.classes import known_class
+from archivecrawl.tools.cxml.report import Outcome
+from archivecrawl.tools.cxml.rules import Rule
+from archivecrawl.tools.cxml.settings import CLASSES, DEFAULTS, WIRING
 from archivecrawl.tools.cxml.spring.beans import Bean, Untranslatable
 from archivecrawl.tools.cxml.translation import Translation
 
@@ -26,13 +24,13 @@ _EXTRACTORS = dict.fromkeys(
     name for key, entry in CLASSES.items() if "Extractor" in key for name in entry.filters
 )
 #: Those that the stock profile lacks, for a file that has no fetch chain.
-_OPTIONAL_EXTRACTORS = ("xml", "pdf")
+_OPTIONAL_EXTRACTORS = ("xml", "pdf", "office")
 _UNKNOWN = BeanClass(
     Outcome.NOT_TRANSLATED, "its class is unknown. See [[processors]]", blocks=True
 )
 
 
-def translate(t: Translation) -> None:
+def translate_processors(t: Translation) -> None:
     for key, (value, why) in DEFAULTS.items():
         t.settings[key], t.origins[key] = value, why or "Heritrix's default"
     chains = filters.chained(t)
@@ -40,7 +38,7 @@ def translate(t: Translation) -> None:
     working: dict[Bean, BeanClass] = {}
     disabled: dict[str, Bean] = {}
     for bean in t.source.beans.all:
-        entry = _entry(bean) or (_UNKNOWN if bean in in_a_chain else None)
+        entry = _entry(bean.simple_class) or (_UNKNOWN if bean in in_a_chain else None)
         if not entry or bean.is_abstract:
             continue
         if entry.chain in chains and bean not in in_a_chain:
@@ -51,14 +49,14 @@ def translate(t: Translation) -> None:
         else:
             working[bean] = entry
             _translate_bean(t, bean, entry)
+    for name in dict.fromkeys(name for entry in working.values() for name in entry.filters):
+        filters.translate_filter(t, name, [b for b, e in working.items() if name in e.filters])
     _switch_off_missing(t, working, disabled, has_fetch_chain="FetchChain" in chains)
-    scopers = (bean for bean, entry in working.items() if entry is CLASSES["CandidateScoper"])
-    translate_scope(t, next(scopers, None))
 
 
-def _entry(bean: Bean) -> BeanClass | None:
-    name = bean.simple_class
-    # The longest known name that it ends in.
+@lru_cache(maxsize=1024)
+def _entry(name: str) -> BeanClass | None:
+    """That of the longest known name that a class's name ends in."""
     starts = (at for at, letter in enumerate(name[:200]) if letter.isupper())
     return next((CLASSES[name[at:]] for at in starts if name[at:] in CLASSES), None)
 
@@ -78,7 +76,7 @@ def _translate_bean(t: Translation, bean: Bean, entry: BeanClass) -> None:
     t.note(bean, "", entry.outcome, entry.about)
     if not (entry.properties or entry.chain or entry.special):
         return
-    t.in_use.add(bean)
+    t.in_use.append(bean)
     known_class(t, bean, CLASSES)
     if entry.special:
         entry.special(t, bean)
@@ -86,10 +84,6 @@ def _translate_bean(t: Translation, bean: Bean, entry: BeanClass) -> None:
     for name in dict.fromkeys([*t.names(bean), *implied]):
         if how := entry.properties.get(name) or WIRING.get(name):
             _translate_property(t, bean, name, how)
-    for name in entry.filters:
-        filters.filter_by(t, bean, "shouldProcessRule", name)
-    if "fetch" in entry.filters:
-        filters.filter_by(t, bean, "shouldFetchBodyRule", "fetch")
 
 
 def _translate_property(t: Translation, bean: Bean, name: str, how: Property) -> None:

@@ -33,8 +33,6 @@ class Finding(NamedTuple):
     text: str
     #: Whether the crawl may be wider or harsher for it.
     blocks: bool = False
-    #: Whether it only adds to what else is said of the property.
-    is_aside: bool = False
 
 
 class Row(msgspec.Struct, frozen=True):
@@ -73,8 +71,8 @@ class ImportReport(msgspec.Struct, frozen=True):
         counts = ", ".join(f"{beans[outcome]:,} {outcome}" for outcome in Outcome)
         lost = sum(row.outcome is Outcome.NOT_TRANSLATED for row in self.rows if row.property)
         return (
-            f"{counted(beans.total(), 'bean')}: {counts}. {counted(lost, 'setting')} of theirs "
-            f"not translated. {counted(self.seed_count, 'seed')}."
+            f"{counted(beans.total(), 'bean')}: {counts}. Properties not translated: {lost:,}. "
+            f"Seeds: {self.seed_count:,}."
         )
 
     def table(self, width: int = 120) -> str:

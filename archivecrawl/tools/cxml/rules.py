@@ -14,7 +14,7 @@ from archivecrawl.tools.cxml.report import Outcome
 from archivecrawl.tools.cxml.spring.beans import Bean, Untranslatable
 from archivecrawl.tools.cxml.translation import Translation, number
 
-MAX_RULES = 10_000
+MAX_RULES = 50_000
 _MAX_DEPTH = 20
 
 Table = dict[str, Any]
@@ -237,10 +237,11 @@ _REJECTING = (
     *("Reject", "TooManyHops", "TooManyPathSegments", "PathologicalPath", "SchemeNotInSet"),
     "ContentLength",
 )
-#: These two say nothing of a subclass that ends in their names.
-_CONSTANT = ("AcceptDecideRule", "RejectDecideRule")
+#: Only these are taken for the parents of other classes. `AnnotationMatchesRegexDecideRule`, say,
+#: is named after a rule for URLs, and yet looks at something else.
+_PARENTS = [f"{name}DecideRule" for name in ("SurtPrefixed", "NotSurtPrefixed")]
 _SEQUENCE = "DecideRuleSequence"
-_KNOWN = [_SEQUENCE, *(f"{name}DecideRule" for name in (*_CLASSES, *_NEGATED))]
+_KNOWN = [f"{name}DecideRule" for name in (*_CLASSES, *_NEGATED)]
 _WITHOUT_RULES = {
     "PrerequisiteAccept": "prerequisites are always fetched",
     "SchemeNotInSet": "only http, https and ftp URLs are crawled",
@@ -258,9 +259,9 @@ _NOT_NEEDED = {
 
 def rules_of(t: Translation, bean: Bean, key: str, unusable: dict[str, str]) -> list[Rule]:
     """The rules for `key` of job.toml. Sequences within sequences are flattened."""
-    rules = []
+    rules: list[Rule] = []
     for count, rule in enumerate(_leaves(t, bean, key, ())):
-        if count > MAX_RULES:
+        if max(count, len(rules)) > MAX_RULES:
             raise Untranslatable(f"it has more than {MAX_RULES:,} rules")
         rules += _translated(t, rule, key, unusable) if rule else []
     return rules
@@ -279,7 +280,7 @@ def _leaves(
     if not is_enabled:
         t.note(bean, "", Outcome.NOT_NEEDED, "it is not enabled")
         return
-    for name in _NOT_NEEDED.keys() & t.names(bean):
+    for name in filter(_NOT_NEEDED.__contains__, t.names(bean)):
         t.note(bean, name, Outcome.NOT_NEEDED, _NOT_NEEDED[name])
     if not known_class(t, bean, [_SEQUENCE]):
         yield bean
@@ -293,13 +294,14 @@ def _leaves(
 
 
 def _translated(t: Translation, bean: Bean, key: str, unusable: dict[str, str]) -> list[Rule]:
-    known = _KNOWN if bean.simple_class in _CONSTANT else set(_KNOWN).difference(_CONSTANT)
+    known = _KNOWN if bean.simple_class in _KNOWN else _PARENTS
     name = known_class(t, bean, known).removesuffix("DecideRule")
     default = "REJECT" if name in _REJECTING or not name else "ACCEPT"
     reading = _Reading(t, bean, is_negated=name in _NEGATED, default=default)
     narrows = True
     try:
-        narrows = reading.verb == "reject"
+        # A filter that has lost an acceptance may throw away all that the crawl fetches.
+        narrows = reading.verb == "reject" or key.startswith("filters.")
         if not name:
             is_script = "Script" in bean.simple_class
             raise Untranslatable("scripts are not run" if is_script else "no rule here does that")

@@ -1,10 +1,17 @@
 """What Heritrix's classes and their properties come to here, as one table."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 from archivecrawl.tools.cxml import access, filters, identity
+from archivecrawl.tools.cxml.bean_class import (
+    BeanClass,
+    Lost,
+    Needless,
+    Property,
+    Setting,
+    SwitchesOff,
+)
 from archivecrawl.tools.cxml.report import Outcome
 from archivecrawl.tools.cxml.spring.beans import Bean
 from archivecrawl.tools.cxml.translation import Translation, flag, number
@@ -33,59 +40,6 @@ DEFAULTS: dict[str, tuple[Any, str]] = {
     "dedup.conditional": (False, "The job had no history. true asks what has changed"),
 }
 _TEN_YEARS = "3650d"
-
-
-class Setting(NamedTuple):
-    """A property that becomes keys of job.toml. `read` gives None where there is nothing to set."""
-
-    keys: str
-    read: Callable[[str], Any]
-    #: Whether a crawl without it may be wider or harsher.
-    matters: bool = True
-    #: Heritrix's value, if it has an effect as soon as the bean is there.
-    default: str = ""
-
-
-class Needless(NamedTuple):
-    """A property that has nothing to do here."""
-
-    why: str
-
-
-class Lost(NamedTuple):
-    """A property with no counterpart. Nothing is lost if it has one of the `harmless` values."""
-
-    why: str
-    harmless: tuple[str, ...] = ()
-    blocks: bool = False
-
-
-class SwitchesOff(NamedTuple):
-    """A property that, if true, makes a filter reject everything."""
-
-    name: str
-
-
-Property = Setting | Needless | Lost | SwitchesOff
-
-
-@dataclass(frozen=True)
-class BeanClass:
-    """How the beans of one class are translated."""
-
-    outcome: Outcome
-    about: str
-    properties: Mapping[str, Property] = field(default_factory=dict)
-    #: The chain in which it must be listed to have any effect, if it is a processor.
-    chain: str = ""
-    #: The filters that decide which URLs the same work is done for here.
-    filters: tuple[str, ...] = ()
-    #: Translates what one property alone does not decide.
-    special: Callable[[Translation, Bean], None] | None = None
-    #: What its being there sets.
-    implies: Mapping[str, Any] = field(default_factory=dict)
-    #: Whether it narrows or slows the crawl in a way that is not translated.
-    blocks: bool = False
 
 
 def _line(text: str) -> str | None:
@@ -119,10 +73,6 @@ def _needless(why: str, names: str) -> dict[str, Property]:
     return dict.fromkeys(names.split(), Needless(why))
 
 
-def _no_bandwidth_limit() -> Lost:
-    return Lost("there is no limit on bandwidth. Raise politeness.delay_factor", ("0",), True)
-
-
 def _revisits(t: Translation, bean: Bean) -> None:
     with t.attempt(bean, "rescheduleDelaySeconds", blocks=False):
         if (seconds := t.number(bean, "rescheduleDelaySeconds", -1)) > 0:
@@ -153,6 +103,7 @@ WIRING = _needless(
 _DIGESTS = _needless("every payload gets a SHA-1 digest", "digestContent") | {
     "digestAlgorithm": Lost("digests are SHA-1", ("sha1", "sha-1"))
 }
+_BANDWIDTH = Lost("there is no limit on bandwidth. Raise politeness.delay_factor", ("0",), True)
 _PARALLEL = Setting("politeness.connections", number)
 _QUEUES: dict[str, Property] = {
     "parallelQueues": _PARALLEL,
@@ -174,15 +125,15 @@ _FETCH_HTTP: dict[str, Property] = {
     "soTimeoutMs": Setting("fetch.timeout", _or_forever(_milliseconds), matters=False),
     "acceptCompression": Setting("fetch.accept_encoding", _if(True, "gzip, deflate"), False),
     "ignoreCookies": SwitchesOff("cookies"),
-    "maxFetchKBSec": _no_bandwidth_limit(),
+    "maxFetchKBSec": _BANDWIDTH,
     "httpBindAddress": Lost("the system chooses the address to connect from", ("",)),
     "sendReferer": Lost("Referer is always sent", ("true",)),
     "sslTrustLevel": Lost("certificates are checked only before a secret is sent", ("open",)),
     "defaultEncoding": Lost("a page's encoding is found as in a browser", ("iso-8859-1",)),
     **_needless("it counts only with a URL history", "sendIfModifiedSince sendIfNoneMatch"),
     **_needless(
-        "connections are kept alive, in the best version of HTTP",
-        "useHTTP11 useHTTP2 useHTTP3 sendConnectionClose sendRange",
+        "requests are HTTP/1.1, and connections are kept alive",
+        "useHTTP11 sendConnectionClose sendRange",
     ),
     **_DIGESTS,
 }
@@ -218,7 +169,9 @@ _HTML: dict[str, Property] = {
     "ignoreFormActionUrls": Lost("the action of a GET form is always a link", ("false",), True),
     "obeyRelNofollow": Lost("links with rel=nofollow are followed", ("false",), True),
     "extractOnlyFormGets": Lost("the action of a POST form is never a link", ("true",)),
-    **_needless("a value that looks like a URL is only a guess", "extractValueAttributes"),
+    "extractValueAttributes": Lost(
+        "an option's value is a guess. See extract.guess", ("true",), True
+    ),
     **_needless(
         "HTML is read as a browser reads it",
         "ignoreUnexpectedHtml maxElementLength maxAttributeNameLength maxAttributeValueLength "
@@ -229,6 +182,11 @@ _FETCH, _DISPOSITION, _CANDIDATE = "FetchChain", "DispositionChain", "CandidateC
 _DONE, _NEEDLESS, _LOST = Outcome
 _HISTORY = "To deduplicate against earlier crawls, list their WARC or CDX files in dedup.sources"
 _DEDUP = {"dedup.enabled": True}
+
+
+def _fetcher(more: dict[str, Property]) -> BeanClass:
+    properties = _FETCH_HTTP | more
+    return BeanClass(_DONE, "[fetch]", properties, _FETCH, ("fetch",), access.headers_and_proxy)
 
 
 def _extractor(*names: str, properties: Mapping[str, Property] | None = None) -> BeanClass:
@@ -310,8 +268,12 @@ _CLASSES = {
         ),
         chain=_FETCH,
     ),
-    "FetchHTTP FetchHTTP2": BeanClass(
-        _DONE, "[fetch]", _FETCH_HTTP, _FETCH, ("fetch",), access.headers_and_proxy
+    "FetchHTTP": _fetcher({}),
+    "FetchHTTP2": _fetcher(
+        {
+            "useHTTP2": Setting("fetch.http2", flag, matters=False, default="true"),
+            "useHTTP3": Lost("HTTP/3 is not spoken", ("false",)),
+        }
     ),
     "FetchFTP": BeanClass(
         _DONE,
@@ -322,7 +284,7 @@ _CLASSES = {
             "extractFromDirs": Lost("a folder's listing is always read", ("true",), True),
             "extractParent": Needless("the scope decides on a folder's parent"),
             "maxLengthBytes": Lost("fetch.max_size holds for FTP too", ("0",), True),
-            "maxFetchKBSec": _no_bandwidth_limit(),
+            "maxFetchKBSec": _BANDWIDTH,
             **_needless("[fetch] has the time limits", "timeoutSeconds soTimeoutMs"),
             **_DIGESTS,
         },
@@ -330,7 +292,9 @@ _CLASSES = {
     ),
     "FetchSFTP FetchWhois": BeanClass(_LOST, "this protocol is not fetched", chain=_FETCH),
     "ExtractorHTTP": _extractor(
-        "http", "favicon", properties={"inferRootPage": Lost("nothing does that", ("false",))}
+        "http",
+        "favicon",
+        properties={"inferRootPage": Lost("a host's front page is not inferred", ("false",))},
     ),
     "ExtractorHTML AggressiveExtractorHTML JerichoExtractorHTML": _extractor(
         "html", properties=_HTML
@@ -339,6 +303,7 @@ _CLASSES = {
     "ExtractorJS": _extractor("js", "json"),
     "ExtractorJson": _extractor("json"),
     "ExtractorXML": _extractor("xml"),
+    "ExtractorDOC": _extractor("office"),
     "ExtractorRobotsTxt": _extractor("sitemap-lines"),
     "ExtractorSitemap": _extractor(
         "sitemap",
@@ -357,7 +322,7 @@ _CLASSES = {
     "ExtractorHTMLForms FormLoginProcessor": BeanClass(
         _LOST, "give each login's page and fields in [[fetch.logins]]", chain=_FETCH
     ),
-    "WARCWriterProcessor WARCWriterChainProcessor WARCProcessor": BeanClass(
+    "WARCWriterProcessor WARCWriterChainProcessor NasWARCProcessor": BeanClass(
         _DONE, "[warc]", _WRITER, _DISPOSITION, ("write",)
     ),
     "ARCWriterProcessor": BeanClass(
@@ -386,7 +351,7 @@ _CLASSES = {
             "minDelayMs": Setting("politeness.min_delay", _milliseconds),
             "maxDelayMs": Setting("politeness.max_delay", _milliseconds),
             "respectCrawlDelayUpToSeconds": Setting("politeness.max_crawl_delay", number),
-            "maxPerHostBandwidthUsageKbSec": _no_bandwidth_limit(),
+            "maxPerHostBandwidthUsageKbSec": _BANDWIDTH,
             "forceRetire": Setting("limits.urls_per_host", _if(True, 1)),
         },
         chain=_DISPOSITION,

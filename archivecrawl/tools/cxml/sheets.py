@@ -10,19 +10,21 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import fields
 
+from archivecrawl.common.errors import JobError
 from archivecrawl.common.urls import PrefixSet
 from archivecrawl.job.config.keys import all_keys
 from archivecrawl.job.config.model import Override
 from archivecrawl.tools.cxml.leftovers import note_leftovers
 from archivecrawl.tools.cxml.prefixes import prefix_test, surt_prefix
-from archivecrawl.tools.cxml.processors import translate
+from archivecrawl.tools.cxml.processors import translate_processors
 from archivecrawl.tools.cxml.report import Outcome
 from archivecrawl.tools.cxml.rules import Rule, Table
+from archivecrawl.tools.cxml.scope import translate_scope
 from archivecrawl.tools.cxml.spring.beans import Bean, Untranslatable, Value
 from archivecrawl.tools.cxml.translation import Slot, Translation
 
-#: Each costs a pass over all beans.
-MAX_SHEETS = 2000
+#: Each sheet, and each set of sheets that some URLs have, costs a pass over all beans.
+MAX_PASSES = 2000
 
 _RULES = "scope.rules"
 _USER_AGENT = "operator.user_agent"
@@ -46,6 +48,11 @@ class SheetTranslator:
         self._entries: dict[Bean, dict[Slot, Value]] = {}
         self._passes: dict[_Sheets, Translation] = {(): base}
         self._own: defaultdict[str, list[Bean]] = defaultdict(list)
+        self._known = set(base.findings)
+        self._judged = {finding.bean for finding in base.findings if not finding.name}
+        # Most sheets leave the scope alone, and it may have thousands of patterns.
+        translate_scope(scope := Translation(base.source))
+        self._scope_beans = {bean for bean, _ in scope.read}
         for bean in base.source.beans.all:
             if bean.simple_class.endswith("SheetAssociation") and not bean.is_abstract:
                 with base.attempt(bean):
@@ -100,8 +107,6 @@ class SheetTranslator:
         if not sheet or sheet.simple_class != "Sheet":
             raise Untranslatable(f'there is no sheet called "{name}"')
         if sheet not in self._entries:
-            if len(self._entries) >= MAX_SHEETS:
-                raise Untranslatable(f"more than {MAX_SHEETS:,} sheets are in use")
             entries = self._entries[sheet] = {}
             with t.attempt(sheet, "map"):
                 for path, value in t.table(sheet, "map").items():
@@ -122,24 +127,28 @@ class SheetTranslator:
             t.lose(
                 sheet, alone.origins.get(key, key), f"{key} holds for a whole job", blocks=blocks
             )
-        known = set(t.findings)
         targets = {bean for bean, _ in self._entries[sheet]}
-        judged = {finding.bean for finding in known if not finding.name}
         for finding in dict.fromkeys(alone.findings):
             bean, name = finding.bean, finding.name
-            if bean not in judged and bean not in targets:
+            if bean not in self._judged and bean not in targets:
                 t.findings.append(finding)  # a bean that only this sheet uses
-            elif finding.outcome is not Outcome.TRANSLATED and finding not in known:
+            elif finding.outcome is not Outcome.TRANSLATED and finding not in self._known:
                 place = f"{bean.name}.{name}".rstrip(".")
                 t.findings.append(finding._replace(bean=sheet, name=place))
-        t.read |= {slot for slot in alone.read if slot[0] not in judged}
+        t.read |= {slot for slot in alone.read if slot[0] not in self._judged}
 
     def _pass(self, sheets: _Sheets) -> Translation:
         if sheets not in self._passes:
+            if len(self._passes) > MAX_PASSES:
+                raise JobError(f"more than {MAX_PASSES:,} sheets, or sets of sheets, are in use.")
             entries = {slot: value for s in sheets for slot, value in self._entries[s].items()}
             t = self._passes[sheets] = Translation(self._base.source, entries)
-            translate(t)
-            note_leftovers(t, entries)
+            translate_processors(t)
+            if any(bean in self._scope_beans for bean, _ in entries):
+                translate_scope(t)
+            else:
+                t.settings[_RULES] = self._base.settings[_RULES]
+            note_leftovers(t)
         return self._passes[sheets]
 
     def _sheets_at(self, prefix: str) -> _Sheets:

@@ -60,7 +60,7 @@ class Translation:
         self.findings: list[Finding] = []
         self.read: set[Slot] = set()
         #: The beans of which every property must be accounted for, besides the translated ones.
-        self.in_use: set[Bean] = set()
+        self.in_use: list[Bean] = []
 
     def names(self, bean: Bean) -> list[str]:
         """The properties that are set."""
@@ -131,10 +131,8 @@ class Translation:
 
     def put(self, key: str, value: Any, origin: str) -> None:
         """Of two limits under one key, the lower holds."""
-        table = nested(tuple(key.split(".", 2)), value)
-        for problem in check(table)[1]:
-            is_secret = key == "fetch.proxy" or redact(table) != table
-            cause = "its value will not do" if is_secret else problem.cause
+        for problem in check(nested(tuple(key.split(".", 2)), value))[1]:
+            cause = "its value will not do" if is_secret(key, value) else problem.cause
             raise Untranslatable(f"{problem.key}: {cause}")
         if not (key.startswith("limits.") and self.settings.get(key, value) < value):
             self.settings[key], self.origins[key] = value, origin
@@ -158,6 +156,12 @@ class Translation:
             yield
         except Untranslatable as error:
             self.lose(bean, name, error, blocks=blocks)
+
+
+def is_secret(key: str, value: Any) -> bool:
+    """Whether a setting holds a password, a key or cookies."""
+    table = nested(tuple(key.split(".", 2)), value)
+    return redact(table) != table or (key == "fetch.proxy" and "@" in value) or "cookie_" in key
 
 
 def number(text: str) -> float:

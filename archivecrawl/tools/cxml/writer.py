@@ -13,15 +13,15 @@ from archivecrawl.job.config.reference import as_toml
 from archivecrawl.tools.cxml.report import ImportReport, Outcome
 from archivecrawl.tools.cxml.rules import Rule
 from archivecrawl.tools.cxml.sheets import SiteSettings
-from archivecrawl.tools.cxml.translation import Translation
+from archivecrawl.tools.cxml.translation import Translation, is_secret
 
 _WIDTH = 100
-_SECRET_KEYS = ("fetch.credentials", "fetch.logins", "fetch.proxy")
 
 
 def job_toml(t: Translation, overrides: list[SiteSettings], report: ImportReport) -> str:
     lines = [
-        *_comment(f"Imported from Heritrix's {report.source}. Times are seconds, sizes bytes."),
+        *_comment(f"Imported from Heritrix's {report.source}, whose beans the comments name."),
+        *_comment("Times are seconds, and sizes bytes."),
         *_comment("docs/heritrix.md says what differs, and docs/job-reference.md lists every key."),
         *_comment("To try a URL against this file:  archivecrawl why JOB URL"),
         *_losses(report),
@@ -65,7 +65,7 @@ def _losses(report: ImportReport) -> Iterator[str]:
 def _setting(key: str, written: str, value: Any, origin: str) -> Iterator[str]:
     parts = written.split(".", 2 if written == key else 1)
     name = ".".join(map(_key, parts))
-    if key in _SECRET_KEYS and (key != "fetch.proxy" or "@" in value):
+    if is_secret(key, value) and key != "fetch.cookie_file":
         yield from _comment('A password is safer as "${NAME}", a variable of the environment.')
     has_rules = isinstance(value, list) and any(isinstance(item, Rule) for item in value)
     if not has_rules and (not isinstance(value, list) or len(_value(value)) < _WIDTH - len(name)):

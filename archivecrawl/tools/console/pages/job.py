@@ -26,6 +26,7 @@ from archivecrawl.tools.console.schedule import (
     set_schedule,
 )
 from archivecrawl.tools.console.seed_summary import seed_summary
+from archivecrawl.tools.cxml.report import report_file
 from archivecrawl.tools.limits import limit_in_the_way
 
 routes = Routes()
@@ -58,6 +59,7 @@ def show(request: PageRequest) -> web.Response:
         first=schedule and time.strftime("%Y-%m-%dT%H:%M", time.gmtime(schedule.next)),
         units=UNITS,
         is_test=is_test(job.folder),
+        is_imported=report_file(job.folder).exists(),
         test_limits=(TEST_URLS, TEST_SECONDS),
     )
 

@@ -10,7 +10,7 @@ from archivecrawl.job.folder import safe_name
 from archivecrawl.job.seeds.reader import seed_urls
 from archivecrawl.job.state.status import JobStatus
 from archivecrawl.tools.client import JobClient, job_folders
-from archivecrawl.tools.console.documents import read_text, with_values
+from archivecrawl.tools.console.documents import Values, read_text, with_values
 from archivecrawl.tools.console.forms import Field, fields_for, fill_in, form_keys, require_valid
 from archivecrawl.tools.console.refusals import FieldError, about
 from archivecrawl.tools.console.rendering import job_path
@@ -18,6 +18,8 @@ from archivecrawl.tools.console.request import PageRequest, Routes
 from archivecrawl.tools.console.schedule import schedule_of
 from archivecrawl.tools.console.seed_input import SeedInput
 from archivecrawl.tools.console.tables import TableColumn, table_of
+from archivecrawl.tools.console.uploads import Upload
+from archivecrawl.tools.cxml.report import read_report
 
 routes = Routes()
 
@@ -68,6 +70,9 @@ def create(request: PageRequest) -> web.Response:
     jobs, fields = request.console.jobs, _fields()
     changes = fill_in(fields, request.fields)
     kind, _, origin = request.text("from").partition(":")
+    if request.upload and request.upload.is_cxml:
+        require_valid(fields)
+        return _import(request, request.upload, changes)
     given = SeedInput(request)
     seeds = given.all(required=kind != "job")
     if seeds and not given.url_count:
@@ -84,6 +89,25 @@ def create(request: PageRequest) -> web.Response:
         else:
             job = jobs.create(name, given.new_lines(), origin or "default", changes)
     return _begin(request, job, given)
+
+
+def _import(request: PageRequest, upload: Upload, changes: Values) -> web.Response:
+    """Leads to the table of beans, and starts only a job that has all that it needs."""
+    if request.text("from") not in ("", "profile:default"):
+        raise FieldError({"from": "A Heritrix job brings its own settings. Choose default."})
+    jobs, given = request.console.jobs, SeedInput(request, with_file=False)
+    stem = upload.name.rpartition(".")[0] or upload.name
+    name = request.text("name").strip() or _free_name(request, given.pasted, stem)
+    with about("name"):
+        jobs.free_path(name)
+    with about("file"):
+        job = jobs.import_cxml(name, upload, given.new_lines(), changes)
+    report = read_report(job.folder)
+    is_whole = report and not report.blocking and (report.seed_count or given.url_count)
+    if is_started := bool(is_whole and request.text("then") == "start"):
+        job.start()
+    outcome = "The job has started." if is_started else "Nothing is crawled yet."
+    return request.go(job_path(name, "import"), given.notice(f"Imported {upload.name}. {outcome}"))
 
 
 def _begin(request: PageRequest, job: JobClient, given: SeedInput) -> web.Response:

@@ -42,6 +42,8 @@ class Bean:
     #: The bean in whose property it is declared.
     outer: "Bean | None" = None
     is_abstract: bool = False
+    #: The variables of the environment whose default values it was given.
+    unset_variables: list[str] = field(default_factory=list)
 
     @property
     def simple_class(self) -> str:

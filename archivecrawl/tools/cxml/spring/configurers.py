@@ -1,6 +1,7 @@
 """Applies property overrides, and fills in placeholders."""
 
 import re
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 
 from archivecrawl.tools.cxml.report import Finding, Outcome
@@ -18,7 +19,7 @@ from archivecrawl.tools.cxml.spring.properties import parse_properties
 OVERRIDES = ("PropertyOverrideConfigurer",)
 PLACEHOLDERS = ("PropertyPlaceholderConfigurer", "PropertySourcesPlaceholderConfigurer")
 #: The properties that give a configurer its entries.
-SOURCES = ("properties", "location", "locations", "localOverride")
+SOURCES = ("properties", "location", "locations", "localOverride", "fileEncoding")
 
 _MAX_ROUNDS = 20
 _MAX_GROWTH = 10_000_000
@@ -38,7 +39,7 @@ class Configurers:
         self._files = files
         self._placeholders: dict[str, str] = {}
         self._growth = 0
-        #: The variables whose defaults were taken, for the property that is being filled in.
+        #: The variables whose defaults were taken, for the bean that is being filled in.
         self._variables: list[str] = []
         self.findings: list[Finding] = []
 
@@ -73,21 +74,23 @@ class Configurers:
             held = plain(bean.properties.get(name)) or []
             for path in held if isinstance(held, list) else str(held).split(","):
                 try:
-                    loaded |= parse_properties(self._files.text(self._expanded(str(path))))
+                    loaded |= parse_properties(self._file_text(bean, self._expanded(str(path))))
                 except Untranslatable as error:
                     self._lose(bean, name, error)
         return loaded | local if bean.properties.get("localOverride") == "true" else local | loaded
+
+    def _file_text(self, bean: Bean, path: str) -> str:
+        """Java reads a file of properties as Latin-1, unless it is told otherwise."""
+        if "fileEncoding" in bean.properties:
+            return self._files.text(path)
+        return self._files.content(path).removeprefix(BOM_UTF8).decode("latin-1")
 
     def _lose(self, bean: Bean, name: str, cause: object) -> None:
         self.findings.append(Finding(bean, name, Outcome.NOT_TRANSLATED, str(cause), blocks=True))
 
     def _fill_in(self, bean: Bean) -> None:
-        for name, value in bean.properties.items():
-            self._variables.clear()
-            bean.properties[name] = self._filled(value)
-            if self._variables:
-                text = f"as if {', '.join(dict.fromkeys(self._variables))} were not set"
-                self.findings.append(Finding(bean, name, Outcome.TRANSLATED, text, is_aside=True))
+        self._variables = bean.unset_variables
+        bean.properties = {name: self._filled(value) for name, value in bean.properties.items()}
 
     def _filled(self, value: Value) -> Value:
         if isinstance(value, list):

@@ -34,11 +34,9 @@ class SourceFiles:
             raise Untranslatable(str(error)) from None
 
     def text(self, name: str) -> str:
-        """Java reads properties as Latin-1, and older files are often saved so."""
         if name not in self._texts:
-            content = self.content(name)
             try:
-                self._texts[name] = decode(content, name)
-            except JobError:
-                self._texts[name] = content.decode("latin-1")
+                self._texts[name] = decode(self.content(name), name)
+            except JobError as error:
+                raise Untranslatable(str(error).rstrip(".")) from None
         return self._texts[name]
