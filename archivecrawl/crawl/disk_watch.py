@@ -18,6 +18,8 @@ from archivecrawl.write.upload.uploader import Uploader
 
 #: A wait for uploads is routine, and raises no alert until it has lasted this long.
 _ROUTINE_SECONDS = 600
+#: The room of the last WARC that was removed may take a moment to show.
+_SETTLE_SECONDS = 5
 _BYTES_PER_CHECK = 200_000
 
 
@@ -38,8 +40,8 @@ class DiskWatch:
         self._remover = uploader if uploader and uploader.removes else None
         self.low: Disk | None = None
         self._alerted: Disk | None = None
-        #: 0 after a write that failed.
-        self._routine_until = math.inf
+        #: When the present pause will be worth an alert. 0 after a write that failed.
+        self._alert_at = math.inf
         self._has_reserve = False
         self._unchecked_bytes = 0
         #: The sizes of the bodies that are on their way to a WARC.
@@ -50,13 +52,11 @@ class DiskWatch:
 
     def write_failed(self, error: Exception) -> None:
         self._disks.write_failed(error)
-        self._routine_until = 0
+        self._alert_at = 0
         self.check()
 
     def check(self) -> None:
         coming = sum(self._unwritten.values())
-        # Asked first, so that the last WARC cannot go between the measuring and the asking.
-        will_be_freed = self._remover and (coming or self._remover.is_freeing_room)
         earlier, self.low = self.low, (low := self._disks.lacking_room(self._job, coming))
         if bool(low) != bool(earlier):
             self._set_pause(paused=bool(low))
@@ -66,14 +66,19 @@ class DiskWatch:
             keep_reserve(self._job.folder)
             self._has_reserve = True
         now, alerted = time.monotonic(), self._alerted
-        self._routine_until = min(self._routine_until, now + _ROUTINE_SECONDS) if low else math.inf
-        is_routine = will_be_freed and now < self._routine_until
-        if low and not is_routine and not (alerted and alerted.device == low.device):
+        self._alert_at = min(self._alert_at, now + self._patience()) if low else math.inf
+        if low and now >= self._alert_at and not (alerted and alerted.device == low.device):
             self._alerted = low
             self._alert(f"Low on disk space: {low}. {PAUSED_FOR_ROOM}")
         elif alerted and not low:
             self._alerted = None
             self._alert(f"Going on, with {self._disks.now(alerted)}.")
+
+    def _patience(self) -> int:
+        if not self._remover:
+            return 0
+        is_freeing = self._unwritten or self._remover.is_freeing_room
+        return _ROUTINE_SECONDS if is_freeing else _SETTLE_SECONDS
 
     def _downloaded(self, capture: Capture) -> None:
         """A fast crawl could fill a small disk between two ticks, and would fetch again."""
@@ -89,6 +94,6 @@ class DiskWatch:
     def _make_room(self) -> None:
         self._crawler.signals.send_catch_log(signals.room_wanted)
         # Only after a failed write, and once no body in flight can take the room.
-        if not self._routine_until and not downloading(self._crawler):
+        if not self._alert_at and not downloading(self._crawler):
             release_reserve(self._job.folder)
             self._has_reserve = False
