@@ -14,6 +14,7 @@ from archivecrawl.job.archive.captures import (
     resolved,
     warc_of,
 )
+from archivecrawl.job.archive.uploads import stored_copy
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.postprocess.reports.overflow import scratch_db
 from archivecrawl.tools.rewrite.revisits import NewOriginal
@@ -60,6 +61,7 @@ class RewritePlan:
         #: By the record that each replaces, and by what its head says of the body.
         self.new_originals: dict[tuple[str, bool, bytes], NewOriginal] = {}
         self._warcs = set(warcs)
+        self._brings_originals = bring_originals
         self._db = scratch_db(self, _SCHEMA)
         self._find_originals(all_of_them=bring_originals)
         for revisit in self._revisits():
@@ -101,6 +103,9 @@ class RewritePlan:
             if original.filename not in self._warcs:
                 place = original.filename, int(original.offset)
                 self._db.execute("INSERT OR IGNORE INTO needed VALUES (?, ?)", place)
+            return
+        # An erase leaves such a revisit until its original is restored. A package needs it now.
+        if not self._brings_originals and stored_copy(warc_of(folder, original)):
             return
         its_record, whole = read_record(warc_of(folder, original), int(original.offset), 0)
         exchange, replaces = resolved(own, whole), its_record["WARC-Record-ID"]
