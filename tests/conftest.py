@@ -35,6 +35,7 @@ MARKERS = {
     "redis": {"redis", "RedisServer"},
     "browser": {"chromium", "_chromium", "replaywebpage"},
     "nginx": {"nginx"},
+    "slow": {"S3Server"},
 }
 
 

@@ -141,9 +141,14 @@ def test_a_job_whose_warcs_are_only_in_storage(runner, web):
         assert (code, f"3 WARCs of job are only in storage: {first}" in output) == (2, True), output
 
     # The revisits are here, and their originals are not.
-    assert run("upload", runner.job, "--restore", vault.warcs[1].name)[0] == 0
+    assert run("upload", runner.job, "--restore", *(warc.name for warc in vault.warcs[1:]))[0] == 0
     code, output = run("verify", runner.job)
     assert (code, "Revisits of originals that are only in storage" in output) == (0, True), output
+    second, wacz = result.runs[1].name, runner.path / "a.wacz"
+    code, output = run("package", runner.job, "--run", second, "-o", wacz)
+    assert (code, str(first) in output) == (2, True), output
+    code, output = run("takedown", runner.job, web.url("/"), "--reason", "-", "--erase", "--yes")
+    assert (code, first.name in output) == (1, True), output
     index = JobFolder(runner.job).index_of(first.name)
     index.write_text(index.read_text().replace("/a.png", "/b.png"))
     assert "/a.png has no record" in run("verify", runner.job)[1]
