@@ -35,6 +35,15 @@ _disabling_flags: dict[str, str] = {}
 _PAGES_PER_BROWSER = 200
 
 
+def disabling_flag(arguments: list[str]) -> str:
+    """Disables the features that these arguments do, and `_COSTLY_FEATURES` too.
+
+    Chromium heeds only the last such flag.
+    """
+    flags = [each for each in arguments if each.startswith(_DISABLE)]
+    return ",".join([flags[-1] if flags else _DISABLE, *_COSTLY_FEATURES])
+
+
 class Pool:
     """Starts Chromiums when they are needed, and lends each to one page at a time."""
 
@@ -74,21 +83,16 @@ class Pool:
         async with self._launching:
             try:
                 if self._program not in _disabling_flags:
-                    _disabling_flags[self._program] = await self._disabling_flag()
+                    _disabling_flags[self._program] = disabling_flag(await self._usual_arguments())
                 return await self._start(_disabling_flags[self._program])
             except Error as error:
                 raise JobError(f"{self._program} does not start: {error.message[:2000]}") from None
 
-    async def _disabling_flag(self) -> str:
-        """The flag that disables Playwright's choice of features, and `_COSTLY_FEATURES` too.
-
-        Chromium heeds only the last such flag, and Playwright's own is known only from a launch.
-        """
+    async def _usual_arguments(self) -> list[str]:
+        """What Playwright gives Chromium, which is known only from a launch."""
         async with await self._start("--enable-automation") as browser:
             session = await browser.new_browser_cdp_session()
-            arguments = (await session.send("Browser.getBrowserCommandLine"))["arguments"]
-        flags = [each for each in arguments if each.startswith(_DISABLE)]
-        return ",".join([flags[-1] if flags else _DISABLE, *_COSTLY_FEATURES])
+            return list((await session.send("Browser.getBrowserCommandLine"))["arguments"])
 
     async def _start(self, flag: str) -> Browser:
         self._playwright = self._playwright or await async_playwright().start()
