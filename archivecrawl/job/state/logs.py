@@ -9,6 +9,7 @@ from urllib.parse import quote
 
 from msgspec import Struct
 
+from archivecrawl.common.status import TAKEN_DOWN
 from archivecrawl.job.secrets import hide_passwords
 from archivecrawl.job.state.runs import Run
 
@@ -42,6 +43,11 @@ class CrawlLine(Struct, gc=False):
     seed: str
     #: Separated by commas.
     annotations: str
+
+    @property
+    def is_taken_down(self) -> bool:
+        """Whether a take-down kept the crawl off the URL."""
+        return TAKEN_DOWN in self.annotations.split(",")
 
     @property
     def location(self) -> str:

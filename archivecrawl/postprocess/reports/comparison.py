@@ -6,7 +6,6 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from archivecrawl.common.status import TAKEN_DOWN
 from archivecrawl.common.units import size
 from archivecrawl.common.urls import seen_key
 from archivecrawl.job.seeds.line import SCHEMES
@@ -64,7 +63,7 @@ def losses(
             cause = cause_of(line)
             known.row.reason = cause.reason if cause else f"redirects ({line.status})"
             known.is_lost &= not (cause and cause.kind == "action")
-            known.is_lost &= line.annotations != TAKEN_DOWN
+            known.is_lost &= not line.is_taken_down
     rows = (each.row for each in earlier if each.is_lost and not new_digests.get(each.digest))
     fell = (
         each

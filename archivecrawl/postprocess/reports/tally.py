@@ -8,7 +8,7 @@ from operator import add, attrgetter
 from msgspec import Struct
 
 from archivecrawl.common.stand_ins.kinds import KINDS, NOT_THE_SITE
-from archivecrawl.common.status import DISREGARDED, PROBE, TAKEN_DOWN, Status
+from archivecrawl.common.status import DISREGARDED, PROBE, Status
 from archivecrawl.common.urls.parts import authority
 from archivecrawl.frontier.queue_view import QueueView, over_budget_reason
 from archivecrawl.frontier.stores.protocol import NEVER
@@ -280,7 +280,7 @@ class Tally:
             example = Example(line.url, line.via)
             # Software names this icon whether or not the site has one, and no page shows it.
             is_no_icon = line.status == 404 and line.url.endswith("/favicon.ico")
-            is_wanted = not is_no_icon and line.annotations != TAKEN_DOWN
+            is_wanted = not (is_no_icon or line.is_taken_down)
             embed = (was_embed or is_embed(line.hops)) and is_wanted
             self._latest.put(key, _Problem(example, cause, embed, line.status))
 

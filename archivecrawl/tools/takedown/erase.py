@@ -102,8 +102,8 @@ def _carry_out(folder: JobFolder) -> Event:
         if not folder.erase_swap_file.exists():
             _remove_new_files(folder)
             _write(folder.erase_swap_file, _prepare(folder, _read(folder.erase_file, Event)))
-    except Exception:
-        # No WARC has changed yet, so an error such as a full disk need not keep the job closed.
+    except BaseException:
+        # No WARC has changed yet, so a full disk or Ctrl-C need not keep the job closed.
         if not folder.erase_swap_file.exists():
             _remove_new_files(folder)
             folder.erase_file.unlink()

@@ -27,7 +27,8 @@ def outcome(folder: JobFolder, event: Event) -> Iterator[str]:
     elif event.warcs:
         yield f"Erased {subject(event)}: {captures}, in {counted(len(event.warcs), 'WARC')}."
     else:
-        yield f"Erased nothing of {subject(event)}{'' if event.unreached else ': none is left'}."
+        cause = "" if event.unreached else ": the job has no capture of it"
+        yield f"Erased nothing of {subject(event)}{cause}."
     if event.unreached:
         yield f"The erase is not complete. Bring these back into {folder.warcs}, and run it again:"
         yield from (f"  {name}" for name in event.unreached)

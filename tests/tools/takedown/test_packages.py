@@ -13,6 +13,7 @@ from tests.tools.takedown.site import COPIES, PICTURE, SECRET, SETTINGS, payload
 
 DESCRIBED = """
 fetch.credentials = [{ site = "http://closed.test", user = "a", password = "hush" }]  # hush
+notify.urls = ["json://127.0.0.1:9/hush"]
 [metadata]
 title = "Þing\\nand more"
 creator = "The Library"
