@@ -18,6 +18,7 @@ from archivecrawl.common.warc.cdxj import IndexEntry
 from archivecrawl.crawl.processors.filters import Filter, before_response
 from archivecrawl.fetch.prefetch.robots_rules import MAX_SIZE, RobotsRules, robots_text
 from archivecrawl.frontier.queue_view import queued_entries
+from archivecrawl.frontier.stores.protocol import NEVER
 from archivecrawl.items import IN_SITEMAP, LISTED_SITEMAP, TOO_OLD, Capture, Entry, Status
 from archivecrawl.job.archive.captures import captures_by_any_method, captures_of, read_capture
 from archivecrawl.job.archive.takedowns import takedowns_of
@@ -96,6 +97,7 @@ _MEANINGS = {
     "left:operator:": f"The operator left that URL shape. {_BRING_BACK}",
 }
 _LONGEST_CHAIN = 100
+_HOST_AND_SEED_BUDGETS = ("urls_per_host", "bytes_per_host", "urls_per_seed", "bytes_per_seed")
 
 
 class Verdict(Struct, frozen=True, omit_defaults=True):
@@ -134,6 +136,8 @@ class Explanation(Struct):
     records: list[IndexEntry] = []
     #: The Disallow of robots.txt that kept it out, or would; empty if none.
     disallow: str = ""
+    #: The budget that keeps it queued, with its key; empty if none.
+    budget: str = ""
 
     @property
     def outcome(self) -> str:
@@ -145,6 +149,8 @@ class Explanation(Struct):
             what = Status(line.status).meaning if known else f"{line.mime}, {line.size:,} bytes"
             notes = f" ({line.annotations})" if line.annotations else ""
             return f"{line.status} {what}{notes}, at {line.time}"
+        if self.budget:
+            return f"queued, and held back by {self.budget}"
         if self.is_queued:
             return "queued, not fetched yet"
         if self.hops is not None:
@@ -177,11 +183,11 @@ def verdict_of(
     return Verdict(*decision)
 
 
-def as_run(job: Job, run: Run) -> Job:
-    """The job with the scope and filters that a run had, from its command line too."""
+def as_run(job: Job, run: Run, tables: Iterable[str] = ("scope", "filters")) -> Job:
+    """The job with these tables as a run had them, from its command line too."""
     if not (table := run.settings()):
         return job
-    layer, problems = check({key: table[key] for key in table.keys() & {"scope", "filters"}})
+    layer, problems = check({key: table[key] for key in table.keys() & tables})
     if problems:
         raise JobError(f"{run.settings_file}: {problems[0].key}: {problems[0].cause}")
     others = {key: value for key, value in job.settings.items() if key not in layer}
@@ -266,7 +272,17 @@ def _explain_in_run(job: Job, run: Run, url: str) -> Explanation:
         queued is not None,
         [each for each in captures_by_any_method(job.folder, url) if _same_url(each.url, url)],
         _robots_rule(job, url, line),
+        _budget(job, run, queued) if queued and queued.due >= NEVER else "",
     )
+
+
+def _budget(job: Job, run: Run, entry: Entry) -> str:
+    """An entry names only a domain's budget. Any other is one of those that the run set for it."""
+    if entry.held_back_by:
+        return f"its domain's budget, limits.{entry.held_back_by}"
+    limits = as_run(job, run, ("limits", "overrides")).config_for(entry.url).limits
+    keys = (key for key in _HOST_AND_SEED_BUDGETS if getattr(limits, key))
+    return " or ".join(f"limits.{key} = {getattr(limits, key):,}" for key in keys) or "a budget"
 
 
 def _by_language(run: Run, url: str, line: CrawlLine | None, *, is_met: bool) -> Verdict:

@@ -50,12 +50,17 @@ def test_why_before_a_crawl(runner, run):
 
 def test_why_after_a_crawl(runner, web, run):
     web["/robots.txt"] = response("User-agent: *\nDisallow: /vault")
-    web["/"] = page("/a", "/vault", "/skipped", web.url("/", "poor.test"))
+    web["/"] = page(
+        "/a", "/vault", "/skipped", *(web.url("/", f"{name}.test") for name in ("poor", "farm"))
+    )
     web["/a"], web["/b"] = redirect("/b"), page(embeds=["/pic"])
     web["/pic"] = response("a picture", content_type="image/png")
-    web["poor.test", "/"] = page("/queued")
-    toml = """scope.include = ["poor.test"]
-    overrides = [{ match = "poor.test", limits = { urls_per_host = 1 } }]"""
+    web["poor.test", "/"] = web["farm.test", "/"] = page("/queued")
+    toml = """scope.include = ["poor.test", "farm.test"]
+    overrides = [
+        { match = "poor.test", limits = { urls_per_host = 1 } },
+        { match = "farm.test", limits = { urls_per_domain = 1 } },
+    ]"""
     runner.crawl(web.url(), "-s", "scope.exclude=skipped", toml=toml)
 
     why = run("why", "job", web.url("/pic#top"))
@@ -68,7 +73,11 @@ def test_why_after_a_crawl(runner, web, run):
         assert f"WARC-Target-URI: {web.url('/pic')}".encode() in gzip.open(file).read(500)  # noqa: SIM115
 
     assert "forbidden by robots.txt (disallow:/vault)" in run("why", "job", web.url("/vault"))
-    assert "queued, not fetched" in run("why", "job", web.url("/queued", "poor.test"))
+    held_back = run("why", "job", web.url("/queued", "poor.test"))
+    assert "queued, and held back by limits.urls_per_host = 1\n" in held_back
+    assert "domain's budget, limits.urls_per_domain" in run(
+        "why", "job", web.url("/queued", "farm.test")
+    )
     assert "no captured page leads to it" in run("why", "job", web.url("/orphan"))
     assert "rejected: scope.exclude:skipped" in run("why", "job", web.url("/skipped/too"))
     skipped = json.loads(run("why", "job", web.url("/skipped"), "--json"))
