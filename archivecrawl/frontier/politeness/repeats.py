@@ -47,15 +47,11 @@ class Repeats:
         self._hosts: dict[str, _Host] = {}
 
     def observe(self, capture: Capture) -> Entry | None:
-        """Takes a finished attempt. Returns a probe if one is called for."""
+        """Takes a finished attempt, and returns a probe if its archived page calls for one."""
         entry = capture.entry
         is_page = capture.status == 200 and capture.mime == "text/html" and not capture.stand_in
-        # A plug-in may have spoiled a capture, which then has no record.
-        if (
-            not (is_page and isinstance(capture.links, list))
-            or entry.request_data
-            or entry.hops.endswith(("P", "I", "X", "R"))
-        ):
+        is_ordinary = not (entry.request_data or entry.hops.endswith(("P", "I", "X", "R")))
+        if not (is_page and is_ordinary and capture.record):
             return None
         if (host := self._hosts.get(entry.host)) is None:
             if len(self._hosts) >= _MAX_HOSTS:
