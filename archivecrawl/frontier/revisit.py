@@ -25,6 +25,7 @@ _BY_CONTENT = "content "
 _OF_CONTENT = ("kind", "stories", "newest", "news_at")
 #: Starts the key of a single visit to a story that a feed says has been updated.
 _UPDATED = "updated:"
+_OF_ROBOTS = "robots/sitemap"
 #: The priority of polls and new stories. It is the same, so that neither starves the other.
 _AHEAD = 20
 #: That of the recent stories in a feed at its first visit, which may be a thousand.
@@ -42,7 +43,7 @@ class RevisitOrder(PriorityOrder):
 
     def priority(self, entry: Entry) -> int:
         # Only a fetch shows whether a sitemap is one of news, and that must not wait for a backlog.
-        may_be_feed = entry.context == "robots/sitemap" or (
+        may_be_feed = entry.context == _OF_ROBOTS or (
             entry.context.startswith(LISTED_SITEMAP) and "news" in target(entry.url)
         )
         ahead = _AHEAD if may_be_feed and self.config.revisit.poll else 0
@@ -61,7 +62,7 @@ class RevisitOrder(PriorityOrder):
         if exchange is None or capture.stand_in or capture.status == 429 or capture.status >= 500:
             # A failure says nothing of how often the page changes.
             if _is_polled(entry, rules):
-                return max(_poll_interval(history, capture.ended, rules), rules.min)
+                return max(_poll_interval(entry, capture.ended, rules), rules.min)
             return _within(history.get("interval", rules.min), rules)
 
         bounce = history.pop(BOUNCE, None)
@@ -75,7 +76,7 @@ class RevisitOrder(PriorityOrder):
         self._rank(entry, rules)
         capture.urgent = _urgent(capture, news, was_urgent=was_urgent)
         if _is_polled(entry, rules):
-            now["interval"] = _poll_interval(now, capture.ended, rules)
+            now["interval"] = _poll_interval(entry, capture.ended, rules)
         if (alias := _alias(capture)) or capture.status in TEMPORARY_REDIRECTS:
             count = bounce["count"] + 1 if bounce else 0
             now[BOUNCE] = {"at": capture.ended, "count": count, "earlier": earlier}
@@ -119,7 +120,7 @@ def _after_visit(
         "unchanged": 0 if changed else history.get("unchanged", 0) + 1,
     }
     if content and news:
-        after |= {"kind": content.kind.value, **news.memory}
+        after |= {"kind": _kind(capture.entry, content.kind, news).value, **news.memory}
         if news.memory:
             after["news_at"] = _news_at(history, news, capture.ended)
     elif capture.status != 200:
@@ -127,6 +128,23 @@ def _after_visit(
         after |= {name: history[name] for name in _OF_CONTENT if name in history}
     # A later 304 will stand for the last 200.
     return after | {"cached": cached} if cached and capture.status not in (200, 304) else after
+
+
+def _kind(entry: Entry, kind: ContentKind, news: News) -> ContentKind:
+    """A page's feed that has never had an item is that of its comments, and is part of it.
+
+    WordPress has one for each post, and polling them all would leave no time for the stories.
+    """
+    is_of_page = not (_is_sites_own(entry) or entry.context.startswith(LISTED_SITEMAP))
+    is_unused = kind is ContentKind.FEED and not news.memory["stories"]
+    return ContentKind.ARTICLE if is_unused and is_of_page else kind
+
+
+def _is_sites_own(entry: Entry) -> bool:
+    """Whether it is a seed, or is named by a seed's page or by robots.txt."""
+    is_next_to_seed = is_from_seed(entry.hops.rstrip(Hop.REDIRECT)[:-1])
+    is_listed = entry.context.startswith(LISTED_SITEMAP)
+    return entry.context == _OF_ROBOTS or (is_next_to_seed and not is_listed)
 
 
 def _news_at(history: dict[str, Any], news: News, now: float) -> float:
@@ -142,10 +160,14 @@ def _is_polled(entry: Entry, rules: RevisitConfig) -> bool:
     return bool(rules.poll) and (kind == ContentKind.FEED or is_front)
 
 
-def _poll_interval(history: dict[str, Any], now: float, rules: RevisitConfig) -> float:
-    """A site may have a feed for each of thousands of tags, so the quiet ones are asked less."""
-    quiet: float = now - history.get("news_at", now)
-    return max(rules.poll, min(quiet * _SHARE_OF_QUIET, rules.max))
+def _poll_interval(entry: Entry, now: float, rules: RevisitConfig) -> float:
+    """A site may have a feed for each of thousands of tags, so the quiet ones are asked less.
+
+    Its front page and main feeds are few, and must bring a weekly paper's next story soon too.
+    """
+    quiet: float = now - (entry.history or {}).get("news_at", now)
+    longest = rules.min if _is_sites_own(entry) else rules.max
+    return max(rules.poll, min(quiet * _SHARE_OF_QUIET, longest))
 
 
 def _is_finished(capture: Capture, history: dict[str, Any]) -> bool:

@@ -103,6 +103,64 @@ def test_a_section_is_its_stories(form, path):
     assert (sorted(reordered.stories), reordered.digest) == (first.stories, first.digest)
 
 
+BODY = "".join(f"<p>{words(n, 25)}.</p>" for n in range(4))
+REMARK = f"<div><p>{words(9, 20)}.</p></div>"
+ENTRY = f'<div><h3><a href="?post=7">{words(7, 6)}</a></h3><p>{words(8, 20)}.</p></div>'
+NOTE = "<p>Correction: the ferry had two captains.</p>"
+
+
+def story(top="", end="", body=BODY, tag="div", side=""):
+    html = f"<{tag}><h1>Ferry aground</h1>{top}<div>{body}</div>{end}</{tag}><div>{side}</div>"
+    content = content_of(html, url=f"{SITE}/ferry-runs-aground")
+    assert content.kind is ContentKind.ARTICLE
+    return content.digest
+
+
+@pytest.mark.parametrize(
+    "addition",
+    [
+        {"top": "<div>Nobody on board the ship was hurt</div>"},
+        {"top": "<figure><figcaption>Photo: the coast guard</figcaption></figure>"},
+        {"end": NOTE},
+        {"end": f"<footer>{NOTE}</footer>", "tag": "article"},
+        {"end": ENTRY * 3, "tag": "article"},
+    ],
+)
+def test_a_lead_a_caption_a_correction_and_a_live_entry_are_changes(addition):
+    assert story(**addition) != story(tag=addition.get("tag", "div"))
+
+
+@pytest.mark.parametrize(
+    "addition",
+    [
+        {"top": "<p>Published yesterday.</p>"},
+        {"top": "<p>Birt fyrir 2 dögum.</p>"},
+        {"top": "<div>Monday 3 May, 1,200 people have seen this</div>"},
+        {"end": f'<div id="athugasemdir">{REMARK}</div>', "tag": "article"},
+        {"end": f"<div><h3>Kommentarer (1)</h3>{REMARK}</div>", "tag": "article"},
+        {"end": f'<div id="comments">{REMARK * 90}</div>'},
+        {"side": '<p><a href="/today.pdf">Today</a></p>'},
+    ],
+)
+def test_ages_comments_and_files_beside_the_article_are_no_change(addition):
+    assert story(**addition) == story()
+
+
+def test_a_dated_page_with_only_a_headline_is_an_article():
+    dated = '<meta property="article:published_time" content="2024-05-03">'
+    one, other = (story(dated, body="", side=teasers(range(n, n + 5))) for n in (1, 9))
+    assert one == other
+
+
+def test_a_query_names_a_story_only_where_the_path_does_not():
+    def checksums(href):
+        form = f'<h2><a href="{href}">{{title}}</a></h2>'
+        return {each.checksum for each in content_of(teasers(range(5), form)).stories}
+
+    assert len(checksums("/news-item?id={n}")) == 5
+    assert checksums("/s/{n}?from=top") == checksums("/s/{n}?from=list")
+
+
 def test_a_page_that_its_scripts_fill_is_left_to_its_bytes():
     assert content_of("<div>Loading</div><script>story = 1</script>").digest == ""
 

@@ -45,6 +45,23 @@ def test_only_articles_pictures_and_what_is_gone_retire_and_only_if_asked(tmp_pa
     assert visits(tmp_path, feed, feed, feed, 404, 404, 404, mime="text/xml") == [120] * 6
 
 
+def test_a_quiet_feed_waits_longer_unless_it_is_the_front_pages(tmp_path):
+    feed = "<rss><channel></channel></rss>"
+    history = {"news_at": received("").ended - 50 * 3600, "stories": "AAAAAA==", "version": ""}
+    for hops, wait in {"": 600, "RLR": 600, "LL": 3600}.items():
+        found = visits(tmp_path, feed, mime="text/xml", hops=hops, history=dict(history))
+        assert found == [pytest.approx(wait, abs=60)], hops
+
+
+def test_the_empty_feed_of_a_posts_comments_is_not_polled_and_retires(tmp_path):
+    empty, full = (
+        f"<rss><channel>{x}</channel></rss>" for x in ("", "<item><link>/s</link></item>")
+    )
+    assert visits(tmp_path, *[empty] * 3, mime="text/xml", hops="LL") == [43200, 86400, None]
+    assert visits(tmp_path, *[empty] * 3, mime="text/xml", hops="L") == [120] * 3
+    assert visits(tmp_path, full, *[empty] * 3, mime="text/xml", hops="LL") == [120] * 4
+
+
 @pytest.mark.parametrize("setting", ['revisit.compare = "bytes"', 'revisit.ignore = ["x"]'])
 def test_a_job_can_still_compare_bytes(tmp_path, setting):
     assert visits(tmp_path, *copies(), toml=NEWS + setting) == [3600, 1800, 900]

@@ -6,13 +6,12 @@ elsewhere, with its blurb. The article is the prose that is left, with the headl
 
 import re
 from collections.abc import Callable, Iterable
-from itertools import accumulate
 
 from archivecrawl.common.main_content import ContentKind
 from archivecrawl.common.urls import authority, hostname, target
 from archivecrawl.common.urls.actions import is_file
 from archivecrawl.common.urls.parts import registered_domain
-from archivecrawl.extract.news.layout import Block, Box, Layout
+from archivecrawl.extract.html.layout import COMMENTS, Block, Box, Furniture, Layout, Sums
 
 #: In characters: the least for a headline, for prose, and for prose that ends as a sentence does.
 _HEADLINE, _PROSE, _SENTENCE = 15, 80, 25
@@ -27,7 +26,7 @@ _SENTENCE_ENDS = tuple(".!?…\"'“”»«)。؟।")
 #: These are content however short they are.
 _ITEMS = ("td", "th", "li", "dd", "dt", "figcaption", "caption", "pre", "blockquote")
 _CONTAINERS = ("div", "section", "ul", "ol", "table")
-_UNITS = r"(?:sec|sek|seg|min|mín|hour|hr|klst|klukku|stund|tim|heure|hora)"
+_UNITS = r"(?:sec|sek|seg|min|mín|hour|hr|klst|klukku|stund|tim|heure|hora|da[gy]|dög|tag|jour|día)"
 #: Clocks, ages and counters that are written as sentences. Other short lines are dropped anyway.
 _TICKING = re.compile(
     rf"""\b{_UNITS}\w{{0,12}}\.?\ (?:ago|síðan|siden|sedan)\b
@@ -36,6 +35,7 @@ _TICKING = re.compile(
     | \d\ (?:views|comments|shares|likes|readers|visitors|flettingar|athugasemdir)\b
     | \b(?:read|viewed|shared|lesi[nð]|skoðað)\ [\d.,]{{1,12}}\ (?:times|sinnum)
     | ^(?:(?:last|page|síðast)\ )?(?:updated|generated|rendered|uppfært)\b
+    | ^(?:published|posted|birt):?\ (?:just\ now|today|yesterday|rétt\ í|í\ dag|í\ gær)
     | ^(?:the\ time\ is|advertisement|sponsored|auglýsing)\b""",
     re.VERBOSE | re.IGNORECASE,
 )
@@ -43,22 +43,11 @@ _RANKING_TITLE = re.compile(
     r"most (?:read|viewed|popular)|popular|trending|mest l[eæä]s|vinsæl|meistgelesen|les plus lus",
     re.IGNORECASE,
 )
+_COMMENTS_TITLE = re.compile(rf"[\d ]*+(?:{COMMENTS})[\d ():]*+$", re.IGNORECASE)
+#: A path that ends in a slug of three words or more, or in a long number, is one story's.
+_STORY_PATH = re.compile(r"(?:-[^/?-]++-|\d{5})[^/?]{0,200}+/?$")
 _TOKEN = re.compile(r"\b(?=[a-z]*+\d)[0-9a-z]{16,}+\b", re.IGNORECASE)
 _PICTURE = re.compile(r"\.(?:jpe?g|png|gif|webp|avif|svg)$", re.IGNORECASE)
-
-
-class _Sums:
-    """Sums a measure over any box's blocks in constant time."""
-
-    def __init__(self, values: Iterable[int]) -> None:
-        self._before = [0, *accumulate(values)]
-        self.total = self._before[-1]
-
-    def __call__(self, box: Box) -> int:
-        return self.between(box.start, box.end)
-
-    def between(self, start: int, end: int) -> int:
-        return self._before[end] - self._before[start]
 
 
 class Page:
@@ -69,17 +58,18 @@ class Page:
         self.kind: ContentKind | None = None
         self.statements: list[str] = []
         self.stories: list[str] = []
+        self._is_story = "?" not in url and bool(_STORY_PATH.search(target(url)[-220:]))
         #: For each block, where it leads if it is mostly a link.
         self._targets = [self._target(block) for block in self._blocks]
         self._is_read = [True] * len(self._blocks)
         self._is_title = [b.heading == "h1" and not t for b, t in self._with_targets()]
-        self._titles = _Sums(self._is_title)
+        self._titles = Sums(self._is_title)
         self._drop_furniture()
         self._headlines = [n for n in self._read() if self._is_headline(n)]
         self._blurbs = self._find_blurbs()
-        self._prose = _Sums(map(self._own_prose, range(len(self._blocks))))
+        self._prose = Sums(map(self._own_prose, range(len(self._blocks))))
         teasers = {*self._headlines, *self._blurbs}
-        self._teasers = _Sums(len(b.text) * (n in teasers) for n, b in enumerate(self._blocks))
+        self._teasers = Sums(len(b.text) * (n in teasers) for n, b in enumerate(self._blocks))
         self._judge()
 
     def _with_targets(self) -> Iterable[tuple[Block, str]]:
@@ -97,25 +87,36 @@ class Page:
         if sum(block.links.values()) < share * len(block.text):
             return ""
         url = self._resolve(href)
-        return "" if url == self._url or _PICTURE.search(url) else url
+        # A live blog's entries link to themselves, by a fragment or by a query.
+        is_here = (url.partition("?")[0] if self._is_story else url) == self._url
+        return "" if is_here or _PICTURE.search(url) else url
 
     def _drop(self, box: Box) -> None:
         self._is_read[box.start : box.end] = [False] * (box.end - box.start)
 
     def _drop_furniture(self) -> None:
         """A wrapper may be named after a sidebar too, so what holds the page's substance stays."""
-        text = _Sums(len(block.text) for block in self._blocks)
-        prose = _Sums(len(b.text) * (not t and _is_prose(b)) for b, t in self._with_targets())
+        text = Sums(len(block.text) for block in self._blocks)
+        prose = Sums(len(b.text) * (not t and _is_prose(b)) for b, t in self._with_targets())
         for box in self._layout.boxes:
             if box.end == box.start or self._titles(box):
                 continue
             first = self._blocks[box.start].text
             is_label = len(first) < 2 * _HEADLINE and not self._targets[box.start]
             is_ranking = is_label and _RANKING_TITLE.match(first)
+            is_comments = box.furniture is Furniture.COMMENTS or (
+                is_label and box.tag in _CONTAINERS and _COMMENTS_TITLE.match(first)
+            )
+            # Readers may write far more than the article above them has.
+            if is_comments and prose.between(0, box.start) >= _PROSE:
+                self._drop(box)
+                continue
             is_large = text(box) * 2 > text.total
             is_large = is_large or (box.tag == "div" and prose(box) > _LONGEST_BLURB)
             holds_most = is_large and prose(box) * 10 >= prose.total * 9
-            if (box.is_furniture or is_ranking) and not holds_most:
+            # An article's own footer is where its corrections are noted.
+            is_note = box.tag == "footer" and self._titles(_enclosing(box, "article") or box)
+            if ((box.furniture and not is_note) or is_ranking) and not holds_most:
                 self._drop(box)
 
     def _is_headline(self, number: int) -> bool:
@@ -124,8 +125,8 @@ class Page:
 
     def _find_blurbs(self) -> dict[int, int]:
         """Each blurb's headline: the link before it, in a card or in a row of such pairs."""
-        prose = _Sums(not target and _is_prose(block) for block, target in self._with_targets())
-        headlines = _Sums(map(self._is_headline, range(len(self._blocks))))
+        prose = Sums(not target and _is_prose(block) for block, target in self._with_targets())
+        headlines = Sums(map(self._is_headline, range(len(self._blocks))))
         blurbs = {}
         for headline in self._headlines:
             for number in range(headline + 1, min(headline + 4, len(self._blocks))):
@@ -164,13 +165,26 @@ class Page:
             if title is not None and not self._teasers.between(title, body.end):
                 # What introduces a list may be a very short article after all.
                 self.statements = self._article(body, title, whole)
-        if len(stories) >= _LEAST_STORIES or self._blurbs:
+        if not (self._prose.total or is_front) and self._is_dated() and self._titles.total:
+            # A paywall or a film may leave an article nothing but its headline.
+            self.kind = ContentKind.ARTICLE
+            self.statements = [
+                self._blocks[self._is_title.index(True)].text,
+                self._declared_picture(),
+            ]
+        elif len(stories) >= _LEAST_STORIES or self._blurbs:
             self.kind, self.stories = ContentKind.LIST, stories
         elif sum(len(self._blocks[number].text) for number in self._read()) >= _LEAST_TEXT:
             self.kind = ContentKind.OTHER
             blocks = [self._blocks[number] for number in self._read()]
             self.statements = [_statement(each.text) + _picture(each.picture) for each in blocks]
             self.statements += dict.fromkeys(href for block in blocks for href in block.links)
+
+    def _is_dated(self) -> bool:
+        return "article:published_time" in self._layout.properties
+
+    def _declared_picture(self) -> str:
+        return _picture(self._layout.properties.get("og:image", ""))
 
     def _stories(self) -> list[str]:
         """Beside teasers with a heading or a blurb, bare links are a box such as "latest"."""
@@ -230,8 +244,9 @@ class Page:
         end = frame.end if frame.tag == "article" else body.end
         # An advert or a picture may split a body into boxes that are alike.
         shapes = {_shape(self._blocks[number]) for number in prose}
-        statements = [_picture(self._layout.properties.get("og:image", ""))]
-        hrefs = dict.fromkeys(href for n in self._read() for href in self._blocks[n].links)
+        statements = [self._declared_picture()]
+        framed = (self._blocks[n] for n in self._read() if frame.start <= n < frame.end)
+        hrefs = dict.fromkeys(href for block in framed for href in block.links)
         statements += filter(_is_attachment, map(self._resolve, hrefs))
         has_picture = False
         for number in self._read():
@@ -248,17 +263,26 @@ class Page:
                 is_sentence = block.text.endswith(_SENTENCE_ENDS) or len(block.text) >= _PROSE
                 if block.heading:
                     statements.append(block.text)
-                elif is_item or is_sentence:
+                elif is_item or is_sentence or self._is_lead_or_caption(number, title):
                     statements.append(_statement(block.text))
-            elif self._own_prose(number) and _shape(block) in shapes and block.box.tag == "p":
-                statements += [_statement(block.text)] * (frame.start <= number < frame.end)
+            elif self._own_prose(number) and block.box.tag == "p":
+                is_note = number >= end and block.box.parent is whole and whole.tag == "div"
+                if (is_note or _shape(block) in shapes) and frame.start <= number < frame.end:
+                    statements.append(_statement(block.text))
         return statements
+
+    def _is_lead_or_caption(self, number: int, title: int | None) -> bool:
+        """These often lack a full stop. A date or a counter in the same place has figures."""
+        block = self._blocks[number]
+        is_placed = number - 1 == title or bool(number and self._blocks[number - 1].picture)
+        is_worded = len(block.text) >= _SENTENCE and not any(map(str.isdigit, block.text))
+        return block.box.tag == "figcaption" or (is_placed and is_worded)
 
     def _drop_link_boxes(self, body: Box) -> None:
         """Drops the boxes that are there to lead elsewhere, with their titles and their counts."""
-        leads = _Sums(map(bool, self._targets))
+        leads = Sums(map(bool, self._targets))
         site = _site(self._url)
-        outward = _Sums(bool(url) and _site(url) != site for url in self._targets)
+        outward = Sums(bool(url) and _site(url) != site for url in self._targets)
         for box in self._layout.boxes:
             holds_body = box.start <= body.start and body.end <= box.end
             if box.tag in _CONTAINERS and leads(box) and not (holds_body or self._titles(box)):

@@ -4,8 +4,11 @@ It builds only as much of a tree as shows what belongs together, in time linear 
 """
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from html import unescape
+from itertools import accumulate
 
 from archivecrawl.common.urls import MAX_URL_LENGTH
 from archivecrawl.extract.html.tokens import ATTRIBUTES, PIECES, parse_tag
@@ -36,12 +39,14 @@ _INLINE = _names(
 )
 #: The start of one of these ends an open one of the same kind.
 _SIBLINGS = {"a": "a", "li": "li", "td": "td", "th": "td", "tr": "tr", "dd": "dd", "dt": "dd"}
-_UNREAD = _names("button iframe noscript select svg template time")
-_FURNITURE_TAGS = _names("aside dialog footer nav")
+_UNREAD = _names("button iframe noframes noscript select svg template time")
+#: What a box of readers' comments is called, in a class or in its title.
+COMMENTS = r"comments?|commentaires|comentarios|kommentar(?:er?)?|athugasemdir|umm(?:ae|æ)li"
 _FURNITURE_NAME = re.compile(
-    r"""(?<![a-z])(?:ads?|advert[a-z]{0,8}|auglysing[a-z]{0,2}|sponsor[a-z]{0,3}|promo|comments?
+    rf"""(?<![a-z])(?:(?P<COMMENTS>{COMMENTS})|(?P<NOTICE>cookies?|consent|gdpr|(?:alert)?dialog)
+    |ads?|advert[a-z]{{0,8}}|auglysing[a-z]{{0,2}}|sponsor[a-z]{{0,3}}|promo
     |most-?(?:read|viewed)|popular|trending|related|recommended|share|sharing|sidebar|newsletter
-    |weather|ticker|clock|counter|views|cookies?|footer|menu|nav|navigation|complementary)(?![a-z])""",
+    |weather|ticker|clock|counter|views|footer|menu|nav|navigation|complementary)(?![a-z])""",
     re.VERBOSE,
 )
 #: Classes such as `has-sidebar` and `tag-weather` describe an element, and do not name it.
@@ -49,6 +54,20 @@ _DESCRIBING = ("has-", "with-", "no-", "tag-", "category-")
 #: Stands for a `br`. It is white space that markup does not have.
 _BREAK = "\v"
 _FEED_TYPES = ("application/rss+xml", "application/atom+xml")
+
+
+class Furniture(Enum):
+    """What a box is by its tag or its name, if that is not the page's own content."""
+
+    COMMENTS = auto()
+    #: A cookie banner or another dialog.
+    NOTICE = auto()
+    #: A menu, an advert or the like.
+    OTHER = auto()
+
+
+_FURNITURE_TAGS = dict.fromkeys(("aside", "footer", "nav"), Furniture.OTHER)
+_FURNITURE_TAGS["dialog"] = Furniture.NOTICE
 
 
 @dataclass(slots=True, eq=False)
@@ -60,8 +79,7 @@ class Box:
     parent: "Box | None"
     start: int
     end: int = 0
-    #: Its tag or its name says that it is a menu, an advert or the like.
-    is_furniture: bool = False
+    furniture: Furniture | None = None
     #: These hold for all that is inside it: the link, the heading, the nearest block element.
     href: str = ""
     heading: str = ""
@@ -81,6 +99,20 @@ class Block:
     links: dict[str, int] = field(default_factory=dict)
 
 
+class Sums:
+    """Sums a measure over any box's blocks in constant time."""
+
+    def __init__(self, values: Iterable[int]) -> None:
+        self._before = [0, *accumulate(values)]
+        self.total = self._before[-1]
+
+    def __call__(self, box: Box) -> int:
+        return self.between(box.start, box.end)
+
+    def between(self, start: int, end: int) -> int:
+        return self._before[end] - self._before[start]
+
+
 class Layout:
     """A page's blocks and boxes in document order, and what its head declares."""
 
@@ -88,6 +120,7 @@ class Layout:
         root = Box("", "", None, 0)
         self.blocks: list[Block] = []
         self.boxes = [root]
+        self.title = ""
         self.feeds: list[str] = []
         #: The Open Graph properties.
         self.properties: dict[str, str] = {}
@@ -101,6 +134,8 @@ class Layout:
                 self._start(token["start"])
             elif kind == "end":
                 self._end(token["end"].lower())
+            elif kind == "raw" and token["raw"].lower() == "title":
+                self.title = self.title or unescape(token[0].partition(">")[2])
         self._end_block()
         for box in self._open:
             box.end = len(self.blocks)
@@ -120,10 +155,10 @@ class Layout:
             return
         outer, classes = self._open[-1], attributes.get("class", "")
         box = Box(tag, classes, outer.block or self._open[0], len(self.blocks))
-        box.is_furniture = tag in _FURNITURE_TAGS or _is_named_furniture(attributes)
+        box.furniture = _named_furniture(attributes) or _FURNITURE_TAGS.get(tag)
         box.href = attributes.get("href", "")[:MAX_URL_LENGTH].strip() if tag == "a" else outer.href
         box.heading = tag if tag in HEADINGS else outer.heading
-        is_hidden = box.is_furniture and tag in _INLINE
+        is_hidden = box.furniture is not None and tag in _INLINE
         box.is_unread = outer.is_unread or tag in _UNREAD or is_hidden
         box.block = outer.block if tag in _INLINE else box
         self._open.append(box)
@@ -145,7 +180,7 @@ class Layout:
             self.feeds.append(attributes.get("href", ""))
         elif tag == "img" and not box.is_unread and attributes.get("width") not in ("0", "1"):
             source = attributes.get("data-src") or attributes.get("src")
-            if source and not _is_named_furniture(attributes):
+            if source and not _named_furniture(attributes):
                 links = {box.href: 0} if box.href else {}
                 self.blocks.append(Block(box.block or self._open[0], picture=source, links=links))
 
@@ -169,9 +204,11 @@ class Layout:
             self.blocks.append(block)
 
 
-def _is_named_furniture(attributes: dict[str, str]) -> bool:
+def _named_furniture(attributes: dict[str, str]) -> Furniture | None:
     if not attributes:
-        return False
+        return None
     names = " ".join(attributes.get(each, "") for each in ("class", "id", "role")).lower()
     own = " ".join(name for name in names.split() if not name.startswith(_DESCRIBING))
-    return bool(_FURNITURE_NAME.search(own)) or "sponsored" in attributes.get("rel", "")
+    if found := _FURNITURE_NAME.search(own):
+        return Furniture[found.lastgroup or "OTHER"]
+    return Furniture.OTHER if "sponsored" in attributes.get("rel", "") else None
