@@ -224,6 +224,11 @@ def is_unconfirmed(hops: str) -> bool:
     return hops.rstrip("R").endswith(("X", "I"))
 
 
+def is_frame(link: Link | Entry) -> bool:
+    """Whether it was found in a frameset. An `iframe` is no such frame."""
+    return link.context.startswith("frame/")
+
+
 def is_part_of_page(hops: str) -> bool:
     return hops.rstrip("R").endswith(("E", "X", "I"))
 

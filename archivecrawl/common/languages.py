@@ -13,6 +13,17 @@ _MIN_PERCENT = 33
 _RENAMED = {"iw": "he", "jw": "jv", "no": "nb", "zh-Hant": "zh"}
 #: Norwegian has two written forms, which CLD2 tells apart.
 _NORWEGIAN, _NORWEGIAN_FORMS = "no", ("nb", "nn")
+#: What a link to a translation says, besides the language's code and its English name.
+_OWN_NAMES = {
+    "ca": "català", "cs": "čeština,česky", "cy": "cymraeg", "da": "dansk", "de": "deutsch",
+    "el": "ελληνικά", "es": "español", "et": "eesti", "eu": "euskara", "fi": "suomi,suomeksi",
+    "fo": "føroyskt", "fr": "français", "ga": "gaeilge", "hr": "hrvatski", "hu": "magyar",
+    "is": "íslenska,á íslensku,ísl", "it": "italiano", "kl": "kalaallisut", "lt": "lietuvių",
+    "lv": "latviešu", "mt": "malti", "nb": "norsk,bokmål", "nl": "nederlands",
+    "nn": "norsk,nynorsk", "no": "norsk,bokmål,nynorsk", "pl": "polski", "pt": "português",
+    "ro": "română", "sk": "slovenčina", "sl": "slovenščina", "sv": "svenska,på svenska",
+    "uk": "українська",
+}  # fmt: skip
 #: CLD2 refuses a text that has a control character, a surrogate or a noncharacter.
 _REFUSED = re.compile(
     "[\0-\x1f\x7f-\x9f\ud800-\udfff\ufdd0-\ufdef"
@@ -32,6 +43,12 @@ def known_languages() -> dict[str, str]:
         if name in pycld2.DETECTED_LANGUAGES and not name.startswith("X_") and code != "zh-Hant"
     }
     return names | {_NORWEGIAN: "norwegian"}
+
+
+def names_of(codes: Collection[str]) -> set[str]:
+    """In lower case, the words by which a site's menu may offer these languages."""
+    own = (name for code in codes for name in _OWN_NAMES.get(code, code).split(","))
+    return {*codes, *own, *(known_languages()[code] for code in codes)}
 
 
 def is_among(code: str, wanted: Collection[str]) -> bool:

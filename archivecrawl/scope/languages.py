@@ -13,7 +13,16 @@ from scrapy.exceptions import NotConfigured
 from archivecrawl.common.languages import is_among
 from archivecrawl.common.recent import RecentSet
 from archivecrawl.common.urls import authority, origin
-from archivecrawl.items import AttemptAborted, Capture, Hop, Link, Status, capture_of, is_from_seed
+from archivecrawl.items import (
+    AttemptAborted,
+    Capture,
+    Hop,
+    Link,
+    Status,
+    capture_of,
+    is_frame,
+    is_from_seed,
+)
 from archivecrawl.job.state.logs import FOREIGN, IN_LANGUAGE, NO_LANGUAGE, OTHER_LANGUAGE
 from archivecrawl.rules import Decision, Subject
 from archivecrawl.runtime.component import Component, Shared
@@ -25,8 +34,9 @@ from archivecrawl.scope.requests import scope_of
 from archivecrawl.scope.seed_redirects import is_respelling
 
 FOREIGN_HOST = Decision(False, FOREIGN)
-#: The context of a link that a page's `hreflang` gives for a wanted language.
+#: The context of a page's link to its translation into a wanted language.
 _TRANSLATION = "language/hreflang"
+_MAX_FRAMES = 6
 
 
 class LanguageProbes(Shared):
@@ -49,6 +59,9 @@ class LanguageProbes(Shared):
         capture.is_outside = not place.accepted
         capture.is_language_probe = capture.is_outside and self._is_probe(capture)
         if not capture.is_language_probe:
+            if capture.is_outside and is_frame(entry):
+                # The host's next URL waits for this frame too, since it may earn the credit.
+                capture.host_data_updates |= LanguageCredit.of(capture.host_data).as_host_data()
             return
         credit, section = LanguageCredit.of(capture.host_data), self._section(capture)
         is_own = authority(entry.via) == entry.host
@@ -83,6 +96,8 @@ class LanguageProbes(Shared):
         )
         if is_hit or not is_free:
             credit.count(self._section(capture), is_hit=is_hit)
+        for link in redirects:
+            credit.count_redirect(capture.url, link.url)
         capture.host_data_updates |= credit.as_host_data()
         looks_further = is_new_host and not (redirects or capture.stand_in)
         if is_hit:
@@ -98,7 +113,9 @@ class LanguageProbes(Shared):
         if link.context == _TRANSLATION and authority(link.url) == capture.entry.host:
             return BY_LANGUAGE
         is_own, is_hit = authority(link.url) == capture.entry.host, self._is_hit(capture)
-        if not (is_hit or link.context.startswith("language/") or self._is_national(capture)):
+        is_menu = is_own and is_frame(capture.entry) and not capture.text_language
+        leads_on = is_hit or is_menu or link.context.startswith("language/")
+        if not (leads_on or self._is_national(capture)):
             return FOREIGN_REFERRER
         if _place(link.url) in self._refused and not is_front_page(link.url):
             return BY_LANGUAGE if is_own and not section_of(link.url) else FOREIGN_HOST
@@ -129,18 +146,20 @@ class LanguageProbes(Shared):
         return self._wanted[0] if is_translation else section_of(capture.url)
 
     def _ways_in(self, capture: Capture) -> list[Link]:
-        """The one link most likely to lead from a language chooser or a splash page to the site."""
+        """A frameset's frames, or the link most likely to lead from a splash page to the site."""
+        if frames := list(filter(is_frame, capture.links)):
+            return frames[:_MAX_FRAMES]
         if capture.translation:
             return [Link(capture.translation, Hop.LINK, _TRANSLATION)]
         own = [
             link
             for link in capture.links
-            if link.hop is Hop.LINK or link.context == "frame/@src"
+            if link.hop is Hop.LINK
             if authority(link.url) == capture.entry.host and link.url != capture.url
         ]
         named = [link for link in own if is_among(section_of(link.url), self._wanted)]
         ways = named or ([] if capture.text_language else own)
-        return [replace(link, hop=Hop.LINK, context="language/entrance") for link in ways[:1]]
+        return [replace(link, context="language/entrance") for link in ways[:1]]
 
 
 class LanguageMiddleware(Component):

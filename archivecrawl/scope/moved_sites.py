@@ -1,8 +1,10 @@
 """Follows a national site whose front page redirects permanently to another domain."""
 
+import re
+
 from msgspec.structs import replace
 
-from archivecrawl.common.urls import authority, origin
+from archivecrawl.common.urls import authority, origin, target
 from archivecrawl.items import Capture, Entry, Hop
 from archivecrawl.scope import seed_redirects
 from archivecrawl.scope.language_credit import is_front_page
@@ -10,6 +12,7 @@ from archivecrawl.scope.policy import Scope
 
 #: Starts the context of each redirect of a move, so that the next hop knows it in any worker.
 _MOVING = "moving "
+_FRONT_PAGE = re.compile(r"/(?:(?:index|default)\.\w+)?", re.IGNORECASE)
 
 
 def is_moving(entry: Entry) -> bool:
@@ -25,8 +28,7 @@ def mark_move(capture: Capture, scope: Scope) -> None:
     for number, link in enumerate(capture.accepted):
         if link.hop is not Hop.REDIRECT or not link.context.startswith("Location:"):
             continue
-        is_permanent = capture.status in seed_redirects.PERMANENT_REDIRECTS
-        if is_permanent or seed_redirects.is_same_site(capture.url, link.url):
+        if _carries_on(capture, link.url):
             # The target may have been fetched as a probe already, and must be read again.
             is_outside = not scope.place_of(link.url, capture.url, entry.seed).accepted
             capture.accepted[number] = replace(
@@ -34,6 +36,21 @@ def mark_move(capture: Capture, scope: Scope) -> None:
                 context=_MOVING + link.context,
                 is_provisional=link.is_provisional or is_outside,
             )
+
+
+def _carries_on(capture: Capture, location: str) -> bool:
+    """Whether a redirect is a step of a move.
+
+    A platform sends a closed account's visitors to its front page or its login, and the site has
+    not moved to those.
+    """
+    is_permanent = capture.status in seed_redirects.PERMANENT_REDIRECTS
+    if not seed_redirects.is_same_site(capture.url, location):
+        return is_permanent
+    old, new = (target(url).partition("?")[0] for url in (capture.url, location))
+    if not capture.is_outside or _FRONT_PAGE.fullmatch(old) or old.rstrip("/") in new:
+        return True
+    return is_permanent and not _FRONT_PAGE.fullmatch(new)
 
 
 def new_home(capture: Capture) -> list[str]:

@@ -5,7 +5,7 @@ import csv
 import pytest
 
 from archivecrawl.common.languages import detect_language
-from archivecrawl.extract.language import visible_text
+from archivecrawl.extract.language import page_language
 from archivecrawl.job.config.check import check
 from archivecrawl.job.seeds.reader import read_seeds_file
 from archivecrawl.scope.language_credit import LanguageCredit, section_of
@@ -31,8 +31,25 @@ def test_mixed_short_and_odd_texts():
 
 
 def test_only_visible_text_counts():
-    markup = '<SCRIPT>a<b</SCRIPT><!-- <p>x --><p title="a>b">&thorn;&uacute; < 3<style>p{}'
-    assert visible_text(markup) == "þú < 3"
+    english = prose("en", 1, 30)
+    unseen = f'<SCRIPT>{english}</SCRIPT><!-- <p>{english} --><p title="a>{english}">'
+    escaped = prose("is").encode("ascii", "xmlcharrefreplace").decode()
+    assert page_language(f"{unseen}{escaped}<noframes>{english}", ("is",)) == "is"
+
+
+@pytest.mark.parametrize(("own", "template"), [("is", "en"), ("en", "is")])
+def test_a_page_is_judged_without_its_template(own, template):
+    text, other = f"<p>{prose(own)}</p>", prose(template, 1, 30)
+    menu = "".join(f'<a href="/{n}">{word}</a> ' for n, word in enumerate(other.split()))
+    for markup in (
+        f'<body class="cookies-not-set">{text}<div id="cookie-bar">{other}</div>',
+        f'{text}<div role="dialog">{other}</div>',
+        f"<div>{menu}</div>{text}<footer>{other}</footer>",
+        f'<div class="content-sidebar-wrap">{text * 30}</div><p>{prose(template)}',
+    ):
+        assert page_language(markup, ("is",)) == own, markup[:40]
+    assert page_language(menu, ("is",)) == template
+    assert page_language(f'<div class="consent">{other}</div>', ("is",)) == ""
 
 
 @pytest.mark.parametrize(
@@ -57,6 +74,18 @@ def test_credit_runs_down_and_a_foreign_section_is_closed_alone():
     assert credit.allows("", ["is"]) and not credit.allows("en", ["is"])
 
 
+@pytest.mark.parametrize(
+    ("path", "target", "is_open"),
+    [("/a1", "site{}.test", True), ("/a1", "video.test", False), ("/ad?n=1", "site{}.test", False)],
+)
+def test_only_a_link_shortener_earns_by_its_redirects(path, target, is_open):
+    credit = LanguageCredit()
+    for number in range(9):
+        credit.count("", is_hit=False)
+        credit.count_redirect(f"http://short.test{path}", f"http://{target.format(number)}/")
+    assert credit.allows("", ["is"]) is is_open
+
+
 @pytest.mark.crawl
 def test_a_small_country(runner, web):
     def at(host, path="/"):
@@ -71,6 +100,12 @@ def test_a_small_country(runner, web):
     linked = [at("club", "/a"), at("faroe", "/a"), at("both", "/en/"), at("chooser"), at("barred")]
     linked += [at("social", "/jon"), at("polite"), at("short", "/1"), at("files", "/a.pdf")]
     linked += [at(f"{name}.land") for name in ("old", "deep", "sold", "away")] + [at("new")]
+    linked += [
+        at("frames"),
+        at("flags"),
+        at("closed.land"),
+        *(at("tiny", f"/{n}") for n in range(4)),
+    ]
     many = [at("video", f"/v{n}") for n in range(6)]
     put("home.land", "/", "en", *linked, *many, "/1", embeds=[at("frame")])
 
@@ -113,6 +148,19 @@ def test_a_small_country(runner, web):
     web["seed.test", "/"] = redirect(at("firm"), MOVED)
     web["firm.test", "/"] = redirect("/en/start")
     put("firm", "/en/start", "en", "/1", "/2", "/3", "/4")
+    frames = "".join(f'<frame src="/{name}">' for name in ("top", "menu", "main"))
+    web["frames.test", "/"] = response(f"<frameset>{frames}<noframes>{prose('en')}")
+    web["frames.test", "/top"], web["frames.test", "/menu"] = page(), page("/1", "/2")
+    put("frames", "/main", "is")
+    flag = '<a href="/e">English</a><a href="/i"><img src="/f" alt="&Iacute;slenska"></a>'
+    web["flags.test", "/"] = response(f"<p>{prose('en')}{flag}")
+    put("flags", "/i", "is")
+    for number in range(4):
+        web["tiny.test", f"/{number}"] = redirect(at(f"target{number}"), MOVED)
+    web["closed.land.test", "/"] = redirect(at("giant", "/choir"), MOVED)
+    web["giant.test", "/choir"] = redirect("/")
+    put("giant", "/", "en", "/1")
+    put("club", "/b", "is")
     toml = 'scope = { domains = ["land.test"], languages = ["is"], exclude = ["barred"] }'
 
     result = runner.crawl(at("home.land"), at("seed"), toml=toml)
@@ -122,6 +170,9 @@ def test_a_small_country(runner, web):
     assert served("faroe") == served("long") == ["/", "/a"]
     assert served("never") == served("barred") == served("polite") == served("files") == []
     assert {f"/is/{n}" for n in range(20)} < set(served("both")) and len(served("both")) < 28
+    assert served("frames") == ["/", "/1", "/2", "/main", "/menu", "/top"]
+    assert served("flags") == ["/", "/i"] and served("giant") == ["/", "/choir"]
+    assert all(served(f"target{number}") for number in range(4))
     assert served("chooser") == ["/", "/i", "/j"]
     assert len(served("social")) <= 14 and not [p for p in served("social") if "more" in p]
     assert served("video") == ["/", "/v0", "/v1"]
@@ -135,14 +186,26 @@ def test_a_small_country(runner, web):
     assert "/late" not in rejected and f"{at('frame')} scope.languages:referrer" in rejected
     with (reports / "found-hosts.csv").open() as file:
         rows = {row["host"].partition(".")[0]: row for row in csv.DictReader(file)}
-    assert set(rows) == {"club", "friend", "both", "chooser", "social", "new", "pages", "firm"}
+    assert set(rows) == {
+        "club",
+        "friend",
+        "both",
+        "chooser",
+        "social",
+        "new",
+        "pages",
+        "firm",
+        "frames",
+        "flags",
+    }
     assert [rows["club"][key] for key in ("in_language", "judged", "via")] == [
-        *("2", "2", at("home.land"))
+        *("3", "3", at("home.land"))
     ]
-    assert "2 of 2 pages in Icelandic" in (reports / "report.html").read_text()
+    assert "3 of 3 pages in Icelandic" in (reports / "report.html").read_text()
     problems = []
     seeds = set(read_seeds_file(reports / "found-hosts.txt", problems.append))
-    assert seeds >= {f"{at(name)} host" for name in ("club", "friend", "new")} and not problems
+    assert seeds >= {f"{at(name)} host" for name in ("club", "new")} and not problems
+    assert f"{at('friend')} page" in seeds
     assert seeds >= {f"{at('social', '/jon')} page", f"{at('pages', '/choir')} page"}
     why = runner.run("why", "job", at("video", "/late1")).output
     assert "rejected: scope.languages:foreign" in why and "0 of 2 pages" in why

@@ -9,6 +9,8 @@ from archivecrawl.postprocess.reports.overflow import SpillingDict, listed
 
 #: A host is seeded whole if its front page, and this share of its pages, are in the language.
 _WHOLE_SHARE = 0.9
+#: It needs this many such pages, since a platform may greet each visitor in their own language.
+_WHOLE_PAGES = 3
 _WORDS = (IN_LANGUAGE, OTHER_LANGUAGE, NO_LANGUAGE, MOVED)
 
 
@@ -48,7 +50,8 @@ def seed_lines(rows: Iterable[FoundHost]) -> Iterator[str]:
     """A host that is only partly in the language gets a `page` seed, and is judged again."""
     yield "# Hosts that scope.languages found. Give this file to `archivecrawl crawl --seeds`."
     for row in rows:
-        is_whole = target(row.example) == "/" and row.in_language >= _WHOLE_SHARE * row.judged
+        enough = max(_WHOLE_PAGES, _WHOLE_SHARE * row.judged)
+        is_whole = target(row.example) == "/" and row.in_language >= enough
         yield f"# {row.evidence}. Found on {row.via or 'the list of seeds'}"
         if is_whole or any(prefix.endswith(")/") for prefix in row.moved_to.split()):
             yield f"{origin(row.example)}/ host"
