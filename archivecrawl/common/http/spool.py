@@ -1,6 +1,7 @@
 """A byte buffer that stays in memory while it is small, and spills to disk after."""
 
 import os
+import weakref
 from base64 import b32encode
 from collections.abc import Iterator
 from hashlib import sha1, sha256
@@ -23,8 +24,6 @@ class Spool:
     Without a `directory` to spill into, they stay in memory.
     """
 
-    __slots__ = ("_directory", "_file", "_label", "_pieces", "_sha1", "_sha256", "size")
-
     def __init__(self, data: bytes = b"", directory: Path | None = None) -> None:
         self.size = 0
         self._directory = directory
@@ -36,10 +35,6 @@ class Spool:
         if data:
             self.write(data)
 
-    def __del__(self) -> None:
-        if self._file:
-            self._file.close()
-
     def write(self, data: bytes) -> None:
         self._sha1.update(data)
         self._label = self._sha256 = ""
@@ -49,8 +44,10 @@ class Spool:
             self._spill()
 
     def _spill(self) -> None:
-        # Nameless, so that a crash leaves nothing; unbuffered, so that a full disk shows now.
-        self._file = self._file or TemporaryFile(dir=self._directory, buffering=0)  # noqa: SIM115
+        if self._file is None:
+            # Nameless, so that a crash leaves nothing; unbuffered, so that a full disk shows now.
+            self._file = TemporaryFile(dir=self._directory, buffering=0)  # noqa: SIM115
+            weakref.finalize(self, self._file.close)
         rest = memoryview(b"".join(self._pieces))
         self._pieces.clear()
         while rest:

@@ -4,6 +4,7 @@ The log is the only state. A URL is known by its index key, so a take-down cover
 under which replay would serve the capture.
 """
 
+import os
 import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -151,9 +152,13 @@ class FollowedTakedowns:
 
     def __init__(self, folder: JobFolder) -> None:
         self._folder = folder
+        self._path = str(folder.takedowns_file)
         self._last = takedowns_of(folder)
 
     def now(self) -> Takedowns:
+        # A crawl asks for each URL, and for most jobs this one system call is the answer.
+        if not os.access(self._path, os.F_OK):
+            return _NONE
         with suppress(JobError, OSError):
             self._last = takedowns_of(self._folder)
         return self._last
