@@ -18,6 +18,8 @@ class Measurement(NamedTuple):
     memory: int
     written: int
     started: float
+    #: User and system seconds, of all its processes.
+    processor: float
 
 
 def measure(command, directory):
@@ -26,7 +28,7 @@ def measure(command, directory):
     directory.mkdir(parents=True)
     os.sync()
     # A child starts with its parent's peak as its own, so `time` is made to stand between.
-    timed = ["time", "--format=%M", f"--output={directory / 'memory.txt'}", *command]
+    timed = ["time", "--format=%M %U %S", f"--output={directory / 'usage.txt'}", *command]
     with (directory / "output.txt").open("w") as output:
         started = time.time()
         code = subprocess.call(
@@ -35,9 +37,10 @@ def measure(command, directory):
         seconds = time.time() - started
     # wget exits with 8 when any URL was a 404.
     assert code in (0, 8), (directory / "output.txt").read_text()
-    memory = int((directory / "memory.txt").read_text().split()[-1]) * 1024
+    kilobytes, user, system = (directory / "usage.txt").read_text().split()[-3:]
+    written = sum(path.stat().st_size for path in directory.rglob("*.warc.gz"))
     return Measurement(
-        seconds, memory, sum(p.stat().st_size for p in directory.rglob("*.warc.gz")), started
+        seconds, int(kilobytes) * 1024, written, started, float(user) + float(system)
     )
 
 

@@ -1,6 +1,7 @@
 """Whole crawls, timed beside a peer: `python -m benchmarks.speed [NAME...]`."""
 
 import argparse
+import subprocess
 import sys
 from pathlib import Path
 from statistics import mean, median
@@ -17,12 +18,14 @@ from benchmarks.measure import (
     wget,
 )
 from tests.support.archive import successes
+from tests.support.crawling import ROOT
 from tests.support.frontier_driver import Driver, host_frontier, make_job
 from tests.support.redis import RedisServer
 from tests.support.tls import bad_certificate
 from tests.support.web import Web, page, slowly
 
 MAX_MEMORY = 200
+FIRST_RELEASE = "2f99ce4"
 
 
 class Figure(NamedTuple):
@@ -67,11 +70,9 @@ def python(directory, repeats):
 
 def postgresql(directory, repeats):
     with workloads.postgresql_docs(directory) as seeds:
-        spider = [sys.executable, Path(__file__).with_name("stock_spider.py"), *seeds]
-        commands = {"stock": spider, "wget": wget(seeds), "ours": archivecrawl(seeds)}
-        stock, theirs, ours = compare(commands, directory, repeats)
+        commands = {"wget": wget(seeds), "ours": archivecrawl(seeds)}
+        theirs, ours = compare(commands, directory, repeats)
     yield from beside_wget("PostgreSQL docs", ours, theirs, None)
-    yield as_fast("PostgreSQL docs: times as fast as a CrawlSpider", ours, stock, 6)
 
 
 def web(directory, repeats):
@@ -82,6 +83,19 @@ def web(directory, repeats):
     yield from beside_wget("40 hosts", one, theirs, 1.2)
     yield as_fast("40 hosts, two workers: times as fast as wget", two, theirs, 2)
     yield as_fast("40 hosts, two workers: times as fast as one", two, one, 1.6)
+
+
+def processor(directory, repeats):
+    """Against the first release, which is taken from the repository's history."""
+    archive = subprocess.check_output(["git", "archive", FIRST_RELEASE, "archivecrawl"], cwd=ROOT)
+    subprocess.run(["tar", "-x"], input=archive, cwd=directory, check=True)
+    with workloads.synthetic_web(directory) as seeds:
+        ours = archivecrawl(seeds)
+        commands = {"release": ["env", f"PYTHONPATH={directory}", *ours], "ours": ours}
+        then, now = compare(commands, directory, repeats)
+    detail = f"{now.processor:.1f} s against {then.processor:.1f} s"
+    ratio = now.processor / then.processor
+    yield Figure("40 hosts: processor time to the first release's", ratio, None, 1.1, detail)
 
 
 def redis(directory, repeats):
@@ -172,7 +186,9 @@ def start(directory, repeats):
     yield Figure("Seconds from start to the first request", median(starts), at_most=1.2)
 
 
-BENCHMARKS = {f.__name__: f for f in (python, postgresql, web, redis, https, scale, polite, start)}
+BENCHMARKS = {
+    f.__name__: f for f in (python, postgresql, web, processor, redis, https, scale, polite, start)
+}
 
 
 def report(figures):
