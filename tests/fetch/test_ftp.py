@@ -153,7 +153,7 @@ def test_both_connections_go_through_a_socks_proxy(runner, serve, tmp_path):
         toml = f"""
             fetch.proxy = "socks5://127.0.0.1:{socks.port}"
             [[overrides]]
-            match = "{by_name}"
+            match = "localhost"
             fetch.proxy = "socks5h://127.0.0.1:{socks.port}"
         """
         result = runner.crawl(by_name, by_address, toml=toml)

@@ -123,6 +123,29 @@ politeness = { min_delay = 2, connections = 2 }
     assert settings("http://aa.test/") == settings("http://10.0.0.12/") == (0.5, 1, 7)
 
 
+def test_an_override_without_a_scheme_covers_ftp_but_keeps_its_secrets_from_it(load):
+    job = load("""
+fetch.credentials = [{ site = "ftp://a.test/", user = "job", password = "p" }]
+[[overrides]]
+match = ["a.test", "https://b.test/"]
+politeness.min_delay = 2
+fetch.proxy = "socks5h://proxy.test"
+fetch.headers.X-Api-Key = "k"
+fetch.credentials = [{ site = "https://a.test/", user = "web", password = "p" }]
+[[overrides]]
+match = ["c.test"]
+fetch.credentials = [{ site = "ftp://c.test/", user = "ftp", password = "p" }]
+""")
+
+    ftp = job.config_for("ftp://files.a.test/")
+    assert (ftp.fetch.proxy, ftp.politeness.min_delay) == ("socks5h://proxy.test", 2)
+    assert ftp.fetch.headers == {}
+    assert [each.user for each in ftp.fetch.credentials] == ["job"]
+    assert [each.user for each in job.config_for("ftp://c.test/").fetch.credentials] == ["ftp"]
+    assert job.config_for("https://a.test/").fetch.headers == {"X-Api-Key": "k"}
+    assert not job.config_for("ftp://b.test/").fetch.proxy
+
+
 def test_every_key_has_help():
     assert [key.name for key in all_keys() if not key.help] == []
 

@@ -29,6 +29,9 @@ OTHER_SETTINGS = ("ARCHIVE_EXTRACTORS", "ARCHIVE_JOB", "ARCHIVE_RUN", "ARCHIVE_S
 #: Picks the gentler of two values of a key of `[politeness]`.
 _GENTLER = {"min_delay": max, "delay_factor": max, "max_delay": max, "connections": min}
 
+#: The keys of `[fetch]` that may hold a site's secrets.
+_SECRET_KEYS = ("headers", "cookie_file", "logins", "credentials")
+
 _TOKENS = re.compile(r""""(?:[^"\\]|\\.)*"|'[^']*'|#.*|\S""")
 
 
@@ -115,9 +118,12 @@ class Overrides:
         self._layers: defaultdict[str, list[Layer]] = defaultdict(list)
         for override in settings.get("overrides", ()):
             layer = {name: table for name, table in override.items() if name != "match"}
+            for_ftp = _without_web_secrets(layer)
             for site in override["match"]:
                 for prefix in site_prefixes(site):
                     self._layers[prefix].append(layer)
+                    if "://" not in site:
+                        self._layers["ftp" + prefix.removeprefix("http")].append(for_ftp)
         self._prefixes = PrefixSet(self._layers)
         self._configs: dict[tuple[int, ...], JobConfig] = {}
 
@@ -141,6 +147,15 @@ class Overrides:
     def _matches(self, url: str) -> list[str]:
         """The matching prefixes, the least specific first."""
         return list(self._prefixes.matches(scope_surt(url)))[::-1] if self._layers else []
+
+
+def _without_web_secrets(override: Layer) -> Layer:
+    """What an override gives to its sites' `ftp:` URLs, whose requests travel in clear."""
+    fetch = override.get("fetch", {})
+    kept = {key: value for key, value in fetch.items() if key not in _SECRET_KEYS}
+    if any(each["site"].startswith("ftp:") for each in fetch.get("credentials", ())):
+        kept["credentials"] = fetch["credentials"]
+    return override | {"fetch": kept}
 
 
 def _structured(value: Any, key: Key) -> Any:
