@@ -70,6 +70,9 @@ def crawl(tmp_path_factory):
     frames["/once"], frames["/always"] = in_turn(cut, whole(b"whole")), cut
     frames["/never"] = [reset(ErrorCodes.CANCEL)]
     urls = {"frames": frames.url(host="frames.test"), "plain": plain.url(host="plain.test")}
+    silent = Http2Web()
+    silent["/"] = whole(b"silent")
+    urls["silent"] = silent.url(host="silent.test")
     certificate, servers = bad_certificate(runner.path), ""
     for name, (listen, more) in SERVERS.items():
         port = free_port()
@@ -85,7 +88,7 @@ def crawl(tmp_path_factory):
             result = runner.crawl(*urls.values(), toml=SETTINGS, code=None)
     finally:
         runner.close()
-        for server in (web, plain, frames):
+        for server in (web, plain, frames, silent):
             server.stop()
 
     def asked(name):
@@ -116,6 +119,10 @@ def test_each_server_is_captured_in_the_version_that_it_needs(crawl, name, proto
         for each in (record, crawl.result.companion(record, "request")):
             assert each.headers.get("WARC-Protocol") == protocol
         assert crawl.result.line(url).annotations == (protocol or "-")
+
+
+def test_a_cleartext_server_that_hangs_up_on_http1_without_a_word(crawl):
+    assert crawl.result.capture(crawl.urls["silent"]).headers["WARC-Protocol"] == "h2c"
 
 
 def test_the_switch_costs_one_request_and_keeps_the_delay(crawl):

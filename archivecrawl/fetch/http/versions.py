@@ -29,14 +29,14 @@ async def send_in_either_version(send: Send, route: Route, capture: Capture) -> 
     key = f"http2:{origin(capture.url)}"
     http2 = capture.host_data.get(key, setting is True)
     first = await _unless_refused(send, route._replace(http2=True) if http2 else route)
-    if first and not _asks_for_other_version(first):
+    if first and not _asks_for_other_version(first, capture):
         return first
     first_started = capture.started
     delay = delay_for(time.time() - first_started, capture.config.politeness)
     await asyncio.sleep(max(delay, capture.crawl_delay))
     capture.started = time.time()
     second = await _unless_refused(send, route._replace(http2=not http2))
-    if second and not _asks_for_other_version(second):
+    if second and not _asks_for_other_version(second, capture):
         if second.exchange:
             capture.host_data_updates[key] = not http2
         return second
@@ -56,12 +56,16 @@ async def _unless_refused(send: Send, route: Route) -> Reply | None:
         return None
 
 
-def _asks_for_other_version(reply: Reply) -> bool:
+def _asks_for_other_version(reply: Reply, capture: Capture) -> bool:
     if head := reply.parser.head:
         if head.status != 426:
             return head.status == 505
         offers = head.tokens(b"upgrade")
         return not offers or not _HTTP2_NAMES.isdisjoint(offers)
-    # A server with nothing but HTTP/2 may finish the TLS handshake, and then hang up.
-    hung_up = reply.parser.is_untouched and reply.cut_by is not Truncation.TIME
-    return hung_up and reply.connection.tls is not None and not reply.connection.alpn
+    # A server with nothing but HTTP/2 may just hang up. Over TLS it has then chosen no protocol.
+    # Without TLS nothing tells it from a failing server, so only robots.txt's first try counts.
+    if not reply.parser.is_untouched or reply.cut_by is Truncation.TIME:
+        return False
+    if reply.connection.tls:
+        return not reply.connection.alpn
+    return capture.url.endswith("/robots.txt") and not capture.entry.attempts
