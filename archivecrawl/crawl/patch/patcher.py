@@ -3,13 +3,14 @@
 import asyncio
 import logging
 from contextlib import aclosing
-from functools import cached_property
+from functools import cached_property, lru_cache, partial
 from typing import TYPE_CHECKING
 
 from scrapy import Request
 from scrapy import signals as scrapy_signals
 from scrapy.crawler import Crawler
 from scrapy.exceptions import DontCloseSpider
+from scrapy.http import Response
 
 from archivecrawl import signals
 from archivecrawl.common.errors import JobError
@@ -18,6 +19,7 @@ from archivecrawl.crawl.browser import archived
 from archivecrawl.crawl.browser.policy import render_of
 from archivecrawl.crawl.browser.requests import BrowserRequest
 from archivecrawl.crawl.patch.checks import PageChecks
+from archivecrawl.crawl.patch.import_maps import import_map_above
 from archivecrawl.crawl.patch.logs import Logged, deserves_retry, read_logs
 from archivecrawl.crawl.patch.survey import Survey, only_pages
 from archivecrawl.frontier.scheduler import frontier_of
@@ -50,6 +52,7 @@ class Patcher(Component):
         assert patch_state
         self._patch_state = patch_state
         self._tried: set[str] = set()
+        self._import_map_above = lru_cache(256)(partial(import_map_above, self._context.job))
         self._total_pages = 0
         self._idle = asyncio.Event()
         self._task: asyncio.Task[None] | None = None
@@ -63,6 +66,14 @@ class Patcher(Component):
         if capture and capture.from_frontier and self._is_needless(capture.entry):
             capture.disposition = Disposition.SKIPPED
             raise AttemptAborted(Status.NOT_ATTEMPTED)
+
+    async def process_response(self, request: Request, response: Response) -> Response:
+        """Gives a script its page's import map, by which its imports are about to be resolved."""
+        capture = capture_of(request)
+        is_script = capture and capture.from_frontier and "script" in capture.mime
+        if capture and is_script and capture.via and not capture.entry.import_map:
+            capture.entry.import_map = await asyncio.to_thread(self._import_map_above, capture.via)
+        return response
 
     def _is_needless(self, entry: Entry) -> bool:
         if entry.is_prerequisite:

@@ -32,6 +32,12 @@ def only_pages(logged: Logged, urls: Container[str]) -> Logged:
     return logged._replace(pages=[page for page in logged.pages if page.url in urls], failures=[])
 
 
+def metadata_lines(folder: JobFolder, entry: IndexEntry) -> list[str]:
+    with companion_of(folder, entry, "metadata") as record:
+        content = read_start(record, _MAX_METADATA) if record else b""
+    return content.decode(errors="replace").split("\r\n")
+
+
 def _is_from(run: str, entry: IndexEntry | None) -> bool:
     """Whether a capture is the latest run's, given that run's id."""
     return bool(run and entry and warc_time(entry.filename) >= run)
@@ -65,13 +71,9 @@ class Embeds:
         if entry is None or _is_from(self._without, entry):
             return None
         # No one sees the error page of an embed.
-        lines = self._metadata(entry).split("\r\n") if int(entry.status or 200) < 400 else []
+        lines = metadata_lines(self._folder, entry) if int(entry.status or 200) < 400 else []
         outlinks = (line.split(" ", 3) for line in lines if line.startswith("outlink: "))
         return [Link(url, Hop(hop), where) for _, url, hop, where in outlinks if hop in _FOLLOWED]
-
-    def _metadata(self, entry: IndexEntry) -> str:
-        with companion_of(self._folder, entry, "metadata") as record:
-            return read_start(record, _MAX_METADATA).decode(errors="replace") if record else ""
 
 
 @dataclass

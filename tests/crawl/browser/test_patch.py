@@ -52,7 +52,13 @@ def test_without_a_browser_failures_and_embeds_are_fetched(runner, web):
     web["/down"] = in_turn(BROKEN, stall, page("/", "/beyond"))
     web["/beyond"] = page(text="beyond")
     web["/late.png"] = in_turn(NOT_FOUND, site.PICTURE)
-    web["/styled"] = response('<link rel="stylesheet" href="/s.css">')
+    web["/styled"] = response(
+        '<link rel="stylesheet" href="/s.css"><script type="importmap">'
+        '{"imports": {"lib/": "/v/"}}</script><script type="module" src="/app.js"></script>'
+    )
+    web["/app.js"] = response('import "lib/a.js"', content_type="text/javascript")
+    web["/v/a.js"] = in_turn(BROKEN, response('import "lib/b.js"', content_type="text/javascript"))
+    web["/v/b.js"] = response("", content_type="text/javascript")
     web["/s.css"] = response("p { background: url(/deep.png) }", content_type="text/css")
     web["/deep.png"] = in_turn(BROKEN, site.PICTURE)
     runner.crawl(web.url())
@@ -65,11 +71,11 @@ def test_without_a_browser_failures_and_embeds_are_fetched(runner, web):
     assert "apt install chromium" in runner.finish(process).output
     result = runner.crawl()
 
-    again = {"/down", "/beyond", "/late.png", "/deep.png"}
+    again = {"/down", "/beyond", "/late.png", "/deep.png", "/v/a.js", "/v/b.js"}
     assert set(web.paths()[crawled:]) == again | {"/robots.txt"}
     assert all(result.line(web.url(path)).status == 200 for path in again)
     account = report(result.runs[1])["patch"]
-    assert account["before"] == {"pages": 2, "whole": 1, "missing": 1}
+    assert account["before"] == {"pages": 2, "whole": 1, "missing": 2}
     assert account["after"] == {"pages": 4, "whole": 4, "missing": 0}
 
     assert "not found" not in runner.run("why", "job", web.url("/styled")).output
