@@ -11,7 +11,7 @@ from scrapy.extensions import corestats
 
 from archivecrawl import signals
 from archivecrawl.common.status import DISREGARDED, is_captured, is_failure
-from archivecrawl.items import Capture, is_unconfirmed
+from archivecrawl.items import Capture, Status, is_unconfirmed
 from archivecrawl.job.state.logs import column
 from archivecrawl.job.state.status import Failure
 from archivecrawl.runtime.checkpoints import Phase
@@ -53,6 +53,8 @@ class TallyCounter(Component):
         tallies.truncated += bool(capture.exchange and capture.exchange.truncated)
         tallies.not_in_warcs += bool(capture.exchange and not capture.record)
         tallies.statuses[status] = tallies.statuses.get(status, 0) + 1
+        if not 0 < status < 400 and _is_harmless(capture):
+            tallies.harmless[status] = tallies.harmless.get(status, 0) + 1
         self._counts["archive/finished_count"] += 1
         self._counts[f"archive/status_count/{status}"] += 1
         if capture.settles_seed:
@@ -77,6 +79,16 @@ class TallyCounter(Component):
         for key, count in self._counts.items():
             self._stats.inc_value(key, count)
         self._counts.clear()
+
+
+def _is_harmless(capture: Capture) -> bool:
+    """Whether a URL that brought nothing was asked for without any sign that it exists."""
+    if capture.entry.is_prerequisite:
+        is_absent = 400 <= capture.status < 500 and not is_failure(capture.status)
+        return is_absent and not capture.entry.is_login_step
+    if capture.status in DISREGARDED:
+        return capture.status == Status.FORBIDDEN_BY_ROBOTS and capture.hops.endswith("I")
+    return is_unconfirmed(capture.hops) and not capture.entry.is_render
 
 
 class CoreStats(corestats.CoreStats):

@@ -24,7 +24,7 @@ _FAILURES_SHOWN = 10
 def summary(folder: JobFolder, status: JobStatus) -> str:
     tallies, run = status.tallies, Run(folder, status.run)
     captured = tallies.done - tallies.failed - tallies.disregarded - tallies.rendered
-    report, statuses = None, Counter(tallies.statuses)
+    report, statuses = None, Counter(tallies.statuses) - Counter(tallies.harmless)
     with suppress(OSError):
         report = report_as_ended(run, _FAILURES_SHOWN + 1)
     if report:

@@ -5,9 +5,11 @@ scope so is in a link's context, which is stored with its URL, so it holds in an
 a resume.
 """
 
+import re
+
 from msgspec.structs import replace
 
-from archivecrawl.common.urls import hostname, origin
+from archivecrawl.common.urls import hostname, origin, target
 from archivecrawl.items import (
     GUESSED_SITEMAP,
     LISTED_PAGES,
@@ -25,6 +27,8 @@ from archivecrawl.scope.seed_redirects import is_respelling
 #: The key in `host_data` that says that the host's sitemap has been guessed.
 _GUESSED = "sitemap-guessed"
 _LISTED = (LISTED_SITEMAP, *LISTED_PAGES)
+#: In the path or the query of a sitemap that /sitemap.xml redirects to.
+_SITEMAP_WORD = re.compile("map|xml", re.IGNORECASE)
 
 
 def guess_sitemap(capture: Capture, scope: Scope) -> None:
@@ -33,7 +37,7 @@ def guess_sitemap(capture: Capture, scope: Scope) -> None:
     if entry.context == GUESSED_SITEMAP:
         # Many sites answer any path with a page, whose links and embeds nobody asked for.
         if not any(link.context in _LISTED for link in capture.links):
-            capture.links[:] = [link for link in capture.links if link.hop is Hop.REDIRECT]
+            capture.links[:] = [link for link in capture.links if _is_followed(link, entry, scope)]
     elif (
         _GUESSED not in capture.host_data
         and _is_own_page(capture)
@@ -63,6 +67,14 @@ def mark_listed(capture: Capture) -> None:
         elif link.context == LISTED_SITEMAP or (is_marked and link.hop is Hop.REDIRECT):
             # robots.txt may have named this sitemap first, and then its pages have no mark.
             capture.links[number] = replace(link, context=marked, variant="of-seed:")
+
+
+def _is_followed(link: Link, guess: Entry, scope: Scope) -> bool:
+    """Many sites redirect any unknown path to a front page, which may lie outside the scope."""
+    return link.hop is Hop.REDIRECT and bool(
+        _SITEMAP_WORD.search(target(link.url))
+        or scope.place_of(link.url, guess.url, guess.seed).accepted
+    )
 
 
 def _is_own_page(capture: Capture) -> bool:

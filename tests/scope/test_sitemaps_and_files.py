@@ -129,13 +129,16 @@ def test_files_and_the_guessed_sitemap_in_a_crawl(runner, web):
     web["/download.php?id=7"] = redirect(at("/7", "store.test"))
     web["/in/"] = web["/in"] = page()
     web["soft.test", "/in/"] = redirect("/in")
-    web["mapped.test", "/sitemap.xml"] = redirect("/index")
-    web["/index"] = xml(sitemap("/maps/1", kind="sitemap"))
+    web["mapped.test", "/sitemap.xml"] = redirect("/maps/all")
+    web["/maps/all"] = xml(sitemap("/maps/1", kind="sitemap"))
     web["/maps/1"] = xml(sitemap("/in/orphan", "/out", "/out.pdf"))
     web["/in/orphan"] = page()
     web["soft.test", "/sitemap.xml"] = response("<title>Page not found</title><img src=/x.png>")
     web["shy.test", "/robots.txt"] = response("User-agent: *\nDisallow: /s", content_type="")
-    seeds = [at("/in/", f"{host}.test") for host in ("files", "mapped", "soft", "shy")]
+    web["home.test", "/sitemap.xml"] = redirect("/")
+    web["rude.test", "/sitemap.xml"] = response("", "503 Service Unavailable")
+    hosts = ("files", "mapped", "soft", "shy", "home", "rude")
+    seeds = [at("/in/", f"{host}.test") for host in hosts]
     runner.write("jobs/job/seeds.txt", "\n".join([*seeds, f"{at('/in/', 'one.test')} page"]))
 
     result = runner.crawl(toml="scope.guess_sitemap = true")
@@ -146,10 +149,15 @@ def test_files_and_the_guessed_sitemap_in_a_crawl(runner, web):
     ]
     assert (served(web, "store"), served(web, "embeds")) == (["/7"], ["/frame"])
     assert served(web, "other") == []
-    assert served(web, "mapped") == ["/in/", "/in/orphan", "/index", "/maps/1", "/sitemap.xml"]
+    assert served(web, "mapped") == ["/in/", "/in/orphan", "/maps/1", "/maps/all", "/sitemap.xml"]
     assert served(web, "soft") == ["/in", "/in/", "/sitemap.xml"]
     assert served(web, "shy") == served(web, "one") == ["/in/"]
+    assert served(web, "home") == ["/in/", "/sitemap.xml"]
     assert not result.alerts()
+    # The dead links are /in/cited, /up/late.pdf and /7. Nothing named the other URLs that failed.
+    assert "HTTP errors 3 with 404\n" in result.output
+    assert "Left out" not in result.output
+    assert "Failed" not in result.output
     assert "sitemap.xml" not in (result.runs[-1] / "reports" / "report.html").read_text()
     assert why(runner, at("/up/a.pdf", "files.test")) == "scope.linked_files"
     assert why(runner, at("/sitemap.xml", "files.test")) == "sitemap"

@@ -85,6 +85,8 @@ class Tallies(msgspec.Struct):
     failed: int = 0
     disregarded: int = 0
     statuses: dict[int, int] = {}
+    #: Those of `statuses` that cost nothing: guesses that came to nothing, and robots.txt's 4xx.
+    harmless: dict[int, int] = {}
     #: Those of the failed that were answered with a page that is not the site.
     stand_ins: int = 0
     #: URLs with a 2xx or a 3xx, apart from prerequisites and stand-ins.
@@ -232,8 +234,8 @@ def _total(parts: list[Tallies]) -> Tallies:
     total = Tallies()
     for name in Tallies.__struct_fields__:
         values = [getattr(part, name) for part in parts]
-        if name == "statuses":
-            total.statuses = dict(sum(map(Counter, values), Counter[int]()))
+        if name in ("statuses", "harmless"):
+            setattr(total, name, dict(sum(map(Counter, values), Counter[int]())))
         elif name == "seconds":
             total.seconds = max(values)
         else:
