@@ -116,3 +116,11 @@ def test_a_new_job_shows_the_values_that_hold(runner, run, profile):
 def test_the_reference_page_is_current():
     """Renew it with `python -m archivecrawl.job.config.reference > docs/job-reference.md`."""
     assert (ROOT / "docs/job-reference.md").read_text(encoding="utf-8") == reference()
+
+
+def test_the_help_gives_each_command_one_whole_line(run):
+    commands = run("--help").partition("\nCrawl:\n")[2]
+    rows = [line.split(maxsplit=1) for line in commands.splitlines() if line.startswith(" ")]
+
+    assert [name for name, _ in rows] == list(main.commands)
+    assert [text for _, text in rows if not re.fullmatch(r"[A-Z].*[^.]\.", text)] == []

@@ -113,7 +113,10 @@ def add_command(job: str, urls: tuple[str, ...], seeds: Path | None, column: str
 @click.argument("job")
 @click.argument("url")
 def leave_command(job: str, url: str) -> None:
-    """Fetch no more links of this URL's shape, in the job's latest run."""
+    """Fetch no more URLs of this one's shape, as for a trap.
+
+    It holds for the rest of the job's latest run.
+    """
     from archivecrawl.tools.client import JobClient
     from archivecrawl.tools.shapes import leave, shape_of
 
@@ -125,7 +128,7 @@ def leave_command(job: str, url: str) -> None:
 @click.argument("job")
 @click.argument("url")
 def bring_back_command(job: str, url: str) -> None:
-    """Fetch the links of this URL's shape that were left as traps or tools."""
+    """Fetch the URLs of this one's shape that were left as traps."""
     from archivecrawl.tools.client import LIVE, JobClient
     from archivecrawl.tools.shapes import bring_back, shape_of
 

@@ -53,9 +53,10 @@ def replay_command(job: str | None, url: str, port: int, install: bool) -> None:
 @click.option("--json", "as_json", is_flag=True, help="Print every page's record as JSON.")
 @set_option
 def qa_command(job: str, sample: int, as_json: bool, pairs: tuple[str, ...]) -> None:
-    """Open pages in Chromium from the archive alone, and say what is wrong with them.
+    """Check how pages look in Chromium, from the archive alone.
 
-    It checks the seeds of the latest crawl, and a sample of its other pages. It fetches nothing.
+    It opens the seeds of the latest crawl and a sample of its other pages, and says what is wrong
+    with them. It fetches nothing.
     """
     import msgspec
 

@@ -21,10 +21,10 @@ if TYPE_CHECKING:
 @click.option("--restore", is_flag=True, help="Bring back the WARCs that are only in storage.")
 @set_option
 def upload_command(job: str, names: tuple[str, ...], restore: bool, pairs: tuple[str, ...]) -> None:
-    """Upload the finished WARCs that upload.to lacks.
+    """Copy finished WARCs to S3 or a folder, or bring them back.
 
-    A crawl does the same as it goes. Give the names of WARCs to deal with those alone. The exit
-    code is 1 if any is left.
+    It sends those that upload.to lacks, as a crawl does as it goes. Give the names of WARCs to
+    deal with those alone. The exit code is 1 if any is left.
     """
     from archivecrawl.job.archive.manifest import read_manifest
     from archivecrawl.job.archive.settings import table_after_crawl
