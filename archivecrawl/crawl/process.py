@@ -6,6 +6,7 @@ import resource
 import sys
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from scrapy import signals
@@ -13,7 +14,9 @@ from scrapy.crawler import Crawler
 
 from archivecrawl.common.errors import JobError
 from archivecrawl.crawl.disk import is_disk_full
+from archivecrawl.job.state.worker_slot import SUPERVISED
 from archivecrawl.postprocess.notices.extension import Notifier
+from archivecrawl.postprocess.notices.refusal import announce_refusal
 from archivecrawl.runtime.context import job_of
 from archivecrawl.runtime.scrapy_internals import CrawlerProcessBase
 
@@ -37,10 +40,19 @@ def run_to_end(process: CrawlerProcessBase, crawler: Crawler, arguments: Mapping
         return
     if error := crawl.exception():
         error = _explained(error, crawler)
-        with suppress(RuntimeError):  # it has no extensions yet, and has begun no run
-            if notifier := crawler.get_extension(Notifier):
-                notifier.start_failed(str(error) if isinstance(error, JobError) else repr(error))
+        _announce(crawler, str(error) if isinstance(error, JobError) else repr(error))
         raise error
+
+
+def _announce(crawler: Crawler, reason: str) -> None:
+    try:
+        notifier = crawler.get_extension(Notifier)
+    except RuntimeError:  # it has no extensions yet, and has begun no run
+        if not crawler.settings.getbool(SUPERVISED):
+            announce_refusal(partial(job_of, crawler), crawler.settings, reason)
+    else:
+        if notifier:
+            notifier.start_failed(reason)
 
 
 def _explained(error: BaseException, crawler: Crawler) -> BaseException:

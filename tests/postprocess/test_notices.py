@@ -105,6 +105,21 @@ def test_several_workers_send_one_notice_and_so_does_an_error(runner, web, hook)
     assert (error["type"], "frontier.db is damaged" in error["message"]) == ("failure", True)
 
 
+@pytest.mark.parametrize(
+    ("workers", "mistake", "said"),
+    [(1, "", "NO_SUCH_HOOK is not set"), (2, "limits.urls = 'many'", "limits.urls")],
+)
+def test_a_crawl_that_is_refused_says_so(runner, web, hook, workers, mistake, said):
+    urls = json.dumps(["${NO_SUCH_HOOK}", hook.address_for_apprise])
+    runner.write("jobs/job/job.toml", f'seeds = ["{web.url()}"]\nnotify.urls = {urls}\n{mistake}')
+
+    runner.run("crawl", "--job", "job", "--workers", str(workers), code=2)
+
+    (notice,) = hook.notices()
+    assert (notice["title"], notice["type"]) == ("job: did not start", "failure")
+    assert said in notice["message"]
+
+
 def job_with(*urls):
     return Job(JobFolder.named("none"), own={"notify": {"urls": urls}})
 

@@ -2,12 +2,14 @@
 
 import json
 import re
+import socket
 import subprocess
 import sys
 from typing import Literal, NamedTuple
 
 from archivecrawl.common.errors import JobError
 from archivecrawl.common.processes import child_environment
+from archivecrawl.job.folder import JobFolder
 from archivecrawl.job.job import Job
 from archivecrawl.job.secrets import expand_url, unset_variables
 from archivecrawl.postprocess.alerts import printable
@@ -29,6 +31,11 @@ class Notice(NamedTuple):
     body: str
     #: Apprise's type of notification, which chat services show as a colour.
     kind: Kind
+
+
+def origin(folder: JobFolder, run: str = "") -> str:
+    """The first line of every notice."""
+    return f"archivecrawl on {socket.gethostname()}: job {folder.name}{run and f', run {run}'}"
 
 
 def check_urls(job: Job) -> None:
@@ -56,7 +63,7 @@ def _as_text(text: str) -> str:
 
 def _failing(urls: tuple[str, ...], notice: Notice | None, seconds: float) -> str:
     """Names the URLs that did not work by their numbers and schemes."""
-    expanded = [expand_url(url).strip() for url in urls]
+    expanded = ["" if unset_variables(url) else expand_url(url).strip() for url in urls]
     try:
         output = subprocess.run(
             [sys.executable, "-P", "-m", "archivecrawl.postprocess.notices.apprise_main"],

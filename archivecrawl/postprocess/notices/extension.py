@@ -11,8 +11,8 @@ from archivecrawl import signals
 from archivecrawl.common.units import counted
 from archivecrawl.job.state.status import JobStatus, read_status, worker_status
 from archivecrawl.job.state.worker_slot import SUPERVISED
-from archivecrawl.postprocess.notices.delivery import Notice, send
-from archivecrawl.postprocess.notices.run_end import announce_end, origin
+from archivecrawl.postprocess.notices.delivery import Notice, origin, send
+from archivecrawl.postprocess.notices.run_end import announce_end
 from archivecrawl.runtime.component import Component
 from archivecrawl.runtime.context import CrawlContext, job_of
 from archivecrawl.runtime.mode import CrawlMode, crawl_mode
@@ -86,7 +86,7 @@ class Notifier(Component):
             lines.append(f"And {more:,} more, in {run.log_file('alerts', self._worker.name)}")
         title = f"{run.folder.name}: {counted(self._count, 'alert')}"
         self._alerts, self._count = [], 0
-        return Notice(title, "\n\n".join([origin(run), *lines]), "warning")
+        return Notice(title, "\n\n".join([origin(run.folder, run.id), *lines]), "warning")
 
     async def _ended(self) -> None:
         run = self._worker.run

@@ -1,6 +1,5 @@
 """The notice of a run's end, with its verdict."""
 
-import socket
 import sqlite3
 from contextlib import suppress
 
@@ -10,7 +9,7 @@ from archivecrawl.job.job import Job
 from archivecrawl.job.state.lock import file_lock
 from archivecrawl.job.state.runs import Run
 from archivecrawl.job.state.status import JobStatus
-from archivecrawl.postprocess.notices.delivery import Kind, Notice, send
+from archivecrawl.postprocess.notices.delivery import Kind, Notice, origin, send
 from archivecrawl.postprocess.reports.build import report_as_ended
 from archivecrawl.postprocess.reports.findings import headline
 from archivecrawl.postprocess.summary import summary
@@ -32,13 +31,8 @@ def announce_end(job: Job, status: JobStatus) -> str:
         if report := report_as_ended(run, most_rows=0):
             title, verdict = f"{title}. {headline(report)}", report.verdict
         body = summary(job.folder, status)
-    lines = [origin(run), *[f"Verdict: {verdict}"] * bool(verdict), "", body]
+    lines = [origin(run.folder, run.id), *[f"Verdict: {verdict}"] * bool(verdict), "", body]
     return send(job, Notice(title, "\n".join(lines), _kind(job, status, verdict)))
-
-
-def origin(run: Run) -> str:
-    """The first line of every notice."""
-    return f"archivecrawl on {socket.gethostname()}: job {run.folder.name}, run {run.id}"
 
 
 def _kind(job: Job, status: JobStatus, verdict: str) -> Kind:

@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -31,46 +32,22 @@ _MAX_RESTARTS = 10
 
 def supervise(settings: dict[str, Any], count: int) -> None:
     # Imported late, so that a worker can import this module before it imports Scrapy.
-    from archivecrawl.crawl.install.archive_spider import try_wiring
+    from archivecrawl.postprocess.notices.refusal import announce_refusal
     from archivecrawl.postprocess.notices.run_end import announce_end
 
-    seeds_file = settings.get("ARCHIVE_SEEDS_FILE")
-    job = load_job(
-        settings.get("ARCHIVE_JOB"),
-        command_line={name: settings[name] for name in settings if name.startswith("ARCHIVE_")},
-        seeds_file=Path(seeds_file) if seeds_file else None,
-    )
-    settings = settings | {"ARCHIVE_JOB": str(job.folder.path.absolute()), SUPERVISED: True}
-    if job.config.frontier.use:
-        raise JobError("--workers needs the built-in frontier, and frontier.use replaces it.")
-    # Find what the workers would refuse, before `--new` abandons a run for nothing.
-    job.require_translated()
-    check_fetch(job)
-    try_wiring(job, settings)
     began = time.time()
-    if job.config.frontier.uses_redis:
-        codes = _WorkerProcesses([settings] * count, ()).run(job)
-    else:
-        bad_seeds: list[str] = []
-        seeds = seeds_to_run(job, bad_seeds.append)
-        lock, _ = launch(job, settings.get("ARCHIVE_RUN", ""), seeds)
-        names = local_workers(count)
-        assignments = [
-            {
-                "name": name,
-                "launched": time.time(),
-                "peer_names": [other for other in names if other != name],
-                "bad_seeds": bad_seeds if name == MAIN else [],
-            }
-            for name in names
-        ]
-        # The workers hold the lock too, so that it lasts for as long as any of them does.
-        with lock:
-            each = [settings | {ASSIGNMENT: assignment} for assignment in assignments]
-            codes = _WorkerProcesses(each, (lock.fileno(),)).run(job)
+    try:
+        job = _load(settings)
+        codes = _run_workers(job, settings, count)
+    except (JobError, OSError) as error:
+        announce_refusal(partial(_load, settings), settings, str(error))
+        raise
     status = read_status(job.folder)
-    if status.updated >= began and (failure := announce_end(job, status)):
-        click.echo(f"Warning: {failure}", err=True)
+    if status.updated >= began:
+        if failure := announce_end(job, status):
+            click.echo(f"Warning: {failure}", err=True)
+    elif BAD_JOB in codes:
+        announce_refusal(lambda: job, settings, "Its workers refused it. Their output says why.")
     if BAD_JOB in codes:
         sys.exit(BAD_JOB)
     if set(codes) == {_NOT_BEGUN}:
@@ -78,6 +55,47 @@ def supervise(settings: dict[str, Any], count: int) -> None:
         sys.exit(FINISHED)
     click.echo(summary(job.folder, status))
     sys.exit(FINISHED if set(codes) <= {FINISHED, STOPPED, _NOT_BEGUN} else FAILED)
+
+
+def _load(settings: dict[str, Any]) -> Job:
+    seeds_file = settings.get("ARCHIVE_SEEDS_FILE")
+    return load_job(
+        settings.get("ARCHIVE_JOB"),
+        command_line={name: settings[name] for name in settings if name.startswith("ARCHIVE_")},
+        seeds_file=Path(seeds_file) if seeds_file else None,
+    )
+
+
+def _run_workers(job: Job, settings: dict[str, Any], count: int) -> list[int]:
+    """Returns their exit codes."""
+    from archivecrawl.crawl.install.archive_spider import try_wiring
+
+    settings = settings | {"ARCHIVE_JOB": str(job.folder.path.absolute()), SUPERVISED: True}
+    if job.config.frontier.use:
+        raise JobError("--workers needs the built-in frontier, and frontier.use replaces it.")
+    # Find what the workers would refuse, before `--new` abandons a run for nothing.
+    job.require_translated()
+    check_fetch(job)
+    try_wiring(job, settings)
+    if job.config.frontier.uses_redis:
+        return _WorkerProcesses([settings] * count, ()).run(job)
+    bad_seeds: list[str] = []
+    seeds = seeds_to_run(job, bad_seeds.append)
+    lock, _ = launch(job, settings.get("ARCHIVE_RUN", ""), seeds)
+    names = local_workers(count)
+    assignments = [
+        {
+            "name": name,
+            "launched": time.time(),
+            "peer_names": [other for other in names if other != name],
+            "bad_seeds": bad_seeds if name == MAIN else [],
+        }
+        for name in names
+    ]
+    # The workers hold the lock too, so that it lasts for as long as any of them does.
+    with lock:
+        each = [settings | {ASSIGNMENT: assignment} for assignment in assignments]
+        return _WorkerProcesses(each, (lock.fileno(),)).run(job)
 
 
 class _WorkerProcesses:
