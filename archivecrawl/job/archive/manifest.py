@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 from hashlib import file_digest
 from pathlib import Path
 
@@ -33,9 +34,15 @@ def manifest_version(folder: JobFolder) -> object:
     return version_of(manifest_paths(folder))
 
 
-def read_manifest(folder: JobFolder) -> dict[str, str]:
+def read_manifest(folder: JobFolder) -> Mapping[str, str]:
     """Digests by the WARC's name, from every worker's manifest."""
-    paths = manifest_paths(folder)
+    paths = tuple(manifest_paths(folder))
+    return _read(paths, version_of(paths))
+
+
+@lru_cache(maxsize=4)
+def _read(paths: tuple[Path, ...], version: object) -> Mapping[str, str]:
+    """`version` changes with the files. Uploads and erases ask once for each WARC."""
     texts = (path.read_text(encoding="utf-8-sig", errors="replace") for path in paths)
     return {name: digest for text in texts for digest, name in _LINE.findall(text)}
 

@@ -76,9 +76,14 @@ def upload_lock_file(folder: JobFolder) -> Path:
 
 def current_copies(folder: JobFolder, destination: str = "") -> dict[str, Upload]:
     """By name, the latest copy of each WARC as it is now: in one destination, or in any."""
-    if not (paths := _paths(folder)):
+    if not (version := uploads_version(folder)):
         return {}
-    return _current_copies(folder, destination, (version_of(paths), manifest_version(folder)))
+    return _current_copies(folder, destination, (version, manifest_version(folder)))
+
+
+def uploads_version(folder: JobFolder) -> object:
+    """A value that changes whenever a copy is recorded. It is false if none has been."""
+    return version_of(_paths(folder))
 
 
 def not_uploaded(folder: JobFolder, destination: str) -> list[str]:
@@ -137,7 +142,7 @@ def _paths(folder: JobFolder) -> list[Path]:
     return sorted(folder.path.glob("uploads*.jsonl"))
 
 
-@lru_cache(maxsize=16)
+@lru_cache(maxsize=4)
 def _current_copies(folder: JobFolder, destination: str, version: object) -> dict[str, Upload]:
     """`version` changes with the files. Deduplication asks several times a second."""
     manifest = read_manifest(folder)

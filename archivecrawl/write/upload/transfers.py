@@ -11,11 +11,11 @@ from archivecrawl.job.archive.manifest import read_manifest, sha256_of
 from archivecrawl.job.archive.takedowns import refuse_during_erase
 from archivecrawl.job.archive.uploads import (
     Upload,
-    current_copies,
     not_uploaded,
     read_uploads,
     record_upload,
     upload_lock_file,
+    uploads_version,
 )
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.job.state.files import atomic_write
@@ -41,6 +41,9 @@ class Transfers:
     ) -> None:
         self.destination = open_destination(folder, to)
         self._folder, self._warn, self._worker = folder, warn, worker
+        #: The recorded copies in the destination, by name and digest, as of `_version`.
+        self._copies: dict[tuple[str, str], Upload] = {}
+        self._version: object = None
         folder.state.mkdir(exist_ok=True)
 
     def waiting(self, *, remove: bool) -> list[str]:
@@ -56,17 +59,26 @@ class Transfers:
         with file_lock(upload_lock_file(self._folder)):
             # After a killed erase, the manifest may still have a rewritten WARC's old digest.
             refuse_during_erase(self._folder)
-            if name not in self.waiting(remove=remove):
+            self._read_copies()
+            digest = read_manifest(self._folder).get(name, "")
+            copy = self._copies.get((name, digest))
+            if not (digest and local.exists()) or (copy and not remove):
                 return None
-            digest, size = read_manifest(self._folder)[name], local.stat().st_size
+            size = local.stat().st_size
             self._store(local, digest)
-            copy = current_copies(self._folder, self.destination.url).get(name)
             if not copy:
                 now = log_time(time.time())
                 self._record(copy := Upload(name, digest, size, self.destination.url, now))
             if remove:
                 local.unlink()
         return copy
+
+    def _read_copies(self) -> None:
+        """Reads uploads.jsonl only if another process has added to it, and not for each WARC."""
+        if (version := uploads_version(self._folder)) != self._version:
+            uploads, url = read_uploads(self._folder), self.destination.url
+            self._copies = {(u.name, u.sha256): u for u in uploads if u.destination == url}
+            self._version = version
 
     def _store(self, local: Path, digest: str) -> None:
         """Returns only if the destination has a copy with this digest."""
@@ -76,7 +88,7 @@ class Transfers:
         if (stored := destination.sha256_of_copy(local)) == digest:
             return
         _refuse_if_damaged(local, digest)
-        if stored and (url, stored) not in {(u.url, u.sha256) for u in read_uploads(self._folder)}:
+        if stored and (local.name, stored) not in self._copies:
             raise Refused(
                 f"{local} was not uploaded: {url} is there already, with other content. Move that "
                 "away, and run `archivecrawl upload`."
@@ -97,6 +109,8 @@ class Transfers:
                 raise
             release_reserve(self._folder)
             record_upload(self._folder, copy, self._worker)
+        self._copies[copy.name, copy.sha256] = copy
+        self._version = uploads_version(self._folder)
 
 
 def restore(folder: JobFolder, copy: Upload) -> None:

@@ -8,7 +8,7 @@ import pytest
 from archivecrawl.job.archive.manifest import add_to_manifest, manifest_path
 from archivecrawl.job.archive.uploads import only_in_storage, read_uploads
 from archivecrawl.job.folder import JobFolder
-from archivecrawl.write.upload import destinations
+from archivecrawl.write.upload import destinations, transfers
 from archivecrawl.write.upload.folder import FolderDestination
 from tests.support.commands import run
 
@@ -89,6 +89,17 @@ def test_a_rewritten_warc_replaces_its_own_copy_and_a_torn_line_is_made_again(jo
     assert (code, contents(vault)["a"]) == (0, "erased")
     assert f"Replaced {vault}/a.warc.gz" in output
     assert [upload.name[0] for upload in read_uploads(job)] == ["a", "b", "a", "c"]
+
+
+def test_the_record_of_copies_is_read_again_only_when_another_process_adds_to_it(job, monkeypatch):
+    one, other = (transfers.Transfers(job, "../vault", print) for _ in range(2))
+    reads = []
+    monkeypatch.setattr(transfers, "read_uploads", lambda f: reads.append(f) or read_uploads(f))
+
+    assert one.upload("a.warc.gz", remove=False) and one.upload("b.warc.gz", remove=False)
+    assert len(reads) == 1
+    assert other.upload("c.warc.gz", remove=False)
+    assert [one.upload(f"{name}.warc.gz", remove=False) for name in "abc"] == [None] * 3
 
 
 def test_a_folder_that_has_gone_is_not_made_again(job, vault):
