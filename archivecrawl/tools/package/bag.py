@@ -16,9 +16,11 @@ from archivecrawl.common.errors import JobError
 from archivecrawl.job.archive.captures import read_warcinfo
 from archivecrawl.job.archive.manifest import manifest_path, sha256_of
 from archivecrawl.job.archive.metadata import job_metadata
+from archivecrawl.job.archive.takedowns import UrlSet
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.job.secrets import hide_passwords, redact
 from archivecrawl.job.state.files import naming, sync_directory
+from archivecrawl.job.state.logs import parse_crawl_line, whole_lines
 from archivecrawl.job.state.runs import Run
 from archivecrawl.job.text import open_text
 from archivecrawl.postprocess.reports.saved import reports_folder
@@ -31,7 +33,7 @@ _RESERVED = ("Bagging-Date", "Bag-Software-Agent", "Payload-Oxum", "Crawl-Run")
 _MAKE_BAG = "import bagit, json, sys; bagit.make_bag(**json.load(sys.stdin))"
 
 
-def write_bag(contents: Contents, path: Path) -> None:
+def write_bag(contents: Contents, withheld: UrlSet, path: Path) -> None:
     """Makes the folder `path`."""
     bag = JobFolder(path)
     bag.warcs.mkdir(parents=True)
@@ -48,7 +50,8 @@ def write_bag(contents: Contents, path: Path) -> None:
     _copy_settings(contents.job.config_file, bag.config_file)
     bag.config_file.touch()
     for run in contents.runs:
-        _copy_run(run, Run(bag, run.id))
+        _copy_run(run, copy := Run(bag, run.id))
+        _copy_logs(run, withheld, copy.path / "logs")
     _make_bag(path, _bag_info(contents))
 
 
@@ -61,6 +64,16 @@ def _copy_run(run: Run, copy: Run) -> None:
         _copy(run.patch_file, copy.path)
     _copy_settings(run.settings_file, copy.settings_file)
     _write_lines(copy.path / "seeds.txt", map(hide_passwords, run.seeds()))
+
+
+def _copy_logs(run: Run, withheld: UrlSet, directory: Path) -> None:
+    """They get a folder that `verify` does not read, as they may tell of WARCs left out."""
+    directory.mkdir()
+    for log in run.log_files("crawl"):
+        lines = (text.removesuffix("\n") for text in whole_lines([log]))
+        if withheld:
+            lines = (t for t in lines if (line := parse_crawl_line(t)) and line.url not in withheld)
+        _write_lines(directory / log.name, lines)
 
 
 def _copy(file: Path, directory: Path) -> None:

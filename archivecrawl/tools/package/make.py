@@ -57,7 +57,7 @@ def make_package(
                 refuse_secrets(job, contents.warcs, entries_in(contents.indexes))
             draft, pages = scratch / "package", None
             if as_bag:
-                write_bag(contents, draft)
+                write_bag(contents, takedowns.withheld, draft)
             else:
                 pages = write_wacz(contents, draft)
             warnings = [*contents.warnings, *_lacking_originals(contents)]

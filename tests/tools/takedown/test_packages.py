@@ -34,6 +34,10 @@ def test_a_bag_is_valid_and_described_and_has_no_secret(job, tmp_path):
     for pattern in ("warcs/*", "indexes/*", "runs/*/reports/report.html"):
         own, copied = (sorted(folder.glob(pattern)) for folder in (job, path / "data"))
         assert own and [file.read_bytes() for file in copied] == [f.read_bytes() for f in own]
+    logs = sorted(path.glob("data/runs/*/logs/crawl.log"))
+    assert [log.read_text() for log in logs] == [
+        (own / "crawl.log").read_text() for own in Archive(job).runs
+    ]
     assert "closed.test" in (path / "data/job.toml").read_text()
     assert not [file for file in path.rglob("*") if file.is_file() and b"hush" in file.read_bytes()]
     assert run("verify", path / "data")[0] == 0
@@ -93,6 +97,8 @@ def test_a_package_has_no_withheld_byte_and_the_log_names_earlier_ones(job, web,
         assert not [r for r in records if SECRET.encode() in r.block or "photo" in str(r.headers)]
         assert run("verify", folder / "warcs")[0] == 0
     assert {payloads(tmp_path / "bag/data", web.url(path))[-1] for path in COPIES} == {PICTURE}
+    log = max(tmp_path.glob("bag/data/runs/*/logs/crawl.log")).read_text()
+    assert (web.url("/cases") in log, "photo.gif" in log) == (True, False)
     if options:
         with pywb(unpacked(after)) as replay:
             assert {replay.get(web.url(path)) for path in COPIES} == {(200, PICTURE)}
