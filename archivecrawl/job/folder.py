@@ -70,6 +70,10 @@ class JobFolder:
         return self.path / "state"
 
     @property
+    def torn(self) -> Path:
+        return self.path / "torn"
+
+    @property
     def latest_run_file(self) -> Path:
         return self.state / "run.json"
 

@@ -13,6 +13,7 @@ from itertools import groupby
 from pathlib import Path
 
 from archivecrawl.common.errors import JobError
+from archivecrawl.job.archive.uploads import destination_url
 from archivecrawl.job.config.keys import all_keys
 from archivecrawl.job.config.profiles import load_profile
 from archivecrawl.job.config.reference import as_toml, choices
@@ -125,12 +126,15 @@ def _files(directory: Path, root: Path, outputs: list[str]) -> Iterator[Path]:
 
 
 def _configured_outputs(folder: JobFolder) -> Iterator[str]:
-    """Patterns for where the job's own settings send the mirror, feeds, logs and media files."""
+    """Patterns for where the job's own settings send the mirror, uploads, feeds, logs and media."""
     root, places = folder.path.resolve(), []
     with suppress(JobError):  # a job with a mistake in it can still be copied
         job = load_job(folder.path)
         mirrors = (table for table in job.config.processors if table.use.endswith(".MirrorWriter"))
         places += [root / str(table.options.get("directory", "mirror")) for table in mirrors]
+        # Another disk is not looked at, since a file server may hang.
+        if (to := Path(destination_url(folder, job.config.upload.to))).parent.is_relative_to(root):
+            places.append(to)
         scrapy = job.settings.get("scrapy", {})
         feeds = scrapy["FEEDS"] if isinstance(scrapy.get("FEEDS"), dict) else {}
         for name in filter(None, (*feeds, *map(scrapy.get, _OUTPUT_SETTINGS))):

@@ -159,18 +159,32 @@ def sorted_lines(lines: Iterable[bytes]) -> Iterator[bytes]:
         yield from (line for (line,) in db.execute("SELECT line FROM lines ORDER BY line"))
 
 
-def lines_starting(path: Path, prefix: bytes) -> Iterator[bytes]:
-    """The lines with a prefix, found by binary search in a sorted file."""
+def lines_starting(path: Path, *prefixes: bytes) -> Iterator[bytes]:
+    """The lines with any of the prefixes, found by binary search. The file and they are sorted."""
     with path.open("rb") as file:
-        low, high = 0, file.seek(0, os.SEEK_END)
-        while low < high:
-            middle = (low + high) // 2
-            _seek_line(file, middle)
-            line = file.readline()
-            low, high = (middle + 1, high) if line and line < prefix else (low, middle)
-        _seek_line(file, low)
-        while (line := file.readline()).startswith(prefix):
-            yield line
+        end, line = file.seek(0, os.SEEK_END), None
+        file.seek(0)
+        for prefix in prefixes:
+            # The line at which one search ends answers those for all the prefixes before it.
+            if line is None or line < prefix:
+                _seek_first(file, prefix, end)
+                line = file.readline()
+            while line.startswith(prefix):
+                yield line
+                line = file.readline()
+            if not line:
+                return
+
+
+def _seek_first(file: BinaryIO, prefix: bytes, end: int) -> None:
+    """Goes on to the first line that does not sort before a prefix."""
+    low, high = file.tell(), end
+    while low < high:
+        middle = (low + high) // 2
+        _seek_line(file, middle)
+        line = file.readline()
+        low, high = (middle + 1, high) if line and line < prefix else (low, middle)
+    _seek_line(file, low)
 
 
 def _seek_line(file: BinaryIO, offset: int) -> None:

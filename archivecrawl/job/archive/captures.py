@@ -6,6 +6,7 @@ from bisect import bisect
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -57,13 +58,12 @@ def captures_by_any_method(folder: JobFolder, url: str) -> list[IndexEntry]:
 
 def captures_among(folder: JobFolder, urls: UrlSet) -> list[IndexEntry]:
     """The captures that some take-downs cover, or would. They are for counting, and not to show."""
-    found: dict[object, IndexEntry] = {}
-    for event in urls.events:
-        key, is_prefix = event.target
+    starts: set[str] = set()
+    for key, is_prefix in (event.target for event in urls.events):
         path = key.partition("?")[0]
-        for start in (path,) if is_prefix else (f"{key} ", f"{path}?"):
-            found |= {age(entry): entry for entry in _entries(folder, start) if entry.url in urls}
-    return list(found.values())
+        starts.update((path,) if is_prefix else (f"{key} ", f"{path}?"))
+    entries = _entries(folder, *starts) if starts else ()
+    return list({age(entry): entry for entry in entries if entry.url in urls}.values())
 
 
 def _not_withheld(folder: JobFolder, entries: list[IndexEntry]) -> list[IndexEntry]:
@@ -76,15 +76,14 @@ def age(entry: IndexEntry) -> tuple[str, str, int]:
     return entry.timestamp, entry.filename, int(entry.offset)
 
 
-def _entries(folder: JobFolder, prefix: str, containing: str = "") -> list[IndexEntry]:
+def _entries(folder: JobFolder, *prefixes: str, containing: str = "") -> list[IndexEntry]:
     refuse_during_erase(folder, only_reading=True)
     # Finalizing a WARC moves its lines from a ledger to a file, so the ledgers are read first.
-    lines = {line for line in _open_lines(folder, prefix) if containing in line}
+    lines = {line for line in _open_lines(folder, prefixes) if containing in line}
+    starts = sorted((mark + prefix).encode() for prefix in prefixes for mark in ("", SUPERSEDED))
     for path in folder.indexes.glob("*.cdxj"):
-        for start in (prefix, SUPERSEDED + prefix):
-            found = lines_starting(path, start.encode())
-            texts = (line.decode(errors="replace").rstrip() for line in found)
-            lines.update(text for text in texts if containing in text)
+        texts = (line.decode(errors="replace").rstrip() for line in lines_starting(path, *starts))
+        lines.update(text for text in texts if containing in text)
     try:
         return sorted(map(IndexEntry.parse, lines), key=age)
     except ValueError as error:
@@ -194,12 +193,12 @@ def entries_in(indexes: Iterable[Path]) -> Iterator[IndexEntry]:
                 ) from None
 
 
-def _open_lines(folder: JobFolder, prefix: str) -> Iterator[str]:
+def _open_lines(folder: JobFolder, prefixes: Sequence[str]) -> Iterator[str]:
     warcs = [path.stem for path in folder.warcs.glob(f"*{OPEN}")]
     for path in ledger_paths(folder) if warcs else ():
         # A ledger that has only just been made has no lines yet, and a damaged one has none left.
         with suppress(sqlite3.DatabaseError), closing(read_only(path)) as db:
-            for warc in warcs:
+            for warc, prefix in product(warcs, prefixes):
                 rows = db.execute(
                     _OPEN_LINES, (warc, prefix, prefix[:-1] + chr(ord(prefix[-1]) + 1))
                 )

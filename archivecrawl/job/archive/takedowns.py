@@ -89,7 +89,13 @@ class UrlSet:
         if url not in self:
             return None
         key = index_key(url)
-        return max((e for e in self.events if re.match(e.pattern, key)), key=lambda e: e.time)
+        near = (event for path, event in self._paths if key.startswith(path))
+        return max((e for e in near if re.match(e.pattern, key)), key=lambda e: e.time)
+
+    @cached_property
+    def _paths(self) -> list[tuple[str, Event]]:
+        """How each event's keys start, which spares compiling the patterns of all the others."""
+        return [(event.target[0].partition("?")[0], event) for event in self.events]
 
 
 class Takedowns:

@@ -124,7 +124,8 @@ def _read_without(crawl: Run, urls: UrlSet) -> QaResults | None:
         for page in results.pages:
             page.missing = [url for url in page.missing if url not in urls]
             if page.loaded is None or any(url in urls for url in page.loaded):
-                page.screenshot, page.previous = "", None
+                # A withheld frame or script may have written the errors.
+                page.screenshot, page.previous, page.script_errors = "", None, []
     return results
 
 

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, islice, takewhile
 
@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from archivecrawl.common.errors import JobError
 from archivecrawl.frontier.queue_view import host_queues, queue_totals, queued_entries
+from archivecrawl.job.archive.takedowns import takedowns_of
 from archivecrawl.job.seeds.reader import seed_urls
 from archivecrawl.job.state.amendments import Add, Amendments
 from archivecrawl.job.state.layout import worker_directories
@@ -63,11 +64,12 @@ def build_report(run: Run, seconds: float = math.inf) -> Report:
     if runs[0] != run:
         _add_leftovers(report, runs[0])
     if previous:
-        earlier = _earlier_report(before, originals, deadline)
+        withheld = _withheld(run)
+        earlier = _earlier_report(before, originals, deadline, withheld)
         report.previous_run, report.shrunk = previous.id, shrinkage(earlier, report)
         if report.state == "finished":
             unmet = "not reached" if report.totals.remaining else "no longer linked"
-            report.lost, report.smaller = losses(before, runs, originals, deadline, unmet)
+            report.lost, report.smaller = losses(before, runs, originals, deadline, unmet, withheld)
             lost_bytes = sum(row.bytes for row in report.lost)
             report.lost_share = lost_bytes / max(earlier.totals.held_bytes, lost_bytes, 1)
     report.made = made
@@ -109,6 +111,7 @@ def _measure(
     originals: ConfirmedPayloads,
     deadline: Deadline,
     in_full: GroupName | None = None,
+    without: Container[str] = (),
 ) -> Report:
     """Counts the logs of `runs`, and the queues and progress of `run`, which is one of them."""
     size = log_bytes(run)
@@ -116,7 +119,7 @@ def _measure(
     tally = Tally(Seeds(deadline.watch(seeds)), originals, in_full)
     for rejection in deadline.watch(chain.from_iterable(map(scope_lines, runs))):
         tally.rejected(rejection)
-    for line in deadline.watch(lines_in_order(runs)):
+    for line in deadline.watch(lines_in_order(runs, without=without)):
         tally.finished(line)
     for queue in deadline.watch(host_queues(run)):
         tally.queue(queue)
@@ -223,12 +226,22 @@ def _previous_run(run: Run) -> Run | None:
     return earlier[0] if earlier else None
 
 
-def _earlier_report(runs: list[Run], originals: ConfirmedPayloads, deadline: Deadline) -> Report:
+def _withheld(run: Run) -> Container[str]:
+    """The URLs that are taken down, whose absence is no loss. A damaged log costs no report."""
+    with suppress(JobError):
+        return takedowns_of(run.folder).withheld
+    return ()
+
+
+def _earlier_report(
+    runs: list[Run], originals: ConfirmedPayloads, deadline: Deadline, withheld: Container[str]
+) -> Report:
     """Reports on a crawl and its patches, from the saved report if the logs add nothing to it."""
     crawl, saved = runs[0], saved_report(runs[0])
     if saved and saved.state == "finished":
         lacks_sizes = saved.totals.not_modified_urls and not saved.totals.confirmed_bytes
         size = log_bytes(crawl)
-        if saved.log_bytes > size or (saved.log_bytes == size and not (runs[1:] or lacks_sizes)):
+        is_enough = not (runs[1:] or lacks_sizes or withheld)
+        if saved.log_bytes > size or (saved.log_bytes == size and is_enough):
             return saved
-    return _measure(crawl, runs, JobStatus("stopped"), originals, deadline)
+    return _measure(crawl, runs, JobStatus("stopped"), originals, deadline, without=withheld)

@@ -1,6 +1,6 @@
 """Compares a run with the previous one: the URLs that were lost, and the totals that shrank."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from typing import Literal
 
 from msgspec import Struct
@@ -36,10 +36,11 @@ def losses(
     originals: ConfirmedPayloads,
     deadline: Deadline,
     unmet: str,
+    withheld: Container[str],
 ) -> tuple[Sequence[LostRow], Sequence[LostRow]]:
     """The lost URLs, and the smaller ones. `unmet` is the reason for those in no log of `now`."""
     earlier = SpillingDict(_EarlierCapture)
-    for line in deadline.watch(lines_in_order(before)):
+    for line in deadline.watch(lines_in_order(before, without=withheld)):
         if _is_capture(line):
             original = originals.of(line)
             row = LostRow(line.url, original.mime, original.size, unmet, line.via)

@@ -97,7 +97,9 @@ def _seeds(report: Report) -> Iterator[Finding]:
         yield Finding("doubtful", "seeds", text)
     if moved := outcomes["redirected"]:
         yield Finding("note", "seeds", f"{share(moved)} redirected.")
-    if total and not (failed or parked or waiting or diverted):
+    if taken_down := outcomes["taken down"]:
+        yield Finding("note", "seeds", f"{share(taken_down)} led to a URL that is taken down.")
+    if total and not (failed or parked or waiting or diverted or taken_down):
         yield Finding("good", "seeds", "Every seed was captured.")
 
 

@@ -2,7 +2,7 @@
 
 import heapq
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from typing import TypeVar
 
 from archivecrawl.job.state.logs import CrawlLine, parse_crawl_line, whole_lines
@@ -12,11 +12,17 @@ _T = TypeVar("_T")
 _ITEMS_PER_CHECK = 1000
 
 
-def lines_in_order(runs: Iterable[Run], containing: str = "") -> Iterator[CrawlLine]:
-    """Merges by time, so that a URL's last line is its last attempt in any worker or run."""
+def lines_in_order(
+    runs: Iterable[Run], containing: str = "", *, without: Container[str] = ()
+) -> Iterator[CrawlLine]:
+    """Merges by time, so that a URL's last line is its last attempt in any worker or run.
+
+    The lines of the URLs in `without` are left out.
+    """
     logs = [whole_lines([path], containing) for run in runs for path in run.log_files("crawl")]
     texts = heapq.merge(*logs, key=lambda text: text.partition(" ")[0])
-    return filter(None, map(parse_crawl_line, texts))
+    lines = filter(None, map(parse_crawl_line, texts))
+    return (line for line in lines if line.url not in without) if without else lines
 
 
 class TakesTooLong(Exception):

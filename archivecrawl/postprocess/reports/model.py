@@ -87,7 +87,9 @@ class SeedRow(Struct, gc=False):
     """The outcome of one seed."""
 
     seed: str
-    outcome: Literal["failed", "parked", "not tried", "diverted", "redirected", "captured"]
+    outcome: Literal[
+        "failed", "parked", "not tried", "diverted", "taken down", "redirected", "captured"
+    ]
     status: int = 0
     redirect: str = ""
     #: Where its redirects end, and the status there: 0 if that is not known.

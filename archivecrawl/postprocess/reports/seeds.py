@@ -14,7 +14,7 @@ from archivecrawl.postprocess.reports.causes import Cause
 from archivecrawl.postprocess.reports.model import SeedRow, SourceRow
 from archivecrawl.postprocess.reports.overflow import SpillingDict, listed
 
-_ORDER = ("failed", "parked", "not tried", "diverted", "redirected", "captured")
+_ORDER = ("failed", "parked", "not tried", "diverted", "taken down", "redirected", "captured")
 _REVISIT = re.compile(r"(?:^|,)(?!1v)\d+vis\b")
 
 
@@ -28,6 +28,7 @@ class _Step(Struct, gc=False, array_like=True):
     #: Its redirect is temporary, and leads out of the scope.
     diverts: bool = False
     is_parked: bool = False
+    is_taken_down: bool = False
 
 
 class Seeds:
@@ -57,6 +58,7 @@ class Seeds:
         step.diverts |= DIVERTED in line.annotations.split(",")
         step.status, step.fault = line.status, cause.reason if cause else ""
         step.is_parked = kind_in(line.annotations) == PARKED
+        step.is_taken_down = line.is_taken_down
 
     def rejected(self, line: ScopeLine, cause: Cause) -> None:
         """Takes a seed's redirect that the scope kept out."""
@@ -95,6 +97,8 @@ class Seeds:
         row.outcome = "failed" if row.reason else "redirected" if row.redirect else "captured"
         if step.is_parked:
             row.outcome = "parked"
+        elif step.is_taken_down:
+            row.outcome = "taken down"
         elif is_diverted and not row.reason:
             row.outcome = "diverted"
         return row

@@ -36,6 +36,7 @@ from archivecrawl.tools.rewrite.revisits import NewOriginal
 from archivecrawl.tools.rewrite.warcs import Rewritten, rewrite_warc
 from archivecrawl.tools.takedown.ledgers import update_ledgers
 from archivecrawl.tools.takedown.mirror import erase_from_mirrors
+from archivecrawl.tools.takedown.torn import erase_from_torn
 from archivecrawl.tools.takedown.withhold import concerning, take_down
 from archivecrawl.write.recovery import recover
 
@@ -124,6 +125,7 @@ def _prepare(folder: JobFolder, request: Event) -> _Swap:
     plan = RewritePlan(folder, here, lambda url: url in urls and index_key(url) not in spared)
     warcs = {name: rewrite_warc(plan, name, *_new_files(folder, name)) for name in plan.changes}
     erase_from_mirrors(folder, captures)
+    erase_from_torn(folder, urls)
     for run in all_runs(folder):
         erase_from_qa(run, urls)
     event = replace(

@@ -20,6 +20,7 @@ from archivecrawl.job.folder import JobFolder
 from archivecrawl.job.seeds.line import bare, seed_url
 from archivecrawl.job.state.logs import log_time
 from archivecrawl.tools.takedown.copies import copies_of
+from archivecrawl.tools.takedown.torn import torn_copies
 
 MAX_REASON = 2000
 
@@ -82,5 +83,5 @@ def concerning(folder: JobFolder, event: Event, captures: Sequence[IndexEntry]) 
         time=log_time(time.time()),
         captures=len(captures),
         warcs=tuple(sorted({each.filename for each in captures})),
-        copies=copies_of(folder, captures),
+        copies=(*copies_of(folder, captures), *torn_copies(folder, UrlSet([event]))),
     )

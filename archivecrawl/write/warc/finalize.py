@@ -128,7 +128,7 @@ def save_tail(folder: JobFolder, path: Path, start: int) -> Path | None:
     """Copies the end of a WARC to `torn/` before it is cut, as no ledger accounts for it."""
     if path.stat().st_size <= start:
         return None
-    tail = folder.path / "torn" / f"{path.stem}.{start}"
+    tail = folder.torn / f"{path.stem}.{start}"
     tail.parent.mkdir(exist_ok=True)
     with path.open("rb") as file, atomic_write(tail) as copy:
         file.seek(start)

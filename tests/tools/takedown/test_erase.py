@@ -8,6 +8,7 @@ import sqlite3
 import sys
 from contextlib import closing
 from itertools import count
+from pathlib import Path
 
 import pytest
 
@@ -80,6 +81,24 @@ def test_only_the_captures_go_and_the_job_goes_on(runner, job, web):
     assert payloads(job, web.url("/case/photo.gif")) == [PICTURE]
     assert result.alerts() == ""
     assert run("verify", job)[0] == 0
+
+
+def test_a_record_that_a_crash_tore_goes_too(job, web):
+    stored, tails = members(job), {"unreadable": bytes(100)}
+    for name in ("later", "cases"):
+        record = Archive(job).captures(web.url(f"/{name}"))[0]
+        tails[name] = stored[record.headers["WARC-Record-ID"]][:-20]
+    (job / "torn").mkdir()
+    for name, tail in tails.items():
+        (job / f"torn/{name}.warc.gz.1").write_bytes(tail)
+
+    assert run("takedown", job, web.url("/later"), *ERASE)[0] == 0
+
+    def names(paths):
+        return sorted(Path(path).name.partition(".")[0] for path in paths)
+
+    assert names(job.glob("torn/*")) == ["cases", "unreadable"]
+    assert [names(e["copies"]) for e in events(job)] == [["later", "unreadable"], ["unreadable"]]
 
 
 def is_killed_at(step, *arguments):

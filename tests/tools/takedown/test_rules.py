@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from archivecrawl.job.archive.captures import captures_among
 from archivecrawl.job.archive.takedowns import FollowedTakedowns, UrlSet, takedowns_of
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.job.new import copy_operators_files, new_job
@@ -79,3 +80,31 @@ def test_a_damaged_log_stops_what_depends_on_it(new):
         code, output = run(*command)
         assert (code, "takedowns.jsonl, line 2" in output) == (2, True)
     assert "http://a.is/x" in in_a_crawl.now().withheld
+
+
+def test_many_takedowns_find_their_captures_in_one_pass(new):
+    paths = [f"/{a}{b}" for a in range(30) for b in ("", "/x", "?q=1")]
+    fields = '"mime":"text/html","status":"200","digest":"d","length":"1","filename":"w"'
+    lines = (
+        f"{'superseded:' * (n % 4 == 0)}is,a){path} 20260101000000 "
+        f'{{"url":"http://a.is{path}","offset":"{n}",{fields}}}\n'
+        for n, path in enumerate(paths)
+    )
+    new.indexes.mkdir()
+    (new.indexes / "w.cdxj").write_text("".join(sorted(lines)))
+    asked = {"/0": False, "/1": True, "/1/x": False, "/12": False, "/1z": True, "/9?q=1": False}
+    urls = UrlSet(request_for(f"a.is{p}", prefix=asked[p], reason="r", by="") for p in asked)
+
+    found = [entry.url.removeprefix("http://a.is") for entry in captures_among(new, urls)]
+
+    assert found == ["/0", "/1", "/1/x", "/1?q=1", "/9?q=1", "/12"]
+    assert urls.last_event("http://a.is/12").url == "http://a.is/12"
+
+
+def test_uploads_inside_the_job_are_not_the_operators_files(new, tmp_path):
+    """The console serves those, whatever is taken down, and a copy of the job gets them."""
+    new.config_file.write_text('upload.to = "vault"')
+    (new.path / "vault").mkdir()
+    (new.path / "vault/a.warc.gz").touch()
+    copy_operators_files(new, copy := JobFolder(tmp_path / "copy"))
+    assert sorted(path.name for path in copy.path.iterdir()) == ["job.toml", "seeds.txt"]

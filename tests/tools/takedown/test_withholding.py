@@ -21,6 +21,7 @@ def write_qa(crawl, web):
     for number, (path, paths) in enumerate(loaded.items()):
         (crawl / f"screenshots/{number}.png").write_bytes(b"a picture")
         fields = {} if paths is None else {"loaded": [web.url(each) for each in paths]}
+        fields["script_errors"] = [SECRET] if path == "/" else []
         title = SECRET if path == "/case" else "harmless"
         pages += [{"url": web.url(path), "title": title, "screenshot": f"{number}.png", **fields}]
     results = {"run": crawl.name, "as_of": crawl.name, "made": 1, "total_pages": 5, "pages": pages}
@@ -103,3 +104,15 @@ def test_crawls_keep_off_it_from_that_moment_on(runner, make_web):
     assert [path for path in web.paths() if "case" in path or "guest" in path] == [
         *("/cases", "/guest")
     ]
+
+
+def test_the_next_crawl_has_not_shrunk_and_no_seed_has_failed(runner, job, web):
+    """`/later` has most of the bytes, and the pictures are linked only from what is taken down."""
+    for path in ("/later", "/latest", *COPIES):
+        run("takedown", job, web.url(path), "--reason", "order 17")
+
+    result = runner.crawl(web.url(), web.url("/later"))
+
+    report = json.loads((result.runs[-1] / "reports/report.json").read_text())
+    assert (report["verdict"], report["shrunk"], report["lost"]) == ("good", [], [])
+    assert [seed["outcome"] for seed in report["seeds"]] == ["taken down", "captured"]
