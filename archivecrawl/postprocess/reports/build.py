@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, islice, takewhile
 
@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from archivecrawl.common.errors import JobError
 from archivecrawl.frontier.queue_view import host_queues, queue_totals, queued_entries
-from archivecrawl.job.archive.takedowns import takedowns_of
+from archivecrawl.job.archive.takedowns import UrlSet, takedowns_of
 from archivecrawl.job.seeds.reader import seed_urls
 from archivecrawl.job.state.amendments import Add, Amendments
 from archivecrawl.job.state.layout import worker_directories
@@ -111,7 +111,7 @@ def _measure(
     originals: ConfirmedPayloads,
     deadline: Deadline,
     in_full: GroupName | None = None,
-    without: Container[str] = (),
+    without: UrlSet | None = None,
 ) -> Report:
     """Counts the logs of `runs`, and the queues and progress of `run`, which is one of them."""
     size = log_bytes(run)
@@ -226,15 +226,15 @@ def _previous_run(run: Run) -> Run | None:
     return earlier[0] if earlier else None
 
 
-def _withheld(run: Run) -> Container[str]:
+def _withheld(run: Run) -> UrlSet:
     """The URLs that are taken down, whose absence is no loss. A damaged log costs no report."""
     with suppress(JobError):
         return takedowns_of(run.folder).withheld
-    return ()
+    return UrlSet(())
 
 
 def _earlier_report(
-    runs: list[Run], originals: ConfirmedPayloads, deadline: Deadline, withheld: Container[str]
+    runs: list[Run], originals: ConfirmedPayloads, deadline: Deadline, withheld: UrlSet
 ) -> Report:
     """Reports on a crawl and its patches, from the saved report if the logs add nothing to it."""
     crawl, saved = runs[0], saved_report(runs[0])

@@ -1,6 +1,6 @@
 """Compares a run with the previous one: the URLs that were lost, and the totals that shrank."""
 
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Literal
 
 from msgspec import Struct
@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from archivecrawl.common.units import size
 from archivecrawl.common.urls import seen_key
+from archivecrawl.job.archive.takedowns import UrlSet
 from archivecrawl.job.seeds.line import SCHEMES
 from archivecrawl.job.state.logs import CrawlLine, scope_lines
 from archivecrawl.job.state.runs import Run
@@ -36,7 +37,7 @@ def losses(
     originals: ConfirmedPayloads,
     deadline: Deadline,
     unmet: str,
-    withheld: Container[str],
+    withheld: UrlSet,
 ) -> tuple[Sequence[LostRow], Sequence[LostRow]]:
     """The lost URLs, and the smaller ones. `unmet` is the reason for those in no log of `now`."""
     earlier = SpillingDict(_EarlierCapture)

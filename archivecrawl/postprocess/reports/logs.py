@@ -2,9 +2,10 @@
 
 import heapq
 import time
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
+from archivecrawl.job.archive.takedowns import UrlSet
 from archivecrawl.job.state.logs import CrawlLine, parse_crawl_line, whole_lines
 from archivecrawl.job.state.runs import Run
 
@@ -13,7 +14,7 @@ _ITEMS_PER_CHECK = 1000
 
 
 def lines_in_order(
-    runs: Iterable[Run], containing: str = "", *, without: Container[str] = ()
+    runs: Iterable[Run], containing: str = "", *, without: UrlSet | None = None
 ) -> Iterator[CrawlLine]:
     """Merges by time, so that a URL's last line is its last attempt in any worker or run.
 

@@ -1,6 +1,6 @@
 """Chooses the WARCs of a package, and filters those that have withheld captures."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -33,7 +33,7 @@ class Contents(NamedTuple):
     #: The names of the WARCs with originals from other runs, and of the job's that they are from.
     originals: dict[str, str]
     #: The SHA-256 that a WARC must have, by its name.
-    digests: dict[str, str]
+    digests: Mapping[str, str]
     #: What the package lacks, for the operator.
     warnings: list[str]
 
