@@ -57,12 +57,17 @@ class Forked:
             return self.wait(0)
 
     def wait(self, timeout=None):
-        with self._reading:
+        # One thread may poll or kill while another waits, as with `Popen`.
+        if not self._reading.acquire(timeout=-1 if timeout is None else timeout):
+            raise subprocess.TimeoutExpired(self.args, timeout)
+        try:
             if self.returncode is None:
                 if not connection.wait([self._answers], timeout):
                     raise subprocess.TimeoutExpired(self.args, timeout)
                 with self._answers:
                     self.returncode = self._read()
+        finally:
+            self._reading.release()
         return self.returncode
 
     def send_signal(self, number):
