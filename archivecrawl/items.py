@@ -49,6 +49,8 @@ MINOR = "minor"
 TOOL, HISTORY = "tool:", "history:"
 #: The hint of a link that only a browser found.
 RENDERED = "rendered"
+#: The hint of a URL that has failed, and that a patch asks for again.
+RETRIED = "retried"
 #: These start the `text_blocks` that are an inline script, the URL of a picture or the like, and
 #: what the page's title or main heading says that it is about.
 SCRIPT_BLOCK, MEDIA_BLOCK, SUBJECT_BLOCK = b"<script>", b"<media>", b"<subject>"

@@ -14,7 +14,7 @@ from archivecrawl.scope.sitemaps import guess_sitemap
 from archivecrawl.tools.why import explain
 from tests.extract.reading import chain, pdf, received
 from tests.support.jobs import job_from, scope_from
-from tests.support.web import page, redirect, response
+from tests.support.web import in_turn, page, redirect, response
 
 SEED = "https://www.example.is/resources/"
 
@@ -216,3 +216,23 @@ def why(runner, url):
     explanation = explain(load_job(runner.job), url)
     assert explanation.verdict_now is None
     return explanation.verdict.rule
+
+
+def test_a_patch_gets_the_sitemaps_and_listed_pages_that_failed(runner, web):
+    def at_last(answer):
+        return in_turn(response("", "503 Service Unavailable"), answer)
+
+    web["/in/"] = page()
+    web["guess.test", "/sitemap.xml"] = at_last(xml(sitemap("/in/orphan")))
+    web["/maps/index"] = xml(sitemap("/maps/1", "/maps/2", kind="sitemap"))
+    web["/maps/1"], web["/maps/2"] = xml(sitemap("/one")), at_last(xml(sitemap("/two")))
+    web["/one"], web["/two"], web["/in/orphan"] = at_last(page("/unlisted")), page(), page()
+    seeds = f"{web.url('/in/', 'guess.test')}\n{web.url('/maps/index', 'seed.test')} page"
+    runner.write("jobs/job/seeds.txt", seeds)
+    runner.crawl(toml="scope.guess_sitemap = true\nretry.attempts = 1")
+    web.hits.clear()
+
+    runner.run("patch", "job", "--no-browser")
+
+    assert served(web, "guess") == ["/in/orphan", "/sitemap.xml"]
+    assert served(web, "seed") == ["/maps/2", "/one", "/two"]

@@ -13,8 +13,9 @@ from archivecrawl.common.status import (
     TEMPORARY_REDIRECTS,
     TO_LOGIN,
     Status,
+    is_failure,
 )
-from archivecrawl.common.urls import authority, seen_key
+from archivecrawl.common.urls import authority, seen_key, target
 from archivecrawl.crawl.browser.policy import is_page
 from archivecrawl.items import Entry, is_embed, is_from_seed, is_unconfirmed
 from archivecrawl.job.archive.takedowns import takedowns_of
@@ -24,6 +25,7 @@ from archivecrawl.job.state.runs import Run
 from archivecrawl.postprocess.reports.causes import cause_of
 from archivecrawl.postprocess.reports.diversions import Diversions
 from archivecrawl.postprocess.reports.logs import lines_in_order
+from archivecrawl.scope.policy import SITEMAP_PATH
 
 _MISHAPS = ("timeTrunc", "disconnectTrunc", TO_LOGIN, DIVERTED)
 _OTHER_METHODS = {"POST", "HEAD", "OPTIONS"}
@@ -63,7 +65,7 @@ def read_logs(runs: Sequence[Run]) -> Logged:
         diversions.add(line)
         is_stand_in = kind_in(line.annotations) and not is_unconfirmed(line.hops)
         is_mishap = is_stand_in or any(word in _MISHAPS for word in words)
-        if is_mishap or deserves_retry(line.status, line.hops):
+        if is_mishap or deserves_retry(line.status, line.hops) or _may_hide_a_sitemap(line):
             failures[line.url] = _entry(line)
             continue
         # A temporary redirect may lead to a wall, or to a notice of maintenance.
@@ -78,6 +80,11 @@ def read_logs(runs: Sequence[Run]) -> Logged:
         failures[url] = _entry(replace(wall, url=url, hops=wall.hops.rstrip("R"), via=""))
     failures |= {line.url: _entry(line) for line, _ in diversions}
     return Logged(list(pages.values()), list(failures.values()), left_alone)
+
+
+def _may_hide_a_sitemap(line: CrawlLine) -> bool:
+    """Unlike any other guess, /sitemap.xml may be the only way to many pages."""
+    return is_failure(line.status) and target(line.url) == SITEMAP_PATH
 
 
 def _entry(line: CrawlLine) -> Entry:

@@ -19,11 +19,11 @@ from archivecrawl.crawl.browser import archived
 from archivecrawl.crawl.browser.policy import render_of
 from archivecrawl.crawl.browser.requests import BrowserRequest
 from archivecrawl.crawl.patch.checks import PageChecks
-from archivecrawl.crawl.patch.import_maps import import_map_above
 from archivecrawl.crawl.patch.logs import Logged, deserves_retry, read_logs
+from archivecrawl.crawl.patch.referrers import import_map_above, restore_contexts
 from archivecrawl.crawl.patch.survey import Survey, only_pages
 from archivecrawl.frontier.scheduler import frontier_of
-from archivecrawl.items import AttemptAborted, Disposition, Entry, Hop, Status, capture_of
+from archivecrawl.items import RETRIED, AttemptAborted, Disposition, Entry, Hop, Status, capture_of
 from archivecrawl.job.archive.uploads import only_in_storage, where_stored
 from archivecrawl.job.state.patches import crawl_and_patches, read_patch_state, write_patch_state
 from archivecrawl.job.state.qa import read_qa
@@ -82,7 +82,7 @@ class Patcher(Component):
             # Every page of a site may lack the same script, or a counter that robots.txt forbids.
             gaps = self._survey.gaps.get(entry.via)
             return bool(gaps and self._renderer and self._renderer.has_tried(gaps.requests))
-        if entry.context == "patch":
+        if entry.hint == RETRIED:
             return False
         if entry.hops.endswith(("L", "M", "S", "X")) and not self._patch_state.follows_links:
             return True
@@ -178,6 +178,8 @@ class Patcher(Component):
         await self._idle.wait()
         await self._context.store.checkpoints.commit()
         logged = await asyncio.to_thread(read_logs, crawl_and_patches(self._context.worker.run))
+        untried = [failure for failure in logged.failures if failure.key not in self._tried]
+        await asyncio.to_thread(restore_contexts, self._context.job.folder, untried)
         self._total_pages = len(logged.pages)
         if self._patch_state.only_qa and self._checks:
             return only_pages(logged, self._checks.pages)
@@ -205,5 +207,5 @@ class Patcher(Component):
 
 
 def _marked(failure: Entry) -> Entry:
-    failure.context = "patch"
+    failure.hint = RETRIED
     return failure

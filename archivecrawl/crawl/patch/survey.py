@@ -7,21 +7,20 @@ from functools import lru_cache
 
 from archivecrawl.common.errors import JobError
 from archivecrawl.common.urls import seen_key
-from archivecrawl.common.warc.blocks import read_start
 from archivecrawl.common.warc.cdxj import IndexEntry
 from archivecrawl.crawl.browser import archived
 from archivecrawl.crawl.browser.requests import BrowserRequest
 from archivecrawl.crawl.patch.checks import PageChecks
 from archivecrawl.crawl.patch.logs import Logged
+from archivecrawl.crawl.patch.referrers import outlinks
 from archivecrawl.items import Entry, Hop, Link
-from archivecrawl.job.archive.captures import companion_of, warc_time
+from archivecrawl.job.archive.captures import warc_time
 from archivecrawl.job.archive.takedowns import takedowns_of
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.job.job import Job
 from archivecrawl.job.state.patches import ReplayCoverage
 from archivecrawl.job.state.qa import PageCheck
 
-_MAX_METADATA = 64_000_000
 #: Frames may hold frames without end.
 _MAX_DEPTH = 6
 _FOLLOWED = (Hop.EMBED, Hop.REDIRECT)
@@ -30,12 +29,6 @@ _FOLLOWED = (Hop.EMBED, Hop.REDIRECT)
 def only_pages(logged: Logged, urls: Container[str]) -> Logged:
     """Narrows a patch to some pages, and to what they lack."""
     return logged._replace(pages=[page for page in logged.pages if page.url in urls], failures=[])
-
-
-def metadata_lines(folder: JobFolder, entry: IndexEntry) -> list[str]:
-    with companion_of(folder, entry, "metadata") as record:
-        content = read_start(record, _MAX_METADATA) if record else b""
-    return content.decode(errors="replace").split("\r\n")
 
 
 def _is_from(run: str, entry: IndexEntry | None) -> bool:
@@ -71,9 +64,8 @@ class Embeds:
         if entry is None or _is_from(self._without, entry):
             return None
         # No one sees the error page of an embed.
-        lines = metadata_lines(self._folder, entry) if int(entry.status or 200) < 400 else []
-        outlinks = (line.split(" ", 3) for line in lines if line.startswith("outlink: "))
-        return [Link(url, Hop(hop), where) for _, url, hop, where in outlinks if hop in _FOLLOWED]
+        links = outlinks(self._folder, entry) if int(entry.status or 200) < 400 else ()
+        return [link for link in links if link.hop in _FOLLOWED]
 
 
 @dataclass

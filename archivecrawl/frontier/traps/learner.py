@@ -23,6 +23,7 @@ from archivecrawl.frontier.traps.shapes import HostShapes, Shape
 from archivecrawl.items import (
     HISTORY,
     RENDERED,
+    RETRIED,
     TOOL,
     Capture,
     Entry,
@@ -280,7 +281,7 @@ def _left_mark(url: str, *, is_barren: bool) -> str:
 
 def _is_link(entry: Entry) -> bool:
     """Whether only a link asks for the URL: not the operator, a spider, or a page that needs it."""
-    is_asked_for = is_from_seed(entry.hops) or entry.request_data or entry.context == "patch"
+    is_asked_for = is_from_seed(entry.hops) or entry.request_data or entry.hint == RETRIED
     return not (is_asked_for or entry.hops.rstrip("R").endswith(("E", "I", "P")))
 
 
