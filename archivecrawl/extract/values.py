@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from archivecrawl.common.robots_names import robots_names
 from archivecrawl.items import Hop
 
 MAX_TITLE = 1000
@@ -63,7 +64,7 @@ def robots_directives(value: str, agent: str) -> frozenset[str]:
     is_for_us = True
     for word, colon in _WORD.findall(value[:_MAX_LENGTH].lower()):
         if colon and word not in _WITH_VALUE:
-            is_for_us = word == agent.lower()
+            is_for_us = word in robots_names(agent)
         elif is_for_us:
             found |= {"noindex", "nofollow"} if word == "none" else {word} & _KNOWN
     return frozenset(found)

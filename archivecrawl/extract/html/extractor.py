@@ -6,6 +6,7 @@ from html import unescape
 from typing import NamedTuple
 
 from archivecrawl.common.recent import RecentSet
+from archivecrawl.common.robots_names import robots_names
 from archivecrawl.common.urls import MAX_URL_LENGTH, origin, resolve
 from archivecrawl.extract.css import css_references
 from archivecrawl.extract.document import Document, Reference
@@ -67,7 +68,7 @@ class Page:
         self.title: str | None = None
         self.language = self.canonical = ""
         self.directives: frozenset[str] = frozenset()
-        self._agent = agent.lower()
+        self._agent = agent
         self._max_links = max_links
         self._anchors: dict[str, None] = {}
         self._references: dict[Reference, None] = {}
@@ -144,7 +145,7 @@ class Page:
             declared = attributes.get("lang") or attributes.get("xml:lang", "")
             self.language = self.language or language_tag(declared)
         elif name == "meta" and (content := attributes.get("content")):
-            if attributes.get("name", "").strip().lower() in ("robots", self._agent or "robots"):
+            if attributes.get("name", "").strip().lower() in ("robots", *robots_names(self._agent)):
                 self.directives |= robots_directives(content, self._agent)
             elif attributes.get("http-equiv", "").lower() == "content-language":
                 self.language = self.language or language_tag(content)

@@ -15,6 +15,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from urllib.parse import quote, unquote
 
+from archivecrawl.common.robots_names import robots_names
 from archivecrawl.common.urls import target
 
 #: RFC 9309 asks that at least 500 KiB be read.
@@ -69,8 +70,9 @@ def is_robots_txt(text: str) -> bool:
 
 
 def group_for(text: str, agent: str) -> AgentGroup:
-    """The groups that have `agent` as a whole word or, if there are none, those for `*`."""
-    names_us = re.compile(rf"(?<![\w.-]){re.escape(agent)}(?![\w.-])", re.IGNORECASE).search
+    """The groups that have one of `agent`'s names as a whole word or else those for `*`."""
+    names = "|".join(map(re.escape, robots_names(agent)))
+    names_us = re.compile(rf"(?<![\w.-])(?:{names})(?![\w.-])", re.IGNORECASE).search
     groups: dict[str, AgentGroup] = {}
     current: dict[str, AgentGroup] = {}
     previous = ""

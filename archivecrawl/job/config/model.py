@@ -100,7 +100,9 @@ class OperatorConfig(Section):
     name: Annotated[Line, "The person or institution that runs the crawl."] = ""
     description: Annotated[Line, "What the crawl is for."] = ""
     user_agent: Annotated[Line, "Replaces the whole User-Agent header."] = ""
-    robots_name: Annotated[Line, "The name to look for in robots.txt."] = "archivecrawl"
+    robots_name: Annotated[
+        Line, "The name to look for in robots.txt, or several with commas between them."
+    ] = "archivecrawl"
 
     @property
     def full_user_agent(self) -> str:

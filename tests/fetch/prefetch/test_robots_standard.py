@@ -101,3 +101,10 @@ fetch.max_size = 1000
 def test_only_cr_and_lf_end_a_comment(character):
     text = f"User-agent: *\n# see{character}User-agent: other\nDisallow: /b\n#{character}Allow: /b"
     assert not allows(robots_text(text.encode()), "/b")
+
+
+def test_the_groups_for_each_of_several_names_hold():
+    text = "".join(f"User-agent: {name}\nDisallow: /{name[0]}\n" for name in ("a", "b c", "c", "*"))
+    rules = RobotsRules(text, "A, b c,")
+    allowed = [path for path in ("a", "b", "c", "d") if rules.allows(f"http://a.test/{path}")]
+    assert allowed == ["c", "d"]
