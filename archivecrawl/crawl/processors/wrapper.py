@@ -16,12 +16,15 @@ from scrapy.utils.defer import ensure_awaitable
 from archivecrawl.common.errors import JobError
 from archivecrawl.crawl.processors.filters import Filter, before_response
 from archivecrawl.items import AttemptAborted, Capture, Status, capture_of
+from archivecrawl.job.config.rule import RuleTable
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.runtime.scrapy_internals import robustApply
 
 logger = logging.getLogger(__name__)
 
 Method = Callable[..., Any]
+
+_REJECT_ALL = (RuleTable(reject="all"),)
 
 
 class ProcessorWrapper:
@@ -44,8 +47,12 @@ class ProcessorWrapper:
         return self._in_downloader(method, self._early)
 
     def extract(self, method: Method) -> Method:
+        name = self._name.lower()
+
         def wrapped(document: Any) -> None:
-            if not self._filter.rejects(document.capture):
+            # An extractor that is switched off would otherwise be noted on every line of crawl.log.
+            is_off = document.capture.config.filters.get(name) == _REJECT_ALL
+            if not (is_off or self._filter.rejects(document.capture)):
                 try:
                     method(document)
                 except Exception as error:
