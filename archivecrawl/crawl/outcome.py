@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from archivecrawl.frontier import FrontierStatus
-from archivecrawl.job.state.status import OVER_BUDGET, REACHED, ReasonCode, State, Tallies
+from archivecrawl.job.state.status import ReasonCode, State, Tallies
 
 _LIMITS: dict[str, ReasonCode] = {
     "limits.seconds": "time_limit",
@@ -57,9 +57,9 @@ def outcome(
     if (failed or tallies.seeds_failed) and not (captured or tallies.seeds_captured or is_patch):
         return Outcome("failed", "no_seed_captured", "No seed could be captured.", ends_run=True)
     if by_limit or frontier.at_limit:
-        reason = f"{REACHED} {close_reason if by_limit else 'its limit of URLs or bytes'}."
+        reason = f"Reached {close_reason if by_limit else 'its limit of URLs or bytes'}."
         code = _LIMITS.get(close_reason, "url_or_byte_limit")
         return Outcome("finished", code, reason, ends_run=True)
     if frontier.queued:
-        return Outcome("finished", "over_budget", OVER_BUDGET, ends_run=True)
+        return Outcome("finished", "over_budget", "Used up its budgets.", ends_run=True)
     return Outcome("finished", "", "", ends_run=True)

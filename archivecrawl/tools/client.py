@@ -21,7 +21,7 @@ from archivecrawl.job.state import amendments
 from archivecrawl.job.state.amendments import Amendment, Amendments
 from archivecrawl.job.state.files import modified
 from archivecrawl.job.state.runs import Run, all_runs, latest_run
-from archivecrawl.job.state.status import PAUSED_BY_OPERATOR, JobStatus, read_status
+from archivecrawl.job.state.status import JobStatus, read_status
 from archivecrawl.tools.excluded_links import excluded_links
 from archivecrawl.tools.launcher import CRAWL, PATCH, Launcher, WrongState, arguments_of, stamp
 from archivecrawl.tools.limits import limit_in_the_way
@@ -160,7 +160,7 @@ class JobClient:
         self._require_live()
         self._amend(amendments.Resume())
         # A pause for want of disk space is not the operator's to end.
-        return self._wait(lambda status: PAUSED_BY_OPERATOR not in status.reason)
+        return self._wait(lambda status: status.reason_code != "paused_by_operator")
 
     def stop(self) -> JobStatus:
         """Ends the crawl, to be resumed at will; or takes the job out of the queue."""

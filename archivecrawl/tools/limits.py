@@ -10,18 +10,25 @@ from archivecrawl.job.config.layers import Layer, merge
 from archivecrawl.job.job import load_job
 from archivecrawl.job.state.amendments import Amendments, Change, MoreUrls
 from archivecrawl.job.state.runs import Run
-from archivecrawl.job.state.status import OVER_BUDGET, REACHED, JobStatus
+from archivecrawl.job.state.status import JobStatus
 
 _IN_WORDS: dict[str, Callable[[Any], str]] = {
     "seconds": duration,
     "urls": lambda count: counted(count, "URL"),
     "bytes": size,
 }
+#: The keys of `[limits]` of which a run has reached one, by its status's reason code.
+_REACHED = {
+    "time_limit": ("seconds",),
+    "url_limit": ("urls",),
+    "byte_limit": ("bytes",),
+    "url_or_byte_limit": ("urls", "bytes"),
+}
 
 
 def limit_in_the_way(run: Run, status: JobStatus) -> str:
     """What to raise, and where, before the run can go on. Empty if nothing is in its way."""
-    if run.is_shared or not status.reason.startswith((REACHED, OVER_BUDGET)):
+    if run.is_shared or status.reason_code not in (*_REACHED, "over_budget"):
         return ""
     made = Amendments(run).read_new()
     later = [each for each in made if each.at.timestamp() > status.updated]
@@ -30,11 +37,11 @@ def limit_in_the_way(run: Run, status: JobStatus) -> str:
     before = merge(run.settings(), *(each.settings for each in changes if each not in later))
     own = {**job.settings, "limits": msgspec.to_builtins(job.config.limits)}
     now = merge(own, *(each.settings for each in changes))
-    if status.reason == OVER_BUDGET:
+    if status.reason_code == "over_budget":
         if _budgets(now) != _budgets(before) or any(isinstance(each, MoreUrls) for each in later):
             return ""
         return "All that is queued is over its host's, domain's or seed's budget. Raise that first."
-    reached = [key for key in _IN_WORDS if f"limits.{key}" in status.reason] or ["urls", "bytes"]
+    reached = _REACHED[status.reason_code]
     limits = {key: limit for key in reached if (limit := before.get("limits", {}).get(key))}
     if not limits or any(not 0 < now["limits"][key] <= limit for key, limit in limits.items()):
         return ""

@@ -54,9 +54,6 @@ _STALLED_SECONDS = 5
 #: The reasons for a pause. Both may hold at once.
 PAUSED_BY_OPERATOR = "Paused by the operator."
 PAUSED_FOR_ROOM = "Paused until the disk has more room."
-#: How the reason begins for a run that ended at a limit, and the reason for one out of budget.
-REACHED = "Reached"
-OVER_BUDGET = "Used up its budgets."
 _DIED = "The crawl's process ended without a word. What it archived is safe, and so is resuming it."
 
 _SUMMED = (

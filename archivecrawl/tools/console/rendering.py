@@ -11,7 +11,6 @@ from jinja2 import Environment, FunctionLoader, StrictUndefined
 
 from archivecrawl.common.status import meaning
 from archivecrawl.common.units import counted, duration, size
-from archivecrawl.job.state.status import PAUSED_BY_OPERATOR
 from archivecrawl.postprocess.reports.text import began
 from archivecrawl.tools.client import LIVE
 from archivecrawl.tools.console.readable import readable
@@ -51,7 +50,6 @@ _templates = Environment(
     lstrip_blocks=True,
 )
 _templates.globals.update(job_path=job_path, LIVE=LIVE, now=time.time)
-_templates.globals.update(PAUSED_BY_OPERATOR=PAUSED_BY_OPERATOR)
 _templates.filters.update(
     size=size,
     duration=duration,
