@@ -264,6 +264,17 @@ def test_no_path_leads_out_of_a_job_or_to_its_secrets(engine):
         assert engine.send("POST", path, {"script": "1"}).json()["code"] == "unsupported"
 
 
+def test_cookies_and_notify_urls_are_hidden_whatever_job_toml_says(engine):
+    engine.runner.write("jobs/hushed/job.toml", "fetch.cookie_file = 'jar.txt'\n[mistake")
+    for name in ("jar.txt", "named/by-the-cxml"):
+        cookie = "# Netscape\n\n#HttpOnly_.a.is\tTRUE\t/\tFALSE\t0\tid\thush\n"
+        engine.runner.write(f"jobs/hushed/{name}", cookie)
+        assert engine.send("GET", f"/job/hushed/jobdir/{name}").status_code == 404
+    engine.runner.write("jobs/hushed/job.toml.20260101000000.bak", "notify.urls = ['json://hush']")
+    backup = engine.send("GET", "/job/hushed/jobdir/job.toml.20260101000000.bak").text
+    assert "json://" in backup and "hush" not in backup
+
+
 def test_a_browser_that_knows_the_password_acts_for_no_other_site(engine):
     def create(**headers):
         return engine.send("POST", "", {"action": "create", "createpath": "a"}, **headers)

@@ -22,7 +22,7 @@ from archivecrawl.postprocess.reports.saved import reports_folder
 from archivecrawl.runtime.secrets.sites import fetch_tables
 from archivecrawl.tools.client import LIVE, JobClient
 from archivecrawl.tools.console.documents import write_bytes
-from archivecrawl.tools.console.engine import action_directory, cxml_file
+from archivecrawl.tools.console.engine import action_directory
 from archivecrawl.tools.console.job_config import save_config
 from archivecrawl.tools.console.jobs import Jobs, NoSuchThing, editing, files_in
 from archivecrawl.tools.takedown.copies import files_with_withheld
@@ -40,6 +40,9 @@ _PROGRESS_LOG = "progress-statistics.log"
 #: Names that a PUT may not begin with, besides the outputs: the launches, and the audit logs.
 _NOT_WRITABLE = (LATEST, "[0-9]" * 14, "*.jsonl")
 _WRITABLE_NAME = re.compile(r"[^./\\\0-\x1f][^/\\\0-\x1f]{0,199}")
+#: The middle of a line in Netscape's format: two flags, with the cookie's path between them.
+_COOKIE = re.compile(rb"(?i)[ \t](?:true|false)[ \t]++/\S*+[ \t]++(?:true|false)[ \t]")
+_COOKIE_HEAD_BYTES = 16_384
 #: While a crawl runs, its saved reports are reused for this long.
 _MAX_REPORT_AGE_SECONDS = 2
 
@@ -86,8 +89,6 @@ def put(job: JobClient, path: str, content: bytes) -> None:
             # A script may send the files that the settings name after the settings.
             save_config(folder, decode(content, target.name), even_so=True)
             return
-        if target.suffix == ".cxml":
-            cxml_file.note_before_replacing(folder)
         target.parent.mkdir(parents=True, exist_ok=True)
         write_bytes(target, content)
         if is_action and job.status().state in LIVE:
@@ -114,7 +115,7 @@ def _on_disk(directory: Path, is_shown: Callable[[Path], bool]) -> dict[str, Ent
     for path in filter(is_shown, directory.glob("[!.]*")):
         if path.is_dir():
             entries[path.name] = partial(_on_disk, path, is_shown)
-        elif path.is_file():
+        elif path.is_file() and not _has_cookies(path):
             entries[path.name] = [path]
     return entries
 
@@ -125,6 +126,14 @@ def _cookie_files(folder: JobFolder) -> set[Path]:
         names = {table.cookie_file for table in fetch_tables(load_job(folder.path).config)}
         return {(folder.path / name).resolve() for name in names}
     return set()
+
+
+def _has_cookies(path: Path) -> bool:
+    """Finds a cookie file that only the cxml file names, or a job.toml with a mistake in it."""
+    with suppress(OSError), path.open("rb") as file:
+        # Without its NULs, a line in UTF-16 matches too.
+        return bool(_COOKIE.search(file.read(_COOKIE_HEAD_BYTES).replace(b"\0", b"")))
+    return False
 
 
 def _launch_directory(job: JobClient, run: Run) -> dict[str, Entry]:

@@ -118,7 +118,8 @@ async def get_file(http: web.Request) -> web.StreamResponse:
     wanted = PurePath(path)
     headers = inert_headers(wanted.name)
     headers["Content-Type"] = _TYPES.get(wanted.suffix, headers["Content-Type"])
-    if wanted.suffix == ".toml":
+    # A backup of job.toml has `.toml` in the middle of its name.
+    if ".toml" in wanted.suffixes:
         text = await asyncio.to_thread(read_text, found[0])
         return web.Response(body=hide_urls(text).encode(), headers=headers)
     if len(found) == 1:
