@@ -50,7 +50,8 @@ class BeanClass:
     outcome: Outcome
     about: str
     properties: Mapping[str, Property] = field(default_factory=dict)
-    #: The chain in which it must be listed to have any effect, if it is a processor.
+    #: The chain in which it must be listed to have any effect, if it is a processor. A queue
+    #: assignment policy has the name of the property that must hold it.
     chain: str = ""
     #: The filters that decide which URLs the same work is done for here.
     filters: tuple[str, ...] = ()

@@ -14,6 +14,11 @@ _BROWSER_WORDS = re.compile(
     "|wow64|x64|x11|linux|x86_64|macintosh|intel|mac|os|x|u",
     re.IGNORECASE,
 )
+_ROBOT_WORD = re.compile("bot|crawl|spider|archiv|harvest|heritrix", re.IGNORECASE)
+#: Alone, these are words of a sentence.
+_COMMON_WORDS = re.compile(
+    "(?:ro)?bot|crawl(?:er)?|spider|archiv(?:e|es|ing)?|harvest(?:er)?", re.IGNORECASE
+)
 #: `politeness.robots`, and whether a page's `nofollow` is obeyed. Heritrix keeps to a Crawl-delay
 #: even where it ignores the rest.
 _ROBOTS_POLICIES = {
@@ -37,11 +42,8 @@ def crawl_metadata(t: Translation, bean: Bean) -> None:
             agent = agent.replace("@VERSION@", __version__)
             agent = agent.replace("@OPERATOR_CONTACT_URL@", contact)
             t.put_from(bean, "userAgentTemplate", "operator.user_agent", agent)
-            names = (
-                word for word in _PRODUCT.findall(template) if not _BROWSER_WORDS.fullmatch(word)
-            )
-            if name := next(names, ""):
-                t.put_from(bean, "userAgentTemplate", "operator.robots_name", name)
+            if names := dict.fromkeys([*_names_in(template), *_names_in(agent)]):
+                t.put_from(bean, "userAgentTemplate", "operator.robots_name", ", ".join(names))
     with t.attempt(bean, "robotsPolicyName"):
         if policy := t.text(bean, "robotsPolicyName").strip():
             if policy not in _ROBOTS_POLICIES:
@@ -52,3 +54,13 @@ def crawl_metadata(t: Translation, bean: Bean) -> None:
             t.put_from(bean, "robotsPolicyName", "extract.obey_nofollow", obeys_nofollow)
             if robots != "obey":
                 t.put_from(bean, "robotsPolicyName", "politeness.robots", robots)
+
+
+def _names_in(agent: str) -> list[str]:
+    """The first word that is no browser's, and each other that sounds like a crawler's name.
+
+    Heritrix obeys a group of robots.txt whose name is anywhere in its user agent.
+    """
+    words = [word for word in _PRODUCT.findall(agent) if not _BROWSER_WORDS.fullmatch(word)]
+    others = (word for word in words[1:] if not _COMMON_WORDS.fullmatch(word))
+    return [*words[:1], *filter(_ROBOT_WORD.search, others)]

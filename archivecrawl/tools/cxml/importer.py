@@ -1,7 +1,9 @@
 """Reads a Heritrix job, has it translated, and writes the new job's files."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 
@@ -12,10 +14,12 @@ from archivecrawl.job.state.files import atomic_write
 from archivecrawl.job.text import read_bytes
 from archivecrawl.tools.cxml import leftovers
 from archivecrawl.tools.cxml.processors import translate_processors
+from archivecrawl.tools.cxml.record import RECORD, ImportRecord, digest, file_digest
 from archivecrawl.tools.cxml.report import ImportReport, report_file
 from archivecrawl.tools.cxml.scope import translate_scope
-from archivecrawl.tools.cxml.seeds import Seeds, translate_seeds
+from archivecrawl.tools.cxml.seeds import translate_seeds
 from archivecrawl.tools.cxml.sheets import SheetTranslator, SiteSettings
+from archivecrawl.tools.cxml.spring.beans import Untranslatable
 from archivecrawl.tools.cxml.spring.configurers import Configurers
 from archivecrawl.tools.cxml.spring.files import SourceFiles
 from archivecrawl.tools.cxml.spring.reader import MAX_SIZE, read_beans
@@ -25,22 +29,39 @@ from archivecrawl.tools.cxml.writer import job_toml
 CXML = "crawler-beans.cxml"
 
 
+class TranslatedJob(NamedTuple):
+    """An import that is yet to be written."""
+
+    report: ImportReport
+    record: ImportRecord
+    #: job.toml, seeds.txt and the files that job.toml names, by name.
+    texts: dict[str, str]
+    #: Whether there are passwords or cookies among them.
+    is_private: bool
+
+
 def import_job(
     source: Path, job: Path, *, replace: bool = False, confined: bool = True
 ) -> ImportReport:
     """Makes a job of a cxml file or of a Heritrix job's folder, which may be the job's own.
 
     `replace` rewrites the settings and seeds of an existing job, and leaves its archive alone.
-    If `confined`, no file outside the cxml file's folder is read. Raises JobError for bad input,
-    and has then written nothing.
+    Raises JobError for bad input, and has then written nothing.
     """
     folder, cxml = JobFolder(job), find_cxml(source)
     if folder.exists() and not replace:
         raise JobError(f"There is already a job at {job}. Give another name.")
+    translated = translate_job(cxml, folder, confined=confined)
+    write_job(folder, translated)
+    return translated.report
+
+
+def translate_job(cxml: Path, folder: JobFolder, *, confined: bool) -> TranslatedJob:
+    """If `confined`, no file outside the cxml file's folder is read."""
     files = SourceFiles(cxml.parent, is_confined=confined)
     if confined and not cxml.resolve().is_relative_to(cxml.parent.resolve()):
         raise JobError(f"{cxml}: it is a link to a file outside the job's folder.")
-    beans = read_beans(read_bytes(cxml, MAX_SIZE), str(cxml), files)
+    beans = read_beans(content := read_bytes(cxml, MAX_SIZE), str(cxml), files)
     if not any(bean.class_name.startswith("org.archive.") for bean in beans.all):
         raise JobError(f"{cxml}: none of its beans is Heritrix's.")
     configurers = Configurers(beans, files)
@@ -49,37 +70,49 @@ def import_job(
     t = Translation(Source(beans, files))
     t.findings += configurers.findings
     try:
-        seeds, overrides = _translate(t)
+        overrides = _translate_settings(t)
     except JobError as error:
         raise JobError(f"{cxml}: {error}") from None
+    named_by_settings = set(files.named)
+    seeds = translate_seeds(t)
+    leftovers.note_other_beans(t)
+    leftovers.note_leftovers(t)
     report = ImportReport(cxml.name, seeds.url_count, list(leftovers.rows(t)))
     config = job_toml(t, overrides, report)
     layer_from_toml(config, f"{cxml}: its translation")
 
-    written = {job / name: text for text, name in t.source.attachments.items() if name in config}
+    texts = {name: text for text, name in t.source.attachments.items() if name in config}
     # A seeds.txt that the Heritrix job reads, or has none to put in place of, is the operator's.
-    is_own = not seeds.text or seeds.path == folder.seeds_file.resolve()
-    if not (is_own and folder.seeds_file.exists()):
-        written[folder.seeds_file] = seeds.text
-    written[report_file(folder)] = msgspec.json.format(msgspec.json.encode(report)).decode()
-    written[folder.config_file] = config
-    tables = (t.settings, *(override.settings for override in overrides))
-    _write(
-        job, written, is_private=any(is_secret(*pair) for each in tables for pair in each.items())
+    reads_own_seeds = seeds.path == folder.seeds_file.resolve()
+    if not ((reads_own_seeds or not seeds.text) and folder.seeds_file.exists()):
+        texts[folder.seeds_file.name] = seeds.text
+    texts[folder.config_file.name] = config
+    named = named_by_settings if reads_own_seeds else files.named
+    record = ImportRecord(
+        digest(content),
+        {name: file_digest(cxml.parent / name) for name in sorted(named)},
+        {name: digest(text.encode()) for name, text in texts.items()},
+        _pauses_at_start(t),
     )
-    return report
+    tables = (t.settings, *(override.settings for override in overrides))
+    is_private = any(is_secret(*pair) for table in tables for pair in table.items())
+    return TranslatedJob(report, record, texts, is_private)
 
 
-def _translate(t: Translation) -> tuple[Seeds, list[SiteSettings]]:
+def _translate_settings(t: Translation) -> list[SiteSettings]:
     translate_processors(t)
     translate_scope(t)
     leftovers.note_leftovers(t)
     sheets = SheetTranslator(t)
     overrides, t.settings["scope.rules"] = sheets.overrides(), sheets.scope_rules()
-    seeds = translate_seeds(t)
-    leftovers.note_other_beans(t)
-    leftovers.note_leftovers(t)
-    return seeds, overrides
+    return overrides
+
+
+def _pauses_at_start(t: Translation) -> bool:
+    with suppress(Untranslatable):
+        if bean := t.source.beans.by_name.get("crawlController"):
+            return t.flag(bean, "pauseAtStart", default=True)
+    return True
 
 
 def find_cxml(source: Path) -> Path:
@@ -103,14 +136,20 @@ def default_name(source: Path) -> str:
     return safe_name(cxml.parent.resolve().name if cxml.name.endswith(CXML) else cxml.stem)
 
 
-def _write(job: Path, texts: dict[Path, str], *, is_private: bool) -> None:
+def write_job(folder: JobFolder, job: TranslatedJob) -> None:
     """With passwords or cookies among them, the files are for their owner's eyes only."""
+    contents = {
+        report_file(folder): msgspec.json.format(msgspec.json.encode(job.report)),
+        **{folder.path / name: text.encode() for name, text in job.texts.items()},
+        # Last, so that an import which was cut short is made again.
+        folder.path / RECORD: msgspec.json.encode(job.record),
+    }
     try:
-        job.mkdir(parents=True, exist_ok=True)
-        for path, text in texts.items():
+        folder.path.mkdir(parents=True, exist_ok=True)
+        for path, content in contents.items():
             with atomic_write(path) as file:
-                if is_private:
+                if job.is_private:
                     os.fchmod(file.fileno(), 0o600)
-                file.write(text.encode())
+                file.write(content)
     except OSError as error:
-        raise JobError(f"Cannot write {error.filename or job}: {error.strerror}") from None
+        raise JobError(f"Cannot write {error.filename or folder.path}: {error.strerror}") from None

@@ -12,7 +12,7 @@ from archivecrawl.tools.cxml.translation import Translation
 
 #: Beans that do nothing unless another one uses them.
 _PASSIVE = re.compile(
-    "DecideRule(?:Sequence)?$|Credential$|RobotsPolicy$|^Config[A-Z]|^Sheet$"
+    "DecideRule(?:Sequence)?$|Credential$|(?:Robots|QueueAssignment)Policy$|^Config[A-Z]|^Sheet$"
     f"|^(?:{'|'.join(COLLECTIONS)})$"
 )
 _LENIENCY = re.compile("ignore[A-Z]|order$")

@@ -32,6 +32,8 @@ def read_prefixes(text: str, extent: str = "mode") -> tuple[tuple[str, ...], str
         if not (line := bare(line)):
             continue
         try:
+            if line.startswith("-"):
+                raise ValueError  # Heritrix heeds such a line only among the seeds
             if literal := surt_prefix(line.removeprefix("+")):
                 prefixes.append(literal)
             else:

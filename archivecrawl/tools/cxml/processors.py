@@ -15,7 +15,7 @@ from archivecrawl.tools.cxml.bean_class import (
 from archivecrawl.tools.cxml.classes import known_class
 from archivecrawl.tools.cxml.report import Outcome
 from archivecrawl.tools.cxml.rules import Rule
-from archivecrawl.tools.cxml.settings import CLASSES, DEFAULTS, WIRING
+from archivecrawl.tools.cxml.settings import CLASSES, DEFAULTS, QUEUE_POLICY, WIRING
 from archivecrawl.tools.cxml.spring.beans import Bean, Untranslatable
 from archivecrawl.tools.cxml.translation import Translation
 
@@ -23,6 +23,8 @@ from archivecrawl.tools.cxml.translation import Translation
 _EXTRACTORS = dict.fromkeys(
     name for key, entry in CLASSES.items() if "Extractor" in key for name in entry.filters
 )
+#: These have no counterpart, and would fetch whole films of which Heritrix took only the playlist.
+_STREAM_EXTRACTORS = ("hls", "dash")
 #: Those that the stock profile lacks, for a file that has no fetch chain.
 _OPTIONAL_EXTRACTORS = ("xml", "pdf", "office")
 _UNKNOWN = BeanClass(
@@ -35,12 +37,15 @@ def translate_processors(t: Translation) -> None:
         t.settings[key], t.origins[key] = value, why or "Heritrix's default"
     chains = filters.chained(t)
     in_a_chain = {bean for beans in chains.values() for bean in beans}
+    policies = _queue_policies(t)
     working: dict[Bean, BeanClass] = {}
     disabled: dict[str, Bean] = {}
     for bean in t.source.beans.all:
         entry = _entry(bean.simple_class) or (_UNKNOWN if bean in in_a_chain else None)
         if not entry or bean.is_abstract:
             continue
+        if entry.chain == QUEUE_POLICY and bean not in policies:
+            continue  # a sheet may yet use it
         if entry.chain in chains and bean not in in_a_chain:
             t.note(bean, "", Outcome.NOT_NEEDED, "it is in no chain")
         elif not _is_enabled(t, bean):
@@ -52,6 +57,20 @@ def translate_processors(t: Translation) -> None:
     for name in dict.fromkeys(name for entry in working.values() for name in entry.filters):
         filters.translate_filter(t, name, [b for b, e in working.items() if name in e.filters])
     _switch_off_missing(t, working, disabled, has_fetch_chain="FetchChain" in chains)
+    if t.settings["politeness.min_delay"] > (most := t.settings["politeness.max_delay"]):
+        t.put("politeness.min_delay", most, "In Heritrix, maxDelayMs caps minDelayMs too")
+
+
+def _queue_policies(t: Translation) -> list[Bean]:
+    """The policy that a bean is given or, failing that, those that Spring could wire in."""
+    beans, given = t.source.beans, []
+    for bean in beans.all:
+        if bean.simple_class.endswith(("FrontierPreparer", "Frontier")) and not bean.is_abstract:
+            with t.attempt(bean, QUEUE_POLICY):
+                given += [t.as_kind(each, Bean) for each in t.items(bean, QUEUE_POLICY)]
+    if not given and QUEUE_POLICY in beans.by_name:
+        return [beans.by_name[QUEUE_POLICY]]
+    return given or [bean for bean in beans.all if not bean.outer]
 
 
 @lru_cache(maxsize=1024)
@@ -120,7 +139,7 @@ def _switch_off_missing(
     for name, bean in disabled.items():
         if name not in done:
             filters.switch_off(t, name, f"{bean.name} is not enabled")
-    for name in _EXTRACTORS if has_fetch_chain else _OPTIONAL_EXTRACTORS:
+    for name in (*(_EXTRACTORS if has_fetch_chain else _OPTIONAL_EXTRACTORS), *_STREAM_EXTRACTORS):
         if name not in done and name not in disabled:
             filters.switch_off(t, name, "The job had no such extractor. Remove this to use ours")
     if CLASSES["FetchFTP"] not in working.values():

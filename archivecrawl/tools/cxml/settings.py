@@ -1,8 +1,10 @@
 """What Heritrix's classes and their properties come to here, as one table."""
 
+import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from archivecrawl.job.folder import safe_name
 from archivecrawl.tools.cxml import access, filters, identity
 from archivecrawl.tools.cxml.bean_class import (
     BeanClass,
@@ -18,7 +20,7 @@ from archivecrawl.tools.cxml.translation import Translation, flag, number
 
 #: Heritrix's behaviour where ours differs. The file's own values replace these.
 DEFAULTS: dict[str, tuple[Any, str]] = {
-    "operator.robots_name": ("heritrix", "What sites have asked of Heritrix still holds"),
+    "operator.robots_name": ("heritrix, archivecrawl", "What sites ask of Heritrix still holds"),
     "scope.seed_redirects": ("any", ""),
     "scope.guess_sitemap": (False, ""),
     "scope.linked_files": (False, ""),
@@ -45,6 +47,12 @@ _TEN_YEARS = "3650d"
 def _line(text: str) -> str | None:
     words = " ".join(text.split())
     return words if words and words != "[see override above]" else None
+
+
+def _prefix(text: str) -> str | None:
+    """Without what Heritrix fills in at a launch, such as `${launchId}`: our names have a time."""
+    fixed = re.sub(r"\$\{[^${}]*+\}", "", text).strip(" ._-")
+    return safe_name(fixed) if fixed else None
 
 
 def _milliseconds(text: str) -> float:
@@ -103,7 +111,12 @@ WIRING = _needless(
 _DIGESTS = _needless("every payload gets a SHA-1 digest", "digestContent") | {
     "digestAlgorithm": Lost("digests are SHA-1", ("sha1", "sha-1"))
 }
-_BANDWIDTH = Lost("there is no limit on bandwidth. Raise politeness.delay_factor", ("0",), True)
+_BANDWIDTH = Lost(
+    "there is no limit on bandwidth. Raise politeness.delay_factor and max_delay, or shape the "
+    "machine's traffic",
+    ("0",),
+    True,
+)
 _PARALLEL = Setting("politeness.connections", number)
 _QUEUES: dict[str, Property] = {
     "parallelQueues": _PARALLEL,
@@ -138,7 +151,7 @@ _FETCH_HTTP: dict[str, Property] = {
     **_DIGESTS,
 }
 _WRITER: dict[str, Property] = {
-    "prefix": Setting("warc.prefix", _line, matters=False),
+    "prefix": Setting("warc.prefix", _prefix, matters=False),
     "maxFileSizeBytes": Setting("warc.max_size", lambda text: max(number(text), 0), False),
     "maxTotalBytesToWrite": Setting("limits.bytes", _limit()),
     "writeRequests": Setting("fetch.request_records", flag, matters=False),
@@ -179,6 +192,8 @@ _HTML: dict[str, Property] = {
     ),
 }
 _FETCH, _DISPOSITION, _CANDIDATE = "FetchChain", "DispositionChain", "CandidateChain"
+#: Marks a queue assignment policy, which has an effect only if this property names it.
+QUEUE_POLICY = "queueAssignmentPolicy"
 _DONE, _NEEDLESS, _LOST = Outcome
 _HISTORY = "To deduplicate against earlier crawls, list their WARC or CDX files in dedup.sources"
 _DEDUP = {"dedup.enabled": True}
@@ -352,7 +367,7 @@ _CLASSES = {
             "maxDelayMs": Setting("politeness.max_delay", _milliseconds),
             "respectCrawlDelayUpToSeconds": Setting("politeness.max_crawl_delay", number),
             "maxPerHostBandwidthUsageKbSec": _BANDWIDTH,
-            "forceRetire": Setting("limits.urls_per_host", _if(True, 1)),
+            "forceRetire": SwitchesOff("fetch"),
         },
         chain=_DISPOSITION,
     ),
@@ -428,16 +443,21 @@ _CLASSES = {
         | _needless("the job's own disk is watched", "monitorConfigPaths monitorPaths"),
     ),
     "SurtAuthorityQueueAssignmentPolicy HostnameQueueAssignmentPolicy": BeanClass(
-        _DONE, "each host and port has a queue", _QUEUES
+        _DONE, "each host and port has a queue", _QUEUES, QUEUE_POLICY
     ),
     "IPQueueAssignmentPolicy": BeanClass(
-        _DONE, "hosts at one address take turns", _QUEUES, implies={"politeness.per_address": True}
+        _DONE,
+        "hosts at one address take turns",
+        _QUEUES,
+        QUEUE_POLICY,
+        implies={"politeness.per_address": True},
     ),
     "QueueAssignmentPolicy AssignmentLevelSurtQueueAssignmentPolicy BucketQueueAssignmentPolicy "
     "DomainnameQueueAssignmentPolicy": BeanClass(
         _LOST,
         "delays and budgets hold for each host here, and not for a group of them. "
-        "politeness.per_address and limits.urls_per_domain come nearest",
+        "Set politeness.per_address = true, and give any budget as limits.urls_per_domain too",
+        chain=QUEUE_POLICY,
         blocks=True,
     ),
     "CredentialStore": BeanClass(

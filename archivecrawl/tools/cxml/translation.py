@@ -27,7 +27,8 @@ _T = TypeVar("_T")
 _TRUTH = dict.fromkeys(("true", "on", "yes", "1"), True) | dict.fromkeys(
     ("false", "off", "no", "0"), False
 )
-_NUMBER = re.compile(r"[+-]?(?:[0-9]{1,19}(?:\.[0-9]*)?|\.[0-9]+)")
+#: Java reads `5.0f` as a float.
+_NUMBER = re.compile(r"([+-]?(?:[0-9]{1,19}(?:\.[0-9]*)?|\.[0-9]+))[fFdD]?")
 
 
 @dataclass
@@ -165,9 +166,9 @@ def is_secret(key: str, value: Any) -> bool:
 
 
 def number(text: str) -> float:
-    if not _NUMBER.fullmatch(text := text.strip()):
+    if not (found := _NUMBER.fullmatch(text := text.strip())):
         raise Untranslatable(f"{text[:100]!r} is not a number")
-    return float(text) if "." in text else int(text)
+    return float(found[1]) if "." in text else int(found[1])
 
 
 def flag(text: str) -> bool:

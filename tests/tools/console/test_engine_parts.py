@@ -18,6 +18,7 @@ from archivecrawl.tools.console.engine.digest import Digest
 from archivecrawl.tools.console.engine.states import JobState, set_built
 from archivecrawl.tools.console.security import Authenticator, Throttle
 from archivecrawl.tools.cxml import import_job
+from archivecrawl.tools.cxml.record import read_record
 
 STARTER = (files("archivecrawl.tools.console.engine") / "crawler-beans.cxml").read_text()
 
@@ -114,7 +115,6 @@ def folder(tmp_path):
 
 
 def build(folder, cxml):
-    cxml_file.note_before_replacing(folder)
     (folder.path / "crawler-beans.cxml").write_text(cxml)
     return cxml_file.import_if_changed(folder)
 
@@ -140,6 +140,28 @@ def test_a_build_replaces_an_edited_file_only_when_its_translation_changes(folde
     assert backups[0].name in warning
 
 
+@pytest.mark.parametrize("count", [1, 30])
+def test_a_change_to_a_file_that_the_cxml_names_reaches_an_edited_job(folder, count):
+    cxml = edited(STARTER, "http://a.test/", "scope.rules[4].surtsSourceFile=out.txt")
+    sites = "".join(f"site{number}.test\n" for number in range(count))
+    (folder.path / "out.txt").write_text(sites)
+    build(folder, cxml)
+    folder.config_file.write_text(folder.config_file.read_text() + "# Edited.\n")
+    (folder.path / "out.txt").write_text(sites + "complained.test\n")
+    warnings = build(folder, cxml)
+    (file,) = [folder.config_file] if count == 1 else folder.path.glob("imported-*")
+    assert "(test,complained," in file.read_text()
+    # A long list has a file of its own, so job.toml and its edit can stay.
+    assert ("# Edited." in folder.config_file.read_text()) == (count > 1) == (not warnings)
+
+
+def test_a_new_jobs_untouched_cxml_file_displaces_no_settings(folder):
+    folder.config_file.write_text("# Mine.")
+    build(folder, STARTER)
+    assert build(folder, STARTER) == []
+    assert folder.config_file.read_text() == "# Mine."
+
+
 def test_the_example_seed_is_not_crawled_and_displaces_no_seeds(folder):
     build(folder, STARTER)
     assert list(load_job(folder.path).seeds(print)) == []
@@ -155,4 +177,4 @@ def test_a_job_that_the_command_imported_keeps_its_edits(folder):
     folder.config_file.write_text("# Edited.")
     assert build(folder, cxml) == []
     assert folder.config_file.read_text() == "# Edited."
-    assert not cxml_file.pauses_at_start(folder)
+    assert not read_record(folder).pauses_at_start

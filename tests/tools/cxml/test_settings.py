@@ -10,11 +10,13 @@ from archivecrawl.tools.cxml.bean_class import Setting
 from archivecrawl.tools.cxml.settings import CLASSES
 from tests.tools.cxml.support import bean, cxml, imported, ref, rule, seeds, sequence, sheet
 
+BOTH_NAMES = "heritrix, archivecrawl"
+
 
 def test_where_the_file_is_silent_heritrix_decides(tmp_path):
     config = imported(tmp_path, seeds("a.is")).config
     assert (config.politeness.min_delay, config.frontier.connections) == (3, 25)
-    assert (config.operator.robots_name, config.extract.obey_nofollow) == ("heritrix", True)
+    assert (config.operator.robots_name, config.extract.obey_nofollow) == (BOTH_NAMES, True)
     assert (config.scope.seed_redirects, config.scope.learn_traps) == ("any", False)
     assert (config.scope.guess_sitemap, config.dedup.enabled) == (False, False)
 
@@ -32,7 +34,7 @@ def test_the_usual_settings(tmp_path):
             userAgentTemplate="Mozilla/5.0 (compatible; safnbot/2 +@OPERATOR_CONTACT_URL@)",
             robotsPolicyName="ignore",
         ),
-        bean("DispositionProcessor", minDelayMs=250, delayFactor="1.5"),
+        bean("DispositionProcessor", minDelayMs=250, delayFactor="1.5f"),
         bean("BdbFrontier", maxRetries=3, retryDelaySeconds=60, queueTotalBudget=500),
         bean("QuotaEnforcer", hostMaxFetchSuccesses=900, serverMaxAllKb=2, groupMaxAllKb=-1),
         bean("CrawlLimitEnforcer", maxTimeSeconds=60, maxBytesDownload=0),
@@ -57,6 +59,54 @@ def test_the_usual_settings(tmp_path):
     assert {row.outcome for row in result.report.rows} == {"translated"}
 
 
+@pytest.mark.parametrize(
+    ("template", "names"),
+    [
+        ("Mozilla/5.0 (heritrix/@VERSION@; safn.is_bot)", "heritrix, safn.is_bot, archivecrawl"),
+        ("Mozilla/5.0 (Ubuntu; rv:91.0) Gecko/1 LibSpider/2 (a polite bot)", "Ubuntu, LibSpider"),
+        ("Mozilla/5.0 (compatible; +https://lib.is/robot.html)", BOTH_NAMES),
+    ],
+)
+def test_robots_txt_may_call_the_crawler_by_any_name_in_its_user_agent(tmp_path, template, names):
+    config = imported(tmp_path, bean("CrawlMetadata", userAgentTemplate=template)).config
+    assert config.operator.robots_name == names
+
+
+def test_the_longest_delay_caps_the_shortest(tmp_path):
+    slow = sheet("slow", ["http://(is,"], {"disposition.maxDelayMs": 9000})
+    job = imported(tmp_path, bean("DispositionProcessor", "disposition", maxDelayMs=500), slow).job
+    assert job.config.politeness.min_delay == 0.5
+    assert job.config_for("http://a.is/").politeness.min_delay == 3
+
+
+@pytest.mark.parametrize("is_inner", [True, False])
+def test_a_sheets_queue_policy_holds_only_where_the_sheet_does(tmp_path, is_inner):
+    many = bean("HostnameQueueAssignmentPolicy", "many", parallelQueues=8)
+    usual = bean("SurtAuthorityQueueAssignmentPolicy", "queueAssignmentPolicy")
+    policy, others = (many, ()) if is_inner else (ref("many"), (usual, many))
+    fast = sheet("fast", ["http://(is,a,"], {"preparer.queueAssignmentPolicy": policy})
+    result = imported(tmp_path, bean("FrontierPreparer", "preparer"), fast, *others)
+    at = result.job.config_for
+    assert [at(f"http://{host}/").politeness.connections for host in ("a.is", "b.is")] == [8, 1]
+    assert (result.row("many").outcome, result.blocking) == ("translated", [])
+
+
+@pytest.mark.parametrize(
+    ("written", "prefix"), [("NEWS-${launchId}", "NEWS"), ("Safn frétta 2", "Safn-fr-tta-2")]
+)
+def test_a_warc_prefix_is_kept_as_far_as_it_can_be(tmp_path, written, prefix):
+    result = imported(tmp_path, bean("WARCWriterProcessor", prefix=written))
+    assert result.config.warc.prefix == prefix
+
+
+def test_a_line_of_a_prefix_list_that_begins_with_a_dash_is_refused(tmp_path):
+    source = bean("ConfigString", value="b.is\n-http://(is,a,\n-c.is")
+    out = rule("SurtPrefixed", "out", decision="REJECT", surtsSource=source)
+    result = imported(tmp_path, sequence(out, name="scope"))
+    assert result.blocking == ["out.surtsSource"]
+    assert "2 (-http://(is,a,)" in result.report.blocking[0].detail
+
+
 def test_every_class_and_setting_of_the_table_makes_a_job_that_can_start(tmp_path):
     settings = {
         name: {key: 1 for key, how in entry.properties.items() if isinstance(how, Setting)}
@@ -67,7 +117,7 @@ def test_every_class_and_setting_of_the_table_makes_a_job_that_can_start(tmp_pat
     assert not [row for row in result.report.rows if row.property]
     try_wiring(result.job, {})
     switched_off = imported(tmp_path, bean("FetchChain", processors=[])).job
-    assert {"html", "css", "js", "sitemap", "pdf"} <= switched_off.config.filters.keys()
+    assert {"html", "css", "js", "sitemap", "pdf", "hls"} <= switched_off.config.filters.keys()
     try_wiring(switched_off, {})
 
 

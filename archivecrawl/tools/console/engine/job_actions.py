@@ -15,6 +15,7 @@ from archivecrawl.tools.console.engine import action_directory, cxml_file
 from archivecrawl.tools.console.engine.job_log import JobLog
 from archivecrawl.tools.console.engine.states import JobState, set_built
 from archivecrawl.tools.console.jobs import Jobs, NoSuchThing, edit_lock_file, editing
+from archivecrawl.tools.cxml.record import read_record
 from archivecrawl.tools.launcher import WrongState
 
 logger = logging.getLogger(__name__)
@@ -74,7 +75,7 @@ class JobActions:
         if checkpoint not in ("", "latest", *checkpoint_names(run)):
             raise NoSuchThing(f"{name} has no checkpoint {checkpoint[:50]!r}. Give `latest`.")
         self._build()
-        paused = cxml_file.pauses_at_start(self._folder)
+        paused = read_record(self._folder).pauses_at_start
         with self._unbuilt_on_error():
             if checkpoint and checkpoint_names(run):
                 status = self._job.resume(paused=paused)

@@ -1,13 +1,12 @@
 """The four ways in which Heritrix's API gains a job: create, copy, add and rescan."""
 
 import shutil
-from importlib.resources import files
 from pathlib import Path
 
 from archivecrawl.common.errors import JobError
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.tools.console.documents import read_text
-from archivecrawl.tools.console.engine.cxml_file import PROFILE_PREFIX, cxml_of
+from archivecrawl.tools.console.engine.cxml_file import PROFILE_PREFIX, cxml_of, starter_cxml
 from archivecrawl.tools.console.jobs import Jobs
 from archivecrawl.tools.cxml.importer import CXML
 
@@ -25,7 +24,7 @@ def create(jobs: Jobs, name: str, profile: str) -> None:
         copy(jobs, jobs.named(profile).folder, name, as_profile=False)
         return
     with jobs.drafting(name) as draft:
-        (draft.path / CXML).write_bytes((files(__package__) / CXML).read_bytes())
+        (draft.path / CXML).write_bytes(starter_cxml())
         draft.state.mkdir()
 
 

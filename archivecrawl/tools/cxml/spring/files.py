@@ -14,11 +14,15 @@ class SourceFiles:
         self._folder = folder.resolve()
         self._is_confined = is_confined
         self._texts: dict[str, str] = {}
+        #: The paths within the folder that were asked for, whether or not a file was there.
+        self.named: set[str] = set()
 
     def path(self, name: str) -> Path:
         try:
             path = (self._folder / name.strip().removeprefix("file:")).resolve()
-            if self._is_confined and not path.is_relative_to(self._folder):
+            if path.is_relative_to(self._folder):
+                self.named.add(str(path.relative_to(self._folder)))
+            elif self._is_confined:
                 raise Untranslatable(f"the file {name} is outside the job's folder")
             # Reading a pipe or a device might never end.
             if path.is_file():
