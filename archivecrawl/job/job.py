@@ -99,7 +99,8 @@ class Job:
                 "job, this one may crawl more widely or press harder:\n"
                 + "".join(f"- {entry}\n" for entry in entries)
                 + "Write a rule or a setting in place of each, or decide to do without it. Then "
-                "remove its line from `untranslated` in job.toml."
+                "remove its line from `untranslated` in job.toml.",
+                code="cannot_start",
             )
 
     def seeds(self, complain: Complain, tell: Tell = ignore) -> Iterator[str]:

@@ -142,6 +142,7 @@ def _measure(
         log_bytes=size,
         state=status.state,
         reason=status.reason,
+        reason_code=status.reason_code,
         seconds=round(status.tallies.seconds or timeline.last - timeline.first, 3),
         totals=totals,
         seeds=tally.seeds.close(tally.sources),

@@ -24,6 +24,11 @@ _PROGRESS_HEADER = (
 )
 _PROGRESS_COLUMNS = (32, 44, 57, 74, 85, 99, 113, 126, 140, 153, 165, 177)
 _STATES = {"finished": "Finished", "stopped": "Finished - Ended by operator"}
+_LIMITS = {
+    "time_limit": "Timelimit hit",
+    "url_limit": "Maximum number of documents limit hit",
+    "byte_limit": "Maximum amount of data limit hit",
+}
 
 
 def text_reports(report: Report) -> dict[str, Iterable[str]]:
@@ -87,8 +92,8 @@ def _crawl(report: Report) -> Iterator[str]:
 def _status(report: Report) -> str:
     if report.state == "failed":
         return "Finished - Abnormal exit from crawling"
-    if "limits.seconds" in report.reason:
-        return "Finished - Timelimit hit"
+    if limit := _LIMITS.get(report.reason_code):
+        return f"Finished - {limit}"
     if report.state == "finished" and report.reason:
         return f"Finished - {report.reason.rstrip('.')}"
     return _STATES.get(report.state, report.state.capitalize())

@@ -8,7 +8,7 @@ from msgspec import Struct, field
 from archivecrawl.common.languages import known_languages
 from archivecrawl.common.units import counted
 from archivecrawl.job.state.patches import PatchState
-from archivecrawl.job.state.status import State
+from archivecrawl.job.state.status import ReasonCode, State
 
 #: Incremented when a field changes meaning or is removed, and not when one is added.
 FORMAT = 1
@@ -268,6 +268,7 @@ class Report(Struct, kw_only=True):
     log_bytes: int = 0
     state: State
     reason: str = ""
+    reason_code: ReasonCode = ""
     seconds: float = 0
     verdict: Verdict = "good"
     findings: list[Finding] = []

@@ -8,6 +8,7 @@ from archivecrawl.job.state.patches import PatchState, ReplayCoverage, write_pat
 from archivecrawl.job.state.status import read_status
 from archivecrawl.postprocess.reports.build import build_report
 from archivecrawl.postprocess.reports.files import write_reports
+from archivecrawl.postprocess.reports.heritrix import text_reports
 from archivecrawl.postprocess.summary import summary
 from tests.postprocess.reports.logs import SEED, line, make_run, rejection
 from tests.support.web import NOT_FOUND, page, response
@@ -172,3 +173,9 @@ def test_a_real_recrawl_and_its_patch(runner, web):
     output = runner.run("patch", "job", "--no-browser").output
     assert "1 of 3 seeds failed" in output
     assert (web.url("/never") in output, web.url("/late") in output) == (True, False)
+
+
+def test_heritrixs_report_names_a_limit_in_its_words(tmp_path):
+    run = make_run(tmp_path, [HOME], reason="Reached limits.urls.", reason_code="url_limit")
+    lines = text_reports(build_report(run))["crawl-report.txt"]
+    assert "crawl status: Finished - Maximum number of documents limit hit" in lines

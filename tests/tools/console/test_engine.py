@@ -182,7 +182,8 @@ def test_a_build_fails_until_the_operator_has_dealt_with_a_rule(engine):
     rule = '<bean class="org.archive.modules.deciderules.ScriptedDecideRule"/>'
     cxml = edited(STARTER, "http://a.test/").replace('<ref bean="acceptSurts"/>', rf"{rule}")
     engine.api.send_content("scripted", cxml.encode(), "crawler-beans.cxml")
-    assert "ScriptedDecideRule" in engine.act("scripted", "launch")["error"]
+    refusal = engine.act("scripted", "launch")
+    assert refusal["code"] == "cannot_start" and "ScriptedDecideRule" in refusal["error"]
     status = engine.send("GET", "/job/scripted").json()
     assert status["statusDescription"] == "Unbuilt" and " SEVERE " in status["jobLogTail"][0]
 
