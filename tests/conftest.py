@@ -4,6 +4,7 @@ import inspect
 import os
 import re
 import subprocess
+from itertools import islice
 
 import hypothesis
 import pytest
@@ -47,6 +48,22 @@ def pytest_itemcollected(item):
     for marker, signs in MARKERS.items():
         if names & signs:
             item.add_marker(marker)
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(config, items):
+    """Has each test process begin with `long` tests, so that none ends the run alone with one.
+
+    `--dist=worksteal` first cuts the list into equal parts, one for each process.
+    """
+    processes = getattr(config, "workerinput", {}).get("workercount", 1)
+    long = [item for item in items if item.get_closest_marker("long")]
+    others, ordered = (item for item in items if item not in long), []
+    for number in range(processes):
+        size = (len(items) - len(ordered)) // (processes - number)
+        first = long[number::processes]
+        ordered += [*first, *islice(others, max(0, size - len(first)))]
+    items[:] = [*ordered, *others]
 
 
 def pytest_collection_finish():

@@ -14,6 +14,7 @@ from tests.support.nginx import POSTGRESQL_DOCS, PYTHON_DOCS, nginx, static_serv
 @pytest.mark.parametrize(
     ("root", "package"), [(PYTHON_DOCS, "python3.11-doc"), (POSTGRESQL_DOCS, "postgresql-doc-15")]
 )
+@pytest.mark.long
 def test_everything_that_wget_gets_is_archived(runner, root, package):
     if not root.is_dir():
         lacking(f"Debian's package {package}")

@@ -22,6 +22,7 @@ def grow_site(web, pages):
     return {web.url(f"/{n}", host) for n in range(pages) for host in HOSTS}
 
 
+@pytest.mark.long
 def test_after_kills_at_random_moments_every_url_is_stored_exactly_once(runner, web):
     urls = grow_site(web, 1200)
     seeds = [web.url("/0", host) for host in HOSTS]

@@ -8,6 +8,8 @@ import time
 from collections import Counter
 from itertools import pairwise, product
 
+import pytest
+
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.job.state.amendments import Amendments, Exclude, Pause, Resume, Stop
 from archivecrawl.job.state.runs import latest_run
@@ -65,6 +67,7 @@ def stored(*archives):
     return Counter(record.url for archive in archives for record in archive.captures())
 
 
+@pytest.mark.long
 def test_local_workers_outlive_every_kind_of_death_and_store_each_url_once(runner, web):
     seeds, urls = grow_endless_web(web, enough := threading.Event(), 130)
     folder, toml = JobFolder(runner.job), f"politeness.min_delay = {DELAY}"
@@ -127,6 +130,7 @@ def test_local_workers_share_a_limit_and_stop_when_their_supervisor_is_killed(ru
     wait_until(lambda: read_status(JobFolder(runner.job)).state == "stopped")
 
 
+@pytest.mark.long
 def test_redis_workers_lose_nothing_to_a_kill_a_freeze_and_a_restart(
     runner, web, redis, start_worker
 ):

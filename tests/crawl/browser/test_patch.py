@@ -2,6 +2,8 @@ import json
 import signal
 import sys
 
+import pytest
+
 from tests.crawl.browser import site
 from tests.support.crawling import wait_until
 from tests.support.needs import program
@@ -14,6 +16,7 @@ def report(run):
     return json.loads((run / "reports/report.json").read_text())
 
 
+@pytest.mark.long
 def test_a_plain_crawl_and_a_patch_replay_a_scripted_site(runner, web):
     program("chromium")
     site.serve(web)

@@ -55,6 +55,7 @@ def installed(runner, checkout):
 
 
 @pytest.mark.browser
+@pytest.mark.long
 def test_a_job_from_import_to_upload(runner, web, installed):
     def run(*arguments):
         return runner.finish(runner.spawn(installed, *arguments)).output

@@ -5,6 +5,8 @@ import sys
 from urllib.parse import urlencode
 from urllib.request import ProxyHandler, build_opener
 
+import pytest
+
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.job.state.status import read_status
 from tests.support.archive import Archive
@@ -13,6 +15,7 @@ from tests.support.needs import free_port, is_listening
 from tests.support.web import in_turn, page, stall
 
 
+@pytest.mark.long
 def test_a_deployed_job_is_scheduled_cancelled_and_resumed(runner, web, checkout):
     del runner.env["PYTHONPATH"]
     port = free_port()

@@ -2,6 +2,7 @@
 
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.archive import Archive
@@ -50,6 +51,7 @@ class Operator:
         expect(self.page.locator("h1 .badge")).to_have_text(state)
 
 
+@pytest.mark.long
 def test_an_archivist_runs_a_crawl_from_sign_in_to_report(console, endless_web):
     web = endless_web
     with chromium() as browser:

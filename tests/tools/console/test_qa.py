@@ -4,6 +4,7 @@ import json
 import time
 from io import BytesIO
 
+import pytest
 from PIL import Image
 
 from tests.crawl.browser.site import PICTURE, hidden
@@ -24,6 +25,7 @@ def qa(runner):
     return {each["url"].rpartition("/")[2]: each for each in results["pages"]}
 
 
+@pytest.mark.long
 def test_qa_finds_what_a_script_asks_for_and_the_button_patches_it(runner, web):
     program("chromium")
     web["/"] = page("/app", "/blank", "/odd", text="Home")
