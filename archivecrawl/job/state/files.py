@@ -43,9 +43,13 @@ def sync_directory(path: Path) -> None:
 
 
 @contextmanager
-def atomic_write(path: Path, *, durable: bool = True) -> Iterator[BinaryIO]:
-    """A file that takes the place of `path` once it is written whole."""
-    draft = path.with_name(f".{path.name}.draft")
+def atomic_write(path: Path, *, durable: bool = True, unlocked: bool = False) -> Iterator[BinaryIO]:
+    """A file that takes the place of `path` once it is written whole.
+
+    The draft has a fixed name, so that one left by a crash is replaced. With `unlocked` others may
+    be writing the same file, and each has a draft of its own.
+    """
+    draft = path.with_name(f".{path.name}{os.urandom(4).hex() * unlocked}.draft")
     try:
         with naming(path), draft.open("wb") as file:
             yield file

@@ -64,7 +64,8 @@ def create_job(job: Job) -> None:
     """Gives a new job a job.toml, so that its name alone is enough to crawl it again."""
     given = {key: value for key, value in job.command_line.items() if key in _KEPT}
     job.folder.path.mkdir(parents=True, exist_ok=True)
-    with atomic_write(job.folder.config_file) as file:
+    # Workers that share a folder start together, before it has any lock.
+    with atomic_write(job.folder.config_file, unlocked=True) as file:
         file.write(tomlkit.dumps(given).encode())
 
 

@@ -12,6 +12,7 @@ from archivecrawl.job.folder import JobFolder
 from archivecrawl.job.job import load_job
 from archivecrawl.job.state import worker_slot
 from archivecrawl.job.state.amendments import Amendments, Change, Exclude
+from archivecrawl.job.state.launch import create_job
 from archivecrawl.job.state.redis_run import RedisRun
 from archivecrawl.job.state.runs import Run, begin_run, latest_run, open_run
 from archivecrawl.job.state.status import JobStatus, read_status, status_file, write_status
@@ -105,6 +106,20 @@ def test_a_run_shares_no_second_with_an_earlier_run_or_its_captures(tmp_path):
     assert captured < first.began <= time.time()
     second = open_run(folder, "new", ())
     assert first.began < second.began <= time.time()
+
+
+def test_two_workers_may_create_their_job_at_once(tmp_path, monkeypatch):
+    job = load_job(tmp_path / "job", command_line={"ARCHIVE_SEEDS": ["http://site.test/"]})
+
+    def let_the_other_overtake(descriptor):
+        monkeypatch.undo()
+        create_job(job)
+
+    monkeypatch.setattr("os.fsync", let_the_other_overtake)
+    create_job(job)
+
+    assert list(job.folder.path.iterdir()) == [job.folder.config_file]
+    assert "http://site.test/" in job.folder.config_file.read_text()
 
 
 def test_patches_keep_the_crawls_amendments_but_not_its_limits(tmp_path):
