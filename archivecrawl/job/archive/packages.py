@@ -6,6 +6,9 @@ from archivecrawl.common.errors import JobError
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.job.state.files import append_line
 
+#: Ends the name of the hidden folder, beside a package, in which that is made.
+PACKAGE_DRAFT = ".parts.draft"
+
 
 class PackageRecord(msgspec.Struct):
     """A line of packages.jsonl."""

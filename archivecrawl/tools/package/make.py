@@ -10,7 +10,7 @@ from typing import NamedTuple
 from archivecrawl.common.errors import JobError
 from archivecrawl.common.warc.cdxj import REVISIT
 from archivecrawl.job.archive.captures import entries_in, metadata_of
-from archivecrawl.job.archive.packages import PackageRecord, record_package
+from archivecrawl.job.archive.packages import PACKAGE_DRAFT, PackageRecord, record_package
 from archivecrawl.job.archive.takedowns import refuse_during_erase, takedowns_of
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.job.state.files import sync_directory
@@ -89,7 +89,7 @@ def _check_output(path: Path, *, as_bag: bool) -> None:
 @contextmanager
 def _scratch(output: Path) -> Iterator[Path]:
     """An empty folder beside the output. What a killed command left there is removed."""
-    directory = output.with_name(f".{output.name}.parts.draft")
+    directory = output.with_name(f".{output.name}{PACKAGE_DRAFT}")
     directory.mkdir(exist_ok=True)
     with Lock(directory / "lock", f"Packaging into {output}"):
         try:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from archivecrawl.common.warc.cdxj import IndexEntry
 from archivecrawl.job.archive.captures import captures_among
-from archivecrawl.job.archive.packages import read_packages
+from archivecrawl.job.archive.packages import PACKAGE_DRAFT, read_packages
 from archivecrawl.job.archive.takedowns import Takedowns, takedowns_of
 from archivecrawl.job.archive.uploads import read_uploads
 from archivecrawl.job.folder import JobFolder
@@ -31,6 +31,9 @@ def _packaged(folder: JobFolder, captures: Sequence[IndexEntry]) -> Iterator[str
     recorded = {package.path for package in packages}
     found = (str(path.resolve()) for path in sorted(folder.path.glob("*.wacz")))
     yield from (path for path in found if path not in recorded)
+    # A package that was killed leaves a hidden folder, until it is made again.
+    for pattern in (f".*{PACKAGE_DRAFT}", f"bags/.*{PACKAGE_DRAFT}"):
+        yield from (str(path.resolve()) for path in sorted(folder.path.glob(pattern)))
 
 
 def files_with_withheld(folder: JobFolder) -> set[str]:

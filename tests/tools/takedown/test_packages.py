@@ -58,6 +58,13 @@ def test_a_bag_replaces_nothing_and_a_failure_leaves_nothing(job, tmp_path):
     assert [(path.name, path.read_text()) for path in out.iterdir()] == [("mine", "mine")]
 
 
+def test_the_log_names_what_a_killed_package_left_in_the_job(job, web):
+    for draft in (drafts := [job / ".job.wacz.parts.draft", job / "bags/.job-bag.parts.draft"]):
+        draft.mkdir(parents=True)
+    said = run("takedown", job, web.url("/case"), "--reason", "order 17")[1]
+    assert [str(draft) in said for draft in drafts] == [True, True]
+
+
 def test_one_run_has_just_the_originals_that_it_needs(job, web, tmp_path):
     first, last = (path.name for path in Archive(job).runs)
     run("package", job, "--format", "bagit", "-o", tmp_path / "last", "--run")
