@@ -196,7 +196,9 @@ def test_a_disk_that_is_full_from_the_start_gets_a_message(runner, web, resize_d
 def test_a_crawl_that_waits_for_room_can_be_stopped_and_resumed(runner, web, resize_disk):
     urls = incompressible_site(web)
     crawl = runner.start(web.url(), "-s", "limits.min_free_space=0")
-    wait_until(lambda: read_status(JobFolder(runner.job)).state == "paused")
+    # A large body that is still in flight would give its room back at the stop.
+    job = JobFolder(runner.job)
+    wait_until(lambda: (s := read_status(job)).state == "paused" and not s.connections)
     # The write that failed was undone, which may have left room enough to close the crawl.
     with pytest.raises(OSError, match="No space"):
         (runner.job / "filler").write_bytes(bytes(5_000_000))
