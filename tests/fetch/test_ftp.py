@@ -13,6 +13,7 @@ from archivecrawl.fetch.ftp.handler import listed_names
 from tests.support.crawling import wait_until
 from tests.support.needs import free_port
 from tests.support.socks import EXIT_ADDRESS, microsocks
+from tests.support.web import response
 
 LARGE = random.Random(2).randbytes(3_000_000)
 
@@ -164,3 +165,17 @@ def test_both_connections_go_through_a_socks_proxy(runner, serve, tmp_path):
         assert record.headers.get("WARC-IP-Address") == address
     assert clients == {EXIT_ADDRESS}
     assert len([place for place in socks.destinations() if place.startswith("localhost:")]) > 1
+
+
+def test_a_sites_cookies_do_not_go_to_an_http_proxy_with_its_ftp_urls(runner, web):
+    web.default = response("file", content_type="text/plain")
+    runner.write("jobs/job/cookies.txt", ".a.test\tTRUE\t/\tFALSE\t0\tsid\thush\n")
+    toml = f"""
+        fetch.cookie_file = "cookies.txt"
+        overrides = [{{ match = "a.test", fetch.proxy = "{web.url()}" }}]
+    """
+
+    runner.crawl("ftp://a.test/file", toml=toml)
+
+    assert "ftp://a.test/file" in web.paths()
+    assert not any(b"hush" in hit.raw for hit in web.hits)

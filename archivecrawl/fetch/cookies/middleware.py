@@ -53,6 +53,9 @@ class CookiesMiddleware(Component):
     def process_request(self, request: Request) -> None:
         if not (self._has_cookies or request.cookies or _cookie_file(request)):
             return
+        # FTP has no cookies, and an HTTP proxy would get them in clear.
+        if request.url.startswith("ftp:"):
+            return
         jar, capture = self._select_jar(request), capture_of(request)
         offer = self._trials.offer_for(request.url)
         if not (len(jar) or request.cookies or offer) or _has_operators_header(request):
