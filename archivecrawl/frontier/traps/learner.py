@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from archivecrawl.common.recent import RecentSet
-from archivecrawl.common.status import REDIRECTS
+from archivecrawl.common.status import GONE, REDIRECTS
 from archivecrawl.common.urls import authority
 from archivecrawl.common.urls.actions import is_file
 from archivecrawl.common.urls.shapes import has_shape
@@ -44,7 +44,6 @@ DEMOTED = "demoted"
 
 #: An exact copy counts as this many barren hops.
 _COPY_HOPS = 100
-_GONE = (404, 410)
 #: After so many new pages in a row, a shape's pages are judged quickly.
 _ESTABLISHED = 8
 #: Text that only a browser shows is not measured, so its links are trusted for this many hops.
@@ -299,5 +298,5 @@ def _is_static_file(url: str) -> bool:
 def _is_without_content(capture: Capture) -> bool:
     """Whether it is gone, or redirects within its host. A failure says nothing of its shape."""
     if capture.status not in REDIRECTS:
-        return capture.status in _GONE
+        return capture.status in GONE
     return all(authority(link.url) == capture.entry.host for link in capture.links)
