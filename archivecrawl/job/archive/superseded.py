@@ -18,7 +18,8 @@ from archivecrawl.common.warc.cdxj import SUPERSEDED, IndexEntry, key_of, read_l
 from archivecrawl.job.archive.captures import warc_time
 from archivecrawl.job.config.frontier import RevisitConfig
 from archivecrawl.job.folder import JobFolder
-from archivecrawl.job.state.runs import all_runs
+from archivecrawl.job.state.patches import read_patch_state
+from archivecrawl.job.state.runs import Run, all_runs
 
 _PARTIAL = "206"
 #: Statuses after which a crawl may ask for the URL again.
@@ -28,15 +29,18 @@ _PREFIX = SUPERSEDED.encode()
 
 
 def superseded(folder: JobFolder, indexes: list[Path], since: str = "") -> Iterator[IndexEntry]:
-    """The superseded captures in these indexes, marked as such or not, from the run `since` on."""
+    """The superseded captures in these indexes, marked as such or not, from the run `since` on.
+
+    A patch's attempts count with those of the crawl that it repairs.
+    """
     runs = all_runs(folder)
-    ids, by_run = [run.id for run in runs], defaultdict(list)
+    ids, crawls = [run.id for run in runs], [_crawl_of(run) for run in runs]
+    wanted = {crawl for run, crawl in zip(runs, crawls, strict=True) if run.id >= since}
+    by_crawl = defaultdict(list)
     for path in indexes:
-        if number := bisect(ids, warc_time(path.name)):
-            by_run[runs[number - 1]].append(path)
-    for run, paths in by_run.items():
-        if run.id < since:
-            continue
+        if (number := bisect(ids, warc_time(path.name))) and crawls[number - 1] in wanted:
+            by_crawl[crawls[number - 1]].append(path)
+    for run, paths in by_crawl.items():
         settings, visit_length = run.settings(), float("inf")
         if settings.get("frontier", {}).get("order") == "revisit":
             visit_length = settings.get("revisit", {}).get("min", RevisitConfig().min)
@@ -44,6 +48,11 @@ def superseded(folder: JobFolder, indexes: list[Path], since: str = "") -> Itera
             for visit in _visits(captures, visit_length):
                 best = max(reversed(visit), key=_rank)
                 yield from (each for each in visit if each is not best and not _is_final(each))
+
+
+def _crawl_of(run: Run) -> Run:
+    patch_state = read_patch_state(run)
+    return Run(run.folder, patch_state.of) if patch_state else run
 
 
 def _repeated(indexes: list[Path]) -> Iterator[list[IndexEntry]]:
@@ -85,7 +94,8 @@ def _is_final(entry: IndexEntry) -> bool:
     return entry.status not in _PROVISIONAL and not (entry.truncated or entry.stand_in)
 
 
-def _rank(entry: IndexEntry) -> tuple[bool, int]:
+def _rank(entry: IndexEntry) -> tuple[bool, int, bool]:
     """A whole answer beats the longest part of one, and that beats a redirect or an error."""
     is_content = entry.status.startswith("2") and not entry.stand_in
-    return _is_final(entry), int(entry.length) if is_content else 0
+    is_final = _is_final(entry)
+    return is_final and entry.status < "400", int(entry.length) if is_content else 0, is_final
