@@ -19,7 +19,6 @@ from benchmarks.measure import (
 )
 from tests.support.archive import successes
 from tests.support.crawling import ROOT
-from tests.support.frontier_driver import Driver, host_frontier, make_job
 from tests.support.redis import RedisServer
 from tests.support.tls import bad_certificate
 from tests.support.web import Web, page, slowly
@@ -104,27 +103,16 @@ def redis(directory, repeats):
         RedisServer(directory / "server", "--appendonly", "yes") as server,
     ):
         shared = archivecrawl(seeds, f"frontier.redis={server.url}")
+        server.client.config_set("latency-tracking", "no")  # it takes 24 kB for each command
         before = server.client.info()["used_memory"]
         alone, worker = compare({"alone": archivecrawl(seeds), "redis": shared}, directory, repeats)
         info = server.client.info()
-        queued = _bytes_per_queued_url(server, directory)
     urls = len(successes((directory / "redis").rglob("*.warc.gz")))
     cpu = info["used_cpu_user"] + info["used_cpu_sys"]
     yield as_fast("40 hosts: a Redis worker's speed to an embedded one's", worker, alone, 0.7)
     yield Figure("Redis: bytes kept per finished URL", (info["used_memory"] - before) / urls)
-    yield Figure("Redis: bytes per queued URL", queued)
     yield Figure("Redis: commands per URL", info["total_commands_processed"] / urls / repeats)
     yield Figure("Redis: CPU microseconds per URL", cpu * 1e6 / urls / repeats)
-
-
-def _bytes_per_queued_url(server, directory, hosts=1000, each=50):
-    job = make_job(directory, frontier={"redis": server.url})
-    driver, before = Driver(host_frontier(job), job), server.client.info()["used_memory"]
-    for host in range(hosts):
-        driver.frontier.add(workloads.articles(host, range(each)))
-        if host % 100 == 99:
-            driver.sync()
-    return (server.client.info()["used_memory"] - before) / (hosts * each)
 
 
 def https(directory, repeats):

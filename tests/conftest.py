@@ -16,6 +16,7 @@ os.environ["TLDEXTRACT_PUBLIC_SUFFIX_LIST_URLS"] = ""
 from archivecrawl.frontier.politeness.turns_file import FOLDER_VARIABLE  # noqa: E402
 from tests.support.crawling import ROOT, CrawlRunner  # noqa: E402
 from tests.support.needs import lacking  # noqa: E402
+from tests.support.redis import RedisCluster  # noqa: E402
 from tests.support.web import Web  # noqa: E402
 
 hypothesis.settings.register_profile(
@@ -33,7 +34,7 @@ gc.set_threshold(50_000)
 #: A test gets a marker if it, one of its fixtures or its parameters has one of these names.
 MARKERS = {
     "crawl": {"runner", "console", "CrawlRunner"},
-    "redis": {"redis", "RedisServer"},
+    "redis": {"redis", "RedisServer", "cluster"},
     "browser": {"chromium", "_chromium", "replaywebpage"},
     "nginx": {"nginx"},
     "slow": {"S3Server"},
@@ -80,6 +81,20 @@ def pytest_sessionstart(session):
 def _own_turns(tmp_path_factory):
     """Keeps the crawls of tests from taking turns with the user's, or with other test processes."""
     os.environ[FOLDER_VARIABLE] = str(tmp_path_factory.mktemp("turns"))
+
+
+@pytest.fixture(scope="session")
+def _cluster(tmp_path_factory):
+    with RedisCluster(tmp_path_factory.mktemp("cluster")) as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def cluster(_cluster):
+    """The session's Redis Cluster, whole and empty."""
+    _cluster.heal()
+    _cluster.flush()
+    return _cluster
 
 
 @pytest.fixture

@@ -64,7 +64,7 @@ class DomainBudgets:
         self._alert = alert
         self._is_on = self._has_budgets()
         #: The counts as the store last gave them, and what this worker has spent beyond those.
-        self._stored: dict[str, DomainCounts] = {}
+        self._stored: dict[str, DomainCounts | None] = {}
         self._spent_since: dict[str, tuple[int, int]] = {}
         self._in_flight: Counter[str] = Counter()
         #: By `id(entry)`: the domain of each fetch that `_in_flight` counts.
@@ -98,6 +98,7 @@ class DomainBudgets:
         """Has the store queue an over-budget entry again when its domain's budgets next grow."""
         domain = _domain(queue)
         counts = self._stored[domain]
+        assert counts
         factor = growth(counts.linking_domains)
         self._leases.changes.held_back.append((entry.key, domain, _FIRST_DOUBLING * factor))
         if not counts.is_reported and domain not in self._alerts:

@@ -4,7 +4,7 @@ import sqlite3
 import time
 from collections.abc import Iterator
 from contextlib import closing
-from itertools import chain
+from itertools import chain, starmap
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,6 +12,7 @@ import msgspec
 
 from archivecrawl.common.urls import UrlPattern
 from archivecrawl.frontier.politeness.health import REFUSING
+from archivecrawl.frontier.stores.packing import unpack
 from archivecrawl.frontier.stores.protocol import BY_OPERATOR, NEVER, HostState
 from archivecrawl.frontier.traps.shapes import SHAPES
 from archivecrawl.items import Entry
@@ -68,7 +69,7 @@ class QueueTotals(NamedTuple):
 class Snapshot(msgspec.Struct):
     """A sample of a Redis frontier, saved in the job's folder."""
 
-    #: Each host, with how many entries are queued, ready and over budget, and the next due time.
+    #: Each host, its queued entries, whether any is ready, those over budget, and the soonest due.
     hosts: list[tuple[HostState, int, int, int, float]] = []
     entries: list[Entry] = []
     #: By host, its `Learned` as JSON.
@@ -108,10 +109,9 @@ def queued_count(run: Run) -> int | None:
 
 def queued_entries(run: Run) -> Iterator[Entry]:
     """The queued entries, except those that the operator has since excluded."""
-    decoder = msgspec.json.Decoder(Entry)
-    rows = _rows(run, "SELECT entry FROM entries WHERE due IS NOT NULL")
+    rows = _rows(run, "SELECT entry, host, priority, 0, key FROM entries WHERE due IS NOT NULL")
     excluded = [UrlPattern(pattern, if_given_up=True) for pattern in exclusions(run)]
-    for entry in chain((decoder.decode(row[0]) for row in rows), _snapshot(run).entries):
+    for entry in chain(starmap(unpack, rows), _snapshot(run).entries):
         if not any(pattern.search(entry.url) for pattern in excluded):
             yield entry
 

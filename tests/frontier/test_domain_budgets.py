@@ -23,13 +23,13 @@ def alerts():
     return []
 
 
-@pytest.fixture(params=["sqlite", pytest.param("redis", marks=pytest.mark.redis)])
+@pytest.fixture(params=["sqlite", "redis", "cluster"])
 def drive(request, tmp_path, alerts):
     frontier = {}
-    if request.param == "redis":
-        server = request.getfixturevalue("redis")
-        server.client.flushall()
-        frontier["redis"] = server.url
+    if request.param != "sqlite":
+        server = request.getfixturevalue(request.param)
+        server.flush()
+        frontier = {"redis": server.url, "shards": 6 if request.param == "cluster" else 0}
 
     def drive(toml, worker="main", replay=b""):
         job = make_job(tmp_path, toml, frontier=frontier)

@@ -27,8 +27,13 @@ def make_store(job, worker):
     if not job.config.frontier.redis:
         return SqliteStore(job.folder.path / "frontier.db", worker)
     shared = RedisRun(job, Settings())
+    shared.keep_waiting = lambda trouble: True
+    shared.state([worker])
     shared.join_or_create(worker, "", "20300101000000", [])
-    return RedisStore(shared, worker, job.config.frontier.lease)
+    store = RedisStore(shared, worker, job.config.frontier.lease)
+    # So that on a loaded machine a `sync` still hears from every shard.
+    store.shards.patience = 60
+    return store
 
 
 def host_frontier(job, worker="main", **options):

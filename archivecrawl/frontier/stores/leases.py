@@ -116,7 +116,7 @@ class Leases:
         request = LeaseRequest(now, keep, lease, now + _HORIZON_SECONDS, FIRST_BATCH, claims)
         self.grant = await self._store.renew_leases(request)
         self._awaiting_grant = False
-        self.valid_until = now + self._store.lease * _SAFE_FRACTION
+        self.valid_until = now - self.grant.age + self._store.lease * _SAFE_FRACTION
         for name in self.grant.lost:
             self.queues[name].lose()
         for host, host_data in self.grant.leased:

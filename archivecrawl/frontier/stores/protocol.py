@@ -4,7 +4,7 @@ A store leases each host to one worker at a time, and shows that worker the fron
 queue. Nothing leaves a queue until it is acknowledged as done, so a crash has nothing to undo.
 
 `Changes` move a key between the states below, and no other move exists. The rules must run
-atomically, so sqlite.py and redis/apply.lua each have them; tests/frontier/test_contract.py tests
+atomically, so sqlite.py and redis/apply.lua each have them; tests/frontier/contract/ tests
 both. "Guessed" is queued by hop X; "waiting" is redirected and queued for a revisit. An entry
 that is "left" is kept, but is in no queue and no count.
 
@@ -95,7 +95,7 @@ class HostState(Struct, omit_defaults=True):
 
 
 class Changes(Struct, omit_defaults=True):
-    """One checkpoint's changes, applied atomically and in the order of these fields."""
+    """One checkpoint's changes, applied all or none, and in the order of these fields."""
 
     #: Counts up from one for each worker, so that a repeat can be recognised.
     number: int = 0
@@ -177,6 +177,8 @@ class LeaseGrant(Struct):
     lost: list[str] = []
     #: The store has gone back to before the worker's last changes, which will have to be redone.
     rewound: bool = False
+    #: How many seconds ago the oldest of the leases was renewed, if a shard is slow to answer.
+    age: float = 0
 
 
 class DomainCounts(Struct, array_like=True, gc=False):
@@ -205,7 +207,8 @@ class DomainRequest(NamedTuple):
 class DomainGrant(Struct, array_like=True):
     """The store's answer to a `DomainRequest`, in the request's order."""
 
-    counts: list[DomainCounts]
+    #: None, and the number 0, for what a shard that is slow or down has yet to say.
+    counts: list[DomainCounts | None]
     numbers: list[int]
     #: The spent domains that no worker had named before.
     unreported: list[str]

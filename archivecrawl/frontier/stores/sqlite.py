@@ -4,7 +4,8 @@ import math
 import sqlite3
 import time
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from importlib.resources import files
 from pathlib import Path
@@ -13,6 +14,7 @@ from typing import Any
 import msgspec
 
 from archivecrawl.frontier.stores import sqlite_cash, sqlite_domains
+from archivecrawl.frontier.stores.packing import pack, unpack
 from archivecrawl.frontier.stores.protocol import (
     MAX_BOUNCES,
     NEVER,
@@ -34,22 +36,26 @@ _HELD_SHOWN = 1000
 #: A worker that has not been heard from for this long is left out when hosts are shared.
 _SILENCE_SECONDS = 5
 
+# Format 1 had no such column.
+_HAS_CASH = "SELECT 1 FROM pragma_table_info('entries') WHERE name = 'cash'"
+_ADD_CASH = "ALTER TABLE entries ADD COLUMN cash REAL NOT NULL DEFAULT 0"
+
 _DONE = f"""
 INSERT INTO entries (key, host, redirected) {select_rows(3)}
-ON CONFLICT (key) DO UPDATE SET due = NULL, entry = NULL, redirected = excluded.redirected
+ON CONFLICT (key) DO UPDATE SET
+    due = NULL, entry = NULL, cash = 0, redirected = excluded.redirected
 """
 _QUEUE = f"""
-INSERT INTO entries (key, host, priority, due, entry) {select_rows(4, "value")}
+INSERT INTO entries (key, host, priority, due, cash, entry) {select_rows(6)}
 ON CONFLICT (key) DO UPDATE SET"""
-_REQUEUE = f"{_QUEUE} priority = excluded.priority, due = excluded.due, entry = excluded.entry"
+_REPLACE = f"{_QUEUE} priority = excluded.priority, cash = excluded.cash, entry = excluded.entry"
+_REQUEUE = f"{_REPLACE}, due = excluded.due"
 # $[5] is `Entry.hops`.
 _IS_GUESS = f"json_extract({{}}, '$[5]') GLOB '*{Hop.SPECULATIVE}'"
 _IS_LEFT = "due IS NULL AND entry IS NOT NULL"
 _ADD = f"""{_REQUEUE}
 WHERE ({_IS_GUESS.format("entry")} OR {_IS_LEFT}) AND NOT {_IS_GUESS.format("excluded.entry")}"""
-_LEAVE = (
-    f"{_QUEUE} priority = excluded.priority, due = NULL, entry = excluded.entry, redirected = 0"
-)
+_LEAVE = f"{_REPLACE}, due = NULL, redirected = 0"
 _RECALL_ALL = f"UPDATE entries INDEXED BY entries_left SET due = 0 WHERE {_IS_LEFT}"
 _RECALL = f"{_RECALL_ALL} AND host IN (SELECT value FROM json_each(?))"
 _DISMISSED = """
@@ -133,8 +139,9 @@ FROM hosts WHERE name IN (SELECT value FROM json_each(?))
 """
 _FRONTS = """
 SELECT '{' || group_concat(json_quote(value) || ':[' || coalesce((
-    SELECT group_concat(entry) FROM (
-        SELECT entry FROM entries WHERE host = value AND due = 0 ORDER BY priority DESC, id LIMIT ?2
+    SELECT group_concat(printf('[%s,%d,%s,%s]', json_quote(key), priority, cash, entry)) FROM (
+        SELECT key, priority, cash, entry FROM entries WHERE host = value AND due = 0
+        ORDER BY priority DESC, id LIMIT ?2
     )), '') || ']') || '}'
 FROM json_each(?1)
 """
@@ -152,6 +159,7 @@ FROM (SELECT name, held FROM hosts WHERE held != '' AND queued > 0 LIMIT {_HELD_
 _SPENT = """
 SELECT json_group_object(seed, json_array(urls, bytes)), max(version) FROM seeds WHERE version > ?
 """
+_read_fronts = msgspec.json.Decoder(dict[str, list[tuple[str, int, float, msgspec.Raw]]]).decode
 
 
 class SqliteStore:
@@ -165,6 +173,8 @@ class SqliteStore:
         # SQLite fails at once, and does not wait, if another is switching the file to WAL mode.
         with file_lock(path.with_suffix(".turn")):
             self._database = Database(path, schema)
+            if not self._database.query(_HAS_CASH):
+                self._database.query(_ADD_CASH)
         self._worker = worker
         self._peer_names = peer_names
         self._seeds_version = 0
@@ -305,12 +315,22 @@ class SqliteStore:
         fronts: dict[str, list[Entry]] = {}
         for size, names in groups.items():
             text = _value(db, _FRONTS, as_json(names), size)
-            fronts |= self._decode(text, dict[str, list[Entry]])
+            with self._reading():
+                for host, rows in _read_fronts(text).items():
+                    fronts[host] = [
+                        unpack(packed, host, priority, cash, key)
+                        for key, priority, cash, packed in rows
+                    ]
         return fronts
 
     def _decode(self, text: str, kind: Any) -> Any:
-        try:
+        with self._reading():
             return msgspec.json.decode(text, type=kind)
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
         except msgspec.DecodeError as error:
             raise damaged(self._database.path, error) from None
 
@@ -318,7 +338,14 @@ class SqliteStore:
 def _execute(db: sqlite3.Connection, *steps: tuple[str, Any]) -> None:
     for statement, rows in steps:
         for part in _parts(rows):
+            if isinstance(part, list) and isinstance(part[0], Entry):
+                part = [*map(_row, part)]
             db.execute(statement, (as_json(part),))
+
+
+def _row(entry: Entry) -> tuple[Any, ...]:
+    packed = msgspec.Raw(pack(entry, entry.key))
+    return entry.key, entry.host, entry.priority, entry.due, entry.cash, packed
 
 
 def _parts(rows: Any) -> list[Any]:

@@ -1,6 +1,6 @@
 -- The seen-set and the queues are one table, so that they cannot disagree.
 -- `due` is 0 for an entry that can be fetched, a time for one that waits, and NULL once it is done.
--- A row with an `entry` and no `due` was left.
+-- A row with an `entry` and no `due` was left. packing.py writes and reads `entry`.
 CREATE TABLE IF NOT EXISTS entries (
     id INTEGER PRIMARY KEY,
     key TEXT NOT NULL UNIQUE,
@@ -9,7 +9,8 @@ CREATE TABLE IF NOT EXISTS entries (
     due REAL,
     entry TEXT,
     redirected INTEGER NOT NULL DEFAULT 0,
-    bounces INTEGER NOT NULL DEFAULT 0
+    bounces INTEGER NOT NULL DEFAULT 0,
+    cash REAL NOT NULL DEFAULT 0
 );
 CREATE INDEX IF NOT EXISTS entries_ready ON entries (host, priority DESC, id) WHERE due = 0;
 CREATE INDEX IF NOT EXISTS entries_waiting ON entries (due) WHERE due > 0;

@@ -5,23 +5,18 @@ import sqlite3
 import msgspec
 
 from archivecrawl.frontier.stores.protocol import cash_priority
-from archivecrawl.items import Entry
 from archivecrawl.job.state.database import as_json
 
-_CASH, _PRIORITY = (f"'$[{Entry.__struct_fields__.index(name)}]'" for name in ("cash", "priority"))
-_QUEUED = f"""
-SELECT json_group_array(json_array(entries.id, given.key, priority, json_extract(entry, {_CASH})))
+_QUEUED = """
+SELECT json_group_array(json_array(entries.id, given.key, priority, cash))
 FROM json_each(?) AS given CROSS JOIN entries ON entries.key = given.value
-WHERE due IS NOT NULL AND json_extract(entry, {_CASH}) > 0
+WHERE due IS NOT NULL AND cash > 0
 """
+_SET_CASH = "UPDATE entries SET cash = json_extract(value, '$[1]')"
 _GIVEN = "FROM json_each(?) WHERE entries.id = json_extract(value, '$[0]')"
-_SAVE = f"UPDATE entries SET entry = json_set(entry, {_CASH}, json_extract(value, '$[1]')) {_GIVEN}"
+_SAVE = f"{_SET_CASH} {_GIVEN}"
 # Setting `due` runs the trigger that ranks the host, and has its worker read the queue again.
-_RAISE = f"""
-UPDATE entries SET due = due, priority = json_extract(value, '$[2]'), entry = json_set(
-    entry, {_CASH}, json_extract(value, '$[1]'), {_PRIORITY}, json_extract(value, '$[2]'))
-{_GIVEN}
-"""
+_RAISE = f"{_SET_CASH}, due = due, priority = json_extract(value, '$[2]') {_GIVEN}"
 
 
 def credit(credited: list[tuple[str, float]], db: sqlite3.Connection) -> None:

@@ -151,9 +151,16 @@ class FrontierConfig(Section):
     )
     use: Annotated[ImportPath, "A class that replaces the whole frontier."] = ""
     redis: Annotated[
-        str, redis_url, "The Redis through which workers share the crawl. They meet by its name."
+        str,
+        redis_url,
+        "The Redis through which workers share the crawl, or any cluster node.",
     ] = ""
     shared: Annotated[bool, "Share the crawl through the Redis of scrapy-redis's settings."] = False
+    shards: Annotated[
+        int,
+        Meta(ge=0, le=1024),
+        "A new run's shards in Redis; 0 for one on a server, or 8 for each primary of a cluster.",
+    ] = 0
     lease: Annotated[
         float,
         Meta(ge=1, le=86400),

@@ -6,7 +6,7 @@ from archivecrawl.common.errors import JobError
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.job.state.files import atomic_write
 
-FORMAT = 1
+FORMAT = 2
 
 #: The worker of a crawl that has only one.
 MAIN = "main"
@@ -43,13 +43,17 @@ def worker_directories(folder: JobFolder) -> list[Path]:
 
 
 def check_format(folder: JobFolder) -> None:
-    """Refuses state that this version cannot read, and marks new state as its own."""
+    """Refuses state that this version cannot read, and marks any other as its own.
+
+    The stores read format 1 as it is, but an older release cannot read what they then write.
+    """
     path = folder.state / "format"
-    if not path.exists():
+    found = path.read_text(errors="replace").strip() if path.exists() else "1"
+    if found == "1":
         with atomic_write(path) as file:
             file.write(b"%d\n" % FORMAT)
-    elif (found := path.read_text(errors="replace").strip()) != str(FORMAT):
+    elif found != str(FORMAT):
         raise JobError(
             f"{path}: this job's state has format {found[:20]!r}, and this archivecrawl reads "
-            f"format {FORMAT}. Upgrade archivecrawl."
+            f"formats up to {FORMAT}. Upgrade archivecrawl."
         )

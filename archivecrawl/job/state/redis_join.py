@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from archivecrawl.common.errors import JobError
 from archivecrawl.job.job import Job
+from archivecrawl.job.seeds.reader import ignore
 from archivecrawl.job.state.launch import forget_settings
 from archivecrawl.job.state.layout import ledger_path, worker_directories, worker_lock_file
 from archivecrawl.job.state.ledger import Ledger
@@ -59,13 +60,19 @@ def is_inherited(job: Job, theirs: "RedisRunState", shared: "RedisRun") -> bool:
     """Whether other folders began the run and left it. Refuses another job's run."""
     if not theirs.is_idle or Run(job.folder, theirs.run).path.exists():
         return False
-    seeds, own = shared.seeds_of(theirs.run), set(job.seeds(lambda problem: None))
-    if seeds and own and own != seeds:
+    pooled = shared.seed_count()
+    if pooled and _has_other_seeds(job, pooled, shared):
         raise JobError(
             f"Redis has an unfinished run of a job called {job.folder.name}, with other seeds. "
             "Use --resume to join it, --new to abandon it, or another name for this job."
         )
-    return bool(seeds)
+    return bool(pooled)
+
+
+def _has_other_seeds(job: Job, pooled: int, shared: "RedisRun") -> bool:
+    """A job with no seeds takes any. Of millions of seeds, only their hashes are held."""
+    own = len({hash(line) for line in job.seeds(ignore)})
+    return bool(own) and (own != pooled or any(shared.unknown_seeds(job.seeds(ignore))))
 
 
 def _refuse_copy(run: Run, shared: "RedisRun") -> None:
@@ -75,7 +82,7 @@ def _refuse_copy(run: Run, shared: "RedisRun") -> None:
         is_open = any(folder.warcs.glob(f"*-{glob.escape(name)}.warc.gz.open"))
         if not is_open or is_locked(worker_lock_file(folder, name)):
             continue
-        if (count := shared.checkpoints_of(run.id, name)) and count > _checkpoints_of(run, name):
+        if (count := shared.checkpoints_of(name)) and count > _checkpoints_of(run, name):
             raise JobError(
                 f"{folder.path} is a copy, made while {name} was crawling. To add a machine, give "
                 "it job.toml and its files alone. If this is a backup, and the folder that went on "

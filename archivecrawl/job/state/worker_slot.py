@@ -140,10 +140,10 @@ def open_distributed(job: Job, wanted: str, seeds: Iterable[str], shared: "Redis
         run = Run(folder, shared.run_id)
         begin_run(run, seeds, shared=True)
         _forget_later_statuses(run)
-        pooled, fresh = shared.pool_seeds(run.seeds())
-        run.add_seeds(pooled)
-        if fresh:
-            Amendments(run).append(Add(fresh))
+        for fresh in shared.pool_seeds(run.seeds()):
+            if shared.joined:
+                Amendments(run).append(Add(fresh))
+        run.add_seeds(shared.seeds())
         record_settings(job, run)
         return WorkerSlot(name, run, locks.pop_all(), is_inherited)
 

@@ -37,7 +37,6 @@ from archivecrawl.write.dedup.original import (
     encoding_of,
     is_get,
 )
-from archivecrawl.write.dedup.redis import RedisOriginals
 from archivecrawl.write.dedup.verifier import LARGE_BYTES, OriginalVerifier
 
 logger = logging.getLogger(__name__)
@@ -55,7 +54,11 @@ class Deduplicator(Shared):
 
     def __init__(self, crawler: Crawler) -> None:
         context = CrawlContext.of(crawler)
-        self._shared = RedisOriginals(context.worker.redis) if context.worker.redis else None
+        self._shared = None
+        if context.worker.redis:
+            from archivecrawl.write.dedup.redis import RedisOriginals  # redis is slow to import
+
+            self._shared = RedisOriginals(context.worker.redis)
         #: For each 304 on its way to the writer: the original that it confirmed.
         self.confirmed: WeakKeyDictionary[Capture, Original] = WeakKeyDictionary()
         self._job, self._store, self._alert = context.job, context.store, context.control.alert
@@ -200,7 +203,7 @@ class Deduplicator(Shared):
     async def _on_other_machines(self, exchange: Exchange) -> list[Original]:
         if self._shared:
             with _best_effort():
-                found = await self._shared.find(exchange.payload.digest)
+                found = await self._shared.find(exchange.payload.digest, exchange.payload.sha256())
                 return [original for original in found if not self.index.has_lost(original)]
         return []
 

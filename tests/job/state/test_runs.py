@@ -155,7 +155,7 @@ def test_a_stopped_run_in_redis_is_not_deleted_by_a_folder_that_never_had_it(tmp
 
     with pytest.raises(JobError, match="--new"):
         worker_slot.open_distributed(job, "", ["http://site.test/"], shared)
-    assert redis.client.exists("job:20200101000000:seeds")
+    assert list(shared.seeds()) == ["http://other.test/"]
 
     worker_slot.open_distributed(job, "new", ["http://site.test/"], shared).locks.close()
-    assert not redis.client.exists("job:20200101000000:seeds")
+    assert not redis.client.keys("job:20200101000000:*")

@@ -1,235 +1,192 @@
--- Applies one checkpoint's changes, by the state table in ../protocol.py.
-local previous = number('applied', worker)
-if given.number <= previous then
-  return 0
-end
-call('HSET', 'applied', worker, given.number)
+-- Applies a worker's changes, by the state table in ../protocol.py. Each of the last arguments is
+-- this shard's part of one checkpoint.
+local arrivals, owners = number('totals', 'arrivals'), {}
 
-local owners, growth, gained = {}, {}, {}
-local arrivals = number('totals', 'arrivals')
-local has_cash = call('EXISTS', 'cash') == 1
-
-local function is_mine(host)
-  if owners[host] == nil then
-    owners[host] = owner(host) == worker
-  end
-  return owners[host]
-end
-
-local function shelve(host, count)
-  call('HINCRBY', 'shelved', host, count)
-  call('HINCRBY', 'totals', 'shelved', count)
-end
-
-local function mark(id, state, more_bounces)
-  local bounces = math.floor(number('seen', id) / 4) + more_bounces
-  call('HSET', 'seen', id, bounces * 4 + state)
-end
-
--- Returns the entry's place in the order of arrival, if it was queued.
-local function remove(id)
-  local arrival, _, host = stored(id)
-  if arrival then
-    if call('ZREM', 'queue:' .. host, id) == 0 then
-      if tonumber(call('ZSCORE', 'later', id)) >= NEVER then
-        shelve(host, -1)
-      end
-      call('ZREM', 'later', id)
-    end
-    call('HDEL', 'entries', id)
-    growth[host] = (growth[host] or 0) - 1
-  end
-  return arrival
-end
-
-local function as_stored(row, arrival)
-  return string.format('%.0f %.0f %s %s', arrival, row[3], row[2], row[5])
-end
-
-local function insert(row, arrival)
-  local id, host, priority, due = unpack(row)
-  if not arrival then
+-- Gives a record the entry of a row, and keeps its place in the order of arrival if it is queued.
+local function replace(record, row, state)
+  if not is_queued(record) then
     arrivals = arrivals + 1
-    arrival = arrivals
   end
-  call('HSET', 'entries', id, as_stored(row, arrival))
-  if row[7] then
-    call('HSET', 'cash', id, row[7])
-  end
-  growth[host] = (growth[host] or 0) + 1
-  if due == 0 then
-    enqueue(id, arrival, priority, host)
-    gained[host] = true
-  else
-    call('ZADD', 'later', due, id)
-    if due >= NEVER then
-      shelve(host, 1)
-    end
-  end
+  local arrival = is_queued(record) and record.arrival or arrivals
+  dequeue(record)
+  record.arrival, record.state = arrival, state
+  record.host, record.priority, record.due, record.entry, record.cash = unpack(row, 2, 6)
+  enqueue(record)
 end
 
-local function forget_cash(id)
-  if has_cash then
-    call('HDEL', 'cash', id)
-  end
+local function state_for(row)
+  return row[7] == 'X' and GUESSED or QUEUED
+end
+
+local function reprioritize(record, priority)
+  dequeue(record)
+  record.priority = priority
+  enqueue(record)
 end
 
 -- Raises a queued entry's priority as cash_priority in ../protocol.py does.
-local function credit(id, amount)
-  local had = number('cash', id)
-  if had == 0 then
-    return
-  end
-  call('HSET', 'cash', id, had + amount)
-  local rise = select(2, math.frexp(had + amount)) - select(2, math.frexp(had))
+local function credit(record, amount)
+  local rise = select(2, math.frexp(record.cash + amount)) - select(2, math.frexp(record.cash))
+  record.cash = record.cash + amount
   if rise == 0 then
-    return
-  end
-  local arrival, priority, host, entry = stored(id)
-  priority = priority + rise * given.doubling
-  call('HSET', 'entries', id, as_stored({ id, host, priority, 0, entry }, arrival))
-  if call('ZSCORE', 'queue:' .. host, id) then
-    enqueue(id, arrival, priority, host)
-    gained[host] = true
+    save(record)
+  else
+    reprioritize(record, record.priority + rise * given.doubling)
   end
 end
 
-for _, row in ipairs(given.done) do
-  if is_mine(row[2]) then
-    if not remove(row[1]) then
-      call('HDEL', 'left:' .. row[2], row[1])
+local function add(row)
+  local record, hop = peek(row[1]), row[7]
+  if not record then
+    replace(unseen(row[1]), row, state_for(row))
+  elseif (record.state == GUESSED or record.state == LEFT) and hop ~= 'X' then
+    replace(with_entry(record), row, QUEUED)
+  elseif record.state == REDIRECTED and hop == 'R' then
+    if not with_entry(record).entry then
+      if record.bounces < given.max_bounces then
+        record.bounces = record.bounces + 1
+        replace(record, row, QUEUED)
+      end
+    elseif record.due > 0 and record.due < NEVER then
+      dequeue(record)
+      record.state, record.due, record.priority = QUEUED, 0, math.max(record.priority, row[3])
+      enqueue(record)
     end
-    mark(row[1], row[3] and REDIRECTED or DONE, 0)
-    forget_cash(row[1])
-  end
-end
-for _, row in ipairs(given.dismissed) do
-  local entry = select(4, stored(row[1]))
-  if is_mine(row[2]) and entry and cjson.decode(entry)[6] == row[3] then -- Entry.hops
-    remove(row[1])
-    call('HDEL', 'seen', row[1])
-    forget_cash(row[1])
-  end
-end
-for _, row in ipairs(given.requeued) do
-  if is_mine(row[2]) then
-    insert(row, remove(row[1]))
-    if number('seen', row[1]) % 4 ~= REDIRECTED then
-      mark(row[1], row[6] == 'X' and GUESSED or QUEUED, 0)
-    end
-  end
-end
-for _, row in ipairs(given.left) do
-  local arrival = is_mine(row[2]) and remove(row[1])
-  if arrival then
-    call('HSET', 'left:' .. row[2], row[1], as_stored(row, arrival))
-    call('SADD', 'hosts_left', row[2])
-    mark(row[1], DONE, 0)
-  end
-end
-for _, id in ipairs(given.reopened) do
-  local seen = tonumber(call('HGET', 'seen', id))
-  if seen then
-    call('HSET', 'seen', id, seen % 4)
-  end
-end
-for _, row in ipairs(given.credited) do
-  if call('HEXISTS', 'entries', row[1]) == 1 then
-    credit(row[1], row[2])
-  end
-end
-for _, row in ipairs(given.added) do
-  local id, hop = row[1], row[6]
-  local seen = tonumber(call('HGET', 'seen', id))
-  if not seen then
-    insert(row)
-    call('HSET', 'seen', id, hop == 'X' and GUESSED or QUEUED)
-  elseif seen % 4 == GUESSED and hop ~= 'X' then
-    insert(row, remove(id))
-    mark(id, QUEUED, 0)
-  elseif seen % 4 == DONE and hop ~= 'X' and call('HDEL', 'left:' .. row[2], id) == 1 then
-    insert(row)
-    mark(id, QUEUED, 0)
-  elseif seen % 4 == REDIRECTED and hop == 'R' and stored(id) then
-    if (tonumber(call('ZSCORE', 'later', id)) or NEVER) < NEVER then
-      local _, priority, host, entry = stored(id)
-      insert({ id, host, math.max(tonumber(priority), row[3]), 0, entry }, remove(id))
-      mark(id, QUEUED, 0)
-    end
-  elseif seen % 4 == REDIRECTED and hop == 'R' and seen / 4 < given.max_bounces then
-    insert(row)
-    mark(id, QUEUED, 1)
-  end
-end
-for _, row in ipairs(given.raised) do
-  local arrival, priority, host, entry = stored(row[1])
-  if arrival and tonumber(priority) < row[2] and call('ZSCORE', 'queue:' .. host, row[1]) then
-    insert({ row[1], host, row[2], 0, entry }, remove(row[1]))
-  end
-end
-for _, row in ipairs(given.hosts) do
-  local host, due, delay, held, value = unpack(row)
-  if is_mine(host) then
-    call('HSET', 'hosts', host, value)
-    call('HSET', 'due', host, math.max(due, number('due', host)))
-    call('HSET', 'delay', host, delay)
-    if held == '' then
-      call('HDEL', 'held', host)
-    else
-      call('HSET', 'held', host, held)
-    end
-  end
-end
-for _, row in ipairs(given.notes) do
-  if is_mine(row[1]) then
-    call('HSET', 'notes:' .. row[1], row[2], row[3])
-  end
-end
-local version = call('HINCRBY', 'totals', 'version', 1)
-for _, row in ipairs(given.spent) do
-  call('HINCRBY', 'urls', row[1], row[2])
-  call('HINCRBY', 'bytes', row[1], row[3])
-  call('ZADD', 'versions', version, row[1])
-end
-for _, row in ipairs(given.spent_by_domain) do
-  call('HINCRBY', 'domain_urls', row[1], row[2])
-  call('HINCRBY', 'domain_bytes', row[1], row[3])
-end
-local domains = {}
-for _, row in ipairs(given.domain_links) do
-  if call('SADD', 'domain_links', row[1] .. ' ' .. row[2]) == 1 then
-    call('HINCRBY', 'linking_domains', row[2], 1)
-    domains[row[2]] = true
-  end
-end
-for _, row in ipairs(given.held_back) do
-  call('ZADD', 'held_back:' .. row[2], row[3], row[1])
-  domains[row[2]] = true
-end
-for domain in pairs(domains) do
-  if call('ZCOUNT', 'held_back:' .. domain, 0, number('linking_domains', domain)) > 0 then
-    call('SADD', 'domains_grown', domain)
-  end
-end
-for _, host in ipairs(given.released) do
-  if call('HDEL', 'held', host) == 1 or number('due', host) >= NEVER then
-    call('HSET', 'due', host, 0)
-    gained[host] = true
   end
 end
 
-for host, count in pairs(growth) do
-  call('HINCRBY', 'totals', 'queued', count)
-  if call('HINCRBY', 'queued', host, count) == 0 then
-    call('HDEL', 'queued', host)
+local function rows(list)
+  return ipairs(list or {})
+end
+
+local function apply_to_entries(part, is_owner)
+  for _, row in rows(part.done) do
+    if is_owner(row[2]) then
+      local record = load(row[1]) or unseen(row[1])
+      dequeue(record)
+      record.entry, record.state = nil, row[3] and REDIRECTED or DONE
+      save(record)
+    end
+  end
+  for _, row in rows(part.dismissed) do
+    local record = is_owner(row[2]) and load(row[1])
+    if is_queued(record) and hops_of(record) == row[3] then
+      dequeue(record)
+      forget(record)
+    end
+  end
+  for _, row in rows(part.requeued) do
+    if is_owner(row[2]) then
+      local record = load(row[1]) or unseen(row[1])
+      replace(record, row, record.state == REDIRECTED and REDIRECTED or state_for(row))
+    end
+  end
+  for _, row in rows(part.left) do
+    local record = is_owner(row[2]) and load(row[1])
+    if is_queued(record) then
+      replace(record, row, LEFT)
+    end
+  end
+  for _, id in rows(part.reopened) do
+    local record = load(id)
+    if record then
+      record.bounces = 0
+      save(record)
+    end
+  end
+  for _, row in rows(part.credited) do
+    local record = load(row[1])
+    if is_queued(record) and record.cash > 0 then
+      credit(record, row[2])
+    end
+  end
+  for _, row in rows(part.added) do
+    add(row)
+  end
+  for _, row in rows(part.raised) do
+    local record = load(row[1])
+    if is_queued(record) and record.due == 0 and record.priority < row[2] then
+      reprioritize(record, row[2])
+    end
   end
 end
-for host in pairs(gained) do
-  announce(host)
+
+local function apply_to_hosts(part, is_owner)
+  for _, row in rows(part.hosts) do
+    local host, due, delay, held, value = unpack(row)
+    if is_owner(host) then
+      call('HSET', 'hosts', host, value)
+      call('HSET', 'due', host, math.max(due, number('due', host)))
+      call('HSET', 'delay', host, delay)
+      if held == '' then
+        call('HDEL', 'held', host)
+      else
+        call('HSET', 'held', host, held)
+      end
+    end
+  end
+  for _, row in rows(part.notes) do
+    if is_owner(row[1]) then
+      call('HSET', 'notes:' .. row[1], row[2], row[3])
+    end
+  end
+  for _, host in rows(part.released) do
+    if call('HDEL', 'held', host) == 1 or number('due', host) >= NEVER then
+      call('HSET', 'due', host, 0)
+      gained[host] = true
+    end
+  end
+  for _, host in rows(part.recalled) do
+    recall(host, AT_ONCE)
+  end
 end
-for _, host in ipairs(given.recalled) do
-  recall(host)
+
+local function apply_to_budgets(part, version)
+  for _, row in rows(part.spent) do
+    call('HINCRBY', 'urls', row[1], row[2])
+    call('HINCRBY', 'bytes', row[1], row[3])
+    call('ZADD', 'versions', version, row[1])
+  end
+  for _, row in rows(part.spent_by_domain) do
+    call('HINCRBY', 'domain_urls', row[1], row[2])
+    call('HINCRBY', 'domain_bytes', row[1], row[3])
+  end
+  for _, row in rows(part.held_back) do
+    call('ZADD', 'held_back:' .. row[2], row[3], row[1])
+    check_held_back(row[2])
+  end
+  for _, row in rows(part.awaited) do
+    call('ZADD', 'awaited:' .. row[1], row[3], row[2] .. ' ' .. row[3])
+    give_notices(row[1], given.shard)
+  end
+  for _, row in rows(part.domain_links) do
+    if call('SADD', 'domain_links', row[1] .. ' ' .. row[2]) == 1 then
+      call('HINCRBY', 'linking_domains', row[2], 1)
+      give_notices(row[2], given.shard)
+    end
+  end
+end
+
+-- Even a repeat writes something, so that the WAIT after it covers the first attempt too.
+local version = next_version()
+for i = 6, #ARGV do
+  local part = cmsgpack.unpack(ARGV[i])
+  local function is_owner(host)
+    if owners[host] == nil then
+      owners[host] = owner(host)
+    end
+    return owners[host] == part.worker
+  end
+  if part.number > number('applied', part.worker) then
+    call('HSET', 'applied', part.worker, part.number)
+    apply_to_entries(part, is_owner)
+    apply_to_hosts(part, is_owner)
+    apply_to_budgets(part, version)
+    if (part.amendments or 0) > number('totals', 'amendments') then
+      call('HSET', 'totals', 'amendments', part.amendments)
+    end
+  end
 end
 call('HSET', 'totals', 'arrivals', arrivals)
--- Returns 1 if changes which Redis had once accepted are missing.
-return given.number > previous + 1 and 1 or 0
+save_counts()
+return answer(0)

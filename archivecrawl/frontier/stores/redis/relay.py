@@ -1,10 +1,8 @@
 """Shares amendments between the workers of a Redis run, and takes seeds from its feed."""
 
-from collections.abc import Callable
-from typing import Any
+import asyncio
 
 import msgspec
-from redis import Redis
 from scrapy.settings import BaseSettings
 from scrapy_redis import defaults
 
@@ -17,18 +15,21 @@ from archivecrawl.job.state.amendments import (
     Pause,
     Resume,
 )
-from archivecrawl.job.state.redis_run import RedisRun
+from archivecrawl.job.state.redis_nodes import Command
+from archivecrawl.job.state.redis_run import RedisRun, place_script
 from archivecrawl.runtime.context import CrawlContext
 
 _FED_AT_ONCE = 1000
 
-_PUBLISH = """
-for _, line in ipairs(ARGV) do
-  if redis.call('SADD', KEYS[2] .. 'amended', line) == 1 then
-    redis.call('RPUSH', KEYS[2] .. 'amendments', line)
+_PUBLISH = place_script("""
+for i = 2, #ARGV do
+  if call('SADD', 'amended', ARGV[i]) == 1 then
+    call('RPUSH', 'amendments', ARGV[i])
   end
 end
-"""
+return call('LLEN', 'amendments')
+""")
+_READ = place_script("return call('LRANGE', 'amendments', ARGV[2], -1)")
 
 
 class Relay:
@@ -45,25 +46,32 @@ class Relay:
         ]
         #: The pauses that this process has published, and so already follows.
         self._own_pauses: list[Amendment] = []
-        self._received = 0
-        self._is_joining = True
+        #: How many of the run's amendments have been received, and how many there are at least.
+        self.received = self.known = 0
+        self.is_joining = True
+        self._publishing = asyncio.Lock()
 
     async def publish(self) -> None:
         """Leaves nothing in the journal unpublished, not even what is appended meanwhile."""
-        self._unpublished += self._journal.read_new()
-        while self._unpublished:
-            self._own_pauses += [each for each in self._unpublished if isinstance(each, Pause)]
-            lines = [msgspec.json.encode(amendment) for amendment in self._unpublished]
-            await self._shared.run_script(_PUBLISH, *lines)
-            self._unpublished = self._journal.read_new()
+        async with self._publishing:
+            self._unpublished += self._journal.read_new()
+            while self._unpublished:
+                self._own_pauses += [each for each in self._unpublished if isinstance(each, Pause)]
+                lines = [msgspec.json.encode(amendment) for amendment in self._unpublished]
+                shared = self._shared
+                self.known = await shared.call(shared.own.script(_PUBLISH, shared.run_id, *lines))
+                self._unpublished = self._journal.read_new()
 
     async def receive(self) -> bool:
         """Takes in new amendments and seeds. True if any came, so the crawl is not over."""
-        lines, fed = await self._shared.call(self._read_new)
-        self._received += len(lines)
+        shared = self._shared
+        read = shared.own.script(_READ, shared.run_id, self.received)
+        lines, fed = await asyncio.gather(shared.call(read), shared.call(self._feed.peek))
+        self.received += len(lines)
+        self.known = max(self.known, self.received)
         amendments = Amendments.parse(lines)
-        if self._is_joining:
-            self._is_joining = False
+        if self.is_joining:
+            self.is_joining = False
             self._catch_up(amendments)
             amendments = [each for each in amendments if not isinstance(each, ControlAmendment)]
         for amendment in amendments:
@@ -73,7 +81,7 @@ class Relay:
             seeds = list(read_seeds(map(_fed_url, fed), self._feed.key, self._alert))
             self._journal.append(Add.of(seeds))
             await self.publish()
-            await self._shared.call(lambda client: self._feed.remove(client, fed))
+            await asyncio.gather(*(shared.call(self._feed.removal(item)) for item in fed))
         # Publish first: an operator who sees this worker pause may switch its machine off.
         await self.publish()
         self._follower.follow()
@@ -89,43 +97,33 @@ class Relay:
         elif not self._starts_paused:
             self._journal.append(Resume())
 
-    def _read_new(self, client: Redis) -> tuple[list[str], list[str]]:
-        with client.pipeline(transaction=False) as pipeline:
-            pipeline.lrange(self._shared.key("amendments"), self._received, -1)
-            self._feed.peek(pipeline)
-            lines, fed = pipeline.execute()
-        return lines, fed
-
 
 class _Feed:
     """scrapy-redis's seed feed: a list, or by its settings a set or a sorted set."""
 
     def __init__(self, settings: BaseSettings, job: str) -> None:
         template: str = settings.get("REDIS_START_URLS_KEY", defaults.START_URLS_KEY)
-        self.key = template % {"name": job}
-        self.peek: Callable[[Any], Any] = lambda r: r.lrange(self.key, 0, _FED_AT_ONCE - 1)
-        self._remove: Callable[[Any, str], Any] = lambda r, item: r.lrem(self.key, 1, item)
+        self.key = key = template % {"name": job}
+        self.peek = Command(key, ("LRANGE", key, 0, _FED_AT_ONCE - 1))
+        self._remove: tuple[str, ...] = "LREM", key, "1"
         if settings.getbool("REDIS_START_URLS_AS_SET"):
-            self.peek = lambda r: r.srandmember(self.key, _FED_AT_ONCE)
-            self._remove = lambda r, item: r.srem(self.key, item)
+            self.peek = Command(key, ("SRANDMEMBER", key, _FED_AT_ONCE))
+            self._remove = "SREM", key
         elif settings.getbool("REDIS_START_URLS_AS_ZSET"):
-            self.peek = lambda r: r.zrevrange(self.key, 0, _FED_AT_ONCE - 1)
-            self._remove = lambda r, item: r.zrem(self.key, item)
+            self.peek = Command(key, ("ZREVRANGE", key, 0, _FED_AT_ONCE - 1))
+            self._remove = "ZREM", key
 
-    def remove(self, client: Redis, items: list[str]) -> None:
-        with client.pipeline(transaction=False) as pipeline:
-            for item in items:
-                self._remove(pipeline, item)
-            pipeline.execute()
+    def removal(self, item: bytes) -> Command:
+        return Command(self.key, (*self._remove, item))
 
 
 class _Message(msgspec.Struct):
     url: str
 
 
-def _fed_url(item: str) -> str:
+def _fed_url(item: bytes) -> str:
     """A message is a URL, or a JSON object with one under "url"."""
-    text = item.encode(errors="replace").decode()
+    text = item.decode(errors="surrogateescape").encode(errors="replace").decode()
     try:
         return msgspec.json.decode(text, type=_Message).url
     except msgspec.DecodeError:

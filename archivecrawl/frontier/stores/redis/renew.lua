@@ -1,4 +1,4 @@
--- Answers a LeaseRequest.
+-- Renews a worker's leases in one shard, and answers with a Renewal: see replies.py.
 local function free(host, holder)
   call('HDEL', 'owner', host)
   call('SREM', 'leased:' .. holder, host)
@@ -6,73 +6,36 @@ local function free(host, holder)
   announce(host)
 end
 
-local function give_up_claims(holder, kept)
-  for _, address in ipairs(call('SMEMBERS', 'claims:' .. holder)) do
-    if not kept[address] then
-      call('HDEL', 'claims', address)
-      call('SREM', 'claims:' .. holder, address)
-    end
-  end
-end
-
-local has_cash = call('EXISTS', 'cash') == 1
-
-local function front(host, size)
-  local entries, ranks = {}, {}
-  for i, id in ipairs(call('ZRANGE', 'queue:' .. host, 0, size - 1)) do
-    local _, priority, _, entry = stored(id)
-    entries[i] = entry
-    if has_cash then
-      ranks[i] = { priority, call('HGET', 'cash', id) or '0' }
-    end
-  end
-  return { host, '[' .. table.concat(entries, ',') .. ']', ranks }
-end
-
--- Renew this worker's leases, and end those that have run out.
-call('HSETNX', 'tokens', worker, token)
-call('ZADD', 'workers', now + given.lease_seconds, worker)
-for _, dead in ipairs(call('ZRANGEBYSCORE', 'workers', '-inf', now)) do
+for _, dead in ipairs(renew_lease()) do
   for _, host in ipairs(call('SMEMBERS', 'leased:' .. dead)) do
     wait_out_delay(host)
     free(host, dead)
   end
-  give_up_claims(dead, {})
-  call('ZREM', 'workers', dead)
 end
 
-wake(call('ZRANGEBYSCORE', 'later', '-inf', now, 'LIMIT', 0, 5000))
-
--- Wake some of what was held back on the domains whose budgets have grown.
-local room = 5000
-for _, domain in ipairs(call('SRANDMEMBER', 'domains_grown', 100)) do
-  local key, shelved = 'held_back:' .. domain, {}
-  local ids = call('ZRANGEBYSCORE', key, 0, number('linking_domains', domain), 'LIMIT', 0, room)
-  for _, id in ipairs(ids) do
-    call('ZREM', key, id)
-    if (tonumber(call('ZSCORE', 'later', id)) or 0) >= NEVER then
-      shelved[#shelved + 1] = id
-    end
-  end
-  unshelve(shelved)
-  room = room - #ids
-  if room == 0 then
-    break
-  end
-  call('SREM', 'domains_grown', domain)
+trim_journals(given.delivered)
+for _, row in ipairs(given.notices) do
+  take_notice(row[1], row[2])
 end
+for _, notice in ipairs(given.passed_on) do
+  call('SREM', 'notices', notice)
+end
+wake_first('later', AT_ONCE, now)
+wake_held_back()
+local room = AT_ONCE
+for _, host in ipairs(call('SRANDMEMBER', 'recalling', 20)) do
+  room = room - recall(host, room)
+end
+save_counts()
 
-local kept, lost, fronts, keeping = {}, {}, {}, 0
+local kept, lost, fronts = {}, {}, {}
 for _, row in ipairs(given.keep) do
   local host, size, anyway = unpack(row)
   kept[host] = true
   if owner(host) ~= worker then
     lost[#lost + 1] = host
-  else
-    keeping = keeping + 1
-    if call('SREM', 'fresh:' .. worker, host) == 1 or anyway then
-      fronts[#fronts + 1] = front(host, size)
-    end
+  elseif call('SREM', 'fresh:' .. worker, host) == 1 or anyway then
+    fronts[#fronts + 1] = front(host, size)
   end
 end
 for _, host in ipairs(call('SMEMBERS', 'leased:' .. worker)) do
@@ -83,47 +46,28 @@ end
 
 local due = call('ZRANGEBYSCORE', 'resting', '-inf', now + given.horizon, 'WITHSCORES', 'LIMIT', 0, 5000)
 for i = 1, #due, 2 do
-  local best = call('ZRANGE', 'queue:' .. due[i], 0, 0, 'WITHSCORES')[2]
+  local best = pages.least_score('queue:' .. due[i])
   call('ZREM', 'resting', due[i])
   if best then
     call('ZADD', 'free', due[i + 1] + math.floor(best / ARRIVALS), due[i])
   end
 end
-
-local workers, waiting = call('ZCARD', 'workers'), call('ZCARD', 'free')
-local share = math.ceil((call('HLEN', 'owner') + waiting) / workers)
-local wanted = #lost == 0 and math.min(given.lease, share - keeping) or 0
-local leased = {}
-for i, host in ipairs(wanted > 0 and call('ZRANGE', 'free', 0, wanted - 1) or {}) do
-  call('ZREM', 'free', host)
-  call('HSET', 'owner', host, worker)
-  call('SADD', 'leased:' .. worker, host)
-  leased[i] = {
-    host,
-    call('HGET', 'hosts', host) or '',
-    call('HGET', 'due', host),
-    call('HGET', 'held', host) or '',
-    call('HGETALL', 'notes:' .. host),
-  }
-  fronts[#fronts + 1] = front(host, given.size)
+local offers = {}
+local best = given.offers > 0 and call('ZRANGE', 'free', 0, given.offers - 1, 'WITHSCORES') or {}
+for i = 2, #best, 2 do
+  offers[i / 2] = tonumber(best[i])
 end
-
-local claimed = {}
-for _, address in ipairs(given.claims) do
-  claimed[address] = true
-  if call('HSETNX', 'claims', address, worker) == 1 then
-    call('SADD', 'claims:' .. worker, address)
-  end
-end
-give_up_claims(worker, claimed)
 
 local queued = number('totals', 'queued')
-local pending = queued - number('totals', 'shelved') + call('SCARD', 'domains_grown')
+local pending = queued - number('totals', 'shelved')
+for _, name in ipairs({ 'domains_grown', 'notices', 'recalling', 'journals' }) do
+  pending = pending + call('SCARD', name)
+end
 local held, all_held = {}, call('HGETALL', 'held')
 for i = 1, #all_held, 2 do
-  local count = number('queued', all_held[i])
-  pending = pending - (count - number('shelved', all_held[i]))
-  if count > 0 then
+  local size = number('queued', all_held[i])
+  pending = pending - (size - number('shelved', all_held[i]))
+  if size > 0 then
     held[#held + 1] = { all_held[i], all_held[i + 1] }
   end
 end
@@ -133,11 +77,21 @@ for i, name in ipairs(call('ZRANGEBYSCORE', 'versions', '(' .. given.version, '+
   spent[i] = { name, number('urls', name), number('bytes', name) }
 end
 
--- A crawl that has never had a seed waits for one.
-local unseeded = number('totals', 'arrivals') == 0
-return {
-  string.format('%.6f', now), leased, fronts, lost, held, spent,
-  call('SMEMBERS', 'claims:' .. worker),
-  { waiting, queued, (pending > 0 or unseeded) and 1 or 0, workers, share,
-    number('totals', 'version'), number('applied', worker) },
-}
+local journals, abandoned = list_journals()
+return answer({
+  fronts = fronts,
+  lost = lost,
+  offers = offers,
+  held = held,
+  spent = spent,
+  journals = journals,
+  abandoned = abandoned,
+  notices = call('SRANDMEMBER', 'notices', 100),
+  queued = queued,
+  pending = pending > 0,
+  has_had_entries = number('totals', 'arrivals') > 0,
+  free = call('ZCARD', 'free'),
+  leased = call('HLEN', 'owner'),
+  version = number('totals', 'version'),
+  amendments = number('totals', 'amendments'),
+})

@@ -1,4 +1,4 @@
--- Returns the cursor to go on from: Redis must not be kept from the other workers for long.
+-- Returns the cursor to go on from, if any: Redis must not be kept from other workers for long.
 local cursor, rows = unpack(call('HSCAN', 'due', given.cursor, 'COUNT', 2000))
 for i = 1, #rows, 2 do
   local host = rows[i]
@@ -10,4 +10,4 @@ for i = 1, #rows, 2 do
     end
   end
 end
-return cursor
+return answer(cursor ~= '0' and cursor)

@@ -1,4 +1,4 @@
--- Returns 1 if there is more to do: Redis must not be kept from the other workers for long.
+-- Returns whether there is more to do.
 local held = call('HGETALL', 'held')
 for i = 1, #held, 2 do
   if held[i + 1] == given.held then
@@ -7,21 +7,16 @@ for i = 1, #held, 2 do
   end
 end
 if call('HGET', 'totals', 'budgets') == given.budgets then
-  return 0
+  return answer(false)
 end
-local ids = call('ZRANGEBYSCORE', 'later', NEVER, '+inf', 'LIMIT', 0, 5000)
-unshelve(ids)
-if #ids > 0 then
-  return 1
-end
+local room = AT_ONCE - wake_first('over_budget', AT_ONCE)
 local hosts = call('SRANDMEMBER', 'hosts_left', 20)
 for _, host in ipairs(hosts) do
-  if recall(host) then
-    break
-  end
+  room = room - recall(host, room)
 end
-if #hosts > 0 then
-  return 1
+save_counts()
+if room < AT_ONCE or #hosts > 0 then
+  return answer(true)
 end
 call('HSET', 'totals', 'budgets', given.budgets)
-return 0
+return answer(false)
