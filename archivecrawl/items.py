@@ -38,6 +38,8 @@ CAPTURE = "archive_capture"
 CALLBACKS = "archive_callbacks"
 #: The key in `host_data` of the time until which the host's URLs fail without being tried.
 DEAD_UNTIL = "dead-until"
+#: The key in `host_data` of the cookies that go with the host to another worker.
+COOKIES = "cookies"
 #: Before a page's URL, it makes the URL of the task to open that page in a browser.
 RENDER = "render:"
 

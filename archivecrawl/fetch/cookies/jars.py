@@ -87,6 +87,18 @@ class Jar(CookieJar):
             pairs = (c.name if c.value is None else f"{c.name}={c.value}" for c in cookies)
             request.headers[b"Cookie"] = as_sent("; ".join(pairs))
 
+    def for_host(self, host: str) -> list[Cookie]:
+        """The cookies that go to any path of a host."""
+        return [cookie for cookie in self if _goes_to_host(cookie, cookie_host(host))]
+
+    def take_over(self, host: str, cookies: list[Cookie]) -> None:
+        """Replaces a host's own cookies, and sets those that it shares with its site."""
+        for key in [key for key in self._by_key if key[0] == cookie_host(host)]:
+            del self._by_key[key], self._used[key]
+        self._by_key |= {_key(cookie): cookie for cookie in cookies}
+        self._used |= dict.fromkeys(map(_key, cookies), self._clock)
+        self.is_changed = True
+
     def trim(self) -> None:
         """Drops expired cookies, and the least recently used past the most that a site may have.
 
@@ -159,9 +171,13 @@ def _host_and_path(request: Request) -> tuple[str, str]:
     return url.hostname or "", f"{url.path};{url.params}" if url.params else url.path or "/"
 
 
-def _goes_to(cookie: Cookie, host: str, path: str) -> bool:
+def _goes_to_host(cookie: Cookie, host: str) -> bool:
     is_shared = cookie.domain.startswith(".")
-    if not (f".{host}".endswith(cookie.domain) if is_shared else host == cookie.domain):
+    return f".{host}".endswith(cookie.domain) if is_shared else host == cookie.domain
+
+
+def _goes_to(cookie: Cookie, host: str, path: str) -> bool:
+    if not _goes_to_host(cookie, host):
         return False
     return path == cookie.path or path.startswith(cookie.path.removesuffix("/") + "/")
 

@@ -21,7 +21,7 @@ from archivecrawl.fetch.cookies.switches import (
     without_session,
 )
 from archivecrawl.fetch.cookies.trials import Trials
-from archivecrawl.items import Capture, capture_of, is_from_seed
+from archivecrawl.items import COOKIES, Capture, capture_of, is_from_seed
 from archivecrawl.runtime.component import Component
 from archivecrawl.runtime.context import CrawlContext
 from archivecrawl.runtime.secrets.tracker import Secrets
@@ -29,6 +29,7 @@ from archivecrawl.runtime.secrets.tracker import Secrets
 if TYPE_CHECKING:
     from scrapy.downloadermiddlewares import cookies
 
+    from archivecrawl.fetch.cookies.handover import Handover
     from archivecrawl.fetch.cookies.jars import Jar, Jars
 
 _HAS_COOKIES = "has-cookies"
@@ -51,12 +52,16 @@ class CookiesMiddleware(Component):
         self._lacking: WeakSet[Capture] = WeakSet()
 
     def process_request(self, request: Request) -> None:
+        capture = capture_of(request)
+        if capture and COOKIES in capture.host_data and _uses_common_jar(request):
+            self._handover.take(capture, jar := self._select_jar(request))
+            self._save(jar)
         if not (self._has_cookies or request.cookies or _cookie_file(request)):
             return
         # FTP has no cookies, and an HTTP proxy would get them in clear.
         if request.url.startswith("ftp:"):
             return
-        jar, capture = self._select_jar(request), capture_of(request)
+        jar = self._select_jar(request)
         offer = self._trials.offer_for(request.url)
         if not (len(jar) or request.cookies or offer) or _has_operators_header(request):
             return
@@ -80,9 +85,14 @@ class CookiesMiddleware(Component):
         lines = response.headers.getlist(b"Set-Cookie")[-_MAX_COOKIES:]
         if lines and _is_from_check(capture, lines, self._select_jar(request)):
             lines = []
-        if not (capture and is_plain(capture)) or request.meta.get("dont_merge_cookies"):
+        if capture and is_plain(capture) and not request.meta.get("dont_merge_cookies"):
+            is_again = self._judge(request, capture, lines)
+        else:
+            is_again = False
             self._keep(request, lines)
-        elif self._judge(request, capture, lines):
+        if capture and _uses_common_jar(request):
+            self._handover.leave(capture, self._select_jar(request))
+        if capture and is_again:
             capture.put_back()
             raise capture.defer()
         return response
@@ -157,6 +167,12 @@ class CookiesMiddleware(Component):
             self._context.store.put_state(_HAS_COOKIES, b"1")
 
     @cached_property
+    def _handover(self) -> "Handover":
+        from archivecrawl.fetch.cookies.handover import Handover
+
+        return Handover(self._crawler)
+
+    @cached_property
     def _jars(self) -> "Jars":
         from archivecrawl.fetch.cookies.jars import Jars
 
@@ -181,6 +197,11 @@ def _is_from_check(capture: Capture | None, lines: list[bytes], jar: "Jar") -> b
     if {name_and_value(line)[0] for line in lines} <= {cookie.name for cookie in jar}:
         return False
     return recognise(capture.exchange, capture.url) in (CHECK, BLOCK)
+
+
+def _uses_common_jar(request: Request) -> bool:
+    """A spider may give a request another jar, which stays with its worker."""
+    return request.meta.get("cookiejar") is None
 
 
 def _cookie_file(request: Request) -> str:
