@@ -161,12 +161,17 @@ class Nodes:
         return _unless_error(*self.node_for(command.key).execute([command]))
 
     async def send(self, command: Command) -> Any:
-        reply = await self.node_for(command.key).send(command)
+        reply = await (node := self.node_for(command.key)).send(command)
+        if _is_redirect(reply):
+            await self._map_again(node)
+            reply = await self.node_for(command.key).send(command)
+        if _is_redirect(reply):
+            reply = exceptions.TryAgainError("a slot is moving")
         if self.is_cluster:
             age = _MAP_SECONDS_AFTER_ERROR if isinstance(reply, Exception) else _MAP_SECONDS
             if time.monotonic() > self._mapped_at + age:
                 self._mapped_at = time.monotonic()
-                self._mapping.add(task := asyncio.create_task(self._map_again()))
+                self._mapping.add(task := asyncio.create_task(self._map_again(self._any_node())))
                 task.add_done_callback(self._mapping.discard)
         return _unless_error(reply)
 
@@ -180,9 +185,11 @@ class Nodes:
                 cursor, keys = found
                 yield node, keys
 
-    async def _map_again(self) -> None:
+    def _any_node(self) -> Node:
         nodes = [self.first, *self._by_address.values()]
-        node = random.choice([node for node in nodes if not node.is_failing] or nodes)
+        return random.choice([node for node in nodes if not node.is_failing] or nodes)
+
+    async def _map_again(self, node: Node) -> None:
         if isinstance(slots := await node.send(_SLOTS), list):
             self._read_map(slots, node)
 
@@ -225,6 +232,11 @@ def is_temporary(error: exceptions.RedisError) -> bool:
     if isinstance(error, exceptions.AuthenticationError):
         return False
     return isinstance(error, _TEMPORARY_ERRORS) or bool(_TEMPORARY_CODES.match(str(error)))
+
+
+def _is_redirect(reply: Any) -> bool:
+    is_error = isinstance(reply, exceptions.ResponseError)
+    return is_error and (isinstance(reply, exceptions.AskError) or str(reply).startswith("MOVED"))
 
 
 def _unless_error(reply: Any) -> Any:

@@ -137,6 +137,26 @@ def test_a_slot_moves_in_the_middle_of_a_crawl(worker, cluster):
     assert worker.fetched == Counter(list(WEB))
 
 
+def test_a_slot_that_has_moved_is_found_without_an_alert(worker, cluster):
+    troubles = []
+    worker.shards.run.keep_waiting = lambda trouble: not troubles.append(trouble)
+    with cluster.moving_slot(worker.shards.of("a.test").place.marker):
+        pass
+    worker.seed("http://a.test/")
+
+    assert (worker.drain(), troubles) == (["http://a.test/"], [])
+
+
+def test_a_worker_can_stop_while_a_shard_is_away(start, cluster):
+    worker = start()
+    worker.shards.run.keep_waiting = lambda trouble: False
+    with cluster.moving_slot(worker.shards.of("a.test").place.marker):
+        worker.seed("http://a.test/")
+        worker.close()
+
+    assert start("other").drain() == ["http://a.test/"]
+
+
 def test_a_server_that_restarts_without_its_last_writes_gets_them_again(worker):
     worker.seed("http://h0.test/0")
     server = worker.server_of("h1.test")
