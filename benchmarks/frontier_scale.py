@@ -1,4 +1,4 @@
-"""Five million URLs over 100,000 hosts: `python -m benchmarks.frontier_scale`.
+"""Millions of queued URLs, 50 to a host: `python -m benchmarks.frontier_scale [MILLIONS]`.
 
 The embedded frontier is driven with no network. Hosts gain their URLs in interleaved handfuls, as
 they do in a crawl. Then a new process resumes, and works through part of the queue.
@@ -63,10 +63,11 @@ def _measure(hosts):
         return results, Path(path, "frontier.db").stat().st_size
 
 
-def figures():
-    (tenth, _), (whole, size) = _measure(10_000), _measure(100_000)
+def figures(millions):
+    hosts = millions * 1_000_000 // _PER_HOST
+    (tenth, _), (whole, size) = _measure(hosts // 10), _measure(hosts)
     memory = max(measured.memory for _, measured in whole.values())
-    yield Figure("5 million URLs queued: memory, MB", memory / 1e6, at_most=400)
+    yield Figure(f"{millions} million URLs queued: memory, MB", memory / 1e6, at_most=400)
     yield Figure("Seconds to resume", whole["resume"][1].seconds, at_most=10)
     for step, words in (("fill", "queue a URL"), ("work", "hand out and finish one")):
         large, small = whole[step][0], tenth[step][0]
@@ -74,12 +75,12 @@ def figures():
         yield Figure(
             f"Time to {words}, to that at a tenth of the size", large / small, None, 2, detail
         )
-    yield Figure("Bytes on disk per queued URL", size / 5_000_000)
+    yield Figure("Bytes on disk per queued URL", size / hosts / _PER_HOST)
 
 
 if __name__ == "__main__":
-    if len(sys.argv) > 1:
+    if len(sys.argv) > 2:
         step = {"fill": fill, "resume": resume, "work": work}[sys.argv[1]]
         print(json.dumps(step(Path(sys.argv[2]), int(sys.argv[3]))))
     else:
-        report(figures())
+        report(figures(int(sys.argv[1]) if sys.argv[1:] else 5))

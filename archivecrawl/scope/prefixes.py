@@ -2,14 +2,15 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
+from itertools import islice
 
-from archivecrawl.common.urls import PrefixSet, authority, hostname, scope_surt, surt_host, target
+from archivecrawl.common.overflow import SpillingDict
+from archivecrawl.common.urls import authority, hostname, scope_surt, surt_host, target
 from archivecrawl.common.urls.parts import registered_domain
 from archivecrawl.common.urls.surt import implied_prefix, site_prefixes
 from archivecrawl.items import is_address
+from archivecrawl.scope.prefix_table import IN_MEMORY, PrefixTable
 
-#: Up to this many prefixes are added one by one. For more it is quicker to sort them all again.
-_MAX_INSERTS = 1000
 #: What a `seeds` rule without values stands for.
 _USUAL_PARTS = frozenset({"mode", "+"})
 
@@ -19,13 +20,13 @@ class SurtPrefixes:
 
     def __init__(self, mode: str) -> None:
         self._mode = mode
-        self._own_modes: dict[str, str] = {}
+        self._own_modes = SpillingDict(str, IN_MEMORY)
         # Most seeds stand for a whole host. A million of those need no SURTs, and no sorting.
-        self._hosts: set[str] = set()
-        self._inside = PrefixSet()
-        self._barred = PrefixSet()
+        self._hosts = SpillingDict(bool, IN_MEMORY)
+        self._inside = PrefixTable()
+        self._barred = PrefixTable()
         #: The parts of the seed list that rules name, each by itself. See `finder`.
-        self._parts: dict[str, PrefixSet] = {}
+        self._parts: dict[str, PrefixTable] = {}
 
     def finder(self, parts: Sequence[str]) -> Callable[[str], str | None]:
         """The test of a `seeds` rule with these values. Ask for it before any line is added."""
@@ -38,7 +39,7 @@ class SurtPrefixes:
             wanted.remove("-")
             tests.append(self.rejecting_prefix)
         for part in sorted(wanted):
-            self._parts.setdefault(part, PrefixSet())
+            self._parts.setdefault(part, PrefixTable())
             tests.append(partial(self._in_part, part))
         if len(tests) == 1:
             return tests[0]
@@ -48,11 +49,13 @@ class SurtPrefixes:
         return self._parts[part].longest(scope_surt(url))
 
     def add(self, lines: Iterable[str]) -> None:
-        if self._parts:
-            lines = list(lines)
-            for part, prefixes in self._parts.items():
-                more = [each for line in lines for each in line_prefixes(line, part, self._mode)]
-                self._parts[part] = _extended(prefixes, more)
+        rest = iter(lines)
+        while batch := list(islice(rest, IN_MEMORY)):
+            self._add(batch)
+
+    def _add(self, lines: list[str]) -> None:
+        for part, table in self._parts.items():
+            table.add([each for line in lines for each in line_prefixes(line, part, self._mode)])
         inside: list[str] = []
         barred: list[str] = []
         for line in lines:
@@ -61,22 +64,22 @@ class SurtPrefixes:
                 continue
             url, _, mode = line.partition(" ")
             if mode:
-                self._own_modes[url] = mode
+                self._own_modes.put(url, mode)
             mode = mode or self._mode
             is_root = mode == "prefix" and "/" not in target(url)[1:]
             if (is_root or mode == "host") and url.startswith("http"):
-                self._hosts.add(authority(url))
+                self._hosts.put(authority(url), True)
             elif mode != "page":
                 inside.append(seed_prefix(url, mode))
-        self._inside = _extended(self._inside, inside)
-        self._barred = _extended(self._barred, barred)
+        self._inside.add(inside)
+        self._barred.add(barred)
 
     def mode_of(self, seed: str) -> str:
-        return self._own_modes.get(seed, self._mode)
+        return self._own_modes.get(seed) or self._mode
 
     def accepting_prefix(self, url: str) -> str | None:
         """The SURT prefix that brings a URL in."""
-        if (host := authority(url)) in self._hosts and url.startswith("http"):
+        if self._hosts.get(host := authority(url)) and url.startswith("http"):
             return f"http://({surt_host(host)})/"
         return self._inside.longest(scope_surt(url)) if self._inside else None
 
@@ -103,11 +106,3 @@ def line_prefixes(line: str, part: str, mode: str) -> list[str]:
         return site_prefixes(authority(url).removeprefix("www."))
     mode = "host" if part == "host" else own_mode or mode
     return [] if mode == "page" else [seed_prefix(url, mode)]
-
-
-def _extended(prefixes: PrefixSet, more: list[str]) -> PrefixSet:
-    if len(more) > _MAX_INSERTS:
-        return PrefixSet([*prefixes, *more])
-    for prefix in more:
-        prefixes.add(prefix)
-    return prefixes

@@ -10,6 +10,7 @@ import msgspec
 import tomlkit
 
 from archivecrawl.common.errors import JobError
+from archivecrawl.common.overflow import SpillingDict
 from archivecrawl.job.config.keys import all_keys
 from archivecrawl.job.config.layers import Layer
 from archivecrawl.job.job import COMMAND_LINE, Job
@@ -53,11 +54,14 @@ def removed_seeds(job: Job, run: Run) -> list[str]:
     """The seed lines that a run still has, though the operator has removed them from the job."""
     if run.is_patch or run.is_shared:
         return []  # their seeds come from elsewhere too
+    named, has_urls = SpillingDict(bool), False
     try:
-        named = set(job.seeds(ignore))
+        for line in job.seeds(ignore):
+            named.put(line, True)
+            has_urls = has_urls or any(seed_urls([line]))
     except JobError:
         return []
-    return [line for line in run.seeds() if line not in named] if any(seed_urls(named)) else []
+    return [line for line in run.seeds() if not named.get(line)] if has_urls else []
 
 
 def create_job(job: Job) -> None:

@@ -18,6 +18,7 @@ import msgspec
 from msgspec.structs import replace
 
 from archivecrawl.common.errors import JobError
+from archivecrawl.common.overflow import unique
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.job.state.database import damaged
 from archivecrawl.job.state.files import atomic_write, modified
@@ -77,7 +78,7 @@ class Run:
                 yield from (line.rstrip("\n") for line in file)
 
     def add_seeds(self, seeds: Iterable[str]) -> None:
-        lines = dict.fromkeys(chain(self.seeds(), seeds))
+        lines = unique(chain(self.seeds(), seeds))
         with atomic_write(self.path / "seeds.txt") as file:
             file.writelines(f"{line}\n".encode() for line in lines)
 

@@ -9,6 +9,7 @@ from itertools import chain, islice, takewhile
 from msgspec.structs import replace
 
 from archivecrawl.common.errors import JobError
+from archivecrawl.common.overflow import listed
 from archivecrawl.frontier.queue_view import host_queues, queue_totals, queued_entries
 from archivecrawl.job.archive.takedowns import UrlSet, takedowns_of
 from archivecrawl.job.seeds.reader import seed_urls
@@ -24,7 +25,6 @@ from archivecrawl.postprocess.reports.findings import judge
 from archivecrawl.postprocess.reports.logs import Deadline, lines_in_order
 from archivecrawl.postprocess.reports.model import Report, StatusRow
 from archivecrawl.postprocess.reports.originals import ConfirmedPayloads
-from archivecrawl.postprocess.reports.overflow import listed
 from archivecrawl.postprocess.reports.progress import progress_rows, read_samples, sample
 from archivecrawl.postprocess.reports.qa import browser_findings
 from archivecrawl.postprocess.reports.saved import saved_report

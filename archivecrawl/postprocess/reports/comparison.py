@@ -6,6 +6,7 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
+from archivecrawl.common.overflow import SpillingDict, listed
 from archivecrawl.common.units import size
 from archivecrawl.common.urls import seen_key
 from archivecrawl.job.archive.takedowns import UrlSet
@@ -16,7 +17,6 @@ from archivecrawl.postprocess.reports.causes import cause_of, cause_of_rejection
 from archivecrawl.postprocess.reports.logs import Deadline, lines_in_order
 from archivecrawl.postprocess.reports.model import Counts, LostRow, Report, Shrinkage
 from archivecrawl.postprocess.reports.originals import ConfirmedPayloads
-from archivecrawl.postprocess.reports.overflow import SpillingDict, listed
 
 #: A living site differs a little from one run to the next.
 _TOLERANCE = 0.1

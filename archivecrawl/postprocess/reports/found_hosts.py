@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from archivecrawl.common.overflow import SpillingDict, listed
 from archivecrawl.common.urls import authority, origin, target
 from archivecrawl.job.state.logs import IN_LANGUAGE, MOVED, NO_LANGUAGE, OTHER_LANGUAGE, CrawlLine
 from archivecrawl.postprocess.reports.model import FoundHost
-from archivecrawl.postprocess.reports.overflow import SpillingDict, listed
 
 #: A host is seeded whole if its front page, and this share of its pages, are in the language.
 _WHOLE_SHARE = 0.9

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
+from archivecrawl.common.overflow import SpillingDict
 from archivecrawl.job.state.logs import CrawlLine, parse_crawl_line, whole_lines
 from archivecrawl.job.state.runs import Run, all_runs
 from archivecrawl.postprocess.reports.causes import NOT_MODIFIED
 from archivecrawl.postprocess.reports.logs import Deadline, lines_in_order
-from archivecrawl.postprocess.reports.overflow import SpillingDict
 
 
 class ConfirmedPayload(Struct, gc=False, array_like=True):

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 from markupsafe import Markup
 from msgspec import Struct
 
+from archivecrawl.common.overflow import SpillingDict, listed
 from archivecrawl.common.units import counted, duration, size
 from archivecrawl.postprocess.reports import charts
 from archivecrawl.postprocess.reports.charts import number, read_resource
 from archivecrawl.postprocess.reports.findings import headline
 from archivecrawl.postprocess.reports.model import Group, Report
-from archivecrawl.postprocess.reports.overflow import SpillingDict, listed
 from archivecrawl.postprocess.reports.text import ALLOW_ACTIONS, began, percent
 
 if TYPE_CHECKING:

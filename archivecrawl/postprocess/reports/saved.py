@@ -8,10 +8,10 @@ from pathlib import Path
 
 import msgspec
 
+from archivecrawl.common.overflow import listed
 from archivecrawl.job.state.runs import Run
 from archivecrawl.postprocess.reports import model
 from archivecrawl.postprocess.reports.model import FORMAT, Report
-from archivecrawl.postprocess.reports.overflow import listed
 
 #: The tables that grow with a crawl's seeds and hosts.
 _LONG_TABLES = {

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
 
+from archivecrawl.common.overflow import SpillingDict, listed
 from archivecrawl.common.stand_ins.kinds import PARKED, kind_in
 from archivecrawl.common.status import DIVERTED, REDIRECTS, Status
 from archivecrawl.common.urls.keys import without_session
@@ -12,7 +13,6 @@ from archivecrawl.items import is_from_seed
 from archivecrawl.job.state.logs import CrawlLine, ScopeLine, column
 from archivecrawl.postprocess.reports.causes import Cause
 from archivecrawl.postprocess.reports.model import SeedRow, SourceRow
-from archivecrawl.postprocess.reports.overflow import SpillingDict, listed
 
 _ORDER = ("failed", "parked", "not tried", "diverted", "taken down", "redirected", "captured")
 _REVISIT = re.compile(r"(?:^|,)(?!1v)\d+vis\b")

@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from archivecrawl.common.overflow import SpillingDict, listed
 from archivecrawl.common.urls import authority
 from archivecrawl.common.urls.shapes import has_shape
 from archivecrawl.frontier.queue_view import learned_shapes
@@ -17,7 +18,6 @@ from archivecrawl.job.state.amendments import Amendments, BringBack, Leave
 from archivecrawl.job.state.logs import LEFT, ScopeLine, column
 from archivecrawl.job.state.runs import Run
 from archivecrawl.postprocess.reports.model import ShapeRow
-from archivecrawl.postprocess.reports.overflow import SpillingDict, listed
 
 _SHAPES_PER_HOST = 25
 _REASONS = {

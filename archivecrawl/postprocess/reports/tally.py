@@ -7,6 +7,7 @@ from operator import add, attrgetter
 
 from msgspec import Struct
 
+from archivecrawl.common.overflow import SpillingDict, listed
 from archivecrawl.common.stand_ins.kinds import KINDS, NOT_THE_SITE
 from archivecrawl.common.status import DISREGARDED, PROBE, Status
 from archivecrawl.common.urls.parts import authority
@@ -33,7 +34,6 @@ from archivecrawl.postprocess.reports.model import (
     SourceRow,
 )
 from archivecrawl.postprocess.reports.originals import ConfirmedPayloads
-from archivecrawl.postprocess.reports.overflow import SpillingDict, listed
 from archivecrawl.postprocess.reports.progress import Timeline
 from archivecrawl.postprocess.reports.seeds import Seeds
 from archivecrawl.postprocess.reports.shapes import LeftUrls

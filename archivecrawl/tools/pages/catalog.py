@@ -7,11 +7,11 @@ from urllib.parse import unquote
 
 from msgspec import msgpack
 
+from archivecrawl.common.overflow import scratch_db
 from archivecrawl.common.warc.cdxj import IndexEntry
 from archivecrawl.job.archive.takedowns import takedowns_of
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.job.state.runs import all_runs
-from archivecrawl.postprocess.reports.overflow import scratch_db
 from archivecrawl.tools.pages.captured import CapturedPage, read_page
 from archivecrawl.tools.pages.content import PageContent, share_within
 

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
 from typing import NamedTuple
 
+from archivecrawl.common.overflow import scratch_db
 from archivecrawl.common.urls import index_key
 from archivecrawl.common.warc.blocks import is_chunked
 from archivecrawl.common.warc.cdxj import REVISIT, IndexEntry
@@ -16,7 +17,6 @@ from archivecrawl.job.archive.captures import (
 )
 from archivecrawl.job.archive.uploads import stored_copy
 from archivecrawl.job.folder import JobFolder
-from archivecrawl.postprocess.reports.overflow import scratch_db
 from archivecrawl.tools.rewrite.revisits import NewOriginal
 
 _SCHEMA = """

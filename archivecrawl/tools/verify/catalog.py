@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from archivecrawl.common.overflow import scratch_db
 from archivecrawl.common.urls import index_key
 from archivecrawl.common.warc.cdxj import REVISIT, IndexEntry
 from archivecrawl.common.warc.records import Record
 from archivecrawl.job.state.logs import column
-from archivecrawl.postprocess.reports.overflow import scratch_db
 
 _SCHEMA = """
 CREATE TABLE captures (file TEXT, offset INTEGER, length INTEGER, id TEXT, url TEXT, logged_as TEXT,

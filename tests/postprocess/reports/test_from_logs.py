@@ -208,7 +208,7 @@ def test_progress_adds_workers_up_and_skips_the_time_between_crawls(tmp_path):
 
 @pytest.mark.slow
 def test_memory_does_not_grow_with_urls(tmp_path, monkeypatch):
-    monkeypatch.setattr("archivecrawl.postprocess.reports.overflow._IN_MEMORY", 100)
+    monkeypatch.setattr("archivecrawl.common.overflow._IN_MEMORY", 100)
 
     def peak(count):
         crawl = (line(f"{n}", -2, "E", words=f"err={n}") for n in range(count))
@@ -250,13 +250,13 @@ def test_reports_are_the_same_when_their_rows_do_not_fit_in_memory(tmp_path, mon
         return {file.name: re.sub(r"\d\d:\d\d:[\d.]+", "", file.read_text()) for file in files}
 
     in_memory = written(tmp_path / "a/job")
-    monkeypatch.setattr("archivecrawl.postprocess.reports.overflow._IN_MEMORY", 7)
+    monkeypatch.setattr("archivecrawl.common.overflow._IN_MEMORY", 7)
     assert written(tmp_path / "b/job") == in_memory
 
 
 @pytest.mark.slow
 def test_memory_does_not_grow_with_seeds_and_hosts(tmp_path, monkeypatch):
-    monkeypatch.setattr("archivecrawl.postprocess.reports.overflow._IN_MEMORY", 50)
+    monkeypatch.setattr("archivecrawl.common.overflow._IN_MEMORY", 50)
     monkeypatch.setattr("archivecrawl.postprocess.reports.files._ROWS_AT_ONCE", 50)
 
     def peak(count):

@@ -13,9 +13,9 @@ from collections.abc import Iterable, Iterator
 from hashlib import sha256
 from itertools import groupby
 
+from archivecrawl.common.overflow import scratch_db
 from archivecrawl.common.urls import authority, hostname, resolve, target
 from archivecrawl.common.warc.cdxj import IndexEntry, key_of, with_method
-from archivecrawl.postprocess.reports.overflow import scratch_db
 
 _LINES_IN_BLOCK = 1024
 #: For an embed with a query, ReplayWeb.page loads only the first seven of the blocks that have keys

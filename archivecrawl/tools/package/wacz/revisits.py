@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
+from archivecrawl.common.overflow import scratch_db
 from archivecrawl.common.warc.cdxj import REVISIT, IndexEntry
-from archivecrawl.postprocess.reports.overflow import scratch_db
 
 _SCHEMA = """
 CREATE TABLE payloads (digest, mime, url, PRIMARY KEY (digest, mime, url)) WITHOUT ROWID;

@@ -1,6 +1,7 @@
 """Collections that move to a temporary file once they are large.
 
-A national crawl has millions of seeds and hosts, and its report a row for each.
+A national crawl has millions of seeds and hosts. Its scope has a prefix, and its report a row, for
+each.
 """
 
 import sqlite3
@@ -25,7 +26,8 @@ class SpillingDict(Generic[T]):
     A value may be changed in place, until the next call of `get` or `put`.
     """
 
-    def __init__(self, kind: type[T]) -> None:
+    def __init__(self, kind: type[T], in_memory: int = 0) -> None:
+        self._in_memory = in_memory or _IN_MEMORY
         self._decode = msgpack.Decoder(kind).decode
         self._cached: dict[str, T] = {}
         self._db: sqlite3.Connection | None = None
@@ -38,7 +40,7 @@ class SpillingDict(Generic[T]):
         return value
 
     def put(self, key: str, value: T) -> T:
-        if len(self._cached) >= _IN_MEMORY:
+        if len(self._cached) >= self._in_memory:
             self._spill()
         self._cached[key] = value
         return value
@@ -58,6 +60,15 @@ class SpillingDict(Generic[T]):
         )
         self._cached.clear()
         return self._db
+
+
+def unique(lines: Iterable[str]) -> Iterator[str]:
+    """Each line once, at its first place."""
+    seen = SpillingDict(bool)
+    for line in lines:
+        if not seen.get(line):
+            seen.put(line, True)
+            yield line
 
 
 def listed(
