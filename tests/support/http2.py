@@ -47,8 +47,8 @@ def raw(frame):
     return lambda stream: frame.serialize()
 
 
-def hang_up(stream):
-    raise ConnectionAbortedError
+#: In place of a frame: the server ends the connection.
+hang_up = object()
 
 
 def whole(body, status="200"):
@@ -101,4 +101,9 @@ class Http2Web(Web):
                     self.hits.append(hit)
                     answer = self.routes.get(hit.path, self.default)
                     for make in answer(hit) if callable(answer) else answer:
+                        if make is hang_up:
+                            # Closing with the client's frames unread would discard those just sent.
+                            stream.shutdown(socket.SHUT_WR)
+                            reader.read()
+                            return
                         stream.sendall(make(frame.stream_id))
