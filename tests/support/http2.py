@@ -1,5 +1,6 @@
 """A loopback server that speaks only HTTP/2, and sends whatever frames it is told to."""
 
+import socket
 import time
 from dataclasses import dataclass
 
