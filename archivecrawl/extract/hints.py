@@ -1,6 +1,7 @@
 """Gives links the hints that their page has: `nofollow`, `noindex`, `canonical`, its software."""
 
 import re
+from collections.abc import Iterator
 from functools import lru_cache
 from urllib.parse import unquote
 
@@ -53,13 +54,23 @@ def _minor_urls(document: Document) -> set[str]:
     if is_copy or not capture.robots_directives.isdisjoint(("noindex", "nofollow")):
         return {link.url for link in capture.links} - {capture.canonical}
     # A page that is presumed new is on a static site, where the order matters little.
-    if capture.was_presumed_new or "nofollow" not in document.text:
+    if capture.was_presumed_new:
         return set()
-    anchors = (parse_tag(tag)[1] for tag in _ANCHOR.findall(document.text) if "nofollow" in tag)
+    anchors = (parse_tag(tag)[1] for tag in _anchors_with_nofollow(document.text))
     written = (
         each.get("href", "") for each in anchors if "nofollow" in each.get("rel", "").lower()
     )
     return {resolve(href, document.base) or "" for href in written}
+
+
+def _anchors_with_nofollow(text: str) -> Iterator[str]:
+    """Goes from the word to its tag, as most pages have many anchors and few such words."""
+    done = 0
+    while (word := text.find("nofollow", done)) >= 0:
+        start, done = text.rfind("<", done, word), word + 1
+        if start >= 0 and (anchor := _ANCHOR.match(text, start)):
+            done = max(done, anchor.end())
+            yield anchor[1]
 
 
 def _software_hints(document: Document, name: str, site: Site) -> dict[str, str]:

@@ -8,7 +8,7 @@ import asyncio
 import inspect
 import logging
 from collections import deque
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from functools import partial
 from itertools import groupby
 from typing import Any
@@ -25,6 +25,7 @@ from scrapy.responsetypes import responsetypes as responsetypes
 from scrapy.settings import SETTINGS_PRIORITIES
 from scrapy.utils.conf import build_component_list as build_component_list
 from scrapy.utils.datatypes import LocalCache as LocalCache
+from scrapy.utils.defer import aiter_errback
 from scrapy.utils.misc import arg_to_iter as arg_to_iter
 from scrapy.utils.python import global_object_name as global_object_name
 from scrapy.utils.reactor import is_reactor_installed as is_reactor_installed
@@ -172,7 +173,29 @@ _Hook = Callable[..., Any]
 def download_directly(downloader: Downloader, request: Request) -> Awaitable[Response | Request]:
     """`Downloader.fetch` without its slots. The caller must take the request out of `active`."""
     downloader.active.add(request)
-    return downloader.middleware.download_async(downloader.handlers.download_request_async, request)
+    handlers = downloader.handlers
+    # Scrapy would parse the whole URL for its scheme, which takes as long as writing the request.
+    scheme = request.url.partition(":")[0]
+    handler: Any = handlers._handlers.get(scheme)
+    is_plain = handler and scheme not in handlers._old_style_handlers
+    download = handler.download_request if is_plain else handlers.download_request_async
+    return downloader.middleware.download_async(download, request)
+
+
+def process_output_in_turn(crawler: Crawler) -> None:
+    """With CONCURRENT_ITEMS = 1, spares each response the queue and two tasks that Scrapy uses."""
+    scraper: Any = crawler.engine.scraper
+    in_parallel = scraper.handle_spider_output_async
+
+    async def in_turn(result: Any, request: Request, response: Any) -> None:
+        if not isinstance(result, AsyncIterator):
+            await in_parallel(result, request, response)
+            return
+        async for output in aiter_errback(result, scraper.handle_spider_error, request, response):
+            await scraper._process_spidermw_output_async(output, response)
+
+    if scraper.concurrent_items == 1:
+        scraper.handle_spider_output_async = in_turn
 
 
 def join_own_hooks(downloader: Downloader) -> None:

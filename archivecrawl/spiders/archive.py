@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Iterable
 from functools import cached_property
 from typing import Any, Self
 
-from scrapy import Request, Spider
+from scrapy import Request, Spider, signals
 from scrapy.crawler import Crawler
 from scrapy.exceptions import CloseSpider
 from scrapy.http import Response
@@ -21,7 +21,11 @@ from archivecrawl.items import CALLBACKS, CAPTURE, Capture
 from archivecrawl.runtime.component import Component
 from archivecrawl.runtime.context import CrawlContext
 from archivecrawl.runtime.mode import CrawlMode, crawl_mode
-from archivecrawl.runtime.scrapy_internals import downloading, is_shutting_down
+from archivecrawl.runtime.scrapy_internals import (
+    downloading,
+    is_shutting_down,
+    process_output_in_turn,
+)
 from archivecrawl.spiders import callbacks
 
 logger = logging.getLogger(__name__)
@@ -42,6 +46,7 @@ class ArchiveSpider(Spider):
         if crawl_mode(crawler) is not CrawlMode.ARCHIVE_SPIDER:
             return spider
         if cls is ArchiveSpider:
+            crawler.signals.connect(spider._opened, signals.spider_opened)
             _refuse_near_misses(kwargs)
         else:
             _archive_downloads(crawler.settings)
@@ -56,6 +61,9 @@ class ArchiveSpider(Spider):
         elif spider.start_urls:
             crawler.settings.set("ARCHIVE_SEEDS", list(spider.start_urls), priority="spider")
         return spider
+
+    def _opened(self) -> None:
+        process_output_in_turn(self.crawler)
 
     @cached_property
     def extractors(self) -> ExtractorChain:

@@ -179,14 +179,44 @@ def test_joined_hooks_run_in_scrapys_order_in_a_direct_download():
         downloader, request = crawler.engine.downloader, Request("data:,body")
         internals.join_own_hooks(downloader)
         assert len(downloader.middleware.methods["process_request"]) == 3
-        response = await internals.download_directly(downloader, request)
-        assert isinstance(response, Response) and response.body == b"body"
+        # The first download loads the handler, which the second then calls itself.
+        for _ in range(2):
+            response = await internals.download_directly(downloader, request)
+            assert isinstance(response, Response) and response.body == b"body"
         downloader.active.remove(request)
 
     modules = {"a": "archivecrawl.a", "b": "archivecrawl.b", "c": "other", "d": "archivecrawl.d"}
     orders = {middleware(*each): order for order, each in enumerate(modules.items())}
     with_engine(check, DOWNLOADER_MIDDLEWARES_BASE="{}", DOWNLOADER_MIDDLEWARES=orders)
-    assert "".join(calls) == "abcdDCBA"
+    assert "".join(calls) == "abcdDCBA" * 2
+
+
+@pytest.mark.parametrize("is_in_turn", [False, True])
+def test_output_that_is_processed_in_turn_meets_the_same_signals(is_in_turn):
+    events = []
+
+    async def callback(response):
+        yield {"n": 1}
+        yield Request("data:,next", lambda response: [{"n": 2}])
+        raise KeyError("spider")
+
+    def scraped(item):
+        events.append(item["n"])
+
+    def failed(failure):
+        events.append(failure.type)
+
+    async def check(crawler):
+        crawler.signals.connect(scraped, signals.item_scraped)
+        crawler.signals.connect(failed, signals.spider_error)
+        if is_in_turn:
+            internals.process_output_in_turn(crawler)
+        crawler.engine.crawl(Request("data:,first", callback))
+        while len(events) < 3:
+            await asyncio.sleep(0.01)
+
+    with_engine(check, CONCURRENT_ITEMS=1)
+    assert set(events) == {1, 2, KeyError}
 
 
 def test_a_capture_signal_reaches_the_receivers_that_scrapy_would_call():

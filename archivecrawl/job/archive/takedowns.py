@@ -4,8 +4,8 @@ The log is the only state. A URL is known by its index key, so a take-down cover
 under which replay would serve the capture.
 """
 
-import os
 import re
+import time
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import datetime
@@ -19,6 +19,9 @@ from archivecrawl.common.errors import JobError
 from archivecrawl.common.urls import index_key
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.job.state.files import append_line
+
+#: A crawl looks at the log at most this often, since a busy one asks a thousand times a second.
+_LOOK_SECONDS = 0.02
 
 
 class Event(msgspec.Struct, kw_only=True, omit_defaults=True, frozen=True):
@@ -158,13 +161,13 @@ class FollowedTakedowns:
 
     def __init__(self, folder: JobFolder) -> None:
         self._folder = folder
-        self._path = str(folder.takedowns_file)
         self._last = takedowns_of(folder)
+        self._next_look = 0.0
 
     def now(self) -> Takedowns:
-        # A crawl asks for each URL, and for most jobs this one system call is the answer.
-        if not os.access(self._path, os.F_OK):
-            return _NONE
+        if (now := time.monotonic()) < self._next_look:
+            return self._last
+        self._next_look = now + _LOOK_SECONDS
         with suppress(JobError, OSError):
             self._last = takedowns_of(self._folder)
         return self._last
