@@ -138,6 +138,8 @@ class Explanation(Struct):
     disallow: str = ""
     #: The budget that keeps it queued, with its key; empty if none.
     budget: str = ""
+    #: The run is in Redis, so the folder may lack some of its queued URLs and its workers' logs.
+    is_partial: bool = False
 
     @property
     def outcome(self) -> str:
@@ -159,6 +161,8 @@ class Explanation(Struct):
             )
         if self.verdict.rule == FOREIGN and not self.records:
             return "not fetched; further links to such a host are not logged"
+        if self.is_partial:
+            return "not found here: it may be queued in Redis, or in another machine's logs"
         if self.records:
             return "not met in the latest run, but captured by an earlier one"
         return "not found: no captured page leads to it" if self.run else "not crawled yet"
@@ -273,6 +277,7 @@ def _explain_in_run(job: Job, run: Run, url: str) -> Explanation:
         [each for each in captures_by_any_method(job.folder, url) if _same_url(each.url, url)],
         _robots_rule(job, url, line),
         _budget(job, run, queued) if queued and queued.due >= NEVER else "",
+        is_partial=run.is_shared,
     )
 
 

@@ -7,9 +7,13 @@ import pytest
 from click.testing import CliRunner
 
 from archivecrawl.job.config.reference import reference
+from archivecrawl.job.folder import JobFolder
 from archivecrawl.job.job import load_job
+from archivecrawl.job.state.runs import latest_run
 from archivecrawl.tools.cli import main
+from archivecrawl.tools.console.pages.frontier import preview
 from tests.support.crawling import ROOT
+from tests.support.redis import RedisServer
 from tests.support.web import page, redirect, response
 
 
@@ -84,6 +88,16 @@ def test_why_after_a_crawl(runner, web, run):
     assert skipped["verdict"] == {"accepted": False, "rule": "scope.exclude:skipped"}
     assert skipped["verdict_now"]["accepted"]
     assert [line["url"] for line in skipped["chain"]] == [web.url()]
+
+
+def test_why_does_not_deny_a_url_that_may_be_queued_in_redis(runner, web, run):
+    web["/"] = page(*(f"/{n}x" for n in range(2100)))
+    with RedisServer(runner.path / "redis") as redis:
+        runner.crawl(web.url(), "-s", f"frontier.redis={redis.url}", "-s", "limits.urls=3")
+
+    assert "queued, not fetched yet" in run("why", "job", web.url("/100x"))
+    assert "may be queued" in run("why", "job", web.url("/2099x"))
+    assert not preview(latest_run(JobFolder(runner.job)), "x").is_whole
 
 
 def test_why_needs_no_state(runner, web, run):

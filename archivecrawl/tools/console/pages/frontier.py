@@ -24,6 +24,7 @@ from archivecrawl.job.state.amendments import (
     exclusions,
 )
 from archivecrawl.job.state.runs import Run, latest_run
+from archivecrawl.job.state.status import read_status
 from archivecrawl.tools.client import LIVE, JobClient, checked_exclusion
 from archivecrawl.tools.console.documents import read_text, with_values, write_text, written_value
 from archivecrawl.tools.console.forms import (
@@ -84,7 +85,9 @@ def preview(run: Run, pattern: str) -> Preview:
             matching += 1
             if len(examples) < _MAX_EXAMPLES:
                 examples.append(entry.url)
-    return Preview(pattern, matching, seen, examples, is_whole=True)
+    # Of the queues in Redis, the folder has only a sample.
+    is_whole = not run.is_shared or seen >= read_status(run.folder).queued
+    return Preview(pattern, matching, seen, examples, is_whole)
 
 
 @routes.get("/jobs/{job}/frontier")
