@@ -12,6 +12,7 @@ import pytest
 
 from archivecrawl.job.folder import JobFolder
 from archivecrawl.job.state.amendments import Amendments, Exclude, Pause, Resume, Stop
+from archivecrawl.job.state.layout import worker_directories
 from archivecrawl.job.state.runs import latest_run
 from archivecrawl.job.state.status import read_status, worker_status
 from tests.support.archive import Archive
@@ -150,8 +151,11 @@ def test_redis_workers_lose_nothing_to_a_kill_a_freeze_and_a_restart(
     # While paused it has no request half-way to the wire, which no lease could call back.
     Amendments(latest_run(machines["b"])).append(Pause())
     wait_until(lambda: (s := read_status(machines["b"])).state == "paused" and not s.connections)
-    frozen.send_signal(signal.SIGSTOP)
     wait_until(lambda: read_status(machines["c"]).state == "paused")
+    # A worker that has just given back its last host would have no lease to lose.
+    (directory,) = worker_directories(machines["b"])
+    wait_until(lambda: redis.client.keys(f"*:leased:{directory.name}"))
+    frozen.send_signal(signal.SIGSTOP)
     Amendments(latest_run(machines["c"])).append(Resume())
     every_host_moves()
     frozen.send_signal(signal.SIGCONT)
