@@ -79,7 +79,7 @@ class _Memory:
         return info["used_memory"] - info["mem_clients_normal"] - info["used_memory_scripts"]
 
 
-def _in_redis(path, server, hosts, most_finished):
+def _in_redis(path, server, hosts):
     memory, shape = _Memory(server), f"{hosts:,} hosts"
     driver = _fill(path, hosts, _URLS // hosts, redis=server.url)
     yield Figure("Redis: a queued URL", memory.gained() / _URLS, at_most=250, detail=shape)
@@ -89,16 +89,16 @@ def _in_redis(path, server, hosts, most_finished):
     originals = RedisOriginals(driver.frontier._store.shards.run)
     for start in range(0, _URLS, 500):
         asyncio.run(originals.add([*map(_original, urls[start : start + 500])]))
-    yield Figure("Redis: a finished URL", memory.gained() / _URLS, None, most_finished, shape)
+    yield Figure("Redis: a finished URL", memory.gained() / _URLS, at_most=150, detail=shape)
 
 
 def figures(path):
     with RedisServer(path / "redis") as server:
         # Redis makes a histogram for each command when it is first used.
         _finish_all(_fill(path, 1, 500, redis=server.url))
-        yield from _in_redis(path, server, 10, 150)
+        yield from _in_redis(path, server, 10)
         # Here each URL also bears a fiftieth of its host's state.
-        yield from _in_redis(path, server, 1000, None)
+        yield from _in_redis(path, server, 1000)
         memory = _Memory(server)
         _finish_all(_fill(path, 5000, 1, redis=server.url), _host_data)
         yield Figure("Redis: a host, with a robots.txt of 300 bytes", memory.gained() / 5000)
