@@ -88,6 +88,9 @@ def processor(directory, repeats):
     """Against the first release, which is taken from the repository's history."""
     archive = subprocess.check_output(["git", "archive", FIRST_RELEASE, "archivecrawl"], cwd=ROOT)
     subprocess.run(["tar", "-x"], input=archive, cwd=directory, check=True)
+    # The one library that it needs and today's code does not.
+    install = [sys.executable, "-m", "pip", "install", "-q", "--target", directory, "tomli-w"]
+    subprocess.run(install, check=True)
     with workloads.synthetic_web(directory) as seeds:
         ours = archivecrawl(seeds)
         commands = {"release": ["env", f"PYTHONPATH={directory}", *ours], "ours": ours}
