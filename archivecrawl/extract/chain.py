@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from typing import Generic, Self, TypeVar
 
@@ -77,8 +77,8 @@ class ExtractorChain:
     def __init__(
         self, extractors: list[Extractor], interruption: Interruption | None = None
     ) -> None:
-        self._extractors = extractors
-        self._readers = Readers(self._run, interruption or nullcontext())
+        self._extractors = [*extractors, _SortLinks()]
+        self._readers = Readers(interruption or nullcontext())
         self._batches = Batches(self._readers.start)
 
     @classmethod
@@ -88,7 +88,7 @@ class ExtractorChain:
         return cls(extractors, Interruption(crawler))
 
     async def extract(self, capture: Capture, *, is_last: bool = True) -> None:
-        """Has `_run` read the capture: with a batch of small ones, or in a thread of `Readers`.
+        """Reads the capture: with a batch of small ones, or in a thread of `Readers`.
 
         `is_last` says that no other response is on its way, to make a batch with.
         """
@@ -96,10 +96,11 @@ class ExtractorChain:
             return
         size = document.size_up_to(LARGE) + len(document.exchange.head)
         if size > LARGE or document.format in _SLOW:
-            self._readers.submit(Reading(document, LARGE + 1))
+            self._readers.submit(Reading(document, LARGE + 1, self._steps(document)))
         else:
             max_wait = 0 if is_last else _batch_seconds(capture)
-            batch = self._batches.join(Reading(document, size), size, max_wait)
+            reading = Reading(document, size, self._steps(document))
+            batch = self._batches.join(reading, size, max_wait)
             # The response that flushes a batch must not overtake the others in it.
             await (asyncio.sleep(0) if batch.done() else batch)
         try:
@@ -109,16 +110,16 @@ class ExtractorChain:
 
     def extract_now(self, capture: Capture) -> None:
         if document := _document(capture):
-            self._run([document])
+            all(self._steps(document))
 
-    def _run(self, documents: list[Document]) -> None:
-        for extractor in (*self._extractors, _SortLinks()):
-            for document in documents:
-                try:
-                    extractor.extract(document)
-                except (Exception, asyncio.CancelledError) as error:
-                    logger.exception("%s failed on %s", type(extractor).__name__, document.url)
-                    document.capture.annotations.append(f"err={type(error).__name__}")
+    def _steps(self, document: Document) -> Iterator[bool]:
+        for extractor in self._extractors:
+            try:
+                extractor.extract(document)
+            except (Exception, asyncio.CancelledError) as error:
+                logger.exception("%s failed on %s", type(extractor).__name__, document.url)
+                document.capture.annotations.append(f"err={type(error).__name__}")
+            yield True
 
 
 class _SortLinks:
