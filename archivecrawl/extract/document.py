@@ -1,8 +1,9 @@
 """The document that an extractor reads, and the links that it reports."""
 
 import re
-from collections.abc import Callable, Iterable
-from itertools import islice, repeat
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, groupby, islice
+from operator import attrgetter
 from typing import Any, Generic, Protocol, TypeVar
 
 from frostwork.encoding import codec_name, decode, detect_encoding
@@ -43,21 +44,22 @@ class Links:
         for link in capture.links:
             self._found.get(link.hop, set()).add(link.url)
 
-    def add(self, links: Iterable[tuple[str | None, Hop, str]], priority: float | None) -> bool:
+    def add(
+        self, urls: Iterable[str | None], hop: Hop, context: str, priority: float | None = None
+    ) -> bool:
         """False if there was no room for them all."""
-        append = self._capture.links.append
-        for url, hop, context in links:
-            found = self._found.get(hop)
-            if found is None or not url or url in found:
-                continue
-            if url.startswith(_SCHEMES) and len(url) <= MAX_URL_LENGTH:
-                self._room -= 1
-                self._characters -= len(url)
-                if self._room < 0 or self._characters < 0:
-                    return False
+        if (found := self._found.get(hop)) is None:
+            return True
+        append, room, characters = self._capture.links.append, self._room, self._characters
+        for url in urls:
+            if url and url not in found and url.startswith(_SCHEMES) and len(url) <= MAX_URL_LENGTH:
+                room, characters = room - 1, characters - len(url)
+                if room < 0 or characters < 0:
+                    break
                 found.add(url)
                 append(Link(url, hop, context, priority))
-        return True
+        self._room, self._characters = room, characters
+        return room >= 0 and characters >= 0
 
     def finish(self) -> None:
         capture, links = self._capture, self._capture.links
@@ -68,7 +70,9 @@ class Links:
         if "nofollow" in capture.robots_directives and capture.config.extract.obey_nofollow:
             links = [link for link in links if link.hop != Hop.LINK]
             capture.annotations.append("nofollow")
-        capture.links[:] = sorted(links, key=lambda link: _RANK[link.hop])
+        # Links come in long runs of one hop, so the runs are sorted and not each link.
+        runs = [list(run) for _, run in groupby(links, attrgetter("hop"))]
+        capture.links[:] = chain.from_iterable(sorted(runs, key=lambda run: _RANK[run[0].hop]))
 
 
 def _followed_hops(capture: Capture) -> str:
@@ -171,19 +175,20 @@ class Document:
         sitemap_priority: float | None = None,
     ) -> None:
         """Reports references as they were written. Those that make no URL are passed over."""
-        written = [references] if isinstance(references, str) else references
-        self.add_all(zip(written, repeat(Hop(hop)), repeat(context)), base, sitemap_priority)
-
-    def add_all(
-        self, references: Iterable[Reference], base: str = "", priority: float | None = None
-    ) -> None:
-        joiner, rest = self._joiner_for(base or self.base), iter(references)
-        while batch := list(islice(rest, _BATCH)):
-            written, hops, contexts = zip(*batch, strict=True)
-            urls = joiner.resolve_all(written)
-            if not self._links.add(zip(urls, hops, contexts, strict=True), priority):
+        hop, joiner = Hop(hop), self._joiner_for(base or self.base)
+        for batch in _batches([references] if isinstance(references, str) else references):
+            if not self._links.add(joiner.resolve_all(batch), hop, context, sitemap_priority):
                 self.cut_short("links")
                 return
+
+    def add_all(self, references: Iterable[Reference], base: str = "") -> None:
+        """The same for references that each have their own hop and context."""
+        for batch in _batches(references):
+            urls = self._joiner_for(base or self.base).resolve_all([each[0] for each in batch])
+            for url, (_, hop, context) in zip(urls, batch, strict=True):
+                if not self._links.add((url,), hop, context):
+                    self.cut_short("links")
+                    return
 
     def cut_short(self, limit: str) -> None:
         """Says in the log that a limit kept part of the document from being used."""
@@ -217,6 +222,12 @@ class Extractor(Protocol):
 
     def extract(self, document: Document) -> None:
         """Reports what it finds, if the document is of its kind."""
+
+
+def _batches(references: Iterable[_T]) -> Iterator[list[_T]]:
+    rest = iter(references)
+    while batch := list(islice(rest, _BATCH)):
+        yield batch
 
 
 def _is_unseen_error(capture: Capture) -> bool:
