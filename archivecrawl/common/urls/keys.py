@@ -31,6 +31,8 @@ def seen_key(url: str) -> str:
 
 def may_have_session(text: str) -> bool:
     """A quick test for session ids in any number of URLs at once. It has false positives."""
+    if "=" not in text and "(" not in text:
+        return False
     text = text.lower()
     return "id=" in text or "sessionid" in text or "cftoken=" in text or "/(" in text
 

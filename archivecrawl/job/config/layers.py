@@ -129,6 +129,8 @@ class Overrides:
 
     def config_for(self, url: str) -> JobConfig | None:
         """None if no override matches."""
+        if not self._layers:
+            return None
         layers = [layer for prefix in self._matches(url) for layer in self._layers[prefix]]
         if not layers:
             return None

@@ -12,9 +12,9 @@ from functools import partial
 from hashlib import sha1
 from itertools import chain
 from pathlib import Path
-from uuid import uuid4
 
 import scrapy
+from uuid_utils import uuid4
 
 from archivecrawl import __version__
 from archivecrawl.common.http.spool import sha1_label
