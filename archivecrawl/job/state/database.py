@@ -18,6 +18,8 @@ from archivecrawl.job.state.machine import claim_for_this_machine
 _T = TypeVar("_T")
 
 _OLDEST_SQLITE = (3, 34)
+#: At SQLite's usual 1,000, a fast crawl copies the same pages of its indexes back twice a second.
+_LOG_PAGES = 5000
 _DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB")
 _RESTORE = "Restore the job's state folder from a backup, or move it away to start a new run."
 
@@ -139,9 +141,9 @@ class Database:
 
 
 def _log_pages(path: Path) -> int:
-    """How long a write-ahead log may grow: SQLite's 1,000 pages, or less on a tiny disk."""
+    """How long a write-ahead log may grow before it is copied back: less on a small disk."""
     share = shutil.disk_usage(path.parent).total // 32 // 4096
-    return min(share or 1000, 1000)
+    return min(share or _LOG_PAGES, _LOG_PAGES)
 
 
 def select_rows(width: int, *more: str) -> str:
