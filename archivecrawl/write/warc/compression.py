@@ -22,7 +22,7 @@ _AUTO, _FAST, _SMALL, _SMALLEST = -1, 2, 4, 6
 
 _TRIAL_EVERY = 32
 #: libdeflate must save this share, over the last few trials.
-_MIN_SAVING = 0.05
+_MIN_SAVING = 0.04
 _MEDIA_TYPES_KEPT = 1000
 #: From this size on, libdeflate takes longer than handing a record to a thread does.
 _THREAD_BYTES = 40_000
