@@ -8,6 +8,7 @@ from archivecrawl.common.urls import origin, target
 from archivecrawl.items import capture_of
 from archivecrawl.job.secrets import expand
 from archivecrawl.runtime.component import Component
+from archivecrawl.runtime.scrapy_internals import add_default_headers
 
 
 class HeadersMiddleware(Component):
@@ -16,15 +17,14 @@ class HeadersMiddleware(Component):
     def __init__(self, crawler: Crawler) -> None:
         defaults = Headers(crawler.settings.getdict("DEFAULT_REQUEST_HEADERS"))
         defaults.setdefault("User-Agent", crawler.settings["USER_AGENT"])
-        self._defaults = [(name, values) for name, values in defaults.items() if values]
+        self._defaults = {name: values for name, values in defaults.items() if values}
 
     def process_request(self, request: Request) -> None:
         headers, capture = request.headers, capture_of(request)
         if capture:
             for name, value in capture.config.fetch.headers.items():
                 headers[name] = expand(value)
-        for key, values in self._defaults:
-            headers.setdefault(key, values)
+        add_default_headers(request, self._defaults)
         if capture is None:
             return
         headers.setdefault(b"Accept-Encoding", capture.config.fetch.accept_encoding)

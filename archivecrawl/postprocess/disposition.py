@@ -86,7 +86,7 @@ class DispositionPipeline(Component):
         crawler.signals.connect(self._dropped, scrapy_signals.item_dropped)
         crawler.signals.connect(self._errored, scrapy_signals.item_error)
 
-    def process_item(self, item: Any) -> Any:
+    async def process_item(self, item: Any) -> Any:
         self._finisher.finish_unwritten(item)
         return item
 

@@ -104,7 +104,7 @@ class CoreStats(corestats.CoreStats):
         CrawlContext.of(crawler).store.checkpoints.register(Phase.STATS, before=stats._publish)
         return stats
 
-    def process_item(self, item: Any) -> Any:
+    async def process_item(self, item: Any) -> Any:
         self._items += 1
         self._responses += isinstance(item, Capture) and item.exchange is not None
         return item

@@ -23,12 +23,14 @@ from scrapy.http import Response
 from scrapy.pipelines import ItemPipelineManager as ItemPipelineManager
 from scrapy.responsetypes import responsetypes as responsetypes
 from scrapy.settings import SETTINGS_PRIORITIES
+from scrapy.signalmanager import SignalManager
+from scrapy.utils.asyncgen import as_async_generator
 from scrapy.utils.conf import build_component_list as build_component_list
 from scrapy.utils.datatypes import LocalCache as LocalCache
-from scrapy.utils.defer import aiter_errback
 from scrapy.utils.misc import arg_to_iter as arg_to_iter
 from scrapy.utils.python import global_object_name as global_object_name
 from scrapy.utils.reactor import is_reactor_installed as is_reactor_installed
+from twisted.python.failure import Failure
 
 logger = logging.getLogger(__name__)
 
@@ -128,12 +130,41 @@ def fill_headers(response: Response, headers: Mapping[bytes, list[bytes]]) -> Re
     return response
 
 
+def add_default_headers(request: Request, defaults: Mapping[bytes, list[bytes]]) -> None:
+    """`Headers.setdefault` for each, given names and values as `Headers` would store them."""
+    headers = request.headers
+    for name, values in defaults.items():
+        dict.setdefault(headers, name, values[:])
+
+
 def has_receivers(crawler: Crawler, signal: object) -> bool:
     return bool(dispatcher.getReceivers(crawler, signal))
 
 
 def receivers(crawler: Crawler, signal: object) -> list[Callable[..., Any]]:
     return list(dispatcher.liveReceivers(dispatcher.getReceivers(crawler, signal)))
+
+
+class _SparingSignals(SignalManager):
+    """Passes over a signal that has no receiver."""
+
+    def send_catch_log(self, signal: Any, **kwargs: Any) -> list[tuple[Any, Any]]:
+        return super().send_catch_log(signal, **kwargs) if self._is_received(signal) else []
+
+    async def send_catch_log_async(self, signal: Any, **kwargs: Any) -> list[tuple[Any, Any]]:
+        if not self._is_received(signal):
+            return []
+        return await super().send_catch_log_async(signal, **kwargs)
+
+    def _is_received(self, signal: object) -> bool:
+        connections, anything = dispatcher.connections, dispatcher.Any
+        own = connections.get(id(self.sender), ())
+        return signal in own or anything in own or id(anything) in connections
+
+
+def skip_unreceived_signals(crawler: Crawler) -> None:
+    """Spares each URL `response_received` and `item_scraped` while nothing is connected to them."""
+    crawler.engine.signals = crawler.engine.scraper.signals = _SparingSignals(crawler)
 
 
 class CaptureSignal:
@@ -182,20 +213,42 @@ def download_directly(downloader: Downloader, request: Request) -> Awaitable[Res
     return downloader.middleware.download_async(download, request)
 
 
-def process_output_in_turn(crawler: Crawler) -> None:
-    """With CONCURRENT_ITEMS = 1, spares each response the queue and two tasks that Scrapy uses."""
+def scrape_directly(crawler: Crawler) -> None:
+    """Passes a callback's output straight through our spider middlewares, if there are no others.
+
+    That spares each response a queue, two tasks and a dozen generators. Ours need none of them:
+    they have no `process_spider_input`, and the output is processed one item at a time.
+    """
     scraper: Any = crawler.engine.scraper
-    in_parallel = scraper.handle_spider_output_async
+    methods, as_usual = scraper.spidermw.methods, scraper._scrape
+    output_hooks = list(filter(None, methods["process_spider_output"]))
 
-    async def in_turn(result: Any, request: Request, response: Any) -> None:
-        if not isinstance(result, AsyncIterator):
-            await in_parallel(result, request, response)
+    async def scrape(response: Response | Failure, request: Request) -> None:
+        if not isinstance(response, Response):
+            await as_usual(response, request)
             return
-        async for output in aiter_errback(result, scraper.handle_spider_error, request, response):
-            await scraper._process_spidermw_output_async(output, response)
+        try:
+            result = await scraper.call_spider_async(response, request)
+            outputs = result if isinstance(result, AsyncIterator) else as_async_generator(result)
+            for hook in output_hooks:
+                outputs = hook(response, outputs)
+            async for output in outputs:
+                await scraper._process_spidermw_output_async(output, response)
+        except Exception as error:
+            await recover(response, request, error)
 
-    if scraper.concurrent_items == 1:
-        scraper.handle_spider_output_async = in_turn
+    async def recover(response: Response, request: Request, error: Exception) -> None:
+        try:
+            outputs = scraper.spidermw._process_spider_exception(response, error)
+        except Exception:
+            failure = Failure()  # type: ignore[no-untyped-call]
+            scraper.handle_spider_error(failure, request, response)
+        else:
+            await scraper.handle_spider_output_async(outputs, request, response)
+
+    hooks = [*output_hooks, *filter(None, methods["process_spider_exception"])]
+    if all(map(_is_ours, hooks)) and not methods["process_spider_input"]:
+        scraper._scrape = scrape
 
 
 def join_own_hooks(downloader: Downloader) -> None:

@@ -24,7 +24,8 @@ from archivecrawl.runtime.mode import CrawlMode, crawl_mode
 from archivecrawl.runtime.scrapy_internals import (
     downloading,
     is_shutting_down,
-    process_output_in_turn,
+    scrape_directly,
+    skip_unreceived_signals,
 )
 from archivecrawl.spiders import callbacks
 
@@ -63,7 +64,8 @@ class ArchiveSpider(Spider):
         return spider
 
     def _opened(self) -> None:
-        process_output_in_turn(self.crawler)
+        scrape_directly(self.crawler)
+        skip_unreceived_signals(self.crawler)
 
     @cached_property
     def extractors(self) -> ExtractorChain:

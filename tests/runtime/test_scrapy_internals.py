@@ -8,6 +8,7 @@ import inspect
 import sys
 
 import pytest
+from pydispatch import dispatcher
 from scrapy import Request, Spider, signals
 from scrapy.core.scheduler import Scheduler
 from scrapy.crawler import AsyncCrawlerRunner, Crawler
@@ -191,13 +192,39 @@ def test_joined_hooks_run_in_scrapys_order_in_a_direct_download():
     assert "".join(calls) == "abcdDCBA" * 2
 
 
-@pytest.mark.parametrize("is_in_turn", [False, True])
-def test_output_that_is_processed_in_turn_meets_the_same_signals(is_in_turn):
+class Doubling:
+    __module__ = "archivecrawl.doubling"
+
+    async def process_spider_output(self, response, result):
+        async for output in result:
+            yield {"n": output["n"] * 2} if isinstance(output, dict) else output
+
+
+class Rescuing:
+    __module__ = "archivecrawl.rescuing"
+
+    def process_spider_exception(self, response, exception):
+        return [{"n": 3}] if isinstance(exception, KeyError) else None
+
+
+class Refusing:
+    def process_spider_input(self, response):
+        raise KeyError("input")
+
+
+@pytest.mark.parametrize("is_direct", [False, True])
+@pytest.mark.parametrize(
+    ("others", "expected"), [({}, [2, 4, 6, ValueError, 8]), ({Refusing: 3}, [6, 8])]
+)
+def test_a_direct_scrape_gives_the_items_and_errors_that_scrapy_would(is_direct, others, expected):
     events = []
 
-    async def callback(response):
+    async def first(response):
         yield {"n": 1}
-        yield Request("data:,next", lambda response: [{"n": 2}])
+        yield Request("data:,second", lambda response: [{"n": 2}, Request("data:,3", third)])
+
+    async def third(response):
+        yield Request("data:,fourth", lambda response: int("fourth"))
         raise KeyError("spider")
 
     def scraped(item):
@@ -209,14 +236,37 @@ def test_output_that_is_processed_in_turn_meets_the_same_signals(is_in_turn):
     async def check(crawler):
         crawler.signals.connect(scraped, signals.item_scraped)
         crawler.signals.connect(failed, signals.spider_error)
-        if is_in_turn:
-            internals.process_output_in_turn(crawler)
-        crawler.engine.crawl(Request("data:,first", callback))
-        while len(events) < 3:
+        if is_direct:
+            internals.scrape_directly(crawler)
+        crawler.engine.crawl(Request("data:,first", first))
+        while len(events) < len(expected) - 1:
+            await asyncio.sleep(0.01)
+        crawler.engine.crawl(Request("none://host/", errback=lambda failure: [{"n": 8}]))
+        while len(events) < len(expected):
             await asyncio.sleep(0.01)
 
-    with_engine(check, CONCURRENT_ITEMS=1)
-    assert set(events) == {1, 2, KeyError}
+    orders = {Doubling: 1, Rescuing: 2} | others
+    with_engine(check, SPIDER_MIDDLEWARES_BASE="{}", SPIDER_MIDDLEWARES=orders)
+    assert events == expected
+
+
+@pytest.mark.parametrize("sender", ["the crawler", "any"])
+def test_a_signal_is_skipped_only_until_it_has_a_receiver(sender):
+    events = []
+
+    def received(signal):
+        events.append(signal)
+
+    async def check(crawler):
+        internals.skip_unreceived_signals(crawler)
+        for signal in (signals.response_received, signals.item_scraped):
+            dispatcher.connect(received, signal, dispatcher.Any if sender == "any" else crawler)
+        crawler.engine.crawl(Request("data:,", lambda response: [{}]))
+        while len(events) < 2:
+            await asyncio.sleep(0.01)
+
+    with_engine(check)
+    assert events == [signals.response_received, signals.item_scraped]
 
 
 def test_a_capture_signal_reaches_the_receivers_that_scrapy_would_call():
@@ -242,6 +292,15 @@ def test_filled_headers_are_those_that_scrapy_would_store():
     filled = internals.fill_headers(Response("data:,"), headers)
     assert dict(filled.headers.items()) == dict(Response("data:,", headers=headers).headers.items())
     assert filled.headers.getlist("SET-COOKIE") == [b"a=1", b"b=2"]
+
+
+def test_default_headers_are_added_as_scrapy_would_add_them():
+    defaults = Request("data:,", headers={"accept": "*/*", "x-y": ["1", "2"]}).headers
+    request = Request("data:,", headers={"ACCEPT": "text/html"})
+    internals.add_default_headers(request, dict(defaults.items()))
+    request.headers.appendlist("X-Y", "3")
+    assert dict(request.headers.items()) == {b"Accept": [b"text/html"], b"X-Y": [b"1", b"2", b"3"]}
+    assert defaults.getlist("X-Y") == [b"1", b"2"]
 
 
 def report_command(crawler):
