@@ -1,8 +1,8 @@
 """The document that an extractor reads, and the links that it reports."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
-from itertools import chain, groupby, islice
+from collections.abc import Callable, Iterable
+from itertools import chain, groupby
 from operator import attrgetter
 from typing import Any, Generic, Protocol, TypeVar
 
@@ -10,6 +10,7 @@ from frostwork.encoding import codec_name, decode, detect_encoding
 
 from archivecrawl.common.http import content_encoding
 from archivecrawl.common.http.spool import Spool
+from archivecrawl.common.iterables import batched
 from archivecrawl.common.urls import MAX_URL_LENGTH, UrlJoiner
 from archivecrawl.extract.script.import_maps import ImportMap
 from archivecrawl.extract.sniff import HEAD, Format, is_gzipped_xml, sniff
@@ -176,14 +177,14 @@ class Document:
     ) -> None:
         """Reports references as they were written. Those that make no URL are passed over."""
         hop, joiner = Hop(hop), self._joiner_for(base or self.base)
-        for batch in _batches([references] if isinstance(references, str) else references):
+        for batch in batched([references] if isinstance(references, str) else references, _BATCH):
             if not self._links.add(joiner.resolve_all(batch), hop, context, sitemap_priority):
                 self.cut_short("links")
                 return
 
     def add_all(self, references: Iterable[Reference], base: str = "") -> None:
         """The same for references that each have their own hop and context."""
-        for batch in _batches(references):
+        for batch in batched(references, _BATCH):
             urls = self._joiner_for(base or self.base).resolve_all([each[0] for each in batch])
             for url, (_, hop, context) in zip(urls, batch, strict=True):
                 if not self._links.add((url,), hop, context):
@@ -222,12 +223,6 @@ class Extractor(Protocol):
 
     def extract(self, document: Document) -> None:
         """Reports what it finds, if the document is of its kind."""
-
-
-def _batches(references: Iterable[_T]) -> Iterator[list[_T]]:
-    rest = iter(references)
-    while batch := list(islice(rest, _BATCH)):
-        yield batch
 
 
 def _is_unseen_error(capture: Capture) -> bool:

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
-from itertools import islice
 
+from archivecrawl.common.iterables import batched
 from archivecrawl.common.overflow import SpillingDict
 from archivecrawl.common.urls import authority, hostname, scope_surt, surt_host, target
 from archivecrawl.common.urls.parts import registered_domain
@@ -49,8 +49,7 @@ class SurtPrefixes:
         return self._parts[part].longest(scope_surt(url))
 
     def add(self, lines: Iterable[str]) -> None:
-        rest = iter(lines)
-        while batch := list(islice(rest, IN_MEMORY)):
+        for batch in batched(lines, IN_MEMORY):
             self._add(batch)
 
     def _add(self, lines: list[str]) -> None:

@@ -1,11 +1,11 @@
 """Links in JSON."""
 
 from collections.abc import Iterator
-from itertools import islice
 from typing import Any
 
 import msgspec
 
+from archivecrawl.common.iterables import batched
 from archivecrawl.extract.document import Document, Reference
 from archivecrawl.extract.guess import names_a_file
 from archivecrawl.extract.script.js import js_references
@@ -42,7 +42,7 @@ def linked_data_references(text: str) -> Iterator[Reference]:
 
 def _without_bare_names(references: Iterator[Reference]) -> Iterator[Reference]:
     """An API may give a file's name beside its whole URL, and the name then leads nowhere."""
-    while batch := list(islice(references, _BATCH_SIZE)):
+    for batch in batched(references, _BATCH_SIZE):
         endings = {ending for url, _, _ in batch if "://" in url for ending in _endings(url)}
         yield from (each for each in batch if each[0] not in endings)
 

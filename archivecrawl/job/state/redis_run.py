@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from importlib.resources import files
-from itertools import count, islice
+from itertools import count
 from typing import Any, NamedTuple
 
 from redis import exceptions
@@ -19,6 +19,7 @@ from redis.crc import REDIS_CLUSTER_HASH_SLOTS, key_slot
 from scrapy.settings import BaseSettings
 
 from archivecrawl.common.errors import JobError
+from archivecrawl.common.iterables import batched
 from archivecrawl.job.job import Job
 from archivecrawl.job.state.layout import FORMAT
 from archivecrawl.job.state.redis_nodes import Command, Nodes, is_temporary
@@ -143,13 +144,13 @@ class RedisRun:
             yield from (line.decode() for line in lines)
 
     def unknown_seeds(self, seeds: Iterable[str]) -> Iterator[str]:
-        for lines in _batches(seeds):
+        for lines in batched(seeds, _BATCH):
             known = self._command("SMISMEMBER", self.own.prefix + "seeds", *lines)
             yield from (line for line, had in zip(lines, known, strict=True) if not had)
 
     def pool_seeds(self, own: Iterable[str]) -> Iterator[list[str]]:
         """Adds to the run's seeds, and gives each batch of new ones once it has been added."""
-        for lines in _batches(self.unknown_seeds(own)):
+        for lines in batched(self.unknown_seeds(own), _BATCH):
             self._command("SADD", self.own.prefix + "seeds", *lines)
             yield lines
 
@@ -296,9 +297,3 @@ def _spread_tags(shards: int) -> list[int]:
 
 def _as_set(names: list[str]) -> str:
     return json.dumps(dict.fromkeys(names, True))
-
-
-def _batches(items: Iterable[str]) -> Iterator[list[str]]:
-    rest = iter(items)
-    while batch := list(islice(rest, _BATCH)):
-        yield batch
